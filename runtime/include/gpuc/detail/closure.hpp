@@ -1,0 +1,71 @@
+// The form in which a launch reaches the compiler. The front end knows `descriptor_of` and the
+// members `rank`, `item`, `combine` and `initial` by name.
+#pragma once
+
+#include <gpuc/detail/index_types.hpp>
+
+#include <new>
+
+namespace gpuc::detail {
+
+template <class... Index, class F, std::size_t... D>
+decltype(auto) call(F &body, const std::int64_t (&index)[4], std::index_sequence<D...>) {
+  return body(static_cast<Index>(index[D])...);
+}
+
+/// `F` is an lvalue reference unless the function is a temporary, whose members a kernel must not
+/// write: nobody would see the result.
+template <class F, class... Index> struct loop {
+  static constexpr std::size_t rank = sizeof...(Index);
+  F &&body;
+
+  static void item(loop &self, void *, std::int64_t i0, std::int64_t i1, std::int64_t i2,
+                   std::int64_t i3) {
+    static_cast<void>(
+        detail::call<Index...>(self.body, {i0, i1, i2, i3}, std::index_sequence_for<Index...>{}));
+  }
+};
+
+template <class T, class Op, class F, class... Index> struct reduction {
+  static constexpr std::size_t rank = sizeof...(Index);
+  F &&body;
+  Op &&op;
+  const T &init;
+
+  static void item(reduction &self, T *value, std::int64_t i0, std::int64_t i1, std::int64_t i2,
+                   std::int64_t i3) {
+    ::new (static_cast<void *>(value))
+        T(detail::call<Index...>(self.body, {i0, i1, i2, i3}, std::index_sequence_for<Index...>{}));
+  }
+
+  static void combine(reduction &self, T *total, T *value) {
+    T both = static_cast<T>(self.op(*total, *value));
+    ::new (static_cast<void *>(total)) T(std::move(both));
+  }
+
+  static void initial(reduction &self, T *value) {
+    ::new (static_cast<void *>(value)) T(self.init);
+  }
+};
+
+template <class Closure, class = void> inline constexpr bool reduces = false;
+template <class Closure>
+inline constexpr bool reduces<Closure, std::void_t<decltype(&Closure::combine)>> = true;
+
+#ifdef __GPUC__
+/// Each instantiation is a kernel. The compiler replaces the body with one that returns the
+/// kernel's record. It is static so that every object file runs the kernels that it was built with.
+template <class Closure> static void *descriptor_of() {
+  if (false) {
+    static_cast<void>(&Closure::item);
+    static_assert(Closure::rank > 0);
+    if constexpr (reduces<Closure>) {
+      static_cast<void>(&Closure::combine);
+      static_cast<void>(&Closure::initial);
+    }
+  }
+  return nullptr;
+}
+#endif
+
+} // namespace gpuc::detail

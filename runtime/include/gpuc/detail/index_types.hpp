@@ -1,0 +1,102 @@
+// Finds the integer types that a kernel takes, so that a launch can check that they hold the space.
+#pragma once
+
+#include <gpuc/space.hpp>
+
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace gpuc::detail {
+
+template <class... T> struct types {};
+template <class T, std::size_t> using repeat = T;
+
+/// A larger number wins overload resolution.
+template <int N> struct priority : priority<N - 1> {};
+template <> struct priority<0> {};
+
+template <class R, class... A> types<std::decay_t<A>...> parameters(R (*)(A...));
+template <class R, class C, class... A> types<std::decay_t<A>...> parameters(R (C::*)(A...));
+template <class R, class C, class... A> types<std::decay_t<A>...> parameters(R (C::*)(A...) const);
+template <class R, class C, class... A>
+types<std::decay_t<A>...> parameters(R (C::*)(A...) const &);
+
+template <class F, class Default, class Dimensions> struct index_deduction;
+
+template <class F, class Default, std::size_t... D>
+struct index_deduction<F, Default, std::index_sequence<D...>> {
+  /// Default arguments, or a pack beside an `int`, give a list of another length.
+  template <class... A, std::enable_if_t<sizeof...(A) == sizeof...(D), int> = 0>
+  static types<A...> of_rank(types<A...>);
+
+  template <class G, class... A>
+  using generic = decltype(of_rank(parameters(&G::template operator()<A...>)));
+
+  /// Braces refuse to narrow, which tells the parameters of an overloaded `operator()`.
+  template <class G, class T>
+  using braced = decltype(void(std::declval<G &>()({std::declval<repeat<T, D>>()}...)),
+                          types<repeat<T, D>...>{});
+
+  template <class G> static decltype(of_rank(parameters(&G::operator()))) find(priority<9>);
+  template <class G> static generic<G, repeat<Default, D>...> find(priority<8>);
+  template <class G> static generic<G, Default> find(priority<7>);
+  template <class G> static generic<G, Default, Default> find(priority<6>);
+  template <class G> static generic<G, Default, Default, Default> find(priority<5>);
+  template <class G> static braced<G, std::int64_t> find(priority<4>);
+  template <class G> static braced<G, std::uint64_t> find(priority<3>);
+  template <class G> static braced<G, std::int32_t> find(priority<2>);
+  template <class G> static braced<G, std::uint32_t> find(priority<1>);
+  template <class G> static types<repeat<Default, D>...> find(priority<0>);
+
+  using type = decltype(find<F>(priority<9>{}));
+};
+
+template <class F, class Space>
+using index_types =
+    typename index_deduction<std::remove_reference_t<F>, typename space_traits<Space>::index,
+                             std::make_index_sequence<space_traits<Space>::rank>>::type;
+
+template <class Index> constexpr bool holds(range axis) {
+  using limits = std::numeric_limits<Index>;
+  if constexpr (sizeof(Index) >= sizeof(std::int64_t))
+    return limits::is_signed || axis.lo >= 0;
+  else
+    return axis.lo >= static_cast<std::int64_t>(limits::min()) &&
+           axis.hi - 1 <= static_cast<std::int64_t>(limits::max());
+}
+
+template <std::size_t Rank> constexpr bool is_empty(const grid<Rank> &space) {
+  for (const range &axis : space.axes)
+    if (axis.hi <= axis.lo)
+      return true;
+  return false;
+}
+
+template <std::size_t Rank> constexpr bool is_too_large(const grid<Rank> &space) {
+  std::uint64_t items = 1;
+  for (const range &axis : space.axes)
+    if (__builtin_mul_overflow(items, axis.size(), &items))
+      return true;
+  return items >> 62 != 0;
+}
+
+/// Calls `refuse`, which does not return, with the reason why the space cannot be run, if any.
+template <class... Index, class Refuse>
+void check_space(const grid<sizeof...(Index)> &space, Refuse refuse) {
+  if (is_too_large(space))
+    refuse("the space has 2^62 items or more; has an unsigned size wrapped around, as n - 1 does "
+           "when n is 0?");
+  std::size_t dimension = 0;
+  const auto check = [&](bool fits, std::size_t bits, bool is_signed) {
+    const range axis = space.axes[dimension++];
+    if (!fits)
+      refuse("index " + std::to_string(dimension) + " of the kernel is " +
+             (is_signed ? "a signed " : "an unsigned ") + std::to_string(bits) +
+             "-bit integer, which cannot hold the range [" + std::to_string(axis.lo) + ", " +
+             std::to_string(axis.hi) + "); declare it std::int64_t");
+  };
+  (check(holds<Index>(space.axes[dimension]), 8 * sizeof(Index), std::is_signed_v<Index>), ...);
+}
+
+} // namespace gpuc::detail

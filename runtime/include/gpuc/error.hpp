@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+
+namespace gpuc {
+
+/// Every run-time failure. `what()` names the kernel's file and line, the capture and the cause.
+class __attribute__((visibility("default"))) error : public std::runtime_error {
+public:
+  explicit error(const std::string &what, int code = 0) : std::runtime_error(what), code_(code) {}
+
+  /// The argument of `gpuc::fail`, or 0 for any other failure.
+  [[nodiscard]] int code() const noexcept { return code_; }
+
+private:
+  int code_;
+};
+
+namespace detail {
+
+[[noreturn]] inline void throw_error(const std::string &what, int code = 0) {
+#ifdef __cpp_exceptions
+  throw error(what, code);
+#else
+  std::fprintf(stderr, "gpuc: error %d: %s\n", code, what.c_str());
+  std::abort();
+#endif
+}
+
+/// Throws `format` with two `%lld` filled in. In a kernel, the compiler turns the call into a
+/// failure that carries the same text to the host.
+[[noreturn]] inline void raise(const char *format, long long first, long long second) {
+  char text[256];
+  std::snprintf(text, sizeof text, format, first, second);
+  throw_error(text);
+}
+
+} // namespace detail
+
+/// Ends the kernel, and makes its launch throw a `gpuc::error` that holds `code`.
+[[noreturn]] inline void fail(int code) {
+  detail::throw_error("gpuc::fail(" + std::to_string(code) + ")", code);
+}
+
+} // namespace gpuc

@@ -1,0 +1,14 @@
+// The one header that programs include. Under gpuc, kernels run on the chosen device; under any
+// other compiler they run serially on the calling thread, and nothing needs to be linked.
+#pragma once
+
+#if __cplusplus < 201703L
+#error "<gpuc/gpuc.hpp> needs C++17 or later: compile with -std=c++17"
+#endif
+
+#include <gpuc/buffer_traits.hpp>
+#include <gpuc/error.hpp>
+#include <gpuc/launch.hpp>
+#include <gpuc/resident.hpp>
+#include <gpuc/space.hpp>
+#include <gpuc/view.hpp>

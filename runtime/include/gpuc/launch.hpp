@@ -1,0 +1,173 @@
+// parallel_for and reduce.
+#pragma once
+
+#include <gpuc/detail/closure.hpp>
+#include <gpuc/detail/entry_points.hpp>
+#include <gpuc/error.hpp>
+
+#include <functional>
+#include <memory>
+
+namespace gpuc {
+namespace detail {
+
+template <class From, class To, class = void> inline constexpr bool converts_in_braces = false;
+template <class From, class To>
+inline constexpr bool
+    converts_in_braces<From, To, std::void_t<decltype(To{std::declval<From>()})>> = true;
+
+/// The language's notion of narrowing, except that an integer which always fits may become a
+/// floating-point number. A class is judged by its `value_type`, as `std::complex` needs.
+template <class From, class To, class = void> struct narrowing {
+  static constexpr bool test() {
+    if constexpr (!std::is_arithmetic_v<From> || !std::is_arithmetic_v<To>)
+      return false;
+    else if constexpr (std::is_integral_v<From> && std::is_floating_point_v<To>)
+      return std::numeric_limits<From>::digits > std::numeric_limits<To>::digits;
+    else
+      return !converts_in_braces<From, To>;
+  }
+};
+
+template <class From, class To>
+struct narrowing<From, To, std::void_t<typename From::value_type, typename To::value_type>>
+    : narrowing<typename From::value_type, typename To::value_type> {};
+
+template <template <class...> class Tuple, class A, class B, class... As, class C, class D,
+          class... Cs>
+struct narrowing<Tuple<A, B, As...>, Tuple<C, D, Cs...>,
+                 std::enable_if_t<std::tuple_size<Tuple<A, B, As...>>::value ==
+                                  std::tuple_size<Tuple<C, D, Cs...>>::value>> {
+  template <class From, class To>
+  static constexpr bool one = narrowing<std::decay_t<From>, std::decay_t<To>>::test();
+  static constexpr bool test() { return one<A, C> || one<B, D> || (one<As, Cs> || ...); }
+};
+
+template <class From, class To>
+inline constexpr bool narrows = narrowing<std::decay_t<From>, To>::test();
+
+template <class F, class... Index> constexpr bool check_kernel() {
+  constexpr bool callable = std::is_invocable_v<F &, Index...>;
+  constexpr bool integers = (std::is_integral_v<Index> && ...);
+  static_assert(callable, "the kernel must take one integer for each dimension of the space");
+  static_assert(integers, "the kernel's indices must have integer types");
+  return callable && integers;
+}
+
+template <std::size_t Dimension = 0, std::size_t Rank, class Visit>
+void for_each_item(const grid<Rank> &space, std::int64_t (&index)[4], Visit &visit) {
+  if constexpr (Dimension == Rank)
+    visit();
+  else
+    for (index[Dimension] = space.axes[Dimension].lo; index[Dimension] < space.axes[Dimension].hi;
+         ++index[Dimension])
+      detail::for_each_item<Dimension + 1>(space, index, visit);
+}
+
+/// Room for a `T` that is filled bytewise.
+template <class T> union uninitialised {
+  uninitialised() {} // NOLINT(modernize-use-equals-default): the default would be deleted.
+  T value;
+};
+
+#ifdef __GPUC__
+
+template <class... Index, class Closure, class T>
+static void run(Closure closure, const grid<Closure::rank> &space, T *result) {
+  void *kernel = detail::descriptor_of<Closure>();
+  detail::check_space<Index...>(
+      space, [kernel](const std::string &cause) { __gpuc_refuse(kernel, cause.c_str()); });
+  __gpuc_launch(kernel, &closure, space.axes, result);
+}
+
+#else
+
+template <class... Index, class Closure, class T>
+static void run(Closure closure, const grid<Closure::rank> &space, T *result) {
+  detail::check_space<Index...>(space, [](const std::string &cause) { throw_error(cause); });
+  if constexpr (reduces<Closure>)
+    Closure::initial(closure, result);
+  std::int64_t index[4] = {};
+  auto visit = [&] {
+    if constexpr (reduces<Closure>) {
+      uninitialised<T> next;
+      Closure::item(closure, &next.value, index[0], index[1], index[2], index[3]);
+      Closure::combine(closure, result, &next.value);
+    } else {
+      Closure::item(closure, result, index[0], index[1], index[2], index[3]);
+    }
+  };
+  detail::for_each_item(space, index, visit);
+}
+
+#endif
+
+template <class F, class... Index>
+static void run_loop(const grid<sizeof...(Index)> &space, F &&body, types<Index...>) {
+  if constexpr (detail::check_kernel<F, Index...>())
+    if (!detail::is_empty(space))
+      detail::run<Index...>(loop<F, Index...>{std::forward<F>(body)}, space,
+                            static_cast<void *>(nullptr));
+}
+
+template <class T, class Op, class F, class... Index>
+static T run_reduction(const grid<sizeof...(Index)> &space, const T &init, Op &&op, F &&body,
+                       types<Index...>) {
+  static_assert(std::is_trivially_destructible_v<T>,
+                "gpuc::reduce needs a flat type: arithmetic types, enums, or structs and arrays of "
+                "those");
+  if constexpr (detail::check_kernel<F, Index...>() && std::is_trivially_destructible_v<T>) {
+    using item = std::invoke_result_t<F &, Index...>;
+    using combined = std::decay_t<std::invoke_result_t<Op &, T &, T &>>;
+    // Adding two shorts gives an int, which is no sign of a mistake.
+    constexpr bool promoted = std::is_integral_v<T> && std::is_same_v<combined, int>;
+    static_assert(std::is_convertible_v<item, T>,
+                  "the kernel of gpuc::reduce must return a value of init's type");
+    static_assert(!narrows<item, T> && (promoted || !narrows<combined, T>),
+                  "gpuc::reduce would narrow each value to the type of init; give init the "
+                  "values' type, as in 0.0 rather than 0");
+    if (!detail::is_empty(space)) {
+      uninitialised<T> result;
+      detail::run<Index...>(
+          reduction<T, Op, F, Index...>{std::forward<F>(body), std::forward<Op>(op), init}, space,
+          std::addressof(result.value));
+      return result.value;
+    }
+  }
+  return init;
+}
+
+} // namespace detail
+
+/// Calls `body` once for each item of `space`, in no particular order, on the current device.
+template <class Space, class F> static void parallel_for(const Space &space, F &&body) {
+  detail::run_loop(detail::space_traits<Space>::to_grid(space), std::forward<F>(body),
+                   detail::index_types<F, Space>{});
+}
+
+/// Combines `init` and every `body(item)` with `op`, which is associative and commutative. The
+/// order depends only on the space and the device model.
+template <class Space, class T, class Op, class F>
+[[nodiscard]] static T reduce(const Space &space, const T &init, Op &&op, F &&body) {
+  return detail::run_reduction(detail::space_traits<Space>::to_grid(space), init,
+                               std::forward<Op>(op), std::forward<F>(body),
+                               detail::index_types<F, Space>{});
+}
+
+/// Waits for every launch that has returned early, and throws its error if it had one.
+static inline void synchronize() {
+#ifdef __GPUC__
+  __gpuc_synchronize();
+#endif
+}
+
+/// The device that runs kernels, as `GPUC_DEVICE` spells it, or "serial" under another compiler.
+static inline std::string device_name() {
+#ifdef __GPUC__
+  return __gpuc_device_name();
+#else
+  return "serial";
+#endif
+}
+
+} // namespace gpuc
