@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.24)
+project(gpuc VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GPUC_WERROR "Treat warnings as errors" OFF)
+option(GPUC_TESTS "Build the test suite, which needs GoogleTest" ON)
+set(GPUC_CUDA_PATH "" CACHE PATH "The folder that holds bin/ptxas and nvvm/libdevice")
+set(GPUC_ROCM_DEVICE_LIBS "" CACHE PATH "The folder that holds ocml.bc")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+set(GPUC_WARNINGS -Wall -Wextra)
+if(GPUC_WERROR)
+  list(APPEND GPUC_WARNINGS -Werror)
+endif()
+add_compile_options(${GPUC_WARNINGS})
+include_directories(${PROJECT_SOURCE_DIR})
+
+# The build tree is laid out as the compiler expects to find itself: bin/, include/, lib/gpuc/.
+set(GPUC_LIB_DIR ${PROJECT_BINARY_DIR}/lib/gpuc)
+file(MAKE_DIRECTORY ${GPUC_LIB_DIR})
+
+include(cmake/Llvm.cmake)
+add_subdirectory(bundler)
+add_subdirectory(runtime)
+add_subdirectory(frontend)
+add_subdirectory(codegen)
+add_subdirectory(driver)
+
+# Everything that a compile needs. The default target builds only this.
+add_custom_target(toolchain ALL DEPENDS gpuc gpuc_runtime gpuc_device_libraries gpuc_headers)
+
+include(cmake/GpucProgram.cmake)
+add_subdirectory(examples EXCLUDE_FROM_ALL)
+add_subdirectory(perf EXCLUDE_FROM_ALL)
+if(GPUC_TESTS)
+  enable_testing()
+  add_subdirectory(testsuite EXCLUDE_FROM_ALL)
+endif()

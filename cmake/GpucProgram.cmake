@@ -1,0 +1,42 @@
+# gpuc_add_program(<target> SOURCES <file>... [OUTPUT <path>] [FLAGS <flag>...] [LINK <argument>...])
+#
+# Builds a program with the gpuc of this build tree. OUTPUT defaults to <target> in the current
+# binary folder, and the CMake target is <target>_program. The sources also enter
+# compile_commands.json, for clang-tidy and editors.
+function(gpuc_add_program target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" OUTPUT "SOURCES;FLAGS;LINK")
+  if(NOT arg_OUTPUT)
+    set(arg_OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${target})
+  endif()
+  get_filename_component(output_dir ${arg_OUTPUT} DIRECTORY)
+  set(object_dir ${CMAKE_CURRENT_BINARY_DIR}/${target}.objects)
+  file(MAKE_DIRECTORY ${output_dir} ${object_dir})
+
+  set(objects)
+  foreach(source IN LISTS arg_SOURCES)
+    get_filename_component(source ${source} ABSOLUTE)
+    get_filename_component(name ${source} NAME)
+    set(object ${object_dir}/${name}.o)
+    add_custom_command(
+      OUTPUT ${object}
+      COMMAND gpuc -std=c++20 -O2 ${GPUC_WARNINGS} -I${PROJECT_SOURCE_DIR} ${arg_FLAGS} -MD -MF
+              ${object}.d -c ${source} -o ${object}
+      DEPENDS ${source} gpuc gpuc_headers gpuc_device_libraries ${GPUC_DEVICE_LIBRARIES}
+      DEPFILE ${object}.d
+      COMMENT "Compiling ${name} with gpuc"
+      VERBATIM)
+    list(APPEND objects ${object})
+  endforeach()
+  add_custom_command(
+    OUTPUT ${arg_OUTPUT}
+    COMMAND gpuc ${objects} ${arg_LINK} -o ${arg_OUTPUT}
+    DEPENDS ${objects} gpuc_runtime
+    COMMENT "Linking ${target} with gpuc"
+    VERBATIM)
+  add_custom_target(${target}_program DEPENDS ${arg_OUTPUT})
+
+  add_library(${target}_serial OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
+  target_include_directories(${target}_serial PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+  list(FILTER arg_FLAGS EXCLUDE REGEX "^--offload-arch=")
+  target_compile_options(${target}_serial PRIVATE ${arg_FLAGS})
+endfunction()
