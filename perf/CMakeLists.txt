@@ -1,0 +1,58 @@
+# One executable holds gpuc's kernels and every baseline that can be built here.
+set(bin_dir ${CMAKE_CURRENT_BINARY_DIR}/bin)
+set(baseline_objects)
+set(baseline_libraries)
+
+set(has_cuda false)
+find_program(GPUC_NVCC nvcc HINTS ${GPUC_CUDA_PATH}/bin PATHS /usr/local/cuda/bin)
+if(GPUC_NVCC)
+  get_filename_component(cuda_root ${GPUC_NVCC} REALPATH)
+  get_filename_component(cuda_root ${cuda_root}/../.. ABSOLUTE)
+  find_library(GPUC_CUDART libcudart_static.a HINTS ${cuda_root}
+               PATH_SUFFIXES lib64 lib targets/x86_64-linux/lib)
+endif()
+if(GPUC_NVCC AND GPUC_CUDART)
+  set(has_cuda true)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/cuda_stream.o)
+  # The same cards as gpuc's default targets.
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${GPUC_NVCC} -std=c++20 -O3 -gencode=arch=compute_75,code=[sm_75,compute_75]
+            -gencode=arch=compute_90,code=[sm_90,compute_90] -Xcompiler=-fPIC
+            -I${PROJECT_SOURCE_DIR} -c ${CMAKE_CURRENT_SOURCE_DIR}/cuda_stream.cu -o ${object}
+    DEPENDS cuda_stream.cu stream.h
+    COMMENT "Compiling cuda_stream.cu with nvcc"
+    VERBATIM)
+  list(APPEND baseline_objects ${object})
+  list(APPEND baseline_libraries ${GPUC_CUDART} -ldl -lrt -pthread)
+else()
+  message(STATUS "perf: no nvcc with its runtime library, so the CUDA baseline is left out")
+endif()
+
+set(has_openmp false)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  find_package(OpenMP QUIET COMPONENTS CXX)
+endif()
+if(OpenMP_CXX_FOUND AND OpenMP_omp_LIBRARY)
+  set(has_openmp true)
+  add_library(openmp_stream STATIC openmp_stream.cpp)
+  target_compile_options(openmp_stream PRIVATE -O3 -fopenmp)
+  list(APPEND baseline_objects $<TARGET_FILE:openmp_stream>)
+  # libomp has no static form, so it travels beside the executable.
+  get_filename_component(libomp ${OpenMP_omp_LIBRARY} REALPATH)
+  file(COPY ${libomp} DESTINATION ${bin_dir})
+  list(APPEND baseline_libraries ${libomp} "-Wl,-rpath,$ORIGIN")
+else()
+  message(STATUS "perf: no clang++ with libomp, so the OpenMP baseline is left out")
+endif()
+
+gpuc_add_program(
+  stream
+  SOURCES main.cpp timing.cpp gpuc_stream.cpp
+  OUTPUT ${bin_dir}/stream
+  FLAGS -O3 -DPERF_HAS_CUDA=${has_cuda} -DPERF_HAS_OPENMP=${has_openmp}
+  LINK ${baseline_objects} ${baseline_libraries} -s)
+add_custom_command(OUTPUT ${bin_dir}/stream APPEND DEPENDS ${baseline_objects})
+
+add_custom_target(perf)
+add_dependencies(perf stream_program)

@@ -1,0 +1,220 @@
+// Checks and times gpuc on the device that GPUC_DEVICE picks, beside that device's baseline.
+#include "perf/answers.h"
+#include "perf/timing.h"
+
+#include <gpuc/gpuc.hpp>
+
+#include <charconv>
+#include <cstdio>
+#include <optional>
+#include <string_view>
+
+namespace perf {
+namespace {
+
+using namespace std::chrono_literals;
+
+enum class Baseline { None, Cuda, OpenMp };
+
+struct Settings {
+  std::size_t elements = std::size_t{1} << 26;
+  bool checkOnly = false;
+  std::string device;
+  Baseline baseline = Baseline::None;
+};
+
+struct Row {
+  const char *name;
+  Operation operation;
+  int arraysMoved;
+};
+
+constexpr Row rows[] = {{"copy", Operation::Copy, 2},
+                        {"mul", Operation::Mul, 2},
+                        {"add", Operation::Add, 3},
+                        {"triad", Operation::Triad, 3},
+                        {"dot", Operation::Dot, 2}};
+
+/// The baseline's indices are `int`s.
+constexpr std::size_t mostElements = std::size_t{1} << 30;
+/// One block's worth, so that the launch is all that there is to time.
+constexpr std::size_t fewElements = 256;
+constexpr double launchCostTarget = 1.1;
+
+template <class T> constexpr const char *typeName = std::is_same_v<T, float> ? "float" : "double";
+
+template <class T> double speedTarget(Baseline baseline, Operation operation) {
+  if (baseline == Baseline::OpenMp || operation == Operation::Dot)
+    return 0.95;
+  return operation == Operation::Triad && std::is_same_v<T, float> ? 1.15 : 0.98;
+}
+
+Baseline baselineFor(const std::string &device) {
+  if (PERF_HAS_CUDA && device.starts_with("cuda"))
+    return Baseline::Cuda;
+  if (PERF_HAS_OPENMP && device == "cpu")
+    return Baseline::OpenMp;
+  return Baseline::None;
+}
+
+const char *describe(Baseline baseline) {
+  switch (baseline) {
+  case Baseline::Cuda:
+    return "nvcc -O3, with CUB for dot";
+  case Baseline::OpenMp:
+    return "clang++ -O3 -fopenmp";
+  case Baseline::None:
+    break;
+  }
+  return "none";
+}
+
+/// gpuc and the baseline, each with a copy of the same inputs.
+template <class T> class Contest {
+public:
+  Contest(const Settings &settings, std::size_t elements)
+      : baseline(settings.baseline), inputs(makeInputs<T>(elements)) {
+    streams.push_back(makeGpucStream(inputs));
+    if constexpr (PERF_HAS_CUDA)
+      if (baseline == Baseline::Cuda)
+        streams.push_back(makeCudaStream(inputs, ordinalOf(settings.device)));
+    if constexpr (PERF_HAS_OPENMP)
+      if (baseline == Baseline::OpenMp)
+        streams.push_back(makeOpenMpStream(inputs));
+  }
+
+  void check(Operation operation, const std::string &name) {
+    for (std::size_t k = 0; k < entrants(operation); ++k)
+      checkAnswer(*streams[k], operation, inputs, (k == 0 ? "gpuc's " : "the baseline's ") + name);
+  }
+
+  /// gpuc's timing, then the baseline's if it has the operation.
+  std::vector<Timing> time(Operation operation, bool waitForEach = false) {
+    std::vector<Batch> batches(entrants(operation));
+    for (std::size_t k = 0; k < batches.size(); ++k)
+      batches[k] = [&stream = *streams[k], operation, waitForEach](int calls) {
+        for (int call = 1; call <= calls; ++call) {
+          stream.run(operation);
+          if (waitForEach || call == calls)
+            stream.wait();
+        }
+      };
+    // OpenMP's threads spin for 200 ms after a loop, and would take cores from gpuc's.
+    const bool sharesCores = baseline == Baseline::OpenMp && batches.size() > 1;
+    return timeInTurns(batches, sharesCores ? 220ms : 0ms);
+  }
+
+private:
+  static int ordinalOf(const std::string &device) {
+    const std::size_t colon = device.find(':');
+    return colon == std::string::npos ? 0 : std::stoi(device.substr(colon + 1));
+  }
+
+  [[nodiscard]] std::size_t entrants(Operation operation) const {
+    return baseline == Baseline::OpenMp && operation != Operation::Triad ? 1 : streams.size();
+  }
+
+  Baseline baseline;
+  Arrays<T> inputs;
+  std::vector<std::unique_ptr<Stream<T>>> streams;
+};
+
+void printHeading(const char *unit) {
+  std::printf("\n%-16s %9s %7s %9s %7s %7s  %s\n", unit, "gpuc", "spread", "baseline", "spread",
+              "ratio", "target");
+}
+
+template <class T> void measureBandwidth(const Settings &settings) {
+  Contest<T> contest(settings, settings.elements);
+  for (const Row &row : rows) {
+    const std::string name = std::string(typeName<T>) + " " + row.name;
+    contest.check(row.operation, name);
+    if (settings.checkOnly) {
+      std::printf("%s: right\n", name.c_str());
+      continue;
+    }
+    const std::vector<Timing> timings = contest.time(row.operation);
+    const double gigabytes = 1e-9 * row.arraysMoved * settings.elements * sizeof(T);
+    std::printf("%-16s", name.c_str());
+    for (const Timing &timing : timings)
+      std::printf(" %9.1f %6.1f%%", gigabytes / timing.seconds, 100 * timing.spread);
+    if (timings.size() > 1) {
+      const double ratio = timings[1].seconds / timings[0].seconds;
+      const double target = speedTarget<T>(settings.baseline, row.operation);
+      std::printf(" %7.3f  >= %.2f %s", ratio, target, ratio >= target ? "met" : "MISSED");
+    }
+    std::printf("\n");
+  }
+}
+
+void printCost(const char *name, const std::vector<Timing> &timings,
+               std::optional<double> target = std::nullopt) {
+  std::printf("%-16s", name);
+  for (const Timing &timing : timings)
+    std::printf(" %9.2f %6.1f%%", 1e6 * timing.seconds, 100 * timing.spread);
+  if (timings.size() > 1) {
+    const double ratio = timings[0].seconds / timings[1].seconds;
+    std::printf(" %7.3f", ratio);
+    if (target)
+      std::printf("  <= %.2f %s", *target, ratio <= *target ? "met" : "MISSED");
+  }
+  std::printf("\n");
+}
+
+void measureLaunches(const Settings &settings) {
+  Contest<float> contest(settings, fewElements);
+  contest.check(Operation::Triad, "small triad");
+  contest.check(Operation::Dot, "small dot");
+  printHeading("microseconds");
+  printCost("launch", contest.time(Operation::Triad), launchCostTarget);
+  printCost("launch and wait", contest.time(Operation::Triad, /*waitForEach=*/true));
+  printCost("small reduce", contest.time(Operation::Dot));
+}
+
+std::optional<Settings> parseArguments(int argc, char **argv) {
+  Settings settings;
+  for (const std::string_view argument : std::vector<std::string_view>(argv + 1, argv + argc)) {
+    if (argument == "--check") {
+      settings.checkOnly = true;
+      continue;
+    }
+    const char *end = argument.data() + argument.size();
+    const auto [stop, status] = std::from_chars(argument.data(), end, settings.elements);
+    if (status != std::errc() || stop != end || settings.elements == 0 ||
+        settings.elements > mostElements)
+      return std::nullopt;
+  }
+  return settings;
+}
+
+void run(Settings settings) {
+  settings.device = gpuc::device_name();
+  settings.baseline = baselineFor(settings.device);
+  std::printf("device: %s; baseline: %s; %zu elements\n", settings.device.c_str(),
+              describe(settings.baseline), settings.elements);
+  if (!settings.checkOnly)
+    printHeading("GB/s");
+  measureBandwidth<float>(settings);
+  measureBandwidth<double>(settings);
+  if (!settings.checkOnly && !settings.device.starts_with("cpu"))
+    measureLaunches(settings);
+}
+
+} // namespace
+} // namespace perf
+
+int main(int argc, char **argv) try {
+  const auto settings = perf::parseArguments(argc, argv);
+  if (!settings) {
+    std::fprintf(stderr, "usage: stream [--check] [ELEMENTS]\n"
+                         "  --check   check the answers and time nothing\n"
+                         "  ELEMENTS  from 1 to 2^30; the default is 2^26\n");
+    return 2;
+  }
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  perf::run(*settings);
+  return 0;
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "stream: error: %s\n", error.what());
+  return 1;
+}
