@@ -1,0 +1,123 @@
+#include "bundler/bundle.h"
+
+#include "bundler/archive.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace gpuc::bundler {
+namespace {
+
+template <class T> bool take(std::string_view &bytes, T &number) {
+  if (bytes.size() < sizeof number)
+    return false;
+  std::memcpy(&number, bytes.data(), sizeof number);
+  bytes.remove_prefix(sizeof number);
+  return true;
+}
+
+bool takeMagic(std::string_view &bytes, std::string_view magic) {
+  if (!bytes.starts_with(magic))
+    return false;
+  bytes.remove_prefix(magic.size());
+  return true;
+}
+
+/// Empty if the container is damaged.
+std::vector<std::string_view> readEntries(std::string_view container) {
+  std::string_view header = container;
+  std::uint64_t count = 0;
+  if (!takeMagic(header, containerMagic) || !take(header, count))
+    return {};
+  std::vector<std::string_view> entries;
+  while (entries.size() < count) {
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+    std::uint64_t idLength = 0;
+    if (!take(header, offset) || !take(header, size) || !take(header, idLength) ||
+        idLength > header.size() || offset > container.size() || size > container.size() - offset)
+      return {};
+    header.remove_prefix(idLength);
+    entries.push_back(container.substr(offset, size));
+  }
+  return entries;
+}
+
+bool isConsistent(const Manifest &manifest) {
+  return manifest.images.front().kind == ImageKind::Cpu &&
+         std::ranges::all_of(
+             manifest.images,
+             [&](const Image &image) { return image.pass < manifest.passes.size(); }) &&
+         std::ranges::all_of(manifest.passes, [&](const std::vector<Descriptor> &pass) {
+           return pass.size() == manifest.kernels.size();
+         });
+}
+
+} // namespace
+
+std::string Image::name() const {
+  if (kind == ImageKind::Cpu)
+    return "cpu";
+  return kind == ImageKind::Ptx ? "compute" + arch.substr(std::min(arch.find('_'), arch.size()))
+                                : arch;
+}
+
+std::string Manifest::imageNames() const {
+  std::string names;
+  for (const Image &image : images)
+    names += (names.empty() ? "" : ", ") + image.name();
+  return names;
+}
+
+// FNV-1a, a word at a time. Each step is a bijection, so no single damaged word goes unnoticed.
+std::uint64_t checksum(std::string_view bytes) {
+  constexpr std::uint64_t prime = 0x100000001b3;
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (std::uint64_t word = 0; take(bytes, word); hash ^= hash >> 32)
+    hash = (hash ^ word) * prime;
+  for (const char byte : bytes)
+    hash = (hash ^ static_cast<std::uint8_t>(byte)) * prime;
+  return hash;
+}
+
+std::optional<Manifest> readBundle(std::string_view &bytes, std::string &problem) {
+  const auto damaged = [&](const std::string &part) {
+    problem = "the bundle's " + part + " is damaged; rebuild the file";
+    return std::nullopt;
+  };
+  const std::vector<std::string_view> entries = readEntries(bytes);
+  if (entries.empty())
+    return damaged("table of contents");
+
+  std::string_view encoded = entries.front();
+  std::uint32_t version = 0;
+  std::uint64_t expected = 0;
+  if (!takeMagic(encoded, manifestMagic) || !take(encoded, version))
+    return damaged("manifest");
+  if (version != bundleVersion) {
+    problem = "the bundle has version " + std::to_string(version) + ", and this gpuc knows " +
+              "version " + std::to_string(bundleVersion) +
+              "; use the gpuc that compiled the file, or a later one";
+    return std::nullopt;
+  }
+  if (!take(encoded, expected) || checksum(encoded) != expected)
+    return damaged("manifest");
+
+  Manifest manifest;
+  Decoder decoder(encoded);
+  decoder(manifest);
+  if (!decoder.succeeded() || manifest.images.size() != entries.size() || !isConsistent(manifest))
+    return damaged("manifest");
+  for (std::size_t k = 1; k < entries.size(); ++k) {
+    Image &image = manifest.images[k];
+    image.bytes = entries[k];
+    if (checksum(image.bytes) != image.checksum)
+      return damaged(image.name() + " image");
+  }
+
+  bytes.remove_prefix(entries.back().data() + entries.back().size() - bytes.data());
+  bytes.remove_prefix(std::min(bytes.find_first_not_of('\0'), bytes.size()));
+  return manifest;
+}
+
+} // namespace gpuc::bundler

@@ -1,0 +1,145 @@
+// A descriptor tells the runtime how to launch one kernel on one kind of target: what to read from
+// the closure, what to copy, and where each value goes among the kernel's parameters.
+//
+// The host memory that a closure reaches is a tree of *objects*. Object 0 is the closure, and every
+// other is what a pointer within its parent points to. Only the objects that the kernel uses are
+// listed, and only the listed bytes of them are ever read.
+//
+// Stored objects hold these structures in the order of their `fields`. A change to either needs a
+// new bundle version and a reader for the old one.
+#pragma once
+
+#include "bundler/footprint.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gpuc::bundler {
+
+/// How to find the size of an object.
+struct Extent {
+  enum class Kind : std::uint8_t {
+    Fixed,      ///< `unit` bytes.
+    EndPointer, ///< The parent holds a pointer to its end at `offset`.
+    Count,      ///< The parent holds a 64-bit count of `unit`s at `offset`.
+    Function,   ///< A host function counts the `unit`s, given the parent's part at `offset`.
+    Last = Function
+  };
+  Kind kind = Kind::Fixed;
+  std::uint64_t unit = 0;
+  std::int64_t offset = 0;
+  std::uint32_t function = 0;
+
+  void fields(auto &archive) { archive(kind, unit, offset, function); }
+};
+
+/// `Out` is written and never read. It still goes in, unless a `Cover` shows that all is written.
+enum class Direction : std::uint8_t { Unused, In, Out, InOut, Last = InOut };
+
+constexpr bool isWritten(Direction direction) {
+  return direction == Direction::Out || direction == Direction::InOut;
+}
+
+/// A run of an object's bytes that lives in device memory.
+struct Piece {
+  /// As `bytes`: up to the end of the object.
+  static constexpr std::uint64_t all = ~std::uint64_t{0};
+
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = all;
+  Direction direction = Direction::Unused;
+
+  void fields(auto &archive) { archive(offset, bytes, direction); }
+};
+
+struct Object {
+  /// The path from the kernel's captures, such as `this->mesh.cells`.
+  std::string name;
+  std::uint32_t parent = 0;
+  /// Where the parent holds the pointer to this object.
+  std::uint64_t pointerOffset = 0;
+  Extent extent;
+  std::uint32_t alignment = 1;
+  /// A value is flat data that is only read. If it has pieces, it is too large for the parameters.
+  bool isValue = false;
+  /// In ascending order. An object with pieces is a buffer.
+  std::vector<Piece> pieces;
+
+  void fields(auto &archive) {
+    archive(name, parent, pointerOffset, extent, alignment, isValue, pieces);
+  }
+};
+
+/// One thing that the runtime writes for the kernel to read.
+struct Slot {
+  enum class Kind : std::uint8_t {
+    Value,   ///< `bytes` bytes from `offset` in object `source`.
+    Address, ///< The device address of object `source`.
+    End,     ///< The device address of its end.
+    Size,    ///< Its size in bytes.
+    Lower,   ///< The first index of dimension `source`.
+    Count,   ///< The number of indices in that dimension.
+    Control, ///< The address of the `Control` block.
+    Last = Control
+  };
+  /// As `destination`: the kernel's parameters, and not the device copy of an object.
+  static constexpr std::uint32_t parameters = ~std::uint32_t{0};
+
+  Kind kind = Kind::Value;
+  std::uint32_t source = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 8;
+  std::uint32_t destination = parameters;
+  std::uint64_t position = 0;
+
+  void fields(auto &archive) { archive(kind, source, offset, bytes, destination, position); }
+};
+
+/// A place where a kernel can fail or print.
+struct Site {
+  std::string location;
+  /// A format for `printf`. That of a failure takes two `long long`s.
+  std::string format;
+  /// Whether the first argument is the code that was given to `gpuc::fail`.
+  bool hasCode = false;
+
+  void fields(auto &archive) { archive(location, format, hasCode); }
+};
+
+struct Descriptor {
+  std::uint32_t rank = 1;
+  std::vector<Object> objects;
+  std::vector<Slot> slots;
+  /// Where each of the kernel's parameters starts in a block of `parameterBytes`.
+  std::vector<std::uint32_t> parameters;
+  std::uint32_t parameterBytes = 0;
+  Footprint footprint;
+
+  /// The size of a reduction's value; 0 for a loop.
+  std::uint64_t valueBytes = 0;
+  std::uint32_t valueAlignment = 1;
+  /// The consecutive items that a thread of a loop's fast variant takes.
+  std::uint32_t itemsPerThread = 1;
+  /// The stack that a GPU thread of a recursive kernel needs; 0 without recursion.
+  std::uint32_t stackBytes = 0;
+  bool canFail = false;
+  bool prints = false;
+  std::vector<Site> sites;
+
+  void fields(auto &archive) {
+    archive(rank, objects, slots, parameters, parameterBytes, footprint, valueBytes, valueAlignment,
+            itemsPerThread, stackBytes, canFail, prints, sites);
+  }
+};
+
+/// The fast variant assumes that no written buffer overlaps another and that the footprint's streams
+/// are aligned; on a GPU also that buffers are 16-byte aligned and that indices fit 32 bits.
+enum class Variant : std::uint8_t { Fast, General };
+
+inline std::string entryName(std::size_t kernel, Variant variant) {
+  return "gpuc_kernel_" + std::to_string(kernel) +
+         (variant == Variant::Fast ? "_fast" : "_general");
+}
+
+} // namespace gpuc::bundler

@@ -1,0 +1,76 @@
+// The memory that compiled code and the runtime share. The device library includes this file, so
+// it uses no standard header. Stored objects depend on every layout and number here.
+#pragma once
+
+namespace gpuc::bundler {
+
+using U32 = __UINT32_TYPE__;
+using U64 = __UINT64_TYPE__;
+using I64 = __INT64_TYPE__;
+
+/// The most threads in a GPU block, and the exact number in a reduction's.
+inline constexpr U32 blockThreads = 256;
+/// A reduction needs room for this many values per block: one for each warp, and the block's own.
+inline constexpr U32 partialsPerBlock = blockThreads / 32 + 1;
+
+/// How many consecutive items a GPU thread of a reduction combines before it strides on. It fixes
+/// the order of the operations, so it depends on nothing but the space.
+inline constexpr U32 reductionGroup = 4;
+constexpr bool reducesInGroups(U32 rank, I64 items) { return rank == 1 && items >= I64{1} << 18; }
+
+/// Written by the first thread that fails, in memory that the host can read.
+struct Failure {
+  /// One more than the index of the site; 0 while nothing has failed.
+  U64 site;
+  I64 arguments[2];
+};
+
+/// In device memory. It serves one launch at a time.
+struct Control {
+  U32 failed;
+  U32 finishedBlocks;
+  Failure *failure;
+  void *partials;
+  /// Where a reduction's value goes, in memory that the host can read.
+  void *result;
+  /// Each call of `printf` appends its site and its arguments, a word each. A string is its length
+  /// and then its characters. A record that does not fit leaves `endOfLog`, if that does.
+  U64 *log;
+  U64 logWords;
+  U64 logUsed;
+  /// On the CPU, abandons the calling thread's task.
+  void (*stop)();
+};
+
+inline constexpr U64 endOfLog = ~U64{0};
+
+/// A share of a launch on the CPU: the items from `begin` up to `end`, in row-major order. A
+/// reduction stores their value in `value`. With `partials`, it combines `end` of those with `init`.
+struct Task {
+  I64 begin;
+  I64 end;
+  void *value;
+  void *partials;
+};
+
+using CpuEntry = void (*)(const void *parameters, const Task *task);
+using CountFunction = U64 (*)(const void *object);
+
+/// One for each source file with kernels. A constructor passes it to `__gpuc_register`.
+struct BundleRecord {
+  const char *bytes;
+  U64 size;
+  /// For each kernel, its fast and its general variant.
+  const CpuEntry *entries;
+  const CountFunction *countFunctions;
+  /// The runtime's own.
+  void *state;
+};
+
+/// What `__gpuc_launch` gets.
+struct KernelRecord {
+  BundleRecord *bundle;
+  U64 index;
+};
+
+} // namespace gpuc::bundler

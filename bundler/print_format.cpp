@@ -1,0 +1,84 @@
+#include "bundler/print_format.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace gpuc::bundler {
+namespace {
+
+using Argument = FormatPart::Argument;
+
+std::string_view takeAll(std::string_view &text, std::string_view characters) {
+  const std::string_view taken = text.substr(0, text.find_first_not_of(characters));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+bool takeOne(std::string_view &text, char character) {
+  const bool found = text.starts_with(character);
+  text.remove_prefix(found ? 1 : 0);
+  return found;
+}
+
+std::optional<Argument> argumentOf(std::string_view length, char conversion) {
+  const auto isOneOf = [&](std::string_view set) { return set.find(conversion) != set.npos; };
+  if (isOneOf("diouxX")) {
+    if (length.empty() || length == "h" || length == "hh")
+      return Argument::Int;
+    if (length == "ll" || length.size() == 1)
+      return Argument::Long;
+  }
+  if (isOneOf("fFeEgGaA") && (length.empty() || length == "l"))
+    return Argument::Double;
+  if (length.empty() && isOneOf("cps"))
+    return conversion == 'c'   ? Argument::Int
+           : conversion == 'p' ? Argument::Pointer
+                               : Argument::String;
+  return std::nullopt;
+}
+
+/// `text` starts after the percent sign.
+bool takeConversion(std::string_view &text, FormatPart &part) {
+  constexpr std::string_view digits = "0123456789";
+  if (takeOne(text, '%'))
+    return true;
+  takeAll(text, "-+ #0'");
+  if (takeOne(text, '*'))
+    ++part.stars;
+  else
+    takeAll(text, digits);
+  if (takeOne(text, '.')) {
+    part.starPrecision = takeOne(text, '*');
+    if (part.starPrecision) {
+      ++part.stars;
+    } else {
+      const std::string_view number = takeAll(text, digits);
+      std::from_chars(number.begin(), number.end(), part.precision.emplace(0));
+    }
+  }
+  const std::string_view length = takeAll(text, "hljzt");
+  const std::optional<Argument> argument =
+      text.empty() ? std::nullopt : argumentOf(length, text.front());
+  if (!argument)
+    return false;
+  part.argument = *argument;
+  text.remove_prefix(1);
+  return true;
+}
+
+} // namespace
+
+std::optional<std::vector<FormatPart>> parseFormat(std::string_view format) {
+  std::vector<FormatPart> parts;
+  while (!format.empty()) {
+    FormatPart &part = parts.emplace_back();
+    std::string_view rest = format.substr(std::min(format.find('%'), format.size()));
+    if (takeOne(rest, '%') && !takeConversion(rest, part))
+      return std::nullopt;
+    part.format = format.substr(0, format.size() - rest.size());
+    format = rest;
+  }
+  return parts;
+}
+
+} // namespace gpuc::bundler

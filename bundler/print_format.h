@@ -1,0 +1,27 @@
+// The `printf` formats that a kernel may use. The compiler packs arguments by them, and the runtime
+// unpacks them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpuc::bundler {
+
+/// Text, and then at most one conversion.
+struct FormatPart {
+  enum class Argument { None, Int, Long, Double, Pointer, String };
+
+  std::string format;
+  Argument argument = Argument::None;
+  /// The `int`s that come before the argument, one for each `*`.
+  unsigned stars = 0;
+  bool starPrecision = false;
+  std::optional<unsigned> precision;
+};
+
+/// Nothing if the format has a conversion that a kernel cannot print, such as `%n`, `%Lf` or `%ls`.
+std::optional<std::vector<FormatPart>> parseFormat(std::string_view format);
+
+} // namespace gpuc::bundler

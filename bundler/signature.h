@@ -1,0 +1,112 @@
+// What the front end tells the rest of the compiler about a source file's kernels. None of it is
+// stored in a bundle.
+//
+// A kernel's signature is its closure's type within a graph of types. Every type that a closure
+// reaches has a node, whether it can cross or not: only those that the kernel uses matter.
+#pragma once
+
+#include "bundler/descriptor.h"
+
+#include <optional>
+
+namespace gpuc::bundler {
+
+struct Location {
+  std::string file;
+  unsigned line = 0;
+  unsigned column = 0;
+
+  auto operator<=>(const Location &) const = default;
+  [[nodiscard]] std::string fileAndLine() const { return file + ":" + std::to_string(line); }
+};
+
+struct Note {
+  Location location;
+  std::string message;
+};
+
+/// An error in the user's program.
+struct Diagnostic {
+  Location location;
+  std::string message;
+  std::vector<Note> notes;
+};
+
+using TypeId = std::uint32_t;
+
+struct Field {
+  /// Empty for a base class, and for the members of a container.
+  std::string name;
+  TypeId type = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+  /// For a bit-field, its width and where it starts within the byte at `offset`.
+  unsigned bitWidth = 0;
+  unsigned bitOffset = 0;
+  Location location;
+};
+
+struct Type {
+  enum class Kind : std::uint8_t {
+    Scalar,
+    Record,
+    Array,
+    Reference, ///< A pointer to one `element`.
+    Begin,     ///< A pointer to a buffer of flat `element`s.
+    End,       ///< A pointer to the end of the buffer whose `Begin` is at `extent.offset`.
+    Forbidden
+  };
+
+  Kind kind = Kind::Scalar;
+  /// The same in every pass, and different for different types.
+  std::string key;
+  std::string name;
+  std::uint64_t bytes = 0;
+  std::uint32_t alignment = 1;
+  bool isFlat = false;
+
+  std::vector<Field> fields;
+  /// A lambda, whose fields are its captures.
+  bool isLambda = false;
+  /// A container, none of whose own bytes a kernel may write.
+  bool isContainer = false;
+
+  TypeId element = 0;
+  /// Its offset counts from the pointer itself.
+  Extent extent;
+  /// For a reference: to a temporary, so that a write would be lost.
+  bool isTemporary = false;
+  /// For a buffer: it is copied along with its container.
+  bool isOwned = false;
+  bool isReadOnly = false;
+
+  /// Why a forbidden type cannot cross, to follow the path's name, and what to do instead.
+  std::string reason;
+  std::string fix;
+};
+
+struct Kernel {
+  /// Joins the passes.
+  std::string key;
+  Location location;
+  TypeId closure = 0;
+  std::uint32_t rank = 1;
+  /// The type of a reduction's value.
+  std::optional<TypeId> value;
+  /// The names of its functions in the pass's module. Only a reduction has the last two.
+  std::string item;
+  std::string combine;
+  std::string initial;
+};
+
+struct Signatures {
+  std::vector<Type> types;
+  std::vector<Kernel> kernels;
+  /// The keys of the trait functions that `Extent::function` numbers.
+  std::vector<std::string> countFunctions;
+};
+
+/// The front end calls this function, with a message, where it finds what no device can run.
+inline constexpr const char *unsupportedMarker = "gpuc.unsupported";
+
+} // namespace gpuc::bundler
