@@ -1,0 +1,5 @@
+add_custom_target(examples)
+foreach(example IN ITEMS cg heat nbody)
+  gpuc_add_program(${example} SOURCES ${example}.cpp OUTPUT ${PROJECT_BINARY_DIR}/examples/bin/${example})
+  add_dependencies(examples ${example}_program)
+endforeach()

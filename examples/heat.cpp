@@ -1,0 +1,87 @@
+// Three hot spots spread over a square plate whose edges are kept cold.
+//
+//     gpuc -O2 heat.cpp -o heat && ./heat [PICTURE.png [POINTS]]
+
+#include "support/command_line.hpp"
+#include "support/png.hpp"
+
+#include <gpuc/gpuc.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <vector>
+
+namespace {
+
+struct Spot {
+  double x, y, variance, temperature;
+};
+
+constexpr std::array<Spot, 3> spots{
+    {{0.36, 0.38, 0.0020, 1.0}, {0.65, 0.42, 0.0012, 1.1}, {0.48, 0.65, 0.0016, 0.8}}};
+constexpr double endTime = 0.0015;
+
+/// The solution on an endless plate, which is also ours until the heat reaches an edge.
+double exact(double x, double y, double time) {
+  double sum = 0;
+  for (const Spot &spot : spots) {
+    const double variance = spot.variance + 2 * time;
+    const double distance2 = (x - spot.x) * (x - spot.x) + (y - spot.y) * (y - spot.y);
+    sum += spot.temperature * spot.variance / variance * std::exp(-distance2 / (2 * variance));
+  }
+  return sum;
+}
+
+void simulate(const CommandLine &arguments) {
+  const std::string path = arguments.text(0, "heat.png");
+  const int n = arguments.count(1, 512, 16384);
+  const double h = 1.0 / (n + 1);
+  const int steps = static_cast<int>(std::ceil(endTime / (0.2 * h * h)));
+  const double rate = endTime / steps / (h * h);
+
+  // Points 1 to n are inside the plate; 0 and n + 1 are its edges.
+  const gpuc::range inside{1, n + 1};
+  const gpuc::grid plate{inside, inside};
+  std::vector<double> first((n + 2) * (n + 2)), second(first.size());
+  gpuc::view u(first, n + 2, n + 2), next(second, n + 2, n + 2);
+  const gpuc::resident keep{first, second};
+
+  gpuc::parallel_for(plate, [&](int j, int i) { u(j, i) = exact(i * h, j * h, 0); });
+  for (int step = 0; step < steps; ++step) {
+    gpuc::parallel_for(plate, [&](int j, int i) {
+      const double around = u(j - 1, i) + u(j + 1, i) + u(j, i - 1) + u(j, i + 1);
+      next(j, i) = u(j, i) + rate * (around - 4 * u(j, i));
+    });
+    std::swap(u, next);
+  }
+
+  const auto larger = [](double a, double b) { return std::max(a, b); };
+  const double heat =
+      gpuc::reduce(plate, 0.0, std::plus<>{}, [&](int j, int i) { return u(j, i) * h * h; });
+  const double peak = gpuc::reduce(plate, 0.0, larger, [&](int j, int i) { return u(j, i); });
+  const double error = gpuc::reduce(plate, 0.0, larger, [&](int j, int i) {
+    return std::abs(u(j, i) - exact(i * h, j * h, endTime));
+  });
+
+  // The pixels are not resident, so they are back on the host when the launch returns.
+  std::vector<std::uint8_t> pixels(n * n);
+  gpuc::parallel_for(gpuc::grid{n, n}, [&](int j, int i) {
+    pixels[j * n + i] = static_cast<std::uint8_t>(std::round(255 * u(j + 1, i + 1) / peak));
+  });
+  png::write(path, pixels, n);
+
+  std::printf("device: %s\n", gpuc::device_name().c_str());
+  std::printf("plate: %d x %d points, %d steps\n", n, n, steps);
+  std::printf("total heat: %.9e\n", heat);
+  std::printf("peak temperature: %.9e\n", peak);
+  std::printf("largest error: %.2e\n", error);
+  std::printf("picture: %s\n", path.c_str());
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  return CommandLine::run(argc, argv, {"heat [PICTURE.png [POINTS]]", 0, 2}, simulate);
+}
