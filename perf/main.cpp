@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cstdio>
 #include <optional>
-#include <string_view>
+#include <string>
 
 namespace perf {
 namespace {
@@ -173,7 +173,7 @@ void measureLaunches(const Settings &settings) {
 
 std::optional<Settings> parseArguments(int argc, char **argv) {
   Settings settings;
-  for (const std::string_view argument : std::vector<std::string_view>(argv + 1, argv + argc)) {
+  for (const std::string &argument : std::vector<std::string>(argv + 1, argv + argc)) {
     if (argument == "--check") {
       settings.checkOnly = true;
       continue;

@@ -30,10 +30,9 @@ struct Arch {
   unsigned version = 0;
   std::string_view suffix;
 
-  explicit Arch(std::string_view name) {
-    name.remove_prefix(name.find('_') + 1);
-    const char *end = name.data() + name.size();
-    suffix = {std::from_chars(name.data(), end, version).ptr, end};
+  explicit Arch(const std::string &name) {
+    const char *number = name.data() + (name.find('_') + 1), *end = name.data() + name.size();
+    suffix = {std::from_chars(number, end, version).ptr, end};
   }
 };
 
@@ -99,9 +98,10 @@ public:
     std::array<char, 2048> log{};
     int options[] = {errorLogOption, errorLogBytesOption};
     void *values[] = {log.data(), reinterpret_cast<void *>(log.size() - 1)};
+    // A cubin's headers give its length, and PTX ends with a null character.
+    const void *start = image.bytes.data();
     void *module = nullptr;
-    if (const int status = tryOnCard(load, &module, image.bytes.data(), 2U, options, values);
-        status != Success)
+    if (const int status = tryOnCard(load, &module, start, 2U, options, values); status != Success)
       fail(load.name(), status, log.data());
     return module;
   }

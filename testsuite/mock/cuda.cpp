@@ -1,0 +1,249 @@
+// A stand-in for libcuda, for the machines that a test cannot count on: none, an old card, a new
+// one, a full one. With GPUC_MOCK_CUDA_REJECTS=cubin, ptx or both, it is a driver too old for
+// those.
+#include "testsuite/mock/card.h"
+
+#include <cstdio>
+#include <cstring>
+
+#include <elf.h>
+
+using namespace gpuc::mock;
+
+namespace {
+
+constexpr int invalidValue = 1, unsupportedPtxVersion = 222;
+constexpr int errorLogOption = 5, errorLogBytesOption = 6;
+
+struct Module {
+  const Card *card;
+  std::string image;
+  bool isPtx;
+};
+
+struct Function {
+  const Module *module;
+  std::string name;
+};
+
+bool initialised = false;
+/// A card is its own primary context.
+thread_local Card *context = nullptr;
+
+Card &cardAt(int device) {
+  require(initialised, "cuInit has not succeeded");
+  require(device >= 0 && device < std::ssize(cards("CUDA")), "there is no card ", device);
+  return cards("CUDA")[device];
+}
+
+Card &card() {
+  require(context != nullptr, "this thread has no current context");
+  return *context;
+}
+
+int versionAfter(const std::string &text, const std::string &prefix) {
+  const std::size_t at = text.find(prefix);
+  require(at != std::string::npos, "there is no '", prefix, "'");
+  return std::stoi(text.substr(at + prefix.size(), 4));
+}
+
+int cardVersion() { return versionAfter(setting("CUDA_ARCH", "sm_90"), "sm_"); }
+
+int cubinVersion(const std::string &image) {
+  Elf64_Ehdr header;
+  std::memcpy(&header, image.data(), sizeof header);
+  // Version 8 of the format moves the number up by a byte.
+  return static_cast<int>(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xff);
+}
+
+void writeErrorLog(const char *text, unsigned count, const int *options, void **values) {
+  std::map<int, void *> given;
+  for (unsigned k = 0; k < count; ++k)
+    given[options[k]] = values[k];
+  std::snprintf(static_cast<char *>(given[errorLogOption]),
+                reinterpret_cast<std::size_t>(given[errorLogBytesOption]), "%s", text);
+}
+
+} // namespace
+
+#pragma GCC visibility push(default)
+// NOLINTBEGIN(readability-identifier-naming): these are NVIDIA's names.
+extern "C" {
+
+int cuGetErrorName(int status, const char **name) {
+  static const std::map<int, const char *> names{
+      {NoBinaryForGpu, "CUDA_ERROR_NO_BINARY_FOR_GPU"},
+      {unsupportedPtxVersion, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION"},
+      {700, "CUDA_ERROR_ILLEGAL_ADDRESS"},
+      {803, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"}};
+  *name = names.contains(status) ? names.at(status) : nullptr;
+  return *name ? Success : invalidValue;
+}
+
+int cuGetErrorString(int, const char **text) {
+  *text = "the stand-in refuses";
+  return Success;
+}
+
+int cuInit(unsigned flags) {
+  MOCK_CALL();
+  require(flags == 0, "the flags are reserved");
+  initialised = !cards("CUDA").empty();
+  return initialised ? Success : NoDevice;
+}
+
+int cuDeviceGetCount(int *count) {
+  MOCK_CALL();
+  require(initialised, "cuInit has not succeeded");
+  *count = static_cast<int>(cards("CUDA").size());
+  return Success;
+}
+
+int cuDeviceGet(int *device, int ordinal) {
+  MOCK_CALL();
+  *device = cardAt(ordinal).ordinal;
+  return Success;
+}
+
+int cuDeviceGetName(char *name, int bytes, int device) {
+  MOCK_CALL();
+  std::snprintf(name, bytes, "Stand-in NVIDIA card %d", cardAt(device).ordinal);
+  return Success;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  MOCK_CALL();
+  cardAt(device);
+  // The grid's limits, the multiprocessors, and the compute capability.
+  const std::map<int, int> values{{5, INT32_MAX},           {6, UINT16_MAX},
+                                  {7, UINT16_MAX},          {16, 132},
+                                  {75, cardVersion() / 10}, {76, cardVersion() % 10}};
+  require(values.contains(attribute), "the stand-in has no attribute ", attribute);
+  *value = values.at(attribute);
+  return Success;
+}
+
+int cuDevicePrimaryCtxRetain(Card **primary, int device) {
+  MOCK_CALL();
+  *primary = &cardAt(device);
+  log(join("primary context of card ", device));
+  return Success;
+}
+
+int cuCtxGetCurrent(Card **current) {
+  MOCK_CALL();
+  *current = context;
+  return Success;
+}
+
+int cuCtxSetCurrent(Card *current) {
+  MOCK_CALL();
+  context = current;
+  return Success;
+}
+
+int cuCtxGetLimit(std::size_t *value, int limit) {
+  MOCK_CALL();
+  return card().getLimit(value, limit);
+}
+
+int cuCtxSetLimit(int limit, std::size_t value) {
+  MOCK_CALL();
+  return card().setLimit(limit, value);
+}
+
+int cuMemGetInfo_v2(std::size_t *free, std::size_t *total) {
+  MOCK_CALL();
+  return card().getMemory(free, total);
+}
+
+int cuMemAlloc_v2(void **device, std::size_t bytes) {
+  MOCK_CALL();
+  return card().allocate(device, bytes);
+}
+
+int cuMemFree_v2(void *device) {
+  MOCK_CALL();
+  return card().release(device);
+}
+
+int cuMemHostAlloc(void **host, std::size_t bytes, unsigned flags) {
+  MOCK_CALL();
+  return card().allocateHost(host, bytes, flags);
+}
+
+int cuMemHostGetDevicePointer_v2(void **device, void *host, unsigned flags) {
+  MOCK_CALL();
+  return card().mapHost(device, host, flags);
+}
+
+int cuMemcpyHtoDAsync_v2(void *device, const void *host, std::size_t bytes, void *stream) {
+  MOCK_CALL();
+  return card().upload(device, host, bytes, stream);
+}
+
+int cuMemcpyDtoHAsync_v2(void *host, const void *device, std::size_t bytes, void *stream) {
+  MOCK_CALL();
+  return card().download(host, device, bytes, stream);
+}
+
+int cuStreamCreate(void **stream, unsigned flags) {
+  MOCK_CALL();
+  return card().createStream(stream, flags);
+}
+
+int cuStreamSynchronize(void *stream) {
+  MOCK_CALL();
+  return card().synchronize(stream);
+}
+
+int cuModuleLoadDataEx(Module **module, const char *image, unsigned count, int *options,
+                       void **values) {
+  MOCK_CALL();
+  const bool isPtx = image[0] != ELFMAG0;
+  const std::string bytes(image, isPtx ? std::strlen(image) : elfBytes(image));
+  const int version = isPtx ? versionAfter(bytes, ".target sm_") : cubinVersion(bytes);
+  const std::string kind = isPtx ? "ptx" : "cubin", what = join(kind, " for sm_", version);
+  require(version <= cardVersion() && (isPtx || version / 10 == cardVersion() / 10), what,
+          " cannot run on sm_", cardVersion());
+  if (const std::string rejects = setting("CUDA_REJECTS", "");
+      rejects == kind || rejects == "both") {
+    log("reject " + what);
+    writeErrorLog("this driver is too old", count, options, values);
+    return isPtx ? unsupportedPtxVersion : NoBinaryForGpu;
+  }
+  log("load " + what);
+  *module = new Module{&card(), bytes, isPtx};
+  return Success;
+}
+
+int cuModuleGetFunction(Function **function, const Module *module, const char *name) {
+  MOCK_CALL();
+  const std::string mark = module->isPtx ? join(".entry ", name, '(') : join(".text.", name, '\0');
+  require(module->image.find(mark) != std::string::npos, "the image has no kernel ", name);
+  *function = new Function{module, name};
+  return Success;
+}
+
+int cuFuncGetAttribute(int *value, int attribute, const Function *) {
+  MOCK_CALL();
+  require(attribute == 3, "attribute ", attribute, " is not the size of the frame");
+  *value = 0;
+  return Success;
+}
+
+int cuLaunchKernel(const Function *function, unsigned blocksX, unsigned blocksY, unsigned blocksZ,
+                   unsigned threadsX, unsigned threadsY, unsigned threadsZ, unsigned, void *stream,
+                   void **parameters, void **extra) {
+  MOCK_CALL();
+  const Dimensions blocks{blocksX, blocksY, blocksZ}, threads{threadsX, threadsY, threadsZ};
+  log(join("launch ", function->name, ": ", describe(blocks), " blocks of ", describe(threads)));
+  require(function->module->card == &card(), function->name, " was loaded on another card");
+  require(parameters && !extra, "the arguments must come as kernelParams alone");
+  require(threadsZ <= 64, "no block can have ", describe(threads), " threads");
+  card().checkLaunch(blocks, threads, stream);
+  return Success;
+}
+}
+// NOLINTEND(readability-identifier-naming)
+#pragma GCC visibility pop

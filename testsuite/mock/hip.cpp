@@ -1,0 +1,238 @@
+// A stand-in for libamdhip64, which holds every launch against the code object's own metadata.
+#include "testsuite/mock/card.h"
+#include "testsuite/mock/code_object.h"
+
+#include <algorithm>
+#include <cstring>
+
+using namespace gpuc::mock;
+
+namespace {
+
+constexpr unsigned coherentFlag = 0x40000000;
+/// ROCm 6 cuts a larger dynamic stack down to this, and says nothing.
+constexpr std::size_t largestDynamicStack = std::size_t{16} << 10;
+
+/// Where `hipDeviceProp_tR0600` has its members.
+constexpr std::size_t propertiesBytes = 1472, multiprocessorsOffset = 388, archOffset = 1160;
+
+struct Module {
+  const Card *card;
+  CodeObject object;
+  /// HIP keeps the caller's pointer; `copy` is what it pointed to at first.
+  std::string_view image;
+  std::string copy;
+};
+
+struct Function {
+  const Module *module;
+  const Kernel *kernel;
+};
+
+thread_local int currentDevice = 0;
+
+Card &cardAt(int device) {
+  require(device >= 0 && device < std::ssize(cards("HIP")), "there is no card ", device);
+  return cards("HIP")[device];
+}
+
+Card &card() { return cardAt(currentDevice); }
+
+std::string processor() { return setting("HIP_ARCH", "gfx942"); }
+
+void checkShape(const Kernel &kernel, const Dimensions &blocks, const Dimensions &threads) {
+  for (std::size_t d = 0; d < blocks.size(); ++d)
+    require(std::uint64_t{blocks[d]} * threads[d] <= UINT32_MAX, describe(blocks), " blocks of ",
+            describe(threads), " have 2^32 threads or more in one dimension");
+  require(threads[0] * threads[1] * threads[2] <= kernel.maxThreads, kernel.name, " takes at most ",
+          kernel.maxThreads, " threads, not ", describe(threads));
+  require(kernel.requiredThreads.empty() || std::ranges::equal(kernel.requiredThreads, threads),
+          kernel.name, " requires another block than ", describe(threads));
+}
+
+void checkStack(const Kernel &kernel) {
+  if (!kernel.usesDynamicStack)
+    return;
+  const std::size_t stack = std::min(card().stackLimit, largestDynamicStack);
+  require(stack > kernel.frameBytes + defaultStackLimit, kernel.name,
+          " uses a dynamic stack, but gets only ", stack, " bytes, of which its frame takes ",
+          kernel.frameBytes);
+}
+
+std::string describeValue(const void *value, std::size_t bytes) {
+  if (bytes > sizeof(std::uint64_t))
+    return join(bytes, " bytes");
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, value, bytes);
+  return join(bytes, " bytes 0x", std::hex, bits);
+}
+
+/// HIP gets neither a count nor sizes. gpuc ends the array with a null pointer and keeps the values
+/// in one block, laid out as the kernel's are, and that gives both away.
+void checkArguments(const Kernel &kernel, void **parameters) {
+  std::size_t count = 0;
+  while (parameters[count])
+    ++count;
+  require(count == kernel.arguments.size(), kernel.name, " takes ", kernel.arguments.size(),
+          " arguments, not ", count);
+
+  for (std::size_t k = 0; k < count; ++k) {
+    const Argument &argument = kernel.arguments[k];
+    const std::size_t offset =
+        static_cast<char *>(parameters[k]) - static_cast<char *>(parameters[0]);
+    require(offset == argument.offset, "argument ", k, " of ", kernel.name, " is at offset ",
+            offset, ", not ", argument.offset, ": an earlier one has the wrong size");
+    if (argument.kind == "by_value") {
+      log(join("  argument ", k, ": ", describeValue(parameters[k], argument.bytes)));
+      continue;
+    }
+    require(argument.kind == "global_buffer" && argument.bytes == sizeof(void *), "argument ", k,
+            " of ", kernel.name, " is a ", argument.kind, " of ", argument.bytes, " bytes");
+    void *address = nullptr;
+    std::memcpy(static_cast<void *>(&address), parameters[k], sizeof address);
+    const std::string place = address ? card().locate(address) : "null";
+    require(!place.empty(), "argument ", k, " of ", kernel.name, ", ", address,
+            ", points into no live allocation");
+    log(join("  argument ", k, ": ", place));
+  }
+}
+
+} // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+const char *hipGetErrorName(int status) {
+  return status == NoBinaryForGpu ? "hipErrorNoBinaryForGpu" : "hipErrorUnknown";
+}
+
+const char *hipGetErrorString(int) { return "the stand-in refuses"; }
+
+int hipGetDeviceCount(int *count) {
+  MOCK_CALL();
+  *count = static_cast<int>(cards("HIP").size());
+  return *count == 0 ? NoDevice : Success;
+}
+
+int hipGetDevicePropertiesR0600(char *properties, int device) {
+  MOCK_CALL();
+  const std::string name = join("Stand-in AMD card ", cardAt(device).ordinal);
+  const std::string arch =
+      processor() + (processor().starts_with("gfx9") ? ":sramecc+:xnack-" : "");
+  const int multiprocessors = 304;
+  std::memset(properties, 0xff, propertiesBytes);
+  std::memcpy(properties, name.c_str(), name.size() + 1);
+  std::memcpy(properties + multiprocessorsOffset, &multiprocessors, sizeof multiprocessors);
+  std::memcpy(properties + archOffset, arch.c_str(), arch.size() + 1);
+  return Success;
+}
+
+int hipGetDevice(int *device) {
+  MOCK_CALL();
+  *device = currentDevice;
+  return Success;
+}
+
+int hipSetDevice(int device) {
+  MOCK_CALL();
+  currentDevice = cardAt(device).ordinal;
+  return Success;
+}
+
+int hipDeviceGetLimit(std::size_t *value, int limit) {
+  MOCK_CALL();
+  return card().getLimit(value, limit);
+}
+
+int hipDeviceSetLimit(int limit, std::size_t value) {
+  MOCK_CALL();
+  return card().setLimit(limit, value);
+}
+
+int hipMemGetInfo(std::size_t *free, std::size_t *total) {
+  MOCK_CALL();
+  return card().getMemory(free, total);
+}
+
+int hipMalloc(void **device, std::size_t bytes) {
+  MOCK_CALL();
+  return card().allocate(device, bytes);
+}
+
+int hipFree(void *device) {
+  MOCK_CALL();
+  return card().release(device);
+}
+
+int hipHostMalloc(void **host, std::size_t bytes, unsigned flags) {
+  MOCK_CALL();
+  require((flags & coherentFlag) != 0, "the host may not see what kernels write to this memory");
+  return card().allocateHost(host, bytes, flags);
+}
+
+int hipHostGetDevicePointer(void **device, void *host, unsigned flags) {
+  MOCK_CALL();
+  return card().mapHost(device, host, flags);
+}
+
+int hipMemcpyHtoDAsync(void *device, const void *host, std::size_t bytes, void *stream) {
+  MOCK_CALL();
+  return card().upload(device, host, bytes, stream);
+}
+
+int hipMemcpyDtoHAsync(void *host, const void *device, std::size_t bytes, void *stream) {
+  MOCK_CALL();
+  return card().download(host, device, bytes, stream);
+}
+
+int hipStreamCreateWithFlags(void **stream, unsigned flags) {
+  MOCK_CALL();
+  return card().createStream(stream, flags);
+}
+
+int hipStreamSynchronize(void *stream) {
+  MOCK_CALL();
+  return card().synchronize(stream);
+}
+
+int hipModuleLoadData(Module **module, const char *image) {
+  MOCK_CALL();
+  const std::string_view bytes(image, elfBytes(image));
+  const std::string copy(bytes);
+  const CodeObject object = readCodeObject(copy);
+  require(object.target == processor(), "code for ", object.target, " cannot run on ", processor());
+  for (const auto &[name, kernel] : object.kernels)
+    require(kernel.waveSize == 64 || !processor().starts_with("gfx9"), name, " has waves of ",
+            kernel.waveSize, " threads");
+  log(join("load code for ", object.target, " with ", object.kernels.size(), " kernels"));
+  *module = new Module{&card(), object, bytes, copy};
+  return Success;
+}
+
+int hipModuleGetFunction(Function **function, const Module *module, const char *name) {
+  MOCK_CALL();
+  const auto found = module->object.kernels.find(name);
+  require(found != module->object.kernels.end(), "the code object has no kernel ", name);
+  *function = new Function{module, &found->second};
+  return Success;
+}
+
+int hipModuleLaunchKernel(const Function *function, unsigned blocksX, unsigned blocksY,
+                          unsigned blocksZ, unsigned threadsX, unsigned threadsY, unsigned threadsZ,
+                          unsigned sharedBytes, void *stream, void **parameters, void **extra) {
+  MOCK_CALL();
+  const auto &[module, kernel] = *function;
+  const Dimensions blocks{blocksX, blocksY, blocksZ}, threads{threadsX, threadsY, threadsZ};
+  log(join("launch ", kernel->name, ": ", describe(blocks), " blocks of ", describe(threads)));
+  require(module->card == &card(), kernel->name, " was loaded on another card");
+  require(module->image == module->copy, "the image of ", kernel->name, " has changed");
+  require(parameters && !extra, "the arguments must come as kernelParams alone");
+  require(sharedBytes == 0, kernel->name, " has no use for dynamic shared memory");
+  card().checkLaunch(blocks, threads, stream);
+  checkShape(*kernel, blocks, threads);
+  checkStack(*kernel);
+  checkArguments(*kernel, parameters);
+  return Success;
+}
+}
+#pragma GCC visibility pop
