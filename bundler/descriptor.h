@@ -108,6 +108,7 @@ struct Site {
 };
 
 struct Descriptor {
+  bool isForGpu = false;
   std::uint32_t rank = 1;
   std::vector<Object> objects;
   std::vector<Slot> slots;
@@ -128,7 +129,7 @@ struct Descriptor {
   std::vector<Site> sites;
 
   void fields(auto &archive) {
-    archive(rank, objects, slots, parameters, parameterBytes, footprint, valueBytes, valueAlignment,
+    archive(isForGpu, rank, objects, slots, parameters, parameterBytes, footprint, valueBytes, valueAlignment,
             itemsPerThread, stackBytes, canFail, prints, sites);
   }
 };

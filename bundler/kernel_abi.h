@@ -18,6 +18,9 @@ inline constexpr U32 partialsPerBlock = blockThreads / 32 + 1;
 inline constexpr U32 reductionGroup = 4;
 constexpr bool reducesInGroups(U32 rank, I64 items) { return rank == 1 && items >= I64{1} << 18; }
 
+/// The distance between a reduction's values in memory. They are copied by 32-bit words.
+constexpr U64 valueStride(U64 bytes) { return (bytes + 3) / 4 * 4; }
+
 /// Written by the first thread that fails, in memory that the host can read.
 struct Failure {
   /// One more than the index of the site; 0 while nothing has failed.

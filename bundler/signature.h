@@ -8,6 +8,7 @@
 #include "bundler/descriptor.h"
 
 #include <optional>
+#include <set>
 
 namespace gpuc::bundler {
 
@@ -104,7 +105,12 @@ struct Signatures {
   std::vector<Kernel> kernels;
   /// The keys of the trait functions that `Extent::function` numbers.
   std::vector<std::string> countFunctions;
+  /// The system headers that define functions of the module. Errors point at the user's own code.
+  std::set<std::string> systemFiles;
 };
+
+/// The fields that a kernel uses, as a record and a position in it. Rule 6 is about these.
+using UsedFields = std::set<std::pair<TypeId, std::size_t>>;
 
 /// The front end calls this function, with a message, where it finds what no device can run.
 inline constexpr const char *unsupportedMarker = "gpuc.unsupported";

@@ -67,8 +67,12 @@ public:
 /// Fills the slots that describe the space and the control block.
 void fillLaunchSlots(const Launch &launch, std::span<const bundler::Axis> space, void *control);
 
-/// The distance between a reduction's values in memory, which devices copy by 32-bit words.
-std::size_t valueStride(const bundler::Descriptor &descriptor);
+std::int64_t itemCount(std::span<const bundler::Axis> space);
+
+constexpr std::int64_t divideUp(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+/// The most memory that a reduction's partial values take, unless a single one is larger.
+inline constexpr std::int64_t partialBytes = std::int64_t{64} << 20;
 
 /// The room for what the kernels of one launch print.
 inline constexpr std::size_t logBytes = std::size_t{32} << 20;

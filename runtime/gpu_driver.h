@@ -84,4 +84,13 @@ struct Probe {
 Probe probeCuda(int ordinal);
 Probe probeHip(int ordinal);
 
+struct Vendor {
+  /// As `GPUC_DEVICE` spells it.
+  std::string_view name;
+  Probe (*probe)(int ordinal);
+};
+
+/// In order of preference.
+inline constexpr std::array<Vendor, 2> vendors{{{"cuda", probeCuda}, {"hip", probeHip}}};
+
 } // namespace gpuc::runtime

@@ -1,0 +1,43 @@
+include(vendors.cmake)
+
+# `gpuc --doctor` and `--offload-arch=native` look for cards with these objects too.
+add_library(gpuc_vendors OBJECT ${GPUC_VENDOR_SOURCES})
+
+add_library(
+  gpuc_runtime STATIC
+  cpu_device.cpp
+  device.cpp
+  entry_points.cpp
+  gpu_device.cpp
+  launcher.cpp
+  outcome.cpp
+  pool.cpp
+  ranges.cpp
+  report.cpp
+  residency.cpp
+  runtime.cpp
+  selection.cpp
+  shapes.cpp
+  thread_pool.cpp
+  $<TARGET_OBJECTS:gpuc_vendors>
+  $<TARGET_OBJECTS:gpuc_bundle_reader>)
+set_target_properties(gpuc_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${GPUC_LIB_DIR})
+
+foreach(target gpuc_vendors gpuc_runtime)
+  target_include_directories(${target} PUBLIC include)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN
+                                                                          ON)
+endforeach()
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/*.hpp)
+foreach(header IN LISTS headers)
+  add_custom_command(
+    OUTPUT ${PROJECT_BINARY_DIR}/${header}
+    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${header}
+            ${PROJECT_BINARY_DIR}/${header}
+    DEPENDS ${header}
+    COMMENT "Copying ${header}"
+    VERBATIM)
+endforeach()
+list(TRANSFORM headers PREPEND ${PROJECT_BINARY_DIR}/)
+add_custom_target(gpuc_headers DEPENDS ${headers})

@@ -1,0 +1,158 @@
+// `cpu` and `cpu-isolated`, which run the same code. The second has memory of its own.
+#include "runtime/device.h"
+#include "runtime/thread_pool.h"
+
+#include <gpuc/error.hpp>
+
+#include <algorithm>
+#include <csetjmp>
+#include <cstring>
+#include <unistd.h>
+
+namespace gpuc::runtime {
+namespace {
+
+using bundler::Task;
+
+struct CpuProgram : Program {
+  const bundler::CpuEntry *entries = nullptr;
+};
+
+struct Free {
+  void operator()(void *block) const { std::free(block); }
+};
+
+/// Null if there is no room.
+void *allocateAligned(std::size_t bytes, std::size_t alignment) {
+  void *block = nullptr;
+  return posix_memalign(&block, std::max<std::size_t>(alignment, 256), bytes) == 0 ? block
+                                                                                   : nullptr;
+}
+
+std::unique_ptr<void, Free> allocateScratch(std::size_t bytes, std::size_t alignment) {
+  std::unique_ptr<void, Free> block(allocateAligned(bytes, alignment));
+  if (!block)
+    throw error("the host is out of memory: the launch needs " + std::to_string(bytes) + " bytes");
+  return block;
+}
+
+thread_local std::jmp_buf *taskStart = nullptr;
+
+/// A kernel's frames hold nothing that needs a destructor.
+void stopTask() { _longjmp(*taskStart, 1); }
+
+void runTask(bundler::CpuEntry entry, const void *parameters, const Task &task) {
+  std::jmp_buf start;
+  taskStart = &start;
+  if (_setjmp(start) == 0)
+    entry(parameters, &task);
+  taskStart = nullptr;
+}
+
+/// It fixes the order of the operations, so the number of threads has no part in it.
+std::int64_t reductionTasks(std::int64_t items, std::int64_t stride) {
+  const std::int64_t wanted = std::min(items, std::clamp<std::int64_t>(items / 1024, 64, 1024));
+  return std::clamp<std::int64_t>(partialBytes / stride, 1, wanted);
+}
+
+class CpuDevice final : public Device {
+public:
+  explicit CpuDevice(bool ownMemory) : isolated(ownMemory) {}
+
+  [[nodiscard]] std::string name() const override { return isolated ? "cpu-isolated" : "cpu"; }
+  [[nodiscard]] std::string model() const override {
+    return std::to_string(threads) + (threads == 1 ? " thread" : " threads");
+  }
+  [[nodiscard]] bool worksInPlace() const override { return !isolated; }
+  [[nodiscard]] bool hasImage(const bundler::Manifest &) const override { return true; }
+
+  void enter() override {}
+  void forked() override { pool = nullptr; }
+
+  void *allocate(std::size_t bytes) override { return allocateAligned(bytes, 1); }
+  void release(void *device) override { std::free(device); }
+  GpuDriver::Memory memory() override {
+    const std::size_t page = sysconf(_SC_PAGESIZE);
+    return {page * sysconf(_SC_AVPHYS_PAGES), page * sysconf(_SC_PHYS_PAGES)};
+  }
+  /// The poison reads as NaN or as -1.
+  void recycle(void *device, std::size_t bytes) override { std::memset(device, 0xff, bytes); }
+  void upload(void *device, const void *host, std::size_t bytes) override {
+    std::memcpy(device, host, bytes);
+  }
+  void download(void *host, const void *device, std::size_t bytes) override {
+    std::memcpy(host, device, bytes);
+  }
+  void synchronize() override {}
+
+  std::unique_ptr<Program> load(const bundler::Manifest &manifest,
+                                const bundler::BundleRecord &record) override {
+    auto program = std::make_unique<CpuProgram>();
+    program->descriptors = &manifest.passes[manifest.images.front().pass];
+    program->entries = record.entries;
+    return program;
+  }
+
+  Outcome run(const Launch &launch) override;
+
+private:
+  bool isolated;
+  unsigned threads = cpuThreadCount();
+  ThreadPool *pool = nullptr;
+  std::unique_ptr<void, Free> log;
+};
+
+Outcome CpuDevice::run(const Launch &launch) {
+  const bundler::Descriptor &descriptor = *launch.descriptor;
+  if (!pool)
+    pool = new ThreadPool(threads);
+  if (descriptor.prints && !log)
+    log = allocateScratch(logBytes, 1);
+
+  Outcome outcome;
+  bundler::Control control{};
+  control.failure = &outcome.failure;
+  control.log = static_cast<bundler::U64 *>(log.get());
+  control.logWords = logBytes / sizeof(bundler::U64);
+  control.stop = stopTask;
+  fillLaunchSlots(launch, launch.space, &control);
+
+  const std::int64_t items = itemCount(launch.space);
+  const auto stride = static_cast<std::int64_t>(bundler::valueStride(descriptor.valueBytes));
+  const std::int64_t wanted = launch.result  ? reductionTasks(items, stride)
+                              : threads == 1 ? 1
+                                             : 8 * threads;
+  const std::int64_t share = divideUp(items, wanted);
+  const std::int64_t tasks = divideUp(items, share);
+  std::unique_ptr<void, Free> scratch;
+  if (launch.result)
+    scratch = allocateScratch((tasks + 1) * stride, descriptor.valueAlignment);
+  auto *values = static_cast<std::byte *>(scratch.get());
+
+  const bundler::CpuEntry entry =
+      static_cast<CpuProgram *>(launch.program)
+          ->entries[2 * launch.kernel + static_cast<std::size_t>(launch.variant)];
+  const auto runShare = [&](std::int64_t k) {
+    if (std::atomic_ref(control.failed).load(std::memory_order_relaxed) == 0)
+      runTask(entry, launch.parameters,
+              {k * share, std::min(items, (k + 1) * share), values + k * stride, nullptr});
+  };
+  pool->run(tasks, std::ref(runShare));
+
+  if (launch.result && control.failed == 0) {
+    std::byte *total = values + tasks * stride;
+    runTask(entry, launch.parameters, {0, tasks, total, values});
+    std::memcpy(launch.result, total, descriptor.valueBytes);
+  }
+  outcome.log.assign(control.log, control.log + std::min(control.logUsed, control.logWords));
+  outcome.logOverflowed = control.logUsed > control.logWords;
+  return outcome;
+}
+
+} // namespace
+
+std::unique_ptr<Device> makeCpuDevice(bool isolated) {
+  return std::make_unique<CpuDevice>(isolated);
+}
+
+} // namespace gpuc::runtime

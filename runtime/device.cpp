@@ -1,0 +1,29 @@
+#include "runtime/device.h"
+
+#include <cstring>
+
+namespace gpuc::runtime {
+
+void fillLaunchSlots(const Launch &launch, std::span<const bundler::Axis> space, void *control) {
+  using Kind = bundler::Slot::Kind;
+  for (const bundler::Slot &slot : launch.descriptor->slots) {
+    const void *value = nullptr;
+    if (slot.kind == Kind::Lower)
+      value = &space[slot.source].lower;
+    else if (slot.kind == Kind::Count)
+      value = &space[slot.source].count;
+    else if (slot.kind == Kind::Control)
+      value = static_cast<const void *>(&control);
+    if (value)
+      std::memcpy(launch.parameters + slot.position, value, slot.bytes);
+  }
+}
+
+std::int64_t itemCount(std::span<const bundler::Axis> space) {
+  std::int64_t items = 1;
+  for (const bundler::Axis &axis : space)
+    items *= axis.count;
+  return items;
+}
+
+} // namespace gpuc::runtime

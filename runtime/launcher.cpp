@@ -1,0 +1,322 @@
+#include "runtime/launcher.h"
+
+#include <gpuc/error.hpp>
+
+#include <cstring>
+#include <limits>
+
+namespace gpuc::runtime {
+namespace {
+
+using bundler::Direction;
+using bundler::Extent;
+using bundler::Slot;
+
+constexpr std::size_t blockAlignment = 256;
+constexpr std::size_t fastAlignment = 16;
+constexpr std::uint64_t addressSpace = std::uint64_t{1} << 56;
+
+std::uint64_t readWord(std::uintptr_t address) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, reinterpret_cast<const void *>(address), sizeof word);
+  return word;
+}
+
+std::uintptr_t addressOf(const std::byte *pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+} // namespace
+
+Outcome Launcher::run(Device &target, Launch launch, const void *closure,
+                      const bundler::CountFunction *countFunctions) {
+  struct ReleaseTemporaries {
+    std::vector<Group> &groups;
+    ~ReleaseTemporaries() { groups.clear(); }
+  } release{groups};
+  device = &target;
+  descriptor = launch.descriptor;
+
+  findObjects(closure, countFunctions);
+  findUses();
+  formGroups();
+  readValues();
+  for (Group &group : groups)
+    place(group);
+  placeTheRest();
+  fillAddresses();
+
+  solver.bind(descriptor->footprint, parameters.data(), launch.space);
+  for (Use &use : uses)
+    use.goesIn = use.goesIn && !isCovered(use);
+  for (const Group &group : groups)
+    copyIn(group);
+
+  const bool fast = allowsFastVariant(launch.space);
+  launch.variant = fast ? bundler::Variant::Fast : bundler::Variant::General;
+  launch.parameters = parameters.data();
+  Outcome outcome = device->run(launch);
+  ++report.launches;
+  report.generalLaunches += fast ? 0 : 1;
+
+  const bool allResident = std::ranges::all_of(groups, &Group::resident);
+  if (!allResident)
+    device->synchronize();
+  early = allResident && !descriptor->canFail && !descriptor->prints && !launch.result;
+  // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
+  for (const Group &group : groups)
+    if (outcome.failure.site == 0 || group.resident)
+      copyOut(group);
+  return outcome;
+}
+
+std::string Launcher::nameOf(std::uint32_t object) const {
+  return "'" + descriptor->objects[object].name + "'";
+}
+
+void Launcher::findObjects(const void *closure, const bundler::CountFunction *countFunctions) {
+  objects.assign(descriptor->objects.size(), {});
+  objects[0].host = Range::of(closure, descriptor->objects[0].extent.unit);
+  for (std::uint32_t k = 1; k < objects.size(); ++k) {
+    const bundler::Object &object = descriptor->objects[k];
+    const Extent &extent = object.extent;
+    const std::uintptr_t parent = objects[object.parent].host.begin;
+    const std::uintptr_t begin = readWord(parent + object.pointerOffset);
+    if (begin == 0 && extent.kind == Extent::Kind::Fixed && extent.unit != 0)
+      throw error(nameOf(k) + " is null");
+    if (begin == 0)
+      continue;
+
+    std::uint64_t units = 1;
+    std::uint64_t unit = extent.unit;
+    if (extent.kind == Extent::Kind::EndPointer) {
+      units = readWord(parent + extent.offset) - begin;
+      unit = 1;
+    } else if (extent.kind == Extent::Kind::Count) {
+      units = readWord(parent + extent.offset);
+    } else if (extent.kind == Extent::Kind::Function) {
+      units = countFunctions[extent.function](reinterpret_cast<void *>(parent + extent.offset));
+    }
+    std::uint64_t bytes = 0;
+    if (__builtin_mul_overflow(units, unit, &bytes) || bytes >= addressSpace)
+      throw error(nameOf(k) + " claims to have " +
+                  std::to_string(static_cast<std::int64_t>(units)) +
+                  " elements, which no memory holds; is its length initialised?");
+    objects[k].host = {begin, begin + bytes};
+  }
+}
+
+void Launcher::findUses() {
+  uses.clear();
+  for (std::uint32_t k = 0; k < objects.size(); ++k) {
+    const Range whole = objects[k].host;
+    for (const bundler::Piece &piece : descriptor->objects[k].pieces) {
+      const std::uintptr_t begin = whole.begin + piece.offset;
+      const Range host{begin, piece.bytes == bundler::Piece::all ? whole.end : begin + piece.bytes};
+      if (host.empty())
+        continue;
+      const bool isUsed = piece.direction != Direction::Unused;
+      const bool writes = isWritten(piece.direction);
+      if (const char *objection = isUsed ? residency.objection(host, writes) : nullptr)
+        throw error(nameOf(k) + " " + objection);
+      uses.push_back({k, &piece, host, isUsed, writes});
+    }
+  }
+}
+
+void Launcher::formGroups() {
+  // An object's pieces keep their distances, so its whole window moves as one.
+  const auto window = [&](const Use &use) {
+    const std::vector<bundler::Piece> &pieces = descriptor->objects[use.object].pieces;
+    const std::uintptr_t base = objects[use.object].host.begin;
+    return pieces.size() == 1 ? use.host
+                              : Range{base + pieces.front().offset,
+                                      base + pieces.back().offset + pieces.back().bytes};
+  };
+  std::ranges::sort(uses, {}, [&](const Use &use) { return window(use).begin; });
+  for (Use &use : uses) {
+    if (groups.empty() || !groups.back().host.overlaps(window(use))) {
+      groups.emplace_back();
+      groups.back().host = window(use);
+      groups.back().uses = {&use, 0};
+    }
+    Group &group = groups.back();
+    group.host = group.host.hull(window(use));
+    group.uses = {group.uses.data(), group.uses.size() + 1};
+    group.hasSeveralObjects |= use.object != group.uses.front().object;
+    group.isWritten |= use.comesOut;
+  }
+}
+
+void Launcher::readValues() {
+  parameters.assign(descriptor->parameterBytes, std::byte{});
+  for (const Slot &slot : descriptor->slots) {
+    if (slot.kind != Slot::Kind::Value)
+      continue;
+    const std::uintptr_t begin = objects[slot.source].host.begin + slot.offset;
+    const Range value{begin, begin + slot.bytes};
+    for (const Use &use : uses)
+      if (use.comesOut && use.host.overlaps(value))
+        throw error(nameOf(slot.source) + " refers to a part of " + nameOf(use.object) +
+                    ", which the kernel writes; copy the value before the launch, and capture the "
+                    "copy");
+    residency.updateHost(value);
+    std::memcpy(&parameters[slot.position], value.data(), slot.bytes);
+  }
+}
+
+void Launcher::place(Group &group) {
+  std::size_t alignment = 1;
+  for (const Use &use : group.uses)
+    alignment = std::max<std::size_t>(alignment, descriptor->objects[use.object].alignment);
+
+  if (device->worksInPlace()) {
+    group.device = group.host.data();
+  } else if (Residency::Copy *copy = residency.find(group.host);
+             copy && (addressOf(copy->device) - copy->range.begin) % alignment == 0) {
+    group.resident = copy;
+    group.device = copy->translate(group.host.begin);
+  } else {
+    // The first object starts as well aligned as the others' alignment allows.
+    const std::uint32_t first = group.uses.front().object;
+    const std::uintptr_t anchor = objects[first].host.begin / alignment * alignment;
+    const std::size_t modulus = std::max(alignment, blockAlignment);
+    const std::size_t lead = (group.host.begin - anchor) % modulus;
+    group.temporary =
+        pool.allocate(modulus - blockAlignment + lead + group.host.size(), nameOf(first));
+    group.device = group.temporary.get() + -addressOf(group.temporary.get()) % modulus + lead;
+  }
+  for (const Use &use : group.uses)
+    objects[use.object].device =
+        addressOf(group.device) + (objects[use.object].host.begin - group.host.begin);
+}
+
+/// The kernel never accesses these objects through their addresses, but may compare them.
+void Launcher::placeTheRest() {
+  for (Object &object : objects) {
+    if (object.device != 0 || object.host.begin == 0)
+      continue;
+    object.device = object.host.begin | (device->worksInPlace() ? 0 : addressSpace);
+    for (const Group &group : groups)
+      if (group.host.contains(object.host))
+        object.device = addressOf(group.device) + (object.host.begin - group.host.begin);
+  }
+}
+
+std::uintptr_t Launcher::slotValue(const Slot &slot) const {
+  const Object &object = objects[slot.source];
+  return (slot.kind == Slot::Kind::Size ? 0 : object.device) +
+         (slot.kind == Slot::Kind::Address ? 0 : object.host.size());
+}
+
+void Launcher::fillAddresses() {
+  for (const Slot &slot : descriptor->slots) {
+    if (slot.destination == Slot::parameters &&
+        (slot.kind == Slot::Kind::Address || slot.kind == Slot::Kind::End ||
+         slot.kind == Slot::Kind::Size)) {
+      const std::uintptr_t value = slotValue(slot);
+      std::memcpy(&parameters[slot.position], &value, sizeof value);
+    }
+  }
+}
+
+bool Launcher::isCovered(const Use &use) const {
+  if (use.piece->direction != Direction::Out)
+    return false;
+  const auto begin = static_cast<std::int64_t>(use.piece->offset);
+  const auto end = begin + static_cast<std::int64_t>(use.host.size());
+  return std::ranges::any_of(descriptor->footprint.covers, [&](const bundler::Run &run) {
+    if (run.object != use.object)
+      return false;
+    const bundler::ByteRange filled = solver.filled(run);
+    return filled.begin <= begin && end <= filled.end;
+  });
+}
+
+bool Launcher::allowsFastVariant(std::span<const bundler::Axis> space) const {
+  for (const Group &group : groups)
+    if (group.hasSeveralObjects && group.isWritten)
+      return false;
+  if (!descriptor->isForGpu)
+    return true;
+
+  // A thread computes its indices before it finds that they lie beyond the end.
+  constexpr std::int64_t limit = std::numeric_limits<std::int32_t>::max() - (1 << 16);
+  for (const bundler::Axis &axis : space)
+    if (axis.lower < -limit || axis.count > limit || axis.lower + axis.count > limit)
+      return false;
+  for (const Use &use : uses)
+    if (objects[use.object].device % fastAlignment != 0)
+      return false;
+  return std::ranges::all_of(descriptor->footprint.streams, [&](const bundler::Run &run) {
+    return solver.origin(run.offset) % std::int64_t{fastAlignment} == 0 && solver.holds(run.fits);
+  });
+}
+
+/// The bytes that the report counts: those of buffers, once each.
+std::size_t Launcher::countedBytes(const Group &group, bool Use::*direction) const {
+  RangeSet counted;
+  for (const Use &use : group.uses)
+    if (use.*direction && !descriptor->objects[use.object].isValue)
+      counted.add(use.host);
+  std::size_t bytes = 0;
+  for (const Range part : counted.within(group.host))
+    bytes += part.size();
+  return bytes;
+}
+
+void Launcher::copyIn(const Group &group) {
+  RangeSet needed;
+  for (const Use &use : group.uses) {
+    if (use.goesIn && group.resident) {
+      residency.updateDevice(*group.resident, use.host);
+    } else if (use.goesIn) {
+      residency.updateHost(use.host);
+      if (group.temporary)
+        needed.add(use.host);
+    }
+  }
+  if (needed.empty())
+    return;
+  for (const Range part : needed.within(group.host))
+    uploadWithAddresses(group, part);
+  report.bytesToDevice += countedBytes(group, &Use::goesIn);
+}
+
+/// Uploads a part of a group, with device addresses in place of the pointers that the kernel loads.
+void Launcher::uploadWithAddresses(const Group &group, Range part) {
+  std::vector<std::byte> patched;
+  for (const Slot &slot : descriptor->slots) {
+    if (slot.destination == Slot::parameters)
+      continue;
+    const std::uintptr_t pointer = objects[slot.destination].host.begin + slot.position;
+    const std::uintptr_t value = slotValue(slot);
+    if (!part.contains({pointer, pointer + sizeof value}))
+      continue;
+    if (patched.empty())
+      patched.assign(part.data(), part.data() + part.size());
+    std::memcpy(&patched[pointer - part.begin], &value, sizeof value);
+  }
+  device->upload(group.device + (part.begin - group.host.begin),
+                 patched.empty() ? part.data() : patched.data(), part.size());
+}
+
+void Launcher::copyOut(const Group &group) {
+  RangeSet written;
+  for (const Use &use : group.uses) {
+    if (use.comesOut && group.resident) {
+      Residency::noteDeviceWrite(*group.resident, use.host);
+    } else if (use.comesOut) {
+      residency.noteHostWrite(use.host);
+      if (group.temporary)
+        written.add(use.host);
+    }
+  }
+  if (written.empty())
+    return;
+  for (const Range part : written.within(group.host))
+    device->download(part.data(), group.device + (part.begin - group.host.begin), part.size());
+  report.bytesFromDevice += countedBytes(group, &Use::comesOut);
+}
+
+} // namespace gpuc::runtime

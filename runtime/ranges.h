@@ -1,0 +1,47 @@
+// Ranges of host addresses, and sets of them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+namespace gpuc::runtime {
+
+struct Range {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+
+  static Range of(const void *first, std::size_t bytes) {
+    const auto address = reinterpret_cast<std::uintptr_t>(first);
+    return {address, address + bytes};
+  }
+
+  bool operator==(const Range &) const = default;
+  [[nodiscard]] bool empty() const { return end <= begin; }
+  [[nodiscard]] std::size_t size() const { return end - begin; }
+  [[nodiscard]] std::byte *data() const { return reinterpret_cast<std::byte *>(begin); }
+  [[nodiscard]] bool contains(Range part) const { return begin <= part.begin && part.end <= end; }
+  [[nodiscard]] Range within(Range other) const {
+    return {std::max(begin, other.begin), std::min(end, other.end)};
+  }
+  [[nodiscard]] bool overlaps(Range other) const { return !within(other).empty(); }
+  [[nodiscard]] Range hull(Range other) const {
+    return {std::min(begin, other.begin), std::max(end, other.end)};
+  }
+};
+
+class RangeSet {
+public:
+  void add(Range range);
+  void remove(Range range);
+  [[nodiscard]] bool empty() const { return ends.empty(); }
+  /// The set's parts that lie in `range`, in ascending order. No two touch.
+  [[nodiscard]] std::vector<Range> within(Range range) const;
+
+private:
+  /// Each part's end, by its beginning.
+  std::map<std::uintptr_t, std::uintptr_t> ends;
+};
+
+} // namespace gpuc::runtime

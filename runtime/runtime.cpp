@@ -1,0 +1,171 @@
+#include "runtime/runtime.h"
+
+#include "runtime/outcome.h"
+
+#include <atomic>
+#include <pthread.h>
+#include <utility>
+
+namespace gpuc::runtime {
+namespace {
+
+std::atomic<bool> isInUse = false;
+
+std::string blame(const std::string &location, const char *cause) {
+  return "kernel at " + location + ": " + cause;
+}
+
+} // namespace
+
+Runtime::Session::Session(Selection chosen, Report &report)
+    : selection(std::move(chosen)), pool(*selection.device),
+      residency(*selection.device, pool, report), launcher(pool, residency, report) {}
+
+Runtime::Runtime() {
+  pthread_atfork([] { get().mutex.lock(); }, [] { get().mutex.unlock(); },
+                 [] {
+                   Runtime &self = get();
+                   self.reportTo.clear();
+                   if (self.session)
+                     self.session->selection.device->forked();
+                   if (self.session && self.session->standIn)
+                     self.session->standIn->forked();
+                   self.mutex.unlock();
+                 });
+  isInUse = true;
+}
+
+Runtime &Runtime::get() {
+  static Runtime &runtime = *new Runtime;
+  return runtime;
+}
+
+void Runtime::finish() {
+  if (!isInUse || get().reportTo.empty())
+    return;
+  Runtime &self = get();
+  const std::lock_guard lock(self.mutex);
+  writeReport(self.report, self.reportTo);
+}
+
+void Runtime::add(bundler::BundleRecord &record) {
+  const std::lock_guard lock(mutex);
+  bundleOf(record);
+}
+
+void Runtime::remove(bundler::BundleRecord &record) {
+  const std::lock_guard lock(mutex);
+  bundles.remove_if([&](const Bundle &bundle) { return bundle.record == &record; });
+  record.state = nullptr;
+  earlyLaunch = nullptr;
+}
+
+/// A constructor or destructor with an extreme priority can launch while no bundle is registered.
+Runtime::Bundle &Runtime::bundleOf(bundler::BundleRecord &record) {
+  if (!record.state) {
+    bundles.emplace_back().record = &record;
+    record.state = &bundles.back();
+  }
+  return *static_cast<Bundle *>(record.state);
+}
+
+const bundler::Manifest &Runtime::manifestOf(Bundle &bundle) {
+  if (!bundle.manifest) {
+    std::string_view bytes(bundle.record->bytes, bundle.record->size);
+    std::string problem;
+    bundle.manifest = bundler::readBundle(bytes, problem);
+    if (!bundle.manifest)
+      throw error("cannot read this program's kernels: " + problem);
+  }
+  return *bundle.manifest;
+}
+
+Runtime::Session &Runtime::enter() {
+  if (!session) {
+    std::vector<const bundler::Manifest *> programs;
+    for (Bundle &bundle : bundles)
+      programs.push_back(&manifestOf(bundle));
+    session.emplace(selectDevice(programs), report);
+    report.device = session->selection.device->name();
+    report.model = session->selection.device->model();
+  }
+  session->selection.device->enter();
+  return *session;
+}
+
+void Runtime::load(Bundle &bundle) {
+  bundle.device = session->selection.device.get();
+  if (!bundle.device->hasImage(*bundle.manifest)) {
+    const std::string problem = describeMissingImage(*bundle.device, *bundle.manifest);
+    if (session->selection.isRequired)
+      throw error(problem);
+    if (!session->standIn) {
+      session->standIn = makeCpuDevice(false);
+      std::fprintf(stderr, "gpuc: running some kernels on the CPU: %s\n", problem.c_str());
+    }
+    bundle.device = session->standIn.get();
+  }
+  bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
+}
+
+/// A fault of a kernel that returned early surfaces in whichever call comes next.
+std::string Runtime::describeEarlyLaunch() {
+  const std::string *location = std::exchange(earlyLaunch, nullptr);
+  try {
+    if (location) {
+      session->selection.device->enter();
+      session->selection.device->synchronize();
+    }
+  } catch (const error &) {
+    return " (the last launch that had returned early is at " + *location + ")";
+  }
+  return "";
+}
+
+void Runtime::launch(const bundler::KernelRecord &kernel, const void *closure, const range *axes,
+                     void *result) {
+  const std::lock_guard lock(mutex);
+  Bundle &bundle = bundleOf(*kernel.bundle);
+  const std::string &location = manifestOf(bundle).kernels[kernel.index];
+  try {
+    Launcher &launcher = enter().launcher;
+    if (!bundle.program)
+      load(bundle);
+    Launch launch;
+    launch.program = bundle.program.get();
+    launch.kernel = kernel.index;
+    launch.descriptor = &(*bundle.program->descriptors)[kernel.index];
+    launch.result = result;
+    std::array<bundler::Axis, 4> space;
+    for (std::size_t d = 0; d < launch.descriptor->rank; ++d)
+      space[d] = {axes[d].lo, axes[d].hi - axes[d].lo};
+    launch.space = std::span(space).first(launch.descriptor->rank);
+
+    const Outcome outcome =
+        launcher.run(*bundle.device, launch, closure, kernel.bundle->countFunctions);
+    earlyLaunch = launcher.returnedEarly() ? &location : nullptr;
+    deliver(outcome, *launch.descriptor);
+  } catch (const error &failure) {
+    throw error(blame(location, failure.what()) + describeEarlyLaunch(), failure.code());
+  }
+}
+
+void Runtime::refuse(const bundler::KernelRecord &kernel, const char *cause) {
+  const std::lock_guard lock(mutex);
+  throw error(blame(manifestOf(bundleOf(*kernel.bundle)).kernels[kernel.index], cause));
+}
+
+void Runtime::synchronize() {
+  const std::lock_guard lock(mutex);
+  if (session)
+    blamingEarlyLaunch([&] { enter().selection.device->synchronize(); });
+  earlyLaunch = nullptr;
+}
+
+const char *Runtime::deviceName() {
+  const std::lock_guard lock(mutex);
+  enter();
+  return report.device.c_str();
+}
+
+} // namespace gpuc::runtime

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+namespace gpuc::runtime {
+
+/// `GPUC_THREADS`, or else the number of cores that this process may use.
+unsigned cpuThreadCount();
+
+/// Runs numbered tasks on all cores. Each thread starts on a share of its own, so that it meets the
+/// same data in launch after launch, and then helps with the others'.
+///
+/// Its threads never end, so a pool is never destroyed.
+class ThreadPool {
+public:
+  explicit ThreadPool(unsigned threads);
+
+  /// Returns when all have run. Calls never overlap, and `task` does not throw.
+  void run(std::int64_t tasks, const std::function<void(std::int64_t)> &task);
+
+private:
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> next = 0;
+    std::int64_t end = 0;
+  };
+
+  [[noreturn]] void serve(unsigned thread);
+  void work(unsigned thread);
+
+  std::vector<Share> shares;
+  const std::function<void(std::int64_t)> *job = nullptr;
+  /// The caller's rounding and denormal modes, so that no result depends on who runs a task.
+  unsigned floatModes = 0;
+  alignas(64) std::atomic<std::uint32_t> epoch = 0;
+  std::atomic<bool> isOpen = false;
+  alignas(64) std::atomic<std::uint32_t> helpers = 0;
+};
+
+} // namespace gpuc::runtime
