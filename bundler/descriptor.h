@@ -129,18 +129,20 @@ struct Descriptor {
   std::vector<Site> sites;
 
   void fields(auto &archive) {
-    archive(isForGpu, rank, objects, slots, parameters, parameterBytes, footprint, valueBytes, valueAlignment,
-            itemsPerThread, stackBytes, canFail, prints, sites);
+    archive(isForGpu, rank, objects, slots, parameters, parameterBytes, footprint, valueBytes,
+            valueAlignment, itemsPerThread, stackBytes, canFail, prints, sites);
   }
 };
 
-/// The fast variant assumes that no written buffer overlaps another and that the footprint's streams
-/// are aligned; on a GPU also that buffers are 16-byte aligned and that indices fit 32 bits.
+/// The fast variant assumes that no written buffer overlaps another and that the footprint's
+/// streams are aligned; on a GPU also that buffers are 16-byte aligned and that indices fit 32
+/// bits.
 enum class Variant : std::uint8_t { Fast, General };
 
+inline constexpr const char *entryPrefix = "gpuc_kernel_";
+
 inline std::string entryName(std::size_t kernel, Variant variant) {
-  return "gpuc_kernel_" + std::to_string(kernel) +
-         (variant == Variant::Fast ? "_fast" : "_general");
+  return entryPrefix + std::to_string(kernel) + (variant == Variant::Fast ? "_fast" : "_general");
 }
 
 } // namespace gpuc::bundler

@@ -48,7 +48,8 @@ struct Control {
 inline constexpr U64 endOfLog = ~U64{0};
 
 /// A share of a launch on the CPU: the items from `begin` up to `end`, in row-major order. A
-/// reduction stores their value in `value`. With `partials`, it combines `end` of those with `init`.
+/// reduction stores their value in `value`. With `partials`, it combines `end` of those with
+/// `init`.
 struct Task {
   I64 begin;
   I64 end;

@@ -7,6 +7,7 @@
 
 #include "bundler/descriptor.h"
 
+#include <map>
 #include <optional>
 #include <set>
 
@@ -105,8 +106,9 @@ struct Signatures {
   std::vector<Kernel> kernels;
   /// The keys of the trait functions that `Extent::function` numbers.
   std::vector<std::string> countFunctions;
-  /// The system headers that define functions of the module. Errors point at the user's own code.
-  std::set<std::string> systemFiles;
+  /// The files that define the module's functions, and whether each is a system header. Errors
+  /// point at the user's own code.
+  std::map<std::string, bool> files;
 };
 
 /// The fields that a kernel uses, as a record and a position in it. Rule 6 is about these.

@@ -90,7 +90,7 @@ std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
     }
   }
   throw error(name() + " (" + model() + ") loads none of the images of " + manifest.source +
-              refusals + "; update the driver, or set GPUC_DEVICE=cpu");
+              refusals + "; update the driver");
 }
 
 void *GpuDevice::functionOf(const Launch &launch) {
@@ -188,6 +188,7 @@ Outcome GpuDevice::run(const Launch &launch) {
   parameterAddresses.clear();
   for (const std::uint32_t position : descriptor.parameters)
     parameterAddresses.push_back(launch.parameters + position);
+  parameterAddresses.push_back(nullptr);
   const auto start = [&](std::span<const bundler::Axis> part, const Shape &shape) {
     fillLaunchSlots(launch, part, deviceControl);
     driver->launch(function, shape, parameterAddresses.data());

@@ -3,6 +3,7 @@
 #include "runtime/outcome.h"
 
 #include <atomic>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <utility>
 
@@ -13,6 +14,15 @@ std::atomic<bool> isInUse = false;
 
 std::string blame(const std::string &location, const char *cause) {
   return "kernel at " + location + ": " + cause;
+}
+
+/// The runtime's threads and the vendors' libraries outlive a `dlclose` of the library that holds
+/// it.
+void stayLoaded() {
+  Dl_info self{};
+  if (dladdr(&isInUse, &self) != 0 &&
+      !dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE))
+    dlerror();
 }
 
 } // namespace
@@ -33,6 +43,7 @@ Runtime::Runtime() {
                    self.mutex.unlock();
                  });
   isInUse = true;
+  stayLoaded();
 }
 
 Runtime &Runtime::get() {
@@ -95,17 +106,22 @@ Runtime::Session &Runtime::enter() {
 
 void Runtime::load(Bundle &bundle) {
   bundle.device = session->selection.device.get();
-  if (!bundle.device->hasImage(*bundle.manifest)) {
-    const std::string problem = describeMissingImage(*bundle.device, *bundle.manifest);
+  try {
+    if (!bundle.device->hasImage(*bundle.manifest))
+      throw error(describeMissingImage(*bundle.device, *bundle.manifest));
+    bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
+  } catch (const error &problem) {
     if (session->selection.isRequired)
-      throw error(problem);
+      throw;
+    // A card that has faulted loads nothing, and that must not pass for an old driver.
+    bundle.device->synchronize();
     if (!session->standIn) {
       session->standIn = makeCpuDevice(false);
-      std::fprintf(stderr, "gpuc: running some kernels on the CPU: %s\n", problem.c_str());
+      std::fprintf(stderr, "gpuc: running some kernels on the CPU: %s\n", problem.what());
     }
     bundle.device = session->standIn.get();
+    bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
   }
-  bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
 }
 
 /// A fault of a kernel that returned early surfaces in whichever call comes next.

@@ -62,8 +62,8 @@ std::unique_ptr<Device> ifUsable(std::unique_ptr<Device> device,
 std::string describeMissingImage(const Device &device, const bundler::Manifest &manifest) {
   const std::string model = device.model();
   return device.name() + " (" + model + ") has no image among those of " + manifest.source + " (" +
-         manifest.imageNames() + "); compile it with --offload-arch=" +
-         model.substr(model.rfind(' ') + 1);
+         manifest.imageNames() +
+         "); compile it with --offload-arch=" + model.substr(model.rfind(' ') + 1);
 }
 
 Selection selectDevice(std::span<const bundler::Manifest *const> programs) {

@@ -1,0 +1,34 @@
+add_library(
+  gpuc_codegen STATIC
+  abi_table.cpp
+  accesses.cpp
+  affine.cpp
+  amdgpu.cpp
+  atomics.cpp
+  backend.cpp
+  boundary.cpp
+  coarsen.cpp
+  embed.cpp
+  entry.cpp
+  failures.cpp
+  footprint.cpp
+  inlining.cpp
+  kernel_ir.cpp
+  layout.cpp
+  legality.cpp
+  library.cpp
+  math.cpp
+  normalise.cpp
+  nvptx.cpp
+  passes.cpp
+  pipeline.cpp
+  placement.cpp
+  points_to.cpp
+  points_to_offsets.cpp
+  printing.cpp
+  runtime_calls.cpp
+  slots.cpp)
+target_link_libraries(gpuc_codegen PUBLIC gpuc_bundler gpuc_llvm)
+
+add_subdirectory(devicelib)
+set(GPUC_DEVICE_LIBRARIES ${GPUC_DEVICE_LIBRARIES} PARENT_SCOPE)

@@ -1,0 +1,79 @@
+#include "bundler/kernel_abi.h"
+#include "codegen/library.h"
+#include "codegen/target.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/TargetParser/TargetParser.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+constexpr unsigned codeObjectVersion = 600;
+
+/// Only exact names, since that is what HIP's loader compares.
+bool knowsArch(StringRef arch) {
+  const AMDGPU::GPUKind kind = AMDGPU::parseArchAMDGCN(arch);
+  return kind != AMDGPU::GK_NONE && AMDGPU::getArchNameAMDGCN(kind) == arch &&
+         !arch.contains("generic") && AMDGPU::getIsaVersion(arch).Major >= 9;
+}
+
+bool hasWave64(StringRef arch) { return AMDGPU::getIsaVersion(arch).Major < 10; }
+
+std::string features(StringRef arch) {
+  return hasWave64(arch) ? "+wavefrontsize64" : "+wavefrontsize32";
+}
+
+void makeKernel(Function &entry) {
+  entry.setCallingConv(CallingConv::AMDGPU_KERNEL);
+  entry.setConvergent();
+  entry.setVisibility(GlobalValue::ProtectedVisibility);
+  entry.addFnAttr("amdgpu-flat-work-group-size", "1," + std::to_string(bundler::blockThreads));
+  entry.addFnAttr("uniform-work-group-size", "true");
+}
+
+Error linkVendor(Module &module, StringRef arch, const std::string &folder) {
+  for (const char *name : {"/ocml.bc", "/ockl.bc"})
+    if (Error error = linkBitcode(module, folder + name))
+      return error;
+
+  // Each of the `oclc` libraries is one of these constants, and a ROCm release has no file for the
+  // processors that came after it.
+  const AMDGPU::IsaVersion version = AMDGPU::getIsaVersion(arch);
+  const std::array<std::pair<StringRef, unsigned>, 7> settings{{
+      {"__oclc_ABI_version", codeObjectVersion},
+      {"__oclc_ISA_version", version.Major * 1000 + version.Minor * 100 + version.Stepping},
+      {"__oclc_wavefrontsize64", hasWave64(arch)},
+      {"__oclc_correctly_rounded_sqrt32", 1},
+      {"__oclc_daz_opt", 0},
+      {"__oclc_finite_only_opt", 0},
+      {"__oclc_unsafe_math_opt", 0},
+  }};
+  for (const auto &[name, value] : settings) {
+    if (GlobalVariable *setting = module.getNamedGlobal(name)) {
+      setting->setInitializer(ConstantInt::get(setting->getValueType(), value));
+      setting->setConstant(true);
+      setting->setLinkage(GlobalValue::InternalLinkage);
+    }
+  }
+  return Error::success();
+}
+
+void finish(Module &module) {
+  module.setModuleFlag(Module::Error, "amdhsa_code_object_version", codeObjectVersion);
+}
+
+} // namespace
+
+const GpuTarget amdgpuTarget{TargetKind::Amdgpu,
+                             "amdgcn-amd-amdhsa",
+                             "agent",
+                             CodeGenFileType::ObjectFile,
+                             knowsArch,
+                             features,
+                             makeKernel,
+                             linkVendor,
+                             finish};
+
+} // namespace gpuc::codegen

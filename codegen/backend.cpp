@@ -1,0 +1,119 @@
+#include "codegen/backend.h"
+
+#include "codegen/atomics.h"
+#include "codegen/math.h"
+#include "codegen/passes.h"
+
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+/// Keeps a back end's errors, which would otherwise end the process.
+class ErrorTrap {
+public:
+  explicit ErrorTrap(LLVMContext &watched) : context(watched) {
+    context.setDiagnosticHandlerCallBack(
+        [](const DiagnosticInfo *diagnostic, void *errors) {
+          if (diagnostic->getSeverity() != DS_Error)
+            return;
+          raw_string_ostream out(*static_cast<std::string *>(errors));
+          DiagnosticPrinterRawOStream printer(out << "\n  ");
+          diagnostic->print(printer);
+        },
+        &text);
+  }
+  ErrorTrap(const ErrorTrap &) = delete;
+  ErrorTrap &operator=(const ErrorTrap &) = delete;
+  ~ErrorTrap() { context.setDiagnosticHandlerCallBack(nullptr); }
+
+  std::string text;
+
+private:
+  LLVMContext &context;
+};
+
+Expected<std::unique_ptr<TargetMachine>> createMachine(const Module &module, StringRef processor,
+                                                       StringRef features) {
+  std::string problem;
+  const llvm::Target *target = TargetRegistry::lookupTarget(module.getTargetTriple(), problem);
+  if (!target)
+    return createStringError(problem + "; gpuc needs an LLVM with this target");
+  // The options' default fuses only what the source allows, so both variants round alike.
+  return std::unique_ptr<TargetMachine>(
+      target->createTargetMachine(module.getTargetTriple(), processor, features, TargetOptions(),
+                                  Reloc::PIC_, std::nullopt, CodeGenOptLevel::Aggressive));
+}
+
+/// Inlining needs a callee's processor to be that of its caller.
+void setProcessor(Module &module, const TargetMachine &machine) {
+  for (Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr("target-cpu", machine.getTargetCPU());
+    const StringRef own = function.getFnAttribute("target-features").getValueAsString();
+    const StringRef common = machine.getTargetFeatureString();
+    if (!own.ends_with(common))
+      function.addFnAttr("target-features",
+                         own.empty() ? common.str() : (own + "," + common).str());
+  }
+}
+
+} // namespace
+
+Expected<std::string> compileForGpu(Module &module, const GpuTarget &target, StringRef arch,
+                                    const DeviceLibrary &library,
+                                    const std::string &vendorLibraries) {
+  const ErrorTrap errors(module.getContext());
+  Expected<std::unique_ptr<TargetMachine>> machine =
+      createMachine(module, arch, target.features(arch));
+  if (!machine)
+    return machine.takeError();
+  Passes passes(machine->get());
+  setProcessor(module, **machine);
+  lowerGpuAtomics(module, target.deviceScope);
+  passes.run(module, "default<O3>");
+
+  Expected<bool> usesMath = linkMath(module, library, target.kind);
+  if (!usesMath)
+    return usesMath.takeError();
+  if (*usesMath) {
+    if (Error error = target.linkVendor(module, arch, vendorLibraries))
+      return error;
+    keepOnlyEntries(module);
+    setProcessor(module, **machine);
+    passes.run(module, "default<O3>");
+  }
+  target.finish(module);
+  for (const Function &function : module)
+    if (function.isDeclaration() && !function.isIntrinsic() && !function.use_empty())
+      return createStringError("'" + vendorLibraries + "' does not define '" + function.getName() +
+                               "'; run 'gpuc --doctor'");
+
+  SmallString<0> output;
+  raw_svector_ostream out(output);
+  legacy::PassManager emitter;
+  if ((*machine)->addPassesToEmitFile(emitter, out, nullptr, target.output))
+    return createStringError("this LLVM cannot generate code for " + arch);
+  emitter.run(module);
+  if (!errors.text.empty())
+    return createStringError("the back end refuses this file's kernels for " + arch + ":" +
+                             errors.text);
+  return output.str().str();
+}
+
+Error optimiseForCpu(Module &module) {
+  Expected<std::unique_ptr<TargetMachine>> machine = createMachine(module, "", "");
+  if (!machine)
+    return machine.takeError();
+  Passes(machine->get()).run(module, "default<O3>");
+  return Error::success();
+}
+
+} // namespace gpuc::codegen

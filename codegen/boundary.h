@@ -1,0 +1,36 @@
+// Safety rule 1, and what a kernel does with each host object.
+#pragma once
+
+#include "codegen/accesses.h"
+#include "codegen/points_to.h"
+
+namespace gpuc::codegen {
+
+/// One access that may touch a host region.
+struct Touch {
+  Access access;
+  /// Within an object; for a buffer, empty.
+  Span span;
+  /// Whether the access goes to this very place whenever it runs.
+  bool isCertain = false;
+};
+
+struct Usage {
+  std::vector<Touch> touches;
+  /// Its address is compared with another region's, or becomes a number.
+  bool isAddressObserved = false;
+};
+
+struct Boundary {
+  /// By region.
+  std::vector<Usage> usage;
+  bundler::UsedFields usedFields;
+  std::vector<const llvm::Instruction *> unknownAccesses;
+};
+
+/// Adds an error to `kernel` for each thing that cannot cross.
+Boundary checkBoundary(KernelIr &kernel, PointsTo &pointsTo);
+
+void refuseUnknownPointers(KernelIr &kernel, const Boundary &boundary);
+
+} // namespace gpuc::codegen

@@ -1,0 +1,74 @@
+// Failing and printing, on every target.
+#include "codegen/devicelib/gpu.h"
+
+namespace gpuc::codegen {
+namespace {
+
+using bundler::I64;
+using bundler::U32;
+using bundler::U64;
+
+// An AMD wave ends as a whole, so its lanes must meet again after one has written the record.
+#ifdef __AMDGPU__
+[[gnu::noinline]]
+#endif
+void record(bundler::Control &control, U64 site, I64 first, I64 second) {
+  if (__atomic_fetch_or(&control.failed, 1, __ATOMIC_RELAXED) == 0)
+    *control.failure = {site + 1, {first, second}};
+}
+
+const char *stringAt(U64 word) {
+  return word != 0 ? reinterpret_cast<const char *>(word) : "(null)";
+}
+
+} // namespace
+
+/// A trap would poison the whole process's context, so a failure only ends its thread.
+extern "C" [[noreturn]] void __gpuc_fail(bundler::Control &control, U64 site, I64 first,
+                                         I64 second) {
+  record(control, site, first, second);
+#if defined(__NVPTX__) || defined(__AMDGPU__)
+  deviceFence();
+  __gpu_exit();
+#else
+  control.stop();
+  __builtin_unreachable();
+#endif
+}
+
+/// `words` are the site and the arguments. For each bit that is set in `strings`, that word is a
+/// string, and the next is the most characters to take from it.
+extern "C" void __gpuc_print(bundler::Control &control, U64 *words, U32 count, U64 strings) {
+  U64 size = count;
+  for (U32 k = 0; k < count; ++k) {
+    if (strings >> k & 1) {
+      U64 length = 0;
+      while (length < words[k + 1] && stringAt(words[k])[length] != '\0')
+        ++length;
+      words[k + 1] = length;
+      size += length / 8;
+    }
+  }
+
+  const U64 start = __atomic_fetch_add(&control.logUsed, size, __ATOMIC_RELAXED);
+  if (start + size > control.logWords) {
+    if (start < control.logWords)
+      control.log[start] = bundler::endOfLog;
+    return;
+  }
+  U64 *next = control.log + start;
+  for (U32 k = 0; k < count; ++k) {
+    if (strings >> k & 1) {
+      const char *string = stringAt(words[k]);
+      const U64 length = *next++ = words[++k];
+      next[length / 8] = 0;
+      for (U64 c = 0; c < length; ++c)
+        reinterpret_cast<char *>(next)[c] = string[c];
+      next += length / 8 + 1;
+    } else {
+      *next++ = words[k];
+    }
+  }
+}
+
+} // namespace gpuc::codegen

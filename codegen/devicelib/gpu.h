@@ -1,0 +1,49 @@
+// The few operations in which the GPUs differ.
+#pragma once
+
+#include "bundler/kernel_abi.h"
+
+#if defined(__NVPTX__) || defined(__AMDGPU__)
+#include <gpuintrin.h>
+
+namespace gpuc::codegen {
+
+[[gnu::always_inline]] inline void barrier() {
+#ifdef __AMDGPU__
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+#else
+  __syncthreads();
+#endif
+}
+
+/// Orders this thread's accesses for all blocks.
+[[gnu::always_inline]] inline void deviceFence() {
+#ifdef __AMDGPU__
+  __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent");
+#else
+  __nvvm_membar_gl();
+#endif
+}
+
+/// The word of the lane that is `distance` further on. All lanes of a warp call it together.
+[[gnu::always_inline]] inline bundler::U32 shuffleDown(bundler::U32 word, bundler::U32 distance) {
+#ifdef __AMDGPU__
+  return __builtin_amdgcn_ds_bpermute(static_cast<int>((__gpu_lane_id() + distance) * 4),
+                                      static_cast<int>(word));
+#else
+  return __nvvm_shfl_sync_down_i32(~0U, static_cast<int>(word), static_cast<int>(distance), 31);
+#endif
+}
+
+[[gnu::always_inline]] inline bundler::U32 warpLanes() {
+#ifdef __AMDGPU__
+  return __gpu_num_lanes();
+#else
+  return 32;
+#endif
+}
+
+} // namespace gpuc::codegen
+#endif

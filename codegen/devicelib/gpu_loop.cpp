@@ -1,0 +1,72 @@
+// `parallel_for` on a GPU. runtime/shapes.h lays the space over the threads in the same way.
+#include "codegen/devicelib/gpu.h"
+#include "codegen/devicelib/kernel.h"
+
+namespace gpuc::codegen {
+namespace {
+
+using bundler::I64;
+using bundler::U32;
+
+template <int Dimension> [[gnu::always_inline]] inline U32 position() {
+  return __gpu_block_id(Dimension) * __gpu_num_threads(Dimension) + __gpu_thread_id(Dimension);
+}
+
+/// A launch is split until each of its counts fits 32 bits.
+[[gnu::always_inline]] inline bool isInside(U32 offset, I64 count) {
+  return offset < static_cast<U32>(count);
+}
+
+[[gnu::always_inline]] inline I64 indexAt(const KernelCall &call, I64 lower, U32 offset) {
+  return call.isNarrow ? static_cast<int>(lower) + static_cast<int>(offset) : lower + offset;
+}
+
+[[gnu::always_inline]] inline void runGroup(const KernelCall &call) {
+  const int size = static_cast<int>(call.groupItems);
+  const int lower = static_cast<int>(call.lower[0]);
+  const int end = lower + static_cast<int>(call.count[0]);
+  const int first = (lower & -size) + static_cast<int>(position<0>()) * size;
+  if (first >= lower && first + size <= end) [[likely]] {
+    call.group(call.slots, nullptr, first);
+  } else if (size > 1) {
+#pragma clang loop unroll(disable) vectorize(disable) interleave(disable)
+    for (int i = first < lower ? lower : first; i < first + size && i < end; ++i)
+      call.item(call.slots, nullptr, i, 0, 0, 0);
+  }
+}
+
+template <int Rank> [[gnu::always_inline]] inline void runItem(const KernelCall &call) {
+  U32 offset[4] = {};
+  offset[Rank - 1] = position<0>();
+  if constexpr (Rank > 1)
+    offset[Rank - 2] = position<1>();
+  if constexpr (Rank == 3)
+    offset[0] = position<2>();
+  if constexpr (Rank == 4) {
+    offset[0] = position<2>() / static_cast<U32>(call.count[1]);
+    offset[1] = position<2>() % static_cast<U32>(call.count[1]);
+  }
+  if (isInside(offset[0], call.count[0]) && (Rank < 2 || isInside(offset[1], call.count[1])) &&
+      (Rank < 3 || isInside(offset[2], call.count[2])) &&
+      (Rank < 4 || isInside(offset[3], call.count[3])))
+    call.item(call.slots, nullptr, indexAt(call, call.lower[0], offset[0]),
+              indexAt(call, call.lower[1], offset[1]), indexAt(call, call.lower[2], offset[2]),
+              indexAt(call, call.lower[3], offset[3]));
+}
+
+} // namespace
+
+extern "C" void __gpuc_loop(const KernelCall &call) {
+  if (call.group)
+    runGroup(call);
+  else if (call.rank == 1)
+    runItem<1>(call);
+  else if (call.rank == 2)
+    runItem<2>(call);
+  else if (call.rank == 3)
+    runItem<3>(call);
+  else
+    runItem<4>(call);
+}
+
+} // namespace gpuc::codegen

@@ -1,0 +1,40 @@
+// What a generated entry function hands to the device library's loops. The library is inlined, and
+// all but the space and the control block folds to constants. Like the rest of the library, this
+// file uses no standard header.
+#pragma once
+
+#include "bundler/kernel_abi.h"
+
+namespace gpuc::codegen {
+
+/// On the CPU, a reduction of small values keeps this many running totals, so that it vectorises.
+inline constexpr bundler::U64 cpuLanes = 8;
+constexpr bool reducesInLanes(bundler::U64 valueBytes) { return valueBytes <= 64; }
+
+/// Every member is one 64-bit word.
+struct KernelCall {
+  /// The kernel's slots, which each of its functions takes first.
+  void *slots;
+  bundler::Control *control;
+  void (*item)(void *slots, void *value, bundler::I64, bundler::I64, bundler::I64, bundler::I64);
+  /// Runs `groupItems` items from `first` on, with wide accesses. It may be null.
+  void (*group)(void *slots, void *value, bundler::I64 first);
+  void (*combine)(void *slots, void *total, void *value);
+  void (*initial)(void *slots, void *value);
+  bundler::U64 rank;
+  bundler::U64 groupItems;
+  /// Whether every index fits 32 bits.
+  bundler::U64 isNarrow;
+  bundler::U64 canFail;
+  bundler::U64 valueBytes;
+  /// Each is room for a value; `lanes` for `cpuLanes` of them.
+  void *total;
+  void *part;
+  void *next;
+  void *lanes;
+  const bundler::Task *task;
+  bundler::I64 lower[4];
+  bundler::I64 count[4];
+};
+
+} // namespace gpuc::codegen

@@ -1,0 +1,52 @@
+// The functions of <cstring> that only read. They are inlined before the footprint is taken, on
+// every target, so that it sees their accesses.
+#include "bundler/kernel_abi.h"
+
+namespace {
+
+using gpuc::bundler::U64;
+
+const unsigned char *bytes(const void *pointer) {
+  return static_cast<const unsigned char *>(pointer);
+}
+
+} // namespace
+
+extern "C" {
+
+int memcmp(const void *a, const void *b, U64 size) {
+  for (U64 k = 0; k < size; ++k)
+    if (bytes(a)[k] != bytes(b)[k])
+      return bytes(a)[k] - bytes(b)[k];
+  return 0;
+}
+
+int bcmp(const void *a, const void *b, U64 size) { return memcmp(a, b, size); }
+
+const void *memchr(const void *data, int wanted, U64 size) {
+  for (U64 k = 0; k < size; ++k)
+    if (bytes(data)[k] == static_cast<unsigned char>(wanted))
+      return bytes(data) + k;
+  return nullptr;
+}
+
+U64 strlen(const char *text) {
+  U64 length = 0;
+  while (text[length] != '\0')
+    ++length;
+  return length;
+}
+
+int strncmp(const char *a, const char *b, U64 size) {
+  for (U64 k = 0; k < size; ++k)
+    if (a[k] != b[k] || a[k] == '\0')
+      return bytes(a)[k] - bytes(b)[k];
+  return 0;
+}
+
+int strcmp(const char *a, const char *b) { return strncmp(a, b, ~U64{0}); }
+
+const char *strchr(const char *text, int wanted) {
+  return static_cast<const char *>(memchr(text, wanted, strlen(text) + 1));
+}
+}

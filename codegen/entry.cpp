@@ -1,0 +1,187 @@
+#include "codegen/entry.h"
+
+#include "codegen/devicelib/kernel.h"
+#include "codegen/target.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+using bundler::Slot;
+
+constexpr std::uint64_t fastAlignment = 16;
+
+/// `noalias` lets plain accesses move across a fence, which is wrong for data that items hand to
+/// each other.
+bool synchronises(const KernelIr &kernel) {
+  return any_of(kernel.instructions(), [](const Instruction *instruction) {
+    const auto *update = dyn_cast<AtomicRMWInst>(instruction);
+    return update ? update->getOrdering() != AtomicOrdering::Monotonic
+                  : instruction->isAtomic() || instruction->isVolatile();
+  });
+}
+
+class EntryBuilder {
+public:
+  EntryBuilder(const KernelIr &entered, const Slots &parameters,
+               const bundler::Descriptor &described, bool fast)
+      : kernel(entered), slots(parameters), descriptor(described), isFast(fast),
+        isGpu(entered.target != TargetKind::Cpu), context(entered.item->getContext()),
+        builder(context) {}
+
+  Function *build(const Group &group, const std::string &name) {
+    SmallVector<Type *> types;
+    for (const std::uint32_t cell : slots.parameters)
+      types.push_back(abiRow(slots.cells[cell].kind).typeOn(kernel.target, context));
+    if (!isGpu)
+      types.push_back(builder.getPtrTy());
+    Function *entry = start(types, isGpu ? name : name + "_body");
+    for (const auto &[cell, parameter] : zip(slots.parameters, entry->args()))
+      describe(parameter, slots.cells[cell]);
+    callLibrary(*entry, group);
+    if (!isGpu)
+      return unpackFor(*entry, name);
+    gpuTarget(kernel.target).makeKernel(*entry);
+    return entry;
+  }
+
+private:
+  Function *start(ArrayRef<Type *> types, const std::string &name) {
+    Function *function = Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
+                                          GlobalValue::ExternalLinkage, name, kernel.module());
+    for (const Attribute attribute : kernel.item->getAttributes().getFnAttrs())
+      if (attribute.isStringAttribute() || attribute.hasAttribute(Attribute::UWTable))
+        function->addFnAttr(attribute);
+    function->setDoesNotThrow();
+    builder.SetInsertPoint(BasicBlock::Create(context, "", function));
+    builder.SetCurrentDebugLocation(giveScope(*function, *kernel.item));
+    builder.SetInsertPoint(builder.CreateRetVoid());
+    return function;
+  }
+
+  void describe(Argument &parameter, const Cell &cell) {
+    const AbiRow &row = abiRow(cell.kind);
+    const Passing &passing = row.on(kernel.target);
+    AttrBuilder attributes(context);
+    if (passing.byBytes != Attribute::None)
+      attributes.addTypeAttr(passing.byBytes, ArrayType::get(builder.getInt8Ty(), cell.slot.bytes));
+    if (passing.attribute)
+      attributes.addAttribute(passing.attribute);
+    if (cell.kind == SlotKind::Block) {
+      attributes.addAlignmentAttr(row.alignment).addAttribute(Attribute::NoAlias);
+      attributes.addAttribute(Attribute::ReadOnly);
+    } else if (isFast && cell.placement && cell.placement->kind == Placement::Kind::Buffer) {
+      if (isGpu)
+        attributes.addAlignmentAttr(fastAlignment);
+      if (!cell.placement->isWritten())
+        attributes.addAttribute(Attribute::ReadOnly).addAttribute(Attribute::NoAlias);
+      else if (!cell.placement->isPatchedIn && !synchronises(kernel))
+        attributes.addAttribute(Attribute::NoAlias);
+    }
+    parameter.addAttrs(attributes);
+  }
+
+  void callLibrary(Function &entry, const Group &group) {
+    Value *call = createLocal(entry, sizeof(KernelCall), alignof(KernelCall));
+    const auto set = [&](std::size_t offset, Value *value) {
+      builder.CreateAlignedStore(value ? value : ConstantPointerNull::get(builder.getPtrTy()),
+                                 builder.CreateInBoundsPtrAdd(call, builder.getInt64(offset)),
+                                 Align(8));
+    };
+    set(offsetof(KernelCall, control), nullptr);
+    for (std::size_t d = 0; d < 4; ++d) {
+      set(offsetof(KernelCall, lower) + 8 * d, builder.getInt64(0));
+      set(offsetof(KernelCall, count) + 8 * d, builder.getInt64(1));
+    }
+
+    Value *cells = createLocal(entry, 8 * slots.cells.size(), 8);
+    for (const auto &[number, parameter] : zip(slots.parameters, entry.args())) {
+      const Cell &cell = slots.cells[number];
+      Value *value = &parameter;
+      if (value->getType()->isPointerTy())
+        value = builder.CreateAddrSpaceCast(value, builder.getPtrTy());
+      if (cell.kind == SlotKind::Block)
+        value = builder.CreatePtrAdd(value, builder.getInt64(-cell.placement->window().begin));
+      builder.CreateStore(value,
+                          builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), cells, number));
+      if (cell.slot.kind == Slot::Kind::Lower)
+        set(offsetof(KernelCall, lower) + 8 * cell.slot.source, value);
+      else if (cell.slot.kind == Slot::Kind::Count)
+        set(offsetof(KernelCall, count) + 8 * cell.slot.source, value);
+      else if (cell.slot.kind == Slot::Kind::Control)
+        set(offsetof(KernelCall, control), value);
+    }
+
+    set(offsetof(KernelCall, slots), cells);
+    set(offsetof(KernelCall, item), kernel.item);
+    set(offsetof(KernelCall, group), isFast ? group.function : nullptr);
+    set(offsetof(KernelCall, combine), kernel.combine);
+    set(offsetof(KernelCall, initial), kernel.initial);
+    set(offsetof(KernelCall, rank), builder.getInt64(descriptor.rank));
+    set(offsetof(KernelCall, groupItems), builder.getInt64(group.items));
+    set(offsetof(KernelCall, isNarrow), builder.getInt64(isFast && isGpu));
+    set(offsetof(KernelCall, canFail), builder.getInt64(descriptor.canFail));
+    set(offsetof(KernelCall, valueBytes), builder.getInt64(descriptor.valueBytes));
+    set(offsetof(KernelCall, task), isGpu ? nullptr : entry.getArg(entry.arg_size() - 1));
+    const auto room = [&](std::uint64_t values) {
+      return createLocal(entry, values * bundler::valueStride(descriptor.valueBytes),
+                         std::max(4U, descriptor.valueAlignment));
+    };
+    set(offsetof(KernelCall, total), room(1));
+    set(offsetof(KernelCall, part), room(1));
+    set(offsetof(KernelCall, next), room(1));
+    set(offsetof(KernelCall, lanes), room(reducesInLanes(descriptor.valueBytes) ? cpuLanes : 0));
+    builder.CreateCall(
+        kernel.module().getOrInsertFunction(kernel.combine ? "__gpuc_reduce" : "__gpuc_loop",
+                                            builder.getVoidTy(), builder.getPtrTy()),
+        call);
+  }
+
+  /// On the CPU, the runtime passes the block of parameters that a GPU's driver would unpack.
+  Function *unpackFor(Function &body, const std::string &name) {
+    body.setLinkage(GlobalValue::InternalLinkage);
+    body.addFnAttr(Attribute::NoInline);
+    body.getArg(body.arg_size() - 1)->addAttr(Attribute::NoAlias);
+    Function *entry = start({builder.getPtrTy(), builder.getPtrTy()}, name);
+    SmallVector<Value *> arguments;
+    for (const auto &[number, parameter] : zip(slots.parameters, body.args())) {
+      const Cell &cell = slots.cells[number];
+      Value *place = builder.CreatePtrAdd(entry->getArg(0), builder.getInt64(cell.slot.position));
+      arguments.push_back(
+          cell.kind == SlotKind::Block ? place : builder.CreateLoad(parameter.getType(), place));
+    }
+    arguments.push_back(entry->getArg(1));
+    builder.CreateCall(&body, arguments);
+    return entry;
+  }
+
+  const KernelIr &kernel;
+  const Slots &slots;
+  const bundler::Descriptor &descriptor;
+  bool isFast;
+  bool isGpu;
+  LLVMContext &context;
+  IRBuilder<> builder;
+};
+
+} // namespace
+
+void requireEntryCells(const KernelIr &kernel, Slots &slots) {
+  for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d)
+    for (const Slot::Kind kind : {Slot::Kind::Lower, Slot::Kind::Count})
+      slots.require(SlotKind::Int64, {.kind = kind, .source = d});
+  if (kernel.combine && kernel.target != TargetKind::Cpu)
+    slots.require(SlotKind::Address, {.kind = Slot::Kind::Control});
+}
+
+Function *generateEntry(const KernelIr &kernel, const Slots &slots, const Group &group,
+                        const bundler::Descriptor &descriptor, bundler::Variant variant,
+                        const std::string &name) {
+  return EntryBuilder(kernel, slots, descriptor, variant == bundler::Variant::Fast)
+      .build(group, name);
+}
+
+} // namespace gpuc::codegen

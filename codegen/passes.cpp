@@ -1,0 +1,46 @@
+#include "codegen/passes.h"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+PipelineTuningOptions tuning(const TargetMachine *machine) {
+  PipelineTuningOptions options;
+  const bool isCpu = machine && !machine->getTargetTriple().isGPU();
+  options.LoopVectorization = options.LoopInterleaving = options.SLPVectorization = isCpu;
+  return options;
+}
+
+} // namespace
+
+Passes::Passes(TargetMachine *machine) : builder(machine, tuning(machine)) {
+  TargetLibraryInfoImpl library(machine ? machine->getTargetTriple() : Triple());
+  if (!machine || machine->getTargetTriple().isGPU())
+    library.disableAllFunctions();
+  functions.registerPass([&] { return TargetLibraryAnalysis(library); });
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  cantFail(builder.parsePassPipeline(
+      cleanUp, "lower-expect,sroa<modify-cfg>,early-cse,sccp,simplifycfg,instsimplify,adce"));
+}
+
+void Passes::run(Module &module, StringRef pipeline) {
+  ModulePassManager manager;
+  cantFail(builder.parsePassPipeline(manager, pipeline));
+  manager.run(module, modules);
+  modules.clear();
+}
+
+void Passes::simplify(Function &function) {
+  cleanUp.run(function, functions);
+  functions.clear();
+}
+
+} // namespace gpuc::codegen

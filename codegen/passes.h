@@ -1,0 +1,29 @@
+// Runs LLVM's own passes.
+#pragma once
+
+#include <llvm/Passes/PassBuilder.h>
+
+namespace gpuc::codegen {
+
+class Passes {
+public:
+  /// Without a target machine, no pass invents or recognises a call of the C library.
+  explicit Passes(llvm::TargetMachine *machine = nullptr);
+
+  /// A pipeline in the syntax of `opt -passes`.
+  void run(llvm::Module &module, llvm::StringRef pipeline);
+
+  /// The fixed clean-up that every verdict is based on. It assumes nothing about aliasing, and it
+  /// keeps the types in address computations, which tell the analysis what array is meant.
+  void simplify(llvm::Function &function);
+
+private:
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder;
+  llvm::FunctionPassManager cleanUp;
+};
+
+} // namespace gpuc::codegen

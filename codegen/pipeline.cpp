@@ -1,0 +1,125 @@
+#include "codegen/pipeline.h"
+
+#include "codegen/entry.h"
+#include "codegen/legality.h"
+#include "codegen/normalise.h"
+#include "codegen/passes.h"
+#include "codegen/runtime_calls.h"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+SmallVector<Function *, 3> rootsOf(Module &module, const bundler::Kernel &kernel) {
+  SmallVector<Function *, 3> roots{module.getFunction(kernel.item)};
+  if (kernel.value)
+    roots.append({module.getFunction(kernel.combine), module.getFunction(kernel.initial)});
+  return roots;
+}
+
+bundler::Descriptor blankDescriptor(const KernelIr &kernel) {
+  bundler::Descriptor descriptor;
+  descriptor.isForGpu = kernel.target != TargetKind::Cpu;
+  descriptor.rank = kernel.kernel.rank;
+  if (const std::optional<bundler::TypeId> value = kernel.kernel.value) {
+    descriptor.valueBytes = kernel.signatures.types[*value].bytes;
+    descriptor.valueAlignment = kernel.signatures.types[*value].alignment;
+  }
+  return descriptor;
+}
+
+/// Only what has no effect, so that the accesses stay as the analysis has seen them.
+void dropDeadCode(Function &function) {
+  SmallVector<WeakTrackingVH> all;
+  for (Instruction &instruction : instructions(function))
+    all.emplace_back(&instruction);
+  RecursivelyDeleteTriviallyDeadInstructionsPermissive(all);
+}
+
+void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
+           LoweredKernels &lowered) {
+  copyRecursiveFunctions(kernel);
+  PointsTo pointsTo(kernel);
+  const Boundary boundary = checkBoundary(kernel, pointsTo);
+  // What cannot cross usually brings calls that cannot run, and those bring pointers that cannot be
+  // followed. The first of the three is the best explanation.
+  if (kernel.errors.empty())
+    checkLegality(kernel, library);
+  if (kernel.errors.empty())
+    refuseUnknownPointers(kernel, boundary);
+  if (!kernel.errors.empty())
+    return;
+  // The verdict is final.
+
+  bundler::Descriptor descriptor = blankDescriptor(kernel);
+  const std::vector<Placement> placements = placeObjects(kernel, pointsTo, boundary);
+  Slots slots(kernel, pointsTo, placements);
+  slots.replaceLoads();
+  lowerRuntimeCalls(kernel, slots, descriptor);
+  for (Function *function : kernel.functions) {
+    dropDeadCode(*function);
+    if (kernel.isRoot(function))
+      function->addFnAttr(Attribute::AlwaysInline);
+  }
+  requireEntryCells(kernel, slots);
+  slots.describe(descriptor);
+  // The parameters are final.
+
+  const Footprint footprint(kernel, slots, boundary);
+  const Group group = coarsen(kernel, slots, footprint, descriptor);
+  descriptor.footprint = footprint.describe(group.streams);
+  descriptor.itemsPerThread = group.items;
+  for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General})
+    generateEntry(kernel, slots, group, descriptor, variant, entryName(number, variant));
+  lowered.descriptors.push_back(std::move(descriptor));
+  lowered.usedFields.push_back(boundary.usedFields);
+}
+
+} // namespace
+
+Expected<LoweredKernels> lowerKernels(Module &module, const bundler::Signatures &signatures,
+                                      TargetKind target, const DeviceLibrary &library,
+                                      bool keepLines) {
+  SmallVector<Function *> allRoots;
+  for (const bundler::Kernel &kernel : signatures.kernels)
+    append_range(allRoots, rootsOf(module, kernel));
+  if (Error error = normalise(module, allRoots, library, target))
+    return error;
+
+  LoweredKernels lowered;
+  for (const auto &[number, signature] : enumerate(signatures.kernels)) {
+    SmallVector<Function *, 3> roots = rootsOf(module, signature);
+    const SetVector<Function *> functions = reachableFunctions(roots);
+    roots.resize(3);
+    KernelIr kernel{signatures, signature, target, roots[0], roots[1], roots[2], functions};
+    lower(kernel, number, library, lowered);
+    append_range(lowered.errors, kernel.errors);
+  }
+  if (!lowered.errors.empty())
+    return lowered;
+
+  Passes passes;
+  passes.run(module, "globaldce");
+  if (!keepLines)
+    StripDebugInfo(module);
+  if (Error error = library.link(module, DeviceLibrary::Part::Loops, target))
+    return error;
+  keepOnlyEntries(module);
+  std::string damage;
+  raw_string_ostream out(damage);
+  if (verifyModule(module, &out))
+    return createStringError("internal error: the kernels' IR is invalid: " + damage);
+  // Each round makes the calls that the library has through pointers direct, for the next.
+  for (int round = 0; round < 2; ++round)
+    passes.run(module,
+               "always-inline,function(sroa,early-cse,simplifycfg,instsimplify,sroa),globaldce");
+  return lowered;
+}
+
+} // namespace gpuc::codegen

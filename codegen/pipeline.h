@@ -1,0 +1,23 @@
+// From the front end's module to entry functions and descriptors, for any target.
+#pragma once
+
+#include "bundler/signature.h"
+#include "codegen/library.h"
+
+namespace gpuc::codegen {
+
+struct LoweredKernels {
+  /// These two have an element for each of the signatures' kernels, unless there are errors.
+  std::vector<bundler::Descriptor> descriptors;
+  std::vector<bundler::UsedFields> usedFields;
+  std::vector<bundler::Diagnostic> errors;
+};
+
+/// Leaves only the entry functions visible in `module`, each named by `bundler::entryName`. The
+/// module is then the same for all processors of the target.
+llvm::Expected<LoweredKernels> lowerKernels(llvm::Module &module,
+                                            const bundler::Signatures &signatures,
+                                            TargetKind target, const DeviceLibrary &library,
+                                            bool keepLines);
+
+} // namespace gpuc::codegen

@@ -1,0 +1,214 @@
+#include "codegen/runtime_calls.h"
+
+#include "codegen/failures.h"
+#include "codegen/printing.h"
+
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+/// A GPU reserves its stack for every thread that can run at once, a quarter of a million.
+constexpr std::uint64_t gpuStackBudget = 8 << 10;
+constexpr std::uint64_t cpuStackBudget = 1 << 20;
+/// For a frame's spilled registers, and for the device library's own frames.
+constexpr std::uint64_t stackSlack = 4 << 10;
+
+Function *copyWithMoreParameters(Function &original) {
+  LLVMContext &context = original.getContext();
+  SmallVector<Type *> types(original.getFunctionType()->params());
+  types.append({PointerType::get(context, 0), Type::getInt64Ty(context)});
+  Function *copy =
+      Function::Create(FunctionType::get(original.getReturnType(), types, false),
+                       GlobalValue::InternalLinkage, original.getName(), original.getParent());
+  ValueToValueMapTy map;
+  for (Argument &parameter : original.args())
+    map[&parameter] = copy->getArg(parameter.getArgNo());
+  SmallVector<ReturnInst *> returns;
+  CloneFunctionInto(copy, &original, map, CloneFunctionChangeType::LocalChangesOnly, returns);
+  // Of a host object, only the bytes that the kernel uses exist on the device.
+  for (Argument &parameter : copy->args())
+    parameter.removeAttr(Attribute::Dereferenceable);
+  copy->removeFnAttr(Attribute::Memory);
+  copy->removeFnAttr(Attribute::WillReturn);
+  copy->removeFnAttr(Attribute::AlwaysInline);
+  return copy;
+}
+
+std::uint64_t frameBytes(Function &function) {
+  std::uint64_t bytes = 0;
+  for (const Instruction &instruction : function.getEntryBlock())
+    if (const auto *local = dyn_cast<AllocaInst>(&instruction))
+      bytes += *local->getAllocationSize(function.getDataLayout()) + local->getAlign().value();
+  return bytes;
+}
+
+class Lowering {
+public:
+  Lowering(KernelIr &lowered, Slots &cells, bundler::Descriptor &described)
+      : kernel(lowered), slots(cells), descriptor(described) {}
+
+  void run() {
+    guardRecursion();
+    for (Instruction *instruction : kernel.instructions()) {
+      auto *call = dyn_cast<CallInst>(instruction);
+      if (!call)
+        continue;
+      if (calleeName(*call) == failureMarker)
+        lowerFailure(*call);
+      else if (const std::optional<Print> print = recognisePrint(*call))
+        lowerPrint(*call, *print);
+      else if (kernel.functions.contains(call->getCalledFunction()))
+        passContext(*call);
+    }
+  }
+
+private:
+  Value *controlIn(Function &function) {
+    if (!kernel.isRoot(&function))
+      return function.getArg(function.arg_size() - 2);
+    bundler::Slot slot;
+    slot.kind = bundler::Slot::Kind::Control;
+    return slots.load(function, SlotKind::Address, slot);
+  }
+
+  static Value *frameAddress(IRBuilderBase &builder) {
+    return builder.CreatePtrToInt(createLocal(*builder.GetInsertBlock()->getParent(), 1, 1),
+                                  builder.getInt64Ty());
+  }
+
+  void guardRecursion() {
+    std::uint64_t firstFrame = 0;
+    std::uint64_t largestFrame = 0;
+    for (Function *function : kernel.functions) {
+      if (kernel.isRoot(function))
+        firstFrame += frameBytes(*function);
+      else
+        largestFrame = std::max(largestFrame, frameBytes(*function));
+    }
+    const std::uint64_t budget =
+        firstFrame + (kernel.target == TargetKind::Cpu ? cpuStackBudget : gpuStackBudget);
+    for (Function *function : kernel.functions) {
+      if (kernel.isRoot(function))
+        continue;
+      descriptor.stackBytes = budget + 2 * largestFrame + stackSlack;
+      BasicBlock &entry = function->getEntryBlock();
+      // Stack slots must stay in the first block.
+      for (Instruction &instruction : make_early_inc_range(entry))
+        if (isa<AllocaInst>(instruction) && &instruction != &entry.front())
+          instruction.moveBefore(entry.begin());
+      IRBuilder<> builder(&entry, entry.getFirstNonPHIOrDbgOrAlloca());
+      Value *used = builder.CreateBinaryIntrinsic(
+          Intrinsic::abs,
+          builder.CreateSub(frameAddress(builder), function->getArg(function->arg_size() - 1)),
+          builder.getFalse());
+      builder.SetInsertPoint(SplitBlockAndInsertIfThen(
+          builder.CreateICmpUGT(used, builder.getInt64(budget)), builder.GetInsertPoint(), true));
+      if (DISubprogram *scope = function->getSubprogram())
+        builder.SetCurrentDebugLocation(
+            DILocation::get(scope->getContext(), scope->getLine(), 0, scope));
+      createFailure(builder, "recursion needs more than this device's " +
+                                 std::to_string(budget >> 10) + " KiB of stack for each item");
+    }
+  }
+
+  void passContext(CallInst &call) {
+    Function &caller = *call.getFunction();
+    IRBuilder<> builder(&call);
+    call.setArgOperand(call.arg_size() - 2, controlIn(caller));
+    call.setArgOperand(call.arg_size() - 1, kernel.isRoot(&caller)
+                                                ? frameAddress(builder)
+                                                : caller.getArg(caller.arg_size() - 1));
+  }
+
+  Value *addSite(IRBuilderBase &builder, const CallInst &call, std::string format, bool hasCode) {
+    descriptor.sites.push_back({kernel.locate(call).fileAndLine(), std::move(format), hasCode});
+    return builder.getInt64(descriptor.sites.size() - 1);
+  }
+
+  void replace(CallInst &call, StringRef name, ArrayRef<Value *> arguments) {
+    SmallVector<Type *> types;
+    for (const Value *argument : arguments)
+      types.push_back(argument->getType());
+    IRBuilder<> builder(&call);
+    builder.CreateCall(kernel.module().getOrInsertFunction(
+                           name, FunctionType::get(builder.getVoidTy(), types, false)),
+                       arguments);
+    call.eraseFromParent();
+  }
+
+  void lowerFailure(CallInst &call) {
+    descriptor.canFail = true;
+    IRBuilder<> builder(&call);
+    replace(call, "__gpuc_fail",
+            {controlIn(*call.getFunction()),
+             addSite(builder, call, constantText(call.getArgOperand(0)).value_or("a failure"),
+                     call.getArgOperand(3) == builder.getTrue()),
+             call.getArgOperand(1), call.getArgOperand(2)});
+  }
+
+  void lowerPrint(CallInst &call, const Print &print) {
+    descriptor.prints = true;
+    IRBuilder<> builder(&call);
+    const auto asWord = [&](Value *value) {
+      return value->getType()->isIntegerTy()
+                 ? builder.CreateSExt(value, builder.getInt64Ty())
+                 : builder.CreateBitOrPointerCast(value, builder.getInt64Ty());
+    };
+    SmallVector<Value *> words{addSite(builder, call, print.format, false)};
+    std::uint64_t strings = 0;
+    for (const Print::Argument &argument : print.arguments) {
+      strings |= std::uint64_t{argument.isString} << words.size();
+      words.push_back(asWord(argument.value));
+      if (argument.isString)
+        words.push_back(argument.precision ? asWord(argument.precision) : builder.getInt64(-1));
+    }
+    Value *array = createLocal(*call.getFunction(), 8 * words.size(), 8);
+    for (const auto &[k, word] : enumerate(words))
+      builder.CreateStore(word, builder.CreateConstGEP1_64(builder.getInt64Ty(), array, k));
+    replace(call, "__gpuc_print",
+            {controlIn(*call.getFunction()), array, builder.getInt32(words.size()),
+             builder.getInt64(strings)});
+  }
+
+  KernelIr &kernel;
+  Slots &slots;
+  bundler::Descriptor &descriptor;
+};
+
+} // namespace
+
+void copyRecursiveFunctions(KernelIr &kernel) {
+  DenseMap<Function *, Function *> copies;
+  SetVector<Function *> functions;
+  for (Function *function : kernel.functions)
+    functions.insert(
+        kernel.isRoot(function) ? function : copies[function] = copyWithMoreParameters(*function));
+  kernel.functions = std::move(functions);
+
+  for (Instruction *instruction : kernel.instructions()) {
+    auto *call = dyn_cast<CallInst>(instruction);
+    Function *copy = call ? copies.lookup(call->getCalledFunction()) : nullptr;
+    if (!copy)
+      continue;
+    SmallVector<Value *> arguments(call->args());
+    for (Type *type : copy->getFunctionType()->params().take_back(2))
+      arguments.push_back(PoisonValue::get(type));
+    CallInst *longer = IRBuilder<>(call).CreateCall(copy, arguments);
+    longer->setAttributes(copy->getAttributes().removeFnAttributes(copy->getContext()));
+    longer->setCallingConv(call->getCallingConv());
+    call->replaceAllUsesWith(longer);
+    call->eraseFromParent();
+  }
+}
+
+void lowerRuntimeCalls(KernelIr &kernel, Slots &slots, bundler::Descriptor &descriptor) {
+  Lowering(kernel, slots, descriptor).run();
+}
+
+} // namespace gpuc::codegen

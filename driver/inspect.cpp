@@ -1,0 +1,92 @@
+#include "driver/inspect.h"
+
+#include "bundler/bundle.h"
+
+#include <llvm/Object/Archive.h>
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/FormatVariadic.h>
+
+namespace gpuc::driver {
+namespace {
+
+using namespace llvm;
+using bundler::Direction;
+
+StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t number) {
+  const bundler::Object &object = descriptor.objects[number];
+  const auto has = [&](Direction direction) {
+    return any_of(object.pieces,
+                  [&](const bundler::Piece &piece) { return piece.direction == direction; });
+  };
+  const bool mayBeCovered = any_of(descriptor.footprint.covers,
+                                   [&](const bundler::Run &run) { return run.object == number; });
+  if (has(Direction::InOut) || (has(Direction::Out) && (has(Direction::In) || !mayBeCovered)))
+    return "in and out";
+  if (has(Direction::Out))
+    return "out, and in unless the launch overwrites all of it";
+  return has(Direction::In) ? "in" : "unused";
+}
+
+void describeKernel(raw_ostream &out, const bundler::Manifest &manifest, std::size_t kernel) {
+  const bundler::Descriptor &descriptor = manifest.passes.back()[kernel];
+  out << formatv("  kernel {0}: {1} over {2} dimension{3}\n", manifest.kernels[kernel],
+                 descriptor.valueBytes != 0 ? "reduce" : "parallel_for", descriptor.rank,
+                 descriptor.rank == 1 ? "" : "s");
+  for (const auto &[number, object] : enumerate(descriptor.objects))
+    if (!object.isValue)
+      out << "    " << object.name << ": " << directionOf(descriptor, number) << "\n";
+}
+
+Error describeObject(raw_ostream &out, const object::ObjectFile &file, const Twine &name) {
+  for (const object::SectionRef &section : file.sections()) {
+    if (expectedToOptional(section.getName()) != StringRef(bundler::bundleSection))
+      continue;
+    Expected<StringRef> contents = section.getContents();
+    if (!contents)
+      return contents.takeError();
+    for (std::string_view bytes = *contents; !bytes.empty();) {
+      std::string problem;
+      const std::optional<bundler::Manifest> manifest = bundler::readBundle(bytes, problem);
+      if (!manifest)
+        return createStringError(problem);
+      out << name << ": " << manifest->source << ", bundle version " << bundler::bundleVersion
+          << "\n  targets: " << manifest->imageNames() << "\n";
+      for (std::size_t kernel = 0; kernel < manifest->kernels.size(); ++kernel)
+        describeKernel(out, *manifest, kernel);
+    }
+  }
+  return Error::success();
+}
+
+Error describe(raw_ostream &out, const object::Binary &binary, const Twine &name) {
+  if (const auto *file = dyn_cast<object::ObjectFile>(&binary))
+    return describeObject(out, *file, name);
+  const auto *archive = dyn_cast<object::Archive>(&binary);
+  if (!archive)
+    return createStringError(
+        "it is no object file; for bitcode from -flto, inspect the linked file");
+  Error unreadable = Error::success();
+  for (const object::Archive::Child &child : archive->children(unreadable)) {
+    Expected<std::unique_ptr<object::Binary>> member = child.getAsBinary();
+    if (!member)
+      return member.takeError();
+    if (Error error = describe(out, **member, name + "(" + (*member)->getFileName() + ")"))
+      return error;
+  }
+  return unreadable;
+}
+
+} // namespace
+
+Expected<std::string> inspect(const std::string &path) {
+  Expected<object::OwningBinary<object::Binary>> binary = object::createBinary(path);
+  if (!binary)
+    return createFileError(path, binary.takeError());
+  std::string text;
+  raw_string_ostream out(text);
+  if (Error error = describe(out, *binary->getBinary(), path))
+    return createFileError(path, std::move(error));
+  return text.empty() ? path + ": no kernels\n" : text;
+}
+
+} // namespace gpuc::driver

@@ -1,0 +1,139 @@
+#include "driver/options.h"
+
+#include "driver/toolchain.h"
+
+#include <clang/Options/Options.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Option/ArgList.h>
+
+namespace gpuc::driver {
+namespace {
+
+using namespace llvm;
+using Mode = CommandLine::Mode;
+
+constexpr StringLiteral archsFlag = "--offload-arch=";
+
+struct TextOption {
+  StringLiteral flag;
+  std::string OffloadOptions::*value;
+};
+
+constexpr std::array<TextOption, 4> textOptions{{
+    {"--cuda-path=", &OffloadOptions::cudaPath},
+    {"--rocm-path=", &OffloadOptions::rocmPath},
+    {"--rocm-device-lib-path=", &OffloadOptions::rocmDeviceLibraries},
+    {"--offload-temps=", &OffloadOptions::tempsPrefix},
+}};
+
+constexpr std::array<std::pair<StringLiteral, Mode>, 5> modes{{
+    {"--help", Mode::Help},
+    {"--version", Mode::Version},
+    {"--doctor", Mode::Doctor},
+    {"--inspect", Mode::Inspect},
+    {"--print-abi-table", Mode::AbiTable},
+}};
+
+bool takeOption(StringRef argument, OffloadOptions &options) {
+  if (argument.consume_front(archsFlag)) {
+    if (!options.archs)
+      options.archs.emplace();
+    for (const StringRef arch : split(argument, ','))
+      options.archs->push_back(arch.str());
+    return true;
+  }
+  for (const TextOption &option : textOptions) {
+    if (argument.consume_front(option.flag)) {
+      options.*option.value = argument;
+      return true;
+    }
+  }
+  return false;
+}
+
+} // namespace
+
+const char *const helpText = R"(usage: gpuc [options] file...
+
+Compiles and links C++ as clang++ does, and builds the kernels of <gpuc/gpuc.hpp> for GPUs and for
+the CPU. It takes clang++'s options (see 'clang++ --help'), and these:
+
+  --offload-arch=LIST         GPUs to compile for, such as sm_90,gfx942; or native, or none.
+                              The CPU is always a target. The default is sm_75,sm_90,gfx90a,gfx942,
+                              without any vendor whose libraries are missing.
+  --cuda-path=DIR             The folder that holds bin/ptxas and nvvm/libdevice.
+  --rocm-path=DIR             The folder that holds amdgcn/bitcode.
+  --rocm-device-lib-path=DIR  The folder that holds ocml.bc.
+  -###                        Print the plan, and run nothing.
+  -save-temps[=obj]           Keep each target's IR, PTX and code objects, in the current folder or
+                              beside the output.
+  --inspect FILE...           List the kernels and targets in objects, libraries or executables.
+  --doctor                    List the toolchains and devices found, and how to get the others.
+  --print-abi-table           Print how each kind of capture reaches each target.
+  --help, --version
+
+A compiled program reads:
+
+  GPUC_DEVICE   cuda[:N], hip[:N], cpu or cpu-isolated. Unset: the best device there is.
+  GPUC_THREADS  The number of threads on the CPU. Unset: one for each core.
+  GPUC_REPORT   1: a table of launches and transfers on stderr at exit. A path: the same, as JSON.
+)";
+
+std::vector<std::string> OffloadOptions::toArguments() const {
+  std::vector<std::string> arguments;
+  if (archs)
+    arguments.push_back(archsFlag.str() + (archs->empty() ? "none" : join(*archs, ",")));
+  for (const TextOption &option : textOptions)
+    if (!(this->*option.value).empty())
+      arguments.push_back(option.flag.str() + this->*option.value);
+  return arguments;
+}
+
+OffloadOptions OffloadOptions::takeFrom(ArrayRef<const char *> &arguments) {
+  OffloadOptions options;
+  while (!arguments.empty() && takeOption(arguments.front(), options))
+    arguments = arguments.drop_front();
+  return options;
+}
+
+Expected<CommandLine> parseCommandLine(ArrayRef<const char *> arguments) {
+  namespace options = clang::options;
+  // Clang's table knows which words are options, and which are the values of others.
+  unsigned missingIndex = 0;
+  unsigned missingCount = 0;
+  const opt::InputArgList parsed = clang::getDriverOptTable().ParseArgs(
+      arguments, missingIndex, missingCount, opt::Visibility(options::ClangOption));
+
+  CommandLine line;
+  std::vector<bool> isOurs(arguments.size());
+  for (const opt::Arg *argument : parsed) {
+    const StringRef word = arguments[argument->getIndex()];
+    const auto *mode = find_if(modes, [&](const auto &each) { return each.first == word; });
+    if (mode != modes.end()) {
+      line.mode = mode->second;
+    } else if (argument->getOption().matches(options::OPT_save_temps_EQ)) {
+      line.temps = StringRef(argument->getValue()) == "obj" ? CommandLine::Temps::BesideOutput
+                                                            : CommandLine::Temps::Here;
+    } else if (word == "--offload-arch") {
+      return createStringError("write '--offload-arch=sm_90', with an equals sign");
+    } else if (!takeOption(word, line.offload)) {
+      if (argument->getOption().matches(options::OPT_INPUT))
+        line.inputs.push_back(word.str());
+      continue;
+    }
+    isOurs[argument->getIndex()] = true;
+  }
+  for (const auto &[argument, ours] : zip(arguments, isOurs))
+    if (!ours)
+      line.clangArguments.push_back(argument);
+
+  if (line.offload.archs) {
+    Expected<std::vector<std::string>> archs = resolveArchs(*line.offload.archs);
+    if (!archs)
+      return archs.takeError();
+    line.offload.archs = std::move(*archs);
+  }
+  return line;
+}
+
+} // namespace gpuc::driver

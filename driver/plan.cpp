@@ -1,0 +1,167 @@
+#include "driver/plan.h"
+
+#include "driver/compile.h"
+#include "driver/toolchain.h"
+
+#include <clang/Driver/Compilation.h>
+#include <clang/Driver/Driver.h>
+#include <clang/Driver/InputInfo.h>
+#include <clang/Driver/Job.h>
+#include <clang/Driver/Tool.h>
+#include <clang/Frontend/CompilerInvocation.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Options/Options.h>
+#include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/VirtualFileSystem.h>
+#include <llvm/Support/WithColor.h>
+#include <llvm/TargetParser/Host.h>
+
+namespace gpuc::driver {
+namespace {
+
+using namespace llvm;
+using clang::driver::Command;
+using clang::driver::Compilation;
+namespace options = clang::options;
+
+bool isCompile(const Command &job) {
+  return !job.getArguments().empty() && StringRef(job.getArguments().front()) == "-cc1";
+}
+
+std::string stemOf(const Command &job) {
+  return job.getInputInfos().empty()
+             ? "a"
+             : sys::path::stem(job.getInputInfos().front().getBaseInput()).str();
+}
+
+void compileWithGpuc(Command &job, const CommandLine &line, const opt::ArgList &all) {
+  OffloadOptions offload = line.offload;
+  if (line.temps != CommandLine::Temps::None) {
+    SmallString<128> prefix;
+    if (line.temps == CommandLine::Temps::BesideOutput)
+      prefix = sys::path::parent_path(all.getLastArgValue(options::OPT_o));
+    sys::path::append(prefix, stemOf(job));
+    offload.tempsPrefix = prefix.str();
+  }
+  opt::ArgStringList arguments{"-cc1"};
+  for (const std::string &argument : offload.toArguments())
+    arguments.push_back(all.MakeArgString(argument));
+  append_range(arguments, drop_begin(job.getArguments()));
+  job.replaceArguments(arguments);
+  job.replaceExecutable(Installation::get().executable.c_str());
+}
+
+/// The runtime is an archive, so a program without kernels takes nothing from it.
+void linkRuntime(Command &job, const opt::ArgList &all) {
+  opt::ArgStringList arguments = job.getArguments();
+  // It follows the user's own libraries, and precedes those that Clang adds.
+  const auto lastOf = [&](StringRef library) {
+    const auto found = find(reverse(arguments), library);
+    return found == arguments.rend() ? arguments.end() : std::prev(found.base());
+  };
+  const auto place = lastOf("-lstdc++") != arguments.end() ? lastOf("-lstdc++") : lastOf("-lc");
+  opt::ArgStringList added{all.MakeArgString(Installation::get().runtime())};
+  if (!all.hasArg(options::OPT_nostdlib, options::OPT_nodefaultlibs))
+    added.append({"--push-state", "--as-needed", "-ldl", "-lpthread", "--pop-state"});
+  // Plug-ins then use the executable's runtime, and with it one residency table.
+  added.push_back("--export-dynamic-symbol=__gpuc_*");
+  arguments.insert(place, added.begin(), added.end());
+  job.replaceArguments(arguments);
+}
+
+bool printDevicePlan(const Compilation &compilation, const OffloadOptions &offload) {
+  Expected<DevicePlan> plan = planDevices(offload);
+  if (!plan) {
+    WithColor::error(errs(), "gpuc") << toString(plan.takeError()) << "\n";
+    return false;
+  }
+  for (const Command &compile : compilation.getJobs()) {
+    if (!isCompile(compile) || compile.getInputInfos().empty() ||
+        !clang::driver::types::isCXX(compile.getInputInfos().front().getType()) ||
+        is_contained(compile.getArguments(), StringRef("-E")))
+      continue;
+    errs() << "# If " << compile.getInputInfos().front().getBaseInput()
+           << " has kernels, its compile also runs, side by side:\n#  a pass for the CPU\n";
+    for (const DeviceJob &job : plan->jobs) {
+      errs() << "#  a device pass for " << job.vendor->target->triple << ", with "
+             << job.tools.libraries << "\n";
+      for (const std::string &arch : job.archs) {
+        const std::string name = stemOf(compile) + "." + arch + ".";
+        errs() << "#   ";
+        for (const std::string &word : job.vendor->command(
+                 job.tools, arch, name + job.vendor->inputSuffix, name + job.vendor->outputSuffix))
+          sys::printArg(errs() << " ", word, true);
+        errs() << "\n";
+      }
+    }
+  }
+  for (const std::string &note : plan->notes)
+    errs() << "# " << note << "\n";
+  return true;
+}
+
+int run(clang::driver::Driver &driver, Compilation &compilation) {
+  SmallVector<std::pair<int, const Command *>, 4> failures;
+  int status = driver.ExecuteCompilation(compilation, failures);
+  for (const auto &[code, job] : failures) {
+    status = std::max(status, 1);
+    if (isCompile(*job) && code != 1)
+      WithColor::note(errs(), "gpuc")
+          << "the compiler has crashed, which is a bug in gpuc; please report it with the source "
+             "file, the command line and the output of 'gpuc --doctor'\n";
+  }
+  return status;
+}
+
+} // namespace
+
+int planAndRun(const CommandLine &line) {
+  SmallVector<const char *, 64> arguments{GPUC_CLANG,
+                                          "--driver-mode=g++",
+                                          "--start-no-unused-arguments",
+                                          "-D__GPUC__=1",
+                                          "-isystem",
+                                          Installation::get().includeFolder.c_str(),
+                                          "--end-no-unused-arguments"};
+  append_range(arguments, line.clangArguments);
+  if (line.mode == CommandLine::Mode::Version)
+    arguments.push_back("--version");
+
+  const std::unique_ptr<clang::DiagnosticOptions> diagnosticOptions =
+      clang::CreateAndPopulateDiagOpts(arguments);
+  clang::TextDiagnosticPrinter printer(errs(), *diagnosticOptions);
+  printer.setPrefix("gpuc");
+  clang::DiagnosticsEngine diagnostics(clang::DiagnosticIDs::create(), *diagnosticOptions, &printer,
+                                       false);
+  clang::ProcessWarningOptions(diagnostics, *diagnosticOptions, *vfs::getRealFileSystem(), false);
+
+  // Clang finds its headers, its configuration and the linker from where its own executable lies.
+  clang::driver::Driver driver(GPUC_CLANG, sys::getDefaultTargetTriple(), diagnostics, "gpuc");
+  driver.setTargetAndMode(clang::driver::ToolChain::getTargetAndModeFromProgramName(GPUC_CLANG));
+  const auto inProcess = [](SmallVectorImpl<const char *> &command) {
+    return compile(ArrayRef(command).drop_front(2));
+  };
+  driver.CC1Main = inProcess;
+  CrashRecoveryContext::Enable();
+  const std::unique_ptr<Compilation> compilation(driver.BuildCompilation(arguments));
+  if (!compilation || compilation->containsError())
+    return 1;
+
+  const opt::ArgList &all = compilation->getArgs();
+  for (Command &job : compilation->getJobs()) {
+    if (isCompile(job))
+      compileWithGpuc(job, line, all);
+    else
+      job.InProcess = false;
+    if (job.getCreator().isLinkJob() && !all.hasArg(options::OPT_r, options::OPT_emit_static_lib))
+      linkRuntime(job, all);
+  }
+  const int status = run(driver, *compilation);
+  if (all.hasArg(options::OPT__HASH_HASH_HASH) && !printDevicePlan(*compilation, line.offload))
+    return 1;
+  return status;
+}
+
+} // namespace gpuc::driver

@@ -1,0 +1,178 @@
+#include "driver/toolchain.h"
+
+#include "runtime/gpu_driver.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/Process.h>
+#include <llvm/Support/Program.h>
+
+namespace gpuc::driver {
+namespace {
+
+using namespace llvm;
+
+std::string environment(const char *name) { return sys::Process::GetEnv(name).value_or(""); }
+
+/// The folder above the `bin` that holds a program.
+std::string prefixOf(StringRef program) {
+  SmallString<128> real;
+  if (sys::fs::real_path(program, real))
+    return "";
+  return sys::path::parent_path(sys::path::parent_path(real)).str();
+}
+
+std::string prefixOnPath(StringRef name) {
+  const ErrorOr<std::string> program = sys::findProgramByName(name);
+  return program ? prefixOf(*program) : "";
+}
+
+/// The first of `prefix/suffix` that exists; empty if none does.
+std::string firstExisting(const std::string &prefix, ArrayRef<StringRef> suffixes) {
+  for (const StringRef suffix : suffixes)
+    if (!prefix.empty() && sys::fs::exists(prefix + suffix))
+      return prefix + suffix.str();
+  return "";
+}
+
+Expected<VendorTools> findCuda(const OffloadOptions &options) {
+  std::vector<std::string> prefixes{options.cudaPath};
+  if (options.cudaPath.empty())
+    prefixes = {environment("CUDA_PATH"), environment("CUDA_HOME"), GPUC_CUDA_PATH,
+                prefixOnPath("ptxas"), "/usr/local/cuda"};
+  for (const std::string &prefix : prefixes) {
+    const VendorTools tools{
+        firstExisting(prefix, {"/bin/ptxas"}),
+        firstExisting(prefix, {"/nvvm/libdevice/libdevice.10.bc",
+                               "/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc"})};
+    if (!tools.tool.empty() && !tools.libraries.empty())
+      return tools;
+  }
+  return createStringError(
+      "found no ptxas and libdevice" + (options.cudaPath.empty() ? "" : " in " + options.cudaPath) +
+      "; install the CUDA toolkit, or conda-forge's cuda-nvcc-tools and cuda-nvvm-tools, and name "
+      "its folder with --cuda-path= or CUDA_PATH");
+}
+
+Expected<VendorTools> findRocm(const OffloadOptions &options) {
+  const std::string named =
+      options.rocmDeviceLibraries.empty() ? options.rocmPath : options.rocmDeviceLibraries;
+  std::vector<std::string> prefixes{named};
+  if (named.empty())
+    prefixes = {environment("ROCM_PATH"), GPUC_ROCM_DEVICE_LIBS, prefixOnPath("hipconfig"),
+                "/opt/rocm"};
+  const std::string linker = GPUC_LLVM_BIN_DIR "/ld.lld";
+  if (!sys::fs::can_execute(linker))
+    return createStringError("found no " + linker + "; install lld 22");
+  for (const std::string &prefix : prefixes)
+    if (const std::string ocml = firstExisting(
+            prefix, {"/ocml.bc", "/amdgcn/bitcode/ocml.bc", "/lib/amdgcn/bitcode/ocml.bc"});
+        !ocml.empty())
+      return VendorTools{linker, sys::path::parent_path(ocml).str()};
+  return createStringError("found no ROCm device libraries" +
+                           (named.empty() ? "" : " in " + named) +
+                           "; install ROCm, or conda-forge's rocm-device-libs, and name its folder "
+                           "with --rocm-path= or ROCM_PATH");
+}
+
+std::vector<std::string> ptxasCommand(const VendorTools &tools, const std::string &arch,
+                                      const std::string &input, const std::string &output) {
+  return {tools.tool, "-O3", "-lineinfo", "--gpu-name", arch, input, "-o", output};
+}
+
+std::vector<std::string> lldCommand(const VendorTools &tools, const std::string &,
+                                    const std::string &input, const std::string &output) {
+  return {tools.tool, "-shared", "--no-undefined", input, "-o", output};
+}
+
+constexpr std::array<Vendor, 2> vendors{{
+    {"NVIDIA",
+     &codegen::nvptxTarget,
+     {"sm_75", "sm_90"},
+     bundler::ImageKind::Cubin,
+     "ptx",
+     "cubin",
+     true,
+     findCuda,
+     ptxasCommand},
+    {"AMD",
+     &codegen::amdgpuTarget,
+     {"gfx90a", "gfx942"},
+     bundler::ImageKind::AmdCodeObject,
+     "o",
+     "hsaco",
+     false,
+     findRocm,
+     lldCommand},
+}};
+
+std::vector<std::string> nativeArchs() {
+  std::vector<std::string> archs;
+  for (const runtime::Vendor &vendor : runtime::vendors)
+    for (int ordinal = 0; const auto driver = vendor.probe(ordinal).driver; ++ordinal)
+      archs.push_back(driver->properties().arch);
+  return archs;
+}
+
+} // namespace
+
+const Installation &Installation::get() {
+  static const Installation installation = [] {
+    const std::string executable =
+        sys::fs::getMainExecutable("gpuc", reinterpret_cast<void *>(&allVendors));
+    const std::string prefix = prefixOf(executable);
+    return Installation{executable, prefix + "/include", prefix + "/lib/gpuc"};
+  }();
+  return installation;
+}
+
+ArrayRef<Vendor> allVendors() { return vendors; }
+
+Expected<std::vector<std::string>> resolveArchs(ArrayRef<std::string> names) {
+  std::vector<std::string> archs;
+  for (const std::string &name : names) {
+    if (name == "none") {
+      archs.clear();
+      continue;
+    }
+    const std::vector<std::string> found = name == "native" ? nativeArchs() : std::vector{name};
+    if (found.empty())
+      return createStringError("--offload-arch=native found no GPU on this machine; name one, such "
+                               "as sm_90 or gfx942, or use 'none'");
+    for (const std::string &arch : found) {
+      if (none_of(vendors, [&](const Vendor &vendor) { return vendor.target->knowsArch(arch); }))
+        return createStringError("unknown GPU '" + arch +
+                                 "' in --offload-arch; use names such as sm_90 or gfx942, without "
+                                 "suffixes, or 'native' or 'none'");
+      if (!is_contained(archs, arch))
+        archs.push_back(arch);
+    }
+  }
+  return archs;
+}
+
+Expected<DevicePlan> planDevices(const OffloadOptions &options) {
+  DevicePlan plan;
+  for (const Vendor &vendor : vendors) {
+    DeviceJob job{&vendor, {}, {vendor.defaultArchs.begin(), vendor.defaultArchs.end()}};
+    if (options.archs) {
+      job.archs.clear();
+      copy_if(*options.archs, std::back_inserter(job.archs), vendor.target->knowsArch);
+    }
+    if (job.archs.empty())
+      continue;
+    if (Error missing = vendor.findTools(options).moveInto(job.tools)) {
+      const std::string why = toString(std::move(missing));
+      if (options.archs)
+        return createStringError("cannot compile for " + join(job.archs, ", ") + ": " + why);
+      plan.notes.push_back("no images for " + std::string(vendor.name) + " GPUs: " + why +
+                           "; or silence this with --offload-arch=");
+    } else {
+      plan.jobs.push_back(std::move(job));
+    }
+  }
+  return plan;
+}
+
+} // namespace gpuc::driver

@@ -1,0 +1,63 @@
+// Where gpuc's own files and the vendors' tools are, and which device passes they make possible.
+#pragma once
+
+#include "bundler/bundle.h"
+#include "codegen/target.h"
+#include "driver/options.h"
+
+namespace gpuc::driver {
+
+/// gpuc finds its own files relative to its executable.
+struct Installation {
+  std::string executable;
+  std::string includeFolder;
+  std::string libraryFolder;
+
+  static const Installation &get();
+  [[nodiscard]] std::string runtime() const { return libraryFolder + "/libgpuc_runtime.a"; }
+};
+
+/// What turns a back end's output into an image, for one vendor.
+struct VendorTools {
+  std::string tool;
+  /// As `GpuTarget::linkVendor` takes them.
+  std::string libraries;
+};
+
+struct Vendor {
+  const char *name;
+  const codegen::GpuTarget *target;
+  std::array<const char *, 2> defaultArchs;
+  bundler::ImageKind image;
+  /// The suffixes of the tool's input and output.
+  const char *inputSuffix;
+  const char *outputSuffix;
+  /// Whether the tool's input is an image too, for cards that came later.
+  bool keepsPtx;
+  /// The error says what is missing, and how to get it.
+  llvm::Expected<VendorTools> (*findTools)(const OffloadOptions &options);
+  std::vector<std::string> (*command)(const VendorTools &tools, const std::string &arch,
+                                      const std::string &input, const std::string &output);
+};
+
+llvm::ArrayRef<Vendor> allVendors();
+
+/// Checks each name, and expands `native` and `none`.
+llvm::Expected<std::vector<std::string>> resolveArchs(llvm::ArrayRef<std::string> names);
+
+/// One parse of a file, and the images that are made from it.
+struct DeviceJob {
+  const Vendor *vendor = nullptr;
+  VendorTools tools;
+  std::vector<std::string> archs;
+};
+
+struct DevicePlan {
+  std::vector<DeviceJob> jobs;
+  /// Why a vendor is left out of the default.
+  std::vector<std::string> notes;
+};
+
+llvm::Expected<DevicePlan> planDevices(const OffloadOptions &options);
+
+} // namespace gpuc::driver

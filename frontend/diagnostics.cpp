@@ -1,0 +1,54 @@
+#include "frontend/diagnostics.h"
+
+#include <clang/Basic/Diagnostic.h>
+
+namespace gpuc::frontend {
+namespace {
+
+/// Invalid if the host has not read the file, or if `#line` has renumbered it.
+clang::SourceLocation fromLocation(clang::SourceManager &sources, const bundler::Location &where) {
+  if (where.line == 0)
+    return {};
+  clang::FileID file = sources.getMainFileID();
+  if (where.file != sources.getBufferName(sources.getLocForStartOfFile(file))) {
+    const clang::OptionalFileEntryRef entry =
+        sources.getFileManager().getOptionalFileRef(where.file);
+    file = entry ? sources.translateFile(*entry) : clang::FileID();
+  }
+  if (file.isInvalid())
+    return {};
+  const clang::SourceLocation location =
+      sources.translateLineCol(file, where.line, std::max(1U, where.column));
+  return toLocation(sources, location).line == where.line ? location : clang::SourceLocation();
+}
+
+void emit(clang::SourceManager &sources, clang::DiagnosticsEngine::Level level,
+          const bundler::Location &where, const std::string &message) {
+  clang::DiagnosticsEngine &engine = sources.getDiagnostics();
+  const clang::SourceLocation location = fromLocation(sources, where);
+  const bool needsPrefix = location.isInvalid() && where.line != 0;
+  engine.Report(location, engine.getCustomDiagID(level, "%0"))
+      << (needsPrefix ? where.fileAndLine() + ": " + message : message);
+}
+
+} // namespace
+
+bundler::Location toLocation(const clang::SourceManager &sources, clang::SourceLocation location) {
+  const clang::PresumedLoc presumed = sources.getPresumedLoc(location);
+  if (presumed.isInvalid())
+    return {};
+  return {presumed.getFilename(), presumed.getLine(), presumed.getColumn()};
+}
+
+void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> errors) {
+  std::set<std::pair<bundler::Location, std::string>> seen;
+  for (const bundler::Diagnostic &error : errors) {
+    if (!seen.emplace(error.location, error.message).second)
+      continue;
+    emit(sources, clang::DiagnosticsEngine::Error, error.location, error.message);
+    for (const bundler::Note &note : error.notes)
+      emit(sources, clang::DiagnosticsEngine::Note, note.location, note.message);
+  }
+}
+
+} // namespace gpuc::frontend

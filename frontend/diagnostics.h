@@ -1,0 +1,15 @@
+// Diagnostics cross from pass to pass as plain data, and are printed through the host pass's Clang.
+#pragma once
+
+#include "bundler/signature.h"
+
+#include <clang/Basic/SourceManager.h>
+
+namespace gpuc::frontend {
+
+bundler::Location toLocation(const clang::SourceManager &sources, clang::SourceLocation location);
+
+/// Reports each error once, however many passes have found it.
+void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> errors);
+
+} // namespace gpuc::frontend

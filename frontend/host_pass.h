@@ -1,0 +1,32 @@
+// Clang's ordinary compilation of a file, with a stop for its kernels before the back end runs.
+#pragma once
+
+#include "frontend/device_pass.h"
+
+namespace gpuc::frontend {
+
+/// The names, in the host's own module, of the functions that the kernels' records tie into.
+struct HostSymbols {
+  /// For each kernel, its `descriptor_of`.
+  std::vector<std::string> descriptors;
+  std::vector<std::string> countFunctions;
+};
+
+/// What the driver does with a file that has kernels. The calls come in this order, once each.
+class Offloader {
+public:
+  virtual ~Offloader() = default;
+
+  /// The file has parsed, so the device passes can start.
+  virtual void start(const Source &source) = 0;
+
+  /// Returns the errors of all passes. If there are none, it has arranged for `compiler` to embed
+  /// the kernels.
+  virtual std::vector<bundler::Diagnostic> finish(clang::CompilerInstance &compiler, Unit host,
+                                                  const HostSymbols &symbols) = 0;
+};
+
+/// Does what `clang -cc1` does with `compiler`'s invocation.
+bool runHostPass(clang::CompilerInstance &compiler, Offloader &offloader);
+
+} // namespace gpuc::frontend

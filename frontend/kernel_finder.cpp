@@ -1,0 +1,88 @@
+#include "frontend/kernel_finder.h"
+
+#include "frontend/diagnostics.h"
+#include "frontend/kernel_module.h"
+#include "frontend/traits.h"
+#include "frontend/type_graph.h"
+
+#include <clang/AST/DeclTemplate.h>
+#include <clang/Frontend/CompilerInstance.h>
+
+namespace gpuc::frontend {
+namespace {
+
+using namespace clang;
+
+template <class T> const T *member(const CXXRecordDecl &closure, llvm::StringRef name) {
+  return closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<T>();
+}
+
+/// Where the kernel's lambda or call operator is written.
+SourceLocation locate(const CXXRecordDecl &closure, const FunctionDecl &kernel) {
+  const CXXRecordDecl *body = closure.field_begin()->getType()->getPointeeCXXRecordDecl();
+  if (!body)
+    return kernel.getPointOfInstantiation();
+  const DeclContextLookupResult calls =
+      body->lookup(closure.getASTContext().DeclarationNames.getCXXOperatorName(OO_Call));
+  return body->isLambda() || calls.empty() ? body->getLocation() : calls.front()->getLocation();
+}
+
+} // namespace
+
+bool KernelFinder::HandleTopLevelDecl(DeclGroupRef group) {
+  llvm::append_range(definitions, group);
+  return true;
+}
+
+void KernelFinder::HandleCXXStaticMemberVarInstantiation(VarDecl *variable) {
+  definitions.push_back(variable);
+}
+
+std::vector<const FunctionDecl *> KernelFinder::findKernels() const {
+  std::vector<const FunctionDecl *> kernels;
+  if (const auto *descriptorOf = dyn_cast_or_null<FunctionTemplateDecl>(
+          findInLibrary(compiler.getASTContext(), "descriptor_of", true)))
+    for (const FunctionDecl *kernel : descriptorOf->specializations())
+      if (kernel->hasBody())
+        kernels.push_back(kernel);
+  return kernels;
+}
+
+Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
+                            std::vector<CXXMethodDecl *> &countFunctions) {
+  Unit unit;
+  TypeGraph graph(compiler.getSema(), unit.signatures, unit.errors);
+  std::vector<Root> roots;
+  unit.signatures.kernels.resize(kernels.size());
+  for (auto [function, kernel] : llvm::zip(kernels, unit.signatures.kernels)) {
+    const auto &closure = *cast<ClassTemplateSpecializationDecl>(
+        function->getTemplateSpecializationArgs()->get(0).getAsType()->getAsCXXRecordDecl());
+    const llvm::ArrayRef<TemplateArgument> arguments = closure.getTemplateArgs().asArray();
+    kernel.closure = graph.addClosure(closure);
+    kernel.key = unit.signatures.types[kernel.closure].key;
+    kernel.location = toLocation(compiler.getSourceManager(), locate(closure, *function));
+    kernel.rank = arguments.back().pack_size();
+    roots.push_back({member<FunctionDecl>(closure, "item"), &kernel.item});
+    const auto *combine = member<FunctionDecl>(closure, "combine");
+    if (!combine)
+      continue;
+    roots.push_back({combine, &kernel.combine});
+    roots.push_back({member<FunctionDecl>(closure, "initial"), &kernel.initial});
+    const QualType value = arguments.front().getAsType();
+    kernel.value = graph.add(value);
+    if (const std::string why = graph.whyNotFlat(value); !why.empty())
+      unit.errors.push_back({kernel.location,
+                             "gpuc::reduce needs a flat type, and '" +
+                                 unit.signatures.types[*kernel.value].name + "' is not: " + why +
+                                 "; reduce indices in place of pointers",
+                             {}});
+  }
+  countFunctions = graph.countFunctions();
+  // Generating code can load more declarations from a precompiled header.
+  const std::vector<Decl *> soFar = definitions;
+  unit.module =
+      generateKernelModule(compiler, *unit.context, soFar, roots, unit.signatures, unit.errors);
+  return unit;
+}
+
+} // namespace gpuc::frontend

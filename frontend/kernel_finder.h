@@ -1,0 +1,47 @@
+// The part of a pass that is the same on the host and for a device.
+#pragma once
+
+#include "bundler/signature.h"
+
+#include <clang/AST/ASTConsumer.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+
+namespace clang {
+class CompilerInstance;
+class CXXMethodDecl;
+} // namespace clang
+
+namespace gpuc::frontend {
+
+/// What one pass makes of a source file.
+struct Unit {
+  bundler::Signatures signatures;
+  std::unique_ptr<llvm::LLVMContext> context = std::make_unique<llvm::LLVMContext>();
+  /// Null if the file has no kernels, or does not parse.
+  std::unique_ptr<llvm::Module> module;
+  std::vector<bundler::Diagnostic> errors;
+};
+
+class KernelFinder : public clang::ASTConsumer {
+public:
+  explicit KernelFinder(clang::CompilerInstance &instance) : compiler(instance) {}
+
+  bool HandleTopLevelDecl(clang::DeclGroupRef group) override;
+  void HandleCXXStaticMemberVarInstantiation(clang::VarDecl *variable) override;
+
+protected:
+  /// The instantiations of `gpuc::detail::descriptor_of`, one for each kernel.
+  [[nodiscard]] std::vector<const clang::FunctionDecl *> findKernels() const;
+
+  /// Also gives the traits' functions, in the order of `Signatures::countFunctions`.
+  Unit describe(llvm::ArrayRef<const clang::FunctionDecl *> kernels,
+                std::vector<clang::CXXMethodDecl *> &countFunctions);
+
+  clang::CompilerInstance &compiler;
+
+private:
+  std::vector<clang::Decl *> definitions;
+};
+
+} // namespace gpuc::frontend

@@ -1,0 +1,32 @@
+// Generates the IR of a file's kernels.
+//
+// Every pass does this with a code generator of its own and with fixed options, so that the IR, and
+// with it every verdict, is the same at each `-O` and under sanitizers or coverage.
+#pragma once
+
+#include "bundler/signature.h"
+
+#include <clang/AST/DeclCXX.h>
+#include <llvm/IR/Module.h>
+
+namespace clang {
+class CompilerInstance;
+} // namespace clang
+
+namespace gpuc::frontend {
+
+/// A function that the module must define, and where to put its name.
+struct Root {
+  const clang::FunctionDecl *function = nullptr;
+  std::string *name = nullptr;
+};
+
+/// `definitions` are the file's top-level declarations. A global that is mutable or initialised at
+/// run time is only declared in the module, so that nothing can mistake its first value for its
+/// only one.
+std::unique_ptr<llvm::Module>
+generateKernelModule(clang::CompilerInstance &compiler, llvm::LLVMContext &context,
+                     llvm::ArrayRef<clang::Decl *> definitions, llvm::ArrayRef<Root> roots,
+                     bundler::Signatures &signatures, std::vector<bundler::Diagnostic> &errors);
+
+} // namespace gpuc::frontend

@@ -1,0 +1,22 @@
+// Reads users' specialisations of `gpuc::buffer_traits`.
+#pragma once
+
+#include "bundler/signature.h"
+
+#include <clang/AST/DeclCXX.h>
+
+namespace clang {
+class Sema;
+} // namespace clang
+
+namespace gpuc::frontend {
+
+/// The declaration of `gpuc::name`, or of `gpuc::detail::name`; null if the file has none.
+clang::NamedDecl *findInLibrary(clang::ASTContext &context, llvm::StringRef name, bool isDetail);
+
+/// For each member of `record` that a trait lists, the function that counts its elements.
+llvm::DenseMap<const clang::FieldDecl *, clang::CXXMethodDecl *>
+findCountFunctions(clang::Sema &sema, const clang::CXXRecordDecl &record,
+                   std::vector<bundler::Diagnostic> &errors);
+
+} // namespace gpuc::frontend
