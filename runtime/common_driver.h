@@ -57,7 +57,7 @@ public:
   void download(void *host, const void *device, std::size_t bytes) final;
   void synchronize() final;
   void *findFunction(void *module, const std::string &name) override;
-  void reserveStack(void *function, std::size_t bytes) final;
+  void reserveStack(void *function, std::size_t bytes) override;
   void launch(void *function, const Shape &shape, void **parameters) final;
 
 protected:

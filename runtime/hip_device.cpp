@@ -35,6 +35,10 @@ static_assert(offsetof(DeviceProperties, multiProcessorCount) == 388 &&
 /// HIP counts the threads of each dimension in 32 bits.
 constexpr std::array<std::uint32_t, 3> maxBlocks{UINT32_MAX / bundler::blockThreads, 65535, 65535};
 
+/// Releases of HIP 6 cut a larger dynamic stack down to this, and say nothing.
+constexpr std::size_t largestStackOfHip6 = std::size_t{16} << 10;
+constexpr int firstVersionOfHip7 = 70'000'000;
+
 template <class T> T readAt(const std::string &bytes, std::size_t offset) {
   T value{};
   bytes.copy(reinterpret_cast<char *>(&value), sizeof value, offset);
@@ -89,8 +93,8 @@ public:
   };
 
   explicit HipDriver(const VendorLibrary &library)
-      : CommonDriver(dialect, library), getErrorName(library, "hipGetErrorName"),
-        getErrorText(library, "hipGetErrorString"),
+      : CommonDriver(dialect, library), getVersion(library, "hipRuntimeGetVersion"),
+        getErrorName(library, "hipGetErrorName"), getErrorText(library, "hipGetErrorString"),
         getProperties(library, "hipGetDevicePropertiesR0600"), getDevice(library, "hipGetDevice"),
         setDevice(library, "hipSetDevice"), load(library, "hipModuleLoadData") {}
 
@@ -117,6 +121,17 @@ public:
     void *function = CommonDriver::findFunction(module, name);
     frames[function] = readFrameBytes(codeObjects.at(module), name);
     return function;
+  }
+
+  void reserveStack(void *function, std::size_t bytes) override {
+    int version = 0;
+    check(getVersion, &version);
+    const std::size_t wanted = frameBytes(function) + bytes;
+    if (version < firstVersionOfHip7 && wanted > largestStackOfHip6)
+      throw error("this recursive kernel needs " + std::to_string(wanted) +
+                  " bytes of stack for each thread, and HIP 6 gives at most " +
+                  std::to_string(largestStackOfHip6) + "; use smaller local arrays, or ROCm 7");
+    CommonDriver::reserveStack(function, bytes);
   }
 
 private:
@@ -147,6 +162,7 @@ private:
     return getErrorText(status) + (" (" + std::string(getErrorName(status)) + ")");
   }
 
+  VendorFunction<int(int *version)> getVersion;
   VendorFunction<const char *(int status)> getErrorName;
   VendorFunction<const char *(int status)> getErrorText;
   VendorFunction<int(DeviceProperties *properties, int device)> getProperties;

@@ -43,4 +43,17 @@ int main() {
   // NOTE: .uses_dynamic_stack: true
   // NOTE-LABEL: .name: gpuc_kernel_2_general
   gpuc::parallel_for(100, [&](int row) { std::sort(&x[64 * row], &x[64 * row] + 64); });
+
+  // HIP 6, which the stand-in plays, would give this kernel less stack than it asks for.
+  // CHECK: this recursive kernel needs {{[0-9]+}} bytes {{.*}} HIP 6 gives at most 16384
+  try {
+    gpuc::parallel_for(100, [&](int row) {
+      double sorted[1024];
+      std::copy_n(x.begin(), 1024, sorted);
+      std::sort(sorted, sorted + 1024);
+      x[1024 + row] = sorted[row];
+    });
+  } catch (const gpuc::error &error) {
+    std::fputs(error.what(), stderr);
+  }
 }

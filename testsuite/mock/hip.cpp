@@ -108,6 +108,12 @@ const char *hipGetErrorName(int status) {
 
 const char *hipGetErrorString(int) { return "the stand-in refuses"; }
 
+int hipRuntimeGetVersion(int *version) {
+  MOCK_CALL();
+  *version = 60'342'134;
+  return Success;
+}
+
 int hipGetDeviceCount(int *count) {
   MOCK_CALL();
   *count = static_cast<int>(cards("HIP").size());
