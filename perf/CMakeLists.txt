@@ -8,8 +8,9 @@ find_program(GPUC_NVCC nvcc HINTS ${GPUC_CUDA_PATH}/bin PATHS /usr/local/cuda/bi
 if(GPUC_NVCC)
   get_filename_component(cuda_root ${GPUC_NVCC} REALPATH)
   get_filename_component(cuda_root ${cuda_root}/../.. ABSOLUTE)
-  find_library(GPUC_CUDART libcudart_static.a HINTS ${cuda_root}
-               PATH_SUFFIXES lib64 lib targets/x86_64-linux/lib)
+  # A toolkit with only what gpuc needs has an nvcc too, but no runtime library and no headers.
+  find_library(GPUC_CUDART libcudart_static.a PATHS ${cuda_root} NO_DEFAULT_PATH
+               PATH_SUFFIXES lib64 lib lib/x86_64-linux-gnu targets/x86_64-linux/lib)
 endif()
 if(GPUC_NVCC AND GPUC_CUDART)
   set(has_cuda true)
