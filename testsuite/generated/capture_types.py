@@ -80,8 +80,8 @@ class Struct:
     name: str
     head: str
     members: list[str] = field(default_factory=list)
-    # For each member that holds data, its position in `members` and its name.
-    fields: list[tuple[int, str]] = field(default_factory=list)
+    # The positions in `members` of those that hold data.
+    fields: list[int] = field(default_factory=list)
     pack: int | None = None
 
     def __str__(self) -> str:
@@ -244,7 +244,7 @@ class TypeMaker:
                 declaration = f"{member.name} {name};"
             else:
                 declaration, member = self.data_member(name, depth, misaligned)
-            struct.fields.append((len(struct.members), name))
+            struct.fields.append(len(struct.members))
             struct.members.append(declaration)
             parts.append(("{}." + name, member))
 

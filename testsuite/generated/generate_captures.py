@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import random
+from collections.abc import Callable
 from pathlib import Path
 
 from capture_types import Leaf, Place, Type, TypeMaker
@@ -87,8 +88,9 @@ def natural(text: str) -> int:
     return int(text)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def write_cases(description: str, make_case: Callable[[int, int], str]) -> None:
+    """Writes the cases that the command line asks for."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--seed", type=natural, default=1)
     parser.add_argument("--count", type=natural, default=70, help="types, with one kernel each")
     parser.add_argument("--first", type=natural, default=0, help="the number of the first case")
@@ -96,14 +98,14 @@ def main() -> None:
     options = parser.parse_args()
     numbers = range(options.first, options.first + options.count)
     options.output.write_text(
-        f"// Written by generate_captures.py --seed {options.seed}.\n"
+        f"// Written by {parser.prog} --seed {options.seed}.\n"
         '#include "testsuite/generated/capture_checks.h"\n\n'
         '#pragma clang diagnostic ignored "-Wpacked-non-pod"\n\n'
         "// NOLINTBEGIN\nnamespace capturetest {\n\n"
-        + "\n".join(test_case(options.seed, number) for number in numbers)
+        + "\n".join(make_case(options.seed, number) for number in numbers)
         + "\n}\n// NOLINTEND\n"
     )
 
 
 if __name__ == "__main__":
-    main()
+    write_cases(__doc__, test_case)

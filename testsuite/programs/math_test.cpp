@@ -80,7 +80,8 @@ struct RoundedCase {
 
 /// Where a function has zeros that no library resolves, its error is absolute. NVIDIA states the
 /// intervals, and the figures for the Bessel functions; for lgamma it says only "larger".
-template <class T> double allowedAbsoluteError(Rounded function, const Arguments<T> &a) {
+template <class T>
+long double allowedAbsoluteError(Rounded function, const Arguments<T> &a, long double reference) {
   constexpr bool single = sizeof(T) == 4;
   constexpr double bessel = single ? 2.2e-6 : 5e-12;
   constexpr double epsilon = std::numeric_limits<T>::epsilon();
@@ -97,8 +98,9 @@ template <class T> double allowedAbsoluteError(Rounded function, const Arguments
     return gpuc::device_name().starts_with("cuda") || std::fabs(a.x) < 0.5 ? 0 : epsilon;
   case Rounded::Jn:
   case Rounded::Yn:
+    // Beyond their zeros, these inherit the error of orders 0 and 1 as a relative one.
     if (std::fabs(a.x) <= std::abs(a.n % 128))
-      return 0;
+      return std::fabs(a.x) >= 8 ? 8 * bessel * std::fabs(reference) : 0;
     return std::fabs(a.x) >= 8 ? bessel : 8 * epsilon;
   default:
     return 0;
@@ -115,7 +117,7 @@ template <class T> void checkRounded(const RoundedCase &test) {
     const Arguments<T> &a = arguments[i];
     const auto reference = evaluate<long double>(test.function, a.x, a.y, a.z, a.n);
     const double ulps = ulpsApart(results[i], reference);
-    const double absolute = allowedAbsoluteError(test.function, a);
+    const long double absolute = allowedAbsoluteError(test.function, a, reference);
     if (absolute == 0)
       worst = std::max(worst, ulps);
     if (ulps > allowed && !(std::fabs(results[i] - reference) < absolute) && ++failures <= 5)
