@@ -67,6 +67,16 @@ std::string describeValue(const void *value, std::size_t bytes) {
   return join(bytes, " bytes 0x", std::hex, bits);
 }
 
+/// Empty unless a kernel may be given the address. gpuc sets bit 56 in that of an object which the
+/// kernel compares but never accesses, so that it is no address of the host's either.
+/// This is stricter than HIP: of a large object, gpuc may copy only the members in use, and pass
+/// the address at which the object would start. A test of that needs a device that runs kernels.
+std::string describeAddress(const void *address) {
+  if (!address)
+    return "null";
+  return reinterpret_cast<std::uintptr_t>(address) >> 56 == 1 ? "token" : card().locate(address);
+}
+
 /// HIP gets neither a count nor sizes. gpuc ends the array with a null pointer and keeps the values
 /// in one block, laid out as the kernel's are, and that gives both away.
 void checkArguments(const Kernel &kernel, void **parameters) {
@@ -90,7 +100,7 @@ void checkArguments(const Kernel &kernel, void **parameters) {
             " of ", kernel.name, " is a ", argument.kind, " of ", argument.bytes, " bytes");
     void *address = nullptr;
     std::memcpy(static_cast<void *>(&address), parameters[k], sizeof address);
-    const std::string place = address ? card().locate(address) : "null";
+    const std::string place = describeAddress(address);
     require(!place.empty(), "argument ", k, " of ", kernel.name, ", ", address,
             ", points into no live allocation");
     log(join("  argument ", k, ": ", place));
