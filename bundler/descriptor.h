@@ -124,13 +124,14 @@ struct Descriptor {
   std::uint32_t itemsPerThread = 1;
   /// The stack that a GPU thread of a recursive kernel needs; 0 without recursion.
   std::uint32_t stackBytes = 0;
+  bool hasFastVariant = true;
   bool canFail = false;
   bool prints = false;
   std::vector<Site> sites;
 
   void fields(auto &archive) {
     archive(isForGpu, rank, objects, slots, parameters, parameterBytes, footprint, valueBytes,
-            valueAlignment, itemsPerThread, stackBytes, canFail, prints, sites);
+            valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail, prints, sites);
   }
 };
 

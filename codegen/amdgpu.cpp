@@ -10,7 +10,8 @@ namespace {
 
 using namespace llvm;
 
-constexpr unsigned codeObjectVersion = 600;
+/// Version 6 adds only generic targets, and the first releases of HIP 6 do not load it.
+constexpr unsigned codeObjectVersion = 500;
 
 /// Only exact names, since that is what HIP's loader compares.
 bool knowsArch(StringRef arch) {
@@ -34,9 +35,13 @@ void makeKernel(Function &entry) {
 }
 
 Error linkVendor(Module &module, StringRef arch, const std::string &folder) {
-  for (const char *name : {"/ocml.bc", "/ockl.bc"})
-    if (Error error = linkBitcode(module, folder + name))
-      return error;
+  // The optimiser has noted what the kernels do not use, and that was before they called anything.
+  for (Function &function : module)
+    for (const Attribute attribute : function.getAttributes().getFnAttrs())
+      if (attribute.isStringAttribute() && attribute.getKindAsString().starts_with("amdgpu-no-"))
+        function.removeFnAttr(attribute.getKindAsString());
+  if (Error error = linkBitcode(module, folder + "/ocml.bc"))
+    return error;
 
   // Each of the `oclc` libraries is one of these constants, and a ROCm release has no file for the
   // processors that came after it.

@@ -82,8 +82,9 @@ Embedding::Embedding(Module &cpu, StringRef bundle, std::vector<std::string> des
   for (std::size_t kernel = 0; kernel < descriptors.size(); ++kernel) {
     for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General}) {
       Function *entry = cpu.getFunction(entryName(kernel, variant));
-      entry->setLinkage(GlobalValue::InternalLinkage);
-      entries.push_back(entry);
+      if (entry)
+        entry->setLinkage(GlobalValue::InternalLinkage);
+      entries.push_back(entry ? entry : Constant::getNullValue(builder.getPtrTy()));
     }
   }
   Constant *record =

@@ -35,19 +35,20 @@ std::string withDetail(const std::string &summary, const std::string &detail) {
   return detail.empty() ? summary : summary + ": " + detail;
 }
 
-/// `exception` is the call that allocates it.
+/// `exception` is the call that allocates it. A device pass has no type information, so the type is
+/// known by its constructor.
 Failure describeThrow(const CallBase &exception) {
-  std::string type = "an exception";
-  std::string text;
   for (const User *user : exception.users()) {
     const auto *call = dyn_cast<CallBase>(user);
-    if (call && calleeName(*call) == "__cxa_throw")
-      type = StringRef(demangle(call->getArgOperand(1)->stripPointerCasts()->getName()))
-                 .drop_front(StringRef("typeinfo for ").size());
-    else if (call && text.empty())
-      text = textOf(*call, 1);
+    ItaniumPartialDemangler demangler;
+    const std::string symbol = call ? calleeName(*call).str() : "";
+    if (demangler.partialDemangle(symbol.c_str()) || !demangler.isCtorOrDtor())
+      continue;
+    const std::unique_ptr<char, decltype(&std::free)> type(
+        demangler.getFunctionDeclContextName(nullptr, nullptr), &std::free);
+    return {escaped(withDetail(std::string("the kernel threw ") + type.get(), textOf(*call, 1)))};
   }
-  return {escaped(withDetail("the kernel threw " + type, text))};
+  return {"the kernel threw an exception"};
 }
 
 /// `std::__throw_out_of_range_fmt` and its kin.

@@ -2,6 +2,7 @@
 
 #include "codegen/entry.h"
 #include "codegen/legality.h"
+#include "codegen/math.h"
 #include "codegen/normalise.h"
 #include "codegen/passes.h"
 #include "codegen/runtime_calls.h"
@@ -42,6 +43,19 @@ void dropDeadCode(Function &function) {
   RecursivelyDeleteTriviallyDeadInstructionsPermissive(all);
 }
 
+/// Such a kernel is bound by its arithmetic, and a second variant would only double a long compile.
+bool isHuge(const KernelIr &kernel, const DeviceLibrary &library) {
+  constexpr std::size_t mathCall = 100;
+  std::size_t size = 0;
+  for (const Instruction *instruction : kernel.instructions()) {
+    const auto *call = dyn_cast<CallBase>(instruction);
+    const bool isMath = call && (isMathIntrinsic(call->getIntrinsicID()) ||
+                                 library.hasMathFunction(calleeName(*call)));
+    size += isMath ? mathCall : 1;
+  }
+  return size > 4000;
+}
+
 void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
            LoweredKernels &lowered) {
   copyRecursiveFunctions(kernel);
@@ -75,8 +89,10 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   const Group group = coarsen(kernel, slots, footprint, descriptor);
   descriptor.footprint = footprint.describe(group.streams);
   descriptor.itemsPerThread = group.items;
+  descriptor.hasFastVariant = group.function || !isHuge(kernel, library);
   for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General})
-    generateEntry(kernel, slots, group, descriptor, variant, entryName(number, variant));
+    if (descriptor.hasFastVariant || variant == bundler::Variant::General)
+      generateEntry(kernel, slots, group, descriptor, variant, entryName(number, variant));
   lowered.descriptors.push_back(std::move(descriptor));
   lowered.usedFields.push_back(boundary.usedFields);
 }

@@ -234,6 +234,8 @@ bool Launcher::isCovered(const Use &use) const {
 }
 
 bool Launcher::allowsFastVariant(std::span<const bundler::Axis> space) const {
+  if (!descriptor->hasFastVariant)
+    return false;
   for (const Group &group : groups)
     if (group.hasSeveralObjects && group.isWritten)
       return false;

@@ -106,6 +106,11 @@ template <class To, class From>
   barrier();
   if (*static_cast<volatile U32 *>(&call.control->failed) != 0)
     hasFailed = 1;
+#ifdef __AMDGPU__
+  // A lane that fails may be set aside, and record that only when the rest of its wave has ended.
+  if (static_cast<U32>(__builtin_popcountll(__gpu_lane_mask())) != warpLanes())
+    hasFailed = 1;
+#endif
   barrier();
   return hasFailed != 0;
 }

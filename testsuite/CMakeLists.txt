@@ -1,0 +1,75 @@
+# Registers every test with ctest. The target `tests` builds what they need.
+find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_program(GPUC_LIT lit HINTS ${GPUC_LLVM_BIN_DIR} REQUIRED)
+find_path(GPUC_EIGEN_DIR Eigen/Core PATH_SUFFIXES eigen3)
+
+add_custom_target(tests)
+add_dependencies(tests toolchain examples)
+
+# Run-time tests hold an image for each vendor whose libraries were found, and for any card here.
+set(archs none)
+if(EXISTS ${GPUC_CUDA_PATH}/bin/ptxas)
+  string(APPEND archs ",sm_90")
+endif()
+if(EXISTS ${GPUC_ROCM_DEVICE_LIBS}/ocml.bc)
+  string(APPEND archs ",gfx942")
+endif()
+if(EXISTS /dev/nvidia0 OR EXISTS /dev/kfd)
+  string(APPEND archs ",native")
+endif()
+set(GPUC_TEST_ARCHS "" CACHE STRING "The GPUs that run-time tests are built for; empty for a default")
+if(GPUC_TEST_ARCHS)
+  set(archs ${GPUC_TEST_ARCHS})
+endif()
+
+add_library(test_main STATIC support/main.cpp)
+target_include_directories(test_main PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+target_link_libraries(test_main PRIVATE GTest::gtest)
+
+# gpuc_add_runtime_test(<name> SOURCES <file>... [FLAGS <flag>...])
+#
+# A GoogleTest program that gpuc compiles, and that runs on every kind of device.
+function(gpuc_add_runtime_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
+  set(program ${PROJECT_BINARY_DIR}/testsuite/bin/${name})
+  gpuc_add_program(
+    ${name}
+    SOURCES ${arg_SOURCES}
+    OUTPUT ${program}
+    FLAGS --offload-arch=${archs} ${arg_FLAGS}
+    LINK $<TARGET_FILE:test_main> $<TARGET_FILE:GTest::gtest>)
+  add_dependencies(tests ${name}_program)
+  foreach(device cpu cpu-isolated cuda hip)
+    add_test(NAME ${name}:${device} COMMAND ${program} --gtest_brief=1)
+    set_tests_properties(${name}:${device} PROPERTIES ENVIRONMENT GPUC_DEVICE=${device}
+                                                      SKIP_RETURN_CODE 77 TIMEOUT 300)
+  endforeach()
+endfunction()
+
+file(GLOB programs CONFIGURE_DEPENDS programs/*_test.cpp)
+foreach(source IN LISTS programs)
+  get_filename_component(name ${source} NAME_WE)
+  gpuc_add_runtime_test(${name} SOURCES ${source})
+endforeach()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  get_filename_component(folder ${folder} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+add_dependencies(tests mocks)
+
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+file(GLOB lit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp */*.test)
+list(FILTER lit_tests EXCLUDE REGEX "^(programs|unit|mock|generated|support)/")
+foreach(test IN LISTS lit_tests)
+  add_test(NAME ${test} COMMAND ${GPUC_LIT} --verbose --show-unsupported --workers 1
+                                ${CMAKE_CURRENT_BINARY_DIR}/${test})
+  set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "Unsupported: 1" TIMEOUT 300)
+endforeach()
+
+# Never built: it puts lit's sources in compile_commands.json, for clang-tidy and editors.
+list(FILTER lit_tests INCLUDE REGEX "\\.cpp$")
+add_library(lit_sources OBJECT ${lit_tests})
+target_include_directories(lit_sources PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)

@@ -1,0 +1,7 @@
+#include <gpuc/gpuc.hpp>
+
+int main() {
+  std::vector<int> squares(100);
+  gpuc::parallel_for(squares.size(), [&](int i) { squares[i] = i * i; });
+  std::printf("%d\n", squares[12]);
+}

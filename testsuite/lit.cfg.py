@@ -1,0 +1,54 @@
+"""Configures lit. docs/testing.md lists the substitutions and features."""
+
+import importlib
+import os
+import re
+import subprocess
+from typing import Any
+
+
+def configure(config: Any) -> None:
+    here = os.path.dirname(os.path.abspath(__file__))
+    gpuc = os.path.join(config.build_root, "bin", "gpuc")
+
+    config.name = "gpuc"
+    config.test_format = importlib.import_module("lit.formats").ShTest()
+    config.suffixes = [".cpp", ".test"]
+    config.excludes = ["programs", "unit", "mock", "generated", "support", "Inputs"]
+    config.test_source_root = here
+    config.test_exec_root = os.path.join(config.build_root, "testsuite")
+    config.environment["PATH"] = os.pathsep.join(
+        [config.llvm_bin, os.path.join(config.llvm_bin, "..", "libexec", "llvm"), os.environ["PATH"]]
+    )
+    for name in ("CUDA_PATH", "CUDA_HOME", "ROCM_PATH"):
+        if name in os.environ:
+            config.environment[name] = os.environ[name]
+
+    doctor = subprocess.run([gpuc, "--doctor"], capture_output=True, text=True, check=True).stdout
+    for feature, vendor in (("nvptx", "NVIDIA"), ("amdgpu", "AMD")):
+        if re.search(rf"^ +{vendor} +yes", doctor, re.MULTILINE):
+            config.available_features.add(feature)
+    if os.path.isdir(config.eigen):
+        config.available_features.add("eigen")
+    cards = re.findall(r"^ +(cuda|hip):0 ", doctor, re.MULTILINE)
+
+    # One processor of each vendor keeps compiles short. Beside a card, tests must run on it.
+    archs = ["none"]
+    archs += ["sm_90"] if "nvptx" in config.available_features else []
+    archs += ["gfx942"] if "amdgpu" in config.available_features else []
+    archs += ["native"] if cards else []
+    devices = ",".join(["cpu", "cpu-isolated", *cards])
+    config.substitutions += [
+        ("%gpuc-root", config.build_root),
+        ("%gpuc", f"{gpuc} -std=c++20"),
+        ("%gpus", "--offload-arch=" + ",".join(archs)),
+        ("%on-devices", f"bash {here}/support/on-devices {devices}"),
+        ("%examples", os.path.join(config.build_root, "examples", "bin")),
+        ("%mocks", os.path.join(config.test_exec_root, "mocks")),
+        ("%eigen", config.eigen),
+        ("%python", config.python),
+        ("%src", os.path.dirname(here)),
+    ]
+
+
+configure(globals()["config"])
