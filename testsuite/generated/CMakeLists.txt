@@ -5,8 +5,8 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(source ${CMAKE_CURRENT_BINARY_DIR}/captures_test.cpp)
 add_custom_command(
   OUTPUT ${source}
-  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generate_captures.py --seed 1 --count 35
-          --output ${source}
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generate_captures.py
+          --seed 1 --count 35 --output ${source}
   DEPENDS generate_captures.py capture_types.py
   COMMENT "Generating capture types"
   VERBATIM)
