@@ -66,7 +66,7 @@ private:
       else if (region.kind == Kind::Forbidden)
         refuseUse(instruction, region.pointer);
       else if (region.kind == Kind::Constant && access.writes && targets.size() == 1)
-        kernel.refuse(instruction, "the kernel writes a constant");
+        boundary.constantWrites.push_back(&instruction);
       else if (region.kind == Kind::Object)
         checkObject(access, target, targets.size() == 1 && target.stride == 0 && access.bytes != 0);
       else if (region.kind == Kind::Buffer)
@@ -74,8 +74,10 @@ private:
 
       if (access.writes && region.kind == Kind::Buffer && !region.whyReadOnly.empty())
         refuseWrite(instruction, region.pointer, region.whyReadOnly);
-      if (access.writes && (region.isHost() || region.kind == Kind::Result) &&
-          storesAddress(access))
+      // The front end has refused a result that is meant to hold pointers.
+      const bool isResult =
+          region.kind == Kind::Result && kernel.signatures.types[*kernel.kernel.value].isFlat;
+      if (access.writes && (region.isHost() || isResult) && storesAddress(access))
         refuse(instruction, region.pointer,
                "the kernel stores a device address in " +
                    (region.isHost() ? quoted(region.pointer) : "its result") +
@@ -183,7 +185,9 @@ Boundary checkBoundary(KernelIr &kernel, PointsTo &pointsTo) {
   return Checker(kernel, pointsTo).run();
 }
 
-void refuseUnknownPointers(KernelIr &kernel, const Boundary &boundary) {
+void refuseStrayAccesses(KernelIr &kernel, const Boundary &boundary) {
+  for (const Instruction *write : boundary.constantWrites)
+    kernel.refuse(*write, "the kernel writes a constant; copy it to a local first");
   for (const Instruction *access : boundary.unknownAccesses)
     kernel.refuse(*access, "cannot tell what this pointer points to, so it may be a host address; "
                            "derive it from a captured container, a reference or a local, and not "

@@ -26,11 +26,13 @@ struct Boundary {
   std::vector<Usage> usage;
   bundler::UsedFields usedFields;
   std::vector<const llvm::Instruction *> unknownAccesses;
+  std::vector<const llvm::Instruction *> constantWrites;
 };
 
 /// Adds an error to `kernel` for each thing that cannot cross.
 Boundary checkBoundary(KernelIr &kernel, PointsTo &pointsTo);
 
-void refuseUnknownPointers(KernelIr &kernel, const Boundary &boundary);
+/// Adds errors for the last two. Code that cannot run at all has such accesses too.
+void refuseStrayAccesses(KernelIr &kernel, const Boundary &boundary);
 
 } // namespace gpuc::codegen

@@ -65,6 +65,7 @@ std::string readable(StringRef symbol) {
   return name.get();
 }
 
+constexpr StringLiteral runtimePrefix = "__gpuc_";
 constexpr const char *variableArray = "a kernel cannot use alloca or an array of variable length; "
                                       "give the array a constant size";
 
@@ -90,7 +91,7 @@ std::string whyNotIntrinsic(const IntrinsicInst &call, TargetKind target) {
 
 std::string whyNotExternal(StringRef symbol) {
   const std::string name = readable(symbol);
-  if (symbol.starts_with("__gpuc_"))
+  if (symbol.starts_with(runtimePrefix))
     return "a kernel cannot launch another, or use gpuc::resident; write the inner launch as a "
            "loop, or launch over a gpuc::grid";
   if (StringRef(name).starts_with("operator new") ||
@@ -195,7 +196,7 @@ private:
       name.erase(0, name.find("::", end) + 2);
     return "a kernel cannot use '" + name +
            "', a global or static variable that is mutable, initialised at run time or defined in "
-           "another file; make it constexpr, or capture it through a local reference or copy";
+           "another file; make it constexpr, or capture a copy, a std::ref or a gpuc::view of it";
   }
 
   KernelIr &kernel;
@@ -209,7 +210,12 @@ void checkLegality(KernelIr &kernel, const DeviceLibrary &library) {
   // One cause, such as a std::string, shows in many ways. The first on each line is enough.
   std::set<std::string> lines;
   Checker checker(kernel, library);
-  for (const Instruction *instruction : kernel.instructions())
+  std::vector<Instruction *> instructions = kernel.instructions();
+  std::ranges::stable_partition(instructions, [](const Instruction *each) {
+    return calleeName(*each).starts_with(runtimePrefix) ||
+           calleeName(*each) == bundler::unsupportedMarker;
+  });
+  for (const Instruction *instruction : instructions)
     if (const std::string why = checker.whyNot(*instruction);
         !why.empty() && lines.insert(kernel.locate(*instruction).fileAndLine()).second)
       kernel.refuse(*instruction, why);

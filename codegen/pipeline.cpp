@@ -66,7 +66,7 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   if (kernel.errors.empty())
     checkLegality(kernel, library);
   if (kernel.errors.empty())
-    refuseUnknownPointers(kernel, boundary);
+    refuseStrayAccesses(kernel, boundary);
   if (!kernel.errors.empty())
     return;
   // The verdict is final.

@@ -35,7 +35,6 @@ public:
   std::vector<bundler::Diagnostic> finish(clang::CompilerInstance &compiler, frontend::Unit host,
                                           const frontend::HostSymbols &symbols) override {
     hostSignatures.set_value(&host.signatures);
-    append_range(errors, host.errors);
     if (Error error = errors.empty() ? compileForCpu(host) : Error::success())
       errors.push_back({{}, toString(std::move(error)), {}});
     for (llvm::thread &job : threads)
@@ -80,11 +79,12 @@ private:
   }
 
   Error compileForCpu(frontend::Unit &host) {
+    errors = host.errors;
     Expected<codegen::LoweredKernels> lowered = codegen::lowerKernels(
         *host.module, host.signatures, codegen::TargetKind::Cpu, shared.library, shared.keepsLines);
     if (!lowered)
       return lowered.takeError();
-    errors = std::move(lowered->errors);
+    append_range(errors, lowered->errors);
     cpuDescriptors = std::move(lowered->descriptors);
     if (!errors.empty() || !shared.makesImages)
       return Error::success();

@@ -3,6 +3,7 @@
 #include "frontend/diagnostics.h"
 
 #include <clang/AST/GlobalDecl.h>
+#include <clang/Basic/TargetInfo.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -63,9 +64,18 @@ public:
       : WrapperFrontendAction(std::move(action)), offloader(driver), source(std::move(input)) {}
 
 private:
+  /// Kernels are generated in a device mode, whose name mangling asks the AST for the host's
+  /// target.
+  bool BeginSourceFileAction(CompilerInstance &compiler) override {
+    compiler.setAuxTarget(&compiler.getTarget());
+    return WrapperFrontendAction::BeginSourceFileAction(compiler);
+  }
+
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  llvm::StringRef file) override {
     std::unique_ptr<ASTConsumer> backEnd = WrapperFrontendAction::CreateASTConsumer(compiler, file);
+    // The AST has it now.
+    compiler.setAuxTarget(nullptr);
     if (!backEnd)
       return nullptr;
     source.predefines = compiler.getPreprocessor().getPredefines();

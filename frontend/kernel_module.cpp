@@ -2,11 +2,13 @@
 
 #include "frontend/diagnostics.h"
 
+#include <clang/AST/ASTDiagnostic.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/GlobalDecl.h>
 #include <clang/AST/StmtCXX.h>
 #include <clang/AST/StmtOpenMP.h>
+#include <clang/Basic/DiagnosticFrontend.h>
 #include <clang/Basic/TargetInfo.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -31,7 +33,12 @@ public:
       return;
     llvm::SmallString<128> text;
     diagnostic.FormatDiagnostic(text);
-    findings.push_back({diagnostic.getLocation(), text.str().str()});
+    const bool needsFeature = diagnostic.getID() == diag::err_function_needs_feature ||
+                              diagnostic.getID() == diag::err_builtin_needs_feature;
+    findings.push_back({diagnostic.getLocation(),
+                        needsFeature ? "a kernel cannot use x86 intrinsics; write the loop in "
+                                       "plain C++, and the CPU's version is vectorised"
+                                     : "a kernel cannot run this code: " + text.str().str()});
     engine->Reset(/*soft=*/true);
   }
 
@@ -180,6 +187,7 @@ generateKernelModule(CompilerInstance &compiler, llvm::LLVMContext &context,
   DiagnosticOptions diagnosticOptions;
   DiagnosticsEngine engine(DiagnosticIDs::create(), diagnosticOptions, &collector, false);
   engine.setSourceManager(&sources);
+  engine.SetArgToStringFn(FormatASTNodeDiagnosticArgument, &compiler.getASTContext());
   collector.engine = &engine;
 
   const KernelLanguage language(compiler.getLangOpts());
@@ -221,15 +229,12 @@ generateKernelModule(CompilerInstance &compiler, llvm::LLVMContext &context,
                           sources.isPointWithin(sources.getExpansionLoc(finding.location),
                                                 body.getBegin(), body.getEnd());
       if (isHere)
-        mark(function, toLocation(sources, finding.location),
-             "a kernel cannot run this code: " + finding.message);
+        mark(function, toLocation(sources, finding.location), finding.message);
       return isHere;
     });
   }
   for (const Finding &finding : unplaced)
-    errors.push_back({toLocation(sources, finding.location),
-                      "a kernel cannot run this code: " + finding.message,
-                      {}});
+    errors.push_back({toLocation(sources, finding.location), finding.message, {}});
   return generator->ReleaseModule();
 }
 

@@ -32,7 +32,7 @@ namespace {
 
 TEST(Values, ByCopyByReferenceAndConstexpr) {
   constexpr int limit = 5;
-  const char letter = 'a';
+  char letter = 'a';
   double scale = 0.5;
   std::pair<short, float> pair{3, 4};
   std::vector<double> out(9);
@@ -210,7 +210,9 @@ private:
   void step() {
     gpuc::parallel_for(mesh.cells.size(), [this](std::size_t i) { mesh.cells[i] = next(i); });
   }
-  [[nodiscard]] double next(std::size_t i) const { return mesh.cells[i] * mesh.width + weights[i % 2]; }
+  [[nodiscard]] double next(std::size_t i) const {
+    return mesh.cells[i] * mesh.width + weights[i % 2];
+  }
 
   [[maybe_unused]] std::map<std::string, int *> untouched;
   struct {
@@ -314,9 +316,8 @@ TEST(Aliasing, AddressesCompareAsOnTheHost) {
 TEST(Aliasing, AValueWithinAWrittenBufferIsRefused) {
   std::vector<double> cells(10, 2.0);
   const double &factor = cells[0];
-  EXPECT_TRUE(failsWith({"boundary_test.cpp:", "'factor' refers to a part of 'cells'"}, [&] {
-    gpuc::parallel_for(10, [&](int i) { cells[i] *= factor; });
-  }));
+  EXPECT_TRUE(failsWith({"boundary_test.cpp:", "'factor' refers to a part of 'cells'"},
+                        [&] { gpuc::parallel_for(10, [&](int i) { cells[i] *= factor; }); }));
   EXPECT_EQ(cells, std::vector(10, 2.0));
 }
 

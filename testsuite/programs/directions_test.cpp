@@ -35,15 +35,18 @@ TEST_F(UnsanitizableReport, UnusedInAndOutOnly) {
 }
 
 TEST_F(UnsanitizableReport, InAndOut) {
-  expectReport(moved(2 * bytes, bytes), [&] { gpuc::parallel_for(n, [&](int i) { y[i] += x[i]; }); });
+  expectReport(moved(2 * bytes, bytes),
+               [&] { gpuc::parallel_for(n, [&](int i) { y[i] += x[i]; }); });
 }
 
 TEST_F(UnsanitizableReport, FormsThatOverwriteEverything) {
   expectReport(moved(0, 5 * bytes), [&] {
-    gpuc::parallel_for(gpuc::grid{20, 50}, [&, nx = 50U](unsigned j, unsigned i) { x[j * nx + i] = 1; });
+    gpuc::parallel_for(gpuc::grid{20, 50},
+                       [&, nx = 50U](unsigned j, unsigned i) { x[j * nx + i] = 1; });
     gpuc::parallel_for(n, [&](std::size_t i) { x[x.size() - 1 - i] = 1; });
     gpuc::parallel_for(n / 2, [&](int i) { x[2 * i] = x[2 * i + 1] = 1; });
-    gpuc::parallel_for(gpuc::grid{20, 50}, [v = gpuc::view(x, 50, 20)](int j, int i) { v(i, j) = 1; });
+    gpuc::parallel_for(gpuc::grid{20, 50},
+                       [v = gpuc::view(x, 50, 20)](int j, int i) { v(i, j) = 1; });
     gpuc::parallel_for(n, [&](int i) {
       if (i == 0 || i == n - 1)
         x[i] = 0;
@@ -70,24 +73,28 @@ TEST_F(UnsanitizableReport, ResidentDataMovesOnce) {
 }
 
 TEST_F(UnsanitizableReport, OverlapTakesTheGeneralVariant) {
-  expectReport("general variant +1\n.*" + moved(bytes, bytes), [&] {
-    gpuc::parallel_for(n, [&a = x, &b = x](int i) { a[i] += b[i]; });
-  });
+  expectReport("general variant +1\n.*" + moved(bytes, bytes),
+               [&] { gpuc::parallel_for(n, [&a = x, &b = x](int i) { a[i] += b[i]; }); });
 }
 
 /// Whatever a kernel leaves unwritten keeps its value.
 TEST(Directions, RandomAffineWritesLoseNothing) {
   std::mt19937 random(7); // NOLINT(bugprone-random-generator-seed)
-  const auto between = [&](int lo, int hi) { return std::uniform_int_distribution(lo, hi)(random); };
+  const auto between = [&](int lo, int hi) {
+    return std::uniform_int_distribution(lo, hi)(random);
+  };
   for (int round = 0; round < 600; ++round) {
     const int rows = between(1, 4);
     const int columns = between(1, 4);
     const int step = between(1, 2) * (round % 2 == 0 ? 1 : -1);
     const int pitch = std::abs(step) * columns + between(0, 1);
     const int start = between(0, 1) + (step < 0 ? -step * (columns - 1) : 0);
-    std::vector<int> cells((rows - 1) * pitch + start + std::max(0, step * (columns - 1)) + between(1, 2), 5);
+    std::vector<int> cells(
+        (rows - 1) * pitch + start + std::max(0, step * (columns - 1)) + between(1, 2), 5);
     std::vector<int> expected = cells;
-    const auto write = [=](std::vector<int> &to, int j, int i) { to[start + j * pitch + i * step] = j + i; };
+    const auto write = [=](std::vector<int> &to, int j, int i) {
+      to[start + j * pitch + i * step] = j + i;
+    };
     gpuc::parallel_for(gpuc::grid{rows, columns}, [&](int j, int i) { write(cells, j, i); });
     for (int k = 0; k < rows * columns; ++k)
       write(expected, k / columns, k % columns);

@@ -100,7 +100,8 @@ struct Tree {
   std::vector<int> values;
   int weight = 3;
   [[nodiscard]] int sum(std::size_t node) const {
-    return node >= values.size() ? 0 : sum(2 * node + 1) + weight * values[node] + sum(2 * node + 2);
+    return node >= values.size() ? 0
+                                 : sum(2 * node + 1) + weight * values[node] + sum(2 * node + 2);
   }
 };
 
@@ -165,8 +166,9 @@ TEST(Printing, FormatsAsTheHostDoes) {
                 unterminated.data(), -(1LL << 40), unterminated.size(), 'q', 255U);
     std::puts("a line of more than eight characters");
   });
-  EXPECT_EQ(testing::internal::GetCapturedStdout(),
-            "-42| 5.25|zero  |ab|-1099511627776|3|q|0xff|100%\na line of more than eight characters\n");
+  EXPECT_EQ(
+      testing::internal::GetCapturedStdout(),
+      "-42| 5.25|zero  |ab|-1099511627776|3|q|0xff|100%\na line of more than eight characters\n");
 }
 
 TEST(Printing, EveryItemsLineArrivesWhole) {
@@ -188,8 +190,8 @@ TEST(Failures, AssertAndTheLibrarysOwnChecks) {
   const auto run = [&](auto body) { return [=] { gpuc::parallel_for(20, body); }; };
   EXPECT_TRUE(failsWith({"assertion 'i % 7 != 6' failed", at(__LINE__ + 1)},
                         run([](int i) { assert(i % 7 != 6); })));
-  EXPECT_TRUE(failsWith({"assertion", "size()", at(__LINE__ + 1)},
-                        run([&](int i) { out[i] = small[i]; })));
+  EXPECT_TRUE(
+      failsWith({"assertion", "size()", at(__LINE__ + 1)}, run([&](int i) { out[i] = small[i]; })));
   EXPECT_TRUE(failsWith({"assertion", at(__LINE__ + 1)},
                         run([&](int i) { out[i] = std::clamp(1, i, 10); })));
   EXPECT_TRUE(failsWith({"std::out_of_range", "(which is 10)", at(__LINE__ + 1)},

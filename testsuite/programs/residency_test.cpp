@@ -112,8 +112,9 @@ TEST(UnsanitizableResident, AFullDeviceIsAnErrorWithSizes) {
     GTEST_SKIP() << "nothing is allocated on a device that works in place";
   int first = 0;
   const gpuc::view<int> huge(&first, std::int64_t{1} << 46);
-  EXPECT_TRUE(failsWith({"residency_test.cpp:", "out of memory", "'huge' needs 281474976710656 bytes"},
-                        [&] { gpuc::parallel_for(1, [=](int i) { huge[i] = 1; }); }));
+  EXPECT_TRUE(
+      failsWith({"residency_test.cpp:", "out of memory", "'huge' needs 281474976710656 bytes"},
+                [&] { gpuc::parallel_for(1, [=](int i) { huge[i] = 1; }); }));
   std::vector<int> cells(3);
   addTo(cells, 2);
   EXPECT_EQ(sumOf(cells), 6);
@@ -124,7 +125,8 @@ TEST(View, LayoutsAndLowerBounds) {
   std::vector<int> byColumns(12);
   const gpuc::view rows(byRows, gpuc::range{-1, 2}, 4);
   const gpuc::view columns(byColumns, gpuc::column_major, 3, 4);
-  gpuc::parallel_for(gpuc::grid{3, 4}, [=](int j, int i) { columns(j, i) = rows(j - 1, i) = 4 * j + i; });
+  gpuc::parallel_for(gpuc::grid{3, 4},
+                     [=](int j, int i) { columns(j, i) = rows(j - 1, i) = 4 * j + i; });
   EXPECT_EQ(byRows, counting(12, 0));
   EXPECT_TRUE(holds(byColumns, [](std::size_t k) { return 4 * (k % 3) + k / 3; }));
 }

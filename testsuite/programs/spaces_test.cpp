@@ -21,7 +21,8 @@ template <class T, class Index> void checkRandomRanges() {
     const std::vector<T> in = counting<T>(hi + 20);
     std::vector<T> out(in.size(), 7);
     gpuc::parallel_for(gpuc::range{lo, hi}, [&](Index i) { out[i] = in[i] + in[i + 1]; });
-    ASSERT_TRUE(holds(out, [&](std::size_t i) { return lo <= i && i < hi ? in[i] + in[i + 1] : 7; }))
+    ASSERT_TRUE(
+        holds(out, [&](std::size_t i) { return lo <= i && i < hi ? in[i] + in[i + 1] : 7; }))
         << lo << " " << hi;
   }
 }
@@ -58,8 +59,12 @@ TEST(Spaces, EmptySpacesRunNothing) {
 
 TEST(Spaces, GridsOfEveryRankAndShape) {
   // The long dimensions are beyond what one CUDA grid has along y or z.
-  for (const std::array<int, 4> n : {std::array{1, 1, 1, 1}, {3, 5, 7, 11}, {2, 3, 67, 130},
-                                     {70'001, 1, 5, 64}, {300, 301, 4, 33}, {1, 1, 300'007, 33}}) {
+  for (const std::array<int, 4> n : {std::array{1, 1, 1, 1},
+                                     {3, 5, 7, 11},
+                                     {2, 3, 67, 130},
+                                     {70'001, 1, 5, 64},
+                                     {300, 301, 4, 33},
+                                     {1, 1, 300'007, 33}}) {
     const int total = n[0] * n[1] * n[2] * n[3];
     std::vector<int> out(total);
     gpuc::parallel_for(gpuc::grid{n[0] * n[1] * n[2], n[3]},
@@ -88,9 +93,8 @@ TEST(SlowSpaces, MoreThan32BitsOfItems) {
 
 TEST(Spaces, AnIndexTypeMustHoldTheSpace) {
   std::vector<int> out(300);
-  EXPECT_TRUE(failsWith({"spaces_test.cpp:", "signed 8-bit", "[0, 300)"}, [&] {
-    gpuc::parallel_for(300, [&](std::int8_t i) { out[i] = 1; });
-  }));
+  EXPECT_TRUE(failsWith({"spaces_test.cpp:", "signed 8-bit", "[0, 300)"},
+                        [&] { gpuc::parallel_for(300, [&](std::int8_t i) { out[i] = 1; }); }));
   EXPECT_TRUE(failsWith({"wrapped around"}, [&] {
     gpuc::parallel_for(out.size() - 301, [&](std::size_t i) { out[i] = 1; });
   }));

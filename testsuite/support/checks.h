@@ -4,6 +4,7 @@
 #include <gpuc/gpuc.hpp>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <numeric>
 #include <vector>
 

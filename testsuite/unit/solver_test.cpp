@@ -10,14 +10,18 @@ namespace {
 
 TEST(Solver, AgreesWithEnumeration) {
   std::mt19937 random(11); // NOLINT(bugprone-random-generator-seed)
-  const auto between = [&](int lo, int hi) { return std::uniform_int_distribution(lo, hi)(random); };
+  const auto between = [&](int lo, int hi) {
+    return std::uniform_int_distribution(lo, hi)(random);
+  };
   int dense = 0;
   for (int round = 0; round < 20'000; ++round) {
     Footprint footprint;
     for (int k = 0; k < 3; ++k)
       footprint.terms.push_back({Term::Kind::Constant, between(-12, 12), 0});
-    const std::array<Axis, 2> space{{{between(-3, 3), between(1, 5)}, {between(-3, 3), between(1, 5)}}};
-    const bundler::Run run{0, {between(-5, 5), 2, {0, 1}}, static_cast<unsigned>(between(1, 4)), {}};
+    const std::array<Axis, 2> space{
+        {{between(-3, 3), between(1, 5)}, {between(-3, 3), between(1, 5)}}};
+    const bundler::Run run{
+        0, {between(-5, 5), 2, {0, 1}}, static_cast<unsigned>(between(1, 4)), {}};
     Solver solver;
     solver.bind(footprint, nullptr, space);
 
