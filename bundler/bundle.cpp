@@ -3,7 +3,6 @@
 #include "bundler/archive.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace gpuc::bundler {
 namespace {
@@ -11,7 +10,7 @@ namespace {
 template <class T> bool take(std::string_view &bytes, T &number) {
   if (bytes.size() < sizeof number)
     return false;
-  std::memcpy(&number, bytes.data(), sizeof number);
+  bytes.copy(reinterpret_cast<char *>(&number), sizeof number);
   bytes.remove_prefix(sizeof number);
   return true;
 }

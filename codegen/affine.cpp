@@ -139,7 +139,7 @@ std::optional<Form> AffineWalker::derive(const Instruction &instruction) {
   if (!isa<BinaryOperator, CastInst>(instruction))
     return std::nullopt;
   const unsigned opcode = instruction.getOpcode();
-  const std::optional<Form> left = integer(instruction.getOperand(0));
+  std::optional<Form> left = integer(instruction.getOperand(0));
   if (!left)
     return opcode == Instruction::Sub ? distance(instruction) : std::nullopt;
   const unsigned bits = instruction.getOperand(0)->getType()->getIntegerBitWidth();

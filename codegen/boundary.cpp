@@ -12,6 +12,14 @@ std::string quoted(const Leaf &leaf) {
   return leaf.path.empty() ? "the kernel's lambda" : "'" + leaf.path + "'";
 }
 
+bool isArrayOfOne(const bundler::Signatures &signatures, const bundler::Type &type) {
+  if (type.kind == bundler::Type::Kind::Array)
+    return signatures.types[type.element].bytes == type.bytes;
+  return any_of(type.fields, [&](const bundler::Field &field) {
+    return field.bytes == type.bytes && isArrayOfOne(signatures, signatures.types[field.type]);
+  });
+}
+
 class Checker {
 public:
   Checker(KernelIr &checked, PointsTo &analysis) : kernel(checked), pointsTo(analysis) {}
@@ -96,8 +104,11 @@ private:
       return;
     if (span.empty() && access.bytes == 0)
       return boundary.unknownAccesses.push_back(&instruction);
-    const bool indexesOneValue = target.stride >= size && type.kind != bundler::Type::Kind::Array &&
-                                 Layout(kernel.signatures, region.type).flatArrayAround(0).empty();
+    // A reference to the first of many elements brings only that one.
+    const bool indexesOneValue =
+        (target.stride >= size && !isArrayOfOne(kernel.signatures, type)) ||
+        (access.bytes == 0 && isa<MemIntrinsic>(instruction) &&
+         type.kind == bundler::Type::Kind::Scalar);
     if (span.begin < 0 || span.end > size || indexesOneValue)
       return refuse(instruction, region.pointer,
                     "the kernel reaches outside " + quoted(region.pointer) + ", which is one '" +
@@ -107,6 +118,10 @@ private:
     bool isInMember = type.isFlat;
     pointsTo.forEachLeaf(target.region, span, [&](const Leaf &leaf) {
       isInMember = true;
+      // Placement replaces every pointer among the bytes that cross, whatever type they are read
+      // as.
+      if (leaf.isPointer())
+        pointsTo.follow(target.region, leaf);
       boundary.usedFields.insert(leaf.fields.begin(), leaf.fields.end());
       if (access.writes)
         checkWrite(instruction, region, leaf);

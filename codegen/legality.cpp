@@ -210,15 +210,18 @@ void checkLegality(KernelIr &kernel, const DeviceLibrary &library) {
   // One cause, such as a std::string, shows in many ways. The first on each line is enough.
   std::set<std::string> lines;
   Checker checker(kernel, library);
-  std::vector<Instruction *> instructions = kernel.instructions();
-  std::ranges::stable_partition(instructions, [](const Instruction *each) {
-    return calleeName(*each).starts_with(runtimePrefix) ||
-           calleeName(*each) == bundler::unsupportedMarker;
-  });
+  const auto check = [&](const Instruction &instruction) {
+    if (const std::string why = checker.whyNot(instruction);
+        !why.empty() && lines.insert(kernel.locate(instruction).fileAndLine()).second)
+      kernel.refuse(instruction, why);
+  };
+  const std::vector<Instruction *> instructions = kernel.instructions();
+  // A launch also allocates, which is beside the point.
   for (const Instruction *instruction : instructions)
-    if (const std::string why = checker.whyNot(*instruction);
-        !why.empty() && lines.insert(kernel.locate(*instruction).fileAndLine()).second)
-      kernel.refuse(*instruction, why);
+    if (calleeName(*instruction).starts_with(runtimePrefix))
+      check(*instruction);
+  for (const Instruction *instruction : instructions)
+    check(*instruction);
 }
 
 } // namespace gpuc::codegen

@@ -61,6 +61,10 @@ void PointsTo::selectField(Target target, std::int64_t distance, Targets &result
 void PointsTo::addBytes(Target target, std::int64_t distance, Targets &results) const {
   const Span before = target.reach;
   const std::int64_t offset = target.offset + distance;
+  // A loop over characters stays within its array, although the analysis cannot see where it ends.
+  if (std::abs(distance) == 1 && !before.empty() && !target.isPastEnd &&
+      (offset < before.begin || offset > before.end))
+    return results.push_back(blurred(target, 1));
   const std::size_t count = results.size();
   selectField(target, distance, results);
   if (results.size() == count || target.stride != 0 || before.empty())

@@ -79,6 +79,38 @@ TEST(Values, MembersIndexedAsAnArray) {
   EXPECT_EQ(body.out, (std::vector{4, 5, 6}));
 }
 
+TEST(Values, AShortTextBeforeMembersThatCannotCross) {
+  struct Label {
+    char text[3] = "ab";
+    std::span<int> unused;
+    std::string name;
+  } label;
+  const auto checksum = [&](int) {
+    int sum = 0;
+    for (const char *letter = label.text; *letter != '\0'; ++letter)
+      sum += *letter;
+    return sum;
+  };
+  EXPECT_EQ(gpuc::reduce(1, 0, std::plus<>{}, checksum), 'a' + 'b');
+}
+
+TEST(Containers, SpansAndViewsCopiedInTheKernel) {
+  std::vector<int> a(6, 1);
+  std::vector<int> b(6, 2);
+  std::vector<std::size_t> sizes(6);
+  const std::array views{gpuc::view(a, 2, 3), gpuc::view(b, 3, 2)};
+  gpuc::parallel_for(6, [&, views](int i) {
+    const std::span<int> both[] = {a, std::span(b).first(5)};
+    sizes[i] = both[i % 2].size();
+    const auto chosen = views[i % 2];
+    if (i < 2)
+      chosen(1, 1) += both[i][0];
+  });
+  EXPECT_EQ(sizes, (std::vector<std::size_t>{6, 5, 6, 5, 6, 5}));
+  EXPECT_EQ(a[4], 2);
+  EXPECT_EQ(b[3], 4);
+}
+
 TEST(Written, FlagCounterAndArray) {
   bool flag = false;
   std::atomic<int> count = 5;
@@ -226,7 +258,7 @@ TEST(Objects, APrivateMethodUsesMembersThroughThis) {
   EXPECT_EQ(Simulation(3).advance(), (std::vector{0.25, 2.5, 4.25}));
 }
 
-template <class Derived> struct Runs {
+template <class Derived> struct Runs { // NOLINT(bugprone-crtp-constructor-accessibility)
   void run(int n) {
     gpuc::parallel_for(n, [this](int i) { static_cast<Derived *>(this)->update(i); });
   }

@@ -51,7 +51,7 @@ TEST_F(UnsanitizableReport, FormsThatOverwriteEverything) {
       if (i == 0 || i == n - 1)
         x[i] = 0;
       else
-        x[i] = 1 / static_cast<float>(n / i);
+        x[i] = static_cast<float>(n % i);
     });
   });
 }

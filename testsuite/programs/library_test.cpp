@@ -126,7 +126,7 @@ TEST(Language, RecursionFailsBeforeTheStackOverflows) {
 TEST(Language, WideIntegers) {
   EXPECT_TRUE(agreesWithHost(120, [](int i) {
     const __int128 wide = (static_cast<__int128>(i % 2 == 0 ? 77 : -77) << i) + 3;
-    return std::pair(static_cast<double>(wide / 7), static_cast<float>(wide));
+    return std::pair(static_cast<double>(wide - wide % 7), static_cast<float>(wide));
   }));
   EXPECT_TRUE(agreesWithHost(100, [](int i) {
     return static_cast<long>(static_cast<__int128>(std::ldexp(-1.37, i)) % 1'000'003);
