@@ -47,10 +47,9 @@ Outcome Launcher::run(Device &target, Launch launch, const void *closure,
   fillAddresses();
 
   solver.bind(descriptor->footprint, parameters.data(), launch.space);
-  for (Use &use : uses)
-    use.goesIn = use.goesIn && !isCovered(use);
   for (const Group &group : groups)
-    copyIn(group);
+    if (!group.resident || !group.resident->staleOnDevice.empty())
+      copyIn(group);
 
   const bool fast = allowsFastVariant(launch.space);
   launch.variant = fast ? bundler::Variant::Fast : bundler::Variant::General;
@@ -65,7 +64,7 @@ Outcome Launcher::run(Device &target, Launch launch, const void *closure,
   early = allResident && !descriptor->canFail && !descriptor->prints && !launch.result;
   // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
   for (const Group &group : groups)
-    if (outcome.failure.site == 0 || group.resident)
+    if (group.isWritten && (outcome.failure.site == 0 || group.resident))
       copyOut(group);
   return outcome;
 }
@@ -110,38 +109,35 @@ void Launcher::findUses() {
   uses.clear();
   for (std::uint32_t k = 0; k < objects.size(); ++k) {
     const Range whole = objects[k].host;
-    for (const bundler::Piece &piece : descriptor->objects[k].pieces) {
+    const auto rangeOf = [&](const bundler::Piece &piece) {
       const std::uintptr_t begin = whole.begin + piece.offset;
-      const Range host{begin, piece.bytes == bundler::Piece::all ? whole.end : begin + piece.bytes};
+      return Range{begin, piece.bytes == bundler::Piece::all ? whole.end : begin + piece.bytes};
+    };
+    const std::vector<bundler::Piece> &pieces = descriptor->objects[k].pieces;
+    for (const bundler::Piece &piece : pieces) {
+      const Range host = rangeOf(piece);
       if (host.empty())
         continue;
       const bool isUsed = piece.direction != Direction::Unused;
       const bool writes = isWritten(piece.direction);
       if (const char *objection = isUsed ? residency.objection(host, writes) : nullptr)
         throw error(nameOf(k) + " " + objection);
-      uses.push_back({k, &piece, host, isUsed, writes});
+      uses.push_back(
+          {k, &piece, host, rangeOf(pieces.front()).hull(rangeOf(pieces.back())), isUsed, writes});
     }
   }
 }
 
 void Launcher::formGroups() {
-  // An object's pieces keep their distances, so its whole window moves as one.
-  const auto window = [&](const Use &use) {
-    const std::vector<bundler::Piece> &pieces = descriptor->objects[use.object].pieces;
-    const std::uintptr_t base = objects[use.object].host.begin;
-    return pieces.size() == 1 ? use.host
-                              : Range{base + pieces.front().offset,
-                                      base + pieces.back().offset + pieces.back().bytes};
-  };
-  std::ranges::sort(uses, {}, [&](const Use &use) { return window(use).begin; });
+  std::ranges::sort(uses, {}, [](const Use &use) { return use.window.begin; });
   for (Use &use : uses) {
-    if (groups.empty() || !groups.back().host.overlaps(window(use))) {
+    if (groups.empty() || !groups.back().host.overlaps(use.window)) {
       groups.emplace_back();
-      groups.back().host = window(use);
+      groups.back().host = use.window;
       groups.back().uses = {&use, 0};
     }
     Group &group = groups.back();
-    group.host = group.host.hull(window(use));
+    group.host = group.host.hull(use.window);
     group.uses = {group.uses.data(), group.uses.size() + 1};
     group.hasSeveralObjects |= use.object != group.uses.front().object;
     group.isWritten |= use.comesOut;
@@ -173,7 +169,7 @@ void Launcher::place(Group &group) {
   if (device->worksInPlace()) {
     group.device = group.host.data();
   } else if (Residency::Copy *copy = residency.find(group.host);
-             copy && (addressOf(copy->device) - copy->range.begin) % alignment == 0) {
+             copy && ((addressOf(copy->device) - copy->range.begin) & (alignment - 1)) == 0) {
     group.resident = copy;
     group.device = copy->translate(group.host.begin);
   } else {
@@ -269,7 +265,8 @@ std::size_t Launcher::countedBytes(const Group &group, bool Use::*direction) con
 
 void Launcher::copyIn(const Group &group) {
   RangeSet needed;
-  for (const Use &use : group.uses) {
+  for (Use &use : group.uses) {
+    use.goesIn = use.goesIn && !isCovered(use);
     if (use.goesIn && group.resident) {
       residency.updateDevice(*group.resident, use.host);
     } else if (use.goesIn) {

@@ -31,6 +31,8 @@ private:
     std::uint32_t object = 0;
     const bundler::Piece *piece = nullptr;
     Range host;
+    /// All the object's pieces, which keep their distances on the device.
+    Range window;
     bool goesIn = false;
     bool comesOut = false;
   };

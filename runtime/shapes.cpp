@@ -4,9 +4,17 @@
 #include <bit>
 
 namespace gpuc::runtime {
+namespace {
+
+/// A division costs as much as the rest of a launch's shape.
+std::int64_t divideUpByPowerOfTwo(std::int64_t value, std::uint64_t divisor) {
+  return (value + static_cast<std::int64_t>(divisor) - 1) >> std::countr_zero(divisor);
+}
+
+} // namespace
 
 std::int64_t groupCount(bundler::Axis axis, std::int64_t size) {
-  return divideUp((axis.lower & (size - 1)) + axis.count, size);
+  return divideUpByPowerOfTwo((axis.lower & (size - 1)) + axis.count, size);
 }
 
 ShapeOrSplit shapeFor(std::span<const bundler::Axis> space, std::uint32_t itemsPerThread,
@@ -24,13 +32,13 @@ ShapeOrSplit shapeFor(std::span<const bundler::Axis> space, std::uint32_t itemsP
   for (std::size_t d = 0; d < 3; ++d) {
     const auto enough = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(extents[d]));
     const std::int64_t threads = std::min({enough, widest[d], room});
-    const std::int64_t blocks = divideUp(extents[d], threads);
+    const std::int64_t blocks = divideUpByPowerOfTwo(extents[d], threads);
     // The fast variant numbers its threads in 31 bits, in each dimension.
     if (blocks > maxBlocks[d] || blocks * threads > std::int64_t{1} << 31)
       result.tooLong = d < 2 ? rank - 1 - d : rank == 4 && space[1].count > space[0].count ? 1 : 0;
     result.shape.threads[d] = threads;
     result.shape.blocks[d] = blocks;
-    room /= threads;
+    room = divideUpByPowerOfTwo(room, threads);
   }
   return result;
 }

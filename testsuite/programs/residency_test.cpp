@@ -110,8 +110,8 @@ TEST(Resident, RandomProgramsAgreeWithAModel) {
 TEST(UnsanitizableResident, AFullDeviceIsAnErrorWithSizes) {
   if (gpuc::device_name() == "cpu")
     GTEST_SKIP() << "nothing is allocated on a device that works in place";
-  int first = 0;
-  const gpuc::view<int> huge(&first, std::int64_t{1} << 46);
+  // It lies beyond all that the process has, and is never touched.
+  const gpuc::view<int> huge(reinterpret_cast<int *>(1ULL << 48), std::int64_t{1} << 46);
   EXPECT_TRUE(
       failsWith({"residency_test.cpp:", "out of memory", "'huge' needs 281474976710656 bytes"},
                 [&] { gpuc::parallel_for(1, [=](int i) { huge[i] = 1; }); }));
