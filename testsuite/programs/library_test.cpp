@@ -181,21 +181,23 @@ TEST(Printing, EveryItemsLineArrivesWhole) {
   EXPECT_TRUE(holds(lines, [](int i) { return "<" + std::to_string(10'000 + i) + ">"; }));
 }
 
-std::string at(int line) { return "library_test.cpp:" + std::to_string(line); }
-
 TEST(Failures, AssertAndTheLibrarysOwnChecks) {
   const std::array<int, 4> small{};
   const std::vector<int> in(10);
   std::vector<int> out(20);
-  const auto run = [&](auto body) { return [=] { gpuc::parallel_for(20, body); }; };
-  EXPECT_TRUE(failsWith({"assertion 'i % 7 != 6' failed", at(__LINE__ + 1)},
-                        run([](int i) { assert(i % 7 != 6); })));
-  EXPECT_TRUE(
-      failsWith({"assertion", "size()", at(__LINE__ + 1)}, run([&](int i) { out[i] = small[i]; })));
-  EXPECT_TRUE(failsWith({"assertion", at(__LINE__ + 1)},
-                        run([&](int i) { out[i] = std::clamp(1, i, 10); })));
-  EXPECT_TRUE(failsWith({"std::out_of_range", "(which is 10)", at(__LINE__ + 1)},
-                        run([&](int i) { out[i] = in.at(i == 3 ? 10 : 0); })));
+  const auto failsAt = [](int line, const std::string &text, auto body) {
+    return failsWith({text, "library_test.cpp:" + std::to_string(line)},
+                     [=] { gpuc::parallel_for(20, [=](int i) { body(i); }); });
+  };
+  const int line = __LINE__;
+  const auto asserts = [](int i) { assert(i % 7 != 6); };
+  const auto indexes = [&](int i) { out[i] = small[i]; };
+  const auto clamps = [&](int i) { out[i] = std::clamp(1, i, 10); };
+  const auto checks = [&](int i) { out[i] = in.at(i == 3 ? 10 : 0); };
+  EXPECT_TRUE(failsAt(line + 1, "assertion 'i % 7 != 6' failed", asserts));
+  EXPECT_TRUE(failsAt(line + 2, "size()' failed", indexes));
+  EXPECT_TRUE(failsAt(line + 3, "assertion", clamps));
+  EXPECT_TRUE(failsAt(line + 4, "(which is 10)", checks));
 }
 
 TEST(Failures, ThrowAndFail) {

@@ -87,6 +87,8 @@ inline namespace serial {
 /// A view through which the host may use resident data for as long as the accessor lives.
 template <class View> class accessor : public View {
 public:
+  using lent_view = View;
+
   accessor(const View &part, [[maybe_unused]] detail::host_access access) : View(part) {
 #ifdef __GPUC__
     // The gaps of a strided part go back to the device too, so they must be current.

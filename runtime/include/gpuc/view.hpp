@@ -44,6 +44,10 @@ template <class T> inline constexpr bool is_view = false;
 template <class T, std::size_t Rank, class Layout>
 inline constexpr bool is_view<view<T, Rank, Layout>> = true;
 
+/// An accessor: a view that is valid only while it lives.
+template <class T, class = void> inline constexpr bool is_lent = false;
+template <class T> inline constexpr bool is_lent<T, std::void_t<typename T::lent_view>> = true;
+
 /// The elements of a pointer or of a contiguous container.
 template <class Source> constexpr auto *first_element(Source &source) {
   if constexpr (std::is_pointer_v<Source>)
@@ -96,7 +100,9 @@ public:
   /// All of a container, in one dimension.
   template <class Container, if_source<Container, int> = 0,
             class = decltype(std::size(std::declval<Container &>())),
-            std::enable_if_t<!detail::is_view<std::decay_t<Container>>, int> = 0>
+            std::enable_if_t<!detail::is_view<std::decay_t<Container>> &&
+                                 !detail::is_lent<std::decay_t<Container>>,
+                             int> = 0>
   constexpr view(Container &&container)
       : view(std::forward<Container>(container), std::size(container)) {}
 
@@ -142,6 +148,18 @@ public:
       extents_[d] = other.extents_[d];
       strides_[d] = other.strides_[d];
     }
+  }
+
+  /// Clang warns if the view outlives the accessor.
+  template <class Accessor,
+            std::enable_if_t<
+                std::is_convertible_v<typename std::decay_t<Accessor>::lent_view, view>, int> = 0>
+  constexpr view(Accessor &&accessor
+#ifdef __clang__
+                 [[clang::lifetimebound]]
+#endif
+                 )
+      : view(static_cast<const typename std::decay_t<Accessor>::lent_view &>(accessor)) {
   }
 
   template <class... I> constexpr T &operator()(I... index) const {
@@ -295,7 +313,9 @@ private:
   std::int64_t strides_[Rank] = {};
 };
 
-template <class Container, std::enable_if_t<!detail::is_view<std::decay_t<Container>>, int> = 0>
+template <class Container, std::enable_if_t<!detail::is_view<std::decay_t<Container>> &&
+                                                !detail::is_lent<std::decay_t<Container>>,
+                                            int> = 0>
 view(Container &&) -> view<detail::element_of<Container>>;
 
 template <class Source, class First, class... E,
