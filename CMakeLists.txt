@@ -17,7 +17,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-set(GPUC_WARNINGS -Wall -Wextra)
+# libstdc++ 16 asks for some loops to be unrolled, and Clang warns where it cannot do that.
+set(GPUC_WARNINGS -Wall -Wextra -Wno-pass-failed)
 if(GPUC_WERROR)
   list(APPEND GPUC_WARNINGS -Werror)
 endif()
