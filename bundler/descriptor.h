@@ -63,11 +63,13 @@ struct Object {
   std::uint32_t alignment = 1;
   /// A value is flat data that is only read. If it has pieces, it is too large for the parameters.
   bool isValue = false;
+  /// The elements of a container that a lambda has captured by copy.
+  bool isCopy = false;
   /// In ascending order. An object with pieces is a buffer.
   std::vector<Piece> pieces;
 
   void fields(auto &archive) {
-    archive(name, parent, pointerOffset, extent, alignment, isValue, pieces);
+    archive(name, parent, pointerOffset, extent, alignment, isValue, isCopy, pieces);
   }
 };
 

@@ -103,6 +103,7 @@ std::uint32_t Slots::addObject(bundler::Descriptor &descriptor, RegionId region)
     object.pointerOffset = source.pointer.span.begin;
     object.extent = source.pointer.type->extent;
     object.extent.offset += source.pointer.span.begin;
+    object.isCopy = source.pointer.type->isOwned && !source.pointer.copiedCapture.empty();
   }
   object.isValue = source.kind == Region::Kind::Object && !placement.isWritten();
   if (placement.kind == Placement::Kind::Buffer)

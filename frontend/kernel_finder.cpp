@@ -18,10 +18,9 @@ template <class T> const T *member(const CXXRecordDecl &closure, llvm::StringRef
 }
 
 /// Where the kernel's lambda or call operator is written.
-SourceLocation locate(const CXXRecordDecl &closure, const FunctionDecl &kernel) {
+SourceLocation locate(const CXXRecordDecl &closure) {
   const CXXRecordDecl *body = closure.field_begin()->getType()->getPointeeCXXRecordDecl();
-  if (!body)
-    return kernel.getPointOfInstantiation();
+
   const DeclContextLookupResult calls =
       body->lookup(closure.getASTContext().DeclarationNames.getCXXOperatorName(OO_Call));
   return body->isLambda() || calls.empty() ? body->getLocation() : calls.front()->getLocation();
@@ -60,7 +59,7 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
     const llvm::ArrayRef<TemplateArgument> arguments = closure.getTemplateArgs().asArray();
     kernel.closure = graph.addClosure(closure);
     kernel.key = unit.signatures.types[kernel.closure].key;
-    kernel.location = toLocation(compiler.getSourceManager(), locate(closure, *function));
+    kernel.location = toLocation(compiler.getSourceManager(), locate(closure));
     kernel.rank = arguments.back().pack_size();
     roots.push_back({member<FunctionDecl>(closure, "item"), &kernel.item});
     const auto *combine = member<FunctionDecl>(closure, "combine");

@@ -373,7 +373,7 @@ TypeId TypeGraph::addClosure(const CXXRecordDecl &closure) {
     if (function && function->isLambda())
       field.name.clear();
     else if (field.name == "body")
-      field.name = function ? "this" : "the kernel";
+      field.name = "this";
     bundler::Type reference = signatures.types[field.type];
     reference.isTemporary = member->getType()->isRValueReferenceType();
     field.type = push(std::move(reference));

@@ -2,50 +2,99 @@
 // process in which several libraries have linked it still uses a single copy.
 #include "runtime/runtime.h"
 
+#include <dlfcn.h>
+
 using gpuc::bundler::BundleRecord;
 using gpuc::bundler::KernelRecord;
 using gpuc::runtime::Range;
 using gpuc::runtime::Residency;
 using gpuc::runtime::Runtime;
 
+namespace {
+
+/// The process's function of this name if it lies in another library, as when a version script has
+/// bound this one to its private copy. Two copies at work would have two residency tables.
+template <auto &Own> auto *elsewhere(const char *name) {
+  static void *const found = [&]() -> void * {
+    static const char here = 0;
+    void *function = dlsym(RTLD_DEFAULT, name);
+    Dl_info ours{};
+    Dl_info theirs{};
+    const bool isForeign = function && dladdr(&here, &ours) != 0 &&
+                           dladdr(function, &theirs) != 0 && ours.dli_fbase != theirs.dli_fbase;
+    return isForeign ? function : nullptr;
+  }();
+  return reinterpret_cast<decltype(&Own)>(found);
+}
+
+} // namespace
+
 #pragma GCC visibility push(default)
 extern "C" {
 
-void __gpuc_register(BundleRecord *bundle) { Runtime::get().add(*bundle); }
+void __gpuc_register(BundleRecord *bundle) {
+  if (auto *other = elsewhere<__gpuc_register>(__func__))
+    return other(bundle);
+  Runtime::get().add(*bundle);
+}
 
-void __gpuc_unregister(BundleRecord *bundle) { Runtime::get().remove(*bundle); }
+void __gpuc_unregister(BundleRecord *bundle) {
+  if (auto *other = elsewhere<__gpuc_unregister>(__func__))
+    return other(bundle);
+  Runtime::get().remove(*bundle);
+}
 
 void __gpuc_launch(void *kernel, const void *closure, const gpuc::range *axes, void *result) {
+  if (auto *other = elsewhere<__gpuc_launch>(__func__))
+    return other(kernel, closure, axes, result);
   Runtime::get().launch(*static_cast<KernelRecord *>(kernel), closure, axes, result);
 }
 
 void __gpuc_refuse(void *kernel, const char *cause) {
+  if (auto *other = elsewhere<__gpuc_refuse>(__func__))
+    other(kernel, cause);
   Runtime::get().refuse(*static_cast<KernelRecord *>(kernel), cause);
 }
 
 void *__gpuc_keep(const void *begin, std::size_t bytes, bool readOnly) {
+  if (auto *other = elsewhere<__gpuc_keep>(__func__))
+    return other(begin, bytes, readOnly);
   return Runtime::get().withResidency(
       [&](Residency &table) { return table.keep(Range::of(begin, bytes), readOnly); });
 }
 
 void __gpuc_release(void *claim) {
+  if (auto *other = elsewhere<__gpuc_release>(__func__))
+    return other(claim);
   Runtime::get().withResidency(
       [&](Residency &table) { table.release(static_cast<Residency::Lease *>(claim)); });
 }
 
 void *__gpuc_open(const void *begin, std::size_t bytes, gpuc::detail::host_access access) {
+  if (auto *other = elsewhere<__gpuc_open>(__func__))
+    return other(begin, bytes, access);
   return Runtime::get().withResidency(
       [&](Residency &table) { return table.open(Range::of(begin, bytes), access); });
 }
 
 void __gpuc_close(void *loan) {
+  if (auto *other = elsewhere<__gpuc_close>(__func__))
+    return other(loan);
   Runtime::get().withResidency(
       [&](Residency &table) { table.close(static_cast<Residency::Lease *>(loan)); });
 }
 
-void __gpuc_synchronize() { Runtime::get().synchronize(); }
+void __gpuc_synchronize() {
+  if (auto *other = elsewhere<__gpuc_synchronize>(__func__))
+    return other();
+  Runtime::get().synchronize();
+}
 
-const char *__gpuc_device_name() { return Runtime::get().deviceName(); }
+const char *__gpuc_device_name() {
+  if (auto *other = elsewhere<__gpuc_device_name>(__func__))
+    return other();
+  return Runtime::get().deviceName();
+}
 }
 #pragma GCC visibility pop
 

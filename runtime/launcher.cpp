@@ -122,6 +122,9 @@ void Launcher::findUses() {
       const bool writes = isWritten(piece.direction);
       if (const char *objection = isUsed ? residency.objection(host, writes) : nullptr)
         throw error(nameOf(k) + " " + objection);
+      if (descriptor->objects[k].isCopy && residency.repeatsStaleData(host))
+        throw error(nameOf(k) + " is captured by copy, and matches the out-of-date host side of "
+                                "resident data that a kernel has written; capture it by reference");
       uses.push_back(
           {k, &piece, host, rangeOf(pieces.front()).hull(rangeOf(pieces.back())), isUsed, writes});
     }

@@ -104,6 +104,15 @@ const char *Residency::objection(Range range, bool writes) const {
   return nullptr;
 }
 
+bool Residency::repeatsStaleData(Range range) {
+  return std::ranges::any_of(claims, [&](const Lease &claim) {
+    const Copy *copy =
+        claim.range.size() == range.size() && claim.range != range ? find(claim.range) : nullptr;
+    return copy && !copy->staleOnHost.within(claim.range).empty() &&
+           std::equal(range.data(), range.data() + range.size(), claim.range.data());
+  });
+}
+
 Residency::Copy *Residency::find(Range range) {
   const auto copy = copies.upper_bound(range.begin);
   return copy != copies.end() && copy->second.range.contains(range) ? &copy->second : nullptr;

@@ -44,6 +44,10 @@ public:
   /// Why a kernel may not use a range now, to follow its name; null if it may.
   [[nodiscard]] const char *objection(Range range, bool writes) const;
 
+  /// Whether `range` has the same bytes as the host's side of resident data that is out of date
+  /// there.
+  [[nodiscard]] bool repeatsStaleData(Range range);
+
   /// The copy that holds all of `range`, if any.
   Copy *find(Range range);
   void updateDevice(Copy &copy, Range range);

@@ -66,6 +66,20 @@ TEST(Resident, MisuseIsAnError) {
   EXPECT_EQ(sumOf(cells), 0);
 }
 
+TEST(Resident, ACaptureByCopyNeverGivesOldValues) {
+  std::vector<int> cells(10, 1);
+  const gpuc::resident keep{cells};
+  const auto sumOfACopy = [&] {
+    return gpuc::reduce(10, 0, std::plus<>{}, [cells](int i) { return cells[i]; });
+  };
+  EXPECT_EQ(sumOfACopy(), 10);
+  addTo(cells, 1);
+  if (gpuc::device_name() == "cpu")
+    EXPECT_EQ(sumOfACopy(), 20);
+  else
+    EXPECT_TRUE(failsWith({"'cells' is captured by copy", "by reference"}, sumOfACopy));
+}
+
 /// Claims, launches and accessors on random overlapping parts, against a plain vector.
 TEST(Resident, RandomProgramsAgreeWithAModel) {
   for (unsigned seed = 0; seed < 30; ++seed) {

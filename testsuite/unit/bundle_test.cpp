@@ -8,7 +8,7 @@ namespace {
 std::string sample() {
   Descriptor descriptor;
   descriptor.objects.push_back(
-      {"this->cells", 0, 24, {Extent::Kind::Count, 8, -16, 0}, 8, false, {{}}});
+      {"this->cells", 0, 24, {Extent::Kind::Count, 8, -16, 0}, 8, false, false, {{}}});
   descriptor.footprint.terms.push_back({Term::Kind::Constant, INT64_MIN, INT64_MAX});
   Manifest manifest{"a.cpp", {"a.cpp:3"}, {{descriptor}, {descriptor}}, {}};
   manifest.images.push_back({ImageKind::Cpu, "x86-64", 0, 0, {}});

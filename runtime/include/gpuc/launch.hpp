@@ -51,7 +51,9 @@ template <class F, class... Index> constexpr bool check_kernel() {
   constexpr bool integers = (std::is_integral_v<Index> && ...);
   static_assert(callable, "the kernel must take one integer for each dimension of the space");
   static_assert(integers, "the kernel's indices must have integer types");
-  return callable && integers;
+  constexpr bool object = std::is_class_v<std::remove_reference_t<F>>;
+  static_assert(object, "the kernel must be a lambda or a function object; wrap a function in one");
+  return callable && integers && object;
 }
 
 template <std::size_t Dimension = 0, std::size_t Rank, class Visit>
