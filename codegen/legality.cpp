@@ -66,6 +66,7 @@ std::string readable(StringRef symbol) {
 }
 
 constexpr StringLiteral runtimePrefix = "__gpuc_";
+constexpr const char *streams = "a kernel cannot use files or streams; it can call printf";
 constexpr const char *variableArray = "a kernel cannot use alloca or an array of variable length; "
                                       "give the array a constant size";
 
@@ -104,7 +105,10 @@ std::string whyNotExternal(StringRef symbol) {
                     "read", "write", "__fprintf_chk"},
                    name) ||
       StringRef(name).contains("stream"))
-    return "a kernel cannot use files or streams; it can call printf";
+    return streams;
+  if (is_contained({"exit", "_Exit", "quick_exit"}, name))
+    return "a kernel cannot end the program; call gpuc::fail, and catch gpuc::error around the "
+           "launch";
   if (symbol.starts_with("__atomic_"))
     return "a kernel's atomics take at most 8 aligned bytes";
   if (symbol == "__dynamic_cast")
@@ -186,6 +190,8 @@ private:
 
   static std::string refusal(const GlobalVariable &global) {
     std::string name = demangle(global.getName());
+    if (is_contained({"stdin", "stdout", "stderr"}, name))
+      return streams;
     if (StringRef(name).starts_with("vtable for "))
       return "a kernel cannot construct a '" + name.substr(11) +
              "', whose virtual functions are defined in another file; define them in a header";

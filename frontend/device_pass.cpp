@@ -2,6 +2,7 @@
 
 #include "frontend/diagnostics.h"
 
+#include <clang/Basic/CharInfo.h>
 #include <clang/Basic/TargetInfo.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
@@ -16,13 +17,37 @@ namespace {
 using namespace clang;
 
 /// With these macros, libraries such as Eigen put x86 intrinsics into the code that kernels call.
+bool startsWithVectorMacro(llvm::StringRef text) {
+  static const llvm::Regex macro(
+      "^__(MMX|S?SSE[0-9A_]*|SSE2?_MATH|AVX[0-9A-Z_]*|FMA4?|F16C|XOP|BMI2?|"
+      "LZCNT|POPCNT|AES|VAES|PCLMUL|GFNI|SHA|CRC32|AMX_[A-Z0-9]*)__$");
+  return macro.match(text.take_while([](char c) { return isAsciiIdentifierContinue(c); }));
+}
+
 std::string withoutVectorMacros(llvm::StringRef predefines) {
-  const llvm::Regex macro("^#define __(MMX|S?SSE[0-9A_]*|SSE2?_MATH|AVX[0-9A-Z_]*|FMA4?|F16C|XOP|"
-                          "BMI2?|LZCNT|POPCNT|AES|VAES|PCLMUL|GFNI|SHA|CRC32|AMX_[A-Z0-9]*)__ ");
   std::string kept;
-  for (const llvm::StringRef line : llvm::split(predefines, '\n'))
-    kept += macro.match(line) ? "\n" : line.str() + "\n";
+  for (const llvm::StringRef line : llvm::split(predefines, '\n')) {
+    llvm::StringRef name = line;
+    kept +=
+        name.consume_front("#define ") && startsWithVectorMacro(name) ? "\n" : line.str() + "\n";
+  }
   return kept;
+}
+
+/// Such code may choose a block size by them, and then the host and the device would disagree.
+bool ownCodeNamesVectorMacro(const SourceManager &sources) {
+  for (unsigned k = 0; k < sources.local_sloc_entry_size(); ++k) {
+    const SrcMgr::SLocEntry &entry = sources.getLocalSLocEntry(k);
+    if (!entry.isFile() || SrcMgr::isSystem(entry.getFile().getFileCharacteristic()) ||
+        entry.getFile().getName().contains("Eigen/"))
+      continue;
+    const llvm::StringRef text =
+        entry.getFile().getContentCache().getBufferDataIfLoaded().value_or("");
+    for (std::size_t at = text.find("__"); at != text.npos; at = text.find("__", at + 2))
+      if (startsWithVectorMacro(text.substr(at)))
+        return true;
+  }
+  return false;
 }
 
 class ErrorRecorder : public DiagnosticConsumer {
@@ -45,22 +70,25 @@ public:
 
 class DeviceConsumer : public KernelFinder {
 public:
-  DeviceConsumer(CompilerInstance &instance, std::optional<Unit> &result)
-      : KernelFinder(instance), unit(result) {}
+  DeviceConsumer(CompilerInstance &instance, bool hides, std::optional<Unit> &result)
+      : KernelFinder(instance), hidesMacros(hides), unit(result) {}
 
   void HandleTranslationUnit(ASTContext &) override {
     std::vector<CXXMethodDecl *> countFunctions;
-    if (!compiler.getDiagnostics().hasErrorOccurred())
+    if (!compiler.getDiagnostics().hasErrorOccurred() &&
+        !(hidesMacros && ownCodeNamesVectorMacro(compiler.getSourceManager())))
       unit.emplace(describe(findKernels(), countFunctions));
   }
 
 private:
+  bool hidesMacros;
   std::optional<Unit> &unit;
 };
 
 class DeviceAction : public ASTFrontendAction {
 public:
-  explicit DeviceAction(std::string macros) : predefines(std::move(macros)) {}
+  DeviceAction(const std::string &macros, bool hides)
+      : predefines(hides ? withoutVectorMacros(macros) : macros), hidesMacros(hides) {}
 
   std::optional<Unit> unit;
 
@@ -81,10 +109,11 @@ private:
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  llvm::StringRef) override {
-    return std::make_unique<DeviceConsumer>(compiler, unit);
+    return std::make_unique<DeviceConsumer>(compiler, hidesMacros, unit);
   }
 
   std::string predefines;
+  bool hidesMacros;
 };
 
 std::shared_ptr<CompilerInvocation> deviceInvocation(const Source &source,
@@ -128,12 +157,12 @@ std::shared_ptr<CompilerInvocation> deviceInvocation(const Source &source,
   return invocation;
 }
 
-Unit parse(const Source &source, const std::string &triple, std::string predefines) {
+Unit parse(const Source &source, const std::string &triple, bool hidesMacros) {
   ErrorRecorder recorder;
   CompilerInstance compiler(deviceInvocation(source, triple));
   compiler.createVirtualFileSystem(llvm::vfs::getRealFileSystem(), &recorder);
   compiler.createDiagnostics(&recorder, /*ShouldOwnClient=*/false);
-  DeviceAction action(std::move(predefines));
+  DeviceAction action(source.predefines, hidesMacros);
   compiler.ExecuteAction(action);
   Unit unit = std::move(action.unit).value_or(Unit());
   llvm::append_range(unit.errors, recorder.errors);
@@ -143,10 +172,10 @@ Unit parse(const Source &source, const std::string &triple, std::string predefin
 } // namespace
 
 Unit runDevicePass(const Source &source, const std::string &triple) {
-  if (Unit unit = parse(source, triple, withoutVectorMacros(source.predefines)); unit.module)
+  if (Unit unit = parse(source, triple, true); unit.module)
     return unit;
-  // The file may insist on a vector unit for its host code.
-  return parse(source, triple, source.predefines);
+  // The file depends on the vector macros, or does not parse without them.
+  return parse(source, triple, false);
 }
 
 } // namespace gpuc::frontend
