@@ -79,6 +79,7 @@ const GpuTarget amdgpuTarget{TargetKind::Amdgpu,
                              features,
                              makeKernel,
                              linkVendor,
-                             finish};
+                             finish,
+                             nullptr};
 
 } // namespace gpuc::codegen

@@ -105,7 +105,7 @@ Expected<std::string> compileForGpu(Module &module, const GpuTarget &target, Str
   if (!errors.text.empty())
     return createStringError("the back end refuses this file's kernels for " + arch + ":" +
                              errors.text);
-  return output.str().str();
+  return target.repair ? target.repair(output) : output.str().str();
 }
 
 Error optimiseForCpu(Module &module) {

@@ -3,8 +3,11 @@
 #include "codegen/library.h"
 #include "codegen/target.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <numeric>
@@ -100,6 +103,48 @@ void finish(Module &module) {
     expandInWords(*call);
 }
 
+/// LLVM stores the low bits of a register by naming the whole register. If a floating-point
+/// instruction has written that, ptxas 13 stores its *value* converted to an integer. An explicit
+/// `cvt` takes the bits, and costs nothing.
+std::string spellOutTruncations(StringRef ptx) {
+  const Regex store("^[[:space:]]*(@!?%p[0-9]+ "
+                    "+)?st\\.[^[:space:]]*\\.[bus](8|16|32)[[:space:]]+\\[[^]]*\\], (.*)$");
+  const Regex name("%r[ds]?[0-9]+");
+  std::string repaired;
+  raw_string_ostream out(repaired);
+  for (const StringRef line : split(ptx, '\n')) {
+    SmallVector<StringRef, 4> parts;
+    if (!line.contains("st.") || !store.match(line, &parts)) {
+      out << line << "\n";
+      continue;
+    }
+    std::string conversions;
+    std::string values;
+    StringRef rest = parts[3];
+    for (SmallVector<StringRef, 1> found; name.match(rest, &found);) {
+      const StringRef wide = found[0];
+      const StringRef width = wide.starts_with("%rd")   ? "64"
+                              : wide.starts_with("%rs") ? "16"
+                                                        : "32";
+      const std::string low = width == parts[2] ? wide.str() : "%low" + std::to_string(rest.size());
+      // No register is narrower than 16 bits.
+      if (width == "16" && parts[2] == "8")
+        conversions += formatv(" .reg .b16 {0}; and.b16 {0}, {1}, 255;", low, wide);
+      else if (width != parts[2])
+        conversions += formatv(" .reg .b{0} {1}; cvt.u{0}.u{2} {1}, {3};",
+                               parts[2] == "32" ? 32 : 16, low, width, wide);
+      values += rest.take_front(wide.begin() - rest.begin()).str() + low;
+      rest = rest.drop_front(wide.end() - rest.begin());
+    }
+    if (conversions.empty())
+      out << line << "\n";
+    else
+      out << "\t{" << conversions << "\n"
+          << line.drop_back(parts[3].size()) << values << rest << "\n\t}\n";
+  }
+  return repaired;
+}
+
 } // namespace
 
 const GpuTarget nvptxTarget{TargetKind::Nvptx,
@@ -110,6 +155,7 @@ const GpuTarget nvptxTarget{TargetKind::Nvptx,
                             features,
                             makeKernel,
                             linkVendor,
-                            finish};
+                            finish,
+                            spellOutTruncations};
 
 } // namespace gpuc::codegen

@@ -27,6 +27,8 @@ struct GpuTarget {
                             const std::string &libraries);
   /// The last changes before the back end runs.
   void (*finish)(llvm::Module &module);
+  /// Changes to the back end's output; null if it needs none.
+  std::string (*repair)(llvm::StringRef output);
 };
 
 extern const GpuTarget nvptxTarget;

@@ -59,7 +59,7 @@ std::vector<Range> Residency::claimedWithin(Range range) const {
 
 /// Replaces the copies that overlap `range` with ones that fit the claims.
 void Residency::rebuild(Range range) {
-  if (device.worksInPlace())
+  if (device.worksInPlace() || isRetired)
     return;
   forEachCopy(range, [&](const Copy &copy) { range = range.hull(copy.range); });
   const auto drop = [&] {
@@ -131,6 +131,12 @@ void Residency::updateDevice(Copy &copy, Range range) {
 void Residency::noteDeviceWrite(Copy &copy, Range range) {
   copy.staleOnDevice.remove(range);
   copy.staleOnHost.add(range);
+}
+
+void Residency::retire() {
+  updateHost({0, ~std::uintptr_t{0}});
+  copies.clear();
+  isRetired = true;
 }
 
 void Residency::updateHost(Range range) {

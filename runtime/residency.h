@@ -53,6 +53,9 @@ public:
   void updateDevice(Copy &copy, Range range);
   static void noteDeviceWrite(Copy &copy, Range range);
 
+  /// Brings everything back, and keeps nothing on the device from now on.
+  void retire();
+
   void updateHost(Range range);
   void noteHostWrite(Range range);
 
@@ -67,6 +70,7 @@ private:
   std::list<Lease> claims;
   std::list<Lease> loans;
   std::size_t readOnlyClaims = 0;
+  bool isRetired = false;
   /// By the end of the range. A device that works in place has none.
   std::map<std::uintptr_t, Copy> copies;
 };

@@ -99,29 +99,54 @@ Runtime::Session &Runtime::enter() {
     session.emplace(selectDevice(programs), report);
     report.device = session->selection.device->name();
     report.model = session->selection.device->model();
+    session->selection.device->enter();
+    if (!report.device.starts_with("cpu"))
+      std::atexit([] { get().retire(); });
   }
-  session->selection.device->enter();
+  if (!session->isRetired)
+    session->selection.device->enter();
   return *session;
+}
+
+/// A vendor's library shuts down at exit, before the destructors of globals that are older than the
+/// first launch. This runs just before that, and leaves the rest to the CPU.
+void Runtime::retire() {
+  const std::lock_guard lock(mutex);
+  try {
+    session->selection.device->enter();
+    session->selection.device->synchronize();
+    session->residency.retire();
+  } catch (const error &) {
+    // Whatever still needs the device gets the same error, and can report it.
+    return;
+  }
+  session->isRetired = true;
+  earlyLaunch = nullptr;
+  for (Bundle &bundle : bundles)
+    bundle.program.reset();
 }
 
 void Runtime::load(Bundle &bundle) {
   bundle.device = session->selection.device.get();
-  try {
-    if (!bundle.device->hasImage(*bundle.manifest))
-      throw error(describeMissingImage(*bundle.device, *bundle.manifest));
-    bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
-  } catch (const error &problem) {
-    if (session->selection.isRequired)
-      throw;
-    // A card that has faulted loads nothing, and that must not pass for an old driver.
-    bundle.device->synchronize();
-    if (!session->standIn) {
-      session->standIn = makeCpuDevice(false);
-      std::fprintf(stderr, "gpuc: running some kernels on the CPU: %s\n", problem.what());
+  if (!session->isRetired) {
+    try {
+      if (!bundle.device->hasImage(*bundle.manifest))
+        throw error(describeMissingImage(*bundle.device, *bundle.manifest));
+      bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
+      return;
+    } catch (const error &problem) {
+      if (session->selection.isRequired)
+        throw;
+      // A card that has faulted loads nothing, and that must not pass for an old driver.
+      bundle.device->synchronize();
+      if (!session->standIn)
+        std::fprintf(stderr, "gpuc: running some kernels on the CPU: %s\n", problem.what());
     }
-    bundle.device = session->standIn.get();
-    bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
   }
+  if (!session->standIn)
+    session->standIn = makeCpuDevice(false);
+  bundle.device = session->standIn.get();
+  bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
 }
 
 /// A fault of a kernel that returned early surfaces in whichever call comes next.
@@ -173,7 +198,7 @@ void Runtime::refuse(const bundler::KernelRecord &kernel, const char *cause) {
 
 void Runtime::synchronize() {
   const std::lock_guard lock(mutex);
-  if (session)
+  if (session && !session->isRetired)
     blamingEarlyLaunch([&] { enter().selection.device->synchronize(); });
   earlyLaunch = nullptr;
 }

@@ -11,7 +11,7 @@
 namespace gpuc::runtime {
 
 /// One lock serialises all use. It is never destroyed, so that a global's destructor can still
-/// launch, and no vendor's library is called at exit.
+/// launch.
 class Runtime {
 public:
   static Runtime &get();
@@ -51,6 +51,8 @@ private:
     Launcher launcher;
     /// Runs the kernels for which the device has no image.
     std::unique_ptr<Device> standIn;
+    /// Whether the process is exiting, and the stand-in runs all kernels.
+    bool isRetired = false;
   };
 
   Runtime();
@@ -58,6 +60,7 @@ private:
   Bundle &bundleOf(bundler::BundleRecord &record);
   static const bundler::Manifest &manifestOf(Bundle &bundle);
   void load(Bundle &bundle);
+  void retire();
 
   template <class Call> auto blamingEarlyLaunch(Call call) {
     try {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cassert>
 #include <cstring>
 #include <optional>
@@ -131,6 +132,24 @@ TEST(Language, WideIntegers) {
   EXPECT_TRUE(agreesWithHost(100, [](int i) {
     return static_cast<long>(static_cast<__int128>(std::ldexp(-1.37, i)) % 1'000'003);
   }));
+}
+
+TEST(Language, StoresPartsOfTheBitsOfAFloat) {
+  std::vector<std::uint32_t> words(50);
+  std::vector<std::uint16_t> halves(50);
+  std::vector<std::uint8_t> bytes(50);
+  const auto wide = [](int i) { return std::bit_cast<std::uint64_t>(i + 1000.1); };
+  const auto narrow = [](int i) {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(i) + 7.3F);
+  };
+  gpuc::parallel_for(gpuc::grid{1, 50}, [&](int, int i) {
+    words[i] = wide(i);
+    halves[i] = narrow(i);
+    bytes[i] = wide(i);
+  });
+  EXPECT_TRUE(holds(words, wide));
+  EXPECT_TRUE(holds(halves, narrow));
+  EXPECT_TRUE(holds(bytes, wide));
 }
 
 TEST(Language, CopiesALargeStruct) {

@@ -134,6 +134,21 @@ TEST(UnsanitizableResident, AFullDeviceIsAnErrorWithSizes) {
   EXPECT_EQ(sumOf(cells), 6);
 }
 
+TEST(UnsanitizableResident, AGlobalOutlivesTheGpusDriver) {
+  static std::vector<int> cells(1000, 1);
+  const auto exitWithResidentData = [] {
+    // It is older than the first launch, so it runs after the driver has shut down.
+    std::atexit([] {
+      addTo(cells, 1);
+      std::fprintf(stderr, "sum %ld", sumOf(cells));
+    });
+    const gpuc::resident keep{cells};
+    addTo(cells, 1);
+    std::exit(0);
+  };
+  EXPECT_EXIT(exitWithResidentData(), testing::ExitedWithCode(0), "^sum 3000$");
+}
+
 TEST(View, LayoutsAndLowerBounds) {
   std::vector<int> byRows(12);
   std::vector<int> byColumns(12);
