@@ -108,7 +108,7 @@ void finish(Module &module) {
 /// `cvt` takes the bits, and costs nothing.
 std::string spellOutTruncations(StringRef ptx) {
   const Regex store("^[[:space:]]*(@!?%p[0-9]+ "
-                    "+)?st\\.[^[:space:]]*\\.[bus](8|16|32)[[:space:]]+\\[[^]]*\\], (.*)$");
+                    "+)?st[^[:space:]]*\\.[bus](8|16|32)[[:space:]]+\\[[^]]*\\], (.*)$");
   const Regex name("%r[ds]?[0-9]+");
   std::string repaired;
   raw_string_ostream out(repaired);

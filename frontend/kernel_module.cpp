@@ -62,9 +62,9 @@ public:
   }
 
   bool VisitCXXTypeidExpr(CXXTypeidExpr *expression) override {
-    findings.push_back(
-        {expression->getBeginLoc(), "a kernel cannot use 'typeid', nor std::function and std::any, "
-                                    "which do; use a template parameter"});
+    findings.push_back({expression->getBeginLoc(),
+                        "a kernel cannot use 'typeid', nor std::function and std::any, "
+                        "which do; use a template parameter"});
     return true;
   }
 
