@@ -26,6 +26,18 @@ constexpr std::array<TextOption, 4> textOptions{{
     {"--offload-temps=", &OffloadOptions::tempsPrefix},
 }};
 
+struct Switch {
+  StringLiteral on;
+  StringLiteral off;
+  bool OffloadOptions::*value;
+};
+
+constexpr std::array<Switch, 3> switches{{
+    {"-fgpuc-bounds", "-fno-gpuc-bounds", &OffloadOptions::checksBounds},
+    {"-fgpuc-check", "-fno-gpuc-check", &OffloadOptions::watches},
+    {"-Rgpuc", "-Rno-gpuc", &OffloadOptions::remarks},
+}};
+
 constexpr std::array<std::pair<StringLiteral, Mode>, 5> modes{{
     {"--help", Mode::Help},
     {"--version", Mode::Version},
@@ -48,6 +60,12 @@ bool takeOption(StringRef argument, OffloadOptions &options) {
       return true;
     }
   }
+  for (const Switch &option : switches) {
+    if (argument == option.on || argument == option.off) {
+      options.*option.value = argument == option.on;
+      return true;
+    }
+  }
   return false;
 }
 
@@ -64,6 +82,11 @@ the CPU. It takes clang++'s options (see 'clang++ --help'), and these:
   --cuda-path=DIR             The folder that holds bin/ptxas and nvvm/libdevice.
   --rocm-path=DIR             The folder that holds amdgcn/bitcode.
   --rocm-device-lib-path=DIR  The folder that holds ocml.bc.
+  -fno-gpuc-bounds            Drop the bounds checks inside kernels. Those at launch remain.
+  -fgpuc-check                Watch for what cannot be proved: races under gpuc::assume_disjoint, on
+                              the CPU, and the host's use of resident data. It is slow.
+  -Rgpuc                      For each kernel, say what moves, what is checked when, and how many
+                              registers it takes.
   -###                        Print the plan, and run nothing.
   -save-temps[=obj]           Keep each target's IR, PTX and code objects, in the current folder or
                               beside the output.
@@ -86,6 +109,9 @@ std::vector<std::string> OffloadOptions::toArguments() const {
   for (const TextOption &option : textOptions)
     if (!(this->*option.value).empty())
       arguments.push_back(option.flag.str() + this->*option.value);
+  for (const Switch &option : switches)
+    if (this->*option.value != OffloadOptions().*option.value)
+      arguments.push_back((this->*option.value ? option.on : option.off).str());
   return arguments;
 }
 

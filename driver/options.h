@@ -16,6 +16,10 @@ struct OffloadOptions {
   std::string rocmDeviceLibraries;
   /// The start of the names of `-save-temps`' files; empty without it.
   std::string tempsPrefix;
+  bool checksBounds = true;
+  /// `-fgpuc-check`: what cannot be proved is watched at run time.
+  bool watches = false;
+  bool remarks = false;
 
   /// For `gpuc -cc1`, which takes them before Clang's.
   [[nodiscard]] std::vector<std::string> toArguments() const;
