@@ -1,0 +1,150 @@
+// Stand-ins for spans, pointers, references and views that report every access. With them, the
+// text of a generated kernel is plain serial C++ that owes nothing to gpuc's analysis.
+#pragma once
+
+#include "testsuite/generated/safety_launch.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+namespace safetytest::oracle {
+
+enum Access { Read, Write, Atomic };
+
+/// Records the current item's access to part of an element, and returns its address. If the
+/// element is outside its buffer, an exception ends the item.
+void *touch(Buffer buffer, std::int64_t index, std::size_t offset, std::size_t size, Access access);
+
+/// Records that the item makes a pointer, which is undefined beyond the end of the buffer.
+void pointAt(Buffer buffer, std::int64_t index);
+
+using Item = void (*)(const Inputs &, const std::int64_t *);
+
+/// One for each kernel of the batch.
+extern const Item items[];
+
+template <class T> struct Reference {
+  Buffer buffer;
+  std::int64_t index;
+  std::size_t offset = 0;
+
+  [[nodiscard]] T &reach(Access access) const {
+    return *static_cast<T *>(touch(buffer, index, offset, sizeof(T), access));
+  }
+  operator T() const { return reach(Read); }
+  const Reference &operator=(int value) const { // NOLINT(misc-unconventional-assign-operator)
+    reach(Write) = static_cast<T>(value);
+    return *this;
+  }
+  void operator^=(int value) const { *this = reach(Read) ^ value; }
+};
+
+/// A span, a pointer or an iterator.
+struct Pointer {
+  Buffer buffer;
+  std::int64_t index = 0;
+
+  [[nodiscard]] Pointer data() const { return *this; }
+  [[nodiscard]] Pointer begin() const { return *this; }
+  Reference<int> operator*() const { return {buffer, index}; }
+  Reference<int> operator[](std::int64_t step) const { return {buffer, after(step)}; }
+  Pointer operator+(std::int64_t step) const {
+    pointAt(buffer, after(step));
+    return {buffer, after(step)};
+  }
+  Pointer &operator+=(std::int64_t step) { return *this = *this + step; }
+  Pointer &operator++() { return *this += 1; }
+  Pointer operator++(int) {
+    const Pointer before = *this;
+    ++*this;
+    return before;
+  }
+  bool operator!=(Pointer other) const { return index != other.index; }
+  bool operator<(Pointer other) const { return index < other.index; }
+
+  /// An unsigned index that has wrapped may be anywhere in 64 bits.
+  [[nodiscard]] std::int64_t after(std::uint64_t step) const {
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(index) + step);
+  }
+};
+
+struct RecordReference {
+  Reference<int> x;
+  Reference<short> y;
+  Reference<unsigned char> z[2];
+  Reference<int> w;
+};
+
+struct RecordSpan {
+  RecordReference operator[](std::int64_t index) const {
+    return {{Records, index, offsetof(Record, x)},
+            {Records, index, offsetof(Record, y)},
+            {{Records, index, offsetof(Record, z)}, {Records, index, offsetof(Record, z) + 1}},
+            {Records, index, offsetof(Record, w)}};
+  }
+};
+
+inline constexpr Pointer a{A}, b{B}, c{C}, h{Array}, cells{Cells}, idx{Gathered}, m{Mask};
+inline constexpr RecordSpan r;
+
+struct Range {
+  std::int64_t lo, hi;
+};
+struct ColumnMajor {};
+
+class View {
+public:
+  explicit View(Pointer data) : data(data) {}
+  View(Pointer data, Range rows, Range columns)
+      : data(data), rows(rows), columns(columns), rowStep(columns.hi - columns.lo) {}
+  View(Pointer data, ColumnMajor, Range rows, Range columns)
+      : data(data), rows(rows), columns(columns), columnStep(rows.hi - rows.lo) {}
+
+  Reference<int> operator[](std::int64_t index) const { return data[index]; }
+  Reference<int> operator()(std::int64_t row, std::int64_t column) const {
+    return data[(row - rows.lo) * rowStep + (column - columns.lo) * columnStep];
+  }
+
+private:
+  Pointer data;
+  Range rows{}, columns{};
+  std::int64_t rowStep = 1, columnStep = 1;
+};
+
+struct AtomicRef {
+  Reference<int> target;
+
+  void fetch_add(unsigned value) const { // NOLINT(readability-identifier-naming)
+    int &sum = target.reach(Atomic);
+    sum = static_cast<int>(static_cast<unsigned>(sum) + value);
+  }
+};
+
+inline Reference<int> element(Pointer data, std::int64_t index) { return data[index]; }
+inline Reference<int> outOfLine(Pointer data, std::int64_t index) { return data[index]; }
+
+inline void fillElements(Pointer first, Pointer last, int value) {
+  for (; first != last; ++first)
+    *first = value;
+}
+
+inline void setBytes(Pointer to, int byte, std::size_t size) {
+  for (std::size_t k = 0; k < size / sizeof(int); ++k)
+    std::memset(&to[k].reach(Write), byte, sizeof(int));
+}
+
+/// Like memmove, it reads everything before it writes.
+inline void moveBytes(Pointer to, Pointer from, std::size_t size) {
+  if (size == 0)
+    return;
+  const int first = *from;
+  moveBytes(to + 1, from + 1, size - sizeof(int));
+  *to = first;
+}
+
+inline void copyElements(Pointer first, Pointer last, Pointer to) {
+  moveBytes(to, first, (last.index - first.index) * sizeof(int));
+}
+
+} // namespace safetytest::oracle
