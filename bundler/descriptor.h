@@ -83,7 +83,8 @@ struct Slot {
     Lower,   ///< The first index of dimension `source`.
     Count,   ///< The number of indices in that dimension.
     Control, ///< The address of the `Control` block.
-    Last = Control
+    Checks,  ///< 1 if the kernel must check the bounds that the launch could not prove; else 0.
+    Last = Checks
   };
   /// As `destination`: the kernel's parameters, and not the device copy of an object.
   static constexpr std::uint32_t parameters = ~std::uint32_t{0};
@@ -98,10 +99,11 @@ struct Slot {
   void fields(auto &archive) { archive(kind, source, offset, bytes, destination, position); }
 };
 
-/// A place where a kernel can fail or print.
+/// A place where a kernel can fail, print, or make an access that is watched.
 struct Site {
   std::string location;
-  /// A format for `printf`. That of a failure takes two `long long`s.
+  /// A format for `printf`; that of a failure takes two `long long`s. For an access, the name of
+  /// its buffer.
   std::string format;
   /// Whether the first argument is the code that was given to `gpuc::fail`.
   bool hasCode = false;
@@ -117,6 +119,8 @@ struct Descriptor {
   /// Where each of the kernel's parameters starts in a block of `parameterBytes`.
   std::vector<std::uint32_t> parameters;
   std::uint32_t parameterBytes = 0;
+  /// The fast variant takes only this many. The others serve the general variant's checks.
+  std::uint32_t fastParameters = 0;
   Footprint footprint;
 
   /// The size of a reduction's value; 0 for a loop.
@@ -127,19 +131,24 @@ struct Descriptor {
   /// The stack that a GPU thread of a recursive kernel needs; 0 without recursion.
   std::uint32_t stackBytes = 0;
   bool hasFastVariant = true;
+  /// Apart from the checks that the `Checks` slot turns on.
   bool canFail = false;
+  bool checksBounds = true;
   bool prints = false;
+  /// Whether `-fgpuc-check` has found accesses to watch. Only the CPU's kernel reports them.
+  bool watches = false;
   std::vector<Site> sites;
 
   void fields(auto &archive) {
-    archive(isForGpu, rank, objects, slots, parameters, parameterBytes, footprint, valueBytes,
-            valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail, prints, sites);
+    archive(isForGpu, rank, objects, slots, parameters, parameterBytes, fastParameters, footprint,
+            valueBytes, valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail,
+            checksBounds, prints, watches, sites);
   }
 };
 
-/// The fast variant assumes that no written buffer overlaps another and that the footprint's
-/// streams are aligned; on a GPU also that buffers are 16-byte aligned and that indices fit 32
-/// bits.
+/// The fast variant assumes that no written buffer overlaps another and that the launch has proved
+/// the bounds; on a GPU also that buffers and streams have `wideAccess` alignment, and that indices
+/// fit 32 bits.
 enum class Variant : std::uint8_t { Fast, General };
 
 inline constexpr const char *entryPrefix = "gpuc_kernel_";

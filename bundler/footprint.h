@@ -1,107 +1,146 @@
-// What is known of a kernel's accesses, as formulas over values that are fixed at launch, and the
-// solver that evaluates them.
+// What is known of a kernel's accesses: for each, the bytes that it touches and the condition under
+// which it runs, as formulas over the item's indices and over values that are fixed at launch.
 //
-// All arithmetic is modulo 2^64, as in the machine. Where the kernel widens a narrower integer, the
-// formula holds only if that integer did not wrap, which a `Fit` states and the launch checks.
+// A formula's value is a mathematical integer. The machine's widths appear only where they matter:
+// where the kernel widens, compares or divides a value. Once a launch has given the inputs, the
+// formulas are linear, apart from choices and from what is unknown, and solver.h decides them.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <span>
+#include <string>
 #include <vector>
 
 namespace gpuc::bundler {
 
-/// A node of an expression. Its operands are earlier nodes.
+using TermId = std::uint32_t;
+
+/// No loop lives to see more.
+inline constexpr std::int64_t mostIterations = std::int64_t{1} << 56;
+
+/// A node of a formula. Its operands are earlier nodes.
 struct Term {
   enum class Kind : std::uint8_t {
-    Constant,  ///< `a`.
-    Parameter, ///< The signed integer of `b` bytes at position `a` of the parameters.
+    // Without operands.
+    Constant, ///< `value`. As a condition, 0 or 1.
+    Input,    ///< The footprint's input number `value`, a signed integer of `bits` bits.
+    Index,    ///< The item's index in dimension `value`.
+    Unknown,  ///< Any signed integer of `bits` bits. `value` tells one from another.
+    Uniform,  ///< The same, but equal for all items.
+    Endless,  ///< Any count up to `mostIterations`. `value` tells one from another.
+    // With one.
+    Signed,   ///< The low `bits` bits of `a`.
+    Unsigned, ///< The same, without a sign.
+    Exact,    ///< `a`, if that fits `bits` signed bits. C++ leaves anything else undefined.
+    Power,    ///< 2 to the power of `a`.
+    Counter,  ///< Each number from 0 to `a` in turn. `value` is the depth of its loop.
+    UpTo,     ///< Some number from 0 to `a`. `value` tells one from another.
+    Not,
+    // With two.
     Add,
     Multiply,
-    SignExtend, ///< The low `b` bits of term `a`.
-    ZeroExtend,
-    ShiftRight, ///< Term `a`, by `b` bits, keeping its sign.
-    Last = ShiftRight
+    Quotient, ///< Rounded towards zero.
+    Remainder,
+    BitAnd,
+    Less,
+    Equal,
+    And,
+    Or,
+    // With three.
+    Select, ///< `b` if `a` holds, and otherwise `c`.
+    Listed, ///< From `a` to `b` in steps of `c`, and different for each item.
+    Last = Listed
   };
   Kind kind = Kind::Constant;
-  std::int64_t a = 0;
-  std::int64_t b = 0;
+  std::uint8_t bits = 0;
+  TermId a = 0;
+  TermId b = 0;
+  TermId c = 0;
+  std::int64_t value = 0;
 
   auto operator<=>(const Term &) const = default;
-  void fields(auto &archive) { archive(kind, a, b); }
+  void fields(auto &archive) { archive(kind, bits, a, b, c, value); }
+
+  [[nodiscard]] unsigned operandCount() const {
+    return kind < Kind::Signed ? 0 : kind < Kind::Add ? 1 : kind < Kind::Select ? 2 : 3;
+  }
+  [[nodiscard]] TermId &operand(unsigned k) { return k == 0 ? a : k == 1 ? b : c; }
+  [[nodiscard]] TermId operand(unsigned k) const { return k == 0 ? a : k == 1 ? b : c; }
 };
 
-/// `constant + base + steps[0] * i0 + steps[1] * i1 + ...`, where `base` and `steps` are terms.
-struct Affine {
-  std::int64_t constant = 0;
-  std::uint32_t base = 0;
-  std::vector<std::uint32_t> steps;
+/// An integer among the kernel's parameters.
+struct Input {
+  std::uint32_t position = 0;
+  std::uint32_t bytes = 0;
 
-  auto operator<=>(const Affine &) const = default;
-  void fields(auto &archive) { archive(constant, base, steps); }
+  void fields(auto &archive) { archive(position, bytes); }
 };
 
-/// The condition that `value` fits an integer type for every item.
-struct Fit {
-  Affine value;
-  std::uint8_t bits = 0;
-  bool isSigned = false;
+/// What one instruction does to one object.
+struct Access {
+  enum class Role : std::uint8_t {
+    Ordinary,
+    Vouched,   ///< Through `assume_disjoint`.
+    Owned,     ///< Within the item's part of a region.
+    Subscript, ///< It takes the part of a region whose number is `offset`.
+    Last = Subscript
+  };
+  /// As `end`.
+  static constexpr std::int64_t endOfObject = -1;
 
-  auto operator<=>(const Fit &) const = default;
-  void fields(auto &archive) { archive(value, bits, isSigned); }
+  std::uint32_t object = 0;
+  TermId offset = 0;
+  TermId bytes = 0;
+  TermId guard = 0;
+  /// The bytes of the object that it must stay within, as an array of `unit`s.
+  std::int64_t begin = 0;
+  std::int64_t end = endOfObject;
+  std::int64_t unit = 1;
+  Role role = Role::Ordinary;
+  bool writes = false;
+  bool isAtomic = false;
+  /// Whether it runs whenever its guard holds.
+  bool isCertain = true;
+  /// Whether it is a reduction's operator that makes it, and so any item.
+  bool isShared = false;
+  /// Whether every variant of the kernel checks its bounds, so that the launch need not.
+  bool isChecked = false;
+  /// Among the footprint's texts.
+  std::uint32_t name = 0;
+  std::uint32_t location = 0;
+
+  void fields(auto &archive) {
+    archive(object, offset, bytes, guard, begin, end, unit, role, writes, isAtomic, isCertain,
+            isShared, isChecked, name, location);
+  }
 };
 
-/// Every item accesses `bytes` bytes at `offset` in an object, provided that all `fits` hold.
+/// Every item accesses `bytes` bytes of an object, provided that all of `starts` are one linear
+/// form in the item's indices. That holds unless an index wraps.
 struct Run {
   std::uint32_t object = 0;
-  Affine offset;
-  std::uint64_t bytes = 0;
-  std::vector<Fit> fits;
+  std::vector<TermId> starts;
+  std::int64_t bytes = 0;
 
-  void fields(auto &archive) { archive(object, offset, bytes, fits); }
+  void fields(auto &archive) { archive(object, starts, bytes); }
 };
 
 struct Footprint {
   std::vector<Term> terms;
+  std::vector<Input> inputs;
+  std::vector<Access> accesses;
+  std::vector<std::string> texts;
   /// Runs that are written whatever the data.
   std::vector<Run> covers;
-  /// Runs that the fast variant moves for several items at once. Item 0's must be 16-byte aligned.
+  /// Runs that the fast variant moves for several items at once. Item 0's must be well aligned.
   std::vector<Run> streams;
 
-  void fields(auto &archive) { archive(terms, covers, streams); }
+  void fields(auto &archive) { archive(terms, inputs, accesses, texts, covers, streams); }
 };
 
 /// The indices from `lower` up to, but without, `lower + count`.
 struct Axis {
   std::int64_t lower = 0;
   std::int64_t count = 0;
-};
-
-struct ByteRange {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-};
-
-/// A footprint's formulas with the values of one launch.
-class Solver {
-public:
-  /// `space` is not empty, and outlives the queries.
-  void bind(const Footprint &footprint, const std::byte *parameters, std::span<const Axis> space);
-
-  [[nodiscard]] bool holds(std::span<const Fit> fits) const;
-
-  /// The value for the item whose indices are all 0.
-  [[nodiscard]] std::int64_t origin(const Affine &form) const;
-
-  /// The bytes that the items' runs fill together, or an empty range if they may leave a gap.
-  [[nodiscard]] ByteRange filled(const Run &run) const;
-
-private:
-  bool bounds(const Affine &form, ByteRange &inclusive) const;
-
-  std::vector<std::int64_t> values;
-  std::span<const Axis> axes;
 };
 
 } // namespace gpuc::bundler

@@ -8,6 +8,9 @@ using U32 = __UINT32_TYPE__;
 using U64 = __UINT64_TYPE__;
 using I64 = __INT64_TYPE__;
 
+/// The bytes that a GPU thread can move at once, from an address that is a multiple of it.
+inline constexpr I64 wideAccess = 16;
+
 /// The most threads in a GPU block, and the exact number in a reduction's.
 inline constexpr U32 blockThreads = 256;
 /// A reduction needs room for this many values per block: one for each warp, and the block's own.
@@ -43,7 +46,14 @@ struct Control {
   U64 logUsed;
   /// On the CPU, abandons the calling thread's task.
   void (*stop)();
+  /// On the CPU, under `-fgpuc-check`: announces an access to element `index`. `how` has the bits
+  /// below. A call with `startsItem` comes first in each item, and has no access.
+  void (*watch)(U64 site, U64 how, U64 address, U64 bytes, I64 index);
 };
+
+inline constexpr U64 watchedWrite = 1;
+inline constexpr U64 watchedAtomic = 2;
+inline constexpr U64 startsItem = 4;
 
 inline constexpr U64 endOfLog = ~U64{0};
 

@@ -7,6 +7,7 @@
 
 #include "bundler/descriptor.h"
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -27,7 +28,7 @@ struct Note {
   std::string message;
 };
 
-/// An error in the user's program.
+/// An error in the user's program, or a remark on it.
 struct Diagnostic {
   Location location;
   std::string message;
@@ -81,6 +82,8 @@ struct Type {
   /// For a buffer: it is copied along with its container.
   bool isOwned = false;
   bool isReadOnly = false;
+  /// For a buffer: it comes from `assume_disjoint`.
+  bool isVouched = false;
 
   /// Why a forbidden type cannot cross, to follow the path's name, and what to do instead.
   std::string reason;
@@ -93,6 +96,8 @@ struct Kernel {
   Location location;
   TypeId closure = 0;
   std::uint32_t rank = 1;
+  /// The dimensions of the space that are constants where the kernel is launched.
+  std::array<std::optional<Axis>, 4> knownAxes;
   /// The type of a reduction's value.
   std::optional<TypeId> value;
   /// The names of its functions in the pass's module. Only a reduction has the last two.
@@ -116,5 +121,9 @@ using UsedFields = std::set<std::pair<TypeId, std::size_t>>;
 
 /// The front end calls this function, with a message, where it finds what no device can run.
 inline constexpr const char *unsupportedMarker = "gpuc.unsupported";
+
+inline constexpr const char *intrinsicsRefusal =
+    "a kernel cannot use x86 intrinsics; write the loop in plain C++, and the CPU's version is "
+    "vectorised";
 
 } // namespace gpuc::bundler

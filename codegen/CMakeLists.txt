@@ -2,11 +2,11 @@ add_library(
   gpuc_codegen STATIC
   abi_table.cpp
   accesses.cpp
-  affine.cpp
   amdgpu.cpp
   atomics.cpp
   backend.cpp
   boundary.cpp
+  checks.cpp
   coarsen.cpp
   embed.cpp
   entry.cpp
@@ -17,6 +17,9 @@ add_library(
   layout.cpp
   legality.cpp
   library.cpp
+  limits.cpp
+  loop_checks.cpp
+  markers.cpp
   math.cpp
   normalise.cpp
   nvptx.cpp
@@ -26,8 +29,16 @@ add_library(
   points_to.cpp
   points_to_offsets.cpp
   printing.cpp
+  runs.cpp
   runtime_calls.cpp
-  slots.cpp)
+  slots.cpp
+  terms.cpp
+  unrolling.cpp
+  verdict.cpp
+  walker.cpp
+  walker_addresses.cpp
+  walker_loops.cpp
+  walker_paths.cpp)
 target_link_libraries(gpuc_codegen PUBLIC gpuc_bundler gpuc_llvm)
 
 add_subdirectory(devicelib)

@@ -59,7 +59,9 @@ struct DisputedType {
 /// Looks into vectors, arrays and structs.
 const DisputedType *findDisputed(const llvm::Type &type);
 
-/// All parameters of a kernel together. It is what PTX 7.8 and AMD both allow, less some slack.
+/// All parameters of a kernel together, as PTX 7.8 and AMD both allow.
+inline constexpr std::uint64_t parameterLimit = 4096;
+/// Those that come from its captures.
 inline constexpr std::uint64_t parameterBudget = 3800;
 
 /// Both tables, in Markdown.

@@ -2,6 +2,7 @@
 
 #include "codegen/failures.h"
 #include "codegen/kernel_ir.h"
+#include "codegen/markers.h"
 #include "codegen/printing.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -12,11 +13,22 @@ namespace {
 
 using namespace llvm;
 
+/// What a math function stores through a pointer; 0 for any other.
+std::int64_t resultBytes(const CallBase &call) {
+  const StringRef name = calleeName(call);
+  if (name.starts_with("frexp") || name.starts_with("remquo") || name.starts_with("lgamma"))
+    return sizeof(int);
+  if (name.starts_with("modf") || name.starts_with("sincos"))
+    return call.getArgOperand(0)->getType()->getScalarSizeInBits() / 8;
+  return 0;
+}
+
 SmallVector<Access, 2> accessesOfCall(CallBase &call) {
   SmallVector<Access, 2> accesses;
   const Function *callee = call.getCalledFunction();
   const auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
   if (!callee || !callee->isDeclaration() || callee->getName() == failureMarker ||
+      markerOf(call) != Marker::None ||
       (intrinsic && (intrinsic->isAssumeLikeIntrinsic() || !call.mayReadOrWriteMemory())))
     return accesses;
 
@@ -25,8 +37,8 @@ SmallVector<Access, 2> accessesOfCall(CallBase &call) {
     if (!argument->getType()->isPointerTy())
       continue;
     if (!print)
-      accesses.push_back(
-          {&call, &argument, 0, true, !isa<GlobalVariable>(getUnderlyingObject(argument)), false});
+      accesses.push_back({&call, &argument, resultBytes(call), true,
+                          !isa<GlobalVariable>(getUnderlyingObject(argument)), false});
     else if (any_of(print->arguments, [&](const Print::Argument &each) {
                return each.isString && each.value == argument;
              }))

@@ -1,8 +1,11 @@
 #include "codegen/coarsen.h"
 
 #include "bundler/kernel_abi.h"
+#include "codegen/failures.h"
+#include "codegen/printing.h"
 
 #include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
@@ -14,29 +17,43 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Term;
+using bundler::wideAccess;
 
-constexpr std::int64_t wideAccess = 16;
 /// Larger groups are bound by arithmetic, and only lose threads and registers.
 constexpr unsigned mostInstructions = 1200;
 constexpr std::int64_t mostStagedBytes = 512;
 constexpr std::uint64_t stageAlignment = 64;
 
-/// Loads move ahead of the items' own code, so no item may stop early or wait for another.
-bool isStraightforward(const KernelIr &kernel, const bundler::Descriptor &descriptor) {
+/// Loads move ahead of the items' own code, so no item may stop early or wait for another. A bounds
+/// check may stop one: the launch has proved that the streams are in bounds.
+bool isStraightforward(const KernelIr &kernel) {
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> loops;
   FindFunctionBackedges(*kernel.item, loops);
-  return loops.empty() && !descriptor.canFail && !descriptor.prints &&
-         none_of(kernel.instructions(),
-                 [](const Instruction *each) { return each->isAtomic() || each->isVolatile(); });
+  return loops.empty() &&
+         all_of(kernel.functions, [&](Function *each) { return kernel.isRoot(each); }) &&
+         none_of(kernel.instructions(), [](const Instruction *each) {
+           return each->isAtomic() || each->isVolatile() || calleeName(*each) == failureMarker ||
+                  recognisePrint(*each);
+         });
+}
+
+/// Whether a value can be computed ahead of the item, from its index and the parameters alone.
+bool isComputable(const Value *value, const Slots &slots, unsigned &fuel) {
+  const auto *instruction = dyn_cast<Instruction>(value);
+  if (!instruction || slots.cellOf(value))
+    return true;
+  if (fuel == 0 || isa<PHINode, LoadInst>(instruction) ||
+      !isSafeToSpeculativelyExecute(instruction))
+    return false;
+  --fuel;
+  return all_of(instruction->operand_values(),
+                [&](const Value *operand) { return isComputable(operand, slots, fuel); });
 }
 
 class GroupBuilder {
 public:
-  GroupBuilder(const KernelIr &coarsened, const Slots &parameters, const Footprint &footprint,
-               Group &result)
-      : kernel(coarsened), slots(parameters), terms(footprint.terms()), group(result),
-        builder(coarsened.item->getContext()) {}
+  GroupBuilder(const KernelIr &coarsened, Group &result)
+      : kernel(coarsened), group(result), builder(coarsened.item->getContext()) {}
 
   void build(const bundler::Descriptor &descriptor) {
     Function *item = stagedItem();
@@ -47,12 +64,15 @@ public:
     Value *cells = group.function->getArg(0);
     Value *total = group.function->getArg(1);
     Value *first = group.function->getArg(2);
+    values[kernel.item->getArg(0)] = cells;
+    values[kernel.item->getArg(2)] = first;
 
     SmallVector<Value *> stages;
     for (const Stream &stream : group.streams) {
-      stages.push_back(createLocal(*group.function, group.items * stream.bytes, stageAlignment));
+      stages.push_back(
+          createLocal(*group.function, group.items * stream.run.bytes, stageAlignment));
       if (stream.isRead)
-        copy(stream, stages.back(), addressOf(stream, first));
+        copy(stream, stages.back(), addressOf(stream));
     }
     Value *next = kernel.combine ? createLocal(*group.function, descriptor.valueBytes,
                                                descriptor.valueAlignment)
@@ -62,14 +82,14 @@ public:
                                      builder.CreateNSWAdd(first, builder.getInt64(k))};
       arguments.append(3, builder.getInt64(0));
       for (const auto &[stream, stage] : zip(group.streams, stages))
-        arguments.push_back(builder.CreatePtrAdd(stage, builder.getInt64(k * stream.bytes)));
+        arguments.push_back(builder.CreatePtrAdd(stage, builder.getInt64(k * stream.run.bytes)));
       builder.CreateCall(item, arguments);
       if (kernel.combine && k != 0)
         builder.CreateCall(kernel.combine, {cells, total, next});
     }
     for (const auto &[stream, stage] : zip(group.streams, stages))
       if (stream.isWritten)
-        copy(stream, addressOf(stream, first), stage);
+        copy(stream, addressOf(stream), stage);
   }
 
 private:
@@ -91,12 +111,10 @@ private:
     SmallVector<ReturnInst *> returns;
     CloneFunctionInto(item, kernel.item, map, CloneFunctionChangeType::LocalChangesOnly, returns);
     for (const auto &[k, stream] : enumerate(group.streams)) {
-      for (const AffineAccess &each : stream.accesses) {
-        auto *copied = cast<Instruction>(map[each.access.instruction]);
-        const std::int64_t offset =
-            each.address.offset.value.constant - stream.start.offset.value.constant;
+      for (const auto &[access, offset] : stream.members) {
+        auto *copied = cast<Instruction>(map[access.instruction]);
         copied->setOperand(
-            each.access.pointer->getOperandNo(),
+            access.pointer->getOperandNo(),
             IRBuilder<>(copied).CreatePtrAdd(item->getArg(kernel.item->arg_size() + k),
                                              builder.getInt64(offset)));
       }
@@ -104,56 +122,29 @@ private:
     return item;
   }
 
-  Value *cell(std::uint32_t number) {
-    return builder.CreateLoad(
-        abiRow(slots.cells[number].kind).typeOn(TargetKind::Cpu, builder.getContext()),
-        builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), group.function->getArg(0),
-                                           number));
+  /// The value that it has in the group's first item.
+  Value *recompute(Value *value) {
+    auto *instruction = dyn_cast<Instruction>(value);
+    if (Value *known = values.lookup(value); known || !instruction)
+      return known ? known : value;
+    Instruction *copy = instruction->clone();
+    for (Use &operand : copy->operands())
+      operand = recompute(operand);
+    builder.Insert(copy);
+    copy->setDebugLoc(builder.getCurrentDebugLocation());
+    return values[value] = copy;
   }
 
-  Value *evaluate(std::uint32_t number) {
-    if (Value *known = values.lookup(number))
-      return known;
-    const Term &term = terms[number];
-    const auto compute = [&]() -> Value * {
-      switch (term.kind) {
-      case Term::Kind::Constant:
-        return builder.getInt64(term.a);
-      case Term::Kind::Parameter:
-        return builder.CreateSExt(cell(term.a), builder.getInt64Ty());
-      case Term::Kind::Add:
-      case Term::Kind::Multiply: {
-        Value *left = evaluate(term.a);
-        return builder.CreateBinOp(term.kind == Term::Kind::Add ? Instruction::Add
-                                                                : Instruction::Mul,
-                                   left, evaluate(term.b));
-      }
-      case Term::Kind::SignExtend:
-      case Term::Kind::ZeroExtend:
-        return builder.CreateIntCast(
-            builder.CreateTrunc(evaluate(term.a), builder.getIntNTy(term.b)), builder.getInt64Ty(),
-            term.kind == Term::Kind::SignExtend);
-      case Term::Kind::ShiftRight:
-        return builder.CreateAShr(evaluate(term.a), term.b);
-      }
-      llvm_unreachable("every kind of term is handled");
-    };
-    Value *value = compute();
-    return values[number] = value;
-  }
-
-  Value *addressOf(const Stream &stream, Value *first) {
-    const bundler::Affine &offset = stream.start.offset.value;
-    Value *origin = builder.CreateAdd(evaluate(offset.base), builder.getInt64(offset.constant));
-    Value *buffer = builder.CreatePtrAdd(cell(stream.start.cell), origin);
-    return builder.CreateGEP(ArrayType::get(builder.getInt8Ty(), stream.bytes), buffer, first);
+  Value *addressOf(const Stream &stream) {
+    const Stream::Member &model = stream.members.front();
+    return builder.CreatePtrAdd(recompute(*model.access.pointer), builder.getInt64(-model.offset));
   }
 
   /// In vectors of the type that the item uses, so that no value needs converting.
   void copy(const Stream &stream, Value *to, Value *from) {
-    const std::int64_t bytes = group.items * stream.bytes;
+    const std::int64_t bytes = group.items * stream.run.bytes;
     const std::int64_t chunk = std::gcd(bytes, wideAccess);
-    const Instruction *model = stream.accesses.front().access.instruction;
+    const Instruction *model = stream.members.front().access.instruction;
     Type *element = isa<LoadInst, StoreInst>(model) ? getLoadStoreType(model) : nullptr;
     if (!element || !slotKindFor(*element) || element->getScalarSizeInBits() / 8 > chunk)
       element = builder.getIntNTy(8 * std::min<std::int64_t>(chunk, 4));
@@ -167,34 +158,38 @@ private:
   }
 
   const KernelIr &kernel;
-  const Slots &slots;
-  const std::vector<Term> &terms;
   Group &group;
   IRBuilder<> builder;
-  DenseMap<std::uint32_t, Value *> values;
+  DenseMap<Value *, Value *> values;
 };
 
 } // namespace
 
-Group coarsen(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
-              const bundler::Descriptor &descriptor) {
-  if (kernel.target == TargetKind::Cpu || kernel.kernel.rank != 1 ||
-      !isStraightforward(kernel, descriptor))
+Group planGroup(const KernelIr &kernel, const Slots &slots, std::vector<Stream> streams,
+                std::size_t size) {
+  if (kernel.target == TargetKind::Cpu || !isStraightforward(kernel))
     return {};
-  Group group;
-  group.streams = footprint.findStreams();
+  erase_if(streams, [&](const Stream &stream) {
+    unsigned fuel = 64;
+    return !isComputable(*stream.members.front().access.pointer, slots, fuel);
+  });
+  Group group{.streams = std::move(streams)};
   std::int64_t widest = 1;
   std::int64_t bytes = 0;
   for (const Stream &stream : group.streams) {
-    widest = std::max(widest, std::gcd(stream.bytes, wideAccess));
-    bytes += stream.bytes;
+    widest = std::max(widest, std::gcd(stream.run.bytes, wideAccess));
+    bytes += stream.run.bytes;
   }
   group.items = kernel.combine ? bundler::reductionGroup : wideAccess / widest;
   if (group.streams.empty() || group.items * bytes > mostStagedBytes ||
-      group.items * kernel.item->getInstructionCount() > mostInstructions)
+      group.items * size > mostInstructions)
     return {};
-  GroupBuilder(kernel, slots, footprint, group).build(descriptor);
   return group;
+}
+
+void buildGroup(const KernelIr &kernel, const bundler::Descriptor &descriptor, Group &group) {
+  if (!group.streams.empty())
+    GroupBuilder(kernel, group).build(descriptor);
 }
 
 } // namespace gpuc::codegen

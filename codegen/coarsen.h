@@ -4,7 +4,7 @@
 // depend on the optimiser's finding adjacent accesses, which a branch or a call between them stops.
 #pragma once
 
-#include "codegen/footprint.h"
+#include "codegen/runs.h"
 
 namespace gpuc::codegen {
 
@@ -15,7 +15,12 @@ struct Group {
   std::vector<Stream> streams;
 };
 
-Group coarsen(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
-              const bundler::Descriptor &descriptor);
+/// Before the checks are inserted. The group has no function yet, and no streams if it is not
+/// worth one. `size` counts the instructions that the item has of its own.
+Group planGroup(const KernelIr &kernel, const Slots &slots, std::vector<Stream> streams,
+                std::size_t size);
+
+/// When the item is final.
+void buildGroup(const KernelIr &kernel, const bundler::Descriptor &descriptor, Group &group);
 
 } // namespace gpuc::codegen

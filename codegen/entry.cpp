@@ -12,8 +12,6 @@ namespace {
 using namespace llvm;
 using bundler::Slot;
 
-constexpr std::uint64_t fastAlignment = 16;
-
 /// `noalias` lets plain accesses move across a fence, which is wrong for data that items hand to
 /// each other.
 bool synchronises(const KernelIr &kernel) {
@@ -26,20 +24,22 @@ bool synchronises(const KernelIr &kernel) {
 
 class EntryBuilder {
 public:
-  EntryBuilder(const KernelIr &entered, const Slots &parameters,
-               const bundler::Descriptor &described, bool fast)
-      : kernel(entered), slots(parameters), descriptor(described), isFast(fast),
-        isGpu(entered.target != TargetKind::Cpu), context(entered.item->getContext()),
+  EntryBuilder(const KernelIr &entered, const Slots &cells, const bundler::Descriptor &described,
+               bool fast)
+      : kernel(entered), slots(cells), descriptor(described),
+        parameters(ArrayRef(cells.parameters)
+                       .take_front(fast ? described.fastParameters : cells.parameters.size())),
+        isFast(fast), isGpu(entered.target != TargetKind::Cpu), context(entered.item->getContext()),
         builder(context) {}
 
   Function *build(const Group &group, const std::string &name) {
     SmallVector<Type *> types;
-    for (const std::uint32_t cell : slots.parameters)
+    for (const std::uint32_t cell : parameters)
       types.push_back(abiRow(slots.cells[cell].kind).typeOn(kernel.target, context));
     if (!isGpu)
       types.push_back(builder.getPtrTy());
     Function *entry = start(types, isGpu ? name : name + "_body");
-    for (const auto &[cell, parameter] : zip(slots.parameters, entry->args()))
+    for (const auto &[cell, parameter] : zip(parameters, entry->args()))
       describe(parameter, slots.cells[cell]);
     callLibrary(*entry, group);
     if (!isGpu)
@@ -75,7 +75,7 @@ private:
       attributes.addAttribute(Attribute::ReadOnly);
     } else if (isFast && cell.placement && cell.placement->kind == Placement::Kind::Buffer) {
       if (isGpu)
-        attributes.addAlignmentAttr(fastAlignment);
+        attributes.addAlignmentAttr(bundler::wideAccess);
       if (!cell.placement->isWritten())
         attributes.addAttribute(Attribute::ReadOnly).addAttribute(Attribute::NoAlias);
       else if (!cell.placement->isPatchedIn && !synchronises(kernel))
@@ -98,7 +98,12 @@ private:
     }
 
     Value *cells = createLocal(entry, 8 * slots.cells.size(), 8);
-    for (const auto &[number, parameter] : zip(slots.parameters, entry.args())) {
+    // With a zero for `Slot::Kind::Checks`, the deferred checks fold away.
+    for (const std::uint32_t number : drop_begin(slots.parameters, parameters.size()))
+      builder.CreateStore(
+          Constant::getNullValue(abiRow(slots.cells[number].kind).typeOn(TargetKind::Cpu, context)),
+          builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), cells, number));
+    for (const auto &[number, parameter] : zip(parameters, entry.args())) {
       const Cell &cell = slots.cells[number];
       Value *value = &parameter;
       if (value->getType()->isPointerTy())
@@ -123,7 +128,8 @@ private:
     set(offsetof(KernelCall, rank), builder.getInt64(descriptor.rank));
     set(offsetof(KernelCall, groupItems), builder.getInt64(group.items));
     set(offsetof(KernelCall, isNarrow), builder.getInt64(isFast && isGpu));
-    set(offsetof(KernelCall, canFail), builder.getInt64(descriptor.canFail));
+    set(offsetof(KernelCall, canFail),
+        builder.getInt64(descriptor.canFail || parameters.size() > descriptor.fastParameters));
     set(offsetof(KernelCall, valueBytes), builder.getInt64(descriptor.valueBytes));
     set(offsetof(KernelCall, task), isGpu ? nullptr : entry.getArg(entry.arg_size() - 1));
     const auto room = [&](std::uint64_t values) {
@@ -147,7 +153,7 @@ private:
     body.getArg(body.arg_size() - 1)->addAttr(Attribute::NoAlias);
     Function *entry = start({builder.getPtrTy(), builder.getPtrTy()}, name);
     SmallVector<Value *> arguments;
-    for (const auto &[number, parameter] : zip(slots.parameters, body.args())) {
+    for (const auto &[number, parameter] : zip(parameters, body.args())) {
       const Cell &cell = slots.cells[number];
       Value *place = builder.CreatePtrAdd(entry->getArg(0), builder.getInt64(cell.slot.position));
       arguments.push_back(
@@ -161,6 +167,7 @@ private:
   const KernelIr &kernel;
   const Slots &slots;
   const bundler::Descriptor &descriptor;
+  ArrayRef<std::uint32_t> parameters;
   bool isFast;
   bool isGpu;
   LLVMContext &context;

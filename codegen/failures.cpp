@@ -14,6 +14,8 @@ namespace {
 
 using namespace llvm;
 
+constexpr StringLiteral deferredAttribute = "gpuc-deferred";
+
 struct Failure {
   std::string format;
   SmallVector<Value *, 2> arguments = {};
@@ -133,6 +135,12 @@ CallInst *createFailure(IRBuilderBase &builder, const std::string &format,
     call->addFnAttr(kind);
   return call;
 }
+
+void markDeferred(CallInst &failure) {
+  failure.addFnAttr(Attribute::get(failure.getContext(), deferredAttribute));
+}
+
+bool isDeferred(const CallInst &failure) { return failure.hasFnAttr(deferredAttribute); }
 
 void cutFailures(Module &module) {
   for (Function &function : module) {

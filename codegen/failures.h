@@ -15,6 +15,10 @@ void cutFailures(llvm::Module &module);
 llvm::CallInst *createFailure(llvm::IRBuilderBase &builder, const std::string &format,
                               llvm::ArrayRef<llvm::Value *> arguments = {}, bool hasCode = false);
 
+/// Of a check that only runs if the launch asks for it.
+void markDeferred(llvm::CallInst &failure);
+bool isDeferred(const llvm::CallInst &failure);
+
 /// The text that `value` points to, if it is a constant.
 std::optional<std::string> constantText(const llvm::Value *value);
 

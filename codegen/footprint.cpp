@@ -1,159 +1,237 @@
 #include "codegen/footprint.h"
 
-#include <llvm/ADT/DepthFirstIterator.h>
-#include <llvm/IR/CFG.h>
-#include <llvm/IR/InstIterator.h>
+#include "codegen/markers.h"
+#include "codegen/walker.h"
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
 using bundler::Term;
+using Role = bundler::Access::Role;
 
-constexpr std::int64_t wideAccess = 16;
-constexpr std::int64_t widestStream = 64;
-constexpr std::int64_t farthestConstant = std::int64_t{1} << 48;
-
-Span spanOf(const AffineAccess &each) {
-  const std::int64_t begin = each.address.offset.value.constant;
-  return {begin, begin + each.access.bytes};
-}
-
-/// Whether every way to the function's end passes one of `blocks`. A failure is no such way: after
-/// one, what was to be written is unspecified.
-bool isUnavoidable(Function &function, df_iterator_default_set<BasicBlock *> blocks) {
-  return none_of(depth_first_ext(&function, blocks),
-                 [](BasicBlock *block) { return isa<ReturnInst>(block->getTerminator()); });
-}
-
-/// The address `constant` in a family of accesses, with the conditions of them all.
-AffineWalker::Address addressIn(ArrayRef<AffineAccess> accesses, std::int64_t constant) {
-  AffineWalker::Address address = accesses.front().address;
-  address.offset.value.constant = constant;
-  for (const AffineAccess &each : accesses)
-    address.offset.fits.insert(each.address.offset.fits.begin(), each.address.offset.fits.end());
-  return address;
-}
-
-/// Copies the terms that the descriptor needs, with positions in place of cells.
-class TermWriter {
-public:
-  TermWriter(const std::vector<Term> &all, const Slots &parameters, std::vector<Term> &output)
-      : source(all), slots(parameters), written(output) {}
-
-  bundler::Run write(const AffineWalker::Address &address, std::int64_t bytes) {
-    bundler::Run run{slots.objectOf(slots.cells[address.cell].slot.source),
-                     write(address.offset.value),
-                     static_cast<std::uint64_t>(bytes),
-                     {}};
-    for (bundler::Fit fit : address.offset.fits) {
-      fit.value = write(fit.value);
-      run.fits.push_back(std::move(fit));
-    }
-    return run;
-  }
-
-private:
-  bundler::Affine write(bundler::Affine form) {
-    form.base = write(form.base);
-    for (std::uint32_t &step : form.steps)
-      step = write(step);
-    return form;
-  }
-
-  std::uint32_t write(std::uint32_t number) {
-    if (const auto known = numbers.find(number); known != numbers.end())
-      return known->second;
-    Term term = source[number];
-    if (term.kind == Term::Kind::Parameter)
-      term.a = slots.cells[term.a].slot.position;
-    else if (term.kind != Term::Kind::Constant)
-      term.a = write(term.a);
-    if (term.kind == Term::Kind::Add || term.kind == Term::Kind::Multiply)
-      term.b = write(term.b);
-    written.push_back(term);
-    return numbers[number] = written.size() - 1;
-  }
-
-  const std::vector<Term> &source;
-  const Slots &slots;
-  std::vector<Term> &written;
-  std::map<std::uint32_t, std::uint32_t> numbers;
+/// The places in one region that one operand may lead to.
+struct Places {
+  RegionId region = 0;
+  const Touch *first = nullptr;
+  Span hull;
 };
+
+DenseMap<const Instruction *, SmallVector<Places, 1>> placesByInstruction(const Boundary &boundary,
+                                                                          const Slots &slots) {
+  DenseMap<const Instruction *, SmallVector<Places, 1>> all;
+  for (const auto &[region, usage] : enumerate(boundary.usage)) {
+    for (const Touch &touch : usage.touches) {
+      // What crosses among the parameters is a value, and the launch sees that none is written.
+      if (touch.isCertain && slots.placements[region].kind != Placement::Kind::Buffer)
+        continue;
+      SmallVector<Places, 1> &places = all[touch.access.instruction];
+      if (places.empty() || places.back().region != region ||
+          places.back().first->access.pointer != touch.access.pointer)
+        places.push_back({static_cast<RegionId>(region), &touch, touch.span});
+      Span &hull = places.back().hull;
+      hull = {std::min(hull.begin, touch.span.begin), std::max(hull.end, touch.span.end)};
+    }
+  }
+  for (const Placement &placement : slots.placements)
+    for (const Placement::Scalar &scalar : placement.scalars)
+      all.erase(scalar.load);
+  for (auto &[instruction, places] : all)
+    sort(places, [](const Places &a, const Places &b) {
+      return std::pair(b.first->access.pointer->getOperandNo(), a.region) <
+             std::pair(a.first->access.pointer->getOperandNo(), b.region);
+    });
+  return all;
+}
 
 } // namespace
 
-Footprint::Footprint(const KernelIr &analysed, const Slots &parameters, const Boundary &checked)
-    : kernel(analysed), slots(parameters), boundary(checked), walker(analysed, parameters) {
-  for (Instruction &instruction : instructions(*kernel.item)) {
-    for (const Access &access : accessesOf(instruction)) {
-      const std::optional<AffineWalker::Address> address =
-          access.isPlain && access.bytes != 0 ? walker.address(*access.pointer) : std::nullopt;
-      if (!address || slots.cells[address->cell].placement->kind != Placement::Kind::Buffer)
-        continue;
-      bundler::Affine form = address->offset.value;
-      if (form.constant < -farthestConstant || form.constant > farthestConstant)
-        continue;
-      form.constant = 0;
-      families[{address->cell, form}].push_back({access, *address});
+Footprint::Footprint(KernelIr &analysed, const PointsTo &analysis, Slots &parameters,
+                     const Boundary &boundary)
+    : kernel(analysed), pointsTo(analysis), slots(parameters) {
+  for (const Instruction *instruction : kernel.instructions()) {
+    const Marker marker = markerOf(*instruction);
+    if (marker == Marker::Vouch)
+      append_range(vouched, pointsTo.of(instruction->getOperand(0)));
+    else if (marker == Marker::Part)
+      for (const Target &target : pointsTo.of(instruction->getOperand(0)))
+        divided.insert(target.region);
+  }
+
+  const auto places = placesByInstruction(boundary, slots);
+  for (Function *function : kernel.functions) {
+    Walker walker(*function, kernel, pointsTo, slots, terms);
+    for (BasicBlock *block : ReversePostOrderTraversal<Function *>(function)) {
+      for (Instruction &instruction : *block) {
+        if (markerOf(instruction) == Marker::Part)
+          addSubscript(walker, cast<CallBase>(instruction));
+        for (const Places &each : places.lookup(&instruction))
+          addAccess(walker, each.region, *each.first, each.hull);
+      }
     }
   }
-  for (const auto &[key, accesses] : families)
-    if (any_of(slots.cells[key.first].placement->pieces, [](const bundler::Piece &piece) {
-          return piece.direction == bundler::Direction::Out;
-        }))
-      for (const Span span : alwaysTouched(accesses, true))
-        covers.emplace_back(addressIn(accesses, span.begin), span.size());
 }
 
-std::vector<Span> Footprint::alwaysTouched(ArrayRef<AffineAccess> accesses, bool onlyWrites) const {
-  std::map<Span, df_iterator_default_set<BasicBlock *>> blocks;
-  for (const AffineAccess &each : accesses)
-    if (each.access.writes || !onlyWrites)
-      blocks[spanOf(each)].insert(each.access.instruction->getParent());
-  std::vector<Span> spans;
-  for (const auto &[span, where] : blocks)
-    if (isUnavoidable(*kernel.item, where))
-      spans.push_back(span);
-  coalesce(spans);
-  return spans;
+std::uint32_t Footprint::text(const std::string &wanted) {
+  const auto [entry, isNew] = textNumbers.try_emplace(wanted, texts.size());
+  if (isNew)
+    texts.push_back(wanted);
+  return entry->second;
 }
 
-std::vector<Stream> Footprint::findStreams() const {
-  std::vector<Stream> streams;
-  for (const auto &[key, family] : families) {
-    const Cell &cell = slots.cells[key.first];
-    const std::int64_t step = walker.constantOf(key.second.steps.front()).value_or(0);
-    if (step <= 0 || step > widestStream || cell.placement->isPatchedIn)
-      continue;
-    std::map<std::int64_t, std::vector<AffineAccess>> elements;
-    for (const AffineAccess &each : family)
-      elements[divideFloorSigned(spanOf(each).begin, step) * step].push_back(each);
-
-    for (const auto &[begin, accesses] : elements) {
-      Stream stream{addressIn(accesses, begin), step, accesses,
-                    any_of(accesses, [](const AffineAccess &each) { return each.access.reads; }),
-                    cell.placement->isWritten()};
-      // A written buffer is staged in registers, so nothing may go to it by another way.
-      if (begin % wideAccess == 0 &&
-          (!stream.isWritten ||
-           accesses.size() == boundary.usage[cell.slot.source].touches.size()) &&
-          all_of(accesses,
-                 [&](const AffineAccess &each) { return spanOf(each).end <= begin + step; }) &&
-          alwaysTouched(accesses, stream.isWritten) == std::vector<Span>{{begin, begin + step}})
-        streams.push_back(std::move(stream));
+void Footprint::nameElements(bundler::Access &formula, Span span, bool isExact) {
+  const Region &region = pointsTo.regions[formula.object];
+  const std::vector<bundler::Type> &types = kernel.signatures.types;
+  formula.unit = std::max<std::int64_t>(1, types[region.type].bytes);
+  std::string name = region.pointer.path;
+  if (region.kind == Region::Kind::Object) {
+    std::vector<Leaf> leaves;
+    pointsTo.forEachLeaf(formula.object, span, [&](const Leaf &leaf) { leaves.push_back(leaf); });
+    const bundler::Type *element = leaves.size() == 1 ? leaves.front().type : nullptr;
+    if (element) {
+      name = leaves.front().path;
+      if (const Span whole = leaves.front().span; isExact)
+        span = {std::min(span.begin, whole.begin), std::max(span.end, whole.end)};
+      while (element->kind == bundler::Type::Kind::Array)
+        element = &types[element->element];
     }
+    formula.begin = span.begin;
+    formula.end = span.end;
+    formula.unit = std::clamp<std::int64_t>(element ? element->bytes : span.size(), 1,
+                                            std::max<std::int64_t>(1, span.size()));
+    if (leaves.size() > 1 && !isExact)
+      formula.unit = std::clamp<std::int64_t>(
+          (span.size() - leaves.front().span.size()) / (leaves.size() - 1), 1, formula.unit);
   }
-  return streams;
+  formula.name = text(name.empty() ? "the captures" : name);
 }
 
-bundler::Footprint Footprint::describe(ArrayRef<Stream> streams) const {
+void Footprint::push(Walker &walker, Reach reach, TermId condition) {
+  bundler::Access &formula = reach.formula;
+  const Instruction &instruction = *reach.access.instruction;
+  const TermId guard = terms.both(walker.reaches(instruction.getParent()), condition);
+  // Conditions on data can only narrow an address that is made of data too.
+  formula.guard = dependsOnData(formula) ? guard : terms.withoutData(guard);
+  formula.isCertain = formula.guard == guard && instruction.getFunction() == kernel.item;
+  formula.isShared =
+      instruction.getFunction() != kernel.item && kernel.isRoot(instruction.getFunction());
+  formula.location = text(kernel.locate(instruction).fileAndLine());
+  reaches.push_back(reach);
+}
+
+void Footprint::addAccess(Walker &walker, RegionId region, const Touch &touch, Span span) {
+  const Access &access = touch.access;
+  Reach reach{access, {.object = region, .writes = access.writes}, touch.isCertain};
+  bundler::Access &formula = reach.formula;
+  formula.isAtomic = access.instruction->isAtomic();
+  nameElements(formula, span, reach.isExact);
+
+  const Region &source = pointsTo.regions[region];
+  const bool isBuffer = source.kind == Region::Kind::Buffer;
+  if (divided.contains(region))
+    formula.role = Role::Owned;
+  else if ((isBuffer && source.pointer.type->isVouched) || any_of(vouched, [&](const Target &each) {
+             return each.region == region && (isBuffer || each.reach.overlaps(span));
+           }))
+    formula.role = Role::Vouched;
+
+  const Walker::Address address = reach.isExact ? Walker::Address{terms.constant(span.begin)}
+                                                : walker.address(*access.pointer, region);
+  formula.offset = address.offset;
+  if (access.bytes != 0)
+    formula.bytes = terms.constant(access.bytes);
+  else if (const auto *copy = dyn_cast<MemIntrinsic>(access.instruction))
+    formula.bytes = terms.wrap(walker.integer(copy->getLengthUse()),
+                               copy->getLength()->getType()->getIntegerBitWidth(), false);
+  else
+    formula.bytes = terms.wrap(terms.unknown(64, 0), 64, false);
+  push(walker, reach, address.condition);
+}
+
+void Footprint::addSubscript(Walker &walker, CallBase &marker) {
+  const auto argument = [&](PartArgument which) {
+    return walker.integer(marker.getArgOperandUse(static_cast<unsigned>(which)));
+  };
+  const auto isOwnIndex = [&](PartArgument which) {
+    const Terms::Sum sum = terms.unwrapped(argument(which));
+    if (sum.constant != 0 || sum.parts.size() != 1 || sum.parts.begin()->second != 1)
+      return false;
+    const Term::Kind kind = terms.all()[sum.parts.begin()->first].kind;
+    return kind == Term::Kind::Index || kind == Term::Kind::Listed;
+  };
+  const Targets targets = pointsTo.of(argumentOf(marker, PartArgument::First));
+  if (targets.size() != 1 || pointsTo.regions[targets.front().region].kind != Region::Kind::Buffer)
+    return kernel.refuse(marker, "cannot tell which region this is; make each region before the "
+                                 "launch, and name it in the kernel");
+  const RegionId region = targets.front().region;
+  if (!isOwnIndex(PartArgument::Row) || !isOwnIndex(PartArgument::Column))
+    return kernel.refuse(marker, "the region '" + pointsTo.regions[region].pointer.path +
+                                     "' may be subscripted only with the item's own index; to "
+                                     "read other parts, write the results to a second buffer");
+  if (!slots.placements[region].isWritten())
+    return;
+  Reach reach{{.instruction = &marker},
+              {.object = region, .role = Role::Subscript, .writes = true}};
+  nameElements(reach.formula, {}, false);
+  reach.formula.offset = terms.wrap(argument(PartArgument::Number), 64, true);
+  reach.formula.bytes = Terms::one;
+  reach.formula.unit = 1;
+  reach.formula.isChecked = true;
+  push(walker, reach, Terms::one);
+}
+
+bundler::Footprint Footprint::draft() const {
   bundler::Footprint footprint;
-  TermWriter writer(walker.terms, slots, footprint.terms);
-  for (const auto &[address, bytes] : covers)
-    footprint.covers.push_back(writer.write(address, bytes));
-  for (const Stream &stream : streams)
-    footprint.streams.push_back(writer.write(stream.start, stream.bytes));
+  footprint.terms = terms.all();
+  footprint.texts = texts;
+  for (const Reach &reach : reaches)
+    footprint.accesses.push_back(reach.formula);
+  return footprint;
+}
+
+bundler::Footprint Footprint::describe(std::vector<bundler::Run> covers,
+                                       std::vector<bundler::Run> streams) const {
+  bundler::Footprint footprint = draft();
+  footprint.covers = std::move(covers);
+  footprint.streams = std::move(streams);
+  std::vector<TermId *> roots;
+  for (bundler::Access &access : footprint.accesses) {
+    access.object = slots.objectOf(access.object);
+    roots.insert(roots.end(), {&access.offset, &access.bytes, &access.guard});
+  }
+  for (bundler::Run &run : concat<bundler::Run>(footprint.covers, footprint.streams)) {
+    run.object = slots.objectOf(run.object);
+    append_range(roots, make_pointer_range(run.starts));
+  }
+
+  // Only the terms in use are kept, so that a launch's verdict depends on as little as it can.
+  const std::vector<Term> all = std::exchange(footprint.terms, {});
+  std::vector<bool> isUsed(all.size());
+  for (const TermId *root : roots)
+    isUsed[*root] = true;
+  for (std::size_t id = all.size(); id-- > 0;)
+    for (unsigned k = 0; isUsed[id] && k < all[id].operandCount(); ++k)
+      isUsed[all[id].operand(k)] = true;
+  std::vector<TermId> numbers(all.size());
+  for (std::size_t id = 0; id < all.size(); ++id) {
+    if (!isUsed[id])
+      continue;
+    numbers[id] = footprint.terms.size();
+    Term &term = footprint.terms.emplace_back(all[id]);
+    for (unsigned k = 0; k < term.operandCount(); ++k)
+      term.operand(k) = numbers[term.operand(k)];
+    if (term.kind != Term::Kind::Input)
+      continue;
+    const bundler::Slot &slot = slots.cells[term.value].slot;
+    term.value = static_cast<std::int64_t>(footprint.inputs.size());
+    footprint.inputs.push_back(
+        {static_cast<std::uint32_t>(slot.position), static_cast<std::uint32_t>(slot.bytes)});
+  }
+  for (TermId *root : roots)
+    *root = numbers[*root];
   return footprint;
 }
 

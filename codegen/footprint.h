@@ -1,56 +1,67 @@
-// The footprint: which bytes of which buffers each item accesses.
+// The footprint: which bytes of which objects each item accesses, and under what conditions.
 //
 // It is taken from IR that has been cleaned up without `noalias`. With it, the optimiser deletes
 // both accesses to `y` in `t = y[i]; x[i] = 0; y[i] = t`, which is wrong when `x` is `y`.
 //
-// An access belongs to a set of buffers, from the points-to analysis, which gives the directions.
-// Where its address is affine, it may also show that a buffer is overwritten whole, and so need not
-// go in, or that neighbouring items use neighbouring bytes, which one thread can move at once.
+// An access belongs to a set of regions, from the points-to analysis, and the walker gives its
+// offset in each. The race rule, the bounds checks, the copies that a launch can skip and the
+// coarsening of threads all rest on this one account.
 #pragma once
 
-#include "codegen/affine.h"
+#include "codegen/slots.h"
+#include "codegen/terms.h"
 
 namespace gpuc::codegen {
 
-/// An access whose address is affine.
-struct AffineAccess {
-  Access access;
-  AffineWalker::Address address;
-};
+class Walker;
 
-/// Each item uses all `bytes` bytes at `start`, right after those of the item before it.
-struct Stream {
-  AffineWalker::Address start;
-  std::int64_t bytes = 0;
-  std::vector<AffineAccess> accesses;
-  bool isRead = false;
-  bool isWritten = false;
+/// What one instruction may do to one region.
+struct Reach {
+  /// For a region's subscript, the call of the marker.
+  Access access;
+  /// Its object is a region, and its inputs are cells.
+  bundler::Access formula;
+  /// Whether it is at one known place of an object, and so in bounds.
+  bool isExact = false;
 };
 
 class Footprint {
 public:
-  /// The loads of `kernel` have been replaced, and nothing else has changed since `boundary`.
-  Footprint(const KernelIr &analysed, const Slots &parameters, const Boundary &checked);
+  /// Nothing has changed since `boundary`. A region's wrong subscript adds an error.
+  Footprint(KernelIr &analysed, const PointsTo &analysis, Slots &parameters,
+            const Boundary &boundary);
 
-  [[nodiscard]] std::vector<Stream> findStreams() const;
+  /// With the numbers of regions and cells, for the compiler's own questions.
+  [[nodiscard]] bundler::Footprint draft() const;
+  /// After `Slots::describe`. The runs' objects are regions.
+  [[nodiscard]] bundler::Footprint describe(std::vector<bundler::Run> covers,
+                                            std::vector<bundler::Run> streams) const;
 
-  /// After `Slots::describe`. `streams` are those that the fast variant uses.
-  [[nodiscard]] bundler::Footprint describe(llvm::ArrayRef<Stream> streams) const;
+  [[nodiscard]] bool dependsOnData(const bundler::Access &formula) const {
+    return terms.traitsOf(formula.offset).hasData || terms.traitsOf(formula.bytes).hasData;
+  }
+  [[nodiscard]] const std::string &nameOf(const Reach &reach) const {
+    return texts[reach.formula.name];
+  }
 
-  [[nodiscard]] const std::vector<bundler::Term> &terms() const { return walker.terms; }
+  Terms terms;
+  /// In the order of the instructions, so that those of one access are neighbours.
+  std::vector<Reach> reaches;
 
 private:
-  /// The spans, relative to the accesses' common form, that every item touches.
-  [[nodiscard]] std::vector<Span> alwaysTouched(llvm::ArrayRef<AffineAccess> accesses,
-                                                bool onlyWrites) const;
+  void addAccess(Walker &walker, RegionId region, const Touch &touch, Span span);
+  void addSubscript(Walker &walker, llvm::CallBase &marker);
+  void nameElements(bundler::Access &formula, Span span, bool isExact);
+  void push(Walker &walker, Reach reach, TermId condition);
+  std::uint32_t text(const std::string &wanted);
 
-  const KernelIr &kernel;
-  const Slots &slots;
-  const Boundary &boundary;
-  AffineWalker walker;
-  /// Accesses to one buffer whose addresses differ only by constants.
-  std::map<std::pair<std::uint32_t, bundler::Affine>, std::vector<AffineAccess>> families;
-  std::vector<std::pair<AffineWalker::Address, std::int64_t>> covers;
+  KernelIr &kernel;
+  const PointsTo &pointsTo;
+  Slots &slots;
+  Targets vouched;
+  std::set<RegionId> divided;
+  std::vector<std::string> texts;
+  std::map<std::string, std::uint32_t> textNumbers;
 };
 
 } // namespace gpuc::codegen

@@ -83,8 +83,7 @@ private:
         return true;
       }
       if (needsOtherProcessor(*callee, root)) {
-        replaceWithRefusal(*call, "a kernel cannot use x86 intrinsics; write the loop in plain "
-                                  "C++, and the CPU's version is vectorised");
+        replaceWithRefusal(*call, bundler::intrinsicsRefusal);
         return true;
       }
       InlineFunctionInfo information;

@@ -1,6 +1,7 @@
 #include "codegen/legality.h"
 
 #include "codegen/failures.h"
+#include "codegen/markers.h"
 #include "codegen/math.h"
 #include "codegen/printing.h"
 
@@ -76,10 +77,7 @@ std::string whyNotIntrinsic(const IntrinsicInst &call, TargetKind target) {
       call.getIntrinsicID() == Intrinsic::threadlocal_address)
     return "";
   if (name.starts_with("llvm.x86."))
-    return target == TargetKind::Cpu
-               ? ""
-               : "a kernel cannot use x86 intrinsics; write the loop in plain "
-                 "C++, and the CPU's version is vectorised";
+    return target == TargetKind::Cpu ? "" : bundler::intrinsicsRefusal;
   if (name.starts_with("llvm.stack"))
     return variableArray;
   if (name.starts_with("llvm.va_"))
@@ -157,7 +155,7 @@ private:
     if (call.getFunctionType()->isVarArg() && !call.getCalledFunction()->isDeclaration())
       return "a kernel cannot call a function with a variable argument list; use a template";
     if (!call.getCalledFunction()->isDeclaration() || name == failureMarker ||
-        library.hasMathFunction(name))
+        markerOf(call) != Marker::None || library.hasMathFunction(name))
       return "";
     return whyNotExternal(name);
   }

@@ -4,6 +4,8 @@
 #include "codegen/failures.h"
 #include "codegen/inlining.h"
 #include "codegen/kernel_ir.h"
+#include "codegen/markers.h"
+#include "codegen/unrolling.h"
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -115,6 +117,7 @@ void exposeAccesses(Function &function) {
 Error normalise(Module &module, ArrayRef<Function *> roots, const DeviceLibrary &library,
                 TargetKind target) {
   cutFailures(module);
+  keepMarkers(module);
   useNativeFloatAtomics(module);
   recogniseMemoryCalls(module);
   if (Error error = library.link(module, DeviceLibrary::Part::Strings, target))
@@ -128,6 +131,7 @@ Error normalise(Module &module, ArrayRef<Function *> roots, const DeviceLibrary 
     lowerConstantIntrinsics(*function, TargetLibraryInfo(noLibrary), nullptr);
     exposeAccesses(*function);
     passes.simplify(*function);
+    unrollTableLoops(*function, passes);
   }
   return Error::success();
 }

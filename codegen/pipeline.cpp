@@ -1,11 +1,14 @@
 #include "codegen/pipeline.h"
 
+#include "codegen/checks.h"
 #include "codegen/entry.h"
 #include "codegen/legality.h"
+#include "codegen/markers.h"
 #include "codegen/math.h"
 #include "codegen/normalise.h"
 #include "codegen/passes.h"
 #include "codegen/runtime_calls.h"
+#include "codegen/verdict.h"
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
@@ -24,8 +27,9 @@ SmallVector<Function *, 3> rootsOf(Module &module, const bundler::Kernel &kernel
   return roots;
 }
 
-bundler::Descriptor blankDescriptor(const KernelIr &kernel) {
+bundler::Descriptor blankDescriptor(const KernelIr &kernel, SafetyOptions safety) {
   bundler::Descriptor descriptor;
+  descriptor.checksBounds = safety.checksBounds;
   descriptor.isForGpu = kernel.target != TargetKind::Cpu;
   descriptor.rank = kernel.kernel.rank;
   if (const std::optional<bundler::TypeId> value = kernel.kernel.value) {
@@ -57,7 +61,7 @@ bool isHuge(const KernelIr &kernel, const DeviceLibrary &library) {
 }
 
 void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
-           LoweredKernels &lowered) {
+           const LoweringOptions &options, LoweredKernels &lowered) {
   copyRecursiveFunctions(kernel);
   PointsTo pointsTo(kernel);
   const Boundary boundary = checkBoundary(kernel, pointsTo);
@@ -69,12 +73,29 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
     refuseStrayAccesses(kernel, boundary);
   if (!kernel.errors.empty())
     return;
-  // The verdict is final.
 
-  bundler::Descriptor descriptor = blankDescriptor(kernel);
   const std::vector<Placement> placements = placeObjects(kernel, pointsTo, boundary);
   Slots slots(kernel, pointsTo, placements);
+  Footprint footprint(kernel, pointsTo, slots, boundary);
+  if (kernel.errors.empty())
+    refuseRaces(kernel, footprint);
+  if (!kernel.errors.empty())
+    return;
+  Runs runs = findRuns(kernel, pointsTo, slots, footprint);
+  const std::size_t size = kernel.item->getInstructionCount();
+  const bool isTooLarge = isHuge(kernel, library);
+  chooseChecks(kernel, footprint);
+  const std::vector<Check> checks =
+      prepareChecks(kernel, pointsTo, slots, footprint, options.safety);
+  if (!kernel.errors.empty())
+    return;
+  // The verdict is final.
+
+  bundler::Descriptor descriptor = blankDescriptor(kernel, options.safety);
+  dropMarkers(kernel);
   slots.replaceLoads();
+  Group group = planGroup(kernel, slots, std::move(runs.streams), size);
+  insertChecks(kernel, slots, checks);
   lowerRuntimeCalls(kernel, slots, descriptor);
   for (Function *function : kernel.functions) {
     dropDeadCode(*function);
@@ -83,13 +104,21 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   }
   requireEntryCells(kernel, slots);
   slots.describe(descriptor);
+  if (descriptor.parameterBytes > parameterLimit)
+    return kernel.errors.push_back(
+        {kernel.kernel.location,
+         "the kernel uses too many separate buffers to check their bounds; keep the "
+         "data in fewer vectors, or compile with -fno-gpuc-bounds",
+         {}});
   // The parameters are final.
 
-  const Footprint footprint(kernel, slots, boundary);
-  const Group group = coarsen(kernel, slots, footprint, descriptor);
-  descriptor.footprint = footprint.describe(group.streams);
+  buildGroup(kernel, descriptor, group);
+  std::vector<bundler::Run> streams;
+  for (const Stream &stream : group.streams)
+    streams.push_back(stream.run);
+  descriptor.footprint = footprint.describe(std::move(runs.covers), std::move(streams));
   descriptor.itemsPerThread = group.items;
-  descriptor.hasFastVariant = group.function || !isHuge(kernel, library);
+  descriptor.hasFastVariant = group.function || !isTooLarge;
   for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General})
     if (descriptor.hasFastVariant || variant == bundler::Variant::General)
       generateEntry(kernel, slots, group, descriptor, variant, entryName(number, variant));
@@ -101,7 +130,7 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
 
 Expected<LoweredKernels> lowerKernels(Module &module, const bundler::Signatures &signatures,
                                       TargetKind target, const DeviceLibrary &library,
-                                      bool keepLines) {
+                                      const LoweringOptions &options) {
   SmallVector<Function *> allRoots;
   for (const bundler::Kernel &kernel : signatures.kernels)
     append_range(allRoots, rootsOf(module, kernel));
@@ -114,7 +143,7 @@ Expected<LoweredKernels> lowerKernels(Module &module, const bundler::Signatures 
     const SetVector<Function *> functions = reachableFunctions(roots);
     roots.resize(3);
     KernelIr kernel{signatures, signature, target, roots[0], roots[1], roots[2], functions};
-    lower(kernel, number, library, lowered);
+    lower(kernel, number, library, options, lowered);
     append_range(lowered.errors, kernel.errors);
   }
   if (!lowered.errors.empty())
@@ -122,7 +151,7 @@ Expected<LoweredKernels> lowerKernels(Module &module, const bundler::Signatures 
 
   Passes passes;
   passes.run(module, "globaldce");
-  if (!keepLines)
+  if (!options.keepsLines)
     StripDebugInfo(module);
   if (Error error = library.link(module, DeviceLibrary::Part::Loops, target))
     return error;

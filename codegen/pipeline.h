@@ -3,8 +3,14 @@
 
 #include "bundler/signature.h"
 #include "codegen/library.h"
+#include "codegen/safety_options.h"
 
 namespace gpuc::codegen {
+
+struct LoweringOptions {
+  bool keepsLines = false;
+  SafetyOptions safety;
+};
 
 struct LoweredKernels {
   /// These two have an element for each of the signatures' kernels, unless there are errors.
@@ -18,6 +24,6 @@ struct LoweredKernels {
 llvm::Expected<LoweredKernels> lowerKernels(llvm::Module &module,
                                             const bundler::Signatures &signatures,
                                             TargetKind target, const DeviceLibrary &library,
-                                            bool keepLines);
+                                            const LoweringOptions &options);
 
 } // namespace gpuc::codegen

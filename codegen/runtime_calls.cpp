@@ -3,10 +3,12 @@
 #include "codegen/failures.h"
 #include "codegen/printing.h"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -19,10 +21,14 @@ constexpr std::uint64_t cpuStackBudget = 1 << 20;
 /// For a frame's spilled registers, and for the device library's own frames.
 constexpr std::uint64_t stackSlack = 4 << 10;
 
+constexpr unsigned contextParameters = 3;
+constexpr StringLiteral watchMarker = "gpuc.watch";
+
 Function *copyWithMoreParameters(Function &original) {
   LLVMContext &context = original.getContext();
   SmallVector<Type *> types(original.getFunctionType()->params());
-  types.append({PointerType::get(context, 0), Type::getInt64Ty(context)});
+  types.append(
+      {PointerType::get(context, 0), PointerType::get(context, 0), Type::getInt64Ty(context)});
   Function *copy =
       Function::Create(FunctionType::get(original.getReturnType(), types, false),
                        GlobalValue::InternalLinkage, original.getName(), original.getParent());
@@ -61,20 +67,22 @@ public:
         continue;
       if (calleeName(*call) == failureMarker)
         lowerFailure(*call);
+      else if (calleeName(*call) == watchMarker)
+        lowerWatch(*call);
       else if (const std::optional<Print> print = recognisePrint(*call))
         lowerPrint(*call, *print);
       else if (kernel.functions.contains(call->getCalledFunction()))
-        passContext(*call);
+        passControl(*call);
     }
+    for (const auto &[function, failures] : failuresIn)
+      joinFailures(*function, failures);
   }
 
 private:
-  Value *controlIn(Function &function) {
+  Value *controlIn(Function &function, Slots::Need need = Slots::Need::Always) {
     if (!kernel.isRoot(&function))
-      return function.getArg(function.arg_size() - 2);
-    bundler::Slot slot;
-    slot.kind = bundler::Slot::Kind::Control;
-    return slots.load(function, SlotKind::Address, slot);
+      return contextOf(function, Context::Control);
+    return slots.load(function, SlotKind::Address, {.kind = bundler::Slot::Kind::Control}, need);
   }
 
   static Value *frameAddress(IRBuilderBase &builder) {
@@ -105,7 +113,7 @@ private:
       IRBuilder<> builder(&entry, entry.getFirstNonPHIOrDbgOrAlloca());
       Value *used = builder.CreateBinaryIntrinsic(
           Intrinsic::abs,
-          builder.CreateSub(frameAddress(builder), function->getArg(function->arg_size() - 1)),
+          builder.CreateSub(frameAddress(builder), contextOf(*function, Context::Frame)),
           builder.getFalse());
       builder.SetInsertPoint(SplitBlockAndInsertIfThen(
           builder.CreateICmpUGT(used, builder.getInt64(budget)), builder.GetInsertPoint(), true));
@@ -117,13 +125,12 @@ private:
     }
   }
 
-  void passContext(CallInst &call) {
+  void passControl(CallInst &call) {
     Function &caller = *call.getFunction();
     IRBuilder<> builder(&call);
-    call.setArgOperand(call.arg_size() - 2, controlIn(caller));
-    call.setArgOperand(call.arg_size() - 1, kernel.isRoot(&caller)
-                                                ? frameAddress(builder)
-                                                : caller.getArg(caller.arg_size() - 1));
+    passContext(call, Context::Control, controlIn(caller));
+    passContext(call, Context::Frame,
+                kernel.isRoot(&caller) ? frameAddress(builder) : contextOf(caller, Context::Frame));
   }
 
   Value *addSite(IRBuilderBase &builder, const CallInst &call, std::string format, bool hasCode) {
@@ -131,25 +138,63 @@ private:
     return builder.getInt64(descriptor.sites.size() - 1);
   }
 
-  void replace(CallInst &call, StringRef name, ArrayRef<Value *> arguments) {
+  CallInst *replace(CallInst &call, StringRef name, ArrayRef<Value *> arguments) {
     SmallVector<Type *> types;
     for (const Value *argument : arguments)
       types.push_back(argument->getType());
     IRBuilder<> builder(&call);
-    builder.CreateCall(kernel.module().getOrInsertFunction(
-                           name, FunctionType::get(builder.getVoidTy(), types, false)),
-                       arguments);
+    CallInst *lowered =
+        builder.CreateCall(kernel.module().getOrInsertFunction(
+                               name, FunctionType::get(builder.getVoidTy(), types, false)),
+                           arguments);
     call.eraseFromParent();
+    return lowered;
   }
 
   void lowerFailure(CallInst &call) {
-    descriptor.canFail = true;
+    descriptor.canFail |= !isDeferred(call);
     IRBuilder<> builder(&call);
-    replace(call, "__gpuc_fail",
-            {controlIn(*call.getFunction()),
-             addSite(builder, call, constantText(call.getArgOperand(0)).value_or("a failure"),
-                     call.getArgOperand(3) == builder.getTrue()),
-             call.getArgOperand(1), call.getArgOperand(2)});
+    Function *function = call.getFunction();
+    failuresIn[function].push_back(replace(
+        call, "__gpuc_fail",
+        {controlIn(*function, isDeferred(call) ? Slots::Need::Deferred : Slots::Need::Always),
+         addSite(builder, call, constantText(call.getArgOperand(0)).value_or("a failure"),
+                 call.getArgOperand(3) == builder.getTrue()),
+         call.getArgOperand(1), call.getArgOperand(2)}));
+  }
+
+  /// A kernel can have thousands of checks, and one copy of what records a failure serves them all.
+  static void joinFailures(Function &function, ArrayRef<CallInst *> failures) {
+    if (failures.size() == 1)
+      return;
+    IRBuilder<> builder(BasicBlock::Create(function.getContext(), "", &function));
+    builder.SetCurrentDebugLocation(failures.front()->getDebugLoc());
+    SmallVector<Value *> arguments;
+    for (const Value *argument : failures.front()->args())
+      arguments.push_back(builder.CreatePHI(argument->getType(), failures.size()));
+    builder.CreateCall(failures.front()->getCalledFunction(), arguments);
+    builder.CreateUnreachable();
+    for (CallInst *failure : failures) {
+      BasicBlock *block = failure->getParent();
+      for (const auto &[joined, own] : zip(arguments, failure->args()))
+        cast<PHINode>(joined)->addIncoming(own, block);
+      changeToUnreachable(failure);
+      ReplaceInstWithInst(block->getTerminator(), BranchInst::Create(builder.GetInsertBlock()));
+    }
+  }
+
+  void lowerWatch(CallInst &call) {
+    descriptor.watches = true;
+    if (kernel.target != TargetKind::Cpu) {
+      call.eraseFromParent();
+      return;
+    }
+    IRBuilder<> builder(&call);
+    SmallVector<Value *> arguments{
+        controlIn(*call.getFunction()),
+        addSite(builder, call, constantText(call.getArgOperand(0)).value_or(""), false)};
+    append_range(arguments, drop_begin(call.args()));
+    replace(call, "__gpuc_watch", arguments);
   }
 
   void lowerPrint(CallInst &call, const Print &print) {
@@ -179,9 +224,34 @@ private:
   KernelIr &kernel;
   Slots &slots;
   bundler::Descriptor &descriptor;
+  MapVector<Function *, std::vector<CallInst *>> failuresIn;
 };
 
 } // namespace
+
+Value *contextOf(Function &recursive, Context which) {
+  return recursive.getArg(recursive.arg_size() - contextParameters + static_cast<unsigned>(which));
+}
+
+void passContext(CallBase &call, Context which, Value *value) {
+  call.setArgOperand(call.arg_size() - contextParameters + static_cast<unsigned>(which), value);
+}
+
+void createWatch(IRBuilderBase &builder, const std::string &name, std::uint64_t how,
+                 ArrayRef<Value *> access) {
+  Function &function = *builder.GetInsertBlock()->getParent();
+  if (DISubprogram *scope = function.getSubprogram(); scope && !builder.getCurrentDebugLocation())
+    builder.SetCurrentDebugLocation(
+        DILocation::get(scope->getContext(), scope->getLine(), 0, scope));
+  Type *word = builder.getInt64Ty();
+  Value *zero = builder.getInt64(0);
+  builder.CreateCall(function.getParent()->getOrInsertFunction(watchMarker, builder.getVoidTy(),
+                                                               builder.getPtrTy(), word, word, word,
+                                                               word),
+                     {builder.CreateGlobalString(name), builder.getInt64(how),
+                      access.empty() ? zero : builder.CreatePtrToInt(access[0], word),
+                      access.empty() ? zero : access[1], access.empty() ? zero : access[2]});
+}
 
 void copyRecursiveFunctions(KernelIr &kernel) {
   DenseMap<Function *, Function *> copies;
@@ -197,7 +267,7 @@ void copyRecursiveFunctions(KernelIr &kernel) {
     if (!copy)
       continue;
     SmallVector<Value *> arguments(call->args());
-    for (Type *type : copy->getFunctionType()->params().take_back(2))
+    for (Type *type : copy->getFunctionType()->params().take_back(contextParameters))
       arguments.push_back(PoisonValue::get(type));
     CallInst *longer = IRBuilder<>(call).CreateCall(copy, arguments);
     longer->setAttributes(copy->getAttributes().removeFnAttributes(copy->getContext()));

@@ -35,11 +35,13 @@ std::uint32_t Slots::findOrAdd(SlotKind kind, Slot slot) {
 std::uint32_t Slots::require(SlotKind kind, Slot slot) {
   const std::uint32_t cell = findOrAdd(kind, slot);
   cells[cell].isUsed = true;
+  cells[cell].isDeferred = false;
   return cell;
 }
 
-Value *Slots::load(Function &root, SlotKind kind, Slot slot) {
+Value *Slots::load(Function &root, SlotKind kind, Slot slot, Need need) {
   const std::uint32_t cell = findOrAdd(kind, slot);
+  cells[cell].isDeferred &= need == Need::Deferred;
   IRBuilder<> builder(&root.getEntryBlock(), root.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   builder.SetCurrentDebugLocation({});
   return builder.CreateLoad(
@@ -132,9 +134,11 @@ void Slots::describe(bundler::Descriptor &descriptor) {
     if (cell.isUsed)
       parameters.push_back(number);
   sort(parameters, [&](std::uint32_t a, std::uint32_t b) {
-    return std::pair(abiRow(cells[b].kind).alignment, a) <
-           std::pair(abiRow(cells[a].kind).alignment, b);
+    return std::tuple(cells[a].isDeferred, abiRow(cells[b].kind).alignment, a) <
+           std::tuple(cells[b].isDeferred, abiRow(cells[a].kind).alignment, b);
   });
+  descriptor.fastParameters =
+      count_if(parameters, [&](std::uint32_t cell) { return !cells[cell].isDeferred; });
 
   addObject(descriptor, 0);
   for (const auto &[region, placement] : enumerate(placements))

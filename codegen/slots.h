@@ -16,21 +16,26 @@ struct Cell {
   const Placement *placement = nullptr;
   /// Whether some function still loads it, which makes it a parameter.
   bool isUsed = false;
+  /// Whether only deferred checks load it, so that the fast variant does without.
+  bool isDeferred = true;
 };
 
 class Slots {
 public:
+  enum class Need : std::uint8_t { Always, Deferred };
+
   Slots(KernelIr &lowered, const PointsTo &analysis, const std::vector<Placement> &placed)
-      : kernel(lowered), pointsTo(analysis), placements(placed) {}
+      : placements(placed), kernel(lowered), pointsTo(analysis) {}
 
   /// Replaces the loads that the placement has made parameters.
   void replaceLoads();
 
   /// A cell's value, at the top of one of the kernel's roots.
-  llvm::Value *load(llvm::Function &root, SlotKind kind, bundler::Slot slot);
+  llvm::Value *load(llvm::Function &root, SlotKind kind, bundler::Slot slot,
+                    Need need = Need::Always);
   /// The cell that `value` is a load of, if any.
   [[nodiscard]] std::optional<std::uint32_t> cellOf(const llvm::Value *value) const;
-  /// A cell that the entry function itself needs.
+  /// A cell that the entry function or the footprint needs.
   std::uint32_t require(SlotKind kind, bundler::Slot slot);
 
   /// Lays out the parameters that are still in use. From here on, `cells` does not change.
@@ -38,6 +43,7 @@ public:
   /// The descriptor's number for a region.
   [[nodiscard]] std::uint32_t objectOf(RegionId region) const { return objects.at(region); }
 
+  const std::vector<Placement> &placements;
   std::vector<Cell> cells;
   /// The cells that are parameters, in order.
   std::vector<std::uint32_t> parameters;
@@ -51,7 +57,6 @@ private:
 
   KernelIr &kernel;
   const PointsTo &pointsTo;
-  const std::vector<Placement> &placements;
   std::map<std::tuple<SlotKind, bundler::Slot::Kind, std::uint32_t, std::uint64_t>, std::uint32_t>
       numbers;
   std::map<RegionId, std::uint32_t> objects;

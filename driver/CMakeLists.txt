@@ -8,6 +8,7 @@ add_executable(
   main.cpp
   options.cpp
   plan.cpp
+  remarks.cpp
   toolchain.cpp
   tools.cpp)
 target_link_libraries(gpuc PRIVATE gpuc_frontend gpuc_codegen gpuc_vendors gpuc_bundler

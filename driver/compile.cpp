@@ -5,6 +5,8 @@
 #include "codegen/embed.h"
 #include "codegen/pipeline.h"
 #include "driver/device_job.h"
+#include "driver/remarks.h"
+#include "frontend/diagnostics.h"
 #include "frontend/host_pass.h"
 
 #include <clang/Basic/Stack.h>
@@ -43,6 +45,9 @@ public:
     for (const DeviceResult &result : results)
       if (errors.empty())
         errors = result.errors;
+    if (errors.empty() && shared.remarks)
+      frontend::remark(compiler.getSourceManager(),
+                       makeRemarks(host.signatures, cpuDescriptors, results));
     if (errors.empty() && !symbols.descriptors.empty())
       embed(compiler, host, symbols);
     return std::move(errors);
@@ -64,7 +69,9 @@ private:
       errs() << "gpuc: note: " << note << "\n";
 
     shared.tempsPrefix = options.tempsPrefix;
-    shared.keepsLines =
+    shared.remarks = options.remarks;
+    shared.lowering.safety = {options.checksBounds, options.watches};
+    shared.lowering.keepsLines =
         invocation.getCodeGenOpts().getDebugInfo() > codegenoptions::LocTrackingOnly;
     shared.makesImages =
         invocation.getFrontendOpts().ProgramAction != clang::frontend::ParseSyntaxOnly;
@@ -81,7 +88,7 @@ private:
   Error compileForCpu(frontend::Unit &host) {
     errors = host.errors;
     Expected<codegen::LoweredKernels> lowered = codegen::lowerKernels(
-        *host.module, host.signatures, codegen::TargetKind::Cpu, shared.library, shared.keepsLines);
+        *host.module, host.signatures, codegen::TargetKind::Cpu, shared.library, shared.lowering);
     if (!lowered)
       return lowered.takeError();
     append_range(errors, lowered->errors);

@@ -1,7 +1,6 @@
 #include "driver/device_job.h"
 
 #include "codegen/backend.h"
-#include "codegen/pipeline.h"
 #include "driver/join.h"
 #include "driver/tools.h"
 
@@ -38,14 +37,17 @@ Error makeImages(const DeviceJob &job, const std::string &arch, const Module &lo
     return output.takeError();
   if (Error error = writeFile(input->path(), *code))
     return error;
-  if (Error error =
-          runTool(vendor.command(job.tools, arch, input->path(), output->path())).takeError())
-    return error;
+  Expected<std::string> printed =
+      runTool(vendor.command(job.tools, arch, input->path(), output->path()));
+  if (!printed)
+    return printed.takeError();
   Expected<std::string> image = output->read();
   if (!image)
     return image.takeError();
 
   result.images.push_back({vendor.image, arch, std::move(*image)});
+  if (shared.remarks)
+    result.images.back().registers = vendor.countRegisters(*code, *printed);
   if (vendor.keepsPtx)
     result.images.push_back({bundler::ImageKind::Ptx, arch, *code + '\0'});
   return Error::success();
@@ -64,7 +66,7 @@ Error run(const DeviceJob &job, const frontend::Source &source, const Shared &sh
     return Error::success();
 
   Expected<codegen::LoweredKernels> lowered = codegen::lowerKernels(
-      *unit.module, unit.signatures, target.kind, shared.library, shared.keepsLines);
+      *unit.module, unit.signatures, target.kind, shared.library, shared.lowering);
   if (!lowered)
     return lowered.takeError();
   if (failsWith(lowered->errors) ||

@@ -2,7 +2,7 @@
 // processor.
 #pragma once
 
-#include "codegen/library.h"
+#include "codegen/pipeline.h"
 #include "driver/toolchain.h"
 #include "frontend/device_pass.h"
 
@@ -14,7 +14,8 @@ namespace gpuc::driver {
 struct Shared {
   codegen::DeviceLibrary library;
   std::string tempsPrefix;
-  bool keepsLines = false;
+  codegen::LoweringOptions lowering;
+  bool remarks = false;
   /// False under `-fsyntax-only`.
   bool makesImages = true;
   std::shared_future<const bundler::Signatures *> hostSignatures;
@@ -25,6 +26,8 @@ struct DeviceResult {
     bundler::ImageKind kind;
     std::string arch;
     std::string bytes;
+    /// By entry function, under `-Rgpuc`.
+    Registers registers = {};
   };
 
   std::vector<bundler::Diagnostic> errors;

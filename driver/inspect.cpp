@@ -1,6 +1,7 @@
 #include "driver/inspect.h"
 
 #include "bundler/bundle.h"
+#include "driver/remarks.h"
 
 #include <llvm/Object/Archive.h>
 #include <llvm/Object/ObjectFile.h>
@@ -10,22 +11,6 @@ namespace gpuc::driver {
 namespace {
 
 using namespace llvm;
-using bundler::Direction;
-
-StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t number) {
-  const bundler::Object &object = descriptor.objects[number];
-  const auto has = [&](Direction direction) {
-    return any_of(object.pieces,
-                  [&](const bundler::Piece &piece) { return piece.direction == direction; });
-  };
-  const bool mayBeCovered = any_of(descriptor.footprint.covers,
-                                   [&](const bundler::Run &run) { return run.object == number; });
-  if (has(Direction::InOut) || (has(Direction::Out) && (has(Direction::In) || !mayBeCovered)))
-    return "in and out";
-  if (has(Direction::Out))
-    return "out, and in unless the launch overwrites all of it";
-  return has(Direction::In) ? "in" : "unused";
-}
 
 void describeKernel(raw_ostream &out, const bundler::Manifest &manifest, std::size_t kernel) {
   const bundler::Descriptor &descriptor = manifest.passes.back()[kernel];

@@ -3,6 +3,7 @@
 #include "runtime/gpu_driver.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
@@ -78,12 +79,33 @@ Expected<VendorTools> findRocm(const OffloadOptions &options) {
 
 std::vector<std::string> ptxasCommand(const VendorTools &tools, const std::string &arch,
                                       const std::string &input, const std::string &output) {
-  return {tools.tool, "-O3", "-lineinfo", "--gpu-name", arch, input, "-o", output};
+  return {tools.tool, "-O3", "-lineinfo", "-v", "--gpu-name", arch, input, "-o", output};
 }
 
 std::vector<std::string> lldCommand(const VendorTools &tools, const std::string &,
                                     const std::string &input, const std::string &output) {
   return {tools.tool, "-shared", "--no-undefined", input, "-o", output};
+}
+
+Registers registersInLog(StringRef, StringRef printed) {
+  Registers registers;
+  for (const StringRef entry : drop_begin(split(printed, "entry function '")))
+    if (unsigned count = 0; !entry.split("Used ").second.split(' ').first.getAsInteger(10, count))
+      registers[entry.split('\'').first.str()] = count;
+  return registers;
+}
+
+/// The vector registers, for which the back end defines symbols.
+Registers registersInObject(StringRef input, StringRef) {
+  Registers registers;
+  const auto file = expectedToOptional(object::ObjectFile::createObjectFile({input, ""}));
+  if (!file)
+    return registers;
+  for (const object::SymbolRef &symbol : (*file)->symbols())
+    if (StringRef name = expectedToOptional(symbol.getName()).value_or("");
+        name.consume_back(".num_vgpr"))
+      registers[name.str()] = expectedToOptional(symbol.getValue()).value_or(0);
+  return registers;
 }
 
 constexpr std::array<Vendor, 2> vendors{{
@@ -95,7 +117,8 @@ constexpr std::array<Vendor, 2> vendors{{
      "cubin",
      true,
      findCuda,
-     ptxasCommand},
+     ptxasCommand,
+     registersInLog},
     {"AMD",
      &codegen::amdgpuTarget,
      {"gfx90a", "gfx942"},
@@ -104,7 +127,8 @@ constexpr std::array<Vendor, 2> vendors{{
      "hsaco",
      false,
      findRocm,
-     lldCommand},
+     lldCommand,
+     registersInObject},
 }};
 
 std::vector<std::string> nativeArchs() {

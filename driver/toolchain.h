@@ -5,6 +5,8 @@
 #include "codegen/target.h"
 #include "driver/options.h"
 
+#include <map>
+
 namespace gpuc::driver {
 
 /// gpuc finds its own files relative to its executable.
@@ -24,6 +26,8 @@ struct VendorTools {
   std::string libraries;
 };
 
+using Registers = std::map<std::string, unsigned>;
+
 struct Vendor {
   const char *name;
   const codegen::GpuTarget *target;
@@ -38,6 +42,8 @@ struct Vendor {
   llvm::Expected<VendorTools> (*findTools)(const OffloadOptions &options);
   std::vector<std::string> (*command)(const VendorTools &tools, const std::string &arch,
                                       const std::string &input, const std::string &output);
+  /// From the tool's input, or from what it has printed.
+  Registers (*countRegisters)(llvm::StringRef input, llvm::StringRef printed);
 };
 
 llvm::ArrayRef<Vendor> allVendors();

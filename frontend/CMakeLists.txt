@@ -7,6 +7,7 @@ add_library(
   kernel_module.cpp
   keys.cpp
   library_types.cpp
+  spaces.cpp
   traits.cpp
   type_graph.cpp)
 target_link_libraries(gpuc_frontend PUBLIC gpuc_clang)

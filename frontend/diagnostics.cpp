@@ -40,6 +40,11 @@ bundler::Location toLocation(const clang::SourceManager &sources, clang::SourceL
   return {presumed.getFilename(), presumed.getLine(), presumed.getColumn()};
 }
 
+void remark(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> remarks) {
+  for (const bundler::Diagnostic &each : remarks)
+    emit(sources, clang::DiagnosticsEngine::Remark, each.location, each.message);
+}
+
 void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> errors) {
   std::set<std::pair<bundler::Location, std::string>> seen;
   for (const bundler::Diagnostic &error : errors) {

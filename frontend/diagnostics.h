@@ -12,4 +12,6 @@ bundler::Location toLocation(const clang::SourceManager &sources, clang::SourceL
 /// Reports each error once, however many passes have found it.
 void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> errors);
 
+void remark(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> remarks);
+
 } // namespace gpuc::frontend

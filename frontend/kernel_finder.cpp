@@ -2,6 +2,7 @@
 
 #include "frontend/diagnostics.h"
 #include "frontend/kernel_module.h"
+#include "frontend/spaces.h"
 #include "frontend/traits.h"
 #include "frontend/type_graph.h"
 
@@ -17,10 +18,13 @@ template <class T> const T *member(const CXXRecordDecl &closure, llvm::StringRef
   return closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<T>();
 }
 
+const CXXRecordDecl *bodyOf(const CXXRecordDecl &closure) {
+  return closure.field_begin()->getType()->getPointeeCXXRecordDecl();
+}
+
 /// Where the kernel's lambda or call operator is written.
 SourceLocation locate(const CXXRecordDecl &closure) {
-  const CXXRecordDecl *body = closure.field_begin()->getType()->getPointeeCXXRecordDecl();
-
+  const CXXRecordDecl *body = bodyOf(closure);
   const DeclContextLookupResult calls =
       body->lookup(closure.getASTContext().DeclarationNames.getCXXOperatorName(OO_Call));
   return body->isLambda() || calls.empty() ? body->getLocation() : calls.front()->getLocation();
@@ -52,6 +56,7 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
   Unit unit;
   TypeGraph graph(compiler.getSema(), unit.signatures, unit.errors);
   std::vector<Root> roots;
+  const auto spaces = findConstantSpaces(compiler.getASTContext(), std::vector(definitions));
   unit.signatures.kernels.resize(kernels.size());
   for (auto [function, kernel] : llvm::zip(kernels, unit.signatures.kernels)) {
     const auto &closure = *cast<ClassTemplateSpecializationDecl>(
@@ -60,7 +65,8 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
     kernel.closure = graph.addClosure(closure);
     kernel.key = unit.signatures.types[kernel.closure].key;
     kernel.location = toLocation(compiler.getSourceManager(), locate(closure));
-    kernel.rank = arguments.back().pack_size();
+    kernel.rank = member<VarDecl>(closure, "rank")->evaluateValue()->getInt().getZExtValue();
+    kernel.knownAxes = spaces.lookup(bodyOf(closure)->getCanonicalDecl());
     roots.push_back({member<FunctionDecl>(closure, "item"), &kernel.item});
     const auto *combine = member<FunctionDecl>(closure, "combine");
     if (!combine)

@@ -36,8 +36,7 @@ public:
     const bool needsFeature = diagnostic.getID() == diag::err_function_needs_feature ||
                               diagnostic.getID() == diag::err_builtin_needs_feature;
     findings.push_back({diagnostic.getLocation(),
-                        needsFeature ? "a kernel cannot use x86 intrinsics; write the loop in "
-                                       "plain C++, and the CPU's version is vectorised"
+                        needsFeature ? bundler::intrinsicsRefusal
                                      : "a kernel cannot run this code: " + text.str().str()});
     engine->Reset(/*soft=*/true);
   }

@@ -15,6 +15,7 @@ struct Container {
   std::array<llvm::StringRef, 2> count;
   bool isReference = false;
   bool ownsElements = false;
+  bool isVouched = false;
 };
 
 /// Why something cannot cross, to follow its name, and what to do instead.

@@ -27,6 +27,13 @@ bool hasSize(QualType type) {
 
 bool isReserved(llvm::StringRef name) { return name.starts_with("_M_") || name.starts_with("__"); }
 
+/// A private member of one of gpuc's types, whose name would tell the user nothing.
+bool isOurOwn(const FieldDecl &field) {
+  const auto *scope = dyn_cast<NamespaceDecl>(field.getParent()->getDeclContext());
+  return scope && scope->getName() == "gpuc" && field.getName().ends_with("_") &&
+         field.getName() != "division_";
+}
+
 /// A base class that is told its derived class, as Eigen's are, reaches into it.
 QualType mostDerived(const ASTContext &context, QualType type) {
   const auto *base = dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
@@ -176,7 +183,7 @@ void TypeGraph::describeReference(QualType pointee, bundler::Type &node) {
 bundler::Field TypeGraph::describeField(const FieldDecl &field) {
   bundler::Field result;
   const std::uint64_t bits = context.getFieldOffset(&field);
-  if (!isReserved(field.getName()))
+  if (!isReserved(field.getName()) && !isOurOwn(field))
     result.name = field.getNameAsString();
   result.offset = bits / 8;
   result.location = toLocation(context.getSourceManager(), field.getLocation());
@@ -303,6 +310,7 @@ void TypeGraph::describeContainer(const CXXRecordDecl &record, const Container &
   } else {
     first = buffer(begin->field->getType(), node.key + "#begin");
     first.isOwned = container.ownsElements;
+    first.isVouched = container.isVouched;
     if (hasFixedLength) {
       first.extent.unit *= arguments.back().getAsIntegral().getZExtValue();
     } else {

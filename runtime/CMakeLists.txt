@@ -12,6 +12,7 @@ add_library(
   launcher.cpp
   outcome.cpp
   pool.cpp
+  race_watch.cpp
   ranges.cpp
   report.cpp
   residency.cpp
@@ -19,6 +20,7 @@ add_library(
   selection.cpp
   shapes.cpp
   thread_pool.cpp
+  verdicts.cpp
   $<TARGET_OBJECTS:gpuc_vendors>
   $<TARGET_OBJECTS:gpuc_bundle_reader>)
 set_target_properties(gpuc_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${GPUC_LIB_DIR})

@@ -1,5 +1,6 @@
 // `cpu` and `cpu-isolated`, which run the same code. The second has memory of its own.
 #include "runtime/device.h"
+#include "runtime/race_watch.h"
 #include "runtime/thread_pool.h"
 
 #include <gpuc/error.hpp>
@@ -40,6 +41,13 @@ thread_local std::jmp_buf *taskStart = nullptr;
 
 /// A kernel's frames hold nothing that needs a destructor.
 void stopTask() { _longjmp(*taskStart, 1); }
+
+thread_local RaceWatch *raceWatch = nullptr;
+
+void watchAccess(bundler::U64 site, bundler::U64 how, bundler::U64 address, bundler::U64 bytes,
+                 bundler::I64 index) noexcept {
+  raceWatch->note(site, how, address, bytes, index);
+}
 
 void runTask(bundler::CpuEntry entry, const void *parameters, const Task &task) {
   std::jmp_buf start;
@@ -115,6 +123,9 @@ Outcome CpuDevice::run(const Launch &launch) {
   control.log = static_cast<bundler::U64 *>(log.get());
   control.logWords = logBytes / sizeof(bundler::U64);
   control.stop = stopTask;
+  control.watch = watchAccess;
+  RaceWatch watch(descriptor, launch.space);
+  raceWatch = &watch;
   fillLaunchSlots(launch, launch.space, &control);
 
   const std::int64_t items = itemCount(launch.space);
@@ -137,7 +148,11 @@ Outcome CpuDevice::run(const Launch &launch) {
       runTask(entry, launch.parameters,
               {k * share, std::min(items, (k + 1) * share), values + k * stride, nullptr});
   };
-  pool->run(tasks, std::ref(runShare));
+  if (descriptor.watches)
+    for (std::int64_t k = 0; k < tasks; ++k)
+      runShare(k);
+  else
+    pool->run(tasks, std::ref(runShare));
 
   if (launch.result && control.failed == 0) {
     std::byte *total = values + tasks * stride;
@@ -146,6 +161,8 @@ Outcome CpuDevice::run(const Launch &launch) {
   }
   outcome.log.assign(control.log, control.log + std::min(control.logUsed, control.logWords));
   outcome.logOverflowed = control.logUsed > control.logWords;
+  outcome.race = std::move(watch.race);
+  raceWatch = nullptr;
   return outcome;
 }
 

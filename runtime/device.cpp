@@ -6,6 +6,7 @@ namespace gpuc::runtime {
 
 void fillLaunchSlots(const Launch &launch, std::span<const bundler::Axis> space, void *control) {
   using Kind = bundler::Slot::Kind;
+  const std::int64_t checks = launch.checksAll ? 1 : 0;
   for (const bundler::Slot &slot : launch.descriptor->slots) {
     const void *value = nullptr;
     if (slot.kind == Kind::Lower)
@@ -14,6 +15,8 @@ void fillLaunchSlots(const Launch &launch, std::span<const bundler::Axis> space,
       value = &space[slot.source].count;
     else if (slot.kind == Kind::Control)
       value = static_cast<const void *>(&control);
+    else if (slot.kind == Kind::Checks)
+      value = &checks;
     if (value)
       std::memcpy(launch.parameters + slot.position, value, slot.bytes);
   }

@@ -5,6 +5,8 @@
 #include "bundler/kernel_abi.h"
 #include "runtime/gpu_driver.h"
 
+#include <span>
+
 namespace gpuc::runtime {
 
 /// One source file's kernels, ready to run on one device.
@@ -18,11 +20,18 @@ struct Launch {
   std::size_t kernel = 0;
   const bundler::Descriptor *descriptor = nullptr;
   bundler::Variant variant = bundler::Variant::General;
+  /// Whether the general variant runs its deferred checks.
+  bool checksAll = false;
   std::span<const bundler::Axis> space;
-  /// All slots are filled but those of the space and the control block.
+  /// All slots are filled but those that `fillLaunchSlots` fills.
   std::byte *parameters = nullptr;
   /// Where a reduction's value goes.
   void *result = nullptr;
+
+  /// Whether the kernel leaves anything for the host, beside a reduction's value.
+  [[nodiscard]] bool answers() const {
+    return checksAll || descriptor->canFail || descriptor->prints;
+  }
 };
 
 /// What a kernel has left for the host.
@@ -30,6 +39,8 @@ struct Outcome {
   bundler::Failure failure{};
   std::vector<bundler::U64> log;
   bool logOverflowed = false;
+  /// What `-fgpuc-check` has found.
+  std::string race;
 };
 
 /// Calls never overlap, and `enter` starts each series of them. A failure throws a `gpuc::error`.
@@ -64,7 +75,7 @@ public:
   virtual Outcome run(const Launch &launch) = 0;
 };
 
-/// Fills the slots that describe the space and the control block.
+/// Fills the slots that describe the space, the control block and the checks.
 void fillLaunchSlots(const Launch &launch, std::span<const bundler::Axis> space, void *control);
 
 std::int64_t itemCount(std::span<const bundler::Axis> space);

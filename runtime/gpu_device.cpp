@@ -63,6 +63,7 @@ private:
 
   std::unique_ptr<GpuDriver> driver;
   bool inChild = false;
+  bool hasWarned = false;
   std::vector<void *> parameterAddresses;
 
   /// The block as every launch finds it, and whether the device's copy differs from that.
@@ -186,7 +187,12 @@ Outcome GpuDevice::run(const Launch &launch) {
   const bundler::Descriptor &descriptor = *launch.descriptor;
   void *function = functionOf(launch);
   parameterAddresses.clear();
-  for (const std::uint32_t position : descriptor.parameters)
+  if (descriptor.watches && !std::exchange(hasWarned, true))
+    std::fprintf(stderr, "gpuc: -fgpuc-check finds races only on the CPU; set GPUC_DEVICE=cpu\n");
+  const bool isFast = launch.variant == bundler::Variant::Fast;
+  for (const std::uint32_t position :
+       std::span(descriptor.parameters)
+           .first(isFast ? descriptor.fastParameters : descriptor.parameters.size()))
     parameterAddresses.push_back(launch.parameters + position);
   parameterAddresses.push_back(nullptr);
   const auto start = [&](std::span<const bundler::Axis> part, const Shape &shape) {
@@ -200,12 +206,11 @@ Outcome GpuDevice::run(const Launch &launch) {
     start(launch.space, shape);
     return collect(launch);
   }
-  const bool answers = descriptor.canFail || descriptor.prints;
+  const bool answers = launch.answers();
   if (answers)
     prepareControl(descriptor, 0);
-  forEachGrid(launch.space,
-              launch.variant == bundler::Variant::Fast ? descriptor.itemsPerThread : 1,
-              driver->properties().maxBlocks, start);
+  forEachGrid(launch.space, isFast ? descriptor.itemsPerThread : 1, driver->properties().maxBlocks,
+              start);
   return answers ? collect(launch) : Outcome{};
 }
 

@@ -13,7 +13,6 @@ using bundler::Extent;
 using bundler::Slot;
 
 constexpr std::size_t blockAlignment = 256;
-constexpr std::size_t fastAlignment = 16;
 constexpr std::uint64_t addressSpace = std::uint64_t{1} << 56;
 
 std::uint64_t readWord(std::uintptr_t address) {
@@ -29,7 +28,7 @@ std::uintptr_t addressOf(const std::byte *pointer) {
 } // namespace
 
 Outcome Launcher::run(Device &target, Launch launch, const void *closure,
-                      const bundler::CountFunction *countFunctions) {
+                      const bundler::CountFunction *countFunctions, Verdicts &verdicts) {
   struct ReleaseTemporaries {
     std::vector<Group> &groups;
     ~ReleaseTemporaries() { groups.clear(); }
@@ -40,18 +39,22 @@ Outcome Launcher::run(Device &target, Launch launch, const void *closure,
   findObjects(closure, countFunctions);
   findUses();
   formGroups();
+  arrange();
   readValues();
+  verdict = &verdicts.judge(*descriptor, parameters.data(), launch.space, arrangement);
+  // Up to here, nothing has changed.
+
   for (Group &group : groups)
     place(group);
   placeTheRest();
   fillAddresses();
 
-  solver.bind(descriptor->footprint, parameters.data(), launch.space);
   for (const Group &group : groups)
     if (!group.resident || !group.resident->staleOnDevice.empty())
       copyIn(group);
 
-  const bool fast = allowsFastVariant(launch.space);
+  launch.checksAll = descriptor->checksBounds && !verdict->areBoundsProved;
+  const bool fast = !launch.checksAll && allowsFastVariant(launch.space);
   launch.variant = fast ? bundler::Variant::Fast : bundler::Variant::General;
   launch.parameters = parameters.data();
   Outcome outcome = device->run(launch);
@@ -61,7 +64,7 @@ Outcome Launcher::run(Device &target, Launch launch, const void *closure,
   const bool allResident = std::ranges::all_of(groups, &Group::resident);
   if (!allResident)
     device->synchronize();
-  early = allResident && !descriptor->canFail && !descriptor->prints && !launch.result;
+  early = allResident && !launch.answers() && !launch.result;
   // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
   for (const Group &group : groups)
     if (group.isWritten && (outcome.failure.site == 0 || group.resident))
@@ -147,18 +150,48 @@ void Launcher::formGroups() {
   }
 }
 
+void Launcher::arrange() {
+  const auto distance = [](std::uintptr_t to, std::uintptr_t from) {
+    return static_cast<std::int64_t>(to - from);
+  };
+  arrangement.objects.resize(objects.size());
+  for (std::uint32_t k = 0; k < objects.size(); ++k)
+    arrangement.objects[k] = {k, 0, static_cast<std::int64_t>(objects[k].host.size())};
+  arrangement.values.clear();
+  arrangement.valueSources.clear();
+  for (const Group &group : groups) {
+    if (!group.isWritten)
+      continue;
+    const std::uint32_t first = group.uses.front().object;
+    const std::uintptr_t origin = objects[first].host.begin;
+    for (const Use &use : group.uses) {
+      arrangement.objects[use.object].memory = first;
+      arrangement.objects[use.object].position = distance(objects[use.object].host.begin, origin);
+    }
+    for (const Slot &slot : descriptor->slots) {
+      if (slot.kind != Slot::Kind::Value)
+        continue;
+      const std::uintptr_t begin = objects[slot.source].host.begin + slot.offset;
+      if (group.host.overlaps({begin, begin + slot.bytes})) {
+        arrangement.values.push_back(
+            {first, distance(begin, origin), static_cast<std::int64_t>(slot.bytes)});
+        arrangement.valueSources.push_back(slot.source);
+      }
+    }
+  }
+}
+
 void Launcher::readValues() {
   parameters.assign(descriptor->parameterBytes, std::byte{});
   for (const Slot &slot : descriptor->slots) {
+    if (slot.kind == Slot::Kind::Size && slot.destination == Slot::parameters) {
+      const std::uint64_t size = objects[slot.source].host.size();
+      std::memcpy(&parameters[slot.position], &size, sizeof size);
+    }
     if (slot.kind != Slot::Kind::Value)
       continue;
     const std::uintptr_t begin = objects[slot.source].host.begin + slot.offset;
     const Range value{begin, begin + slot.bytes};
-    for (const Use &use : uses)
-      if (use.comesOut && use.host.overlaps(value))
-        throw error(nameOf(slot.source) + " refers to a part of " + nameOf(use.object) +
-                    ", which the kernel writes; copy the value before the launch, and capture the "
-                    "copy");
     residency.updateHost(value);
     std::memcpy(&parameters[slot.position], value.data(), slot.bytes);
   }
@@ -186,8 +219,7 @@ void Launcher::place(Group &group) {
     group.device = group.temporary.get() + -addressOf(group.temporary.get()) % modulus + lead;
   }
   for (const Use &use : group.uses)
-    objects[use.object].device =
-        addressOf(group.device) + (objects[use.object].host.begin - group.host.begin);
+    objects[use.object].device = group.translate(objects[use.object].host.begin);
 }
 
 /// The kernel never accesses these objects through their addresses, but may compare them.
@@ -198,21 +230,19 @@ void Launcher::placeTheRest() {
     object.device = object.host.begin | (device->worksInPlace() ? 0 : addressSpace);
     for (const Group &group : groups)
       if (group.host.contains(object.host))
-        object.device = addressOf(group.device) + (object.host.begin - group.host.begin);
+        object.device = group.translate(object.host.begin);
   }
 }
 
 std::uintptr_t Launcher::slotValue(const Slot &slot) const {
   const Object &object = objects[slot.source];
-  return (slot.kind == Slot::Kind::Size ? 0 : object.device) +
-         (slot.kind == Slot::Kind::Address ? 0 : object.host.size());
+  return object.device + (slot.kind == Slot::Kind::End ? object.host.size() : 0);
 }
 
 void Launcher::fillAddresses() {
   for (const Slot &slot : descriptor->slots) {
     if (slot.destination == Slot::parameters &&
-        (slot.kind == Slot::Kind::Address || slot.kind == Slot::Kind::End ||
-         slot.kind == Slot::Kind::Size)) {
+        (slot.kind == Slot::Kind::Address || slot.kind == Slot::Kind::End)) {
       const std::uintptr_t value = slotValue(slot);
       std::memcpy(&parameters[slot.position], &value, sizeof value);
     }
@@ -224,12 +254,11 @@ bool Launcher::isCovered(const Use &use) const {
     return false;
   const auto begin = static_cast<std::int64_t>(use.piece->offset);
   const auto end = begin + static_cast<std::int64_t>(use.host.size());
-  return std::ranges::any_of(descriptor->footprint.covers, [&](const bundler::Run &run) {
-    if (run.object != use.object)
-      return false;
-    const bundler::ByteRange filled = solver.filled(run);
-    return filled.begin <= begin && end <= filled.end;
-  });
+  for (std::size_t k = 0; k < verdict->filled.size(); ++k)
+    if (descriptor->footprint.covers[k].object == use.object && verdict->filled[k].begin <= begin &&
+        end <= verdict->filled[k].end)
+      return true;
+  return false;
 }
 
 bool Launcher::allowsFastVariant(std::span<const bundler::Axis> space) const {
@@ -247,11 +276,9 @@ bool Launcher::allowsFastVariant(std::span<const bundler::Axis> space) const {
     if (axis.lower < -limit || axis.count > limit || axis.lower + axis.count > limit)
       return false;
   for (const Use &use : uses)
-    if (objects[use.object].device % fastAlignment != 0)
+    if (objects[use.object].device % bundler::wideAccess != 0)
       return false;
-  return std::ranges::all_of(descriptor->footprint.streams, [&](const bundler::Run &run) {
-    return solver.origin(run.offset) % std::int64_t{fastAlignment} == 0 && solver.holds(run.fits);
-  });
+  return verdict->areStreamsAligned;
 }
 
 /// The bytes that the report counts: those of buffers, once each.

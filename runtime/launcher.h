@@ -1,8 +1,9 @@
 // One launch, from the closure to the copies back: finds the objects that the descriptor lists,
-// gives each buffer a place on the device, and chooses the variant.
+// has the launch checked, gives each buffer a place on the device, and chooses the variant.
 #pragma once
 
 #include "runtime/residency.h"
+#include "runtime/verdicts.h"
 
 namespace gpuc::runtime {
 
@@ -15,7 +16,7 @@ public:
   /// `launch` needs neither its variant nor its parameters. `target` is the residency table's
   /// device, or one that works in place.
   Outcome run(Device &target, Launch launch, const void *closure,
-              const bundler::CountFunction *countFunctions);
+              const bundler::CountFunction *countFunctions, Verdicts &verdicts);
 
   /// Whether the last launch has returned before its kernel ended.
   [[nodiscard]] bool returnedEarly() const { return early; }
@@ -45,11 +46,17 @@ private:
     std::byte *device = nullptr;
     Residency::Copy *resident = nullptr;
     Pool::Block temporary;
+
+    /// The device's address for a host address.
+    [[nodiscard]] std::uintptr_t translate(std::uintptr_t address) const {
+      return reinterpret_cast<std::uintptr_t>(device) + (address - host.begin);
+    }
   };
 
   void findObjects(const void *closure, const bundler::CountFunction *countFunctions);
   void findUses();
   void formGroups();
+  void arrange();
   void readValues();
   void place(Group &group);
   void placeTheRest();
@@ -72,7 +79,8 @@ private:
   std::vector<Use> uses;
   std::vector<Group> groups;
   std::vector<std::byte> parameters;
-  bundler::Solver solver;
+  Arrangement arrangement;
+  const Verdict *verdict = nullptr;
   bool early = false;
 };
 

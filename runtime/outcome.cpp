@@ -101,6 +101,8 @@ void deliver(const Outcome &outcome, const bundler::Descriptor &descriptor) {
                  "gpuc: a launch printed more than %zu MiB, and the rest was dropped; print less, "
                  "or launch over parts of the space\n",
                  logBytes >> 20);
+  if (!outcome.race.empty())
+    throw error(outcome.race);
   if (outcome.failure.site == 0)
     return;
   const bundler::Site &site = siteAt(descriptor, outcome.failure.site - 1);

@@ -170,8 +170,10 @@ void Runtime::launch(const bundler::KernelRecord &kernel, const void *closure, c
   const std::string &location = manifestOf(bundle).kernels[kernel.index];
   try {
     Launcher &launcher = enter().launcher;
-    if (!bundle.program)
+    if (!bundle.program) {
       load(bundle);
+      bundle.verdicts = std::vector<Verdicts>(bundle.program->descriptors->size());
+    }
     Launch launch;
     launch.program = bundle.program.get();
     launch.kernel = kernel.index;
@@ -183,7 +185,8 @@ void Runtime::launch(const bundler::KernelRecord &kernel, const void *closure, c
     launch.space = std::span(space).first(launch.descriptor->rank);
 
     const Outcome outcome =
-        launcher.run(*bundle.device, launch, closure, kernel.bundle->countFunctions);
+        launcher.run(*bundle.device, launch, closure, kernel.bundle->countFunctions,
+                     bundle.verdicts[kernel.index]);
     earlyLaunch = launcher.returnedEarly() ? &location : nullptr;
     deliver(outcome, *launch.descriptor);
   } catch (const error &failure) {

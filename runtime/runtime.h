@@ -40,6 +40,8 @@ private:
     std::optional<bundler::Manifest> manifest;
     Device *device = nullptr;
     std::unique_ptr<Program> program;
+    /// For each of the program's kernels.
+    std::vector<Verdicts> verdicts;
   };
   /// What exists once a device is chosen.
   struct Session {

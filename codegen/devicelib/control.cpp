@@ -1,4 +1,4 @@
-// Failing and printing, on every target.
+// What a kernel tells the runtime, on every target.
 #include "codegen/devicelib/gpu.h"
 
 namespace gpuc::codegen {
@@ -34,6 +34,11 @@ extern "C" [[noreturn]] void __gpuc_fail(bundler::Control &control, U64 site, I6
   control.stop();
   __builtin_unreachable();
 #endif
+}
+
+extern "C" void __gpuc_watch(bundler::Control &control, U64 site, U64 how, U64 address, U64 bytes,
+                             I64 index) {
+  control.watch(site, how, address, bytes, index);
 }
 
 /// `words` are the site and the arguments. For each bit that is set in `strings`, that word is a

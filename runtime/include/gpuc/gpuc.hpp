@@ -6,9 +6,12 @@
 #error "<gpuc/gpuc.hpp> needs C++17 or later: compile with -std=c++17"
 #endif
 
+#include <gpuc/atomic.hpp>
 #include <gpuc/buffer_traits.hpp>
 #include <gpuc/error.hpp>
+#include <gpuc/indices.hpp>
 #include <gpuc/launch.hpp>
+#include <gpuc/region.hpp>
 #include <gpuc/resident.hpp>
 #include <gpuc/space.hpp>
 #include <gpuc/view.hpp>

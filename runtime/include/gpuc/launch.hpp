@@ -74,19 +74,19 @@ template <class T> union uninitialised {
 
 #ifdef __GPUC__
 
-template <class... Index, class Closure, class T>
+template <class Closure, class T>
 static void run(Closure closure, const grid<Closure::rank> &space, T *result) {
   void *kernel = detail::descriptor_of<Closure>();
-  detail::check_space<Index...>(
-      space, [kernel](const std::string &cause) { __gpuc_refuse(kernel, cause.c_str()); });
+  closure.space.check(space,
+                      [kernel](const std::string &cause) { __gpuc_refuse(kernel, cause.c_str()); });
   __gpuc_launch(kernel, &closure, space.axes, result);
 }
 
 #else
 
-template <class... Index, class Closure, class T>
+template <class Closure, class T>
 static void run(Closure closure, const grid<Closure::rank> &space, T *result) {
-  detail::check_space<Index...>(space, [](const std::string &cause) { throw_error(cause); });
+  closure.space.check(space, [](const std::string &cause) { throw_error(cause); });
   if constexpr (reduces<Closure>)
     Closure::initial(closure, result);
   std::int64_t index[4] = {};
@@ -104,17 +104,40 @@ static void run(Closure closure, const grid<Closure::rank> &space, T *result) {
 
 #endif
 
-template <class F, class... Index>
-static void run_loop(const grid<sizeof...(Index)> &space, F &&body, types<Index...>) {
-  if constexpr (detail::check_kernel<F, Index...>())
-    if (!detail::is_empty(space))
-      detail::run<Index...>(loop<F, Index...>{std::forward<F>(body)}, space,
-                            static_cast<void *>(nullptr));
+template <class Space, class... Index>
+grid_items<Index...> items_of(const Space &, types<Index...>) {
+  return {};
 }
 
-template <class T, class Op, class F, class... Index>
-static T run_reduction(const grid<sizeof...(Index)> &space, const T &init, Op &&op, F &&body,
-                       types<Index...>) {
+template <class... Index> listed_items<Index...> items_of(const indices &list, types<Index...>) {
+  return {list};
+}
+
+/// The types of a kernel's parameters.
+template <class F, class Space> constexpr auto parameters_for() {
+  if constexpr (!std::is_same_v<Space, indices>)
+    return index_types<F, Space>{};
+  else if constexpr (std::is_invocable_v<F &, std::int64_t, std::int64_t>)
+    return index_types<F, grid<2>>{};
+  else
+    return index_types<F, range>{};
+}
+
+template <class Space, class F, class... Index>
+static void run_loop(const Space &given, F &&body, types<Index...> parameters) {
+  const auto space = space_traits<Space>::to_grid(given);
+  auto items = detail::items_of(given, parameters);
+  if constexpr (detail::check_kernel<F, Index...>())
+    if (!detail::is_empty(space))
+      detail::run(loop<F, decltype(items)>{std::forward<F>(body), items}, space,
+                  static_cast<void *>(nullptr));
+}
+
+template <class Space, class T, class Op, class F, class... Index>
+static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
+                       types<Index...> parameters) {
+  const auto space = space_traits<Space>::to_grid(given);
+  auto items = detail::items_of(given, parameters);
   static_assert(std::is_trivially_destructible_v<T>,
                 "gpuc::reduce needs a flat type: arithmetic types, enums, or structs and arrays of "
                 "those");
@@ -130,9 +153,9 @@ static T run_reduction(const grid<sizeof...(Index)> &space, const T &init, Op &&
                   "values' type, as in 0.0 rather than 0");
     if (!detail::is_empty(space)) {
       uninitialised<T> result;
-      detail::run<Index...>(
-          reduction<T, Op, F, Index...>{std::forward<F>(body), std::forward<Op>(op), init}, space,
-          std::addressof(result.value));
+      detail::run(reduction<T, Op, F, decltype(items)>{std::forward<F>(body), items,
+                                                       std::forward<Op>(op), init},
+                  space, std::addressof(result.value));
       return result.value;
     }
   }
@@ -143,17 +166,15 @@ static T run_reduction(const grid<sizeof...(Index)> &space, const T &init, Op &&
 
 /// Calls `body` once for each item of `space`, in no particular order, on the current device.
 template <class Space, class F> static void parallel_for(const Space &space, F &&body) {
-  detail::run_loop(detail::space_traits<Space>::to_grid(space), std::forward<F>(body),
-                   detail::index_types<F, Space>{});
+  detail::run_loop(space, std::forward<F>(body), detail::parameters_for<F, Space>());
 }
 
 /// Combines `init` and every `body(item)` with `op`, which is associative and commutative. The
 /// order depends only on the space and the device model.
 template <class Space, class T, class Op, class F>
 [[nodiscard]] static T reduce(const Space &space, const T &init, Op &&op, F &&body) {
-  return detail::run_reduction(detail::space_traits<Space>::to_grid(space), init,
-                               std::forward<Op>(op), std::forward<F>(body),
-                               detail::index_types<F, Space>{});
+  return detail::run_reduction(space, init, std::forward<Op>(op), std::forward<F>(body),
+                               detail::parameters_for<F, Space>());
 }
 
 /// Waits for every launch that has returned early, and throws its error if it had one.

@@ -75,6 +75,18 @@ template <class T> constexpr bool holds_containers() {
     return true;
 }
 
+/// Reaches the buffers that `indices` and `region` keep to themselves.
+struct buffers {
+  template <class Owner, class Visit>
+  static auto for_each(const Owner &owner, Visit visit) -> decltype(owner.for_each_buffer(visit)) {
+    owner.for_each_buffer(visit);
+  }
+};
+
+template <class T, class = void> inline constexpr bool has_buffers = false;
+template <class T>
+inline constexpr bool has_buffers<T, decltype(buffers::for_each(std::declval<T &>(), 0))> = true;
+
 } // namespace detail
 
 // The serial and the offloaded forms differ, so a program that has both must not share symbols.
@@ -129,7 +141,14 @@ public:
   }
 
 private:
-  template <class Data> void keep(Data &&data) {
+  template <class Owner, std::enable_if_t<detail::has_buffers<Owner>, int> = 0>
+  void keep(Owner &&owner) {
+    static_assert(std::is_lvalue_reference_v<Owner>, "a temporary cannot be made resident");
+    detail::buffers::for_each(owner, [this](const auto &buffer) { keep(buffer); });
+  }
+
+  template <class Data, std::enable_if_t<!detail::has_buffers<Data>, int> = 0>
+  void keep(Data &&data) {
     using type = std::remove_reference_t<Data>;
     static_assert(detail::is_container<type>,
                   "gpuc::resident takes vectors, spans, views and arrays; for an object, name its "

@@ -70,7 +70,8 @@ namespace detail {
 
 /// A space's rank, its form as a grid, and the type of index that a generic kernel gets.
 template <class Space, class = void> struct space_traits {
-  static_assert(sizeof(Space) == 0, "a space is an integer, a gpuc::range or a gpuc::grid");
+  static_assert(sizeof(Space) == 0,
+                "a space is an integer, a gpuc::range, a gpuc::grid or gpuc::indices");
 };
 
 template <class N> struct space_traits<N, std::enable_if_t<is_integer<N>>> {

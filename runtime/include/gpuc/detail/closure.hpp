@@ -3,39 +3,70 @@
 #pragma once
 
 #include <gpuc/detail/index_types.hpp>
+#include <gpuc/indices.hpp>
 
 #include <new>
 
 namespace gpuc::detail {
 
-template <class... Index, class F, std::size_t... D>
-decltype(auto) call(F &body, const std::int64_t (&index)[4], std::index_sequence<D...>) {
-  return body(static_cast<Index>(index[D])...);
-}
-
-/// `F` is an lvalue reference unless the function is a temporary, whose members a kernel must not
-/// write: nobody would see the result.
-template <class F, class... Index> struct loop {
+/// How an item's indices become the kernel's arguments, over a grid.
+template <class... Index> struct grid_items {
   static constexpr std::size_t rank = sizeof...(Index);
-  F &&body;
 
-  static void item(loop &self, void *, std::int64_t i0, std::int64_t i1, std::int64_t i2,
-                   std::int64_t i3) {
-    static_cast<void>(
-        detail::call<Index...>(self.body, {i0, i1, i2, i3}, std::index_sequence_for<Index...>{}));
+  template <class F> decltype(auto) call(F &body, const std::int64_t (&index)[4]) const {
+    return spread(body, index, std::index_sequence_for<Index...>{});
+  }
+
+  template <class F, std::size_t... D>
+  static decltype(auto) spread(F &body, const std::int64_t (&index)[4], std::index_sequence<D...>) {
+    return body(static_cast<Index>(index[D])...);
+  }
+
+  template <class Refuse> void check(const grid<rank> &space, Refuse refuse) const {
+    check_size(space, refuse);
+    check_index_types<Index...>(space.axes, refuse);
   }
 };
 
-template <class T, class Op, class F, class... Index> struct reduction {
-  static constexpr std::size_t rank = sizeof...(Index);
+/// The same over `gpuc::indices`. The kernel takes the value, or the position and the value.
+template <class... Index> struct listed_items {
+  static constexpr std::size_t rank = 1;
+  const gpuc::indices &list;
+
+  template <class F> decltype(auto) call(F &body, const std::int64_t (&index)[4]) const {
+    const std::int64_t value = listed::at(list, index[0]);
+    return grid_items<Index...>().call(body, {sizeof...(Index) == 1 ? value : index[0], value});
+  }
+
+  template <class Refuse> void check(const grid<1> &space, Refuse refuse) const {
+    const range axes[] = {space.axes[0], list.bounds()};
+    check_index_types<Index...>(axes + 2 - sizeof...(Index), refuse);
+  }
+};
+
+/// `F` is an lvalue reference unless the function is a temporary, whose members a kernel must not
+/// write: nobody would see the result.
+template <class F, class Items> struct loop {
+  static constexpr std::size_t rank = Items::rank;
   F &&body;
+  const Items &space;
+
+  static void item(loop &self, void *, std::int64_t i0, std::int64_t i1, std::int64_t i2,
+                   std::int64_t i3) {
+    static_cast<void>(self.space.call(self.body, {i0, i1, i2, i3}));
+  }
+};
+
+template <class T, class Op, class F, class Items> struct reduction {
+  static constexpr std::size_t rank = Items::rank;
+  F &&body;
+  const Items &space;
   Op &&op;
   const T &init;
 
   static void item(reduction &self, T *value, std::int64_t i0, std::int64_t i1, std::int64_t i2,
                    std::int64_t i3) {
-    ::new (static_cast<void *>(value))
-        T(detail::call<Index...>(self.body, {i0, i1, i2, i3}, std::index_sequence_for<Index...>{}));
+    ::new (static_cast<void *>(value)) T(self.space.call(self.body, {i0, i1, i2, i3}));
   }
 
   static void combine(reduction &self, T *total, T *value) {

@@ -81,22 +81,24 @@ template <std::size_t Rank> constexpr bool is_too_large(const grid<Rank> &space)
   return items >> 62 != 0;
 }
 
-/// Calls `refuse`, which does not return, with the reason why the space cannot be run, if any.
-template <class... Index, class Refuse>
-void check_space(const grid<sizeof...(Index)> &space, Refuse refuse) {
+/// These two call `refuse`, which does not return, with the reason why the space cannot be run.
+template <std::size_t Rank, class Refuse> void check_size(const grid<Rank> &space, Refuse refuse) {
   if (is_too_large(space))
     refuse("the space has 2^62 items or more; has an unsigned size wrapped around, as n - 1 does "
            "when n is 0?");
+}
+
+template <class... Index, class Refuse> void check_index_types(const range *axes, Refuse refuse) {
   std::size_t dimension = 0;
   const auto check = [&](bool fits, std::size_t bits, bool is_signed) {
-    const range axis = space.axes[dimension++];
+    const range axis = axes[dimension++];
     if (!fits)
       refuse("index " + std::to_string(dimension) + " of the kernel is " +
              (is_signed ? "a signed " : "an unsigned ") + std::to_string(bits) +
              "-bit integer, which cannot hold the range [" + std::to_string(axis.lo) + ", " +
              std::to_string(axis.hi) + "); declare it std::int64_t");
   };
-  (check(holds<Index>(space.axes[dimension]), 8 * sizeof(Index), std::is_signed_v<Index>), ...);
+  (check(holds<Index>(axes[dimension]), 8 * sizeof(Index), std::is_signed_v<Index>), ...);
 }
 
 } // namespace gpuc::detail

@@ -1,0 +1,24 @@
+// The words for what the solver has found, which the compiler and the runtime share.
+#pragma once
+
+#include "bundler/solver.h"
+
+namespace gpuc::bundler {
+
+/// "3" or "(3, 0)".
+std::string describeItem(std::span<const std::int64_t> indices);
+
+/// A format that takes an index and a number of elements. `name` has its quotes.
+std::string outOfBoundsFormat(const std::string &name);
+
+struct Explanation {
+  std::string summary;
+  /// What each of the two accesses does in the example; empty if there is no such access.
+  std::array<std::string, 2> accesses;
+  std::string fix;
+};
+
+/// Of any kind but `WritesValue`.
+Explanation explain(const Finding &finding, const Footprint &footprint, const Facts &facts);
+
+} // namespace gpuc::bundler

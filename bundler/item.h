@@ -1,0 +1,67 @@
+// One item of one launch: gives each term of a footprint its linear form, or its condition.
+//
+// What is not linear becomes a variable of its own, with a definition. A question about two items
+// has two of these over one `Logic`.
+#pragma once
+
+#include "bundler/footprint.h"
+#include "bundler/logic.h"
+
+#include <span>
+
+namespace gpuc::bundler {
+
+class Item {
+public:
+  /// `first`, if any, is the other item, with which this one shares what is uniform.
+  Item(const Footprint &footprint, std::span<const std::int64_t> launchInputs,
+       std::span<const Axis> space, Logic &shared, Item *first = nullptr);
+
+  /// The reference lives as long as the item.
+  const Linear &value(TermId term);
+  FormulaId holds(TermId condition, bool truth = true);
+
+  /// What tells this item from every other: its indices, and the value of `gpuc::indices`.
+  [[nodiscard]] std::span<const Linear> indices() const { return ownIndices; }
+  [[nodiscard]] const Linear *listedValue() const { return listed; }
+
+  /// The width of a signed integer that overflows in a solution; 0 if none does.
+  [[nodiscard]] unsigned overflowIn(const Logic::Solution &solution) const;
+
+private:
+  struct Division {
+    Linear quotient;
+    Linear remainder;
+  };
+  struct Overflow {
+    VariableId result = 0;
+    Linear wanted;
+    unsigned bits = 0;
+  };
+
+  Linear derive(TermId id);
+  FormulaId deriveCondition(const Term &term, bool truth);
+  Linear anyOf(Interval range) { return logic.declare(range, true); }
+  Linear wrap(const Linear &form, unsigned bits, bool isSigned);
+  Linear exact(const Linear &form, unsigned bits);
+  Linear product(const Linear &a, const Linear &b);
+  const Division &division(const Term &term);
+  Division divide(const Linear &a, const Linear &b);
+  Linear bitAnd(const Linear &a, const Linear &b);
+  Linear select(const Term &term);
+  Linear upTo(const Linear &limit, bool isLoose);
+
+  const std::vector<Term> &terms;
+  std::span<const std::int64_t> inputs;
+  Logic &logic;
+  Item *other;
+  std::vector<Linear> ownIndices;
+  std::vector<std::optional<Linear>> values;
+  /// Two for each term.
+  std::vector<std::optional<FormulaId>> conditions;
+  std::map<std::pair<TermId, TermId>, Division> divisions;
+  std::vector<Overflow> overflows;
+  const Linear *listed = nullptr;
+};
+
+} // namespace gpuc::bundler

@@ -1,0 +1,107 @@
+// The questions about one item. races.cpp has those about two.
+#include "bundler/solver.h"
+
+namespace gpuc::bundler {
+namespace {
+
+/// Past this, an access is checked in the kernel.
+constexpr std::int64_t effortForBounds = 2'000'000;
+
+} // namespace
+
+Solver::Solver(const Footprint &solved, const Facts &given)
+    : footprint(solved), facts(given), item(solved, given.inputs, given.space, logic) {}
+
+ByteRange Solver::limitsOf(const Access &access) const {
+  return {access.begin,
+          access.end == Access::endOfObject ? facts.objects[access.object].bytes : access.end};
+}
+
+FormulaId Solver::leaves(const Access &access, ByteRange limits) {
+  const Linear &offset = item.value(access.offset);
+  const Linear &bytes = item.value(access.bytes);
+  const FormulaId isBefore = logic.atMost(offset, Wide{limits.begin} - 1);
+  FormulaId question =
+      logic.either(isBefore, logic.atLeast(offset.add(bytes), Wide{limits.end} + 1));
+  if (question == Logic::never)
+    return question;
+  question = logic.both(question, logic.atLeast(bytes, 1));
+  return logic.both(question, item.holds(access.guard));
+}
+
+bool Solver::staysWithin(const Access &access, ByteRange limits) {
+  Effort effort{effortForBounds / 16};
+  return !logic.solve(leaves(access, limits), effort) && !effort.isSpent();
+}
+
+std::vector<std::int64_t> Solver::nameOf(Item &which, const Logic::Solution &solution) {
+  const Linear *listed = which.listedValue();
+  std::vector<std::int64_t> indices;
+  for (const Linear &index : listed ? std::span(listed, 1) : which.indices())
+    indices.push_back(static_cast<std::int64_t>(logic.valueOf(index, solution)));
+  return indices;
+}
+
+Solver::Bounds Solver::checkBounds() {
+  Bounds bounds;
+  Effort effort{effortForBounds};
+  for (std::size_t k = 0; k < footprint.accesses.size() && !effort.isSpent(); ++k) {
+    const Access &access = footprint.accesses[k];
+    if (access.isChecked)
+      continue;
+    effort.left += effortForBounds / 64;
+    const ByteRange limits = limitsOf(access);
+    const std::optional<Logic::Solution> solution = logic.solve(leaves(access, limits), effort);
+    bounds.areProved &= !solution && !effort.isSpent();
+    if (!solution || solution->isLoose || !access.isCertain)
+      continue;
+
+    Finding &finding = bounds.violation.emplace();
+    finding.bits = item.overflowIn(*solution);
+    finding.kind = finding.bits != 0 ? Finding::Kind::Overflow : Finding::Kind::OutOfBounds;
+    finding.accesses[0] = k;
+    finding.items[0] = nameOf(item, *solution);
+    const Wide offset = logic.valueOf(item.value(access.offset), *solution);
+    const Wide first = offset < limits.begin ? offset : std::max<Wide>(offset, limits.end);
+    finding.offset =
+        static_cast<std::int64_t>(std::clamp<Wide>(first, INT64_MIN / 2, INT64_MAX / 2));
+    break;
+  }
+  return bounds;
+}
+
+/// Null unless it is linear in the indices, which are the first variables.
+const Linear *Solver::startOf(const Run &run) {
+  const Linear &start = item.value(run.starts.front());
+  const bool isLinear =
+      (start.isConstant() || start.parts.back().variable < facts.space.size()) &&
+      std::ranges::all_of(run.starts, [&](TermId each) { return item.value(each) == start; });
+  return isLinear ? &start : nullptr;
+}
+
+ByteRange Solver::filled(const Run &run) {
+  constexpr Interval addresses{-(Wide{1} << 60), Wide{1} << 60};
+  const Linear *start = startOf(run);
+  if (!start || !addresses.contains(logic.rangeOf(*start)))
+    return {};
+
+  // From the shortest step up, each must start within what the shorter ones have filled.
+  std::vector<Linear::Part> steps = start->parts;
+  std::ranges::sort(steps, {}, [](Linear::Part part) { return magnitude(part.factor); });
+  Wide bytes = run.bytes;
+  for (const auto &[dimension, step] : steps) {
+    if (magnitude(step) > bytes && facts.space[dimension].count > 1)
+      return {};
+    bytes += magnitude(step) * (facts.space[dimension].count - 1);
+  }
+  const Wide begin = logic.rangeOf(*start).lo;
+  return {static_cast<std::int64_t>(begin), static_cast<std::int64_t>(begin + bytes)};
+}
+
+bool Solver::isStream(const Run &run, std::int64_t alignment) {
+  const Linear *start = startOf(run);
+  return start && start->parts.size() == 1 && start->parts.front().factor == run.bytes &&
+         start->constant % alignment == 0;
+}
+
+} // namespace gpuc::bundler

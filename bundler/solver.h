@@ -1,0 +1,99 @@
+// The one solver for footprints. The runtime gives it the values of a launch, and the compiler
+// those that it knows, with samples for the rest.
+#pragma once
+
+#include "bundler/item.h"
+
+#include <array>
+
+namespace gpuc::bundler {
+
+/// Where an object lies. Objects that overlap have the same `memory`.
+struct Place {
+  std::int64_t memory = 0;
+  std::int64_t position = 0;
+  std::int64_t bytes = 0;
+};
+
+struct Facts {
+  /// It is not empty.
+  std::span<const Axis> space;
+  std::span<const std::int64_t> inputs;
+  /// By object. Without them, objects are apart and have no ends.
+  std::span<const Place> objects = {};
+  /// Bytes that are read before the launch, so that no item may write them.
+  std::span<const Place> values = {};
+};
+
+struct Finding {
+  enum class Kind : std::uint8_t {
+    OutOfBounds,
+    Overflow, ///< A signed index overflows, and the access may go anywhere.
+    Race,
+    Unproved,    ///< A race, for some values of what the solver does not know.
+    WritesValue, ///< `accesses[1]` is a position in `Facts::values`.
+    TooManyForms,
+    TooHard
+  };
+  Kind kind = Kind::TooHard;
+  /// Of two, the first writes.
+  std::array<std::size_t, 2> accesses = {};
+  /// An example: the indices of each access's item, and a byte of the first access's object.
+  std::array<std::vector<std::int64_t>, 2> items = {};
+  std::int64_t offset = 0;
+  bool knowsElement = true;
+  /// For an overflow.
+  unsigned bits = 0;
+};
+
+struct ByteRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
+/// Accesses to written memory are compared in pairs, unless they differ only by an amount that is
+/// fixed at launch. This limits those that differ by more.
+inline constexpr std::size_t mostIndexForms = 256;
+
+class Solver {
+public:
+  Solver(const Footprint &solved, const Facts &given);
+  Solver(const Solver &) = delete;
+  Solver &operator=(const Solver &) = delete;
+
+  struct Bounds {
+    /// Whether no access can leave its object, but those that the kernel always checks.
+    bool areProved = true;
+    /// One that is sure to.
+    std::optional<Finding> violation;
+  };
+  Bounds checkBounds();
+
+  /// Whether an access stays within `limits`, for all data.
+  bool staysWithin(const Access &access, ByteRange limits);
+
+  /// Among all accesses, or among those with the given numbers.
+  std::optional<Finding> findRace();
+  std::optional<Finding> findRace(std::span<const std::size_t> accesses);
+
+  /// The bytes that the items' runs fill together, or an empty range if they may leave a gap.
+  ByteRange filled(const Run &run);
+
+  /// Whether the items' runs follow each other, from a multiple of `alignment` for item 0.
+  bool isStream(const Run &run, std::int64_t alignment);
+
+private:
+  class RaceFinder;
+
+  [[nodiscard]] ByteRange limitsOf(const Access &access) const;
+  FormulaId leaves(const Access &access, ByteRange limits);
+  const Linear *startOf(const Run &run);
+  std::vector<std::int64_t> nameOf(Item &which, const Logic::Solution &solution);
+
+  const Footprint &footprint;
+  Facts facts;
+  Logic logic;
+  Item item;
+};
+
+} // namespace gpuc::bundler

@@ -1,0 +1,27 @@
+// The functions by which the headers tell the analysis what `indices`, `region` and
+// `assume_disjoint` mean. <gpuc/detail/markers.hpp> gives their parameters.
+#pragma once
+
+#include <llvm/IR/InstrTypes.h>
+
+namespace gpuc::codegen {
+
+struct KernelIr;
+
+enum class Marker : std::uint8_t { None, Listed, Part, Vouch };
+
+/// The parameters of `Marker::Part`.
+enum class PartArgument : std::uint8_t { First, Rows, Width, Pitch, Number, Row, Column };
+
+inline llvm::Value *argumentOf(const llvm::CallBase &part, PartArgument which) {
+  return part.getArgOperand(static_cast<unsigned>(which));
+}
+
+Marker markerOf(const llvm::Value &value);
+
+/// Takes their bodies away, so that the calls outlast inlining.
+void keepMarkers(llvm::Module &module);
+
+void dropMarkers(const KernelIr &kernel);
+
+} // namespace gpuc::codegen

@@ -1,0 +1,93 @@
+#include "codegen/unrolling.h"
+
+#include "codegen/loops.h"
+
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+#include <llvm/Transforms/Utils/UnrollLoop.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+constexpr unsigned mostIterations = 32;
+constexpr std::size_t mostInstructions = 4000;
+
+/// Whether an address changes from one iteration to the next, and is the same for all items.
+bool walksTable(const Value *address, const Loop &loop) {
+  bool changes = false;
+  SmallSetVector<const Value *, 16> sources;
+  sources.insert(address);
+  for (std::size_t k = 0; k < sources.size(); ++k) {
+    const auto *instruction = dyn_cast<Instruction>(sources[k]);
+    if (sources.size() > 64 || (isa<Argument>(sources[k]) && !sources[k]->getType()->isPointerTy()))
+      return false;
+    if (!instruction)
+      continue;
+    changes |= isa<PHINode>(instruction) && instruction->getParent() == loop.getHeader();
+    sources.insert_range(instruction->operand_values());
+  }
+  return changes;
+}
+
+/// Whether a loaded value is a pointer or goes into an address, within a few steps.
+bool leadsToAddress(const Instruction &load) {
+  SmallSetVector<const Value *, 16> results;
+  results.insert(&load);
+  for (std::size_t k = 0; k < results.size() && k < 64; ++k) {
+    if (results[k]->getType()->isPointerTy())
+      return true;
+    if (results[k]->getType()->isIntegerTy())
+      results.insert_range(results[k]->users());
+  }
+  return false;
+}
+
+/// How often the loop's header runs, if it is to be unrolled; otherwise 0.
+unsigned copiesOf(const Loop &loop, ScalarEvolution &evolution) {
+  std::size_t size = 0;
+  bool usesTable = false;
+  for (const BasicBlock *block : loop.blocks()) {
+    size += block->size();
+    for (const Instruction &instruction : *block)
+      usesTable = usesTable || (isa<LoadInst>(instruction) && leadsToAddress(instruction) &&
+                                walksTable(instruction.getOperand(0), loop));
+  }
+  const unsigned copies =
+      usesTable && loop.isLoopSimplifyForm() ? evolution.getSmallConstantMaxTripCount(&loop) : 0;
+  return copies <= mostIterations + 1 && copies * size <= mostInstructions ? copies : 0;
+}
+
+bool unrollOnce(Function &function) {
+  Loops loops(function);
+  const TargetTransformInfo noTarget(function.getDataLayout());
+  OptimizationRemarkEmitter remarks(&function);
+  bool changed = false;
+  // An inner loop comes first. Unrolling it leaves the loops around it and before it in place.
+  for (Loop *loop : reverse(loops.info.getLoopsInPreorder())) {
+    UnrollLoopOptions options{};
+    options.Count = copiesOf(*loop, loops.evolution);
+    options.Force = true;
+    if (options.Count == 0)
+      continue;
+    formLCSSARecursively(*loop->getOutermostLoop(), loops.dominators, &loops.info,
+                         &loops.evolution);
+    changed |= UnrollLoop(loop, options, &loops.info, &loops.evolution, &loops.dominators,
+                          &loops.assumptions, &noTarget, &remarks,
+                          true) == LoopUnrollResult::FullyUnrolled;
+  }
+  return changed;
+}
+
+} // namespace
+
+void unrollTableLoops(Function &function, Passes &passes) {
+  // A table's elements can make the length of a further loop a constant.
+  constexpr int mostRounds = 3;
+  for (int round = 0; round < mostRounds && unrollOnce(function); ++round)
+    passes.simplify(function);
+}
+
+} // namespace gpuc::codegen

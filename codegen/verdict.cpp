@@ -1,0 +1,180 @@
+#include "codegen/verdict.h"
+
+#include "bundler/finding.h"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/Function.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+using bundler::Finding;
+using bundler::Term;
+
+/// Input `k` gets `first + k * step`.
+struct Sample {
+  std::int64_t first;
+  std::int64_t step;
+
+  auto operator<=>(const Sample &) const = default;
+};
+
+constexpr std::array<Sample, 4> samples{{{37, 6}, {4, 0}, {(1 << 20) + 7, 0}, {1009, -10}}};
+
+/// A launch that is made up: two items in each dimension from `start`, as far as nothing else is
+/// known. `isWhole` takes all of a dimension that is a constant.
+class Trial {
+public:
+  Trial(const KernelIr &kernel, const bundler::Footprint &draft, Sample sample, std::int64_t start,
+        bool isWhole) {
+    for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d) {
+      bundler::Axis axis = kernel.kernel.knownAxes[d].value_or(bundler::Axis{start, 2});
+      axis.count = std::clamp<std::int64_t>(axis.count, 1, isWhole ? INT64_MAX : 2);
+      space.push_back(axis);
+    }
+    std::int64_t value = sample.first;
+    const auto set = [&](const Term &term, std::int64_t wanted) {
+      if (term.kind != Term::Kind::Input)
+        return;
+      inputs.resize(std::max<std::size_t>(inputs.size(), term.value + 1));
+      inputs[term.value] = std::clamp(wanted, minIntN(term.bits), maxIntN(term.bits));
+    };
+    for (const Term &term : draft.terms) {
+      set(term, value);
+      value += term.kind == Term::Kind::Input ? sample.step : 0;
+      if (term.kind == Term::Kind::Listed)
+        for (const auto &[operand, wanted] : {std::pair(term.a, 0), {term.b, 3}, {term.c, 1}})
+          set(draft.terms[operand], wanted);
+    }
+    facts = {space, inputs};
+    solver.emplace(draft, facts);
+  }
+
+  bundler::Facts facts;
+  std::optional<bundler::Solver> solver;
+
+private:
+  std::vector<bundler::Axis> space;
+  std::vector<std::int64_t> inputs;
+};
+
+class Judge {
+public:
+  Judge(KernelIr &judged, const Footprint &taken)
+      : kernel(judged), footprint(taken), draft(taken.draft()) {}
+
+  void run() {
+    std::map<RegionId, std::vector<std::size_t>> byRegion;
+    for (const auto &[number, access] : enumerate(draft.accesses))
+      byRegion[access.object].push_back(number);
+    for (const auto &[region, all] : byRegion) {
+      if (none_of(all, [&](std::size_t k) { return draft.accesses[k].writes; }))
+        continue;
+      const std::optional<Finding> first = trial(samples.front(), 0, false).solver->findRace(all);
+      std::optional<Finding> finding =
+          first && first->kind == Finding::Kind::TooManyForms ? first : findCertainRace(all);
+      if (!finding &&
+          any_of(all, [&](std::size_t k) { return footprint.dependsOnData(draft.accesses[k]); }))
+        finding = findUnprovable(all);
+      if (finding)
+        report(*finding);
+    }
+  }
+
+private:
+  Trial &trial(Sample sample, std::int64_t start, bool isWhole) {
+    return trials.try_emplace({sample, start, isWhole}, kernel, draft, sample, start, isWhole)
+        .first->second;
+  }
+
+  std::optional<Finding> find(Finding::Kind kind, Trial &launch, ArrayRef<std::size_t> accesses) {
+    std::optional<Finding> finding = launch.solver->findRace({accesses.data(), accesses.size()});
+    return finding && finding->kind == kind ? finding : std::nullopt;
+  }
+
+  [[nodiscard]] bool has(bool Terms::Traits::*trait, std::size_t access) const {
+    const bundler::Access &formula = draft.accesses[access];
+    return any_of(std::array{formula.offset, formula.bytes, formula.guard},
+                  [&](TermId term) { return footprint.terms.traitsOf(term).*trait; });
+  }
+
+  std::optional<Finding> findCertainRace(ArrayRef<std::size_t> all) {
+    constexpr std::int64_t elsewhere = 64;
+    for (const bool isWhole : {true, false}) {
+      const auto accesses = filter_to_vector(all, [&](std::size_t k) {
+        return !footprint.dependsOnData(draft.accesses[k]) &&
+               !has(isWhole ? &Terms::Traits::hasInput : &Terms::Traits::dependsOnLaunch, k);
+      });
+      const auto races = [&](Sample sample, std::int64_t start) {
+        return find(Finding::Kind::Race, trial(sample, start, isWhole), accesses);
+      };
+      std::optional<Finding> finding = races(samples.front(), 0);
+      if (finding && races(samples.front(), elsewhere) &&
+          (isWhole || all_of(samples, [&](Sample each) { return races(each, 0).has_value(); })))
+        return finding;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Finding> findUnprovable(ArrayRef<std::size_t> all) {
+    std::optional<Finding> finding;
+    for (const Sample sample : reverse(samples)) {
+      finding = find(Finding::Kind::Unproved, trial(sample, 0, false), all);
+      if (!finding)
+        finding = find(Finding::Kind::Unproved, trial(sample, 1, false), all);
+      if (!finding)
+        break;
+    }
+    return finding;
+  }
+
+  void report(Finding finding) {
+    // Which element it is depends on values that are only samples.
+    finding.knowsElement = none_of(finding.accesses, [&](std::size_t k) {
+      return footprint.terms.traitsOf(draft.accesses[k].offset).hasInput;
+    });
+    const bundler::Explanation words = explain(finding, draft, {});
+    std::vector<bundler::Note> notes;
+    for (const auto &[access, deed] : zip(finding.accesses, words.accesses))
+      if (!deed.empty())
+        notes.push_back(
+            {kernel.locate(*footprint.reaches[access].access.instruction), deed + " here"});
+    notes.push_back({notes.front().location, words.fix});
+    kernel.refuse(*footprint.reaches[finding.accesses[0]].access.instruction, words.summary,
+                  std::move(notes));
+  }
+
+  KernelIr &kernel;
+  const Footprint &footprint;
+  bundler::Footprint draft;
+  std::map<std::tuple<Sample, std::int64_t, bool>, Trial> trials;
+};
+
+} // namespace
+
+void refuseRaces(KernelIr &kernel, const Footprint &footprint) { Judge(kernel, footprint).run(); }
+
+void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
+  // An index that a parameter confines stays below this. One that only its type confines, such as
+  // a byte, does not: its table may well be shorter.
+  constexpr Sample small{64, 0};
+  constexpr std::int64_t fewElements = 200;
+  const bundler::Footprint draft = footprint.draft();
+  Trial launch(kernel, draft, small, 0, false);
+  std::set<const Use *> checked;
+  for (const Reach &reach : footprint.reaches) {
+    const bundler::Access &formula = reach.formula;
+    const bundler::ByteRange limits{formula.begin, formula.end == bundler::Access::endOfObject
+                                                       ? fewElements * formula.unit
+                                                       : formula.end};
+    if (formula.role == bundler::Access::Role::Owned ||
+        (!reach.isExact && reach.access.instruction->getFunction() != kernel.item) ||
+        (footprint.dependsOnData(formula) && !launch.solver->staysWithin(formula, limits)))
+      checked.insert(reach.access.pointer);
+  }
+  for (Reach &reach : footprint.reaches)
+    reach.formula.isChecked |= checked.contains(reach.access.pointer);
+}
+
+} // namespace gpuc::codegen

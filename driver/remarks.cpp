@@ -1,0 +1,90 @@
+#include "driver/remarks.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace gpuc::driver {
+namespace {
+
+using namespace llvm;
+using bundler::Direction;
+using Role = bundler::Access::Role;
+
+std::string checksOf(const bundler::Descriptor &descriptor, std::uint32_t object) {
+  std::vector<std::string> lines;
+  bool isAtLaunch = false;
+  bool isVouched = false;
+  for (const bundler::Access &access : descriptor.footprint.accesses) {
+    if (access.object != object || access.role == Role::Subscript)
+      continue;
+    const std::string &line = descriptor.footprint.texts[access.location];
+    if (access.isChecked && !is_contained(lines, line))
+      lines.push_back(line);
+    isAtLaunch |= !access.isChecked;
+    isVouched |= access.role == Role::Vouched && access.writes;
+  }
+  std::string text = isAtLaunch ? "; bounds checked once a launch" : "";
+  if (!lines.empty())
+    text += (descriptor.checksBounds ? "; bounds checked in the kernel at "
+                                     : "; bounds not checked at ") +
+            join(lines, ", ");
+  return text + (isVouched ? "; races not checked" : "");
+}
+
+std::string registersOf(const DeviceResult::Image &image, std::size_t kernel) {
+  std::vector<std::string> variants;
+  for (const auto &[variant, name] :
+       {std::pair(bundler::Variant::Fast, "fast"), std::pair(bundler::Variant::General, "general")})
+    if (const auto found = image.registers.find(entryName(kernel, variant));
+        found != image.registers.end())
+      variants.push_back(std::to_string(found->second) + " registers in the " + name + " variant");
+  return join(variants, ", ");
+}
+
+} // namespace
+
+StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t number) {
+  const bundler::Object &object = descriptor.objects[number];
+  const auto has = [&](Direction direction) {
+    return any_of(object.pieces,
+                  [&](const bundler::Piece &piece) { return piece.direction == direction; });
+  };
+  const bool mayBeCovered = any_of(descriptor.footprint.covers,
+                                   [&](const bundler::Run &run) { return run.object == number; });
+  if (has(Direction::InOut) || (has(Direction::Out) && (has(Direction::In) || !mayBeCovered)))
+    return "in and out";
+  if (has(Direction::Out))
+    return "out, and in unless the launch overwrites all of it";
+  return has(Direction::In) ? "in" : "unused";
+}
+
+std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatures,
+                                             ArrayRef<bundler::Descriptor> descriptors,
+                                             ArrayRef<DeviceResult> devices) {
+  std::vector<bundler::Diagnostic> remarks;
+  for (const auto &[number, kernel, descriptor] : enumerate(signatures.kernels, descriptors)) {
+    std::string text = descriptor.valueBytes != 0 ? "kernel of reduce" : "kernel of parallel_for";
+    for (const auto &[k, object] : enumerate(descriptor.objects)) {
+      const bool isRead = any_of(descriptor.slots, [&, source = k](const bundler::Slot &slot) {
+        return slot.kind == bundler::Slot::Kind::Value && slot.source == source;
+      });
+      if (!object.isValue || isRead || !object.pieces.empty())
+        text += "\n  " + object.name + ": " +
+                (object.isValue ? "by value" : directionOf(descriptor, k).str()) +
+                checksOf(descriptor, k);
+    }
+    for (const DeviceResult &device : devices) {
+      for (const DeviceResult::Image &image : device.images) {
+        if (image.registers.empty())
+          continue;
+        text += "\n  " + image.arch + ": " + registersOf(image, number);
+        if (const std::uint32_t items = device.descriptors[number].itemsPerThread; items > 1)
+          text += "; " + std::to_string(items) + " items a thread";
+      }
+    }
+    remarks.push_back({kernel.location, text, {}});
+  }
+  return remarks;
+}
+
+} // namespace gpuc::driver

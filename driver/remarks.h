@@ -1,0 +1,16 @@
+// What the compiler says of a kernel, for `-Rgpuc` and `--inspect`.
+#pragma once
+
+#include "driver/device_job.h"
+
+namespace gpuc::driver {
+
+/// Such as "in and out".
+llvm::StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t object);
+
+/// One for each kernel.
+std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatures,
+                                             llvm::ArrayRef<bundler::Descriptor> descriptors,
+                                             llvm::ArrayRef<DeviceResult> devices);
+
+} // namespace gpuc::driver

@@ -1,0 +1,92 @@
+#include "frontend/spaces.h"
+
+#include "frontend/traits.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/Basic/SourceManager.h>
+
+namespace gpuc::frontend {
+namespace {
+
+using namespace clang;
+
+std::optional<bundler::Axis> axisOf(const APValue &value) {
+  const bool isRange = value.isStruct() && value.getStructNumFields() == 2;
+  const APValue zero(llvm::APSInt::get(0));
+  const APValue &lo = isRange ? value.getStructField(0) : zero;
+  const APValue &hi = isRange ? value.getStructField(1) : value;
+  constexpr unsigned widest = 60;
+  if (!lo.isInt() || !hi.isInt() || !lo.getInt().extend(128).isSignedIntN(widest) ||
+      !hi.getInt().extend(128).isSignedIntN(widest))
+    return std::nullopt;
+  return bundler::Axis{lo.getInt().getExtValue(),
+                       hi.getInt().getExtValue() - lo.getInt().getExtValue()};
+}
+
+class LaunchFinder : public DynamicRecursiveASTVisitor {
+public:
+  explicit LaunchFinder(ASTContext &ast)
+      : context(ast),
+        launches{findInLibrary(ast, "parallel_for", false), findInLibrary(ast, "reduce", false)} {
+    ShouldVisitTemplateInstantiations = true;
+  }
+
+  bool VisitCallExpr(CallExpr *call) override {
+    const FunctionDecl *callee = call->getDirectCallee();
+    if (!callee || !callee->getPrimaryTemplate() || call->isInstantiationDependent() ||
+        !llvm::is_contained(launches, callee->getPrimaryTemplate()))
+      return true;
+    const CXXRecordDecl *kernel =
+        call->getArg(call->getNumArgs() - 1)->getType()->getAsCXXRecordDecl();
+    const KnownAxes axes = axesOf(*call->getArg(0));
+    if (kernel && llvm::any_of(axes, [](const auto &axis) { return axis.has_value(); }))
+      spaces.try_emplace(kernel->getCanonicalDecl(), axes);
+    return true;
+  }
+
+  llvm::DenseMap<const CXXRecordDecl *, KnownAxes> spaces;
+
+private:
+  [[nodiscard]] APValue valueOf(const Expr &expression) const {
+    Expr::EvalResult result;
+    return expression.EvaluateAsRValue(result, context) ? result.Val : APValue();
+  }
+
+  [[nodiscard]] KnownAxes axesOf(const Expr &space) const {
+    KnownAxes axes;
+    const CXXRecordDecl *type = space.getType()->getAsCXXRecordDecl();
+    const APValue whole = valueOf(space);
+    if (!type || type->getName() == "range") {
+      axes[0] = axisOf(whole);
+    } else if (type->getName() == "grid" && whole.isStruct()) {
+      const APValue &ranges = whole.getStructField(0);
+      for (unsigned d = 0; d < ranges.getArrayInitializedElts(); ++d)
+        axes[d] = axisOf(ranges.getArrayInitializedElt(d));
+    } else if (const auto *made = dyn_cast<CXXConstructExpr>(space.IgnoreParenCasts());
+               made && type->getName() == "grid" &&
+               !made->getConstructor()->isCopyOrMoveConstructor()) {
+      for (unsigned d = 0; d < made->getNumArgs(); ++d)
+        axes[d] = axisOf(valueOf(*made->getArg(d)));
+    }
+    return axes;
+  }
+
+  ASTContext &context;
+  std::array<const NamedDecl *, 2> launches;
+};
+
+} // namespace
+
+llvm::DenseMap<const CXXRecordDecl *, KnownAxes>
+findConstantSpaces(ASTContext &context, llvm::ArrayRef<Decl *> definitions) {
+  LaunchFinder finder(context);
+  const SourceManager &sources = context.getSourceManager();
+  for (Decl *decl : definitions)
+    if (!sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())))
+      finder.TraverseDecl(decl);
+  return std::move(finder.spaces);
+}
+
+} // namespace gpuc::frontend

@@ -1,0 +1,122 @@
+// Updates that items share. Each is indivisible, and orders no other access.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace gpuc {
+namespace detail {
+
+template <class T> struct atomic_operand {
+  static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8 && !std::is_const_v<T>,
+                "gpuc's atomics take an integer, a float or a double that is not const");
+  using type = T;
+};
+/// It takes no part in deduction, so that `atomic_add(sum, 1)` works for any `sum`.
+template <class T> using operand = typename atomic_operand<T>::type;
+
+/// Stores `change(old)`, and returns `old`.
+template <class T, class Change> T update(T &target, Change change) {
+  T old;
+  __atomic_load(&target, &old, __ATOMIC_RELAXED);
+  for (T next = change(old);
+       !__atomic_compare_exchange(&target, &old, &next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED);)
+    next = change(old);
+  return old;
+}
+
+template <bool Greatest, class T> T keep_integer(T &target, T value) {
+#ifdef __clang__
+  return Greatest ? __atomic_fetch_max(&target, value, __ATOMIC_RELAXED)
+                  : __atomic_fetch_min(&target, value, __ATOMIC_RELAXED);
+#else
+  return update(target, [value](T old) { return (old < value) == Greatest ? value : old; });
+#endif
+}
+
+/// GPUs compare only integers atomically. The bits of positive numbers are ordered as signed
+/// integers are, and those of negative ones as unsigned integers in reverse.
+template <bool Greatest, class T> T keep_extreme(T &target, T value) {
+  if constexpr (std::is_integral_v<T>) {
+    return keep_integer<Greatest>(target, value);
+  } else {
+    using bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+    using natural = std::make_unsigned_t<bits>;
+    constexpr auto infinity = __builtin_bit_cast(natural, static_cast<T>(__builtin_inf()));
+    const auto own = __builtin_bit_cast(natural, value);
+    auto &shared = reinterpret_cast<natural &>(target);
+    if ((own << 1 >> 1) > infinity)
+      return __builtin_bit_cast(T, __atomic_load_n(&shared, __ATOMIC_RELAXED));
+    if (static_cast<bits>(own) < 0)
+      return __builtin_bit_cast(T, keep_integer<!Greatest>(shared, own));
+    return __builtin_bit_cast(
+        T, keep_integer<Greatest>(reinterpret_cast<bits &>(target), static_cast<bits>(own)));
+  }
+}
+
+} // namespace detail
+
+template <class T> [[nodiscard]] T atomic_load(const T &source) {
+  detail::operand<T> value;
+  __atomic_load(&source, &value, __ATOMIC_RELAXED);
+  return value;
+}
+
+template <class T> void atomic_store(T &target, detail::operand<T> value) {
+  __atomic_store(&target, &value, __ATOMIC_RELAXED);
+}
+
+// Each of the rest returns the value that `target` had.
+
+template <class T> T atomic_exchange(T &target, detail::operand<T> value) {
+  T old;
+  __atomic_exchange(&target, &value, &old, __ATOMIC_RELAXED);
+  return old;
+}
+
+/// Stores `desired` if `target` has the bits of `expected`.
+template <class T>
+T atomic_compare_exchange(T &target, detail::operand<T> expected, detail::operand<T> desired) {
+  __atomic_compare_exchange(&target, &expected, &desired, false, __ATOMIC_RELAXED,
+                            __ATOMIC_RELAXED);
+  return expected;
+}
+
+template <class T> T atomic_add(T &target, detail::operand<T> value) {
+#ifndef __clang__
+  if constexpr (std::is_floating_point_v<T>)
+    return detail::update(target, [value](T old) { return old + value; });
+  else
+#endif
+    return __atomic_fetch_add(&target, value, __ATOMIC_RELAXED);
+}
+
+template <class T> T atomic_sub(T &target, detail::operand<T> value) {
+  if constexpr (std::is_floating_point_v<T>)
+    return gpuc::atomic_add(target, -value);
+  else
+    return __atomic_fetch_sub(&target, value, __ATOMIC_RELAXED);
+}
+
+/// In these two, a NaN `value` changes nothing, and -0 is less than +0. `target` is not NaN.
+template <class T> T atomic_min(T &target, detail::operand<T> value) {
+  return detail::keep_extreme<false>(target, value);
+}
+
+template <class T> T atomic_max(T &target, detail::operand<T> value) {
+  return detail::keep_extreme<true>(target, value);
+}
+
+template <class T> T atomic_and(T &target, detail::operand<T> value) {
+  return __atomic_fetch_and(&target, value, __ATOMIC_RELAXED);
+}
+
+template <class T> T atomic_or(T &target, detail::operand<T> value) {
+  return __atomic_fetch_or(&target, value, __ATOMIC_RELAXED);
+}
+
+template <class T> T atomic_xor(T &target, detail::operand<T> value) {
+  return __atomic_fetch_xor(&target, value, __ATOMIC_RELAXED);
+}
+
+} // namespace gpuc

@@ -1,0 +1,277 @@
+// Data that is divided among the items, and the view for which the user vouches.
+#pragma once
+
+#include <gpuc/detail/markers.hpp>
+#include <gpuc/view.hpp>
+
+#include <algorithm>
+#include <vector>
+
+namespace gpuc {
+
+/// Parts of `size` elements each. The last may be shorter.
+class chunks {
+public:
+  template <class N, std::enable_if_t<detail::is_integer<N>, int> = 0>
+  explicit chunks(N size) : size_(detail::to_bound(size)) {
+    if (size_ < 1)
+      detail::raise("gpuc::chunks: the size is %lld, and must be at least %lld", size_, 1);
+  }
+
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
+private:
+  std::int64_t size_;
+};
+
+/// Blocks of a two-dimensional view. Those at its far edges may be smaller.
+class tiles {
+public:
+  template <class M, class N,
+            std::enable_if_t<detail::is_integer<M> && detail::is_integer<N>, int> = 0>
+  tiles(M rows, N columns) : rows_(detail::to_bound(rows)), columns_(detail::to_bound(columns)) {
+    if (rows_ < 1 || columns_ < 1)
+      detail::raise("gpuc::tiles: a tile of %lld by %lld elements is empty", rows_, columns_);
+  }
+
+  [[nodiscard]] std::int64_t rows() const { return rows_; }
+  [[nodiscard]] std::int64_t columns() const { return columns_; }
+
+private:
+  std::int64_t rows_;
+  std::int64_t columns_;
+};
+
+/// A strategy of yours: part `i` of `count` is the `gpuc::range` that `part(i)` returns.
+template <class Part> class parts {
+public:
+  template <class N, std::enable_if_t<detail::is_integer<N>, int> = 0>
+  parts(N count, Part part) : count_(range(count).size()), part_(std::move(part)) {}
+
+  [[nodiscard]] std::size_t size() const { return count_; }
+  range operator()(std::int64_t i) const { return part_(i); }
+
+private:
+  std::size_t count_;
+  Part part_;
+};
+
+/// Part `i` runs from `offsets[i]` up to `offsets[i + 1]`, as the rows of a sparse matrix do.
+template <class Offsets> auto segments(const Offsets &offsets) {
+  static_assert(detail::is_integer<std::decay_t<decltype(*std::begin(offsets))>>,
+                "gpuc::segments takes a list of integers");
+  std::vector<std::int64_t> ends;
+  for (const auto offset : offsets)
+    ends.push_back(detail::to_bound(offset));
+  const std::size_t count = ends.empty() ? 0 : ends.size() - 1;
+  return parts(count, [ends = std::move(ends)](std::int64_t i) {
+    return range(ends[static_cast<std::size_t>(i)], ends[static_cast<std::size_t>(i) + 1]);
+  });
+}
+
+namespace detail {
+
+struct buffers;
+
+/// The parts of a strategy, which has been asked once for each, and is not asked again.
+class part_table {
+public:
+  template <class Strategy> part_table(const Strategy &strategy, std::int64_t elements) {
+    const std::int64_t count = to_bound(strategy.size());
+    if (count >> 56 != 0)
+      raise("gpuc::region: the strategy has %lld parts for %lld elements; has an unsigned size "
+            "wrapped around?",
+            count, elements);
+    bool ascends = true;
+    for (std::int64_t i = 0; i < count; ++i) {
+      const range part = strategy(i);
+      if (part.hi < part.lo || part.lo < 0 || part.hi > elements)
+        throw_error("gpuc::region: " + describe(i, part) +
+                    (part.hi < part.lo
+                         ? " ends before it begins"
+                         : " lies outside the " + std::to_string(elements) + " elements") +
+                    "; check the strategy");
+      ascends = ascends && (ranges.empty() || ranges.back().hi <= part.lo);
+      ranges.push_back(part);
+    }
+    if (!ascends)
+      refuse_overlap();
+  }
+
+  std::vector<range> ranges;
+
+private:
+  static std::string describe(std::int64_t i, range part) {
+    return "part " + std::to_string(i) + ", [" + std::to_string(part.lo) + ", " +
+           std::to_string(part.hi) + "),";
+  }
+
+  void refuse_overlap() const {
+    std::vector<const range *> sorted;
+    for (const range &part : ranges)
+      if (part.size() != 0)
+        sorted.push_back(&part);
+    std::sort(sorted.begin(), sorted.end(), [](const range *a, const range *b) {
+      return std::pair(a->lo, a) < std::pair(b->lo, b);
+    });
+    const auto pair = std::adjacent_find(
+        sorted.begin(), sorted.end(), [](const range *a, const range *b) { return a->hi > b->lo; });
+    if (pair != sorted.end())
+      throw_error("gpuc::region: " + describe(pair[0] - ranges.data(), *pair[0]) + " and " +
+                  describe(pair[1] - ranges.data(), *pair[1]) + " both hold element " +
+                  std::to_string(pair[1]->lo) + "; a range does not include its end");
+  }
+};
+
+constexpr std::int64_t parts_in(std::int64_t elements, std::int64_t size) {
+  return elements == 0 ? 0 : (elements - 1) / size + 1;
+}
+
+inline void check_part(std::int64_t subscript, std::int64_t count) {
+  if (static_cast<std::uint64_t>(subscript) >= static_cast<std::uint64_t>(count))
+    raise("gpuc::region: part %lld is out of bounds, as there are %lld", subscript, count);
+}
+
+} // namespace detail
+
+/// Gives item `i` the view `r[i]`, which no other item has. Like a view, it does not own the data.
+template <class T, class Division = detail::part_table> class region {
+public:
+  /// `strategy` is `chunks`, `segments`, `parts`, or has the same two members as `parts`.
+  template <class Data, class Strategy>
+  region(Data &&data, const Strategy &strategy)
+      : data_(contiguous(std::forward<Data>(data))), division_(divide(strategy)),
+        count_(count_of(division_)) {}
+
+  region(const region &) = delete;
+  region &operator=(const region &) = delete;
+  region(region &&) noexcept = default;
+  region &operator=(region &&) noexcept = default;
+  ~region() = default;
+
+  /// The number of parts.
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(count_); }
+
+  /// Where a part lies in the data.
+  [[nodiscard]] range bounds(std::int64_t i) const {
+    detail::check_part(i, count_);
+    if constexpr (std::is_same_v<Division, chunks>) {
+      const std::int64_t first = i * division_.size();
+      return {first, first + std::min(division_.size(), elements() - first)};
+    } else {
+      return division_.ranges[static_cast<std::size_t>(i)];
+    }
+  }
+
+  view<T> operator[](std::int64_t i) const {
+    const range part = bounds(i);
+    T *first = data_.data() + part.lo;
+    const std::int64_t bytes = (part.hi - part.lo) * std::int64_t{sizeof(T)};
+    detail::mark_part(first, 1, bytes, bytes, i, i, i);
+    return view<T>(first, part.hi - part.lo);
+  }
+
+private:
+  friend struct detail::buffers;
+
+  template <class Visit> void for_each_buffer(Visit visit) const {
+    visit(data_);
+    if constexpr (!std::is_same_v<Division, chunks>)
+      visit(division_.ranges);
+  }
+
+  template <class Data> static view<T> contiguous(Data &&data) {
+    const auto count = std::size(data);
+    return view<T>(std::forward<Data>(data), count);
+  }
+
+  [[nodiscard]] std::int64_t elements() const { return static_cast<std::int64_t>(data_.span()); }
+
+  template <class Strategy> [[nodiscard]] Division divide(const Strategy &strategy) const {
+    if constexpr (std::is_same_v<Division, chunks>)
+      return strategy;
+    else
+      return Division(strategy, elements());
+  }
+
+  [[nodiscard]] std::int64_t count_of(const Division &division) const {
+    if constexpr (std::is_same_v<Division, chunks>)
+      return detail::parts_in(elements(), division.size());
+    else
+      return static_cast<std::int64_t>(division.ranges.size());
+  }
+
+  view<T> data_;
+  Division division_;
+  std::int64_t count_;
+};
+
+/// Gives item `(j, i)` the view `r(j, i)`, whose indices start at 0.
+template <class T> class region<T, tiles> {
+public:
+  region(const view<T, 2> &data, tiles size)
+      : data_(data), size_(size), counts_{detail::parts_in(extent(0), size.rows()),
+                                          detail::parts_in(extent(1), size.columns())} {}
+
+  region(const region &) = delete;
+  region &operator=(const region &) = delete;
+  region(region &&) noexcept = default;
+  region &operator=(region &&) noexcept = default;
+  ~region() = default;
+
+  /// An item for each tile.
+  [[nodiscard]] grid<2> space() const { return {counts_[0], counts_[1]}; }
+
+  view<T, 2> operator()(std::int64_t j, std::int64_t i) const {
+    detail::check_part(j, counts_[0]);
+    detail::check_part(i, counts_[1]);
+    const view<T, 2> tile = data_.subview(side(0, j, size_.rows()), side(1, i, size_.columns()));
+    constexpr std::int64_t bytes = sizeof(T);
+    detail::mark_part(tile.data(), tile.bounds(0).hi, tile.bounds(1).hi * bytes,
+                      tile.stride(0) * bytes, j * counts_[1] + i, j, i);
+    return tile;
+  }
+
+private:
+  friend struct detail::buffers;
+
+  template <class Visit> void for_each_buffer(Visit visit) const { visit(data_); }
+
+  [[nodiscard]] std::int64_t extent(std::size_t d) const {
+    return static_cast<std::int64_t>(data_.extent(d));
+  }
+
+  [[nodiscard]] range side(std::size_t d, std::int64_t k, std::int64_t size) const {
+    const std::int64_t first = data_.bounds(d).lo + k * size;
+    return {first, first + std::min(size, data_.bounds(d).hi - first)};
+  }
+
+  view<T, 2> data_;
+  tiles size_;
+  std::int64_t counts_[2];
+};
+
+template <class Data, class Strategy>
+region(Data &&, const Strategy &)
+    -> region<detail::element_of<Data>, std::conditional_t<std::is_same_v<Strategy, chunks> ||
+                                                               std::is_same_v<Strategy, tiles>,
+                                                           Strategy, detail::part_table>>;
+
+/// What `assume_disjoint` returns. The front end knows it by name.
+template <class T, std::size_t Rank = 1, class Layout = row_major_t>
+class disjoint_view : public view<T, Rank, Layout> {
+public:
+  constexpr disjoint_view() = default;
+  explicit disjoint_view(const view<T, Rank, Layout> &data) : view<T, Rank, Layout>(data) {
+    detail::mark_vouched(data.data());
+  }
+};
+
+/// A view for which you vouch that items do not race. Its bounds are still checked.
+template <class Data> [[nodiscard]] auto assume_disjoint(Data &&data) {
+  using plain = decltype(view(std::forward<Data>(data)));
+  return disjoint_view<typename plain::element_type, plain::rank, typename plain::layout_type>(
+      plain(std::forward<Data>(data)));
+}
+
+} // namespace gpuc
