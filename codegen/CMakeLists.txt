@@ -12,6 +12,7 @@ add_library(
   entry.cpp
   failures.cpp
   footprint.cpp
+  host_watch.cpp
   inlining.cpp
   kernel_ir.cpp
   layout.cpp

@@ -5,6 +5,7 @@
 #include "codegen/embed.h"
 #include "codegen/pipeline.h"
 #include "driver/device_job.h"
+#include "driver/host_checks.h"
 #include "frontend/host_pass.h"
 
 #include <clang/Basic/Stack.h>
@@ -135,7 +136,8 @@ int compile(ArrayRef<const char *> arguments) {
   InitializeAllTargetMCs();
   InitializeAllAsmPrinters();
   InitializeAllAsmParsers();
-  Offload offload(OffloadOptions::takeFrom(arguments));
+  const OffloadOptions options = OffloadOptions::takeFrom(arguments);
+  Offload offload(options);
 
   // Diagnostics are set up by the arguments, so those about the arguments have to wait.
   clang::TextDiagnosticBuffer early;
@@ -144,6 +146,8 @@ int compile(ArrayRef<const char *> arguments) {
   auto invocation = std::make_shared<clang::CompilerInvocation>();
   const bool understood = clang::CompilerInvocation::CreateFromArgs(
       *invocation, arguments, earlyEngine, Installation::get().executable.c_str());
+  if (options.watches)
+    addHostChecks(*invocation);
 
   auto compiler = std::make_unique<clang::CompilerInstance>(std::move(invocation));
   compiler->getPCHContainerOperations()->registerWriter(

@@ -19,6 +19,7 @@ add_library(
   selection.cpp
   shapes.cpp
   thread_pool.cpp
+  watch.cpp
   $<TARGET_OBJECTS:gpuc_vendors>
   $<TARGET_OBJECTS:gpuc_bundle_reader>)
 set_target_properties(gpuc_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${GPUC_LIB_DIR})

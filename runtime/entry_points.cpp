@@ -1,6 +1,7 @@
 // The functions that compiled programs call. They are the runtime's only visible symbols, so that a
 // process in which several libraries have linked it still uses a single copy.
 #include "runtime/runtime.h"
+#include "runtime/watch.h"
 
 #include <dlfcn.h>
 
@@ -9,6 +10,7 @@ using gpuc::bundler::KernelRecord;
 using gpuc::runtime::Range;
 using gpuc::runtime::Residency;
 using gpuc::runtime::Runtime;
+namespace watch = gpuc::runtime::watch;
 
 namespace {
 
@@ -47,6 +49,7 @@ void __gpuc_unregister(BundleRecord *bundle) {
 void __gpuc_launch(void *kernel, const void *closure, const gpuc::range *axes, void *result) {
   if (auto *other = elsewhere<__gpuc_launch>(__func__))
     return other(kernel, closure, axes, result);
+  const watch::Pause pause;
   Runtime::get().launch(*static_cast<KernelRecord *>(kernel), closure, axes, result);
 }
 
@@ -59,13 +62,17 @@ void __gpuc_refuse(void *kernel, const char *cause) {
 void *__gpuc_keep(const void *begin, std::size_t bytes, bool readOnly) {
   if (auto *other = elsewhere<__gpuc_keep>(__func__))
     return other(begin, bytes, readOnly);
-  return Runtime::get().withResidency(
+  const watch::Pause pause;
+  void *claim = Runtime::get().withResidency(
       [&](Residency &table) { return table.keep(Range::of(begin, bytes), readOnly); });
+  return watch::noteClaim(claim, Range::of(begin, bytes), readOnly);
 }
 
 void __gpuc_release(void *claim) {
   if (auto *other = elsewhere<__gpuc_release>(__func__))
     return other(claim);
+  const watch::Pause pause;
+  watch::forget(claim);
   Runtime::get().withResidency(
       [&](Residency &table) { table.release(static_cast<Residency::Lease *>(claim)); });
 }
@@ -73,15 +80,35 @@ void __gpuc_release(void *claim) {
 void *__gpuc_open(const void *begin, std::size_t bytes, gpuc::detail::host_access access) {
   if (auto *other = elsewhere<__gpuc_open>(__func__))
     return other(begin, bytes, access);
-  return Runtime::get().withResidency(
+  const watch::Pause pause;
+  void *loan = Runtime::get().withResidency(
       [&](Residency &table) { return table.open(Range::of(begin, bytes), access); });
+  return watch::noteLoan(loan, Range::of(begin, bytes), access == gpuc::detail::host_access::read);
 }
 
 void __gpuc_close(void *loan) {
   if (auto *other = elsewhere<__gpuc_close>(__func__))
     return other(loan);
+  watch::forget(loan);
   Runtime::get().withResidency(
       [&](Residency &table) { table.close(static_cast<Residency::Lease *>(loan)); });
+}
+
+/// `dlsym` may call an allocator that is instrumented, so the pause comes before it.
+void __gpuc_check_host(const void *begin, std::size_t bytes, gpuc::bundler::HostUse use,
+                       const char *site) {
+  const watch::Pause pause;
+  if (pause.isNested())
+    return;
+  if (auto *other = elsewhere<__gpuc_check_host>(__func__))
+    return other(begin, bytes, use, site);
+  watch::check(Range::of(begin, bytes), use, site);
+}
+
+const char **__gpuc_call_site() {
+  const watch::Pause pause;
+  auto *other = pause.isNested() ? nullptr : elsewhere<__gpuc_call_site>(__func__);
+  return other ? other() : watch::callSite();
 }
 
 void __gpuc_synchronize() {

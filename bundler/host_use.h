@@ -1,0 +1,14 @@
+// What code compiled with -fgpuc-check tells the runtime. Stored objects hold these numbers.
+#pragma once
+
+namespace gpuc::bundler {
+
+enum class HostUse : int {
+  Read = 0,
+  Write = 1,
+  Free = 2,
+  /// As `Free`, for a block from `malloc`, whose size only the C library knows.
+  FreeBlock = 3,
+};
+
+} // namespace gpuc::bundler

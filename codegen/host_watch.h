@@ -1,0 +1,18 @@
+// The compiler's half of -fgpuc-check for the host: reports each use of memory to runtime/watch.h.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace llvm {
+class PassBuilder;
+} // namespace llvm
+
+namespace gpuc::codegen {
+
+/// Instruments the host's module before it is optimised, so that the same accesses are seen at
+/// every `-O`, and before the CPU's kernels join it. The module needs line numbers. Code from files
+/// under `systemFolders` is blamed on the line that has called it.
+void watchHost(llvm::PassBuilder &builder, const std::vector<std::string> &systemFolders);
+
+} // namespace gpuc::codegen
