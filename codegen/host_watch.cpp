@@ -100,8 +100,8 @@ std::string absolutePath(StringRef folder, StringRef file) {
 /// so that the address stays the same in all files.
 void separateFromPlainCopies(Function &function) {
   const Comdat *group = function.getComdat();
-  if (!function.hasLinkOnceODRLinkage() || function.hasAddressTaken() ||
-      (group && group->getUsers().size() != 1))
+  if (!function.hasLinkOnceODRLinkage() || function.getName().ends_with(".checked") ||
+      function.hasAddressTaken() || (group && group->getUsers().size() != 1))
     return;
   function.setName(function.getName() + ".checked");
   if (group)
@@ -262,13 +262,20 @@ struct WatchHost : PassInfoMixin<WatchHost> {
           function.hasFnAttribute(Attribute::DisableSanitizerInstrumentation))
         continue;
       instrumenter.instrument(function);
-      separateFromPlainCopies(function);
     }
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }
 
   std::vector<std::string> systemFolders;
+};
+
+struct SeparateCopies : PassInfoMixin<SeparateCopies> {
+  static PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+    for_each(module, separateFromPlainCopies);
+    return PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
 };
 
 } // namespace
@@ -279,6 +286,11 @@ void watchHost(PassBuilder &builder, const std::vector<std::string> &systemFolde
     pass.systemFolders.push_back(absolutePath("", folder) + "/");
   builder.registerPipelineStartEPCallback(
       [pass](ModulePassManager &passes, OptimizationLevel) { passes.addPass(WatchHost(pass)); });
+  // This comes later, since the embedding finds functions by their names at the pipeline's start.
+  builder.registerPipelineEarlySimplificationEPCallback(
+      [](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        passes.addPass(SeparateCopies());
+      });
 }
 
 } // namespace gpuc::codegen
