@@ -7,6 +7,17 @@ add_library(
   kernel_module.cpp
   keys.cpp
   library_types.cpp
+  stale_reads/call_graph.cpp
+  stale_reads/check.cpp
+  stale_reads/claims.cpp
+  stale_reads/library.cpp
+  stale_reads/places.cpp
+  stale_reads/sizes.cpp
+  stale_reads/walk_calls.cpp
+  stale_reads/walk_containers.cpp
+  stale_reads/walk_declarations.cpp
+  stale_reads/walk_expressions.cpp
+  stale_reads/walk_statements.cpp
   traits.cpp
   type_graph.cpp)
 target_link_libraries(gpuc_frontend PUBLIC gpuc_clang)

@@ -1,6 +1,7 @@
 #include "frontend/host_pass.h"
 
 #include "frontend/diagnostics.h"
+#include "frontend/stale_reads/check.h"
 
 #include <clang/AST/GlobalDecl.h>
 #include <clang/Basic/TargetInfo.h>
@@ -27,7 +28,9 @@ public:
       : KernelFinder(instance), offloader(driver), source(std::move(input)),
         generator(hostGenerator) {}
 
-  void HandleTranslationUnit(ASTContext &) override {
+  void HandleTranslationUnit(ASTContext &context) override {
+    if (!compiler.getDiagnostics().hasErrorOccurred())
+      checkStaleReads(context);
     const std::vector<const FunctionDecl *> kernels = findKernels();
     if (kernels.empty() || compiler.getDiagnostics().hasErrorOccurred())
       return;

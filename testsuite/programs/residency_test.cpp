@@ -14,6 +14,11 @@ long sumOf(std::span<const int> cells) {
   return gpuc::reduce(cells.size(), 0L, std::plus<>{}, [=](std::size_t i) { return cells[i]; });
 }
 
+/// The compiler refuses this capture where it sees the `resident`.
+int sumOfACopy(const std::vector<int> &cells) {
+  return gpuc::reduce(cells.size(), 0, std::plus<>{}, [cells](int i) { return cells[i]; });
+}
+
 TEST(Resident, SwappedVectorsComeBackAtTheEnd) {
   std::vector<int> now(1000, 1);
   std::vector<int> next(1000);
@@ -69,15 +74,13 @@ TEST(Resident, MisuseIsAnError) {
 TEST(Resident, ACaptureByCopyNeverGivesOldValues) {
   std::vector<int> cells(10, 1);
   const gpuc::resident keep{cells};
-  const auto sumOfACopy = [&] {
-    return gpuc::reduce(10, 0, std::plus<>{}, [cells](int i) { return cells[i]; });
-  };
-  EXPECT_EQ(sumOfACopy(), 10);
+  EXPECT_EQ(sumOfACopy(cells), 10);
   addTo(cells, 1);
   if (gpuc::device_name() == "cpu")
-    EXPECT_EQ(sumOfACopy(), 20);
+    EXPECT_EQ(sumOfACopy(cells), 20);
   else
-    EXPECT_TRUE(failsWith({"'cells' is captured by copy", "by reference"}, sumOfACopy));
+    EXPECT_TRUE(
+        failsWith({"'cells' is captured by copy", "by reference"}, [&] { sumOfACopy(cells); }));
 }
 
 /// Claims, launches and accessors on random overlapping parts, against a plain vector.

@@ -1,0 +1,14 @@
+// Safety rule 5: within the scope of a `gpuc::resident`, the host does not use, resize or destroy
+// what it keeps. walk.h says how the uses are found.
+#pragma once
+
+namespace clang {
+class ASTContext;
+} // namespace clang
+
+namespace gpuc::frontend {
+
+/// Reports through Clang's diagnostics. The file must have parsed without errors.
+void checkStaleReads(clang::ASTContext &context);
+
+} // namespace gpuc::frontend
