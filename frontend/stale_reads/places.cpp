@@ -7,6 +7,11 @@ namespace {
 
 using enum Step::Kind;
 
+/// A value that may be too many places is this one alone. It is never resident, and absorbs all
+/// that is joined with it or derived from it, so that loops settle.
+constexpr char anywhere = 0;
+constexpr std::size_t mostPlaces = 12;
+
 bool covers(const Step &outer, const Step &inner) {
   if (outer.kind == EveryElement)
     return inner.kind == Element || inner.kind == Shifted || inner.kind == EveryElement;
@@ -36,7 +41,8 @@ Step Step::member(const void *declaration) {
 
 Place Place::operator/(const Step &step) const {
   Place longer = *this;
-  longer.steps.push_back(step);
+  if (root != &anywhere)
+    longer.steps.push_back(step);
   return longer;
 }
 
@@ -70,7 +76,9 @@ Place Place::shifted(std::uint64_t id) const {
   return base / Step{Shifted, id};
 }
 
-const Place *Value::only() const { return places.size() == 1 ? &*places.begin() : nullptr; }
+const Place *Value::only() const {
+  return places.size() == 1 && places.begin()->root != &anywhere ? &*places.begin() : nullptr;
+}
 
 Value Value::map(llvm::function_ref<Place(const Place &)> change) const {
   Value result = *this;
@@ -93,6 +101,8 @@ void Value::add(const Value &other) {
     *this = other;
   else
     places.insert(other.places.begin(), other.places.end());
+  if (places.size() > mostPlaces || places.contains(Place{&anywhere}))
+    places = {Place{&anywhere}};
 }
 
 Aliases Aliases::unreachable() {

@@ -95,6 +95,7 @@ public:
 
   static Aliases unreachable();
   bool operator==(const Aliases &) const = default;
+  [[nodiscard]] std::size_t size() const { return targets.size() + forgotten.size(); }
 
   /// `link` is `Owned`, `Pointee` or `Referent`.
   [[nodiscard]] Value load(const Value &handles, Step::Kind link) const;

@@ -258,9 +258,11 @@ void Walk::runAlgorithm(const Call &call) {
         (k + 1 < ranges.size() && elementsOf(*ranges[k + 1]) == elements / Step{End});
     const Claim *claim = claims.against(
         how, elements.map([](const Place &start) { return start.element({Element, 0, 0}); }));
-    if (!claim && isWhole && (claim = claims.againstAll(how, elements)) &&
-        llvm::is_contained(claim->elements.steps, Step{EveryElement}))
-      continue;
+    if (!claim && isWhole) {
+      claim = claims.againstAll(how, elements);
+      if (claim && llvm::is_contained(claim->elements.steps, Step{EveryElement}))
+        continue;
+    }
     if (claim && claim != refused)
       refuse(how, refused = claim, elements, *range->expression);
   }

@@ -46,7 +46,7 @@ std::optional<Value> Walk::callOnContainer(const Call &call) {
   if (shape == Shape::Plain || !(isKnown || (call.hasObject && shape == Shape::Custom)))
     return std::nullopt;
 
-  const Value elements = elementsOf(first);
+  Value elements = elementsOf(first);
   const bool isCall = call.symbol == OO_Call && call.hasObject;
   if (isOneOf(name, {"data", "begin", "cbegin", "get", "base", "to_address", "as_bytes",
                      "as_writable_bytes", "make_move_iterator"}) ||

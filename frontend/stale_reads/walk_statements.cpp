@@ -18,6 +18,7 @@ void Walk::scoped(llvm::function_ref<void()> body) {
 }
 
 void Walk::branch(llvm::function_ref<void()> one, llvm::function_ref<void()> other) {
+  stepsLeft -= aliases.size();
   Aliases saved = aliases;
   one();
   std::swap(saved, aliases);
@@ -28,11 +29,12 @@ void Walk::branch(llvm::function_ref<void()> one, llvm::function_ref<void()> oth
 /// Repeats the body until the aliases at its start hold for every round. Only then do the findings
 /// count.
 void Walk::loop(const Stmt *condition, const Stmt *body, const Stmt *step) {
-  // A walk along a linked list finds new places for ever.
+  // A walk along a linked list finds new places in each round.
   constexpr int mostRounds = 6;
   const std::size_t before = findings.size();
   for (int round = 1;; ++round) {
     findings.erase(findings.begin() + before, findings.end());
+    stepsLeft -= 4 * aliases.size();
     const Aliases start = aliases;
     const llvm::SaveAndRestore<std::uint64_t> outerMoment(moment,
                                                           llvm::hash_combine(moment, round == 1));
@@ -53,7 +55,7 @@ void Walk::loop(const Stmt *condition, const Stmt *body, const Stmt *step) {
     if (!condition)
       exits.join(aliases);
     aliases.join(start);
-    if (aliases == start || round == mostRounds) {
+    if (aliases == start || round == mostRounds || stepsLeft <= 0) {
       aliases = std::move(exits);
       return;
     }
