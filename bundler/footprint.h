@@ -141,6 +141,8 @@ struct Footprint {
 struct Axis {
   std::int64_t lower = 0;
   std::int64_t count = 0;
+
+  bool operator==(const Axis &) const = default;
 };
 
 } // namespace gpuc::bundler

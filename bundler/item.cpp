@@ -174,9 +174,11 @@ Linear Item::exact(const Linear &form, unsigned bits) {
   const Interval range = logic.rangeOf(form);
   if (type.contains(range))
     return form;
+  const Linear wrapped = wrap(form, bits, true);
   const Linear result = logic.declare(type.hull(range), false);
-  const FormulaId isRight = logic.equal(result, form);
-  logic.define(result, logic.either(isRight, logic.outside(form, type)));
+  const FormulaId overflowed = logic.outside(form, type);
+  const FormulaId keepsLowBits = logic.both(overflowed, logic.equal(result, wrapped));
+  logic.define(result, logic.either(logic.equal(result, form), keepsLowBits));
   overflows.push_back({result.parts.front().variable, form, bits});
   return result;
 }

@@ -215,6 +215,12 @@ FormulaId Logic::within(const Linear &form, Interval range) {
   return formulas.size() - 1;
 }
 
+FormulaId Logic::mention(const Linear &form) {
+  const Linear bare{0, form.parts};
+  formulas.push_back({.form = bare, .range = rangeOf(bare)});
+  return formulas.size() - 1;
+}
+
 FormulaId Logic::outside(const Linear &form, Interval range) {
   const FormulaId below = atMost(form, range.lo - 1);
   return either(below, atLeast(form, range.hi + 1));

@@ -49,6 +49,8 @@ public:
   FormulaId atMost(const Linear &form, Wide hi) { return within(form, {-huge, hi}); }
   FormulaId equal(const Linear &a, const Linear &b) { return within(a.add(b, -1), {}); }
   FormulaId outside(const Linear &form, Interval range);
+  /// Always holds, and makes a solution give the form a value that meets the definitions.
+  FormulaId mention(const Linear &form);
   FormulaId both(FormulaId a, FormulaId b) { return join(Formula::Kind::And, a, b); }
   FormulaId either(FormulaId a, FormulaId b) { return join(Formula::Kind::Or, a, b); }
 

@@ -243,7 +243,8 @@ private:
     const Side one = sideOf(solver.item, a);
     const Side two = sideOf(otherItem(), b);
     FormulaId question = overlap(one.address, one.bytes, two.address, two.bytes);
-    for (const FormulaId condition : {one.runs, two.runs, isShared ? Logic::always : differ})
+    for (const FormulaId condition : {one.runs, two.runs, isShared ? Logic::always : differ,
+                                      logic.mention(one.address), logic.mention(two.address)})
       question = logic.both(question, condition);
     const std::optional<Logic::Solution> solution = logic.solve(question, effort);
     if (!solution && !effort.isSpent())

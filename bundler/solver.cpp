@@ -25,6 +25,7 @@ FormulaId Solver::leaves(const Access &access, ByteRange limits) {
       logic.either(isBefore, logic.atLeast(offset.add(bytes), Wide{limits.end} + 1));
   if (question == Logic::never)
     return question;
+  question = logic.both(question, logic.mention(offset));
   question = logic.both(question, logic.atLeast(bytes, 1));
   return logic.both(question, item.holds(access.guard));
 }

@@ -1,8 +1,8 @@
 # gpuc_add_program(<target> SOURCES <file>... [OUTPUT <path>] [FLAGS <flag>...] [LINK <argument>...])
 #
 # Builds a program with the gpuc of this build tree. OUTPUT defaults to <target> in the current
-# binary folder, and the CMake target is <target>_program. The sources also enter
-# compile_commands.json, for clang-tidy and editors.
+# binary folder, and the CMake target is <target>_program. A source's property GPUC_FLAGS adds flags
+# for it alone. The sources also enter compile_commands.json, for clang-tidy and editors.
 function(gpuc_add_program target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" OUTPUT "SOURCES;FLAGS;LINK")
   if(NOT arg_OUTPUT)
@@ -17,10 +17,11 @@ function(gpuc_add_program target)
     get_filename_component(source ${source} ABSOLUTE)
     get_filename_component(name ${source} NAME)
     set(object ${object_dir}/${name}.o)
+    get_property(own_flags SOURCE ${source} PROPERTY GPUC_FLAGS)
     add_custom_command(
       OUTPUT ${object}
-      COMMAND gpuc -std=c++20 -O2 ${GPUC_WARNINGS} -I${PROJECT_SOURCE_DIR} ${arg_FLAGS} -MD -MF
-              ${object}.d -c ${source} -o ${object}
+      COMMAND gpuc -std=c++20 -O2 ${GPUC_WARNINGS} -I${PROJECT_SOURCE_DIR} ${arg_FLAGS} ${own_flags}
+              -MD -MF ${object}.d -c ${source} -o ${object}
       DEPENDS ${source} gpuc gpuc_headers gpuc_device_libraries ${GPUC_DEVICE_LIBRARIES}
       DEPFILE ${object}.d
       COMMENT "Compiling ${name} with gpuc"

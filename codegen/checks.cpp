@@ -75,7 +75,7 @@ public:
       const bool isWatched = options.watches && any_of(places, [](const Reach &each) {
                                return each.formula.role == Role::Vouched;
                              });
-      const bool isChecked = options.checksBounds && !places.front().isExact;
+      const bool isChecked = options.checksBounds && !all_of(places, std::mem_fn(&Reach::isExact));
       if (places.front().formula.role == Role::Subscript || (!isChecked && !isWatched))
         continue;
       const Check check = measure(places, isWatched || places.front().formula.isChecked);

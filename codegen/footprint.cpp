@@ -6,6 +6,8 @@
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <numeric>
+
 namespace gpuc::codegen {
 namespace {
 
@@ -102,9 +104,6 @@ void Footprint::nameElements(bundler::Access &formula, Span span, bool isExact) 
     formula.end = span.end;
     formula.unit = std::clamp<std::int64_t>(element ? element->bytes : span.size(), 1,
                                             std::max<std::int64_t>(1, span.size()));
-    if (leaves.size() > 1 && !isExact)
-      formula.unit = std::clamp<std::int64_t>(
-          (span.size() - leaves.front().span.size()) / (leaves.size() - 1), 1, formula.unit);
   }
   formula.name = text(name.empty() ? "the captures" : name);
 }
@@ -124,13 +123,25 @@ void Footprint::push(Walker &walker, Reach reach, TermId condition) {
 
 void Footprint::addAccess(Walker &walker, RegionId region, const Touch &touch, Span span) {
   const Access &access = touch.access;
-  Reach reach{access, {.object = region, .writes = access.writes}, touch.isCertain};
+  const Region &source = pointsTo.regions[region];
+  const bool isBuffer = source.kind == Region::Kind::Buffer;
+  Targets targets = pointsTo.of(*access.pointer);
+  erase_if(targets, [&](const Target &target) { return target.region != region; });
+  Reach reach{access,
+              {.object = region, .writes = access.writes},
+              !isBuffer && access.bytes != 0 && targets.size() == 1 && targets.front().stride == 0};
   bundler::Access &formula = reach.formula;
   formula.isAtomic = access.instruction->isAtomic();
   nameElements(formula, span, reach.isExact);
+  // In an array whose elements hold pointers, each element is a target of its own.
+  std::int64_t step = 0;
+  for (const Target &target : targets)
+    step = std::gcd(step, target.stride == 0 ? target.offset - targets.front().offset : 1);
+  if (!isBuffer && access.bytes != 0 && step > access.bytes) {
+    formula.unit = step;
+    formula.end = formula.begin + static_cast<std::int64_t>(alignTo(span.size(), step));
+  }
 
-  const Region &source = pointsTo.regions[region];
-  const bool isBuffer = source.kind == Region::Kind::Buffer;
   if (divided.contains(region))
     formula.role = Role::Owned;
   else if ((isBuffer && source.pointer.type->isVouched) || any_of(vouched, [&](const Target &each) {
@@ -138,9 +149,9 @@ void Footprint::addAccess(Walker &walker, RegionId region, const Touch &touch, S
            }))
     formula.role = Role::Vouched;
 
-  const Walker::Address address = reach.isExact ? Walker::Address{terms.constant(span.begin)}
-                                                : walker.address(*access.pointer, region);
-  formula.offset = address.offset;
+  const Walker::Address address =
+      touch.isCertain ? Walker::Address() : walker.address(*access.pointer, region);
+  formula.offset = reach.isExact ? terms.constant(span.begin) : address.offset;
   if (access.bytes != 0)
     formula.bytes = terms.constant(access.bytes);
   else if (const auto *copy = dyn_cast<MemIntrinsic>(access.instruction))

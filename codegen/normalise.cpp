@@ -7,6 +7,7 @@
 #include "codegen/markers.h"
 #include "codegen/unrolling.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Scalar/LowerConstantIntrinsics.h>
@@ -93,6 +94,10 @@ void exposeAccesses(Function &function) {
       load->replaceAllUsesWith(
           loadParts(builder, load->getType(), load->getPointerOperand(), load->getAlign()));
       load->eraseFromParent();
+    } else if (auto *part = dyn_cast<ExtractValueInst>(&instruction)) {
+      // A GPU's functions return nested structs as values, which the clean-up does not take apart.
+      if (Value *known = FindInsertedValue(part->getAggregateOperand(), part->getIndices()))
+        part->replaceAllUsesWith(known);
     } else if (call && (call->getIntrinsicID() == Intrinsic::prefetch ||
                         (isa<AssumeInst>(call) && call->hasOperandBundles()))) {
       call->eraseFromParent();

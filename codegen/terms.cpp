@@ -112,14 +112,16 @@ TermId Terms::make(Term term) {
     own.hasItem |= operand.hasItem;
     own.hasInput |= operand.hasInput;
     own.hasData |= operand.hasData;
+    own.hasUnknown |= operand.hasUnknown;
     own.dependsOnLaunch |= isArithmetic || isWrap ? operand.dependsOnLaunch : operand.hasInput;
     own.depth = std::max(own.depth, operand.depth);
     own.height = std::max(own.height, operand.height + 1);
   }
   own.hasItem |= term.kind == Kind::Index || term.kind == Kind::Listed;
   own.hasInput |= term.kind == Kind::Input;
-  own.hasData |=
-      term.kind == Kind::Unknown || term.kind == Kind::Uniform || term.kind == Kind::UpTo;
+  own.hasUnknown |= term.kind == Kind::Unknown || term.kind == Kind::Uniform ||
+                    (term.kind == Kind::UpTo && constantOf(term.a) == bundler::mostIterations);
+  own.hasData |= own.hasUnknown || term.kind == Kind::UpTo;
   if (term.kind == Kind::Counter)
     own.depth = term.value;
   terms.push_back(term);

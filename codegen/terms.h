@@ -21,6 +21,8 @@ public:
     bool hasInput = false;
     /// Something that no launch knows: a loaded value, or how often a loop repeats.
     bool hasData = false;
+    /// Such a thing that the launch's values do not even confine.
+    bool hasUnknown = false;
     /// An input elsewhere than in sums and products, where no sample can speak for all values.
     bool dependsOnLaunch = false;
     /// The depth of the innermost loop within which it changes.

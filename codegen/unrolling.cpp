@@ -4,6 +4,7 @@
 
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
@@ -45,6 +46,12 @@ bool leadsToAddress(const Instruction &load) {
   return false;
 }
 
+bool fillsLocalTable(const Instruction &instruction) {
+  const auto *store = dyn_cast<StoreInst>(&instruction);
+  return store && store->getValueOperand()->getType()->isIntOrPtrTy() &&
+         isa<AllocaInst>(getUnderlyingObjectAggressive(store->getPointerOperand()));
+}
+
 /// How often the loop's header runs, if it is to be unrolled; otherwise 0.
 unsigned copiesOf(const Loop &loop, ScalarEvolution &evolution) {
   std::size_t size = 0;
@@ -52,11 +59,17 @@ unsigned copiesOf(const Loop &loop, ScalarEvolution &evolution) {
   for (const BasicBlock *block : loop.blocks()) {
     size += block->size();
     for (const Instruction &instruction : *block)
-      usesTable = usesTable || (isa<LoadInst>(instruction) && leadsToAddress(instruction) &&
-                                walksTable(instruction.getOperand(0), loop));
+      usesTable = usesTable || ((isa<LoadInst>(instruction) ? leadsToAddress(instruction)
+                                                            : fillsLocalTable(instruction)) &&
+                                walksTable(getLoadStorePointerOperand(&instruction), loop));
   }
-  const unsigned copies =
-      usesTable && loop.isLoopSimplifyForm() ? evolution.getSmallConstantMaxTripCount(&loop) : 0;
+  // The clean-up leaves a loop of one or two iterations with a flag in place of its counter.
+  const bool hasFlag = any_of(loop.getHeader()->phis(), [](const PHINode &phi) {
+    return all_of(phi.incoming_values(), IsaPred<ConstantInt>);
+  });
+  const unsigned copies = (usesTable || hasFlag) && loop.isLoopSimplifyForm()
+                              ? evolution.getSmallConstantMaxTripCount(&loop)
+                              : 0;
   return copies <= mostIterations + 1 && copies * size <= mostInstructions ? copies : 0;
 }
 
@@ -66,7 +79,8 @@ bool unrollOnce(Function &function) {
   OptimizationRemarkEmitter remarks(&function);
   bool changed = false;
   // An inner loop comes first. Unrolling it leaves the loops around it and before it in place.
-  for (Loop *loop : reverse(loops.info.getLoopsInPreorder())) {
+  const auto all = loops.info.getLoopsInPreorder();
+  for (Loop *loop : reverse(all)) {
     UnrollLoopOptions options{};
     options.Count = copiesOf(*loop, loops.evolution);
     options.Force = true;

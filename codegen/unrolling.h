@@ -1,5 +1,6 @@
-// Unrolls short loops over tables, such as a lattice's directions or an array of views. Each
-// element is then a constant or a parameter, and the indices that are made of it are affine.
+// Unrolls short loops over tables, such as a lattice's directions, an array of views or a local
+// array of indices. Each element is then a value of its own, and the indices that are made of it
+// are affine.
 #pragma once
 
 #include "codegen/passes.h"

@@ -74,8 +74,7 @@ public:
       const std::optional<Finding> first = trial(samples.front(), 0, false).solver->findRace(all);
       std::optional<Finding> finding =
           first && first->kind == Finding::Kind::TooManyForms ? first : findCertainRace(all);
-      if (!finding &&
-          any_of(all, [&](std::size_t k) { return footprint.dependsOnData(draft.accesses[k]); }))
+      if (!finding && any_of(all, [&](std::size_t k) { return isAtLarge(k); }))
         finding = findUnprovable(all);
       if (finding)
         report(*finding);
@@ -104,6 +103,7 @@ private:
     for (const bool isWhole : {true, false}) {
       const auto accesses = filter_to_vector(all, [&](std::size_t k) {
         return !footprint.dependsOnData(draft.accesses[k]) &&
+               !footprint.terms.traitsOf(draft.accesses[k].bytes).hasInput &&
                !has(isWhole ? &Terms::Traits::hasInput : &Terms::Traits::dependsOnLaunch, k);
       });
       const auto races = [&](Sample sample, std::int64_t start) {
@@ -117,14 +117,24 @@ private:
     return std::nullopt;
   }
 
+  /// Whether data decides an address, and no choice of parameters can keep the items apart.
+  bool isAtLarge(std::size_t access) {
+    constexpr std::int64_t far = std::int64_t{1} << 28;
+    const bundler::Access &formula = draft.accesses[access];
+    const Terms::Traits &offset = footprint.terms.traitsOf(formula.offset);
+    return (offset.hasUnknown || footprint.terms.traitsOf(formula.bytes).hasUnknown) &&
+           (!offset.hasItem || !has(&Terms::Traits::hasInput, access) ||
+            !trial(samples[1], 0, false).solver->staysWithin(formula, {-far, far}));
+  }
+
   std::optional<Finding> findUnprovable(ArrayRef<std::size_t> all) {
     std::optional<Finding> finding;
     for (const Sample sample : reverse(samples)) {
       finding = find(Finding::Kind::Unproved, trial(sample, 0, false), all);
       if (!finding)
         finding = find(Finding::Kind::Unproved, trial(sample, 1, false), all);
-      if (!finding)
-        break;
+      if (!finding || none_of(finding->accesses, [&](std::size_t k) { return isAtLarge(k); }))
+        return std::nullopt;
     }
     return finding;
   }
@@ -153,7 +163,10 @@ private:
 
 } // namespace
 
-void refuseRaces(KernelIr &kernel, const Footprint &footprint) { Judge(kernel, footprint).run(); }
+void refuseRaces(KernelIr &kernel, const Footprint &footprint) {
+  if (none_of(kernel.kernel.knownAxes, [](const auto &axis) { return axis && axis->count <= 0; }))
+    Judge(kernel, footprint).run();
+}
 
 void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
   // An index that a parameter confines stays below this. One that only its type confines, such as

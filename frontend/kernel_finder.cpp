@@ -66,7 +66,7 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
     kernel.key = unit.signatures.types[kernel.closure].key;
     kernel.location = toLocation(compiler.getSourceManager(), locate(closure));
     kernel.rank = member<VarDecl>(closure, "rank")->evaluateValue()->getInt().getZExtValue();
-    kernel.knownAxes = spaces.lookup(bodyOf(closure)->getCanonicalDecl());
+    kernel.knownAxes = spaces.lookup({bodyOf(closure)->getCanonicalDecl(), kernel.rank});
     roots.push_back({member<FunctionDecl>(closure, "item"), &kernel.item});
     const auto *combine = member<FunctionDecl>(closure, "combine");
     if (!combine)

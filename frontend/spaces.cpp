@@ -3,6 +3,7 @@
 #include "frontend/traits.h"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/DeclTemplate.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
@@ -25,6 +26,14 @@ std::optional<bundler::Axis> axisOf(const APValue &value) {
                        hi.getInt().getExtValue() - lo.getInt().getExtValue()};
 }
 
+unsigned rankOf(const Expr &space) {
+  const auto *grid =
+      dyn_cast_or_null<ClassTemplateSpecializationDecl>(space.getType()->getAsCXXRecordDecl());
+  return grid && grid->getName() == "grid"
+             ? grid->getTemplateArgs()[0].getAsIntegral().getZExtValue()
+             : 1;
+}
+
 class LaunchFinder : public DynamicRecursiveASTVisitor {
 public:
   explicit LaunchFinder(ASTContext &ast)
@@ -42,11 +51,11 @@ public:
         call->getArg(call->getNumArgs() - 1)->getType()->getAsCXXRecordDecl();
     const KnownAxes axes = axesOf(*call->getArg(0));
     if (kernel && llvm::any_of(axes, [](const auto &axis) { return axis.has_value(); }))
-      spaces.try_emplace(kernel->getCanonicalDecl(), axes);
+      spaces.try_emplace({kernel->getCanonicalDecl(), rankOf(*call->getArg(0))}, axes);
     return true;
   }
 
-  llvm::DenseMap<const CXXRecordDecl *, KnownAxes> spaces;
+  ConstantSpaces spaces;
 
 private:
   [[nodiscard]] APValue valueOf(const Expr &expression) const {
@@ -79,8 +88,7 @@ private:
 
 } // namespace
 
-llvm::DenseMap<const CXXRecordDecl *, KnownAxes>
-findConstantSpaces(ASTContext &context, llvm::ArrayRef<Decl *> definitions) {
+ConstantSpaces findConstantSpaces(ASTContext &context, llvm::ArrayRef<Decl *> definitions) {
   LaunchFinder finder(context);
   const SourceManager &sources = context.getSourceManager();
   for (Decl *decl : definitions)

@@ -9,8 +9,10 @@ namespace gpuc::frontend {
 
 using KnownAxes = decltype(bundler::Kernel::knownAxes);
 
-/// By the class of the kernel. Of several launches of one, the first with a constant counts.
-llvm::DenseMap<const clang::CXXRecordDecl *, KnownAxes>
-findConstantSpaces(clang::ASTContext &context, llvm::ArrayRef<clang::Decl *> definitions);
+/// By the kernel's class and rank. Of several launches, the first with a constant counts.
+using ConstantSpaces = llvm::DenseMap<std::pair<const clang::CXXRecordDecl *, unsigned>, KnownAxes>;
+
+ConstantSpaces findConstantSpaces(clang::ASTContext &context,
+                                  llvm::ArrayRef<clang::Decl *> definitions);
 
 } // namespace gpuc::frontend

@@ -55,5 +55,13 @@ gpuc_add_program(
   LINK ${baseline_objects} ${baseline_libraries} -s)
 add_custom_command(OUTPUT ${bin_dir}/stream APPEND DEPENDS ${baseline_objects})
 
+set_source_files_properties(safety_unchecked.cpp PROPERTIES GPUC_FLAGS -fno-gpuc-bounds)
+gpuc_add_program(
+  safety
+  SOURCES safety.cpp safety_checked.cpp safety_unchecked.cpp timing.cpp
+  OUTPUT ${bin_dir}/safety
+  FLAGS -O3
+  LINK -s)
+
 add_custom_target(perf)
-add_dependencies(perf stream_program)
+add_dependencies(perf stream_program safety_program)

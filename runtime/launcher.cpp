@@ -28,7 +28,7 @@ std::uintptr_t addressOf(const std::byte *pointer) {
 } // namespace
 
 Outcome Launcher::run(Device &target, Launch launch, const void *closure,
-                      const bundler::CountFunction *countFunctions, Verdicts &verdicts) {
+                      const bundler::CountFunction *countFunctions, History &history) {
   struct ReleaseTemporaries {
     std::vector<Group> &groups;
     ~ReleaseTemporaries() { groups.clear(); }
@@ -37,11 +37,21 @@ Outcome Launcher::run(Device &target, Launch launch, const void *closure,
   descriptor = launch.descriptor;
 
   findObjects(closure, countFunctions);
+  for (History::Repeat &earlier : history.repeats) {
+    if (!repeats(earlier, launch))
+      continue;
+    launch.variant = earlier.variant;
+    launch.checksAll = earlier.checksAll;
+    launch.parameters = earlier.parameters.data();
+    return start(launch, false);
+  }
+
+  const std::uint64_t revision = residency.revision();
   findUses();
   formGroups();
   arrange();
   readValues();
-  verdict = &verdicts.judge(*descriptor, parameters.data(), launch.space, arrangement);
+  verdict = &history.verdicts.judge(*descriptor, parameters.data(), launch.space, arrangement);
   // Up to here, nothing has changed.
 
   for (Group &group : groups)
@@ -57,18 +67,52 @@ Outcome Launcher::run(Device &target, Launch launch, const void *closure,
   const bool fast = !launch.checksAll && allowsFastVariant(launch.space);
   launch.variant = fast ? bundler::Variant::Fast : bundler::Variant::General;
   launch.parameters = parameters.data();
-  Outcome outcome = device->run(launch);
-  ++report.launches;
-  report.generalLaunches += fast ? 0 : 1;
-
-  const bool allResident = std::ranges::all_of(groups, &Group::resident);
-  if (!allResident)
-    device->synchronize();
-  early = allResident && !launch.answers() && !launch.result;
+  const bool movesData =
+      std::ranges::any_of(groups, [](const Group &group) { return group.temporary != nullptr; });
+  Outcome outcome = start(launch, movesData);
   // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
   for (const Group &group : groups)
     if (group.isWritten && (outcome.failure.site == 0 || group.resident))
       copyOut(group);
+  if (!movesData && residency.revision() == revision)
+    remember(history, launch);
+  return outcome;
+}
+
+bool Launcher::repeats(const History::Repeat &earlier, const Launch &launch) const {
+  if (earlier.revision != residency.revision() ||
+      !std::ranges::equal(earlier.space, launch.space) ||
+      !std::equal(objects.begin(), objects.end(), earlier.objects.begin(),
+                  [](const Object &object, Range host) { return object.host == host; }))
+    return false;
+  return std::ranges::all_of(descriptor->slots, [&](const Slot &slot) {
+    return slot.kind != Slot::Kind::Value ||
+           std::memcmp(&earlier.parameters[slot.position],
+                       objects[slot.source].host.data() + slot.offset, slot.bytes) == 0;
+  });
+}
+
+void Launcher::remember(History &history, const Launch &launch) const {
+  std::swap(history.repeats[0], history.repeats[1]);
+  History::Repeat &latest = history.repeats[0];
+  latest.revision.reset();
+  latest.objects.clear();
+  for (const Object &object : objects)
+    latest.objects.push_back(object.host);
+  latest.space.assign(launch.space.begin(), launch.space.end());
+  latest.parameters = parameters;
+  latest.variant = launch.variant;
+  latest.checksAll = launch.checksAll;
+  latest.revision = residency.revision();
+}
+
+Outcome Launcher::start(const Launch &launch, bool movesData) {
+  Outcome outcome = device->run(launch);
+  ++report.launches;
+  report.generalLaunches += launch.variant == bundler::Variant::Fast ? 0 : 1;
+  if (movesData)
+    device->synchronize();
+  early = !movesData && !launch.answers() && !launch.result;
   return outcome;
 }
 
@@ -334,7 +378,7 @@ void Launcher::copyOut(const Group &group) {
   RangeSet written;
   for (const Use &use : group.uses) {
     if (use.comesOut && group.resident) {
-      Residency::noteDeviceWrite(*group.resident, use.host);
+      residency.noteDeviceWrite(*group.resident, use.host);
     } else if (use.comesOut) {
       residency.noteHostWrite(use.host);
       if (group.temporary)

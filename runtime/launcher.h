@@ -7,6 +7,24 @@
 
 namespace gpuc::runtime {
 
+/// What is remembered of one kernel's launches on one device.
+struct History {
+  /// A launch that moved nothing and left the residency table as it was. While the table stays so,
+  /// another with the same objects, values and space needs no preparation.
+  struct Repeat {
+    std::optional<std::uint64_t> revision;
+    std::vector<Range> objects;
+    std::vector<bundler::Axis> space;
+    std::vector<std::byte> parameters;
+    bundler::Variant variant = bundler::Variant::General;
+    bool checksAll = false;
+  };
+
+  Verdicts verdicts;
+  /// Two, for a loop that swaps its vectors. The latest is first.
+  std::array<Repeat, 2> repeats;
+};
+
 /// It is kept between launches only so that they allocate nothing.
 class Launcher {
 public:
@@ -16,7 +34,7 @@ public:
   /// `launch` needs neither its variant nor its parameters. `target` is the residency table's
   /// device, or one that works in place.
   Outcome run(Device &target, Launch launch, const void *closure,
-              const bundler::CountFunction *countFunctions, Verdicts &verdicts);
+              const bundler::CountFunction *countFunctions, History &history);
 
   /// Whether the last launch has returned before its kernel ended.
   [[nodiscard]] bool returnedEarly() const { return early; }
@@ -54,6 +72,9 @@ private:
   };
 
   void findObjects(const void *closure, const bundler::CountFunction *countFunctions);
+  [[nodiscard]] bool repeats(const History::Repeat &earlier, const Launch &launch) const;
+  void remember(History &history, const Launch &launch) const;
+  Outcome start(const Launch &launch, bool movesData);
   void findUses();
   void formGroups();
   void arrange();

@@ -13,15 +13,16 @@ template <class Map> auto firstReaching(Map &ends, std::uintptr_t address) {
 
 } // namespace
 
-void RangeSet::add(Range range) {
+bool RangeSet::add(Range range) {
   if (range.empty())
-    return;
+    return false;
   auto part = firstReaching(ends, range.begin);
   if (part != ends.end() && Range{part->first, part->second}.contains(range))
-    return;
+    return false;
   for (; part != ends.end() && part->first <= range.end; part = ends.erase(part))
     range = range.hull({part->first, part->second});
   ends.emplace_hint(part, range.begin, range.end);
+  return true;
 }
 
 void RangeSet::remove(Range range) {

@@ -33,7 +33,8 @@ struct Range {
 
 class RangeSet {
 public:
-  void add(Range range);
+  /// Returns whether the set has grown.
+  bool add(Range range);
   void remove(Range range);
   [[nodiscard]] bool empty() const { return ends.empty(); }
   /// The set's parts that lie in `range`, in ascending order. No two touch.

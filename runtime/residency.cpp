@@ -18,6 +18,7 @@ template <class Visit> void Residency::forEachCopy(Range range, Visit visit) {
 }
 
 Residency::Lease *Residency::keep(Range range, bool readOnly) {
+  ++changes;
   Lease *claim = &claims.emplace_back(Lease{range, readOnly});
   try {
     if (!range.empty() && !find(range))
@@ -31,6 +32,7 @@ Residency::Lease *Residency::keep(Range range, bool readOnly) {
 }
 
 void Residency::release(Lease *claim) {
+  ++changes;
   const auto [range, readOnly] = take(claims, claim);
   readOnlyClaims -= readOnly ? 1 : 0;
   const Copy *copy = range.empty() ? nullptr : find(range);
@@ -82,6 +84,7 @@ void Residency::rebuild(Range range) {
 }
 
 Residency::Lease *Residency::open(Range range, detail::host_access access) {
+  ++changes;
   if (access != detail::host_access::overwrite)
     updateHost(range);
   if (access != detail::host_access::read)
@@ -89,7 +92,10 @@ Residency::Lease *Residency::open(Range range, detail::host_access access) {
   return &loans.emplace_back(Lease{range, access == detail::host_access::read});
 }
 
-void Residency::close(Lease *loan) { take(loans, loan); }
+void Residency::close(Lease *loan) {
+  ++changes;
+  take(loans, loan);
+}
 
 const char *Residency::objection(Range range, bool writes) const {
   for (const Lease &loan : loans)
@@ -124,16 +130,20 @@ void Residency::updateDevice(Copy &copy, Range range) {
   for (const Range part : copy.staleOnDevice.within(range)) {
     device.upload(copy.translate(part.begin), part.data(), part.size());
     report.bytesToDevice += part.size();
+    ++changes;
     copy.staleOnDevice.remove(part);
   }
 }
 
 void Residency::noteDeviceWrite(Copy &copy, Range range) {
+  if (!copy.staleOnHost.add(range))
+    return;
   copy.staleOnDevice.remove(range);
-  copy.staleOnHost.add(range);
+  ++changes;
 }
 
 void Residency::retire() {
+  ++changes;
   updateHost({0, ~std::uintptr_t{0}});
   copies.clear();
   isRetired = true;
@@ -144,6 +154,7 @@ void Residency::updateHost(Range range) {
     for (const Range part : copy.staleOnHost.within(range)) {
       device.download(part.data(), copy.translate(part.begin), part.size());
       report.bytesFromDevice += part.size();
+      ++changes;
       copy.staleOnHost.remove(part);
     }
   });
@@ -151,6 +162,7 @@ void Residency::updateHost(Range range) {
 
 void Residency::noteHostWrite(Range range) {
   forEachCopy(range, [&](Copy &copy) {
+    ++changes;
     copy.staleOnHost.remove(range);
     copy.staleOnDevice.add(range.within(copy.range));
   });

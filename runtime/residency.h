@@ -51,13 +51,16 @@ public:
   /// The copy that holds all of `range`, if any.
   Copy *find(Range range);
   void updateDevice(Copy &copy, Range range);
-  static void noteDeviceWrite(Copy &copy, Range range);
+  void noteDeviceWrite(Copy &copy, Range range);
 
   /// Brings everything back, and keeps nothing on the device from now on.
   void retire();
 
   void updateHost(Range range);
   void noteHostWrite(Range range);
+
+  /// It grows whenever anything in the table changes.
+  [[nodiscard]] std::uint64_t revision() const { return changes; }
 
 private:
   template <class Visit> void forEachCopy(Range range, Visit visit);
@@ -70,6 +73,7 @@ private:
   std::list<Lease> claims;
   std::list<Lease> loans;
   std::size_t readOnlyClaims = 0;
+  std::uint64_t changes = 0;
   bool isRetired = false;
   /// By the end of the range. A device that works in place has none.
   std::map<std::uintptr_t, Copy> copies;

@@ -172,7 +172,7 @@ void Runtime::launch(const bundler::KernelRecord &kernel, const void *closure, c
     Launcher &launcher = enter().launcher;
     if (!bundle.program) {
       load(bundle);
-      bundle.verdicts = std::vector<Verdicts>(bundle.program->descriptors->size());
+      bundle.histories = std::vector<History>(bundle.program->descriptors->size());
     }
     Launch launch;
     launch.program = bundle.program.get();
@@ -186,7 +186,7 @@ void Runtime::launch(const bundler::KernelRecord &kernel, const void *closure, c
 
     const Outcome outcome =
         launcher.run(*bundle.device, launch, closure, kernel.bundle->countFunctions,
-                     bundle.verdicts[kernel.index]);
+                     bundle.histories[kernel.index]);
     earlyLaunch = launcher.returnedEarly() ? &location : nullptr;
     deliver(outcome, *launch.descriptor);
   } catch (const error &failure) {

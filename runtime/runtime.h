@@ -41,7 +41,7 @@ private:
     Device *device = nullptr;
     std::unique_ptr<Program> program;
     /// For each of the program's kernels.
-    std::vector<Verdicts> verdicts;
+    std::vector<History> histories;
   };
   /// What exists once a device is chosen.
   struct Session {

@@ -128,8 +128,9 @@ template <class Case> void readThroughThis() {
 template <class Case> void readAsElements() {
   checkReading<Case>(elementCount, [](const auto &objects, auto &words, unsigned shift) {
     const std::size_t each = words.size() / objects.size();
+    const auto out = gpuc::assume_disjoint(words);
     gpuc::parallel_for(objects.size(),
-                       [&](std::size_t i) { report<Case>(objects[i], &words[i * each], shift); });
+                       [&](std::size_t i) { report<Case>(objects[i], &out[i * each], shift); });
   });
 }
 

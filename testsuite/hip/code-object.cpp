@@ -42,6 +42,7 @@ float quotients(const std::vector<float> &a, const std::vector<float> &b) {
 // CHECK-COUNT-2: global_load_[[WIDE]]
 // CHECK: global_store_[[WIDE]]
 // CHECK-NOT: flat_
+// CHECK: s_endpgm
 // CHECK-LABEL: <gpuc_kernel_0_general>:
 // CHECK-NOT: [[WIDE]] v
 // CHECK-COUNT-2: global_load_[[ONE]] v

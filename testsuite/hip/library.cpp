@@ -42,7 +42,8 @@ int main() {
   // NOTE-LABEL: .name: gpuc_kernel_2_fast
   // NOTE: .uses_dynamic_stack: true
   // NOTE-LABEL: .name: gpuc_kernel_2_general
-  gpuc::parallel_for(100, [&](int row) { std::sort(&x[64 * row], &x[64 * row] + 64); });
+  const gpuc::region rows(x, gpuc::chunks(64));
+  gpuc::parallel_for(100, [&](int row) { std::sort(rows[row].begin(), rows[row].end()); });
 
   // HIP 6, which the stand-in plays, would give this kernel less stack than it asks for.
   // CHECK: this recursive kernel needs {{[0-9]+}} bytes {{.*}} HIP 6 gives at most 16384

@@ -104,7 +104,7 @@ TEST(Containers, SpansAndViewsCopiedInTheKernel) {
     sizes[i] = both[i % 2].size();
     const auto chosen = views[i % 2];
     if (i < 2)
-      chosen(1, 1) += both[i][0];
+      gpuc::atomic_add(chosen(1, 1), gpuc::atomic_load(both[i][0]));
   });
   EXPECT_EQ(sizes, (std::vector<std::size_t>{6, 5, 6, 5, 6, 5}));
   EXPECT_EQ(a[4], 2);

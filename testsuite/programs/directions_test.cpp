@@ -118,10 +118,8 @@ TEST(Directions, AnIndexThatWrapsIsNoCover) {
   std::vector<int> cells(300, 1);
   std::vector<int> table = counting(256, 0);
   std::vector<int> out(300);
-  gpuc::parallel_for(300, [&](int i) {
-    cells[static_cast<std::uint8_t>(i)] = 0;
-    out[i] = table[static_cast<std::uint8_t>(i)];
-  });
+  gpuc::parallel_for(gpuc::range{44, 300}, [&](int i) { cells[static_cast<std::uint8_t>(i)] = 0; });
+  gpuc::parallel_for(300, [&](int i) { out[i] = table[static_cast<std::uint8_t>(i)]; });
   EXPECT_TRUE(holds(cells, [](std::size_t i) { return i < 256 ? 0 : 1; }));
   EXPECT_TRUE(holds(out, [](std::size_t i) { return i % 256; }));
 }

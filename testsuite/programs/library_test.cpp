@@ -56,9 +56,9 @@ TEST(Library, SortAndSearch) {
 
 TEST(Library, SortsRowsOfABuffer) {
   std::vector<int> rows = counting(64 * 50, 0);
-  gpuc::parallel_for(64, [&](int j) {
-    std::sort(rows.begin() + 50 * j, rows.begin() + 50 * (j + 1), std::greater<>{});
-  });
+  const gpuc::region parts(rows, gpuc::chunks(50));
+  gpuc::parallel_for(64,
+                     [&](int j) { std::sort(parts[j].begin(), parts[j].end(), std::greater<>{}); });
   EXPECT_TRUE(holds(rows, [](std::size_t k) { return k / 50 * 50 + 49 - k % 50; }));
 }
 

@@ -40,7 +40,8 @@ struct Accepted : testing::Test {
 };
 
 TEST_F(Accepted, StencilsInOneDimension) {
-  EXPECT_TRUE(agrees(n, {1, n - 1}, [&](Ints &y, int i) { y[i] = in[i - 1] * in[i + 1]; }));
+  EXPECT_TRUE(
+      agrees(n, gpuc::range{1, n - 1}, [&](Ints &y, int i) { y[i] = in[i - 1] * in[i + 1]; }));
   EXPECT_TRUE(agrees(in.size(), in.size(), [&](Ints &y, std::size_t i) {
     y[i] = (i > 0 ? in[i - 1] : 7) + (i + 1 < in.size() ? in[i + 1] : 9);
   }));
@@ -119,7 +120,7 @@ TEST_F(Accepted, MatrixProductsAndTranspose) {
 
 TEST_F(Accepted, EliminationBelowAPivot) {
   for (int k = 0; k < ny; ++k)
-    EXPECT_TRUE(agrees(n, {k + 1, ny}, [&](Ints &a, int j) {
+    EXPECT_TRUE(agrees(n, gpuc::range{k + 1, ny}, [&](Ints &a, int j) {
       for (int i = nx - 1; i >= k; --i)
         a[j * nx + i] -= a[j * nx + k] * a[k * nx + i];
     }));
@@ -288,7 +289,7 @@ TEST_F(Refused, AnIndexThatWraps) {
     gpuc::parallel_for(2 * one, [&, half = 1U << 31](unsigned i) { y[i * half * 2 * one] = 0; });
   }));
   EXPECT_TRUE(leavesAlone({"overflows a signed 32-bit integer", "std::int64_t"}, [&] {
-    gpuc::parallel_for(3, [&, big = 1 << 30](int i) { y[i * big / big] = 0; });
+    gpuc::parallel_for(3, [&, big = 1 << 30](int i) { y[i * big >> 30] = 0; });
   }));
   narrow(256);
   EXPECT_TRUE(holds(y, [](std::size_t k) { return k < 256 ? 0 : k + 1; }));
@@ -325,7 +326,7 @@ TEST_F(Refused, RowsThatRunIntoEachOther) {
 }
 
 TEST_F(Refused, AnOperatorThatReadsWhatItemsWrite) {
-  EXPECT_TRUE(leavesAlone({"the reduction's operator reads"}, [&] {
+  EXPECT_TRUE(leavesAlone({"the reduction's operator may read"}, [&] {
     std::ignore = gpuc::reduce(
         9, 0, [&](int a, int b) { return a + b + y[one]; }, [&](int i) { return y[i] = 0; });
   }));

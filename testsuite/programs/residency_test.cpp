@@ -41,6 +41,26 @@ TEST(Resident, AValueWithinResidentDataIsCurrent) {
   EXPECT_EQ(gpuc::reduce(2, 0, std::plus<>{}, [&](int) { return first; }), 10);
 }
 
+/// A launch that is like the last one skips its preparation, and must notice each difference.
+TEST(Resident, ARepeatedLaunchSeesWhatHasChanged) {
+  std::vector<int> cells(10);
+  const gpuc::resident keep{cells};
+  int expected = 0;
+  for (int round = 0; round < 40; ++round) {
+    const int amount = round / 4 % 2;
+    if (round % 9 == 8)
+      keep.write(cells)[0] = expected = round;
+    addTo(std::span(cells).first(round % 14 == 13 ? 0 : 10), amount);
+    expected += round % 14 == 13 ? 0 : amount;
+    if (round % 11 != 10)
+      continue;
+    const auto lent = keep.read(cells);
+    EXPECT_EQ(lent[0], expected) << round;
+    EXPECT_TRUE(failsWith({"accessor"}, [&] { addTo(cells, amount); }));
+  }
+  EXPECT_EQ(keep.read(cells)[0], expected);
+}
+
 TEST(Resident, AnArrayWithinAnObject) {
   struct alignas(16) State {
     int steps = 0;

@@ -93,8 +93,9 @@ TEST(SlowSpaces, MoreThan32BitsOfItems) {
 
 TEST(Spaces, AnIndexTypeMustHoldTheSpace) {
   std::vector<int> out(300);
-  EXPECT_TRUE(failsWith({"spaces_test.cpp:", "signed 8-bit", "[0, 300)"},
-                        [&] { gpuc::parallel_for(300, [&](std::int8_t i) { out[i] = 1; }); }));
+  EXPECT_TRUE(failsWith({"spaces_test.cpp:", "signed 8-bit", "[0, 300)"}, [&] {
+    gpuc::parallel_for(out.size(), [&](std::int8_t i) { out[i] = 1; });
+  }));
   EXPECT_TRUE(failsWith({"wrapped around"}, [&] {
     gpuc::parallel_for(out.size() - 301, [&](std::size_t i) { out[i] = 1; });
   }));

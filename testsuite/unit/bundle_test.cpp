@@ -9,7 +9,7 @@ std::string sample() {
   Descriptor descriptor;
   descriptor.objects.push_back(
       {"this->cells", 0, 24, {Extent::Kind::Count, 8, -16, 0}, 8, false, false, {{}}});
-  descriptor.footprint.terms.push_back({Term::Kind::Constant, INT64_MIN, INT64_MAX});
+  descriptor.footprint.terms.push_back({.a = UINT32_MAX, .value = INT64_MIN});
   Manifest manifest{"a.cpp", {"a.cpp:3"}, {{descriptor}, {descriptor}}, {}};
   manifest.images.push_back({ImageKind::Cpu, "x86-64", 0, 0, {}});
   manifest.images.push_back({ImageKind::Ptx, "sm_90", 1, 0, "the text of an image"});
@@ -28,7 +28,7 @@ TEST(Bundle, ReadsBackWhatALinkerHasConcatenated) {
     const Descriptor &descriptor = manifest->passes[1][0];
     EXPECT_EQ(descriptor.objects[0].extent.offset, -16);
     EXPECT_EQ(descriptor.objects[0].pieces[0].bytes, Piece::all);
-    EXPECT_EQ(descriptor.footprint.terms[0], (Term{Term::Kind::Constant, INT64_MIN, INT64_MAX}));
+    EXPECT_EQ(descriptor.footprint.terms[0], (Term{.a = UINT32_MAX, .value = INT64_MIN}));
   }
   EXPECT_TRUE(rest.empty());
 }

@@ -15,7 +15,10 @@ TEST(RangeSet, AgreesWithASetOfBits) {
   for (int step = 0; step < 20'000; ++step) {
     const Range changed = anyRange();
     const bool adds = random() % 2 == 0;
-    adds ? set.add(changed) : set.remove(changed);
+    if (adds)
+      set.add(changed);
+    else
+      set.remove(changed);
     for (std::uintptr_t k = changed.begin; k < changed.end; ++k)
       bits[k] = adds;
 

@@ -35,7 +35,8 @@ template <class... Index> struct listed_items {
 
   template <class F> decltype(auto) call(F &body, const std::int64_t (&index)[4]) const {
     const std::int64_t value = listed::at(list, index[0]);
-    return grid_items<Index...>().call(body, {sizeof...(Index) == 1 ? value : index[0], value});
+    return grid_items<Index...>().call(body,
+                                       {sizeof...(Index) == 1 ? value : index[0], value, 0, 0});
   }
 
   template <class Refuse> void check(const grid<1> &space, Refuse refuse) const {

@@ -1,0 +1,3 @@
+#include "perf/safety_kernels.h"
+
+void perf::runUnchecked(SafetyKernel kernel, SafetyData &data) { runKernel(kernel, data); }
