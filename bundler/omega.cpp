@@ -246,8 +246,29 @@ private:
 
 std::optional<Point> findIntegerPoint(std::vector<Row> rows, std::size_t variables,
                                       Effort &effort) {
-  std::optional<Point> point = Omega(variables, effort).solve(std::move(rows));
-  return effort.isSpent() ? std::nullopt : point;
+  const auto allowance =
+      static_cast<std::int64_t>(50'000 + 4 * variables * variables * rows.size());
+  Effort share{allowance};
+  std::optional<Point> point = Omega(variables, share).solve(rows);
+  effort.spend(allowance - std::max<std::int64_t>(0, share.left));
+  if (!share.isSpent() || effort.isSpent())
+    return effort.isSpent() ? std::nullopt : point;
+
+  // Large factors, as from an index that wraps, make the pairing overflow or the cases too many.
+  // Halving the narrowest range fixes one variable after another.
+  const auto narrowest = std::ranges::min_element(rows, {}, [](const Row &row) {
+    return row.range.lo == row.range.hi ? huge : row.range.hi - row.range.lo;
+  });
+  const Interval range = narrowest->range;
+  if (range.lo == range.hi || isHuge(range.lo) || isHuge(range.hi))
+    effort.left = -1;
+  const Wide middle = divideDown(range.lo + range.hi, 2);
+  for (const Interval half : {Interval{range.lo, middle}, Interval{middle + 1, range.hi}}) {
+    narrowest->range = half;
+    if (point = effort.isSpent() ? std::nullopt : findIntegerPoint(rows, variables, effort); point)
+      break;
+  }
+  return point;
 }
 
 } // namespace gpuc::bundler

@@ -149,7 +149,10 @@ TEST(Region, OtherWaysToItsDataAreRaces) {
   const gpuc::region pairs(cells, gpuc::chunks(2));
   EXPECT_TRUE(failsWith({"data race on 'pairs', which overlaps 'cells'"},
                         [&] { gpuc::parallel_for(9, [&](int i) { pairs[i][0] = cells[i]; }); }));
-  EXPECT_TRUE(failsWith({"data race", "takes part 0"}, [&] {
+  EXPECT_TRUE(failsWith({"data race", "all of the item's own indices"}, [&] {
+    gpuc::parallel_for(gpuc::grid{9, 2}, [&](int j, int i) { pairs[j][i] = 1; });
+  }));
+  EXPECT_TRUE(failsWith({"data race", "takes part"}, [&] {
     gpuc::parallel_for(pairs.size(),
                        [&](std::size_t i) { pairs[static_cast<std::uint8_t>(i)][0] = 1; });
   }));

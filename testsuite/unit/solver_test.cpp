@@ -137,7 +137,6 @@ private:
 TEST(Solver, FindsJustTheRacesAndViolationsThatEnumerationDoes) {
   Random between;
   std::array<int, 2> counts{};
-  int givenUp = 0;
   constexpr int rounds = 3000;
   for (int round = 0; round < rounds; ++round) {
     Formulas formulas(between);
@@ -178,10 +177,6 @@ TEST(Solver, FindsJustTheRacesAndViolationsThatEnumerationDoes) {
     ASSERT_EQ(bounds.areProved, !leaves) << round;
     ASSERT_EQ(bounds.violation.has_value(), leaves) << round;
     const std::optional<Finding> race = solver.findRace();
-    if (race && race->kind == Finding::Kind::TooHard) {
-      ASSERT_LT(++givenUp, 4);
-      continue;
-    }
     ASSERT_EQ(race.has_value(), races) << round;
     if (race) {
       ASSERT_EQ(race->kind, Finding::Kind::Race) << round;
