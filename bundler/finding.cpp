@@ -25,6 +25,11 @@ public:
       return {outOfBounds(std::to_string(indexIn(first)), name, std::to_string(size())),
               {actorOf(0) + " " + verbOf(first) + " it"},
               "check the space, the index and the size"};
+    case Kind::MayBeOutOfBounds:
+      return {"cannot prove that no index is out of bounds of " + name,
+              {"the access is"},
+              "check that the loops around it end before their counters wrap, or guard it with a "
+              "test of the index"};
     case Kind::Overflow:
       return {"an index of " + name + " overflows a signed " + std::to_string(finding.bits) +
                   "-bit integer",

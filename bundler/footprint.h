@@ -84,6 +84,13 @@ struct Access {
     Subscript, ///< It takes the part of a region whose number is `offset`.
     Last = Subscript
   };
+  /// Who checks its bounds.
+  enum class Check : std::uint8_t {
+    AtLaunch,
+    Deferred, ///< The launch tries; if it cannot prove them, the general variant checks them.
+    InKernel,
+    Last = InKernel
+  };
   /// As `end`.
   static constexpr std::int64_t endOfObject = -1;
 
@@ -102,15 +109,14 @@ struct Access {
   bool isCertain = true;
   /// Whether it is a reduction's operator that makes it, and so any item.
   bool isShared = false;
-  /// Whether every variant of the kernel checks its bounds, so that the launch need not.
-  bool isChecked = false;
+  Check check = Check::AtLaunch;
   /// Among the footprint's texts.
   std::uint32_t name = 0;
   std::uint32_t location = 0;
 
   void fields(auto &archive) {
     archive(object, offset, bytes, guard, begin, end, unit, role, writes, isAtomic, isCertain,
-            isShared, isChecked, name, location);
+            isShared, check, name, location);
   }
 };
 

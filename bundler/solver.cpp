@@ -4,7 +4,7 @@
 namespace gpuc::bundler {
 namespace {
 
-/// Past this, an access is checked in the kernel.
+/// Past this, the deferred checks run.
 constexpr std::int64_t effortForBounds = 2'000'000;
 
 } // namespace
@@ -45,22 +45,29 @@ std::vector<std::int64_t> Solver::nameOf(Item &which, const Logic::Solution &sol
 
 Solver::Bounds Solver::checkBounds() {
   Bounds bounds;
-  Effort effort{effortForBounds};
-  for (std::size_t k = 0; k < footprint.accesses.size() && !effort.isSpent(); ++k) {
+  Effort forDeferred{effortForBounds};
+  for (std::size_t k = 0; k < footprint.accesses.size(); ++k) {
     const Access &access = footprint.accesses[k];
-    if (access.isChecked)
+    const bool isDeferred = access.check == Access::Check::Deferred;
+    if (access.check == Access::Check::InKernel || (isDeferred && forDeferred.isSpent()))
       continue;
+    Effort own{10 * effortForBounds};
+    Effort &effort = isDeferred ? forDeferred : own;
     effort.left += effortForBounds / 64;
     const ByteRange limits = limitsOf(access);
     const std::optional<Logic::Solution> solution = logic.solve(leaves(access, limits), effort);
-    bounds.areProved &= !solution && !effort.isSpent();
-    if (!solution || solution->isLoose || !access.isCertain)
+    if (!solution && !effort.isSpent())
+      continue;
+    bounds.areProved = false;
+    const bool isCertain = solution && !solution->isLoose && access.isCertain;
+    if (isDeferred && !isCertain)
       continue;
 
-    Finding &finding = bounds.violation.emplace();
+    Finding &finding = bounds.violation.emplace(Finding{Finding::Kind::MayBeOutOfBounds, {k}});
+    if (!isCertain)
+      break;
     finding.bits = item.overflowIn(*solution);
     finding.kind = finding.bits != 0 ? Finding::Kind::Overflow : Finding::Kind::OutOfBounds;
-    finding.accesses[0] = k;
     finding.items[0] = nameOf(item, *solution);
     const Wide offset = logic.valueOf(item.value(access.offset), *solution);
     const Wide first = offset < limits.begin ? offset : std::max<Wide>(offset, limits.end);

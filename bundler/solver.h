@@ -28,7 +28,8 @@ struct Facts {
 struct Finding {
   enum class Kind : std::uint8_t {
     OutOfBounds,
-    Overflow, ///< A signed index overflows, and the access may go anywhere.
+    MayBeOutOfBounds, ///< And nothing in the kernel would notice.
+    Overflow,         ///< A signed index overflows, and the access may go anywhere.
     Race,
     Unproved,    ///< A race, for some values of what the solver does not know.
     WritesValue, ///< `accesses[1]` is a position in `Facts::values`.
@@ -62,9 +63,9 @@ public:
   Solver &operator=(const Solver &) = delete;
 
   struct Bounds {
-    /// Whether no access can leave its object, but those that the kernel always checks.
+    /// Whether the deferred checks can stay off.
     bool areProved = true;
-    /// One that is sure to.
+    /// A reason not to launch.
     std::optional<Finding> violation;
   };
   Bounds checkBounds();

@@ -20,6 +20,7 @@ namespace {
 
 using namespace llvm;
 using Role = bundler::Access::Role;
+using Checking = bundler::Access::Check;
 
 /// A pointer as another one and an offset. The offset is computed afresh, since the optimiser takes
 /// an address that is marked `inbounds` at its word.
@@ -75,10 +76,12 @@ public:
       const bool isWatched = options.watches && any_of(places, [](const Reach &each) {
                                return each.formula.role == Role::Vouched;
                              });
-      const bool isChecked = options.checksBounds && !all_of(places, std::mem_fn(&Reach::isExact));
+      const bool isChecked =
+          options.checksBounds && places.front().formula.check != Checking::AtLaunch;
       if (places.front().formula.role == Role::Subscript || (!isChecked && !isWatched))
         continue;
-      const Check check = measure(places, isWatched || places.front().formula.isChecked);
+      const Check check =
+          measure(places, isWatched || places.front().formula.check == Checking::InKernel);
       if (isWatched)
         watch(check);
       if (isChecked)
@@ -165,7 +168,8 @@ private:
     const Access &access = places.front().access;
     const Slots::Need need = isAlwaysNeeded ? Slots::Need::Always : Slots::Need::Deferred;
     IRBuilder<> builder(access.instruction);
-    Check blank{access, "", places.front().formula.unit, !places.front().formula.isChecked};
+    Check blank{access, "", places.front().formula.unit,
+                places.front().formula.check == Checking::Deferred};
     // Of a string for `printf`, only the start is checked.
     const auto *copy = dyn_cast<MemIntrinsic>(access.instruction);
     blank.length = copy ? builder.CreateZExt(copy->getLength(), builder.getInt64Ty())
@@ -229,7 +233,7 @@ void fail(const Guard &guard, Slots &slots) {
   if (check.isDeferred) {
     Value *flag = slots.load(*guard.before->getFunction(), SlotKind::Int64,
                              {.kind = bundler::Slot::Kind::Checks}, Slots::Need::Deferred);
-    fails = builder.CreateLogicalAnd(builder.CreateIsNotNull(flag), fails);
+    fails = builder.CreateAnd(builder.CreateIsNotNull(flag), fails);
   }
   builder.SetInsertPoint(SplitBlockAndInsertIfThen(
       fails, guard.before, true, MDBuilder(builder.getContext()).createUnlikelyBranchWeights()));

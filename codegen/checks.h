@@ -1,7 +1,7 @@
 // Safety rule 4 within the kernel, and the reports that `-fgpuc-check` needs.
 //
-// Each access gets a check. Those that the launch is expected to prove are *deferred*: they run
-// only in the general variant, and only when the launch has not proved them.
+// An access that the launch is sure to settle gets no check. One that it is expected to prove gets
+// a *deferred* check, which runs only in the general variant, and only if the proof has failed.
 #pragma once
 
 #include "codegen/footprint.h"

@@ -190,7 +190,7 @@ void Footprint::addSubscript(Walker &walker, CallBase &marker) {
   reach.formula.offset = terms.wrap(argument(PartArgument::Number), 64, true);
   reach.formula.bytes = Terms::one;
   reach.formula.unit = 1;
-  reach.formula.isChecked = true;
+  reach.formula.check = bundler::Access::Check::InKernel;
   push(walker, reach, Terms::one);
 }
 

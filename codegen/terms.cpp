@@ -112,6 +112,7 @@ TermId Terms::make(Term term) {
     own.hasItem |= operand.hasItem;
     own.hasInput |= operand.hasInput;
     own.hasData |= operand.hasData;
+    own.isIntricate |= operand.isIntricate;
     own.hasUnknown |= operand.hasUnknown;
     own.dependsOnLaunch |= isArithmetic || isWrap ? operand.dependsOnLaunch : operand.hasInput;
     own.depth = std::max(own.depth, operand.depth);
@@ -122,6 +123,12 @@ TermId Terms::make(Term term) {
   own.hasUnknown |= term.kind == Kind::Unknown || term.kind == Kind::Uniform ||
                     (term.kind == Kind::UpTo && constantOf(term.a) == bundler::mostIterations);
   own.hasData |= own.hasUnknown || term.kind == Kind::UpTo;
+  const auto changes = [&](TermId each) { return traits[each].hasItem || traits[each].depth != 0; };
+  if (term.kind == Kind::Multiply)
+    own.isIntricate |= changes(term.a) && changes(term.b);
+  else if (is_contained({Kind::Quotient, Kind::Remainder, Kind::BitAnd, Kind::Power}, term.kind))
+    own.isIntricate |= changes(term.a) || changes(term.b);
+  own.isIntricate |= term.kind == Kind::Listed;
   if (term.kind == Kind::Counter)
     own.depth = term.value;
   terms.push_back(term);

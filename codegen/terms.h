@@ -25,6 +25,9 @@ public:
     bool hasUnknown = false;
     /// An input elsewhere than in sums and products, where no sample can speak for all values.
     bool dependsOnLaunch = false;
+    /// Something that changes goes into a division, a mask or a product with another such thing,
+    /// or is listed. The solver may then have to guess.
+    bool isIntricate = false;
     /// The depth of the innermost loop within which it changes.
     unsigned depth = 0;
     unsigned height = 0;

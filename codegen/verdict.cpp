@@ -11,6 +11,7 @@ namespace {
 using namespace llvm;
 using bundler::Finding;
 using bundler::Term;
+using Check = bundler::Access::Check;
 
 /// Input `k` gets `first + k * step`.
 struct Sample {
@@ -175,19 +176,33 @@ void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
   constexpr std::int64_t fewElements = 200;
   const bundler::Footprint draft = footprint.draft();
   Trial launch(kernel, draft, small, 0, false);
-  std::set<const Use *> checked;
-  for (const Reach &reach : footprint.reaches) {
+  const auto isPlain = [&](TermId term) {
+    constexpr unsigned tallest = 100;
+    const Terms::Traits &traits = footprint.terms.traitsOf(term);
+    return !traits.hasData && !traits.isIntricate && traits.height <= tallest;
+  };
+  const auto checkOf = [&](const Reach &reach) {
     const bundler::Access &formula = reach.formula;
-    const bundler::ByteRange limits{formula.begin, formula.end == bundler::Access::endOfObject
-                                                       ? fewElements * formula.unit
-                                                       : formula.end};
-    if (formula.role == bundler::Access::Role::Owned ||
-        (!reach.isExact && reach.access.instruction->getFunction() != kernel.item) ||
-        (footprint.dependsOnData(formula) && !launch.solver->staysWithin(formula, limits)))
-      checked.insert(reach.access.pointer);
-  }
+    const bool isBuffer = formula.end == bundler::Access::endOfObject;
+    if (reach.isExact)
+      return Check::AtLaunch;
+    if (formula.check == Check::InKernel || formula.role == bundler::Access::Role::Owned ||
+        reach.access.instruction->getFunction() != kernel.item ||
+        (footprint.dependsOnData(formula) &&
+         !launch.solver->staysWithin(
+             formula, {formula.begin, isBuffer ? fewElements * formula.unit : formula.end})))
+      return Check::InKernel;
+    return formula.isCertain &&
+                   all_of(std::array{formula.offset, formula.bytes, formula.guard}, isPlain)
+               ? Check::AtLaunch
+               : Check::Deferred;
+  };
+  // One check serves all the regions that an access may go to.
+  std::map<const Use *, Check> checks;
+  for (const Reach &reach : footprint.reaches)
+    checks[reach.access.pointer] = std::max(checks[reach.access.pointer], checkOf(reach));
   for (Reach &reach : footprint.reaches)
-    reach.formula.isChecked |= checked.contains(reach.access.pointer);
+    reach.formula.check = checks[reach.access.pointer];
 }
 
 } // namespace gpuc::codegen

@@ -13,7 +13,8 @@ namespace gpuc::codegen {
 /// Adds errors to `kernel`.
 void refuseRaces(KernelIr &kernel, const Footprint &footprint);
 
-/// Sets `isChecked` for each access that a launch is unlikely to prove in bounds.
+/// Sets each access's `check`: the launch alone if it is sure to get an answer, and the kernel
+/// alone if the launch is unlikely to prove anything.
 void chooseChecks(const KernelIr &kernel, Footprint &footprint);
 
 } // namespace gpuc::codegen

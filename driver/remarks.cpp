@@ -18,9 +18,10 @@ std::string checksOf(const bundler::Descriptor &descriptor, std::uint32_t object
     if (access.object != object || access.role == Role::Subscript)
       continue;
     const std::string &line = descriptor.footprint.texts[access.location];
-    if (access.isChecked && !is_contained(lines, line))
+    const bool isInKernel = access.check == bundler::Access::Check::InKernel;
+    if (isInKernel && !is_contained(lines, line))
       lines.push_back(line);
-    isAtLaunch |= !access.isChecked;
+    isAtLaunch |= !isInKernel;
     isVouched |= access.role == Role::Vouched && access.writes;
   }
   std::string text = isAtLaunch ? "; bounds checked once a launch" : "";

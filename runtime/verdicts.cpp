@@ -45,7 +45,10 @@ std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters) {
 Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts,
               const Arrangement &arrangement) {
   bundler::Solver solver(descriptor.footprint, facts);
-  const bundler::Solver::Bounds bounds = solver.checkBounds();
+  bundler::Solver::Bounds bounds = solver.checkBounds();
+  if (!descriptor.checksBounds && bounds.violation &&
+      bounds.violation->kind == Finding::Kind::MayBeOutOfBounds)
+    bounds.violation.reset();
   if (const std::optional<Finding> finding =
           bounds.violation ? bounds.violation : solver.findRace())
     refuse(*finding, descriptor, facts, arrangement);

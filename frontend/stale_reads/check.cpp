@@ -84,6 +84,17 @@ std::vector<const CXXConstructorDecl *> definedConstructors(const CXXRecordDecl 
   return found;
 }
 
+void walkBody(Walk &walk, const FunctionDecl &function) {
+  walk.run(function.getBody());
+  DiagnosticsEngine &engine = function.getASTContext().getDiagnostics();
+  if (walk.hasGivenUp())
+    engine.Report(function.getLocation(),
+                  engine.getCustomDiagID(DiagnosticsEngine::Warning,
+                                         "%0 is too large to check all its uses of resident data; "
+                                         "split it, or test it with -fgpuc-check"))
+        << &function;
+}
+
 /// In a method, a use is refused if it is wrong whichever constructor has made the object.
 std::vector<Finding> checkMethod(const CXXMethodDecl &method, CallGraph &graph) {
   const CXXRecordDecl &record = *method.getParent();
@@ -98,7 +109,7 @@ std::vector<Finding> checkMethod(const CXXMethodDecl &method, CallGraph &graph) 
     else
       walk.constructByDefault(record);
     walk.age(record);
-    walk.run(method.getBody());
+    walkBody(walk, method);
     if (!common)
       common = walk.findings;
     std::erase_if(*common, [&](const Finding &finding) {
@@ -116,7 +127,7 @@ std::vector<Finding> checkFunction(const FunctionDecl &function, CallGraph &grap
   Walk walk(function.getASTContext(), graph);
   if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&function))
     walk.construct(*constructor);
-  walk.run(function.getBody());
+  walkBody(walk, function);
   return std::move(walk.findings);
 }
 

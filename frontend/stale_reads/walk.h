@@ -30,6 +30,9 @@ public:
   void age(const clang::CXXRecordDecl &record);
   void run(const clang::Stmt *statement);
 
+  /// Whether it has ended early, at its limit.
+  [[nodiscard]] bool hasGivenUp() const { return stepsLeft <= 0; }
+
   std::vector<Finding> findings;
 
 private:

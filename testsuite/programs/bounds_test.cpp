@@ -50,6 +50,15 @@ TEST_F(Bounds, AnAccessThatNeverRunsIsNoError) {
   EXPECT_TRUE(failsWith({"index 100 is out of bounds of 'this->x'"}, shift));
 }
 
+TEST_F(Bounds, ALoopThatMissesItsEnd) {
+  EXPECT_TRUE(failsWith({"cannot prove that no index is out of bounds of 'this->x'"}, [&] {
+    gpuc::parallel_for(n, [&](int i) {
+      for (std::size_t k = 0; k != x.size(); k += 3)
+        y[i] += x[k];
+    });
+  }));
+}
+
 TEST_F(Bounds, Gathers) {
   for (const int wrong : {100, -1, std::numeric_limits<int>::min()}) {
     order[41] = wrong;
