@@ -38,7 +38,9 @@ public:
     case Kind::Race:
       return {"data race on " + name + overlap(), example(), fixForRace()};
     case Kind::Unproved:
-      return {unproved + overlap(), example(),
+      return {
+          unproved + overlap(), example(),
+          hintOnUniforms() +
               "for distinct indices, launch over gpuc::indices; for a part of each item's own, use "
               "gpuc::region; for shared updates, use gpuc::atomic_add and its kin; or vouch for "
               "the kernel with gpuc::assume_disjoint"};
@@ -103,15 +105,29 @@ private:
 
   /// Values that the solver has only guessed would mislead, so there the example has no element.
   [[nodiscard]] std::array<std::string, 2> example() const {
-    const bool isGuess = finding.kind == Kind::Unproved;
     const auto deedOf = [&](std::size_t k, const Access &access) {
-      return actorOf(k) + " " + verbOf(access, isGuess || !access.isCertain ? "may " : "") + " ";
+      return actorOf(k) + " " + verbOf(access, finding.isGuess || !access.isCertain ? "may " : "") +
+             " ";
     };
-    if (isGuess || !finding.knowsElement)
+    if (finding.kind == Kind::Unproved || !finding.knowsElement)
       return {deedOf(0, first) + "an element", deedOf(1, second) + "the same one"};
     return {deedOf(0, first) + elementOf(first),
             deedOf(1, second) +
                 (first.object == second.object ? "it" : "it as " + elementOf(second))};
+  }
+
+  [[nodiscard]] std::string hintOnUniforms() const {
+    std::vector<bool> hasUniform;
+    for (const Term &term : footprint.terms) {
+      bool own = term.kind == Term::Kind::Uniform;
+      for (unsigned k = 0; k < term.operandCount(); ++k)
+        own = own || hasUniform[term.operand(k)];
+      hasUniform.push_back(own);
+    }
+    return hasUniform[first.offset] || hasUniform[second.offset]
+               ? "the index uses a value that is read from a buffer or computed in floating point, "
+                 "so first try to capture that as an integer; otherwise, "
+               : "";
   }
 
   [[nodiscard]] std::string fixForRace() const {

@@ -1,6 +1,7 @@
 #include "bundler/omega.h"
 
 #include <tuple>
+#include <utility>
 
 namespace gpuc::bundler {
 namespace {
@@ -20,6 +21,16 @@ struct Bounds {
   Rows upper;
 };
 
+/// A row such as `1000 * j + i == 1001`, whose large factors leave their part few values.
+struct Digits {
+  std::size_t row = 0;
+  /// The factors from this size up are multiples of `radix`.
+  Wide smallestLarge = 0;
+  Wide radix = 0;
+  /// Of their part, over the radix.
+  Interval values;
+};
+
 class Omega {
 public:
   Omega(std::size_t count, Effort &allowed) : variables(count), effort(allowed) {}
@@ -30,11 +41,24 @@ public:
       return std::nullopt;
     if (rows.empty())
       return Point(variables);
-    const auto equation =
-        std::ranges::find_if(rows, [](const Row &row) { return row.range.lo == row.range.hi; });
-    if (equation != rows.end()) {
-      const Row solved = *equation;
-      return solveEquation(std::move(rows), solved);
+    const std::vector<Interval> ranges = rangesIn(rows);
+    if (const std::optional<Digits> digits = findDigits(rows, ranges))
+      return solveByDigits(rows, *digits);
+
+    // The variable with the widest range goes first, so that the digits of an index stay.
+    std::optional<std::tuple<Wide, Wide, std::size_t, std::size_t>> best;
+    for (std::size_t number = 0; number < rows.size(); ++number) {
+      for (std::size_t k = 0; k < variables && rows[number].range.lo == rows[number].range.hi;
+           ++k) {
+        const std::tuple choice(magnitude(rows[number].factors[k]), ranges[k].lo - ranges[k].hi,
+                                number, k);
+        if (rows[number].factors[k] != 0 && (!best || choice < *best))
+          best = choice;
+      }
+    }
+    if (best) {
+      const Row equation = rows[std::get<2>(*best)];
+      return solveEquation(std::move(rows), equation, std::get<3>(*best));
     }
     return eliminate(rows, chooseVariable(rows));
   }
@@ -43,8 +67,7 @@ private:
   /// `a * b + c`.
   Wide combine(Wide a, Wide b, Wide c) {
     const Wide result = plus(times(a, b), c);
-    if (isHuge(result))
-      effort.left = -1;
+    effort.hasFailed |= isHuge(result);
     return result;
   }
 
@@ -95,14 +118,75 @@ private:
     return true;
   }
 
+  /// What the rows of a single variable say of each.
+  [[nodiscard]] std::vector<Interval> rangesIn(const Rows &rows) const {
+    std::vector<Interval> ranges(variables, {-huge, huge});
+    for (const Row &row : rows)
+      if (std::ranges::count(row.factors, 0) + 1 == std::ssize(row.factors))
+        ranges[std::ranges::find(row.factors, 1) - row.factors.begin()] = row.range;
+    return ranges;
+  }
+
+  /// Flat indices make such rows. Solving one for a variable would spread its large factors over
+  /// all the others, and taking it apart gets rid of them.
+  std::optional<Digits> findDigits(const Rows &rows, const std::vector<Interval> &ranges) {
+    constexpr Wide mostValues = 3;
+    std::optional<Digits> best;
+    for (std::size_t number = 0; number < rows.size(); ++number) {
+      const Row &row = rows[number];
+      for (const Wide threshold : row.factors) {
+        if (magnitude(threshold) <= std::max<Wide>(1, row.range.hi - row.range.lo))
+          continue;
+        effort.spend(variables);
+        Digits digits{number, magnitude(threshold), 0, {}};
+        Interval rest = row.range;
+        bool hasSmall = false;
+        int large = 0;
+        for (std::size_t k = 0; k < variables; ++k) {
+          const Wide factor = row.factors[k];
+          if (magnitude(factor) >= digits.smallestLarge) {
+            digits.radix = commonDivisor(digits.radix, factor);
+            ++large;
+          } else if (factor != 0) {
+            const auto [lo, hi] =
+                std::minmax({times(-factor, ranges[k].lo), times(-factor, ranges[k].hi)});
+            rest = {plus(rest.lo, lo), plus(rest.hi, hi)};
+            hasSmall = true;
+          }
+        }
+        if (!hasSmall || isHuge(rest.lo) || isHuge(rest.hi))
+          continue;
+        digits.values = {divideUp(rest.lo, digits.radix), divideDown(rest.hi, digits.radix)};
+        // Cases for a single variable cost more than they save.
+        if (const Wide spread = digits.values.hi - digits.values.lo;
+            spread < (large == 1 ? 1 : mostValues) &&
+            (!best || spread < best->values.hi - best->values.lo))
+          best = digits;
+      }
+    }
+    return best;
+  }
+
+  std::optional<Point> solveByDigits(const Rows &rows, const Digits &digits) {
+    for (Wide value = digits.values.lo; value <= digits.values.hi; ++value) {
+      Rows parted = rows;
+      Row large{std::vector<Wide>(variables), {value, value}};
+      Row &small = parted[digits.row];
+      for (std::size_t k = 0; k < variables; ++k)
+        if (magnitude(small.factors[k]) >= digits.smallestLarge)
+          large.factors[k] = std::exchange(small.factors[k], 0) / digits.radix;
+      small.range = {combine(-value, digits.radix, small.range.lo),
+                     combine(-value, digits.radix, small.range.hi)};
+      parted.push_back(std::move(large));
+      if (std::optional<Point> point = solve(std::move(parted)))
+        return point;
+    }
+    return std::nullopt;
+  }
+
   /// Changes one variable so that the equation's other factors shrink below its own. Where that is
   /// 1, they vanish, and the equation fixes the variable.
-  std::optional<Point> solveEquation(Rows rows, const Row &equation) {
-    std::size_t pivot = 0;
-    for (std::size_t k = 0; k < variables; ++k)
-      if (const Wide size = magnitude(equation.factors[k]);
-          size != 0 && (equation.factors[pivot] == 0 || size < magnitude(equation.factors[pivot])))
-        pivot = k;
+  std::optional<Point> solveEquation(Rows rows, const Row &equation, std::size_t pivot) {
     const Wide own = equation.factors[pivot];
     Row change{std::vector<Wide>(variables), {}};
     for (std::size_t k = 0; k < variables; ++k)
@@ -247,10 +331,10 @@ private:
 std::optional<Point> findIntegerPoint(std::vector<Row> rows, std::size_t variables,
                                       Effort &effort) {
   const auto allowance =
-      static_cast<std::int64_t>(50'000 + 4 * variables * variables * rows.size());
+      static_cast<std::int64_t>(500'000 + 64 * variables * variables * rows.size());
   Effort share{allowance};
   std::optional<Point> point = Omega(variables, share).solve(rows);
-  effort.spend(allowance - std::max<std::int64_t>(0, share.left));
+  effort.spend(allowance - share.left);
   if (!share.isSpent() || effort.isSpent())
     return effort.isSpent() ? std::nullopt : point;
 
@@ -261,7 +345,7 @@ std::optional<Point> findIntegerPoint(std::vector<Row> rows, std::size_t variabl
   });
   const Interval range = narrowest->range;
   if (range.lo == range.hi || isHuge(range.lo) || isHuge(range.hi))
-    effort.left = -1;
+    effort.hasFailed = true;
   const Wide middle = divideDown(range.lo + range.hi, 2);
   for (const Interval half : {Interval{range.lo, middle}, Interval{middle + 1, range.hi}}) {
     narrowest->range = half;

@@ -15,9 +15,11 @@ namespace gpuc::bundler {
 /// What the solver may still spend, in operations on single numbers.
 struct Effort {
   std::int64_t left = 0;
+  /// As after an overflow.
+  bool hasFailed = false;
 
-  /// Once it is, "no solution" means nothing. An overflow spends all that is left.
-  [[nodiscard]] bool isSpent() const { return left < 0; }
+  /// Once it is, "no solution" means nothing.
+  [[nodiscard]] bool isSpent() const { return left < 0 || hasFailed; }
   void spend(std::size_t amount) { left -= static_cast<std::int64_t>(amount); }
 };
 

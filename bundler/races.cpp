@@ -13,8 +13,8 @@ namespace {
 
 using Role = Access::Role;
 
-/// About a second in all, for a kernel of a thousand accesses.
-constexpr std::int64_t effortForKernel = 20'000'000;
+/// About a second.
+constexpr std::int64_t effortForKernel = 200'000'000;
 constexpr std::int64_t effortForAccess = 100'000;
 
 struct Member {
@@ -274,6 +274,7 @@ private:
     finding.kind = isLoose(one) || isLoose(two) ? Finding::Kind::Unproved
                    : finding.bits != 0          ? Finding::Kind::Overflow
                                                 : Finding::Kind::Race;
+    finding.isGuess = solution.isLoose;
     finding.items = {solver.nameOf(solver.item, solution), solver.nameOf(*second, solution)};
     finding.offset = static_cast<std::int64_t>(
         std::max(logic.valueOf(one.address, solution), logic.valueOf(two.address, solution)) -

@@ -43,6 +43,8 @@ struct Finding {
   std::array<std::vector<std::int64_t>, 2> items = {};
   std::int64_t offset = 0;
   bool knowsElement = true;
+  /// Whether the example rests on a value or a condition that the solver does not know.
+  bool isGuess = false;
   /// For an overflow.
   unsigned bits = 0;
 };

@@ -11,6 +11,7 @@ add_library(
   embed.cpp
   entry.cpp
   failures.cpp
+  faults.cpp
   footprint.cpp
   host_watch.cpp
   inlining.cpp

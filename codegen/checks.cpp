@@ -154,6 +154,7 @@ private:
     Value *limit = limitWithin(check.bytes);
     check.fails = builder.CreateICmpUGE(check.position, limit);
     if (room.pitch) {
+      check.isTile = true;
       Value *column = builder.CreateURem(check.position, room.pitch);
       check.fails =
           builder.CreateOr(check.fails, builder.CreateICmpUGE(column, limitWithin(room.width)));
@@ -238,13 +239,16 @@ void fail(const Guard &guard, Slots &slots) {
   builder.SetInsertPoint(SplitBlockAndInsertIfThen(
       fails, guard.before, true, MDBuilder(builder.getContext()).createUnlikelyBranchWeights()));
   builder.SetCurrentDebugLocation(check.access.instruction->getDebugLoc());
-  CallInst *failure =
-      guard.position
-          ? createFailure(builder, bundler::outOfBoundsFormat(check.name),
-                          {indexOf(builder, check, guard.position),
-                           builder.CreateUDiv(check.bytes, builder.getInt64(check.unit))})
-          : createFailure(builder,
-                          "every index is out of bounds of " + check.name + ", whose size is 0");
+  CallInst *failure = nullptr;
+  if (check.isTile)
+    failure = createFailure(builder, "an index is out of bounds of " + check.name);
+  else if (!guard.position)
+    failure = createFailure(builder,
+                            "every index is out of bounds of " + check.name + ", whose size is 0");
+  else
+    failure = createFailure(builder, bundler::outOfBoundsFormat(check.name),
+                            {indexOf(builder, check, guard.position),
+                             builder.CreateUDiv(check.bytes, builder.getInt64(check.unit))});
   if (check.isDeferred)
     markDeferred(*failure);
 }

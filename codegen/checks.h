@@ -17,6 +17,7 @@ struct Check {
   std::string name;
   std::int64_t unit = 1;
   bool isDeferred = false;
+  bool isTile = false;
   /// The access starts `position * scale + rest` bytes into what has `bytes` bytes.
   llvm::WeakTrackingVH position = nullptr;
   std::int64_t scale = 1;

@@ -236,10 +236,11 @@ bundler::Footprint Footprint::describe(std::vector<bundler::Run> covers,
       term.operand(k) = numbers[term.operand(k)];
     if (term.kind != Term::Kind::Input)
       continue;
-    const bundler::Slot &slot = slots.cells[term.value].slot;
+    const Terms::Input &source = terms.sourceOf(term);
     term.value = static_cast<std::int64_t>(footprint.inputs.size());
     footprint.inputs.push_back(
-        {static_cast<std::uint32_t>(slot.position), static_cast<std::uint32_t>(slot.bytes)});
+        {static_cast<std::uint32_t>(slots.cells[source.cell].slot.position + source.offset),
+         static_cast<std::uint32_t>(source.bytes)});
   }
   for (TermId *root : roots)
     *root = numbers[*root];

@@ -19,7 +19,7 @@ class Walker;
 struct Reach {
   /// For a region's subscript, the call of the marker.
   Access access;
-  /// Its object is a region, and its inputs are cells.
+  /// Its object is a region.
   bundler::Access formula;
   /// Whether it is at one known place of an object, and so in bounds.
   bool isExact = false;
@@ -31,7 +31,7 @@ public:
   Footprint(KernelIr &analysed, const PointsTo &analysis, Slots &parameters,
             const Boundary &boundary);
 
-  /// With the numbers of regions and cells, for the compiler's own questions.
+  /// With regions as its objects, for the compiler's own questions.
   [[nodiscard]] bundler::Footprint draft() const;
   /// After `Slots::describe`. The runs' objects are regions.
   [[nodiscard]] bundler::Footprint describe(std::vector<bundler::Run> covers,

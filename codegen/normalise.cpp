@@ -2,6 +2,7 @@
 
 #include "codegen/atomics.h"
 #include "codegen/failures.h"
+#include "codegen/faults.h"
 #include "codegen/inlining.h"
 #include "codegen/kernel_ir.h"
 #include "codegen/markers.h"
@@ -137,6 +138,9 @@ Error normalise(Module &module, ArrayRef<Function *> roots, const DeviceLibrary 
     exposeAccesses(*function);
     passes.simplify(*function);
     unrollTableLoops(*function, passes);
+    if (any_of(function->getEntryBlock(), IsaPred<AllocaInst>))
+      passes.forwardStores(*function);
+    failEndlessLoops(*function);
   }
   return Error::success();
 }

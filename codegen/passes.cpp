@@ -1,7 +1,9 @@
 #include "codegen/passes.h"
 
+#include <llvm/Analysis/BasicAliasAnalysis.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -22,6 +24,12 @@ Passes::Passes(TargetMachine *machine) : builder(machine, tuning(machine)) {
   if (!machine || machine->getTargetTriple().isGPU())
     library.disableAllFunctions();
   functions.registerPass([&] { return TargetLibraryAnalysis(library); });
+  if (!machine)
+    functions.registerPass([] {
+      AAManager byAddress;
+      byAddress.registerFunctionAnalysis<BasicAA>();
+      return byAddress;
+    });
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
@@ -36,6 +44,14 @@ void Passes::run(Module &module, StringRef pipeline) {
   cantFail(builder.parsePassPipeline(manager, pipeline));
   manager.run(module, modules);
   modules.clear();
+}
+
+void Passes::forwardStores(Function &function) {
+  FunctionPassManager manager;
+  manager.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
+  manager.run(function, functions);
+  functions.clear();
+  simplify(function);
 }
 
 void Passes::simplify(Function &function) {

@@ -17,6 +17,10 @@ public:
   /// keeps the types in address computations, which tell the analysis what array is meant.
   void simplify(llvm::Function &function);
 
+  /// Also takes loads' values from earlier stores, which sees through a local that points into
+  /// itself, as Eigen's do. Accesses are apart only if their addresses show it.
+  void forwardStores(llvm::Function &function);
+
 private:
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;

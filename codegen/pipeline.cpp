@@ -2,6 +2,7 @@
 
 #include "codegen/checks.h"
 #include "codegen/entry.h"
+#include "codegen/faults.h"
 #include "codegen/legality.h"
 #include "codegen/markers.h"
 #include "codegen/math.h"
@@ -96,6 +97,8 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   slots.replaceLoads();
   Group group = planGroup(kernel, slots, std::move(runs.streams), size);
   insertChecks(kernel, slots, checks);
+  if (kernel.target == TargetKind::Cpu)
+    checkDivisions(kernel);
   lowerRuntimeCalls(kernel, slots, descriptor);
   for (Function *function : kernel.functions) {
     dropDeadCode(*function);

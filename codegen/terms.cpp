@@ -136,6 +136,12 @@ TermId Terms::make(Term term) {
   return entry->second;
 }
 
+TermId Terms::input(Input source) {
+  return make({.kind = Kind::Input,
+               .bits = static_cast<std::uint8_t>(8 * source.bytes),
+               .value = inputs.insert(source) - 1});
+}
+
 TermId Terms::unknown(unsigned bits, unsigned depth, bool isUniform) {
   const TermId term = make({.kind = isUniform ? Kind::Uniform : Kind::Unknown,
                             .bits = static_cast<std::uint8_t>(bits),

@@ -4,6 +4,7 @@
 #include "bundler/footprint.h"
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/UniqueVector.h>
 
 #include <map>
 
@@ -39,6 +40,15 @@ public:
     std::int64_t constant = 0;
   };
 
+  /// Bytes within one of the kernel's cells.
+  struct Input {
+    std::uint32_t cell = 0;
+    std::int64_t offset = 0;
+    std::int64_t bytes = 0;
+
+    auto operator<=>(const Input &) const = default;
+  };
+
   /// As conditions, these are false and true.
   static constexpr TermId zero = 0;
   static constexpr TermId one = 1;
@@ -54,6 +64,11 @@ public:
   TermId make(bundler::Term term);
   TermId make(Kind kind, TermId a, TermId b = 0, TermId c = 0) { return make({kind, 0, a, b, c}); }
   TermId constant(std::int64_t value) { return make({.value = value}); }
+  TermId input(Input source);
+
+  [[nodiscard]] const Input &sourceOf(const bundler::Term &term) const {
+    return inputs[term.value + 1];
+  }
   /// Each of these three is different from all others. `depth` is that of the loop that makes it.
   TermId unknown(unsigned bits, unsigned depth, bool isUniform = false);
   TermId unknownCondition(unsigned depth, bool isUniform = false);
@@ -91,6 +106,7 @@ private:
 
   std::vector<bundler::Term> terms;
   std::vector<Traits> traits;
+  llvm::UniqueVector<Input> inputs;
   std::map<bundler::Term, TermId> numbers;
   std::map<std::array<TermId, 3>, TermId> substitutions;
   llvm::DenseMap<std::pair<TermId, unsigned>, TermId> relaxed;

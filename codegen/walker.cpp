@@ -47,11 +47,9 @@ unsigned Walker::depthOf(const Value *value) const {
 }
 
 TermId Walker::input(SlotKind kind, Slot::Kind slot, RegionId region, std::int64_t offset) {
-  return terms.make(
-      {.kind = Kind::Input,
-       .bits = static_cast<std::uint8_t>(8 * abiRow(kind).bytes),
-       .value = slots.require(
-           kind, {.kind = slot, .source = region, .offset = static_cast<std::uint64_t>(offset)})});
+  const std::uint32_t cell = slots.require(
+      kind, {.kind = slot, .source = region, .offset = static_cast<std::uint64_t>(offset)});
+  return terms.input({cell, 0, abiRow(kind).bytes});
 }
 
 bool Walker::isFixed(const Value *value, const Loop *loop) {
@@ -117,6 +115,8 @@ std::optional<TermId> Walker::derive(const Instruction &instruction) {
     return scalar->pointer ? std::nullopt
                            : std::optional(input(*slotKindFor(*instruction.getType()),
                                                  Slot::Kind::Value, region, scalar->offset));
+  if (const auto *load = dyn_cast<LoadInst>(&instruction))
+    return lookUp(*load);
   if (const auto *operation = dyn_cast<BinaryOperator>(&instruction))
     return deriveBinary(*operation);
   if (const auto *call = dyn_cast<CallBase>(&instruction))

@@ -25,7 +25,7 @@ public:
     TermId condition = Terms::one;
   };
 
-  /// The loads have not been replaced yet. An `Input` has the number of a cell.
+  /// The loads have not been replaced yet.
   Walker(llvm::Function &walked, const KernelIr &analysed, const PointsTo &analysis,
          Slots &parameters, Terms &output);
 
@@ -73,6 +73,7 @@ private:
   TermId conditionOf(const llvm::Value *value);
   TermId reduced(const llvm::Use &operand, bool isSigned);
   std::optional<TermId> derive(const llvm::Instruction &instruction);
+  std::optional<TermId> lookUp(const llvm::LoadInst &load);
   std::optional<TermId> deriveBinary(const llvm::BinaryOperator &operation);
   std::optional<TermId> deriveCall(const llvm::CallBase &call);
   std::optional<TermId> deriveCondition(const llvm::Instruction &instruction);

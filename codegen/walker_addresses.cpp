@@ -162,6 +162,35 @@ std::optional<Walker::Address> Walker::loadedAddress(const LoadInst &load, Regio
   return Address{terms.select(isEnd, sizeOf(), Terms::zero), terms.either(isStart, isEnd)};
 }
 
+/// An element of a short array that crosses by value, at an index without data. Its bounds are
+/// checked like any others.
+std::optional<TermId> Walker::lookUp(const LoadInst &load) {
+  constexpr std::int64_t mostEntries = 32;
+  const Targets targets = pointsTo.of(load.getPointerOperand());
+  const std::optional<SlotKind> kind = slotKindFor(*load.getType());
+  if (targets.size() != 1 || !kind || !kernel.isRoot(&function))
+    return std::nullopt;
+  const auto [region, start, step, reach, isPastEnd] = targets.front();
+  const std::int64_t bytes = abiRow(*kind).bytes;
+  if (pointsTo.regions[region].kind != Region::Kind::Object ||
+      slots.placements[region].kind != Placement::Kind::Block || step < bytes ||
+      reach.size() > mostEntries * step)
+    return std::nullopt;
+  const TermId offset = address(load.getOperandUse(0), region).offset;
+  if (terms.traitsOf(offset).hasData)
+    return std::nullopt;
+
+  const std::uint32_t cell =
+      slots.require(SlotKind::Block, {.kind = bundler::Slot::Kind::Address, .source = region});
+  std::optional<TermId> value;
+  for (std::int64_t at = start + divideCeilSigned(reach.begin - start, step) * step;
+       at + bytes <= reach.end; at += step) {
+    const TermId entry = terms.input({cell, at - slots.placements[region].window().begin, bytes});
+    value = value ? terms.select(terms.less(offset, terms.constant(at)), *value, entry) : entry;
+  }
+  return value;
+}
+
 /// Pointers that a loop only swaps keep their offsets.
 std::optional<Walker::Address> Walker::exchangedAddress(const PHINode &phi, RegionId region) {
   const Loop *loop = loopHeadedBy(&phi);

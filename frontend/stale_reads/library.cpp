@@ -88,15 +88,20 @@ bool usesElements(const FunctionDecl &function, StringRef name) {
     return false;
   if (isa<CXXMethodDecl>(function) && function.getOverloadedOperator() != OO_Call)
     return isOneOf(name, {"read", "write"});
-  // These compare or pass on what they are given, even if that is a pointer.
+  // These compare or pass on what they are given, even if that is a pointer, unless it is a range.
   if (isOneOf(name, {"min", "max", "minmax", "clamp"}))
-    return false;
+    return function.getNumParams() != 0 &&
+           shapeOf(function.getParamDecl(0)->getType().getNonReferenceType()) == Shape::Owner;
   // The header tells an algorithm from a function that stores its arguments, with no list to age.
   const SourceManager &sources = function.getASTContext().getSourceManager();
   const StringRef path = sources.getFilename(sources.getExpansionLoc(function.getLocation()));
   const StringRef header = path.substr(path.rfind("c++") + 1);
   return header.contains("algo") || header.contains("numeric") || header.contains("heap") ||
          header.contains("uninitialized") || header.contains("ranges_util");
+}
+
+bool copiesList(const FunctionDecl &function) {
+  return isIn(function, "gpuc") && isOneOf(function.getNameAsString(), {"indices", "segments"});
 }
 
 bool writesThrough(StringRef name, unsigned position, unsigned count) {

@@ -44,6 +44,9 @@ bool isResident(clang::QualType type);
 /// Whether a function of the C library, or an algorithm, uses the elements that it is given.
 bool usesElements(const clang::FunctionDecl &function, llvm::StringRef name);
 
+/// The functions of gpuc that read their first argument on the host.
+bool copiesList(const clang::FunctionDecl &function);
+
 /// Whether such a function writes through the given one of its ranges and iterators.
 bool writesThrough(llvm::StringRef name, unsigned position, unsigned count);
 

@@ -165,6 +165,8 @@ void Walk::passElements(const Call &call) {
 
 Value Walk::callUsers(const Call &call) {
   passElements(call);
+  if (call.callee && copiesList(*call.callee) && !call.arguments.empty())
+    useAll(Use::Read, call.arguments.front(), *call.arguments.front().expression);
   if (call.callee && isIn(*call.callee, "gpuc"))
     return unknown(&call.expression);
   if (const Expr *member = call.hasObject ? returnedByGetter(*call.callee) : nullptr) {

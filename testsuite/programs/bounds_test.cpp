@@ -59,6 +59,29 @@ TEST_F(Bounds, ALoopThatMissesItsEnd) {
   }));
 }
 
+TEST_F(Bounds, ALoopWithoutAnEnd) {
+  EXPECT_TRUE(failsWith({"a loop never ends", "The loop is at"}, [&] {
+    gpuc::parallel_for(n, [&, last = std::size_t{0}](int i) {
+      constexpr std::size_t lowest = 0;
+      int sum = 0;
+      for (std::size_t k = last; k >= lowest; --k)
+        sum += x[k];
+      y[i] = sum;
+    });
+  }));
+}
+
+TEST_F(Bounds, ADivisionByZeroIsNoCrash) {
+  if (onGpu())
+    GTEST_SKIP() << "a GPU gives some number";
+  EXPECT_TRUE(failsWith({"division of 1 by 0"},
+                        [&] { gpuc::parallel_for(n, [&](int i) { y[i] = x[i] % order[i]; }); }));
+  x[0] = std::numeric_limits<int>::min();
+  EXPECT_TRUE(failsWith(
+      {"by -1"}, [&] { gpuc::parallel_for(1, [&](int i) { y[i] = x[i] / (order[i] - 1); }); }));
+  x[0] = 1;
+}
+
 TEST_F(Bounds, Gathers) {
   for (const int wrong : {100, -1, std::numeric_limits<int>::min()}) {
     order[41] = wrong;

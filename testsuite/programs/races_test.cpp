@@ -102,6 +102,51 @@ TEST_F(Accepted, RedAndBlackInPlace) {
     }));
 }
 
+/// The sizes are those at which a solver that spreads the pitches over all its rows gives up.
+TEST_F(Accepted, LargeGridsInThreeDimensions) {
+  for (const int side : {50, 64, 101}) {
+    Ints cells(side * side * side, 1);
+    const gpuc::view u(cells, side, side, side);
+    const gpuc::range inside{1, side - 1};
+    gpuc::parallel_for(gpuc::grid{inside, inside, inside}, [=](int k, int j, int i) {
+      if ((i + j + k) % 2 == side % 2)
+        u(k, j, i) = u(k, j, i - 1) + u(k, j + 1, i) + u(k - 1, j, i) + u(k + 1, j, i);
+    });
+    EXPECT_EQ(u(2, 2, 2) + u(2, 2, 3), 5);
+
+    gpuc::parallel_for(cells.size(), [&, m = std::size_t(side)](std::size_t p) {
+      const std::size_t i = p % m, j = p / m % m, k = p / (m * m);
+      if (std::min({i, j, k}) > 0 && (i + j + k) % 2 == 1)
+        cells[p] = cells[p - 1] + cells[p - m] + cells[p - m * m];
+    });
+    EXPECT_EQ(u(1, 1, 1), 3);
+
+    Ints turned(cells.size());
+    gpuc::parallel_for(cells.size(), [&, m = std::size_t(side)](std::size_t p) {
+      turned[(p % m * m + p / m % m) * m + p / (m * m)] = static_cast<int>(p);
+    });
+    EXPECT_EQ(turned[1], side * side);
+  }
+}
+
+TEST_F(Accepted, PitchesFromACapturedTable) {
+  struct Level {
+    int start, width;
+  };
+  const std::array<Level, 3> levels{{{0, 16}, {256, 8}, {320, 4}}};
+  for (int level = 0; level < 3; ++level)
+    EXPECT_TRUE(agrees(336, gpuc::grid{levels[level].width, levels[level].width},
+                       [&](Ints &u, int j, int i) {
+                         u[levels[level].start + j * levels[level].width + i] = i - j;
+                       }));
+  EXPECT_TRUE(agrees(336, gpuc::grid{3, 16},
+                     [&](Ints &u, int level, int i) { u[levels[level].start + i] = i; }));
+  EXPECT_TRUE(failsWith({"data race", "element 320"}, [&] {
+    gpuc::parallel_for(gpuc::grid{3, 65},
+                       [&](int level, int i) { in[levels[level].start + i] = i; });
+  }));
+}
+
 TEST_F(Accepted, MatrixProductsAndTranspose) {
   EXPECT_TRUE(agrees(n, gpuc::grid{ny, nx}, [&](Ints &c, int j, int i) {
     for (int k = 0; k < nz; ++k)

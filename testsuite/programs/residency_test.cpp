@@ -81,6 +81,13 @@ TEST(Resident, AnArrayWithinAnObject) {
   EXPECT_TRUE(holds(state.cells, [](std::size_t) { return 12; }));
 }
 
+TEST(Resident, AViewWithGapsIsRefused) {
+  std::vector<int> cells(20);
+  const auto column = gpuc::view(cells, 4, 5).subview(gpuc::all, 2);
+  EXPECT_TRUE(
+      failsWith({"4 elements are spread over 16"}, [&] { const gpuc::resident keep{column}; }));
+}
+
 TEST(Resident, MisuseIsAnError) {
   std::vector<int> cells(10);
   std::vector<int> table(10);

@@ -220,7 +220,7 @@ TEST(AssumeDisjoint, ScattersAndKeepsItsBounds) {
   Ints cells(4);
   Ints order{2, 0, 3, 1};
   const auto out = gpuc::assume_disjoint(cells);
-  gpuc::parallel_for(4, [&](int i) { out[order[i]] = i; });
+  gpuc::parallel_for(4, [&, part = out.subview(gpuc::all)](int i) { part[order[i]] = i; });
   EXPECT_EQ(cells, (Ints{1, 3, 0, 2}));
   const auto scatter = [&] {
     gpuc::parallel_for(4, [&](int i) { gpuc::assume_disjoint(cells)[order[i]] += 10; });

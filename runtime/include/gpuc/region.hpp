@@ -265,13 +265,15 @@ public:
   explicit disjoint_view(const view<T, Rank, Layout> &data) : view<T, Rank, Layout>(data) {
     detail::mark_vouched(data.data());
   }
+
+  template <class... Slice> [[nodiscard]] auto subview(Slice... slices) const {
+    return gpuc::disjoint_view(view<T, Rank, Layout>::subview(slices...));
+  }
 };
 
 /// A view for which you vouch that items do not race. Its bounds are still checked.
 template <class Data> [[nodiscard]] auto assume_disjoint(Data &&data) {
-  using plain = decltype(view(std::forward<Data>(data)));
-  return disjoint_view<typename plain::element_type, plain::rank, typename plain::layout_type>(
-      plain(std::forward<Data>(data)));
+  return disjoint_view(view(std::forward<Data>(data)));
 }
 
 } // namespace gpuc

@@ -163,8 +163,13 @@ private:
     } else {
       static_assert(std::is_trivially_destructible_v<element>,
                     "the elements of a resident container must be flat");
-#ifdef __GPUC__
       const auto part = view(data);
+      // The gaps would come back too, over whatever the host has written there.
+      if (part.span() > part.size())
+        detail::raise("gpuc::resident: the view's %lld elements are spread over %lld; make the "
+                      "whole container resident",
+                      part.size(), part.span());
+#ifdef __GPUC__
       claims_.add(__gpuc_keep(part.data(), part.span() * sizeof(element), std::is_const_v<element>),
                   __gpuc_release);
 #endif

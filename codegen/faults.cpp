@@ -1,0 +1,57 @@
+#include "codegen/faults.h"
+
+#include "codegen/failures.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace gpuc::codegen {
+
+using namespace llvm;
+
+void failEndlessLoops(Function &function) {
+  const LoopInfo loops{DominatorTree(function)};
+  SmallVector<BasicBlock *> headers;
+  for (const Loop *loop : loops.getLoopsInPreorder())
+    if (loop->hasNoExitBlocks())
+      headers.push_back(loop->getHeader());
+  for (BasicBlock *header : headers) {
+    Instruction *first = &*header->getFirstNonPHIIt();
+    IRBuilder<> builder(first);
+    createFailure(builder,
+                  "a loop never ends, and any index that counts with it goes out of bounds; "
+                  "is an unsigned counter tested for >= 0, or a step in the wrong direction? "
+                  "The loop is");
+    changeToUnreachable(first);
+  }
+  if (!headers.empty())
+    removeUnreachableBlocks(function);
+}
+
+void checkDivisions(const KernelIr &kernel) {
+  for (Instruction *division : kernel.instructions()) {
+    if (!division->isIntDivRem() || !division->getType()->isIntegerTy() ||
+        isSafeToSpeculativelyExecute(division))
+      continue;
+    IRBuilder<> builder(division);
+    Value *divisor = division->getOperand(1);
+    Value *fails = builder.CreateIsNull(divisor);
+    if (division->getOpcode() == Instruction::SDiv || division->getOpcode() == Instruction::SRem) {
+      const unsigned bits = division->getType()->getIntegerBitWidth();
+      Value *isLeast = builder.CreateICmpEQ(division->getOperand(0),
+                                            builder.getInt(APInt::getSignedMinValue(bits)));
+      fails = builder.CreateOr(
+          fails, builder.CreateAnd(isLeast, builder.CreateICmpEQ(
+                                                divisor, builder.getInt(APInt::getAllOnes(bits)))));
+    }
+    builder.SetInsertPoint(SplitBlockAndInsertIfThen(fails, division, true));
+    builder.SetCurrentDebugLocation(division->getDebugLoc());
+    createFailure(builder, "the integer division of %lld by %lld has no result",
+                  {division->getOperand(0), divisor});
+  }
+}
+
+} // namespace gpuc::codegen

@@ -1,0 +1,15 @@
+// Turns two kinds of undefined behaviour into failures, since one would vanish and the other crash.
+#pragma once
+
+#include "codegen/kernel_ir.h"
+
+namespace gpuc::codegen {
+
+/// A loop without a way out, as when an unsigned counter is tested for `>= 0`. Its loads are dead,
+/// so no check would see them leave their buffer, and the optimiser would delete the rest.
+void failEndlessLoops(llvm::Function &function);
+
+/// An integer division by zero, or one that overflows, ends the process on a CPU.
+void checkDivisions(const KernelIr &kernel);
+
+} // namespace gpuc::codegen
