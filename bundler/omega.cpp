@@ -330,8 +330,10 @@ private:
 
 std::optional<Point> findIntegerPoint(std::vector<Row> rows, std::size_t variables,
                                       Effort &effort) {
-  const auto allowance =
-      static_cast<std::int64_t>(500'000 + 64 * variables * variables * rows.size());
+  // It also bounds the memory that the rows of all open steps take.
+  constexpr std::size_t mostAtOnce = 8'000'000;
+  const auto allowance = static_cast<std::int64_t>(
+      std::min(mostAtOnce, 500'000 + 64 * variables * variables * rows.size()));
   Effort share{allowance};
   std::optional<Point> point = Omega(variables, share).solve(rows);
   effort.spend(allowance - share.left);

@@ -64,8 +64,8 @@ public:
   explicit RaceFinder(Solver &owner)
       : solver(owner), footprint(owner.footprint), facts(owner.facts), logic(owner.logic) {}
 
-  std::optional<Finding> run(std::span<const std::size_t> accesses) {
-    effort.left = effortForKernel + effortForAccess * static_cast<std::int64_t>(accesses.size());
+  std::optional<Finding> run(std::span<const std::size_t> accesses, std::int64_t patience) {
+    effort.left = patience + effortForAccess * static_cast<std::int64_t>(accesses.size());
     std::map<std::int64_t, std::vector<std::size_t>> byMemory;
     for (const std::size_t k : accesses)
       byMemory[placeOf(footprint.accesses[k]).memory].push_back(k);
@@ -295,14 +295,14 @@ private:
   Finding finding;
 };
 
-std::optional<Finding> Solver::findRace(std::span<const std::size_t> accesses) {
-  return RaceFinder(*this).run(accesses);
+std::optional<Finding> Solver::glanceForRace(std::span<const std::size_t> accesses) {
+  return RaceFinder(*this).run(accesses, effortForKernel / 32);
 }
 
 std::optional<Finding> Solver::findRace() {
   std::vector<std::size_t> all(footprint.accesses.size());
   std::iota(all.begin(), all.end(), 0);
-  return findRace(all);
+  return RaceFinder(*this).run(all, effortForKernel);
 }
 
 } // namespace gpuc::bundler

@@ -75,9 +75,9 @@ public:
   /// Whether an access stays within `limits`, for all data.
   bool staysWithin(const Access &access, ByteRange limits);
 
-  /// Among all accesses, or among those with the given numbers.
   std::optional<Finding> findRace();
-  std::optional<Finding> findRace(std::span<const std::size_t> accesses);
+  /// Among the accesses with these numbers, and with less patience.
+  std::optional<Finding> glanceForRace(std::span<const std::size_t> accesses);
 
   /// The bytes that the items' runs fill together, or an empty range if they may leave a gap.
   ByteRange filled(const Run &run);

@@ -261,8 +261,25 @@ std::vector<Check> prepareChecks(KernelIr &kernel, const PointsTo &pointsTo, Slo
 }
 
 void insertChecks(const KernelIr &kernel, Slots &slots, ArrayRef<Check> checks) {
+  MapVector<Instruction *, SmallVector<Guard, 1>> byPlace;
   for (const Guard &guard : placeGuards(kernel, checks))
-    fail(guard, slots);
+    byPlace[guard.before].push_back(guard);
+  for (auto &[before, guards] : byPlace) {
+    // One branch for all keeps the choice among their reports out of the way that items take.
+    if (guards.size() > 1 &&
+        none_of(guards, [](const Guard &each) { return each.check->isDeferred; })) {
+      IRBuilder<> builder(before);
+      Value *any = builder.getFalse();
+      for (const Guard &guard : guards)
+        any = builder.CreateOr(guard.fails, any);
+      Instruction *rare = SplitBlockAndInsertIfThen(
+          any, before, true, MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
+      for (Guard &guard : guards)
+        guard.before = rare;
+    }
+    for (const Guard &guard : guards)
+      fail(guard, slots);
+  }
 }
 
 } // namespace gpuc::codegen

@@ -39,15 +39,18 @@ void checkDivisions(const KernelIr &kernel) {
     IRBuilder<> builder(division);
     Value *divisor = division->getOperand(1);
     Value *fails = builder.CreateIsNull(divisor);
+    Instruction *before = division;
     if (division->getOpcode() == Instruction::SDiv || division->getOpcode() == Instruction::SRem) {
-      const unsigned bits = division->getType()->getIntegerBitWidth();
-      Value *isLeast = builder.CreateICmpEQ(division->getOperand(0),
-                                            builder.getInt(APInt::getSignedMinValue(bits)));
-      fails = builder.CreateOr(
-          fails, builder.CreateAnd(isLeast, builder.CreateICmpEQ(
-                                                divisor, builder.getInt(APInt::getAllOnes(bits)))));
+      // The first test is of the divisor alone, so that it can leave a loop.
+      Value *isMinusOne =
+          builder.CreateICmpEQ(divisor, Constant::getAllOnesValue(divisor->getType()));
+      before = SplitBlockAndInsertIfThen(builder.CreateOr(fails, isMinusOne), division, false);
+      builder.SetInsertPoint(before);
+      Value *least =
+          builder.getInt(APInt::getSignedMinValue(divisor->getType()->getIntegerBitWidth()));
+      fails = builder.CreateOr(fails, builder.CreateICmpEQ(division->getOperand(0), least));
     }
-    builder.SetInsertPoint(SplitBlockAndInsertIfThen(fails, division, true));
+    builder.SetInsertPoint(SplitBlockAndInsertIfThen(fails, before, true));
     builder.SetCurrentDebugLocation(division->getDebugLoc());
     createFailure(builder, "the integer division of %lld by %lld has no result",
                   {division->getOperand(0), divisor});

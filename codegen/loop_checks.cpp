@@ -5,6 +5,7 @@
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 namespace gpuc::codegen {
@@ -65,6 +66,7 @@ public:
       guards.push_back(
           {before, builder.CreateAnd(runs, builder.CreateIsNull(check.limit)), &check});
       checkLargest(check, *loop);
+      keepLoadsTogether(*loop);
     }
     return true;
   }
@@ -98,19 +100,32 @@ private:
     return entry->second;
   }
 
+  /// ptxas aims for 32 registers. With the clamp's few more, it then waits for each load in turn,
+  /// and a sparse product takes twice as long. A launch bound frees it from that aim, and a fixed
+  /// unrolling keeps it from spending the freedom on rows that are too short to gain.
+  static void keepLoadsTogether(Loop &loop) {
+    constexpr std::size_t mostInstructions = 80;
+    Function &function = *loop.getHeader()->getParent();
+    std::size_t size = 0;
+    for (const BasicBlock *block : loop.blocks())
+      size += block->size();
+    if (!function.getParent()->getTargetTriple().isNVPTX() || size > mostInstructions)
+      return;
+    function.addFnAttr("nvvm.minctasm", "1");
+    if (hasUnrollTransformation(&loop) == TM_Unspecified)
+      addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", 4);
+  }
+
   void checkEnds(IRBuilderBase &builder, const Check &check, Value *runs, Value *first,
                  std::int64_t step, Value *lastRound) {
-    // Of a loop that is longer than any buffer, enough is taken to be outside.
-    lastRound = builder.CreateBinaryIntrinsic(Intrinsic::umin, lastRound, check.limit);
-    Value *last = builder.CreateAdd(first, builder.CreateMul(lastRound, builder.getInt64(step)));
-    Value *startsOutside = builder.CreateICmpUGE(first, check.limit);
-    Value *fails = builder.CreateOr(startsOutside, builder.CreateICmpUGE(last, check.limit));
-    // The report names the first position that is outside.
     Value *room =
         step > 0 ? builder.CreateSub(builder.CreateSub(check.limit, builder.getInt64(1)), first)
                  : first;
-    Value *rounds = builder.CreateAdd(builder.CreateUDiv(room, builder.getInt64(std::abs(step))),
-                                      builder.getInt64(1));
+    Value *lastInside = builder.CreateUDiv(room, builder.getInt64(std::abs(step)));
+    Value *startsOutside = builder.CreateICmpUGE(first, check.limit);
+    Value *fails = builder.CreateOr(startsOutside, builder.CreateICmpUGT(lastRound, lastInside));
+    // The report names the first position that is outside.
+    Value *rounds = builder.CreateAdd(lastInside, builder.getInt64(1));
     Value *outside = builder.CreateAdd(first, builder.CreateMul(rounds, builder.getInt64(step)));
     guards.push_back({&*builder.GetInsertPoint(), builder.CreateLogicalAnd(runs, fails), &check,
                       builder.CreateSelect(startsOutside, first, outside)});

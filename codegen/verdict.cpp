@@ -72,7 +72,8 @@ public:
     for (const auto &[region, all] : byRegion) {
       if (none_of(all, [&](std::size_t k) { return draft.accesses[k].writes; }))
         continue;
-      const std::optional<Finding> first = trial(samples.front(), 0, false).solver->findRace(all);
+      const std::optional<Finding> first =
+          trial(samples.front(), 0, false).solver->glanceForRace(all);
       std::optional<Finding> finding =
           first && first->kind == Finding::Kind::TooManyForms ? first : findCertainRace(all);
       if (!finding && any_of(all, [&](std::size_t k) { return isAtLarge(k); }))
@@ -89,7 +90,8 @@ private:
   }
 
   std::optional<Finding> find(Finding::Kind kind, Trial &launch, ArrayRef<std::size_t> accesses) {
-    std::optional<Finding> finding = launch.solver->findRace({accesses.data(), accesses.size()});
+    std::optional<Finding> finding =
+        launch.solver->glanceForRace({accesses.data(), accesses.size()});
     return finding && finding->kind == kind ? finding : std::nullopt;
   }
 
