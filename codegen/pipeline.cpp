@@ -116,10 +116,9 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   // The parameters are final.
 
   buildGroup(kernel, descriptor, group);
-  std::vector<bundler::Run> streams;
-  for (const Stream &stream : group.streams)
-    streams.push_back(stream.run);
-  descriptor.footprint = footprint.describe(std::move(runs.covers), std::move(streams));
+  const auto streams = map_range(group.streams, std::mem_fn(&Stream::run));
+  descriptor.footprint =
+      footprint.describe(std::move(runs.covers), {streams.begin(), streams.end()});
   descriptor.itemsPerThread = group.items;
   descriptor.hasFastVariant = group.function || !isTooLarge;
   for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General})

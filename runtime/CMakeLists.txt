@@ -10,6 +10,7 @@ add_library(
   entry_points.cpp
   gpu_device.cpp
   launcher.cpp
+  launcher_copies.cpp
   outcome.cpp
   pool.cpp
   race_watch.cpp

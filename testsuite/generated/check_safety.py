@@ -50,6 +50,7 @@ def check_batch(
     numbers = range(first, min(first + options.batch, options.first + options.kernels))
     kernels = [KernelMaker(options.seed, number).make() for number in numbers]
     launches = [make_launch(options.seed, k, n) for k in kernels for n in range(options.launches)]
+    launches = [launch for launch in launches if launch.fits()]
     batch = Batch(compiler, options.work / f"seed{options.seed}-{first}", kernels)
     optimise = (first - options.first) // options.batch % options.optimise_every == 0
     try:

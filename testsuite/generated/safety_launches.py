@@ -11,6 +11,8 @@ from safety_kernels import BUFFERS, Kernel
 # `h` is a CapturedArray of safety_launch.h, and the mask is longer than any axis.
 FIXED_SIZES = {"h": 48, "m": 512}
 LONGEST_SHIFT = 4096
+# As in safety_runner.cpp.
+CAPACITY = 4096
 
 
 @dataclass
@@ -47,6 +49,10 @@ class Launch:
             written = name in self.kernel.written
             words += [BUFFERS.index(place.host), place.shift, place.fitted, place.size, written]
         return " ".join(str(int(word)) for word in words) + "\n"
+
+    def fits(self) -> bool:
+        """Whether the runner has room for its buffers."""
+        return all(place.size <= CAPACITY for place in self.placements.values())
 
     def describe(self, sizes: list[int]) -> str:
         axes = zip(self.kernel.axes, self.ranges())

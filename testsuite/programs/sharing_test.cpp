@@ -170,8 +170,9 @@ TYPED_TEST(Atomics, AHistogramWithItsExtremes) {
   std::array<T, 3> results{100, 100, 20'000};
   gpuc::parallel_for(data.size(), [&](int i) {
     gpuc::atomic_add(bins[data[i] % 7], 2);
-    gpuc::atomic_min(results[0], static_cast<T>(data[i] + lowest));
-    gpuc::atomic_max(results[1], static_cast<T>(data[i] + lowest));
+    const int value = data[i] + lowest;
+    gpuc::atomic_min(results[0], static_cast<T>(value));
+    gpuc::atomic_max(results[1], static_cast<T>(value));
     gpuc::atomic_sub(results[2], 1);
   });
   EXPECT_TRUE(holds(bins, [](int k) { return k < 4 ? 2858 : 2856; }));

@@ -61,8 +61,8 @@ template <class Offsets> auto segments(const Offsets &offsets) {
   static_assert(detail::is_integer<std::decay_t<decltype(*std::begin(offsets))>>,
                 "gpuc::segments takes a list of integers");
   std::vector<std::int64_t> ends;
-  for (const auto offset : offsets)
-    ends.push_back(detail::to_bound(offset));
+  std::transform(std::begin(offsets), std::end(offsets), std::back_inserter(ends),
+                 [](auto offset) { return detail::to_bound(offset); });
   const std::size_t count = ends.empty() ? 0 : ends.size() - 1;
   return parts(count, [ends = std::move(ends)](std::int64_t i) {
     return range(ends[static_cast<std::size_t>(i)], ends[static_cast<std::size_t>(i) + 1]);
