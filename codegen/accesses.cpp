@@ -66,7 +66,7 @@ SmallVector<Access, 2> accessesOf(Instruction &instruction) {
     const auto *length = dyn_cast<ConstantInt>(fill->getLength());
     if (length && length->isZero())
       return {};
-    const std::int64_t bytes = length ? length->getSExtValue() : 0;
+    const std::int64_t bytes = length && length->getValue().isIntN(48) ? length->getSExtValue() : 0;
     SmallVector<Access, 2> accesses{
         {fill, &fill->getRawDestUse(), bytes, false, true, !fill->isVolatile()}};
     if (auto *copy = dyn_cast<MemTransferInst>(fill))

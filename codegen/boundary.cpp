@@ -62,12 +62,30 @@ private:
     refuse(instruction, leaf, "the kernel writes " + quoted(leaf) + ", which " + why);
   }
 
+  void refuseOverrun(const Instruction &instruction, const Target &target) {
+    const std::int64_t first = target.reach.empty() ? target.offset : target.reach.begin;
+    Leaf array = pointsTo.regions[target.region].pointer;
+    pointsTo.forEachLeaf(target.region, {first, first + 1},
+                         [&](const Leaf &leaf) { array = leaf; });
+    if (target.isPastEnd)
+      array.path.resize(std::min(array.path.size(), array.path.rfind("[0]")));
+    refuse(instruction, array,
+           "a constant index is out of bounds of " + quoted(array) +
+               "; check the index, and the ends of the loops around it");
+  }
+
   void check(const Access &access) {
     const Instruction &instruction = *access.instruction;
     const Targets targets = pointsTo.of(*access.pointer);
+    const auto isOutside = [&](const Target &target) {
+      return target.isPastEnd || (target.isOverrun && access.bytes != 0);
+    };
+    if (!targets.empty() && all_of(targets, isOutside))
+      return refuseOverrun(instruction, targets.front());
     for (const Target &target : targets) {
       const Region &region = pointsTo.regions[target.region];
-      if (target.isPastEnd)
+      // The bounds check keeps it to the other targets.
+      if (isOutside(target))
         continue;
       if (region.kind == Kind::Unknown)
         boundary.unknownAccesses.push_back(&instruction);

@@ -1,16 +1,38 @@
 #include "codegen/faults.h"
 
+#include "codegen/accesses.h"
 #include "codegen/failures.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 namespace gpuc::codegen {
 
 using namespace llvm;
+
+void checkNullPointers(Function &function) {
+  std::vector<std::pair<Instruction *, Value *>> suspects;
+  for (Instruction &instruction : instructions(function)) {
+    for (const Access &access : accessesOf(instruction)) {
+      Value *start = getUnderlyingObject(access.pointer->get(), 0);
+      SmallVector<const Value *> sources;
+      getUnderlyingObjects(start, sources, nullptr, 0);
+      // A copy of no bytes, and a string for `printf`, may be null.
+      if (access.bytes != 0 && any_of(sources, IsaPred<ConstantPointerNull>))
+        suspects.emplace_back(&instruction, start);
+    }
+  }
+  for (const auto &[access, start] : suspects) {
+    IRBuilder<> builder(access);
+    builder.SetInsertPoint(SplitBlockAndInsertIfThen(builder.CreateIsNull(start), access, true));
+    builder.SetCurrentDebugLocation(access->getDebugLoc());
+    createFailure(builder, "the kernel used a null pointer");
+  }
+}
 
 void failEndlessLoops(Function &function) {
   const LoopInfo loops{DominatorTree(function)};

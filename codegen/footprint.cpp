@@ -133,6 +133,7 @@ void Footprint::addAccess(Walker &walker, RegionId region, const Touch &touch, S
   bundler::Access &formula = reach.formula;
   formula.isAtomic = access.instruction->isAtomic();
   nameElements(formula, span, reach.isExact);
+  erase_if(targets, [](const Target &target) { return target.isPastEnd || target.isOverrun; });
   // In an array whose elements hold pointers, each element is a target of its own.
   std::int64_t step = 0;
   for (const Target &target : targets)
@@ -166,11 +167,12 @@ void Footprint::addSubscript(Walker &walker, CallBase &marker) {
   const auto argument = [&](PartArgument which) {
     return walker.integer(marker.getArgOperandUse(static_cast<unsigned>(which)));
   };
+  std::vector<TermId> indices;
   const auto isOwnIndex = [&](PartArgument which) {
     const Terms::Sum sum = terms.unwrapped(argument(which));
     if (sum.constant != 0 || sum.parts.size() != 1 || sum.parts.begin()->second != 1)
       return false;
-    const Term::Kind kind = terms.all()[sum.parts.begin()->first].kind;
+    const Term::Kind kind = terms.all()[indices.emplace_back(sum.parts.begin()->first)].kind;
     return kind == Term::Kind::Index || kind == Term::Kind::Listed;
   };
   const Targets targets = pointsTo.of(argumentOf(marker, PartArgument::First));
@@ -178,10 +180,13 @@ void Footprint::addSubscript(Walker &walker, CallBase &marker) {
     return kernel.refuse(marker, "cannot tell which region this is; make each region before the "
                                  "launch, and name it in the kernel");
   const RegionId region = targets.front().region;
-  if (!isOwnIndex(PartArgument::Row) || !isOwnIndex(PartArgument::Column))
-    return kernel.refuse(marker, "the region '" + pointsTo.regions[region].pointer.path +
-                                     "' may be subscripted only with the item's own index; to "
-                                     "read other parts, write the results to a second buffer");
+  // An item has one part of each region, which its accesses are checked against.
+  if (!isOwnIndex(PartArgument::Row) || !isOwnIndex(PartArgument::Column) ||
+      subscripts.try_emplace(region, indices).first->second != indices)
+    return kernel.refuse(
+        marker, "the region '" + pointsTo.regions[region].pointer.path +
+                    "' may be subscripted only with the item's own index, and always the same one; "
+                    "read other parts through the container, and write to a second buffer");
   if (!slots.placements[region].isWritten())
     return;
   Reach reach{{.instruction = &marker},

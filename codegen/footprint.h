@@ -60,6 +60,7 @@ private:
   Slots &slots;
   Targets vouched;
   std::set<RegionId> divided;
+  std::map<RegionId, std::vector<TermId>> subscripts;
   std::vector<std::string> texts;
   std::map<std::string, std::uint32_t> textNumbers;
 };

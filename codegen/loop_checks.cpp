@@ -18,7 +18,7 @@ public:
   Placer(Function &function, ArrayRef<Check> checks, std::vector<Guard> &output)
       : loops(function), expander(loops.evolution, "check", false), guards(output) {
     for (const Check &check : checks)
-      checked.insert(check.access.instruction);
+      checked[check.access.instruction] = &check;
     for (Loop *loop : loops.info.getLoopsInPreorder())
       if (loop->isLoopSimplifyForm())
         hoistBound(*loop);
@@ -73,13 +73,21 @@ public:
 
 private:
   /// `k < rowStart[i + 1]` is loaded anew in each iteration, which hides the length of the loop.
-  static void hoistBound(Loop &loop) {
+  void hoistBound(Loop &loop) {
     const bool writes = any_of(loop.blocks(), [](const BasicBlock *block) {
       return any_of(*block, std::mem_fn(&Instruction::mayHaveSideEffects));
     });
+    // Its check goes with it.
+    const auto mayMove = [&](const Instruction &load) {
+      const Check *check = checked.lookup(&load);
+      return !writes &&
+             (!check || all_of(std::array<Value *, 3>{check->fails, check->position, check->bytes},
+                               [&](Value *each) { return loop.isLoopInvariant(each); }));
+    };
     for (Instruction &instruction : make_early_inc_range(*loop.getHeader()))
       if (!isa<PHINode>(instruction) && loop.hasLoopInvariantOperands(&instruction) &&
-          (isa<LoadInst>(instruction) ? !writes : isSafeToSpeculativelyExecute(&instruction)))
+          (isa<LoadInst>(instruction) ? mayMove(instruction)
+                                      : isSafeToSpeculativelyExecute(&instruction)))
         instruction.moveBefore(loop.getLoopPreheader()->getTerminator()->getIterator());
   }
 
@@ -158,8 +166,9 @@ private:
     if (!loops.dominators.dominates(load->getParent(), loop.getExitingBlock()))
       largest = soFar;
     Instruction *&after = exits[&loop];
+    // The guards' place is an instruction of their own, which nothing will hoist.
     if (!after)
-      after = &*loop.getExitBlock()->getFirstInsertionPt();
+      after = new FreezeInst(largest, "", loop.getExitBlock()->getFirstInsertionPt());
     builder.SetInsertPoint(after);
     guards.push_back({after, builder.CreateICmpUGT(largest, highest), &check,
                       builder.CreateSExt(largest, builder.getInt64Ty())});
@@ -168,7 +177,7 @@ private:
   Loops loops;
   SCEVExpander expander;
   std::vector<Guard> &guards;
-  SmallPtrSet<const Instruction *, 32> checked;
+  DenseMap<const Instruction *, const Check *> checked;
   DenseMap<const Loop *, bool> verdicts;
   DenseMap<const Loop *, Instruction *> exits;
 };

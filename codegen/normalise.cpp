@@ -136,6 +136,7 @@ Error normalise(Module &module, ArrayRef<Function *> roots, const DeviceLibrary 
   for (Function *function : reachableFunctions(roots)) {
     lowerConstantIntrinsics(*function, TargetLibraryInfo(noLibrary), nullptr);
     exposeAccesses(*function);
+    checkNullPointers(*function);
     passes.simplify(*function);
     unrollTableLoops(*function, passes);
     if (any_of(function->getEntryBlock(), IsaPred<AllocaInst>))

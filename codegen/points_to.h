@@ -52,8 +52,11 @@ struct Target {
   std::int64_t offset = 0;
   std::int64_t stride = 0;
   Span reach;
-  /// It points past an array of elements with pointers, which `reach` then gives.
+  /// It points past an array of elements with pointers, which `reach` then gives. Without a reach,
+  /// it has gone further, and `offset` is the array's start.
   bool isPastEnd = false;
+  /// Constant steps have taken it to the end of the flat array `reach`, or beyond.
+  bool isOverrun = false;
 
   auto operator<=>(const Target &) const = default;
 

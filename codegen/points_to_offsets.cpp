@@ -12,6 +12,8 @@ using namespace llvm;
 
 constexpr Span anywhere{-(std::int64_t{1} << 48), std::int64_t{1} << 48};
 
+Target strayedFrom(RegionId region, Span array) { return {region, array.begin, 0, {}, true}; }
+
 } // namespace
 
 Span Target::touched(std::int64_t bytes) const {
@@ -37,6 +39,7 @@ Target PointsTo::blurred(Target target, std::int64_t stride) const {
     return target;
   if (target.reach.empty() || target.isPastEnd)
     return startOf(unknown);
+  target.isOverrun = false;
   target.stride = std::gcd(target.stride, stride);
   target.offset = (target.offset % target.stride + target.stride) % target.stride;
   return target;
@@ -44,7 +47,11 @@ Target PointsTo::blurred(Target target, std::int64_t stride) const {
 
 void PointsTo::selectField(Target target, std::int64_t distance, Targets &results) const {
   if (target.isPastEnd)
-    return;
+    return results.push_back(target.reach.empty() ? target
+                                                  : strayedFrom(target.region, target.reach));
+  if (target.isOverrun && distance >= 0)
+    return results.push_back(target);
+  target.isOverrun = false;
   target.offset += distance;
   if (target.stride == 0 && regions[target.region].kind == Region::Kind::Object) {
     // An offset outside the object is an error if it is used, and must not grow without end.
@@ -65,9 +72,8 @@ void PointsTo::addBytes(Target target, std::int64_t distance, Targets &results) 
   if (std::abs(distance) == 1 && !before.empty() && !target.isPastEnd &&
       (offset < before.begin || offset > before.end))
     return results.push_back(blurred(target, 1));
-  const std::size_t count = results.size();
   selectField(target, distance, results);
-  if (results.size() == count || target.stride != 0 || before.empty())
+  if (target.isPastEnd || results.back().isOverrun || target.stride != 0 || before.empty())
     return;
   Span &reach = results.back().reach;
   if (before.contains(offset))
@@ -80,6 +86,9 @@ void PointsTo::addBytes(Target target, std::int64_t distance, Targets &results) 
 /// instruction names its type.
 void PointsTo::step(Target target, std::int64_t size, std::optional<std::int64_t> index,
                     std::int64_t arrayBytes, Targets &results) const {
+  if ((target.isPastEnd && target.reach.empty()) || (target.isOverrun && index > 0))
+    return results.push_back(target);
+  target.isOverrun = false;
   const bool isHost = regions[target.region].kind == Region::Kind::Object;
   const bool isExact = target.stride == 0;
   const Span array = !isHost || !isExact ? Span{}
@@ -91,6 +100,8 @@ void PointsTo::step(Target target, std::int64_t size, std::optional<std::int64_t
         results.push_back({target.region, offset, 0, layoutOf(target.region).flatAround(offset)});
       else if (offset == array.end)
         results.push_back({target.region, offset, 0, array, true});
+      else
+        results.push_back(strayedFrom(target.region, array));
     };
     if (index)
       reachElement(target.offset + *index * size);
@@ -101,7 +112,7 @@ void PointsTo::step(Target target, std::int64_t size, std::optional<std::int64_t
     return;
   }
 
-  if (index && (size == 1 || target.reach.empty()))
+  if (index && ((size == 1 && arrayBytes == 0) || target.reach.empty()))
     return addBytes(target, *index * size, results);
   if (isExact && arrayBytes != 0) {
     const Span named{target.offset, target.offset + arrayBytes};
@@ -112,6 +123,7 @@ void PointsTo::step(Target target, std::int64_t size, std::optional<std::int64_t
   target.offset += index.value_or(0) * size;
   const bool staysExact =
       index && target.reach.begin <= target.offset && target.offset <= target.reach.end;
+  target.isOverrun = isHost && isExact && staysExact && target.offset == target.reach.end;
   results.push_back(blurred(target, staysExact          ? target.stride
                                     : index && !isExact ? target.stride
                                                         : size));

@@ -170,7 +170,10 @@ std::optional<TermId> Walker::lookUp(const LoadInst &load) {
   const std::optional<SlotKind> kind = slotKindFor(*load.getType());
   if (targets.size() != 1 || !kind || !kernel.isRoot(&function))
     return std::nullopt;
-  const auto [region, start, step, reach, isPastEnd] = targets.front();
+  const RegionId region = targets.front().region;
+  const std::int64_t start = targets.front().offset;
+  const std::int64_t step = targets.front().stride;
+  const Span reach = targets.front().reach;
   const std::int64_t bytes = abiRow(*kind).bytes;
   if (pointsTo.regions[region].kind != Region::Kind::Object ||
       slots.placements[region].kind != Placement::Kind::Block || step < bytes ||

@@ -82,6 +82,26 @@ TEST_F(Bounds, ADivisionByZeroIsNoCrash) {
   x[0] = 1;
 }
 
+TEST_F(Bounds, ANullPointer) {
+  const auto fill = [&](bool tests) {
+    gpuc::parallel_for(15, [&](int i) {
+      int *row = i < 10 ? &y[10 * i] : nullptr;
+      for (int k = 0; k < n / 10 && (row || !tests); ++k)
+        row[k] = i;
+    });
+  };
+  fill(true);
+  EXPECT_EQ(y[99], 9);
+  EXPECT_TRUE(failsWith({"null pointer"}, [&] { fill(false); }));
+}
+
+TEST_F(Bounds, AnArrayOfOneVector) {
+  const std::array<Ints, 1> fields{x};
+  EXPECT_TRUE(failsWith({"out of bounds of 'fields"}, [&] {
+    gpuc::parallel_for(2, [&](int i) { y[i] = fields[order[i]][0]; });
+  }));
+}
+
 TEST_F(Bounds, Gathers) {
   for (const int wrong : {100, -1, std::numeric_limits<int>::min()}) {
     order[41] = wrong;

@@ -122,6 +122,20 @@ TEST(Region, Tiles) {
   EXPECT_TRUE(failsWith({"out of bounds of the item's part of 'blocks'"}, [&] { fill(1); }));
 }
 
+TEST(Region, ATilesElementAsALoopsBound) {
+  Ints cells{2, 0, 1, 0, 5, 6, 7, 8};
+  const gpuc::region blocks(gpuc::view(cells, 2, 4), gpuc::tiles(2, 2));
+  EXPECT_EQ(gpuc::reduce(blocks.space(), 0, std::plus<>{},
+                         [&](int j, int i) {
+                           const auto tile = blocks(j, i);
+                           int sum = 0;
+                           for (int k = 0; k < tile(0, 0); ++k)
+                             sum += tile(1, k);
+                           return sum;
+                         }),
+            18);
+}
+
 TEST(Region, AStrategyIsVerifiedByEnumeration) {
   Ints cells(10);
   const auto triangle = [](int extra) {
