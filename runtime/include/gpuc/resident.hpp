@@ -144,7 +144,7 @@ private:
   template <class Owner, std::enable_if_t<detail::has_buffers<Owner>, int> = 0>
   void keep(Owner &&owner) {
     static_assert(std::is_lvalue_reference_v<Owner>, "a temporary cannot be made resident");
-    detail::buffers::for_each(owner, [this](const auto &buffer) { keep(buffer); });
+    detail::buffers::for_each(owner, [this](const auto &buffer) { this->keep(buffer); });
   }
 
   template <class Data, std::enable_if_t<!detail::has_buffers<Data>, int> = 0>
