@@ -27,7 +27,7 @@ public:
 
   /// For a `gpuc::region`, those of the part that the item has taken last.
   Limits limitsOf(llvm::IRBuilderBase &builder, RegionId region, Slots::Need need);
-  /// The marker of the part that starts at `pointer`, if it has run by the time of `access`.
+  /// The marker of the part that starts at `pointer`, if there is one in the same block.
   [[nodiscard]] const llvm::CallBase *partAt(const llvm::Value *pointer) const;
   static Limits limitsOf(llvm::IRBuilderBase &builder, const llvm::CallBase &part);
   /// Whether `pointer` is the very start of a region that is not divided into parts.

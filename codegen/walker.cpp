@@ -15,7 +15,6 @@ namespace {
 using namespace llvm;
 using bundler::Slot;
 
-constexpr unsigned deepestRecursion = 400;
 constexpr unsigned firstIndex = 2;
 
 bool isFollowed(const Value *value) {

@@ -39,6 +39,8 @@ public:
 private:
   using Kind = Terms::Kind;
 
+  static constexpr unsigned deepestRecursion = 400;
+
   /// What is added to a loop's variable in each iteration.
   struct Step {
     /// Without it, some constant between the next two.

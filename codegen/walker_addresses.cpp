@@ -61,7 +61,6 @@ Walker::Address Walker::addressOf(const Value *pointer, RegionId region) {
   };
   if (loopHeadedBy(pointer))
     addresses[{pointer, region}] = unknown();
-  constexpr unsigned deepestRecursion = 400;
   const auto *instruction = dyn_cast<Instruction>(pointer);
   const SaveAndRestore deeper(recursion, recursion + 1);
   const std::optional<Address> derived = instruction && recursion < deepestRecursion
