@@ -1,5 +1,6 @@
 // The functions that compiled programs call. They are the runtime's only visible symbols, so that a
 // process in which several libraries have linked it still uses a single copy.
+#include "bundler/deferral.h"
 #include "runtime/runtime.h"
 #include "runtime/watch.h"
 
@@ -52,6 +53,21 @@ void __gpuc_launch(void *kernel, const void *closure, const gpuc::range *axes, v
   const watch::Pause pause;
   Runtime::get().launch(*static_cast<KernelRecord *>(kernel), closure, axes, result);
 }
+
+void __gpuc_launch_deferred(void *kernel, const void *closure, const gpuc::range *axes,
+                            void *result) {
+  __gpuc_launch(kernel, closure, axes, result);
+}
+
+gpuc::bundler::DeferredWindow *__gpuc_deferred_window() noexcept {
+  static thread_local gpuc::bundler::DeferredWindow window{};
+  return &window;
+}
+
+void __gpuc_touch(const void *, std::size_t, int) noexcept {}
+void __gpuc_flush() noexcept {}
+void __gpuc_touch_or_throw(const void *, std::size_t, int) {}
+void __gpuc_flush_or_throw() {}
 
 void __gpuc_refuse(void *kernel, const char *cause) {
   if (auto *other = elsewhere<__gpuc_refuse>(__func__))

@@ -1,0 +1,55 @@
+// What the host pass that defers copy-back may ask of the runtime. Stored objects depend on it.
+//
+// A deferred launch leaves its buffers on the device as *automatic copies*, which belong to the
+// calling thread. Until that thread flushes, it must announce each of its own accesses to memory,
+// and must neither free memory nor synchronise with another thread. That includes the accesses of
+// the functions of `buffer_traits`, which a launch calls.
+//
+// Nothing on the calling thread's stack is ever deferred, so a frame may end without notice. The
+// runtime's own reads and writes (the closure, values, a reduction's result) need no announcement.
+// Every other entry point is right while copies are deferred. On a device that works in place,
+// nothing is deferred and the window stays empty.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace gpuc {
+struct range;
+} // namespace gpuc
+
+namespace gpuc::bundler {
+
+/// The hull of a thread's automatic copies. Both ends are 0 while it has none. An access that lies
+/// outside needs no `__gpuc_touch`, and an empty window no `__gpuc_flush`. Any call of the runtime
+/// may change it.
+struct DeferredWindow {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+};
+
+} // namespace gpuc::bundler
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// As `__gpuc_launch`, but what the kernel writes is not brought back. It throws its own errors,
+/// and has flushed if it does.
+void __gpuc_launch_deferred(void *kernel, const void *closure, const gpuc::range *axes,
+                            void *result);
+
+/// The calling thread's. The address is the same for the thread's life.
+gpuc::bundler::DeferredWindow *__gpuc_deferred_window() noexcept;
+
+/// The host is about to read a range or, if `writes` is not 0, to write any or all of it. These two
+/// keep `errno`. If a copy fails again and again, they end the process with a message.
+void __gpuc_touch(const void *begin, std::size_t bytes, int writes) noexcept;
+/// Brings back all that the thread has deferred, and forgets its automatic copies.
+void __gpuc_flush() noexcept;
+
+/// The same, but a failed copy is a `gpuc::error`. The thread then has no automatic copies, and
+/// what its deferred kernels have written is unspecified.
+void __gpuc_touch_or_throw(const void *begin, std::size_t bytes, int writes);
+void __gpuc_flush_or_throw();
+}
+#pragma GCC visibility pop
