@@ -3,7 +3,7 @@ add_executable(
   compile.cpp
   device_job.cpp
   doctor.cpp
-  host_checks.cpp
+  host_passes.cpp
   inspect.cpp
   join.cpp
   main.cpp

@@ -5,7 +5,7 @@
 #include "codegen/embed.h"
 #include "codegen/pipeline.h"
 #include "driver/device_job.h"
-#include "driver/host_checks.h"
+#include "driver/host_passes.h"
 #include "driver/remarks.h"
 #include "frontend/diagnostics.h"
 #include "frontend/host_pass.h"
@@ -153,8 +153,6 @@ int compile(ArrayRef<const char *> arguments) {
   auto invocation = std::make_shared<clang::CompilerInvocation>();
   const bool understood = clang::CompilerInvocation::CreateFromArgs(
       *invocation, arguments, earlyEngine, Installation::get().executable.c_str());
-  if (options.watches)
-    addHostChecks(*invocation);
 
   auto compiler = std::make_unique<clang::CompilerInstance>(std::move(invocation));
   compiler->getPCHContainerOperations()->registerWriter(
@@ -164,6 +162,7 @@ int compile(ArrayRef<const char *> arguments) {
   compiler->createVirtualFileSystem(vfs::getRealFileSystem(), &early);
   compiler->createDiagnostics();
   early.FlushDiagnostics(compiler->getDiagnostics());
+  addHostPasses(*compiler, options);
 
   const bool succeeded = understood && frontend::runHostPass(*compiler, offload);
   if (compiler->getFrontendOpts().DisableFree)

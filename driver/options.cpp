@@ -32,9 +32,10 @@ struct Switch {
   bool OffloadOptions::*value;
 };
 
-constexpr std::array<Switch, 3> switches{{
+constexpr std::array<Switch, 4> switches{{
     {"-fgpuc-bounds", "-fno-gpuc-bounds", &OffloadOptions::checksBounds},
     {"-fgpuc-check", "-fno-gpuc-check", &OffloadOptions::watches},
+    {"-fgpuc-defer", "-fno-gpuc-defer", &OffloadOptions::defers},
     {"-Rgpuc", "-Rno-gpuc", &OffloadOptions::remarks},
 }};
 
@@ -85,8 +86,10 @@ the CPU. It takes clang++'s options (see 'clang++ --help'), and these:
   -fno-gpuc-bounds            Drop the bounds checks inside kernels. Those at launch remain.
   -fgpuc-check                Watch for what cannot be proved: races under gpuc::assume_disjoint, on
                               the CPU, and the host's use of resident data. It is slow.
+  -fno-gpuc-defer             Copy data back after every launch, as at -O0.
   -Rgpuc                      For each kernel, say what moves, what is checked when, and how many
-                              registers it takes.
+                              registers it takes; for each loop of launches, what stays on the
+                              device, or which line prevents it.
   -###                        Print the plan, and run nothing.
   -save-temps[=obj]           Keep each target's IR, PTX and code objects, in the current folder or
                               beside the output.

@@ -19,6 +19,8 @@ struct OffloadOptions {
   bool checksBounds = true;
   /// `-fgpuc-check`: what cannot be proved is watched at run time.
   bool watches = false;
+  /// Whether data stays on the device from one launch to the next.
+  bool defers = true;
   bool remarks = false;
 
   /// For `gpuc -cc1`, which takes them before Clang's.

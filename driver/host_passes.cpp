@@ -1,12 +1,13 @@
-#include "driver/host_checks.h"
+#include "driver/host_passes.h"
 
 #include "codegen/host_watch.h"
 
-#include <clang/Frontend/CompilerInvocation.h>
+#include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/HeaderSearchOptions.h>
 #include <llvm/Support/Path.h>
 
 namespace gpuc::driver {
+namespace {
 
 void addHostChecks(clang::CompilerInvocation &invocation) {
   clang::CodeGenOptions &options = invocation.getCodeGenOpts();
@@ -26,6 +27,13 @@ void addHostChecks(clang::CompilerInvocation &invocation) {
   }
   options.PassBuilderCallbacks.emplace_back(
       [systemFolders](llvm::PassBuilder &builder) { codegen::watchHost(builder, systemFolders); });
+}
+
+} // namespace
+
+void addHostPasses(clang::CompilerInstance &compiler, const OffloadOptions &options) {
+  if (options.watches)
+    addHostChecks(compiler.getInvocation());
 }
 
 } // namespace gpuc::driver
