@@ -8,11 +8,15 @@ add_library(
   cpu_device.cpp
   device.cpp
   entry_points.cpp
+  gpu_card.cpp
+  gpu_controls.cpp
   gpu_device.cpp
   launcher.cpp
   launcher_copies.cpp
   outcome.cpp
   pool.cpp
+  process.cpp
+  profiler.cpp
   race_watch.cpp
   ranges.cpp
   report.cpp

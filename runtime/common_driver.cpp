@@ -11,6 +11,8 @@ namespace {
 
 /// The stream neither waits for the program's own default stream nor holds it up.
 constexpr unsigned nonBlockingStream = 1;
+constexpr unsigned portableHostMemory = 1;
+constexpr unsigned untimedEvent = 2;
 constexpr int stackLimit = 0;
 
 std::string describeShortage(const std::string &title, int count) {
@@ -34,6 +36,17 @@ CommonDriver::CommonDriver(const Dialect &dialect, const VendorLibrary &library)
           .download{library, dialect.download},
           .createStream{library, dialect.createStream},
           .synchronize{library, dialect.synchronize},
+          .releaseHost{library, dialect.releaseHost},
+          .destroyStream{library, dialect.destroyStream},
+          .synchronizeCard{library, dialect.synchronizeCard},
+          .createEvent{library, dialect.createEvent},
+          .destroyEvent{library, dialect.destroyEvent},
+          .record{library, dialect.record},
+          .orderAfter{library, dialect.orderAfter},
+          .queryEvent{library, dialect.queryEvent},
+          .waitForEvent{library, dialect.waitForEvent},
+          .timeEvents{library, dialect.timeEvents},
+          .unloadModule{library, dialect.unloadModule},
           .findFunction{library, dialect.findFunction},
           .getLimit{library, dialect.getLimit},
           .setLimit{library, dialect.setLimit},
@@ -57,7 +70,7 @@ Probe CommonDriver::probe(const Dialect &dialect, const std::vector<std::string>
       return {nullptr, describeShortage(dialect.title, count), false};
     driver->card = driver->choose(ordinal);
     driver->card.name = dialect.prefix + (":" + std::to_string(ordinal));
-    return {std::move(driver), {}, true};
+    return {std::move(driver), {}, true, count};
   } catch (const error &problem) {
     return {nullptr, problem.what(), true};
   }
@@ -80,13 +93,7 @@ void CommonDriver::fail(const char *function, int status, const std::string &det
               explain(status) + (detail.empty() ? "" : ": " + detail));
 }
 
-void CommonDriver::enter() {
-  if (!stream)
-    own = createBinding();
-  callers = currentBinding();
-  if (!stream)
-    checkOnCard(api.createStream, &stream, nonBlockingStream);
-}
+void CommonDriver::open() { own = createBinding(); }
 
 GpuDriver::Memory CommonDriver::memory() {
   Memory memory;
@@ -110,25 +117,78 @@ void CommonDriver::release(void *device) {
     fail(api.release.name(), status);
 }
 
-GpuDriver::Mapping CommonDriver::allocateMapped(std::size_t bytes) {
-  Mapping mapping;
-  checkOnCard(api.allocateHost, &mapping.host, bytes, mappingFlags);
-  checkOnCard(api.mapHost, &mapping.device, mapping.host, 0U);
-  return mapping;
+void *CommonDriver::allocateMapped(std::size_t bytes) {
+  void *host = nullptr;
+  checkOnCard(api.allocateHost, &host, bytes, mappingFlags);
+  return host;
 }
 
-void CommonDriver::upload(void *device, const void *host, std::size_t bytes) {
+void *CommonDriver::deviceAddress(void *mapped) {
+  void *device = nullptr;
+  checkOnCard(api.mapHost, &device, mapped, 0U);
+  return device;
+}
+
+void *CommonDriver::allocatePinned(std::size_t bytes) {
+  // Systems refuse in several ways. If the card is at fault, the next call says so.
+  void *host = nullptr;
+  return tryOnCard(api.allocateHost, &host, bytes, portableHostMemory) == Success ? host : nullptr;
+}
+
+void CommonDriver::releasePinned(void *host) { checkOnCard(api.releaseHost, host); }
+
+void *CommonDriver::createStream() {
+  void *stream = nullptr;
+  checkOnCard(api.createStream, &stream, nonBlockingStream);
+  return stream;
+}
+
+void CommonDriver::destroyStream(void *stream) { checkOnCard(api.destroyStream, stream); }
+
+void CommonDriver::upload(void *device, const void *host, std::size_t bytes, void *stream) {
   checkOnCard(api.upload, device, host, bytes, stream);
-  // The program may have pinned its memory, and then the copy has not even begun.
-  synchronize();
 }
 
-void CommonDriver::download(void *host, const void *device, std::size_t bytes) {
+void CommonDriver::download(void *host, const void *device, std::size_t bytes, void *stream) {
   checkOnCard(api.download, host, device, bytes, stream);
-  synchronize();
 }
 
-void CommonDriver::synchronize() { checkOnCard(api.synchronize, stream); }
+void CommonDriver::synchronize(void *stream) { checkOnCard(api.synchronize, stream); }
+
+void *CommonDriver::createEvent(bool isTimed) {
+  void *event = nullptr;
+  checkOnCard(api.createEvent, &event, isTimed ? 0 : untimedEvent);
+  return event;
+}
+
+void CommonDriver::destroyEvent(void *event) { checkOnCard(api.destroyEvent, event); }
+
+void CommonDriver::record(void *event, void *stream) { checkOnCard(api.record, event, stream); }
+
+void CommonDriver::orderAfter(void *event, void *stream) {
+  checkOnCard(api.orderAfter, stream, event, 0U);
+}
+
+bool CommonDriver::hasPassed(void *event) {
+  const int status = tryOnCard(api.queryEvent, event);
+  if (status != Success && status != NotReady)
+    fail(api.queryEvent.name(), status);
+  return status == Success;
+}
+
+void CommonDriver::waitFor(void *event) { checkOnCard(api.waitForEvent, event); }
+
+double CommonDriver::secondsBetween(void *from, void *to) {
+  float milliseconds = 0;
+  checkOnCard(api.timeEvents, &milliseconds, from, to);
+  return milliseconds / 1e3;
+}
+
+void CommonDriver::unloadModule(void *module) {
+  // A card that has faulted runs nothing any more, so the module can go in that case too.
+  static_cast<void>(tryOnCard(api.synchronizeCard));
+  checkOnCard(api.unloadModule, module);
+}
 
 void *CommonDriver::findFunction(void *module, const std::string &name) {
   void *function = nullptr;
@@ -149,7 +209,7 @@ void CommonDriver::reserveStack(void *function, std::size_t bytes) {
          "a recursive kernel needs " + std::to_string(wanted) + " bytes of stack for each thread");
 }
 
-void CommonDriver::launch(void *function, const Shape &shape, void **parameters) {
+void CommonDriver::launch(void *function, const Shape &shape, void **parameters, void *stream) {
   const auto &[blocks, threads] = shape;
   checkOnCard(api.launch, function, blocks[0], blocks[1], blocks[2], threads[0], threads[1],
               threads[2], 0U, stream, parameters, nullptr);

@@ -33,6 +33,17 @@ public:
     const char *download;
     const char *createStream;
     const char *synchronize;
+    const char *releaseHost;
+    const char *destroyStream;
+    const char *synchronizeCard;
+    const char *createEvent;
+    const char *destroyEvent;
+    const char *record;
+    const char *orderAfter;
+    const char *queryEvent;
+    const char *waitForEvent;
+    const char *timeEvents;
+    const char *unloadModule;
     const char *findFunction;
     const char *getLimit;
     const char *setLimit;
@@ -48,20 +59,33 @@ public:
   }
 
   [[nodiscard]] const Properties &properties() const final { return card; }
-  void enter() final;
+  void open() final;
   Memory memory() final;
   void *allocate(std::size_t bytes) final;
   void release(void *device) final;
-  Mapping allocateMapped(std::size_t bytes) final;
-  void upload(void *device, const void *host, std::size_t bytes) final;
-  void download(void *host, const void *device, std::size_t bytes) final;
-  void synchronize() final;
+  void *allocateMapped(std::size_t bytes) final;
+  void *deviceAddress(void *mapped) final;
+  void *allocatePinned(std::size_t bytes) final;
+  void releasePinned(void *host) final;
+  void *createStream() final;
+  void destroyStream(void *stream) final;
+  void upload(void *device, const void *host, std::size_t bytes, void *stream) final;
+  void download(void *host, const void *device, std::size_t bytes, void *stream) final;
+  void synchronize(void *stream) final;
+  void *createEvent(bool isTimed) final;
+  void destroyEvent(void *event) final;
+  void record(void *event, void *stream) final;
+  void orderAfter(void *event, void *stream) final;
+  bool hasPassed(void *event) final;
+  void waitFor(void *event) final;
+  double secondsBetween(void *from, void *to) final;
+  void unloadModule(void *module) override;
   void *findFunction(void *module, const std::string &name) override;
   void reserveStack(void *function, std::size_t bytes) override;
-  void launch(void *function, const Shape &shape, void **parameters) final;
+  void launch(void *function, const Shape &shape, void **parameters, void *stream) final;
 
 protected:
-  enum Status : int { Success = 0, OutOfMemory = 2, ShutDown = 4, NoDevice = 100 };
+  enum Status : int { Success = 0, OutOfMemory = 2, ShutDown = 4, NoDevice = 100, NotReady = 600 };
 
   /// What a thread's calls go to: a context for CUDA, a device number for HIP.
   using Binding = std::uintptr_t;
@@ -91,6 +115,7 @@ protected:
   /// bound to that again afterwards, so that its own CUDA or HIP calls go where it expects.
   template <class Function, class... Argument>
   [[nodiscard]] int tryOnCard(const Function &function, Argument... arguments) {
+    const Binding callers = currentBinding();
     if (callers == own)
       return function(arguments...);
     bind(own);
@@ -117,6 +142,17 @@ private:
     VendorFunction<int(void *host, const void *device, std::size_t bytes, void *stream)> download;
     VendorFunction<int(void **stream, unsigned flags)> createStream;
     VendorFunction<int(void *stream)> synchronize;
+    VendorFunction<int(void *host)> releaseHost;
+    VendorFunction<int(void *stream)> destroyStream;
+    VendorFunction<int()> synchronizeCard;
+    VendorFunction<int(void **event, unsigned flags)> createEvent;
+    VendorFunction<int(void *event)> destroyEvent;
+    VendorFunction<int(void *event, void *stream)> record;
+    VendorFunction<int(void *stream, void *event, unsigned flags)> orderAfter;
+    VendorFunction<int(void *event)> queryEvent;
+    VendorFunction<int(void *event)> waitForEvent;
+    VendorFunction<int(float *milliseconds, void *from, void *to)> timeEvents;
+    VendorFunction<int(void *module)> unloadModule;
     VendorFunction<int(void **function, void *module, const char *name)> findFunction;
     VendorFunction<int(std::size_t *value, int limit)> getLimit;
     VendorFunction<int(int limit, std::size_t value)> setLimit;
@@ -134,9 +170,6 @@ private:
   unsigned mappingFlags;
   Properties card;
   Binding own = 0;
-  /// That of the thread that has entered last.
-  Binding callers = 0;
-  void *stream = nullptr;
 };
 
 } // namespace gpuc::runtime

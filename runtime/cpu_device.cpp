@@ -1,14 +1,17 @@
 // `cpu` and `cpu-isolated`, which run the same code. The second has memory of its own.
 #include "runtime/device.h"
+#include "runtime/process.h"
 #include "runtime/race_watch.h"
 #include "runtime/thread_pool.h"
 
 #include <gpuc/error.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <csetjmp>
 #include <cstring>
 #include <unistd.h>
+#include <utility>
 
 namespace gpuc::runtime {
 namespace {
@@ -18,6 +21,14 @@ using bundler::Task;
 struct CpuProgram : Program {
   const bundler::CpuEntry *entries = nullptr;
 };
+
+/// All work is done when its call returns, so only the time is left to record.
+struct CpuEvent : Event {
+  std::chrono::steady_clock::time_point time;
+};
+
+/// All CPU devices share the cores.
+PerProcess<ThreadPool> pool;
 
 struct Free {
   void operator()(void *block) const { std::free(block); }
@@ -65,9 +76,12 @@ std::int64_t reductionTasks(std::int64_t items, std::int64_t stride) {
 
 class CpuDevice final : public Device {
 public:
-  explicit CpuDevice(bool ownMemory) : isolated(ownMemory) {}
+  CpuDevice(bool ownMemory, int ordinal, unsigned cores)
+      : isolated(ownMemory), number(ordinal), threads(cores) {}
 
-  [[nodiscard]] std::string name() const override { return isolated ? "cpu-isolated" : "cpu"; }
+  [[nodiscard]] std::string name() const override {
+    return (isolated ? "cpu-isolated" : "cpu") + (number == 0 ? "" : "/" + std::to_string(number));
+  }
   [[nodiscard]] std::string model() const override {
     return std::to_string(threads) + (threads == 1 ? " thread" : " threads");
   }
@@ -75,7 +89,10 @@ public:
   [[nodiscard]] bool hasImage(const bundler::Manifest &) const override { return true; }
 
   void enter() override {}
-  void forked() override { pool = nullptr; }
+  [[nodiscard]] std::unique_ptr<Device> sibling() const override {
+    return std::make_unique<CpuDevice>(isolated, number, threads);
+  }
+  [[nodiscard]] void *nativeStream() const override { return nullptr; }
 
   void *allocate(std::size_t bytes) override { return allocateAligned(bytes, 1); }
   void release(void *device) override { std::free(device); }
@@ -93,6 +110,19 @@ public:
   }
   void synchronize() override {}
 
+  std::unique_ptr<Event> makeEvent(bool) override { return std::make_unique<CpuEvent>(); }
+  void record(Event &event) override {
+    static_cast<CpuEvent &>(event).time = std::chrono::steady_clock::now();
+  }
+  void orderAfter(const Event &) override {}
+  bool hasPassed(const Event &) override { return true; }
+  void waitFor(const Event &) override {}
+  double secondsBetween(const Event &from, const Event &to) override {
+    return std::chrono::duration<double>(static_cast<const CpuEvent &>(to).time -
+                                         static_cast<const CpuEvent &>(from).time)
+        .count();
+  }
+
   std::unique_ptr<Program> load(const bundler::Manifest &manifest,
                                 const bundler::BundleRecord &record) override {
     auto program = std::make_unique<CpuProgram>();
@@ -102,18 +132,25 @@ public:
   }
 
   Outcome run(const Launch &launch) override;
+  void start(const Launch &launch, std::uintptr_t tag) override {
+    Outcome outcome = run(launch);
+    if (!firstFailure && (outcome.failure.site != 0 || !outcome.race.empty()))
+      firstFailure = {tag, std::move(outcome)};
+  }
+  std::optional<LateFailure> takeFailure() override {
+    return std::exchange(firstFailure, std::nullopt);
+  }
 
 private:
   bool isolated;
-  unsigned threads = cpuThreadCount();
-  ThreadPool *pool = nullptr;
+  int number;
+  unsigned threads;
+  std::optional<LateFailure> firstFailure;
   std::unique_ptr<void, Free> log;
 };
 
 Outcome CpuDevice::run(const Launch &launch) {
   const bundler::Descriptor &descriptor = *launch.descriptor;
-  if (!pool)
-    pool = new ThreadPool(threads);
   if (descriptor.prints && !log)
     log = allocateScratch(logBytes, 1);
 
@@ -152,7 +189,7 @@ Outcome CpuDevice::run(const Launch &launch) {
     for (std::int64_t k = 0; k < tasks; ++k)
       runShare(k);
   else
-    pool->run(tasks, std::ref(runShare));
+    pool.get(threads).run(tasks, std::ref(runShare));
 
   if (launch.result && control.failed == 0) {
     std::byte *total = values + tasks * stride;
@@ -168,8 +205,8 @@ Outcome CpuDevice::run(const Launch &launch) {
 
 } // namespace
 
-std::unique_ptr<Device> makeCpuDevice(bool isolated) {
-  return std::make_unique<CpuDevice>(isolated);
+std::unique_ptr<Device> makeCpuDevice(bool isolated, int number) {
+  return std::make_unique<CpuDevice>(isolated, number, cpuThreadCount());
 }
 
 } // namespace gpuc::runtime

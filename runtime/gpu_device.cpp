@@ -1,25 +1,45 @@
-// What all GPUs have in common: choosing an image, shaping a launch, and the control block.
-#include "runtime/pool.h"
+// What all GPUs have in common: choosing an image, shaping a launch, and a stream for each sibling.
+#include "runtime/gpu_controls.h"
 #include "runtime/shapes.h"
 
 #include <gpuc/error.hpp>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 namespace gpuc::runtime {
 namespace {
 
 struct GpuProgram : Program {
-  void *module = nullptr;
+  GpuProgram(std::shared_ptr<GpuCard> home, std::size_t kernels)
+      : card(std::move(home)), functions(2 * kernels) {}
+  ~GpuProgram() override {
+    if (!module || !card->isAlive())
+      return;
+    const std::lock_guard lock(card->mutex);
+    module.reset();
+  }
+
+  std::shared_ptr<GpuCard> card;
+  GpuCard::Handle module;
   /// Two for each kernel, found at first use.
-  std::vector<void *> functions;
+  std::vector<std::atomic<void *>> functions;
 };
+
+struct GpuEvent : Event {
+  GpuCard::Handle handle;
+};
+
+void *handleOf(const Event &event) { return static_cast<const GpuEvent &>(event).handle.get(); }
 
 class GpuDevice final : public Device {
 public:
-  explicit GpuDevice(std::unique_ptr<GpuDriver> vendor) : driver(std::move(vendor)) {}
+  explicit GpuDevice(std::shared_ptr<GpuCard> home)
+      : card(std::move(home)), driver(card->driver.get()) {}
+  ~GpuDevice() override {
+    if (stream)
+      GpuCard::Releaser{card, &GpuDriver::synchronize}(stream.get());
+  }
 
   [[nodiscard]] std::string name() const override { return driver->properties().name; }
   [[nodiscard]] std::string model() const override {
@@ -31,60 +51,87 @@ public:
   }
 
   void enter() override {
-    if (inChild)
-      throw error(name() + " was in use before this process was made by fork, and a GPU does not " +
-                  "survive that; fork before the first launch, or call exec");
-    driver->enter();
+    card->enter();
+    if (!stream)
+      stream = card->own(driver->createStream(), &GpuDriver::destroyStream);
   }
-  void forked() override { inChild = true; }
+  [[nodiscard]] std::unique_ptr<Device> sibling() const override {
+    return std::make_unique<GpuDevice>(card);
+  }
+  [[nodiscard]] void *nativeStream() const override { return stream.get(); }
 
   void *allocate(std::size_t bytes) override { return driver->allocate(bytes); }
   void release(void *device) override { driver->release(device); }
   GpuDriver::Memory memory() override { return driver->memory(); }
   void recycle(void *, std::size_t) override {}
   void upload(void *device, const void *host, std::size_t bytes) override {
-    driver->upload(device, host, bytes);
+    driver->upload(device, host, bytes, stream.get());
+    // The program may have pinned its memory, and then the copy has not even begun.
+    synchronize();
   }
   void download(void *host, const void *device, std::size_t bytes) override {
-    driver->download(host, device, bytes);
+    driver->download(host, device, bytes, stream.get());
+    synchronize();
   }
-  void synchronize() override { driver->synchronize(); }
+  void synchronize() override {
+    driver->synchronize(stream.get());
+    ring.harvest();
+  }
+
+  std::unique_ptr<Event> makeEvent(bool isTimed) override {
+    auto event = std::make_unique<GpuEvent>();
+    event->handle = card->own(driver->createEvent(isTimed), &GpuDriver::destroyEvent);
+    return event;
+  }
+  void record(Event &event) override { driver->record(handleOf(event), stream.get()); }
+  void orderAfter(const Event &event) override {
+    driver->orderAfter(handleOf(event), stream.get());
+  }
+  bool hasPassed(const Event &event) override { return driver->hasPassed(handleOf(event)); }
+  void waitFor(const Event &event) override { driver->waitFor(handleOf(event)); }
+  double secondsBetween(const Event &from, const Event &to) override {
+    waitFor(from);
+    waitFor(to);
+    return driver->secondsBetween(handleOf(from), handleOf(to));
+  }
 
   std::unique_ptr<Program> load(const bundler::Manifest &manifest,
                                 const bundler::BundleRecord &) override;
   Outcome run(const Launch &launch) override;
+  void start(const Launch &launch, std::uintptr_t tag) override {
+    void *function = functionOf(launch);
+    startLoop(function, launch, launch.answers() ? ring.take(tag) : nullptr);
+  }
+  std::optional<LateFailure> takeFailure() override {
+    if (!ring.isIdle())
+      synchronize();
+    return std::exchange(ring.firstFailure, std::nullopt);
+  }
 
 private:
   void *functionOf(const Launch &launch);
   [[nodiscard]] Shape reductionShape(const Launch &launch) const;
-  void *allocateOrThrow(std::size_t bytes, const std::string &what);
-  void prepareControl(const bundler::Descriptor &descriptor, std::size_t blocks);
-  Outcome collect(const Launch &launch);
+  void startGrid(void *function, const Launch &launch, std::span<const bundler::Axis> part,
+                 const Shape &shape, void *control);
+  void startLoop(void *function, const Launch &launch, void *control);
 
-  std::unique_ptr<GpuDriver> driver;
-  bool inChild = false;
-  bool hasWarned = false;
+  std::shared_ptr<GpuCard> card;
+  GpuDriver *driver;
+  GpuCard::Handle stream;
+  ControlBlock block{*this, *card};
+  ControlRing ring{*this, *card};
   std::vector<void *> parameterAddresses;
-
-  /// The block as every launch finds it, and whether the device's copy differs from that.
-  bundler::Control control{};
-  bool controlIsStale = true;
-  void *deviceControl = nullptr;
-  GpuDriver::Mapping failure;
-  GpuDriver::Mapping result;
-  std::size_t resultRoom = 0;
-  std::size_t partialsRoom = 0;
 };
 
 std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
                                          const bundler::BundleRecord &) {
+  auto program = std::make_unique<GpuProgram>(card, manifest.kernels.size());
   std::string refusals;
   for (const bundler::Image *image : driver->usableImages(manifest)) {
     try {
-      auto program = std::make_unique<GpuProgram>();
-      program->module = driver->loadModule(*image);
+      const std::lock_guard lock(card->mutex);
+      program->module = card->own(driver->loadModule(*image), &GpuDriver::unloadModule);
       program->descriptors = &manifest.passes[image->pass];
-      program->functions.resize(2 * manifest.kernels.size());
       return program;
     } catch (const error &refusal) {
       refusals += "; " + image->name() + ": " + refusal.what();
@@ -96,14 +143,20 @@ std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
 
 void *GpuDevice::functionOf(const Launch &launch) {
   auto &program = *static_cast<GpuProgram *>(launch.program);
-  void *&function = program.functions[2 * launch.kernel + static_cast<std::size_t>(launch.variant)];
-  if (!function) {
-    void *found = driver->findFunction(program.module, entryName(launch.kernel, launch.variant));
-    if (launch.descriptor->stackBytes != 0)
-      driver->reserveStack(found, launch.descriptor->stackBytes);
-    function = found;
-  }
-  return function;
+  std::atomic<void *> &function =
+      program.functions[2 * launch.kernel + static_cast<std::size_t>(launch.variant)];
+  if (void *known = function.load(std::memory_order_acquire))
+    return known;
+  static std::atomic<bool> hasWarned = false;
+  if (launch.descriptor->watches && !hasWarned.exchange(true))
+    std::fprintf(stderr, "gpuc: -fgpuc-check finds races only on the CPU; set GPUC_DEVICE=cpu\n");
+  const std::lock_guard lock(card->mutex);
+  void *found =
+      driver->findFunction(program.module.get(), entryName(launch.kernel, launch.variant));
+  if (launch.descriptor->stackBytes != 0)
+    driver->reserveStack(found, launch.descriptor->stackBytes);
+  function = found;
+  return found;
 }
 
 /// It fixes the order of the operations, so it depends only on the space, the type and the model.
@@ -123,101 +176,46 @@ Shape GpuDevice::reductionShape(const Launch &launch) const {
   return shape;
 }
 
-void *GpuDevice::allocateOrThrow(std::size_t bytes, const std::string &what) {
-  void *block = driver->allocate(bytes);
-  if (!block)
-    throwOutOfMemory(*this, bytes, what);
-  return block;
-}
-
-void GpuDevice::prepareControl(const bundler::Descriptor &descriptor, std::size_t blocks) {
-  if (!deviceControl) {
-    failure = driver->allocateMapped(sizeof(bundler::Failure));
-    control.failure = static_cast<bundler::Failure *>(failure.device);
-    deviceControl = allocateOrThrow(sizeof control, "the control block");
-  }
-  if (descriptor.prints && !control.log) {
-    control.log = static_cast<bundler::U64 *>(allocateOrThrow(logBytes, "the output of printf"));
-    control.logWords = logBytes / sizeof(bundler::U64);
-    controlIsStale = true;
-  }
-  const std::size_t stride = bundler::valueStride(descriptor.valueBytes);
-  if (stride > resultRoom) {
-    const std::size_t room = std::max<std::size_t>(2 * stride, 4096);
-    result = driver->allocateMapped(room);
-    resultRoom = room;
-    control.result = result.device;
-    controlIsStale = true;
-  }
-  if (const std::size_t needed = blocks * bundler::partialsPerBlock * stride;
-      needed > partialsRoom) {
-    const std::size_t room = std::max<std::size_t>(needed, 1 << 20);
-    void *old = std::exchange(control.partials, allocateOrThrow(room, "the reduction"));
-    partialsRoom = room;
-    controlIsStale = true;
-    if (old)
-      driver->release(old);
-  }
-  if (controlIsStale)
-    driver->upload(deviceControl, &control, sizeof control);
-  controlIsStale = false;
-  std::memset(failure.host, 0, sizeof(bundler::Failure));
-}
-
-Outcome GpuDevice::collect(const Launch &launch) {
-  driver->synchronize();
-  Outcome outcome;
-  std::memcpy(&outcome.failure, failure.host, sizeof outcome.failure);
-  controlIsStale = outcome.failure.site != 0;
-  if (launch.result)
-    std::memcpy(launch.result, result.host, launch.descriptor->valueBytes);
-  if (launch.descriptor->prints) {
-    controlIsStale = true;
-    bundler::Control after{};
-    driver->download(&after, deviceControl, sizeof after);
-    outcome.logOverflowed = after.logUsed > control.logWords;
-    outcome.log.resize(std::min(after.logUsed, control.logWords));
-    if (!outcome.log.empty())
-      driver->download(outcome.log.data(), control.log, outcome.log.size() * sizeof(bundler::U64));
-  }
-  return outcome;
-}
-
-Outcome GpuDevice::run(const Launch &launch) {
+void GpuDevice::startGrid(void *function, const Launch &launch, std::span<const bundler::Axis> part,
+                          const Shape &shape, void *control) {
   const bundler::Descriptor &descriptor = *launch.descriptor;
-  void *function = functionOf(launch);
-  parameterAddresses.clear();
-  if (descriptor.watches && !std::exchange(hasWarned, true))
-    std::fprintf(stderr, "gpuc: -fgpuc-check finds races only on the CPU; set GPUC_DEVICE=cpu\n");
   const bool isFast = launch.variant == bundler::Variant::Fast;
+  parameterAddresses.clear();
   for (const std::uint32_t position :
        std::span(descriptor.parameters)
            .first(isFast ? descriptor.fastParameters : descriptor.parameters.size()))
     parameterAddresses.push_back(launch.parameters + position);
   parameterAddresses.push_back(nullptr);
-  const auto start = [&](std::span<const bundler::Axis> part, const Shape &shape) {
-    fillLaunchSlots(launch, part, deviceControl);
-    driver->launch(function, shape, parameterAddresses.data());
-  };
+  fillLaunchSlots(launch, part, control);
+  driver->launch(function, shape, parameterAddresses.data(), stream.get());
+}
 
+void GpuDevice::startLoop(void *function, const Launch &launch, void *control) {
+  const bool isFast = launch.variant == bundler::Variant::Fast;
+  forEachGrid(launch.space, isFast ? launch.descriptor->itemsPerThread : 1,
+              driver->properties().maxBlocks,
+              [&](std::span<const bundler::Axis> part, const Shape &shape) {
+                startGrid(function, launch, part, shape, control);
+              });
+}
+
+Outcome GpuDevice::run(const Launch &launch) {
+  void *function = functionOf(launch);
   if (launch.result) {
     const Shape shape = reductionShape(launch);
-    prepareControl(descriptor, shape.blocks[0]);
-    start(launch.space, shape);
-    return collect(launch);
+    startGrid(function, launch, launch.space, shape,
+              block.prepare(*launch.descriptor, shape.blocks[0]));
+    return block.collect(launch);
   }
   const bool answers = launch.answers();
-  if (answers)
-    prepareControl(descriptor, 0);
-  forEachGrid(launch.space, isFast ? descriptor.itemsPerThread : 1, driver->properties().maxBlocks,
-              start);
-  return answers ? collect(launch) : Outcome{};
+  startLoop(function, launch, answers ? block.prepare(*launch.descriptor, 0) : nullptr);
+  return answers ? block.collect(launch) : Outcome{};
 }
 
 } // namespace
 
 std::unique_ptr<Device> makeGpuDevice(std::unique_ptr<GpuDriver> driver) {
-  return std::make_unique<GpuDevice>(std::move(driver));
+  return std::make_unique<GpuDevice>(std::make_shared<GpuCard>(std::move(driver)));
 }
 
 } // namespace gpuc::runtime

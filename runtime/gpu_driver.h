@@ -13,9 +13,8 @@ struct Shape {
   std::array<std::uint32_t, 3> threads{1, 1, 1};
 };
 
-/// Calls never overlap, but come from any host thread, and `enter` starts each series of them. All
-/// work goes to one stream. A failure throws a `gpuc::error` that names the call and the cause. A
-/// driver is destroyed only if it has not been used.
+/// Calls come from any host thread, and may overlap, but for those that load a module or look into
+/// one. A failure throws a `gpuc::error` that names the call and the cause.
 class GpuDriver {
 public:
   struct Properties {
@@ -33,43 +32,55 @@ public:
     std::size_t free = 0;
     std::size_t total = 0;
   };
-  /// Host memory that kernels can write.
-  struct Mapping {
-    void *host = nullptr;
-    void *device = nullptr;
-  };
 
   virtual ~GpuDriver() = default;
 
-  /// These two need no context, and so no `enter`.
+  /// These two need no context, and so no `open`.
   [[nodiscard]] virtual const Properties &properties() const = 0;
   /// The images that should run on this card, best first.
   [[nodiscard]] virtual std::vector<const bundler::Image *>
   usableImages(const bundler::Manifest &manifest) const = 0;
 
-  /// Makes the card current for the calling thread. The first call creates the context and stream.
-  virtual void enter() = 0;
+  /// Creates the context. It is called once, before all that follow.
+  virtual void open() = 0;
 
   virtual Memory memory() = 0;
   /// Aligned to 256 bytes. Null if the card is full.
   virtual void *allocate(std::size_t bytes) = 0;
   virtual void release(void *device) = 0;
-  /// Aligned to 256 bytes, and never released.
-  virtual Mapping allocateMapped(std::size_t bytes) = 0;
+  /// Host memory that kernels can write, aligned to 256 bytes.
+  virtual void *allocateMapped(std::size_t bytes) = 0;
+  virtual void *deviceAddress(void *mapped) = 0;
+  /// Host memory that the copy engines of all cards can reach. Null if the system gives none.
+  virtual void *allocatePinned(std::size_t bytes) = 0;
+  /// For mapped memory too.
+  virtual void releasePinned(void *host) = 0;
 
-  /// Returns when `host`, which is pageable, may be changed.
-  virtual void upload(void *device, const void *host, std::size_t bytes) = 0;
-  /// Returns when the bytes have arrived.
-  virtual void download(void *host, const void *device, std::size_t bytes) = 0;
-  virtual void synchronize() = 0;
+  virtual void *createStream() = 0;
+  virtual void destroyStream(void *stream) = 0;
+  /// These two may return before they have touched `host`.
+  virtual void upload(void *device, const void *host, std::size_t bytes, void *stream) = 0;
+  virtual void download(void *host, const void *device, std::size_t bytes, void *stream) = 0;
+  virtual void synchronize(void *stream) = 0;
+
+  virtual void *createEvent(bool isTimed) = 0;
+  virtual void destroyEvent(void *event) = 0;
+  virtual void record(void *event, void *stream) = 0;
+  virtual void orderAfter(void *event, void *stream) = 0;
+  virtual bool hasPassed(void *event) = 0;
+  virtual void waitFor(void *event) = 0;
+  /// Both have passed.
+  virtual double secondsBetween(void *from, void *to) = 0;
 
   /// The image's bytes may be gone after the call.
   virtual void *loadModule(const bundler::Image &image) = 0;
+  /// Waits for all streams first.
+  virtual void unloadModule(void *module) = 0;
   virtual void *findFunction(void *module, const std::string &name) = 0;
   /// Lets each thread of `function` use `bytes` of stack beyond its own frame. Never shrinks it.
   virtual void reserveStack(void *function, std::size_t bytes) = 0;
   /// Returns without waiting. `parameters` points to each parameter's value.
-  virtual void launch(void *function, const Shape &shape, void **parameters) = 0;
+  virtual void launch(void *function, const Shape &shape, void **parameters, void *stream) = 0;
 };
 
 /// The result of looking for a card.
@@ -79,6 +90,8 @@ struct Probe {
   std::string problem;
   /// Whether there seems to be a card, although it cannot be used.
   bool cardPresent = false;
+  /// With a driver, how many cards its vendor has here.
+  int count = 0;
 };
 
 Probe probeCuda(int ordinal);

@@ -86,6 +86,17 @@ public:
       .download = "hipMemcpyDtoHAsync",
       .createStream = "hipStreamCreateWithFlags",
       .synchronize = "hipStreamSynchronize",
+      .releaseHost = "hipHostFree",
+      .destroyStream = "hipStreamDestroy",
+      .synchronizeCard = "hipDeviceSynchronize",
+      .createEvent = "hipEventCreateWithFlags",
+      .destroyEvent = "hipEventDestroy",
+      .record = "hipEventRecord",
+      .orderAfter = "hipStreamWaitEvent",
+      .queryEvent = "hipEventQuery",
+      .waitForEvent = "hipEventSynchronize",
+      .timeEvents = "hipEventElapsedTime",
+      .unloadModule = "hipModuleUnload",
       .findFunction = "hipModuleGetFunction",
       .getLimit = "hipDeviceGetLimit",
       .setLimit = "hipDeviceSetLimit",
@@ -117,9 +128,15 @@ public:
     return module;
   }
 
+  void unloadModule(void *module) override {
+    CommonDriver::unloadModule(module);
+    codeObjects.erase(module);
+    std::erase_if(frames, [&](const auto &entry) { return entry.second.module == module; });
+  }
+
   void *findFunction(void *module, const std::string &name) override {
     void *function = CommonDriver::findFunction(module, name);
-    frames[function] = readFrameBytes(codeObjects.at(module), name);
+    frames[function] = {module, readFrameBytes(codeObjects.at(module), name)};
     return function;
   }
 
@@ -156,7 +173,7 @@ private:
 
   void bind(Binding binding) override { check(setDevice, static_cast<int>(binding)); }
 
-  std::size_t frameBytes(void *function) override { return frames.at(function); }
+  std::size_t frameBytes(void *function) override { return frames.at(function).bytes; }
 
   [[nodiscard]] std::string explain(int status) const override {
     return getErrorText(status) + (" (" + std::string(getErrorName(status)) + ")");
@@ -170,9 +187,14 @@ private:
   VendorFunction<int(int device)> setDevice;
   VendorFunction<int(void **module, const void *image)> load;
 
+  struct Frame {
+    void *module;
+    std::size_t bytes;
+  };
+
   int device = 0;
   std::map<void *, std::string> codeObjects;
-  std::map<void *, std::size_t> frames;
+  std::map<void *, Frame> frames;
 };
 
 /// ROCm's installer does not always put its folder on the loader's path.

@@ -22,16 +22,26 @@ std::optional<int> ordinalIn(std::string_view setting, std::string_view vendor) 
   return ordinal;
 }
 
-std::unique_ptr<Device> requiredDevice(const std::string &setting) {
+Selection requiredDevice(const std::string &setting) {
+  constexpr int mostIsolated = 64;
   if (setting == "cpu" || setting == "cpu-isolated")
-    return makeCpuDevice(setting != "cpu");
+    return {.device = makeCpuDevice(setting != "cpu"),
+            .isRequired = true,
+            .isIsolated = setting != "cpu"};
+  if (const std::optional<int> count = ordinalIn(setting, "cpu-isolated")) {
+    if (*count < 1 || *count > mostIsolated)
+      throw error("GPUC_DEVICE=" + setting +
+                  " cannot be used: cpu-isolated:N makes N devices, from 1 to " +
+                  std::to_string(mostIsolated));
+    return {.device = makeCpuDevice(true), .isRequired = true, .count = *count, .isIsolated = true};
+  }
   for (const Vendor &vendor : vendors) {
     if (const std::optional<int> ordinal = ordinalIn(setting, vendor.name)) {
       Probe probe = vendor.probe(*ordinal);
       if (!probe.driver)
         throw error("GPUC_DEVICE=" + setting + " cannot be used: " + probe.problem +
                     "; unset it to use the best device there is");
-      return makeGpuDevice(std::move(probe.driver));
+      return {makeGpuDevice(std::move(probe.driver)), true, *ordinal, probe.count, &vendor};
     }
   }
   throw error("GPUC_DEVICE=" + setting +
@@ -68,7 +78,7 @@ std::string describeMissingImage(const Device &device, const bundler::Manifest &
 
 Selection selectDevice(std::span<const bundler::Manifest *const> programs) {
   if (const char *setting = std::getenv("GPUC_DEVICE"); setting && *setting)
-    return {requiredDevice(setting), true};
+    return requiredDevice(setting);
 
   std::string problem;
   for (const Vendor &vendor : vendors) {
@@ -80,12 +90,26 @@ Selection selectDevice(std::span<const bundler::Manifest *const> programs) {
         break;
       }
       if (auto device = ifUsable(makeGpuDevice(std::move(probe.driver)), programs, problem))
-        return {std::move(device), false};
+        return {std::move(device), false, ordinal, probe.count, &vendor};
     }
   }
   if (!problem.empty())
     std::fprintf(stderr, "gpuc: running on the CPU: %s\n", problem.c_str());
   return {makeCpuDevice(false), false};
+}
+
+std::unique_ptr<Device> openDevice(const Selection &selection, int number) {
+  if (number < 0 || number >= selection.count)
+    throw error("there is no device " + std::to_string(number) + ": " +
+                (selection.count == 1
+                     ? "the only one is number 0"
+                     : "they are numbered from 0 to " + std::to_string(selection.count - 1)));
+  if (!selection.vendor)
+    return makeCpuDevice(selection.isIsolated, number);
+  Probe probe = selection.vendor->probe(number);
+  if (!probe.driver)
+    throw error("device " + std::to_string(number) + " cannot be used: " + probe.problem);
+  return makeGpuDevice(std::move(probe.driver));
 }
 
 } // namespace gpuc::runtime

@@ -52,23 +52,29 @@ unsigned cpuThreadCount() {
   return coresInQuota(CPU_COUNT(&cores));
 }
 
-ThreadPool::ThreadPool(unsigned threads) : shares(threads) {
+void ThreadPool::startThreads() {
+  hasThreads = true;
   try {
-    for (unsigned thread = 1; thread < threads; ++thread)
+    for (unsigned thread = 1; thread < shares.size(); ++thread)
       std::thread([this, thread] { serve(thread); }).detach();
   } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch): the others take its share.
   }
 }
 
 void ThreadPool::run(std::int64_t tasks, const std::function<void(std::int64_t)> &task) {
-  if (tasks == 1) {
-    task(0);
+  std::unique_lock lock(mutex, std::defer_lock);
+  std::int64_t first = 0;
+  while (first < tasks && (first + 1 == tasks || shares.size() == 1 || !lock.try_lock()))
+    task(first++);
+  if (first == tasks)
     return;
-  }
+  if (!hasThreads)
+    startThreads();
   const auto threads = static_cast<std::int64_t>(shares.size());
   for (std::int64_t thread = 0; thread < threads; ++thread) {
-    shares[thread].next.store(tasks * thread / threads, std::memory_order_relaxed);
-    shares[thread].end = tasks * (thread + 1) / threads;
+    shares[thread].next.store(first + (tasks - first) * thread / threads,
+                              std::memory_order_relaxed);
+    shares[thread].end = first + (tasks - first) * (thread + 1) / threads;
   }
   job = &task;
   floatModes = _mm_getcsr();

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <mutex>
 #include <vector>
 
 namespace gpuc::runtime {
@@ -13,12 +14,13 @@ unsigned cpuThreadCount();
 /// Runs numbered tasks on all cores. Each thread starts on a share of its own, so that it meets the
 /// same data in launch after launch, and then helps with the others'.
 ///
-/// Its threads never end, so a pool is never destroyed.
+/// Its threads start at first use and never end, so a pool that has been used is never destroyed.
 class ThreadPool {
 public:
-  explicit ThreadPool(unsigned threads);
+  explicit ThreadPool(unsigned threads) : shares(threads) {}
 
-  /// Returns when all have run. Calls never overlap, and `task` does not throw.
+  /// Returns when all have run. `task` does not throw. A caller that finds the pool busy works
+  /// alone until it is free.
   void run(std::int64_t tasks, const std::function<void(std::int64_t)> &task);
 
 private:
@@ -27,9 +29,13 @@ private:
     std::int64_t end = 0;
   };
 
+  void startThreads();
   [[noreturn]] void serve(unsigned thread);
   void work(unsigned thread);
 
+  /// Held by the caller whose job the threads serve.
+  std::mutex mutex;
+  bool hasThreads = false;
   std::vector<Share> shares;
   const std::function<void(std::int64_t)> *job = nullptr;
   /// The caller's rounding and denormal modes, so that no result depends on who runs a task.

@@ -1,5 +1,5 @@
-# Stand-ins for the vendors' libraries. card.h says what they do and how tests steer them.
-add_library(mock_card OBJECT card.cpp)
+# Stand-ins for the vendors' libraries. library.h says what they do and how tests steer them.
+add_library(mock_card OBJECT card.cpp library.cpp stream.cpp)
 
 function(add_mock vendor name version)
   add_library(mock_${vendor} SHARED ${ARGN} $<TARGET_OBJECTS:mock_card>)

@@ -1,25 +1,33 @@
 #include "testsuite/mock/card.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <set>
+#include <utility>
 
 #include <elf.h>
-#include <unistd.h>
 
 namespace gpuc::mock {
 namespace {
 
-constexpr int misuseStatus = 70;
 constexpr std::size_t alignment = 256;
-constexpr unsigned mappedFlag = 2;
+constexpr unsigned untimedFlag = 2;
+constexpr double launchSeconds = 1e-5, bytesPerSecond = 5e10;
 /// Each card has its own range of addresses, where Linux maps nothing unasked.
 constexpr int addressBits = 40;
 constexpr std::uintptr_t firstRange = 16;
 
-std::mutex libraryLock;
-const char *currentFunction = "";
+void *newHandle() {
+  static std::uintptr_t last = 0;
+  return reinterpret_cast<void *>(last += alignment);
+}
+
+/// Memory that is pinned but not mapped belongs to no card.
+std::map<void *, std::size_t> &pinned() {
+  static auto &all = *new std::map<void *, std::size_t>;
+  return all;
+}
 
 std::size_t roundUp(std::size_t bytes) { return (bytes + alignment - 1) / alignment * alignment; }
 
@@ -27,30 +35,6 @@ std::size_t roundUp(std::size_t bytes) { return (bytes + alignment - 1) / alignm
 
 std::string describe(const Dimensions &dimensions) {
   return join(dimensions[0], 'x', dimensions[1], 'x', dimensions[2]);
-}
-
-std::string setting(const std::string &name, const std::string &fallback) {
-  const char *value = std::getenv(("GPUC_MOCK_" + name).c_str());
-  return value ? value : fallback;
-}
-
-void log(const std::string &line) {
-  if (std::getenv("GPUC_MOCK_LOG"))
-    std::fprintf(stderr, "mock: %s\n", line.c_str());
-}
-
-void reportMisuse(const std::string &line) {
-  std::fprintf(stderr, "mock: misuse of %s: %s\n", currentFunction, line.c_str());
-  _exit(misuseStatus);
-}
-
-Call::Call(const char *function) : lock(libraryLock) {
-  currentFunction = function;
-  static const pid_t owner = getpid();
-  require(getpid() == owner, "called in the child of a fork");
-  const std::string order = setting("FAIL", ""), prefix = join(function, '=');
-  if (order.starts_with(prefix))
-    failure = std::stoi(order.substr(prefix.size()));
 }
 
 Card::Card(int ordinal)
@@ -76,27 +60,55 @@ int Card::allocate(void **device, std::size_t bytes) {
   *device = reinterpret_cast<void *>(nextAddress);
   nextAddress += roundUp(bytes) + alignment;
   used += bytes;
+  ++count("allocations");
+  count("device_bytes") += static_cast<long>(bytes);
   return Success;
 }
 
-int Card::release(void *device) {
-  finishCopies();
+void Card::release(void *device) {
+  finish();
   const auto found = blocks.find(reinterpret_cast<std::uintptr_t>(device));
   require(found != blocks.end() && found->second.contents != device, device,
           " is not the start of a live allocation");
   log("release " + found->second.name);
   used -= found->second.bytes;
+  --count("allocations");
+  count("device_bytes") -= static_cast<long>(found->second.bytes);
   std::free(found->second.contents);
   blocks.erase(found);
-  return Success;
 }
 
 int Card::allocateHost(void **host, std::size_t bytes, unsigned flags) {
-  require((flags & mappedFlag) != 0, "the memory is not mapped into the card");
-  *host = std::memset(std::aligned_alloc(alignment, roundUp(bytes)), 0, bytes);
+  const bool isMapped = (flags & mappedFlag) != 0;
+  if (!isMapped && count("pinned_bytes") + bytes > std::stoull(setting("PINNED", "1073741824"))) {
+    log(join("cannot pin ", bytes, " bytes"));
+    return OutOfMemory;
+  }
+  *host = std::memset(std::aligned_alloc(alignment, roundUp(bytes)), 0xa5, bytes);
+  if (!isMapped) {
+    log(join("pin ", bytes, " bytes"));
+    pinned()[*host] = bytes;
+    count("pinned_bytes") += static_cast<long>(bytes);
+    return Success;
+  }
+  ++count("mappings");
   blocks[reinterpret_cast<std::uintptr_t>(*host)] = {join("mapping ", ++mappings), bytes,
                                                      static_cast<char *>(*host)};
   return Success;
+}
+
+void Card::releaseHost(void *host) {
+  finish();
+  if (const auto found = pinned().find(host); found != pinned().end()) {
+    count("pinned_bytes") -= static_cast<long>(found->second);
+    pinned().erase(found);
+  } else {
+    require(locate(host).starts_with("mapping") &&
+                blocks.erase(reinterpret_cast<std::uintptr_t>(host)) == 1,
+            host, " is not the start of pinned memory");
+    --count("mappings");
+  }
+  std::free(host);
 }
 
 int Card::mapHost(void **device, void *host, unsigned flags) {
@@ -107,31 +119,103 @@ int Card::mapHost(void **device, void *host, unsigned flags) {
 }
 
 int Card::upload(void *device, const void *host, std::size_t bytes, void *stream) {
-  checkStream(stream);
-  pending.push_back({contentsAt(device, bytes), host, bytes});
+  copy(contentsAt(device, bytes), host, bytes, stream);
   log(join("upload ", bytes, " bytes to ", locate(device)));
   return Success;
 }
 
 int Card::download(void *host, const void *device, std::size_t bytes, void *stream) {
-  checkStream(stream);
-  pending.push_back({host, contentsAt(device, bytes), bytes});
+  copy(host, contentsAt(device, bytes), bytes, stream);
   log(join("download ", bytes, " bytes from ", locate(device)));
   return Success;
 }
 
 int Card::createStream(void **stream, unsigned flags) {
   require(flags <= 1, "unknown flags ", flags);
-  *stream = &streams.emplace_back();
-  log(join("stream ", streams.size(), " on card ", ordinal));
+  *stream = newHandle();
+  streams[*stream] = std::make_shared<Stream>();
+  ++count("streams");
+  log(join("stream ", ++streamsMade, " on card ", ordinal));
   return Success;
 }
 
-int Card::synchronize(void *stream) {
-  checkStream(stream);
-  finishCopies();
+void Card::destroyStream(void *stream) {
+  streamAt(stream)->finish();
+  streams.erase(stream);
+  --count("streams");
+}
+
+void Card::synchronize(void *stream) {
+  streamAt(stream)->finish();
   log("wait");
+}
+
+void Card::finish() {
+  for (const auto &[handle, stream] : streams)
+    stream->finish();
+}
+
+int Card::createEvent(void **event, unsigned flags) {
+  require((flags & ~untimedFlag) == 0, "unknown flags ", flags);
+  *event = newHandle();
+  events[*event] = {flags == 0, {}};
+  ++count("events");
   return Success;
+}
+
+void Card::destroyEvent(void *event) {
+  eventAt(event);
+  events.erase(event);
+  --count("events");
+}
+
+int Card::record(void *event, void *stream) {
+  eventAt(event).mark = Mark::atEndOf(streamAt(stream));
+  return Success;
+}
+
+int Card::orderAfter(void *stream, void *event, unsigned flags) {
+  require(flags == 0, "unknown flags ", flags);
+  Stream &waiting = *streamAt(stream);
+  waiting.add(0, [&waiting, mark = eventAt(event).mark] {
+    mark.reach();
+    if (mark.time)
+      waiting.clock = std::max(waiting.clock, *mark.time);
+  });
+  return Success;
+}
+
+/// Each query lets one more piece of work happen, so that polling ends.
+int Card::query(void *event) {
+  const Mark &mark = eventAt(event).mark;
+  if (mark.hasPassed())
+    return Success;
+  mark.stream->runUpTo(mark.stream->done + 1);
+  return NotReady;
+}
+
+void Card::waitFor(void *event) { eventAt(event).mark.reach(); }
+
+int Card::time(float *milliseconds, void *from, void *to) {
+  for (void *event : {from, to}) {
+    require(eventAt(event).isTimed && eventAt(event).mark.time, "the event has no time");
+    if (!eventAt(event).mark.hasPassed())
+      return NotReady;
+  }
+  *milliseconds = static_cast<float>(1e3 * (*eventAt(to).mark.time - *eventAt(from).mark.time));
+  return Success;
+}
+
+void Card::addModule(const void *module) {
+  modules[module] = 0;
+  ++count("modules");
+}
+
+void Card::removeModule(const void *module) {
+  require(modules.contains(module), "the module is not one of the current card, ", ordinal);
+  require(modules[module] == 0, "kernels of the module are yet to run");
+  modules.erase(module);
+  --count("modules");
 }
 
 int Card::getLimit(std::size_t *value, int limit) const {
@@ -149,13 +233,49 @@ int Card::setLimit(int limit, std::size_t value) {
 }
 
 void Card::checkLaunch(const Dimensions &blocks, const Dimensions &threads, void *stream) const {
-  checkStream(stream);
+  streamAt(stream);
   require(std::ranges::min(blocks) > 0 && blocks[0] <= INT32_MAX && blocks[1] <= UINT16_MAX &&
               blocks[2] <= UINT16_MAX,
           "no grid can have ", describe(blocks), " blocks");
   require(std::ranges::min(threads) > 0 && std::ranges::max(threads) <= 1024 &&
               threads[0] * threads[1] * threads[2] <= 1024,
           "no block can have ", describe(threads), " threads");
+}
+
+void Card::launch(const void *module, void *stream, void **parameters) {
+  require(modules.contains(module), "the kernel's module has been unloaded");
+  static long launches = 0;
+  const long number = ++launches;
+  const bool fails = std::ranges::count(settings("KERNEL_FAILS", ""), std::to_string(number)) != 0;
+  const bool increments = setting("KERNELS", "") == "increment";
+  // The parameters' types are unknown, but no other value looks like an address of this card.
+  std::set<const void *> addresses;
+  for (; (fails || increments) && *parameters; ++parameters) {
+    const void *address = nullptr;
+    if (reinterpret_cast<std::uintptr_t>(*parameters) % sizeof address == 0)
+      std::memcpy(static_cast<void *>(&address), *parameters, sizeof address);
+    if (find(address) && find(static_cast<const char *>(address) + sizeof(int)) == find(address))
+      addresses.insert(address);
+  }
+  ++modules[module];
+  streamAt(stream)->add(launchSeconds, [=, this] {
+    --modules[module];
+    for (const void *address : addresses) {
+      bundler::Control *control = controlAt(address);
+      if (control && fails && std::exchange(control->failed, 1) == 0)
+        *control->failure = {1, {number, 0}};
+      if (!control && increments)
+        ++*reinterpret_cast<int *>(contentsAt(address, sizeof(int)));
+    }
+  });
+}
+
+bundler::Control *Card::controlAt(const void *address) const {
+  if (find(static_cast<const char *>(address) + sizeof(bundler::Control)) != find(address))
+    return nullptr;
+  auto *control =
+      reinterpret_cast<bundler::Control *>(contentsAt(address, sizeof(bundler::Control)));
+  return locate(control->failure).starts_with("mapping") ? control : nullptr;
 }
 
 std::string Card::locate(const void *address) const {
@@ -184,15 +304,19 @@ char *Card::contentsAt(const void *device, std::size_t bytes) const {
   return block.contents + offset;
 }
 
-void Card::checkStream(void *stream) const {
-  require(std::ranges::any_of(streams, [&](const char &own) { return &own == stream; }),
-          "the stream is not one of the current card, ", ordinal);
+const std::shared_ptr<Stream> &Card::streamAt(void *stream) const {
+  require(streams.contains(stream), "the stream is not one of the current card, ", ordinal);
+  return streams.at(stream);
 }
 
-void Card::finishCopies() {
-  for (const Copy &copy : pending)
-    std::memcpy(copy.to, copy.from, copy.bytes);
-  pending.clear();
+Card::Event &Card::eventAt(void *event) {
+  require(events.contains(event), "the event is not one of the current card, ", ordinal);
+  return events.at(event);
+}
+
+void Card::copy(void *to, const void *from, std::size_t bytes, void *stream) {
+  streamAt(stream)->add(static_cast<double>(bytes) / bytesPerSecond,
+                        [=] { std::memcpy(to, from, bytes); });
 }
 
 std::deque<Card> &cards(const char *vendor) {

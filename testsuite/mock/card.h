@@ -1,73 +1,23 @@
-// What the stand-ins for libcuda and libamdhip64 share: cards that keep memory and check how they
-// are used, but run no kernel.
-//
-// They are stricter than the real libraries. A misuse prints a line and ends the process with
-// status 70, so that no caller can swallow it. The host cannot read a device address, and none is
-// used twice. A copy happens as late as it may, at the next wait.
-//
-// The environment steers them; VENDOR is CUDA or HIP:
-//
-//     GPUC_MOCK_VENDOR_DEVICES  how many cards there are (1)
-//     GPUC_MOCK_VENDOR_ARCH     what they are (sm_90, gfx942)
-//     GPUC_MOCK_MEMORY          the bytes on each (2^30)
-//     GPUC_MOCK_FAIL            FUNCTION=STATUS: that function fails with that status
-//     GPUC_MOCK_LOG             if set, calls are logged on stderr
+// A card of the stand-ins for libcuda and libamdhip64. It keeps memory and checks how it is used,
+// but runs no kernel's code. The host cannot read a device address, and none is used twice.
 #pragma once
 
+#include "bundler/kernel_abi.h"
+#include "testsuite/mock/library.h"
+#include "testsuite/mock/stream.h"
+
 #include <array>
-#include <cstdint>
-#include <deque>
 #include <map>
-#include <mutex>
-#include <sstream>
-#include <string>
-#include <vector>
 
 namespace gpuc::mock {
-
-enum Status : int {
-  Success = 0,
-  OutOfMemory = 2,
-  NoDevice = 100,
-  NoBinaryForGpu = 209,
-};
 
 using Dimensions = std::array<unsigned, 3>;
 
 inline constexpr std::size_t defaultStackLimit = 1024;
 
-template <class... Part> std::string join(const Part &...parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
-}
+inline constexpr unsigned mappedFlag = 2;
 
 std::string describe(const Dimensions &dimensions);
-std::string setting(const std::string &name, const std::string &fallback);
-void log(const std::string &line);
-[[noreturn]] void reportMisuse(const std::string &line);
-
-template <class... Part> void require(bool condition, const Part &...complaint) {
-  if (!condition)
-    reportMisuse(join(complaint...));
-}
-
-/// Holds the library's lock for the length of one call.
-class Call {
-public:
-  explicit Call(const char *function);
-  /// What `GPUC_MOCK_FAIL` has ordered, or `Success`.
-  int failure = Success;
-
-private:
-  std::lock_guard<std::mutex> lock;
-};
-
-/// Opens the body of each function of a stand-in.
-#define MOCK_CALL()                                                                                \
-  const ::gpuc::mock::Call call(__func__);                                                         \
-  if (call.failure != ::gpuc::mock::Success)                                                       \
-  return call.failure
 
 class Card {
 public:
@@ -75,18 +25,33 @@ public:
 
   int getMemory(std::size_t *free, std::size_t *total) const;
   int allocate(void **device, std::size_t bytes);
-  int release(void *device);
+  void release(void *device);
   int allocateHost(void **host, std::size_t bytes, unsigned flags);
+  void releaseHost(void *host);
   int mapHost(void **device, void *host, unsigned flags);
   int upload(void *device, const void *host, std::size_t bytes, void *stream);
   int download(void *host, const void *device, std::size_t bytes, void *stream);
   int createStream(void **stream, unsigned flags);
-  int synchronize(void *stream);
+  void destroyStream(void *stream);
+  void synchronize(void *stream);
+  /// Does the work of all streams.
+  void finish();
+  int createEvent(void **event, unsigned flags);
+  void destroyEvent(void *event);
+  int record(void *event, void *stream);
+  int orderAfter(void *stream, void *event, unsigned flags);
+  int query(void *event);
+  void waitFor(void *event);
+  int time(float *milliseconds, void *from, void *to);
+  void addModule(const void *module);
+  void removeModule(const void *module);
   int getLimit(std::size_t *value, int limit) const;
   int setLimit(int limit, std::size_t value);
 
   /// The rules on a launch that both vendors have.
   void checkLaunch(const Dimensions &blocks, const Dimensions &threads, void *stream) const;
+  /// Puts a kernel in the stream. `parameters` ends with a null pointer.
+  void launch(const void *module, void *stream, void **parameters);
   /// `allocation 2+16` or `mapping 1+0`. Empty unless the address is within, or at the end of,
   /// memory that a kernel on this card can reach.
   [[nodiscard]] std::string locate(const void *address) const;
@@ -100,25 +65,31 @@ private:
     std::size_t bytes;
     char *contents;
   };
-  struct Copy {
-    void *to;
-    const void *from;
-    std::size_t bytes;
+  struct Event {
+    bool isTimed;
+    Mark mark;
   };
   using Blocks = std::map<std::uintptr_t, Block>;
 
   [[nodiscard]] const Blocks::value_type *find(const void *address) const;
   char *contentsAt(const void *device, std::size_t bytes) const;
-  void checkStream(void *stream) const;
-  void finishCopies();
+  const std::shared_ptr<Stream> &streamAt(void *stream) const;
+  Event &eventAt(void *event);
+  void copy(void *to, const void *from, std::size_t bytes, void *stream);
+  /// Null unless `address` is that of a control block.
+  bundler::Control *controlAt(const void *address) const;
 
   std::size_t capacity;
   std::size_t used = 0;
   std::uintptr_t nextAddress;
   int allocations = 0, mappings = 0;
   Blocks blocks;
-  std::deque<char> streams;
-  std::vector<Copy> pending;
+  /// By their handles, none of which is used twice.
+  std::map<void *, std::shared_ptr<Stream>> streams;
+  std::map<void *, Event> events;
+  int streamsMade = 0;
+  /// Each with the number of its kernels that are yet to run.
+  std::map<const void *, int> modules;
 };
 
 /// The cards of `vendor`, which is the same in every call.

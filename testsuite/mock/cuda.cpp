@@ -15,15 +15,18 @@ namespace {
 constexpr int invalidValue = 1, unsupportedPtxVersion = 222;
 constexpr int errorLogOption = 5, errorLogBytesOption = 6;
 
-struct Module {
-  const Card *card;
-  std::string image;
-  bool isPtx;
-};
+struct Module;
 
 struct Function {
   const Module *module;
   std::string name;
+};
+
+struct Module {
+  const Card *card;
+  std::string image;
+  bool isPtx;
+  std::deque<Function> functions{};
 };
 
 bool initialised = false;
@@ -47,7 +50,10 @@ int versionAfter(const std::string &text, const std::string &prefix) {
   return std::stoi(text.substr(at + prefix.size(), 4));
 }
 
-int cardVersion() { return versionAfter(setting("CUDA_ARCH", "sm_90"), "sm_"); }
+int versionOf(const Card &card) {
+  const std::vector<std::string> archs = settings("CUDA_ARCH", "sm_90");
+  return versionAfter(archs[std::min<std::size_t>(card.ordinal, archs.size() - 1)], "sm_");
+}
 
 int cubinVersion(const std::string &image) {
   Elf64_Ehdr header;
@@ -113,11 +119,10 @@ int cuDeviceGetName(char *name, int bytes, int device) {
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   MOCK_CALL();
-  cardAt(device);
+  const int version = versionOf(cardAt(device));
   // The grid's limits, the multiprocessors, and the compute capability.
-  const std::map<int, int> values{{5, INT32_MAX},           {6, UINT16_MAX},
-                                  {7, UINT16_MAX},          {16, 132},
-                                  {75, cardVersion() / 10}, {76, cardVersion() % 10}};
+  const std::map<int, int> values{{5, INT32_MAX}, {6, UINT16_MAX},    {7, UINT16_MAX},
+                                  {16, 132},      {75, version / 10}, {76, version % 10}};
   require(values.contains(attribute), "the stand-in has no attribute ", attribute);
   *value = values.at(attribute);
   return Success;
@@ -163,8 +168,9 @@ int cuMemAlloc_v2(void **device, std::size_t bytes) {
 }
 
 int cuMemFree_v2(void *device) {
-  MOCK_CALL();
-  return card().release(device);
+  const Call call(__func__);
+  card().release(device);
+  return call.failure;
 }
 
 int cuMemHostAlloc(void **host, std::size_t bytes, unsigned flags) {
@@ -193,8 +199,71 @@ int cuStreamCreate(void **stream, unsigned flags) {
 }
 
 int cuStreamSynchronize(void *stream) {
+  const Call call(__func__);
+  card().synchronize(stream);
+  return call.failure;
+}
+
+int cuMemFreeHost(void *host) {
+  const Call call(__func__);
+  card().releaseHost(host);
+  return call.failure;
+}
+
+int cuStreamDestroy_v2(void *stream) {
+  const Call call(__func__);
+  card().destroyStream(stream);
+  return call.failure;
+}
+
+int cuCtxSynchronize() {
+  const Call call(__func__);
+  card().finish();
+  return call.failure;
+}
+
+int cuEventCreate(void **event, unsigned flags) {
   MOCK_CALL();
-  return card().synchronize(stream);
+  return card().createEvent(event, flags);
+}
+
+int cuEventDestroy_v2(void *event) {
+  const Call call(__func__);
+  card().destroyEvent(event);
+  return call.failure;
+}
+
+int cuEventRecord(void *event, void *stream) {
+  MOCK_CALL();
+  return card().record(event, stream);
+}
+
+int cuStreamWaitEvent(void *stream, void *event, unsigned flags) {
+  MOCK_CALL();
+  return card().orderAfter(stream, event, flags);
+}
+
+int cuEventQuery(void *event) {
+  MOCK_CALL();
+  return card().query(event);
+}
+
+int cuEventSynchronize(void *event) {
+  const Call call(__func__);
+  card().waitFor(event);
+  return call.failure;
+}
+
+int cuEventElapsedTime(float *milliseconds, void *from, void *to) {
+  MOCK_CALL();
+  return card().time(milliseconds, from, to);
+}
+
+int cuModuleUnload(const Module *module) {
+  const Call call(__func__);
+  card().removeModule(module);
+  delete module;
+  return call.failure;
 }
 
 int cuModuleLoadDataEx(Module **module, const char *image, unsigned count, int *options,
@@ -204,8 +273,8 @@ int cuModuleLoadDataEx(Module **module, const char *image, unsigned count, int *
   const std::string bytes(image, isPtx ? std::strlen(image) : elfBytes(image));
   const int version = isPtx ? versionAfter(bytes, ".target sm_") : cubinVersion(bytes);
   const std::string kind = isPtx ? "ptx" : "cubin", what = join(kind, " for sm_", version);
-  require(version <= cardVersion() && (isPtx || version / 10 == cardVersion() / 10), what,
-          " cannot run on sm_", cardVersion());
+  require(version <= versionOf(card()) && (isPtx || version / 10 == versionOf(card()) / 10), what,
+          " cannot run on sm_", versionOf(card()));
   if (const std::string rejects = setting("CUDA_REJECTS", "");
       rejects == kind || rejects == "both") {
     log("reject " + what);
@@ -214,14 +283,15 @@ int cuModuleLoadDataEx(Module **module, const char *image, unsigned count, int *
   }
   log("load " + what);
   *module = new Module{&card(), bytes, isPtx};
+  card().addModule(*module);
   return Success;
 }
 
-int cuModuleGetFunction(Function **function, const Module *module, const char *name) {
+int cuModuleGetFunction(Function **function, Module *module, const char *name) {
   MOCK_CALL();
   const std::string mark = module->isPtx ? join(".entry ", name, '(') : join(".text.", name, '\0');
   require(module->image.find(mark) != std::string::npos, "the image has no kernel ", name);
-  *function = new Function{module, name};
+  *function = &module->functions.emplace_back(Function{module, name});
   return Success;
 }
 
@@ -242,6 +312,7 @@ int cuLaunchKernel(const Function *function, unsigned blocksX, unsigned blocksY,
   require(parameters && !extra, "the arguments must come as kernelParams alone");
   require(threadsZ <= 64, "no block can have ", describe(threads), " threads");
   card().checkLaunch(blocks, threads, stream);
+  card().launch(function->module, stream, parameters);
   return Success;
 }
 }

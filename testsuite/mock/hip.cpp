@@ -16,17 +16,20 @@ constexpr std::size_t largestDynamicStack = std::size_t{16} << 10;
 /// Where `hipDeviceProp_tR0600` has its members.
 constexpr std::size_t propertiesBytes = 1472, multiprocessorsOffset = 388, archOffset = 1160;
 
+struct Module;
+
+struct Function {
+  const Module *module;
+  const Kernel *kernel;
+};
+
 struct Module {
   const Card *card;
   CodeObject object;
   /// HIP keeps the caller's pointer; `copy` is what it pointed to at first.
   std::string_view image;
   std::string copy;
-};
-
-struct Function {
-  const Module *module;
-  const Kernel *kernel;
+  std::deque<Function> functions{};
 };
 
 thread_local int currentDevice = 0;
@@ -176,13 +179,15 @@ int hipMalloc(void **device, std::size_t bytes) {
 }
 
 int hipFree(void *device) {
-  MOCK_CALL();
-  return card().release(device);
+  const Call call(__func__);
+  card().release(device);
+  return call.failure;
 }
 
 int hipHostMalloc(void **host, std::size_t bytes, unsigned flags) {
   MOCK_CALL();
-  require((flags & coherentFlag) != 0, "the host may not see what kernels write to this memory");
+  require((flags & mappedFlag) == 0 || (flags & coherentFlag) != 0,
+          "the host may not see what kernels write to this memory");
   return card().allocateHost(host, bytes, flags);
 }
 
@@ -207,8 +212,71 @@ int hipStreamCreateWithFlags(void **stream, unsigned flags) {
 }
 
 int hipStreamSynchronize(void *stream) {
+  const Call call(__func__);
+  card().synchronize(stream);
+  return call.failure;
+}
+
+int hipHostFree(void *host) {
+  const Call call(__func__);
+  card().releaseHost(host);
+  return call.failure;
+}
+
+int hipStreamDestroy(void *stream) {
+  const Call call(__func__);
+  card().destroyStream(stream);
+  return call.failure;
+}
+
+int hipDeviceSynchronize() {
+  const Call call(__func__);
+  card().finish();
+  return call.failure;
+}
+
+int hipEventCreateWithFlags(void **event, unsigned flags) {
   MOCK_CALL();
-  return card().synchronize(stream);
+  return card().createEvent(event, flags);
+}
+
+int hipEventDestroy(void *event) {
+  const Call call(__func__);
+  card().destroyEvent(event);
+  return call.failure;
+}
+
+int hipEventRecord(void *event, void *stream) {
+  MOCK_CALL();
+  return card().record(event, stream);
+}
+
+int hipStreamWaitEvent(void *stream, void *event, unsigned flags) {
+  MOCK_CALL();
+  return card().orderAfter(stream, event, flags);
+}
+
+int hipEventQuery(void *event) {
+  MOCK_CALL();
+  return card().query(event);
+}
+
+int hipEventSynchronize(void *event) {
+  const Call call(__func__);
+  card().waitFor(event);
+  return call.failure;
+}
+
+int hipEventElapsedTime(float *milliseconds, void *from, void *to) {
+  MOCK_CALL();
+  return card().time(milliseconds, from, to);
+}
+
+int hipModuleUnload(const Module *module) {
+  const Call call(__func__);
+  card().removeModule(module);
+  delete module;
+  return call.failure;
 }
 
 int hipModuleLoadData(Module **module, const char *image) {
@@ -222,14 +290,15 @@ int hipModuleLoadData(Module **module, const char *image) {
             kernel.waveSize, " threads");
   log(join("load code for ", object.target, " with ", object.kernels.size(), " kernels"));
   *module = new Module{&card(), object, bytes, copy};
+  card().addModule(*module);
   return Success;
 }
 
-int hipModuleGetFunction(Function **function, const Module *module, const char *name) {
+int hipModuleGetFunction(Function **function, Module *module, const char *name) {
   MOCK_CALL();
   const auto found = module->object.kernels.find(name);
   require(found != module->object.kernels.end(), "the code object has no kernel ", name);
-  *function = new Function{module, &found->second};
+  *function = &module->functions.emplace_back(Function{module, &found->second});
   return Success;
 }
 
@@ -248,6 +317,7 @@ int hipModuleLaunchKernel(const Function *function, unsigned blocksX, unsigned b
   checkShape(*kernel, blocks, threads);
   checkStack(*kernel);
   checkArguments(*kernel, parameters);
+  card().launch(module, stream, parameters);
   return Success;
 }
 }
