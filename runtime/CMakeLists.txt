@@ -19,6 +19,7 @@ add_library(
   profiler.cpp
   race_watch.cpp
   ranges.cpp
+  ranks.cpp
   report.cpp
   residency.cpp
   runtime.cpp
