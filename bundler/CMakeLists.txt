@@ -8,7 +8,8 @@ add_library(
   omega.cpp
   print_format.cpp
   races.cpp
-  solver.cpp)
+  solver.cpp
+  validation.cpp)
 set_target_properties(gpuc_bundle_reader PROPERTIES CXX_VISIBILITY_PRESET hidden
                                                     VISIBILITY_INLINES_HIDDEN ON)
 

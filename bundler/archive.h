@@ -67,7 +67,9 @@ private:
       failed |= read < 0 || read > static_cast<std::int64_t>(T::Last);
       value = failed ? T{} : static_cast<T>(read);
     } else if constexpr (std::is_scalar_v<T>) {
-      value = static_cast<T>(number());
+      const std::int64_t read = number();
+      value = static_cast<T>(read);
+      failed |= static_cast<std::int64_t>(value) != read;
     } else if constexpr (requires { value.fields(*this); }) {
       value.fields(*this);
     } else {

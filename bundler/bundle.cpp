@@ -1,6 +1,7 @@
 #include "bundler/bundle.h"
 
 #include "bundler/archive.h"
+#include "bundler/validation.h"
 
 #include <algorithm>
 
@@ -29,6 +30,7 @@ std::vector<std::string_view> readEntries(std::string_view container) {
   if (!takeMagic(header, containerMagic) || !take(header, count))
     return {};
   std::vector<std::string_view> entries;
+  std::uint64_t end = 0;
   while (entries.size() < count) {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
@@ -36,20 +38,13 @@ std::vector<std::string_view> readEntries(std::string_view container) {
     if (!take(header, offset) || !take(header, size) || !take(header, idLength) ||
         idLength > header.size() || offset > container.size() || size > container.size() - offset)
       return {};
+    if (offset < end || offset % imageAlignment != 0)
+      return {};
+    end = offset + size;
     header.remove_prefix(idLength);
     entries.push_back(container.substr(offset, size));
   }
   return entries;
-}
-
-bool isConsistent(const Manifest &manifest) {
-  return manifest.images.front().kind == ImageKind::Cpu &&
-         std::ranges::all_of(
-             manifest.images,
-             [&](const Image &image) { return image.pass < manifest.passes.size(); }) &&
-         std::ranges::all_of(manifest.passes, [&](const std::vector<Descriptor> &pass) {
-           return pass.size() == manifest.kernels.size();
-         });
 }
 
 } // namespace
@@ -80,8 +75,8 @@ std::uint64_t checksum(std::string_view bytes) {
 }
 
 std::optional<Manifest> readBundle(std::string_view &bytes, std::string &problem) {
-  const auto damaged = [&](const std::string &part) {
-    problem = "the bundle's " + part + " is damaged; rebuild the file";
+  const auto damaged = [&](const std::string &part, const std::string &how = "") {
+    problem = "the bundle's " + part + " is damaged" + how + "; rebuild the file";
     return std::nullopt;
   };
   const std::vector<std::string_view> entries = readEntries(bytes);
@@ -105,7 +100,7 @@ std::optional<Manifest> readBundle(std::string_view &bytes, std::string &problem
   Manifest manifest;
   Decoder decoder(encoded);
   decoder(manifest);
-  if (!decoder.succeeded() || manifest.images.size() != entries.size() || !isConsistent(manifest))
+  if (!decoder.succeeded() || manifest.images.size() != entries.size())
     return damaged("manifest");
   for (std::size_t k = 1; k < entries.size(); ++k) {
     Image &image = manifest.images[k];
@@ -113,6 +108,8 @@ std::optional<Manifest> readBundle(std::string_view &bytes, std::string &problem
     if (checksum(image.bytes) != image.checksum)
       return damaged(image.name() + " image");
   }
+  if (const std::optional<std::string> flaw = findFlaw(manifest))
+    return damaged("manifest", " (" + *flaw + ")");
 
   bytes.remove_prefix(entries.back().data() + entries.back().size() - bytes.data());
   bytes.remove_prefix(std::min(bytes.find_first_not_of('\0'), bytes.size()));

@@ -62,7 +62,8 @@ struct Manifest {
 std::uint64_t checksum(std::string_view bytes);
 
 /// Reads the bundle at the start of `bytes` and drops it from them, with the padding after it. The
-/// images point into `bytes`. On failure, `problem` says what is wrong.
+/// images point into `bytes`. What it returns has passed validation.h. On failure, `problem` says
+/// what is wrong.
 std::optional<Manifest> readBundle(std::string_view &bytes, std::string &problem);
 
 } // namespace gpuc::bundler

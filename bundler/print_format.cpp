@@ -81,4 +81,19 @@ std::optional<std::vector<FormatPart>> parseFormat(std::string_view format) {
   return parts;
 }
 
+std::string formatFailure(std::string_view format, long long first, long long second) {
+  constexpr std::string_view conversion = "%lld";
+  std::string text;
+  for (unsigned used = 0; !format.empty();) {
+    if (used < 2 && format.starts_with(conversion)) {
+      text += std::to_string(used++ == 0 ? first : second);
+      format.remove_prefix(conversion.size());
+    } else {
+      text += format.front();
+      format.remove_prefix(format.starts_with("%%") ? 2 : 1);
+    }
+  }
+  return text;
+}
+
 } // namespace gpuc::bundler

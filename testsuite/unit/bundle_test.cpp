@@ -1,3 +1,7 @@
+#include "bundler/archive.h"
+#include "bundler/print_format.h"
+#include "bundler/solver.h"
+#include "bundler/validation.h"
 #include "bundler/writer.h"
 
 #include <gtest/gtest.h>
@@ -5,15 +9,51 @@
 namespace gpuc::bundler {
 namespace {
 
-std::string sample() {
+using namespace std::string_view_literals;
+
+constexpr std::string_view ptx = "the text of an image\0"sv;
+
+/// That of `if (i < n) cells[i] = 0`.
+Descriptor sampleDescriptor() {
   Descriptor descriptor;
-  descriptor.objects.push_back(
-      {"this->cells", 0, 24, {Extent::Kind::Count, 8, -16, 0}, 8, false, false, {{}}});
-  descriptor.footprint.terms.push_back({.a = UINT32_MAX, .value = INT64_MIN});
-  Manifest manifest{"a.cpp", {"a.cpp:3"}, {{descriptor}, {descriptor}}, {}};
+  descriptor.objects = {
+      {"the captures", 0, 0, {Extent::Kind::Fixed, 32, -16, 0}, 8, true, false, {}},
+      {"cells", 0, 8, {Extent::Kind::Count, 1, 16, 0}, 1, false, false, {{}}}};
+  descriptor.slots = {{Slot::Kind::Address, 1, 0, 8, Slot::parameters, 0},
+                      {Slot::Kind::Count, 0, 0, 8, Slot::parameters, 8},
+                      {Slot::Kind::Value, 0, 24, 4, Slot::parameters, 16}};
+  descriptor.parameters = {0, 8, 16};
+  descriptor.parameterBytes = 20;
+  descriptor.fastParameters = 3;
+  descriptor.footprint = {{{.value = INT64_MIN},
+                           {.value = 1},
+                           {Term::Kind::Index},
+                           {Term::Kind::Input, 32},
+                           {Term::Kind::Less, 0, 2, 3}},
+                          {{16, 4}},
+                          {{.object = 1, .offset = 2, .bytes = 1, .guard = 4, .writes = true}},
+                          {"cells"},
+                          {{1, {2}, 1}},
+                          {{1, {2}, 1}}};
+  return descriptor;
+}
+
+Manifest sampleManifest() {
+  Manifest manifest{"a.cpp", {"a.cpp:3"}, {{sampleDescriptor()}, {sampleDescriptor()}}, {}};
+  manifest.passes[1][0].isForGpu = true;
   manifest.images.push_back({ImageKind::Cpu, "x86-64", 0, 0, {}});
-  manifest.images.push_back({ImageKind::Ptx, "sm_90", 1, 0, "the text of an image"});
-  return writeBundle(manifest, "x86_64-pc-linux-gnu");
+  manifest.images.push_back({ImageKind::Ptx, "sm_90", 1, 0, ptx});
+  return manifest;
+}
+
+std::string sample() { return writeBundle(sampleManifest(), "x86_64-pc-linux-gnu"); }
+
+/// Empty if the bundle is read.
+std::string problemOf(std::string_view bundle) {
+  std::string problem;
+  const bool isRead = readBundle(bundle, problem).has_value();
+  EXPECT_EQ(isRead, problem.empty());
+  return problem;
 }
 
 TEST(Bundle, ReadsBackWhatALinkerHasConcatenated) {
@@ -24,11 +64,11 @@ TEST(Bundle, ReadsBackWhatALinkerHasConcatenated) {
     const std::optional<Manifest> manifest = readBundle(rest, problem);
     ASSERT_TRUE(manifest) << problem;
     EXPECT_EQ(manifest->imageNames(), "cpu, compute_90");
-    EXPECT_EQ(manifest->images[1].bytes, "the text of an image");
+    EXPECT_EQ(manifest->images[1].bytes, ptx);
     const Descriptor &descriptor = manifest->passes[1][0];
     EXPECT_EQ(descriptor.objects[0].extent.offset, -16);
-    EXPECT_EQ(descriptor.objects[0].pieces[0].bytes, Piece::all);
-    EXPECT_EQ(descriptor.footprint.terms[0], (Term{.a = UINT32_MAX, .value = INT64_MIN}));
+    EXPECT_EQ(descriptor.objects[1].pieces[0].bytes, Piece::all);
+    EXPECT_EQ(descriptor.footprint.terms[0], (Term{.value = INT64_MIN}));
   }
   EXPECT_TRUE(rest.empty());
 }
@@ -63,6 +103,123 @@ TEST(Bundle, ADamagedByteIsRefusedOrChangesNothing) {
     else
       EXPECT_FALSE(problem.empty());
   }
+}
+
+// The checksums are right in these, and the contents wrong.
+#define EXPECT_FLAW(change, words)                                                                 \
+  do {                                                                                             \
+    Manifest m = sampleManifest();                                                                 \
+    [[maybe_unused]] Descriptor &d = m.passes[1][0];                                               \
+    [[maybe_unused]] Footprint &f = d.footprint;                                                   \
+    (change);                                                                                      \
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, words, problemOf(writeBundle(m, "x86_64")));         \
+  } while (false)
+
+TEST(Validation, Images) {
+  EXPECT_FLAW(m.images[0].kind = ImageKind::Ptx, "image 0 is not the CPU's");
+  EXPECT_FLAW(m.images[1].kind = ImageKind::Cpu, "image 1 is a second one");
+  EXPECT_FLAW(m.images[1].pass = 2, "image 1 refers to no pass");
+  EXPECT_FLAW(m.images[1].pass = 0, "image 1 has descriptors for another");
+  EXPECT_FLAW(m.images[1].arch = "", "image 1 names no processor");
+  EXPECT_FLAW(m.images[1].bytes = "", "image 1 is empty or cut short");
+  EXPECT_FLAW(m.images[1].bytes = "no null character", "image 1 is empty or cut short");
+  EXPECT_FLAW(m.images[1].kind = ImageKind::Cubin, "image 1 is empty or cut short");
+  const std::string elf = "\177ELF" + std::string(60, '\1');
+  EXPECT_FLAW((m.images[1] = {ImageKind::AmdCodeObject, "gfx942", 1, 0, elf}), "cut short");
+}
+
+TEST(Validation, Kernels) {
+  EXPECT_FLAW(m.kernels.clear(), "pass 0 does not describe each kernel once");
+  EXPECT_FLAW(d.rank = 5, "manifest is damaged (in kernel 0 of pass 1, its space does not have");
+  EXPECT_FLAW(d.rank = 0, "one to four dimensions");
+  EXPECT_FLAW(d.rank = 2, "differs from that in pass 0");
+  EXPECT_FLAW(d.valueBytes = 8, "differs from that in pass 0");
+  EXPECT_FLAW(d.valueAlignment = 0, "impossible size or alignment");
+  EXPECT_FLAW(d.itemsPerThread = 3, "items for a thread");
+  EXPECT_FLAW(d.parameterBytes = UINT32_MAX, "parameters are too large");
+  EXPECT_FLAW(d.fastParameters = 4, "more parameters than there are");
+  EXPECT_FLAW(d.parameters[2] = 20, "parameter 2 lies beyond");
+  EXPECT_FLAW(d.parameters[2] = 8, "parameter 2 is out of order");
+}
+
+TEST(Validation, Objects) {
+  EXPECT_FLAW(d.objects.clear(), "no closure");
+  EXPECT_FLAW(d.objects[1].alignment = 24, "object 1 has an impossible size or alignment");
+  EXPECT_FLAW(d.objects[1].parent = 1, "object 1 does not follow its parent");
+  EXPECT_FLAW(d.objects[1].pointerOffset = 25, "object 1 has its pointer outside");
+  EXPECT_FLAW(d.objects[1].extent.offset = -8, "object 1 has its length outside");
+  EXPECT_FLAW(d.objects[1].pieces[0].offset = 1, "object 1 has pieces");
+  EXPECT_FLAW((d.objects[0].pieces = {{8, 25}}), "object 0 has pieces");
+  EXPECT_FLAW((d.objects[0].pieces = {{0, 8}, {7, 8}}), "object 0 has pieces");
+}
+
+TEST(Validation, Slots) {
+  EXPECT_FLAW(d.slots[0].bytes = 4, "slot 0 has the wrong size");
+  EXPECT_FLAW(d.slots[1].bytes = 9, "slot 1 has the wrong size");
+  EXPECT_FLAW(d.slots[0].source = 2, "slot 0 refers to no object");
+  EXPECT_FLAW(d.slots[1].source = 1, "slot 1 refers to no dimension");
+  EXPECT_FLAW(d.slots[2].offset = 29, "slot 2 reads outside");
+  EXPECT_FLAW(d.slots[2].position = 17, "slot 2 lies beyond");
+  EXPECT_FLAW(d.slots[2].position = UINT64_MAX, "slot 2 lies beyond");
+  EXPECT_FLAW(d.slots[1].destination = 0, "slot 1 puts something other");
+  EXPECT_FLAW(d.slots[0].destination = 2, "slot 0 writes outside");
+}
+
+TEST(Validation, Footprints) {
+  EXPECT_FLAW(f.inputs[0].bytes = 3, "input 0 has the size of no integer");
+  EXPECT_FLAW(f.inputs[0].bytes = 8, "input 0 lies beyond");
+  EXPECT_FLAW(f.terms[4].b = 4, "term 4 does not follow its operands");
+  EXPECT_FLAW(f.terms[4].kind = Term::Kind::And, "term 4 takes a number for a condition");
+  EXPECT_FLAW(f.terms[3].value = -1, "term 3 refers to no input");
+  EXPECT_FLAW(f.terms[2].value = 1, "term 2 refers to no dimension");
+  EXPECT_FLAW(f.terms[3].bits = 65, "term 3 has the width");
+  EXPECT_FLAW((f.terms[3] = {Term::Kind::Signed, 0, 2}), "term 3 has the width");
+  EXPECT_FLAW(f.accesses[0].object = 2, "access 0 refers to no object");
+  EXPECT_FLAW(f.accesses[0].bytes = 5, "access 0 refers to no term");
+  EXPECT_FLAW(f.accesses[0].guard = 2, "access 0 takes a number");
+  EXPECT_FLAW(f.accesses[0].location = 1, "access 0 refers to no text");
+  EXPECT_FLAW(f.accesses[0].unit = 0, "access 0 has impossible bounds");
+  EXPECT_FLAW(f.covers[0].starts.clear(), "cover 0 refers to no term");
+  EXPECT_FLAW(f.streams[0].object = 2, "stream 0 refers to no object");
+}
+
+TEST(Validation, TheSolverTakesTheTallestTermThatPasses) {
+  Descriptor descriptor = sampleDescriptor();
+  Footprint &footprint = descriptor.footprint;
+  const auto addOne = [&] {
+    footprint.terms.push_back({Term::Kind::Add, 0, footprint.accesses[0].offset, 1});
+    footprint.accesses[0].offset = footprint.terms.size() - 1;
+  };
+  for (std::uint32_t height = 1; height < tallestTerm; ++height)
+    addOne();
+  ASSERT_EQ(findFlaw(descriptor), std::nullopt);
+  const Axis axis{0, 4};
+  const std::int64_t n = 4;
+  EXPECT_FALSE(Solver(footprint, {{&axis, 1}, {&n, 1}}).findRace());
+  addOne();
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "nested too deeply", findFlaw(descriptor).value_or(""));
+}
+
+TEST(Bundle, RefusesEntriesOutOfOrder) {
+  std::string bundle = sample();
+  const std::size_t offsetOfSecond = bundle.find("openmp-") - 3 * sizeof(std::uint64_t);
+  bundle.replace(offsetOfSecond, sizeof(std::uint64_t), sizeof(std::uint64_t), '\0');
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "table of contents", problemOf(bundle));
+}
+
+TEST(Bundle, RefusesANumberTooLargeForItsField) {
+  Encoder encoder;
+  std::uint64_t wide = std::uint64_t{1} << 32;
+  encoder(wide);
+  Decoder decoder(encoder.bytes);
+  std::uint32_t narrow = 0;
+  decoder(narrow);
+  EXPECT_FALSE(decoder.succeeded());
+}
+
+TEST(Bundle, AFailuresFormatTakesOnlyItsTwoNumbers) {
+  EXPECT_EQ(formatFailure("%lld %% %lld", -1, 2), "-1 % 2");
+  EXPECT_EQ(formatFailure("%%lld %s %n %lld %lld %lld %", 1, 2), "%lld %s %n 1 2 %lld %");
 }
 
 } // namespace
