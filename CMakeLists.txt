@@ -39,6 +39,8 @@ add_subdirectory(driver)
 # Everything that a compile needs. The default target builds only this.
 add_custom_target(toolchain ALL DEPENDS gpuc gpuc_runtime gpuc_device_libraries gpuc_headers)
 
+include(cmake/Layout.cmake)
+include(cmake/Install.cmake)
 include(cmake/GpucProgram.cmake)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
 add_subdirectory(perf EXCLUDE_FROM_ALL)

@@ -3,6 +3,7 @@
 import importlib
 import os
 import re
+import shutil
 import subprocess
 from typing import Any
 
@@ -30,6 +31,13 @@ def configure(config: Any) -> None:
             config.available_features.add(feature)
     if os.path.isdir(config.eigen):
         config.available_features.add("eigen")
+    for tool in ("ccache", "clangd", "g++", "make", "meson", "pkg-config"):
+        if shutil.which(tool, path=config.environment["PATH"]):
+            config.available_features.add(tool)
+    if os.path.exists(os.path.join(config.build_root, "testsuite", "fuzz", "bundle_fuzzer")):
+        config.available_features.add("fuzzer")
+    if config.llvm_bin.startswith("/usr/lib/llvm-") and shutil.which("dpkg-shlibdeps"):
+        config.available_features.add("debian-llvm")
     cards = re.findall(r"^ +(cuda|hip):0 ", doctor, re.MULTILINE)
 
     # One processor of each vendor keeps compiles short. Beside a card, tests must run on it.
@@ -40,6 +48,7 @@ def configure(config: Any) -> None:
     devices = ",".join(["cpu", "cpu-isolated", *cards])
     config.substitutions += [
         ("%gpuc-root", config.build_root),
+        ("%cxx", gpuc),
         ("%gpuc", f"{gpuc} -std=c++20"),
         ("%gpus", "--offload-arch=" + ",".join(archs)),
         ("%on-devices", f"bash {here}/support/on-devices {devices}"),
