@@ -1,0 +1,1 @@
+#include <gpuc/gpuc.hpp>

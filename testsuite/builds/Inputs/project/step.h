@@ -1,0 +1,3 @@
+#pragma once
+
+inline int step() { return 100; }
