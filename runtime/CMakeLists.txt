@@ -5,12 +5,14 @@ add_library(gpuc_vendors OBJECT ${GPUC_VENDOR_SOURCES})
 
 add_library(
   gpuc_runtime STATIC
+  cores.cpp
   cpu_device.cpp
   device.cpp
   entry_points.cpp
   gpu_card.cpp
   gpu_controls.cpp
   gpu_device.cpp
+  gpu_transfers.cpp
   launcher.cpp
   launcher_copies.cpp
   outcome.cpp
@@ -25,6 +27,7 @@ add_library(
   runtime.cpp
   selection.cpp
   shapes.cpp
+  staging.cpp
   thread_pool.cpp
   verdicts.cpp
   watch.cpp

@@ -1,4 +1,5 @@
 // `cpu` and `cpu-isolated`, which run the same code. The second has memory of its own.
+#include "runtime/cores.h"
 #include "runtime/device.h"
 #include "runtime/process.h"
 #include "runtime/race_watch.h"

@@ -14,6 +14,8 @@ using bundler::ImageKind;
 constexpr int stubLibraryStatus = 34;
 constexpr unsigned portableHostMemory = 1, mappedHostMemory = 2;
 constexpr int localBytesAttribute = 3;
+constexpr int memoryTypeAttribute = 2;
+constexpr unsigned hostMemoryType = 1;
 constexpr int errorLogOption = 5, errorLogBytesOption = 6;
 
 enum DeviceAttribute : int {
@@ -88,7 +90,8 @@ public:
         getAttribute(library, "cuDeviceGetAttribute"),
         retainPrimaryContext(library, "cuDevicePrimaryCtxRetain"),
         getContext(library, "cuCtxGetCurrent"), setContext(library, "cuCtxSetCurrent"),
-        load(library, "cuModuleLoadDataEx"), getFunctionAttribute(library, "cuFuncGetAttribute") {}
+        load(library, "cuModuleLoadDataEx"), getFunctionAttribute(library, "cuFuncGetAttribute"),
+        getPointerAttributes(library, "cuPointerGetAttributes") {}
 
   [[nodiscard]] std::vector<const Image *>
   usableImages(const bundler::Manifest &manifest) const override {
@@ -103,6 +106,14 @@ public:
     std::sort(images.begin(), images.end(),
               [&](const Image *a, const Image *b) { return merit(a) > merit(b); });
     return images;
+  }
+
+  bool isPinned(const void *host) override {
+    int attribute = memoryTypeAttribute;
+    unsigned type = 0;
+    void *value = &type;
+    return tryOnCard(getPointerAttributes, 1U, &attribute, &value, host) == Success &&
+           type == hostMemoryType;
   }
 
   void *loadModule(const Image &image) override {
@@ -187,6 +198,8 @@ private:
   VendorFunction<int(void **module, const void *image, unsigned count, int *options, void **values)>
       load;
   VendorFunction<int(int *value, int attribute, void *function)> getFunctionAttribute;
+  VendorFunction<int(unsigned count, int *attributes, void **values, const void *address)>
+      getPointerAttributes;
 
   int device = 0;
   bool isDefaultDevice = true;

@@ -1,5 +1,6 @@
 // What all GPUs have in common: choosing an image, shaping a launch, and a stream for each sibling.
 #include "runtime/gpu_controls.h"
+#include "runtime/gpu_transfers.h"
 #include "runtime/shapes.h"
 
 #include <gpuc/error.hpp>
@@ -65,17 +66,15 @@ public:
   GpuDriver::Memory memory() override { return driver->memory(); }
   void recycle(void *, std::size_t) override {}
   void upload(void *device, const void *host, std::size_t bytes) override {
-    driver->upload(device, host, bytes, stream.get());
-    // The program may have pinned its memory, and then the copy has not even begun.
-    synchronize();
+    transfers.upload(device, host, bytes);
   }
   void download(void *host, const void *device, std::size_t bytes) override {
-    driver->download(host, device, bytes, stream.get());
-    synchronize();
+    transfers.download(host, device, bytes);
   }
   void synchronize() override {
     driver->synchronize(stream.get());
     ring.harvest();
+    transfers.noteIdle();
   }
 
   std::unique_ptr<Event> makeEvent(bool isTimed) override {
@@ -118,6 +117,7 @@ private:
   std::shared_ptr<GpuCard> card;
   GpuDriver *driver;
   GpuCard::Handle stream;
+  Transfers transfers{*this, *card};
   ControlBlock block{*this, *card};
   ControlRing ring{*this, *card};
   std::vector<void *> parameterAddresses;

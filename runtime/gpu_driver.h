@@ -53,6 +53,8 @@ public:
   virtual void *deviceAddress(void *mapped) = 0;
   /// Host memory that the copy engines of all cards can reach. Null if the system gives none.
   virtual void *allocatePinned(std::size_t bytes) = 0;
+  /// Whether anyone has pinned this byte. It decides only how fast a copy is.
+  virtual bool isPinned(const void *host) = 0;
   /// For mapped memory too.
   virtual void releasePinned(void *host) = 0;
 

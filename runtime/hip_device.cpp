@@ -32,6 +32,13 @@ struct alignas(8) DeviceProperties {
 static_assert(offsetof(DeviceProperties, multiProcessorCount) == 388 &&
               offsetof(DeviceProperties, gcnArchName) == 1160 && sizeof(DeviceProperties) == 1472);
 
+/// `hipPointerAttribute_t`.
+struct alignas(8) PointerAttributes {
+  int memoryType;
+  char skipped[28];
+};
+constexpr int hostMemoryType = 1;
+
 /// HIP counts the threads of each dimension in 32 bits.
 constexpr std::array<std::uint32_t, 3> maxBlocks{UINT32_MAX / bundler::blockThreads, 65535, 65535};
 
@@ -107,7 +114,8 @@ public:
       : CommonDriver(dialect, library), getVersion(library, "hipRuntimeGetVersion"),
         getErrorName(library, "hipGetErrorName"), getErrorText(library, "hipGetErrorString"),
         getProperties(library, "hipGetDevicePropertiesR0600"), getDevice(library, "hipGetDevice"),
-        setDevice(library, "hipSetDevice"), load(library, "hipModuleLoadData") {}
+        setDevice(library, "hipSetDevice"), load(library, "hipModuleLoadData"),
+        getPointerAttributes(library, "hipPointerGetAttributes") {}
 
   /// Machine code does not carry over from one AMD processor to another.
   [[nodiscard]] std::vector<const Image *>
@@ -117,6 +125,12 @@ public:
       if (image.kind == bundler::ImageKind::AmdCodeObject && image.arch == properties().arch)
         images.push_back(&image);
     return images;
+  }
+
+  bool isPinned(const void *host) override {
+    PointerAttributes found{};
+    return tryOnCard(getPointerAttributes, &found, host) == Success &&
+           found.memoryType == hostMemoryType;
   }
 
   void *loadModule(const Image &image) override {
@@ -186,6 +200,7 @@ private:
   VendorFunction<int(int *device)> getDevice;
   VendorFunction<int(int device)> setDevice;
   VendorFunction<int(void **module, const void *image)> load;
+  VendorFunction<int(PointerAttributes *attributes, const void *address)> getPointerAttributes;
 
   struct Frame {
     void *module;

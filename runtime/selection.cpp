@@ -1,5 +1,7 @@
 #include "runtime/selection.h"
 
+#include "runtime/ranks.h"
+
 #include <gpuc/error.hpp>
 
 #include <algorithm>
@@ -48,23 +50,27 @@ Selection requiredDevice(const std::string &setting) {
               " names no device; use cuda, cuda:N, hip, hip:N, cpu or cpu-isolated");
 }
 
-/// Null, with the reason in `problem`, if the card cannot serve.
-std::unique_ptr<Device> ifUsable(std::unique_ptr<Device> device,
-                                 std::span<const bundler::Manifest *const> programs,
-                                 std::string &problem) {
-  if (!programs.empty() && std::ranges::none_of(programs, [&](const bundler::Manifest *program) {
-        return device->hasImage(*program);
-      })) {
-    problem = describeMissingImage(*device, *programs.front());
-    return nullptr;
+/// The cards that can run some of `programs`. `problem` says what is wrong with another.
+std::vector<Selection> suitableCards(const Vendor &vendor,
+                                     std::span<const bundler::Manifest *const> programs,
+                                     std::string &problem) {
+  std::vector<Selection> cards;
+  for (int ordinal = 0, count = 1; ordinal < count; ++ordinal) {
+    Probe probe = vendor.probe(ordinal);
+    count = std::max(count, probe.count);
+    if (!probe.driver) {
+      if (probe.cardPresent)
+        problem = "a GPU is present, but " + probe.problem;
+      continue;
+    }
+    std::unique_ptr<Device> device = makeGpuDevice(std::move(probe.driver));
+    const auto runs = [&](const bundler::Manifest *program) { return device->hasImage(*program); };
+    if (programs.empty() || std::ranges::any_of(programs, runs))
+      cards.push_back({std::move(device), false, ordinal, count, &vendor});
+    else
+      problem = describeMissingImage(*device, *programs.front());
   }
-  try {
-    device->enter();
-  } catch (const error &failure) {
-    problem = device->name() + " (" + device->model() + ") cannot be used: " + failure.what();
-    return nullptr;
-  }
-  return device;
+  return cards;
 }
 
 } // namespace
@@ -81,16 +87,19 @@ Selection selectDevice(std::span<const bundler::Manifest *const> programs) {
     return requiredDevice(setting);
 
   std::string problem;
+  // A launcher that gives each rank its own cards hides the others, so any number will do there.
+  const std::size_t turn = findRank().value_or(Rank{}).local;
   for (const Vendor &vendor : vendors) {
-    for (int ordinal = 0;; ++ordinal) {
-      Probe probe = vendor.probe(ordinal);
-      if (!probe.driver) {
-        if (ordinal == 0 && probe.cardPresent)
-          problem = "a GPU is present, but " + probe.problem;
-        break;
+    std::vector<Selection> cards = suitableCards(vendor, programs, problem);
+    for (std::size_t k = 0; k < cards.size(); ++k) {
+      Selection &card = cards[(turn + k) % cards.size()];
+      try {
+        card.device->enter();
+        return std::move(card);
+      } catch (const error &failure) {
+        problem = card.device->name() + " (" + card.device->model() +
+                  ") cannot be used: " + failure.what();
       }
-      if (auto device = ifUsable(makeGpuDevice(std::move(probe.driver)), programs, problem))
-        return {std::move(device), false, ordinal, probe.count, &vendor};
     }
   }
   if (!problem.empty())

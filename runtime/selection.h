@@ -17,7 +17,8 @@ struct Selection {
   bool isIsolated = false;
 };
 
-/// The device that `GPUC_DEVICE` names, or else the best one that can run some of `programs`.
+/// The device that `GPUC_DEVICE` names, or else the best one that can run some of `programs`. The
+/// ranks on one machine take such cards in turn.
 Selection selectDevice(std::span<const bundler::Manifest *const> programs);
 
 /// Another device of the kind that was selected, or an error that says how many there are. Open

@@ -1,55 +1,24 @@
 #include "runtime/thread_pool.h"
 
-#include <gpuc/error.hpp>
+#include "runtime/cores.h"
 
-#include <charconv>
 #include <chrono>
-#include <cstring>
-#include <fstream>
-#include <sched.h>
 #include <system_error>
 #include <thread>
 #include <xmmintrin.h>
 
 namespace gpuc::runtime {
-namespace {
+
+ThreadPool::ThreadPool(unsigned threads) : spins(threads <= usableCores()), shares(threads) {}
 
 /// Spins before it sleeps: the next launch of a time-step loop comes sooner than a thread can wake.
-void awaitChange(const std::atomic<std::uint32_t> &value, std::uint32_t old) {
+void ThreadPool::awaitChange(const std::atomic<std::uint32_t> &value, std::uint32_t old) const {
   const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
   while (value.load() == old) {
-    if (std::chrono::steady_clock::now() > patience)
+    if (!spins || std::chrono::steady_clock::now() > patience)
       value.wait(old);
     _mm_pause();
   }
-}
-
-/// A container may see every core, yet be given the time of a few.
-unsigned coresInQuota(unsigned cores) {
-  std::ifstream limit("/sys/fs/cgroup/cpu.max");
-  std::uint64_t quota = 0;
-  std::uint64_t period = 0;
-  if (limit >> quota >> period && quota != 0 && period != 0)
-    return std::min<std::uint64_t>(cores, (quota + period - 1) / period);
-  return cores;
-}
-
-} // namespace
-
-unsigned cpuThreadCount() {
-  constexpr unsigned most = 4096;
-  if (const char *setting = std::getenv("GPUC_THREADS"); setting && *setting) {
-    const char *end = setting + std::strlen(setting);
-    unsigned threads = 0;
-    if (std::from_chars(setting, end, threads).ptr != end || threads == 0 || threads > most)
-      throw error("GPUC_THREADS=" + std::string(setting) + " is not a number from 1 to " +
-                  std::to_string(most) + "; unset it to use every core");
-    return threads;
-  }
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0)
-    return coresInQuota(std::max(1U, std::thread::hardware_concurrency()));
-  return coresInQuota(CPU_COUNT(&cores));
 }
 
 void ThreadPool::startThreads() {

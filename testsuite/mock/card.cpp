@@ -330,6 +330,13 @@ std::deque<Card> &cards(const char *vendor) {
   return *all;
 }
 
+bool isPinned(const void *host) {
+  return std::ranges::any_of(pinned(), [&](const auto &block) {
+    return reinterpret_cast<std::uintptr_t>(host) - reinterpret_cast<std::uintptr_t>(block.first) <
+           block.second;
+  });
+}
+
 std::size_t elfBytes(const void *image) {
   require(std::memcmp(image, ELFMAG, SELFMAG) == 0, "the image is not an ELF file");
   Elf64_Ehdr header;

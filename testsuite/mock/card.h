@@ -95,6 +95,9 @@ private:
 /// The cards of `vendor`, which is the same in every call.
 std::deque<Card> &cards(const char *vendor);
 
+/// Whether the byte is pinned, and not mapped.
+bool isPinned(const void *host);
+
 /// The length of the ELF file at `image`, which loaders must work out from its headers.
 std::size_t elfBytes(const void *image);
 

@@ -183,6 +183,14 @@ int cuMemHostGetDevicePointer_v2(void **device, void *host, unsigned flags) {
   return card().mapHost(device, host, flags);
 }
 
+int cuPointerGetAttributes(unsigned count, const int *attributes, void **values,
+                           const void *address) {
+  MOCK_CALL();
+  require(count == 1 && *attributes == 2, "the stand-in knows only the type of memory");
+  *static_cast<unsigned *>(*values) = isPinned(address) ? 1 : 0;
+  return Success;
+}
+
 int cuMemcpyHtoDAsync_v2(void *device, const void *host, std::size_t bytes, void *stream) {
   MOCK_CALL();
   return card().upload(device, host, bytes, stream);

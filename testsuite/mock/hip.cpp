@@ -15,6 +15,8 @@ constexpr std::size_t largestDynamicStack = std::size_t{16} << 10;
 
 /// Where `hipDeviceProp_tR0600` has its members.
 constexpr std::size_t propertiesBytes = 1472, multiprocessorsOffset = 388, archOffset = 1160;
+/// The size of `hipPointerAttribute_t`, which starts with the type of memory.
+constexpr std::size_t pointerAttributesBytes = 32;
 
 struct Module;
 
@@ -194,6 +196,13 @@ int hipHostMalloc(void **host, std::size_t bytes, unsigned flags) {
 int hipHostGetDevicePointer(void **device, void *host, unsigned flags) {
   MOCK_CALL();
   return card().mapHost(device, host, flags);
+}
+
+int hipPointerGetAttributes(int *attributes, const void *address) {
+  MOCK_CALL();
+  std::memset(attributes, 0, pointerAttributesBytes);
+  *attributes = isPinned(address) ? 1 : 0;
+  return Success;
 }
 
 int hipMemcpyHtoDAsync(void *device, const void *host, std::size_t bytes, void *stream) {
