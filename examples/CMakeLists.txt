@@ -1,5 +1,23 @@
 add_custom_target(examples)
+
+# add_example(<name> [FLAGS <flag>...] [LINK <argument>...])
+function(add_example name)
+  gpuc_add_program(${name} SOURCES ${name}.cpp OUTPUT ${PROJECT_BINARY_DIR}/examples/bin/${name} ${ARGN})
+  add_dependencies(examples ${name}_program)
+endfunction()
+
 foreach(example IN ITEMS cg heat nbody)
-  gpuc_add_program(${example} SOURCES ${example}.cpp OUTPUT ${PROJECT_BINARY_DIR}/examples/bin/${example})
-  add_dependencies(examples ${example}_program)
+  add_example(${example})
 endforeach()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_includes)
+  list(TRANSFORM MPI_CXX_COMPILE_DEFINITIONS PREPEND -D OUTPUT_VARIABLE mpi_definitions)
+  separate_arguments(mpi_link_flags UNIX_COMMAND "${MPI_CXX_LINK_FLAGS}")
+  add_example(heat_mpi FLAGS ${mpi_includes} ${mpi_definitions} LINK ${mpi_link_flags}
+                                                                     ${MPI_CXX_LIBRARIES})
+else()
+  message(STATUS "examples: no MPI, so heat_mpi is left out")
+endif()

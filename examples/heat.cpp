@@ -3,36 +3,20 @@
 //     gpuc -O2 heat.cpp -o heat && ./heat [PICTURE.png [POINTS]]
 
 #include "support/command_line.hpp"
+#include "support/hot_spots.hpp"
 #include "support/png.hpp"
 
 #include <gpuc/gpuc.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdio>
 #include <vector>
 
 namespace {
 
-struct Spot {
-  double x, y, variance, temperature;
-};
-
-constexpr std::array<Spot, 3> spots{
-    {{0.36, 0.38, 0.0020, 1.0}, {0.65, 0.42, 0.0012, 1.1}, {0.48, 0.65, 0.0016, 0.8}}};
-constexpr double endTime = 0.0015;
-
-/// The solution on an endless plate, which is also ours until the heat reaches an edge.
-double exact(double x, double y, double time) {
-  double sum = 0;
-  for (const Spot &spot : spots) {
-    const double variance = spot.variance + 2 * time;
-    const double distance2 = (x - spot.x) * (x - spot.x) + (y - spot.y) * (y - spot.y);
-    sum += spot.temperature * spot.variance / variance * std::exp(-distance2 / (2 * variance));
-  }
-  return sum;
-}
+using hot_spots::endTime;
+using hot_spots::exact;
 
 void simulate(const CommandLine &arguments) {
   const std::string path = arguments.text(0, "heat.png");

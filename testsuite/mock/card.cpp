@@ -244,8 +244,7 @@ void Card::checkLaunch(const Dimensions &blocks, const Dimensions &threads, void
 
 void Card::launch(const void *module, void *stream, void **parameters) {
   require(modules.contains(module), "the kernel's module has been unloaded");
-  static long launches = 0;
-  const long number = ++launches;
+  const long number = ++count("launches");
   const bool fails = std::ranges::count(settings("KERNEL_FAILS", ""), std::to_string(number)) != 0;
   const bool increments = setting("KERNELS", "") == "increment";
   // The parameters' types are unknown, but no other value looks like an address of this card.

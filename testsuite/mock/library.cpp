@@ -18,13 +18,15 @@ struct Counter {
   const char *name;
   long value = 0;
 };
-std::array<Counter, 7> counters{{{"allocations"},
+/// All but the last count what is alive.
+std::array<Counter, 8> counters{{{"allocations"},
                                  {"device_bytes"},
                                  {"mappings"},
                                  {"pinned_bytes"},
                                  {"streams"},
                                  {"events"},
-                                 {"modules"}}};
+                                 {"modules"},
+                                 {"launches"}}};
 
 bool concernsBinding(std::string_view function) {
   return function.ends_with("Current") || function.ends_with("etDevice");
@@ -56,7 +58,8 @@ int orderedFailure(const char *function) {
     return;
   std::string line = "mock: left at exit:";
   for (const Counter &counter : counters)
-    line += join(' ', counter.name, '=', counter.value);
+    if (&counter != &counters.back())
+      line += join(' ', counter.name, '=', counter.value);
   std::fprintf(stderr, "%s\n", line.c_str());
 }
 

@@ -19,7 +19,7 @@
 //     GPUC_MOCK_LEAKS           if set, what is left at exit is counted on stderr
 //
 // A program reads a count at any time with `long gpucMockCount(const char *name)`. The names are
-// allocations, device_bytes, mappings, pinned_bytes, streams, events and modules.
+// allocations, device_bytes, mappings, pinned_bytes, streams, events, modules, and launches so far.
 #pragma once
 
 #include <mutex>
