@@ -86,7 +86,6 @@ int Card::allocateHost(void **host, std::size_t bytes, unsigned flags) {
   }
   *host = std::memset(std::aligned_alloc(alignment, roundUp(bytes)), 0xa5, bytes);
   if (!isMapped) {
-    log(join("pin ", bytes, " bytes"));
     pinned()[*host] = bytes;
     count("pinned_bytes") += static_cast<long>(bytes);
     return Success;
