@@ -1,5 +1,6 @@
 // What the front end tells the rest of the compiler about a source file's kernels. None of it is
-// stored in a bundle.
+// in a bundle, but objects that wait for a device link (driver/stored_code.h) hold these structures
+// in the order of their `fields`. A change to those needs a new version of that format.
 //
 // A kernel's signature is its closure's type within a graph of types. Every type that a closure
 // reaches has a node, whether it can cross or not: only those that the kernel uses matter.
@@ -14,6 +15,14 @@
 
 namespace gpuc::bundler {
 
+/// Encodes or decodes, as the archive does.
+template <class T> void optionalField(auto &archive, std::optional<T> &field, auto contents) {
+  bool isSet = field.has_value();
+  archive(isSet);
+  if (isSet)
+    contents(field ? *field : field.emplace());
+}
+
 struct Location {
   std::string file;
   unsigned line = 0;
@@ -21,6 +30,7 @@ struct Location {
 
   auto operator<=>(const Location &) const = default;
   [[nodiscard]] std::string fileAndLine() const { return file + ":" + std::to_string(line); }
+  void fields(auto &archive) { archive(file, line, column); }
 };
 
 struct Note {
@@ -47,6 +57,8 @@ struct Field {
   unsigned bitWidth = 0;
   unsigned bitOffset = 0;
   Location location;
+
+  void fields(auto &archive) { archive(name, type, offset, bytes, bitWidth, bitOffset, location); }
 };
 
 struct Type {
@@ -57,7 +69,8 @@ struct Type {
     Reference, ///< A pointer to one `element`.
     Begin,     ///< A pointer to a buffer of flat `element`s.
     End,       ///< A pointer to the end of the buffer whose `Begin` is at `extent.offset`.
-    Forbidden
+    Forbidden,
+    Last = Forbidden
   };
 
   Kind kind = Kind::Scalar;
@@ -88,6 +101,12 @@ struct Type {
   /// Why a forbidden type cannot cross, to follow the path's name, and what to do instead.
   std::string reason;
   std::string fix;
+
+  /// Its members have taken the usual name.
+  void stored(auto &archive) {
+    archive(kind, key, name, bytes, alignment, isFlat, fields, isLambda, isContainer, element,
+            extent, isTemporary, isOwned, isReadOnly, isVouched, reason, fix);
+  }
 };
 
 struct Kernel {
@@ -104,6 +123,34 @@ struct Kernel {
   std::string item;
   std::string combine;
   std::string initial;
+
+  void fields(auto &archive) {
+    archive(key, location, closure, rank, item, combine, initial);
+    for (std::optional<Axis> &known : knownAxes)
+      optionalField(archive, known, [&](Axis &axis) { archive(axis.lower, axis.count); });
+    optionalField(archive, value, [&](TypeId &type) { archive(type); });
+  }
+};
+
+/// A class, as one file sees it.
+struct Layout {
+  std::string type;
+  std::string text;
+
+  void fields(auto &archive) { archive(type, text); }
+};
+
+/// A `[[gpuc::device]]` function that a file defines for others, or expects of them.
+struct DeviceFunction {
+  std::string symbol;
+  std::string name;
+  Location location;
+  bool isDefined = false;
+  std::string type;
+  /// Of all classes that its type leads to.
+  std::vector<Layout> layouts;
+
+  void fields(auto &archive) { archive(symbol, name, location, isDefined, type, layouts); }
 };
 
 struct Signatures {
@@ -111,9 +158,19 @@ struct Signatures {
   std::vector<Kernel> kernels;
   /// The keys of the trait functions that `Extent::function` numbers.
   std::vector<std::string> countFunctions;
-  /// The files that define the module's functions, and whether each is a system header. Errors
-  /// point at the user's own code.
-  std::map<std::string, bool> files;
+  /// The libraries' headers that define functions of the module. Errors point at the user's code.
+  std::set<std::string> systemFiles;
+  std::vector<DeviceFunction> deviceFunctions;
+
+  void fields(auto &archive) {
+    std::vector<std::string> files(systemFiles.begin(), systemFiles.end());
+    std::size_t typeCount = types.size();
+    archive(kernels, countFunctions, files, deviceFunctions, typeCount);
+    systemFiles.insert(files.begin(), files.end());
+    types.resize(typeCount);
+    for (Type &type : types)
+      type.stored(archive);
+  }
 };
 
 /// The fields that a kernel uses, as a record and a position in it. Rule 6 is about these.

@@ -8,6 +8,7 @@ add_library(
   boundary.cpp
   checks.cpp
   coarsen.cpp
+  device_link.cpp
   embed.cpp
   entry.cpp
   failures.cpp
@@ -25,12 +26,14 @@ add_library(
   math.cpp
   normalise.cpp
   nvptx.cpp
+  own_launches.cpp
   passes.cpp
   pipeline.cpp
   placement.cpp
   points_to.cpp
   points_to_offsets.cpp
   printing.cpp
+  records.cpp
   runs.cpp
   runtime_calls.cpp
   slots.cpp

@@ -46,8 +46,10 @@ Expected<std::unique_ptr<TargetMachine>> createMachine(const Module &module, Str
   if (!target)
     return createStringError(problem + "; gpuc needs an LLVM with this target");
   // The options' default fuses only what the source allows, so both variants round alike.
+  TargetOptions options;
+  options.UseInitArray = true;
   return std::unique_ptr<TargetMachine>(
-      target->createTargetMachine(module.getTargetTriple(), processor, features, TargetOptions(),
+      target->createTargetMachine(module.getTargetTriple(), processor, features, options,
                                   Reloc::PIC_, std::nullopt, CodeGenOptLevel::Aggressive));
 }
 
@@ -63,6 +65,20 @@ void setProcessor(Module &module, const TargetMachine &machine) {
       function.addFnAttr("target-features",
                          own.empty() ? common.str() : (own + "," + common).str());
   }
+}
+
+Expected<std::string> emit(Module &module, TargetMachine &machine, CodeGenFileType type,
+                           StringRef arch, const ErrorTrap &errors) {
+  SmallString<0> output;
+  raw_svector_ostream out(output);
+  legacy::PassManager emitter;
+  if (machine.addPassesToEmitFile(emitter, out, nullptr, type))
+    return createStringError("this LLVM cannot generate code for " + arch);
+  emitter.run(module);
+  if (!errors.text.empty())
+    return createStringError("the back end refuses this file's kernels for " + arch + ":" +
+                             errors.text);
+  return output.str().str();
 }
 
 } // namespace
@@ -96,16 +112,19 @@ Expected<std::string> compileForGpu(Module &module, const GpuTarget &target, Str
       return createStringError("'" + vendorLibraries + "' does not define '" + function.getName() +
                                "'; run 'gpuc --doctor'");
 
-  SmallString<0> output;
-  raw_svector_ostream out(output);
-  legacy::PassManager emitter;
-  if ((*machine)->addPassesToEmitFile(emitter, out, nullptr, target.output))
-    return createStringError("this LLVM cannot generate code for " + arch);
-  emitter.run(module);
-  if (!errors.text.empty())
-    return createStringError("the back end refuses this file's kernels for " + arch + ":" +
-                             errors.text);
-  return target.repair ? target.repair(output) : output.str().str();
+  Expected<std::string> output = emit(module, **machine, target.output, arch, errors);
+  if (output && target.repair)
+    return target.repair(*output);
+  return output;
+}
+
+Expected<std::string> compileForCpu(Module &module) {
+  const ErrorTrap errors(module.getContext());
+  Expected<std::unique_ptr<TargetMachine>> machine = createMachine(module, "", "");
+  if (!machine)
+    return machine.takeError();
+  module.setDataLayout((*machine)->createDataLayout());
+  return emit(module, **machine, CodeGenFileType::ObjectFile, "the CPU", errors);
 }
 
 Error optimiseForCpu(Module &module) {

@@ -14,4 +14,7 @@ llvm::Expected<std::string> compileForGpu(llvm::Module &module, const GpuTarget 
 /// Kernels are optimised at every `-O`. Their functions name the processor.
 llvm::Error optimiseForCpu(llvm::Module &module);
 
+/// An object file that is fit for an executable and for a shared library.
+llvm::Expected<std::string> compileForCpu(llvm::Module &module);
+
 } // namespace gpuc::codegen

@@ -45,9 +45,8 @@ private:
     if (!refused.insert(leaf.path).second)
       return;
     std::vector<bundler::Note> notes;
-    if (const auto file = kernel.signatures.files.find(leaf.declaration.file);
-        leaf.declaration.line != 0 && leaf.declaration.line != kernel.locate(instruction).line &&
-        (file == kernel.signatures.files.end() || !file->second))
+    if (leaf.declaration.line != 0 && leaf.declaration.line != kernel.locate(instruction).line &&
+        !kernel.signatures.systemFiles.contains(leaf.declaration.file))
       notes.push_back({leaf.declaration, "declared or captured here"});
     kernel.refuse(instruction, message, std::move(notes));
   }

@@ -1,26 +1,15 @@
 #include "codegen/embed.h"
 
-#include "bundler/bundle.h"
+#include "codegen/device_link.h"
+#include "codegen/own_launches.h"
 
-#include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/Linker/Linker.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-
-/// The two modules meet at these symbols, which are private once they are one.
-constexpr StringLiteral sharedPrefix = "gpuc.";
-constexpr StringLiteral countsName = "gpuc.counts";
-/// The first that users may have, so that their globals' constructors find the bundle registered.
-constexpr int registrationPriority = 101;
-
-std::string recordName(std::size_t kernel) { return "gpuc.kernel." + std::to_string(kernel); }
 
 struct Step : PassInfoMixin<Step> {
   explicit Step(std::function<void(Module &)> action) : change(std::move(action)) {}
@@ -33,114 +22,69 @@ struct Step : PassInfoMixin<Step> {
   std::function<void(Module &)> change;
 };
 
-GlobalVariable *define(Module &module, const Twine &name, Constant *value, bool isConstant = true) {
-  auto *variable = new GlobalVariable(module, value->getType(), isConstant,
-                                      GlobalValue::ExternalLinkage, value, name);
-  variable->setVisibility(GlobalValue::HiddenVisibility);
-  variable->setAlignment(Align(8));
-  variable->setNoSanitizeMetadata();
-  return variable;
+void defineCounts(const Embedding &embedding, Module &host, const RecordNames &names,
+                  GlobalValue::LinkageTypes linkage) {
+  SmallVector<Constant *> counters;
+  for (const std::string &name : embedding.countFunctions)
+    counters.push_back(host.getFunction(name));
+  defineRecordData(host, names.counts, pointerTable(host.getContext(), counters), linkage);
 }
 
-Constant *declare(Module &module, StringRef name) {
-  GlobalVariable *variable =
-      module.getOrInsertGlobal(name, PointerType::get(module.getContext(), 0));
-  variable->setVisibility(GlobalValue::HiddenVisibility);
-  return variable;
-}
-
-Constant *table(LLVMContext &context, ArrayRef<Constant *> pointers) {
-  return ConstantArray::get(ArrayType::get(PointerType::get(context, 0), pointers.size()),
-                            pointers);
-}
-
-Function *callerOf(Module &module, StringRef runtimeFunction, Constant *record) {
-  IRBuilder<> builder(module.getContext());
-  Function *function =
-      Function::Create(FunctionType::get(builder.getVoidTy(), false), GlobalValue::InternalLinkage,
-                       sharedPrefix + runtimeFunction, module);
-  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
-  builder.CreateCall(
-      module.getOrInsertFunction(runtimeFunction, builder.getVoidTy(), builder.getPtrTy()), record);
-  builder.CreateRetVoid();
-  return function;
-}
-
-} // namespace
-
-Embedding::Embedding(Module &cpu, StringRef bundle, std::vector<std::string> descriptorNames,
-                     std::vector<std::string> countNames)
-    : descriptors(std::move(descriptorNames)), countFunctions(std::move(countNames)) {
-  LLVMContext &context = cpu.getContext();
-  IRBuilder<> builder(context);
-  GlobalVariable *bytes =
-      define(cpu, sharedPrefix + "bundle", ConstantDataArray::getString(context, bundle, false));
-  bytes->setSection(bundler::bundleSection);
-  bytes->setAlignment(Align(bundler::imageAlignment));
-
-  SmallVector<Constant *> entries;
-  for (std::size_t kernel = 0; kernel < descriptors.size(); ++kernel) {
-    for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General}) {
-      Function *entry = cpu.getFunction(entryName(kernel, variant));
-      if (entry)
-        entry->setLinkage(GlobalValue::InternalLinkage);
-      entries.push_back(entry ? entry : Constant::getNullValue(builder.getPtrTy()));
-    }
+void referToRecords(const Embedding &embedding, Module &host) {
+  host.appendModuleInlineAsm(embedding.assembly);
+  // By whether its kernels wait.
+  std::array<Constant *, 2> bundles{};
+  std::array<std::uint64_t, 2> counts{};
+  if (!embedding.finished.empty()) {
+    defineCounts(embedding, host, RecordNames::withinFile(), GlobalValue::ExternalLinkage);
+    bundles[0] = declareRecordData(host, RecordNames::withinFile().bundle);
   }
-  Constant *record =
-      define(cpu, sharedPrefix + "record",
-             ConstantStruct::getAnon(
-                 {bytes, builder.getInt64(bundle.size()),
-                  define(cpu, sharedPrefix + "entries", table(context, entries)),
-                  declare(cpu, countsName), Constant::getNullValue(builder.getPtrTy())}),
-             false);
-  for (std::size_t kernel = 0; kernel < descriptors.size(); ++kernel)
-    define(cpu, recordName(kernel), ConstantStruct::getAnon({record, builder.getInt64(kernel)}));
-  appendToGlobalCtors(cpu, callerOf(cpu, "__gpuc_register", record), registrationPriority);
-  appendToGlobalDtors(cpu, callerOf(cpu, "__gpuc_unregister", record), registrationPriority);
+  if (embedding.waits.any()) {
+    defineCounts(embedding, host, embedding.waitingNames, GlobalValue::WeakAnyLinkage);
+    bundles[1] = defineWaitingRecord(host, embedding.waitingNames);
+  }
 
-  raw_string_ostream out(bitcode);
-  WriteBitcodeToFile(cpu, out);
-}
-
-void Embedding::referToRecords(Module &host) const {
-  for (const auto &[kernel, name] : enumerate(descriptors)) {
+  SmallVector<Function *> descriptors;
+  for (const auto &[kernel, name] : enumerate(embedding.descriptors)) {
+    const std::size_t bundle = embedding.waits[kernel] ? 1 : 0;
+    const std::uint64_t index = counts[bundle]++;
     Function *function = host.getFunction(name);
     if (!function || function->isDeclaration())
       continue;
     function->deleteBody();
     function->setLinkage(GlobalValue::InternalLinkage);
-    IRBuilder<>(BasicBlock::Create(host.getContext(), "", function))
-        .CreateRet(declare(host, recordName(kernel)));
+    IRBuilder<> builder(BasicBlock::Create(host.getContext(), "", function));
+    builder.CreateRet(
+        defineRecordData(host, "gpuc.kernel." + Twine(kernel),
+                         ConstantStruct::getAnon({bundles[bundle], builder.getInt64(index)}),
+                         GlobalValue::InternalLinkage));
+    descriptors.push_back(function);
   }
-  SmallVector<Constant *> counters;
-  for (const std::string &name : countFunctions)
-    counters.push_back(host.getFunction(name));
-  define(host, countsName, table(host.getContext(), counters));
+  keepOwnLaunches(descriptors);
 }
 
-void Embedding::defineRecords(Module &host) const {
-  std::unique_ptr<Module> kernels =
-      cantFail(parseBitcodeFile(MemoryBufferRef(bitcode, "kernels"), host.getContext()));
-  if (NamedMDNode *flags = kernels->getModuleFlagsMetadata())
-    flags->eraseFromParent();
-  if (NamedMDNode *compilers = kernels->getNamedMetadata("llvm.ident"))
-    compilers->eraseFromParent();
-  // A failure goes to the context's handler, which is Clang's.
-  if (Linker::linkModules(host, std::move(kernels)))
+void addFinishedKernels(const Embedding &embedding, Module &host) {
+  const RecordNames names = RecordNames::withinFile();
+  // The pipeline of -ffat-lto-objects ends twice.
+  if (const GlobalVariable *counts = host.getNamedGlobal(names.counts);
+      !counts || counts->hasLocalLinkage())
     return;
-  for (GlobalVariable &variable : host.globals())
-    if (variable.getName().starts_with(sharedPrefix))
-      variable.setLinkage(GlobalValue::InternalLinkage);
+  // Clang has reported a failure.
+  if (errorToBool(absorb(host, cantFail(fromBitcode(embedding.finished, host.getContext())))))
+    return;
+  for (const std::string &name : {names.bundle, names.counts})
+    host.getNamedGlobal(name)->setLinkage(GlobalValue::InternalLinkage);
 }
+
+} // namespace
 
 void Embedding::registerWith(PassBuilder &builder) const {
   builder.registerPipelineStartEPCallback([this](ModulePassManager &passes, OptimizationLevel) {
-    passes.addPass(Step([this](Module &host) { referToRecords(host); }));
+    passes.addPass(Step([this](Module &host) { referToRecords(*this, host); }));
   });
   builder.registerOptimizerLastEPCallback(
       [this](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
-        passes.addPass(Step([this](Module &host) { defineRecords(host); }));
+        passes.addPass(Step([this](Module &host) { addFinishedKernels(*this, host); }));
       });
 }
 

@@ -1,7 +1,9 @@
-// Puts the bundle, the CPU's kernels and their records (bundler/kernel_abi.h) in the host's module.
+// Ties the host's module to its kernels.
 #pragma once
 
-#include <llvm/IR/Module.h>
+#include "codegen/records.h"
+
+#include <llvm/ADT/BitVector.h>
 
 namespace llvm {
 class PassBuilder;
@@ -9,23 +11,21 @@ class PassBuilder;
 
 namespace gpuc::codegen {
 
-class Embedding {
-public:
-  /// `cpu` holds the CPU's entry functions. The names are those of functions in the host's module:
-  /// each kernel's `descriptor_of`, and the traits' count functions.
-  Embedding(llvm::Module &cpu, llvm::StringRef bundle, std::vector<std::string> descriptorNames,
-            std::vector<std::string> countNames);
+struct Embedding {
+  /// Functions of the host's module: each kernel's `descriptor_of`, and the traits' count
+  /// functions.
+  std::vector<std::string> descriptors;
+  std::vector<std::string> countFunctions;
+  /// For each kernel, whether it waits for the link.
+  llvm::BitVector waits;
+  RecordNames waitingNames;
+  /// The bitcode of the other kernels' CPU module, with their bundle; empty if there are none.
+  std::string finished;
+  /// For the top level of the host's module.
+  std::string assembly;
 
   /// The kernels join the host's pipeline at its end: they are optimised already.
   void registerWith(llvm::PassBuilder &builder) const;
-
-private:
-  void referToRecords(llvm::Module &host) const;
-  void defineRecords(llvm::Module &host) const;
-
-  std::string bitcode;
-  std::vector<std::string> descriptors;
-  std::vector<std::string> countFunctions;
 };
 
 } // namespace gpuc::codegen

@@ -16,13 +16,6 @@ struct Frame {
   bool isSystem = false;
 };
 
-/// The file as the source manager names it. Clang splits an absolute path in two.
-std::string fileOf(const DILocation &location, const bundler::Signatures &signatures) {
-  const std::string name = location.getFilename().str();
-  const std::string joined = location.getDirectory().str() + "/" + name;
-  return signatures.files.contains(joined) ? joined : name;
-}
-
 /// The first call of `callee` on a shortest way from the kernel.
 const Instruction *firstCall(const KernelIr &kernel, const Function &callee) {
   for (Function *function : kernel.functions)
@@ -43,12 +36,11 @@ std::vector<Frame> callChain(const KernelIr &kernel, const Instruction *instruct
       instruction = instruction->getNextNode();
     for (const DILocation *at = instruction->getDebugLoc(); at; at = at->getInlinedAt()) {
       const DISubprogram &scope = *at->getScope()->getSubprogram();
-      const std::string file = fileOf(*at, kernel.signatures);
-      const auto known = kernel.signatures.files.find(file);
+      const std::string file = at->getFilename().str();
       frames.push_back(
           {{file, at->getLine() != 0 ? at->getLine() : scope.getLine(), at->getColumn()},
            scope.getName().str(),
-           known != kernel.signatures.files.end() && known->second});
+           kernel.signatures.systemFiles.contains(file)});
     }
     instruction = kernel.isRoot(&function) ? nullptr : firstCall(kernel, function);
   }

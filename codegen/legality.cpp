@@ -1,5 +1,6 @@
 #include "codegen/legality.h"
 
+#include "codegen/device_link.h"
 #include "codegen/failures.h"
 #include "codegen/markers.h"
 #include "codegen/math.h"
@@ -112,7 +113,8 @@ std::string whyNotExternal(StringRef symbol) {
   if (symbol == "__dynamic_cast")
     return "a kernel cannot use dynamic_cast; use static_cast or a virtual function";
   return "a kernel cannot call '" + name +
-         "', whose body is not in this file; define it in a header, or call it before the launch";
+         "', whose body is not in this file; define it in a header, mark its declaration "
+         "[[gpuc::device]], or call it before the launch";
 }
 
 class Checker {
@@ -157,6 +159,9 @@ private:
     if (!call.getCalledFunction()->isDeclaration() || name == failureMarker ||
         markerOf(call) != Marker::None || library.hasMathFunction(name))
       return "";
+    if (const Attribute why = call.getCalledFunction()->getFnAttribute(missingAttribute);
+        why.isValid())
+      return why.getValueAsString().str();
     return whyNotExternal(name);
   }
 

@@ -5,6 +5,8 @@
 
 namespace gpuc::driver {
 
+void initialiseTargets();
+
 /// `arguments` follow `-cc1`. Returns the exit status.
 int compile(llvm::ArrayRef<const char *> arguments);
 

@@ -1,9 +1,11 @@
 #include "driver/device_job.h"
 
+#include "bundler/writer.h"
 #include "codegen/backend.h"
 #include "driver/join.h"
 #include "driver/tools.h"
 
+#include <clang/Basic/Stack.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace gpuc::driver {
@@ -13,6 +15,15 @@ using namespace llvm;
 
 std::string keptName(const Shared &shared, const std::string &target, const std::string &suffix) {
   return shared.tempsPrefix.empty() ? "" : shared.tempsPrefix + "." + target + "." + suffix;
+}
+
+/// Under `-save-temps`, writes `<prefix>.<target>.ll`.
+Error saveModule(const Module &module, const Shared &shared, const std::string &target) {
+  if (shared.tempsPrefix.empty())
+    return Error::success();
+  std::string text;
+  raw_string_ostream(text) << module;
+  return writeFile(keptName(shared, target, "ll"), text);
 }
 
 Error makeImages(const DeviceJob &job, const std::string &arch, const Module &lowered,
@@ -53,49 +64,77 @@ Error makeImages(const DeviceJob &job, const std::string &arch, const Module &lo
   return Error::success();
 }
 
-Error run(const DeviceJob &job, const frontend::Source &source, const Shared &shared,
-          DeviceResult &result) {
-  const auto failsWith = [&](std::vector<bundler::Diagnostic> errors) {
-    result.errors = std::move(errors);
-    return !result.errors.empty();
-  };
-  const codegen::GpuTarget &target = *job.vendor->target;
-  frontend::Unit unit = frontend::runDevicePass(source, target.triple);
-  const bundler::Signatures &host = *shared.hostSignatures.get();
-  if (failsWith(unit.errors) || failsWith(matchKernels(host, unit.signatures)))
-    return Error::success();
-
-  Expected<codegen::LoweredKernels> lowered = codegen::lowerKernels(
-      *unit.module, unit.signatures, target.kind, shared.library, shared.lowering);
+Error build(Module &module, const bundler::Signatures &own, const bundler::Signatures &host,
+            const DeviceJob *job, const Shared &shared, DeviceResult &result) {
+  Expected<codegen::LoweredKernels> lowered =
+      codegen::lowerKernels(module, own, job ? job->vendor->target->kind : codegen::TargetKind::Cpu,
+                            shared.library, shared.lowering);
   if (!lowered)
     return lowered.takeError();
-  if (failsWith(lowered->errors) ||
-      failsWith(compareLayouts(host, unit.signatures, lowered->usedFields)) || !shared.makesImages)
+  result.errors = std::move(lowered->errors);
+  if (result.errors.empty())
+    result.errors = compareLayouts(host, own, lowered->usedFields);
+  result.descriptors = std::move(lowered->descriptors);
+  if (!result.errors.empty() || !shared.makesImages)
     return Error::success();
 
-  result.descriptors = std::move(lowered->descriptors);
-  for (const std::string &arch : job.archs)
-    if (Error error = makeImages(job, arch, *unit.module, shared, result))
+  shared.paths.apply(module);
+  if (!job) {
+    if (Error error = codegen::optimiseForCpu(module))
+      return error;
+    return saveModule(module, shared, "cpu");
+  }
+  for (const std::string &arch : job->archs)
+    if (Error error = makeImages(*job, arch, module, shared, result))
       return error;
   return Error::success();
 }
 
 } // namespace
 
-Error saveModule(const Module &module, const Shared &shared, const std::string &target) {
-  if (shared.tempsPrefix.empty())
-    return Error::success();
-  std::string text;
-  raw_string_ostream(text) << module;
-  return writeFile(keptName(shared, target, "ll"), text);
+void DeviceResult::note(Error error) {
+  if (error)
+    errors.push_back({{}, toString(std::move(error)), {}});
 }
 
-DeviceResult runDeviceJob(const DeviceJob &job, const frontend::Source &source,
+DeviceResult buildKernels(Module &module, const bundler::Signatures &own,
+                          const bundler::Signatures &host, const DeviceJob *job,
                           const Shared &shared) {
   DeviceResult result;
-  if (Error error = run(job, source, shared, result))
-    result.errors.push_back({{}, toString(std::move(error)), {}});
+  if (!own.kernels.empty())
+    result.note(build(module, own, host, job, shared, result));
   return result;
+}
+
+llvm::thread startJob(std::function<void()> work) {
+  return llvm::thread(std::optional<unsigned>(clang::DesiredStackSize), [run = std::move(work)] {
+    clang::noteBottomOfStack();
+    run();
+  });
+}
+
+std::vector<bundler::Diagnostic> firstErrors(ArrayRef<DeviceResult> results) {
+  for (const DeviceResult &result : results)
+    if (!result.errors.empty())
+      return result.errors;
+  return {};
+}
+
+std::string makeBundle(const Origin &origin, const bundler::Signatures &host,
+                       ArrayRef<DeviceResult> results, const PathMap &paths) {
+  bundler::Manifest manifest;
+  manifest.source = origin.source;
+  for (const bundler::Kernel &kernel : host.kernels)
+    manifest.kernels.push_back(kernel.location.fileAndLine());
+  manifest.images.push_back({bundler::ImageKind::Cpu, origin.processor, 0, 0, {}});
+  for (const DeviceResult &result : results) {
+    const auto pass = static_cast<std::uint32_t>(manifest.passes.size());
+    manifest.passes.push_back(result.descriptors);
+    for (const DeviceResult::Image &image : result.images)
+      manifest.images.push_back({image.kind, image.arch, pass, 0, image.bytes});
+  }
+  paths.apply(manifest);
+  return bundler::writeBundle(std::move(manifest), origin.triple);
 }
 
 } // namespace gpuc::driver

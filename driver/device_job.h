@@ -1,24 +1,23 @@
-// One vendor's share of a compile: a parse, the join with the host, and an image for each
-// processor.
+// From the front end's kernels to a bundle, in a compile or in a device link.
 #pragma once
 
 #include "codegen/pipeline.h"
+#include "driver/paths.h"
 #include "driver/toolchain.h"
-#include "frontend/device_pass.h"
 
-#include <future>
+#include <llvm/Support/thread.h>
 
 namespace gpuc::driver {
 
-/// What all passes over one file share.
+/// What all targets share, for the kernels of one file.
 struct Shared {
   codegen::DeviceLibrary library;
   std::string tempsPrefix;
   codegen::LoweringOptions lowering;
+  PathMap paths;
   bool remarks = false;
   /// False under `-fsyntax-only`.
   bool makesImages = true;
-  std::shared_future<const bundler::Signatures *> hostSignatures;
 };
 
 struct DeviceResult {
@@ -33,12 +32,33 @@ struct DeviceResult {
   std::vector<bundler::Diagnostic> errors;
   std::vector<bundler::Descriptor> descriptors;
   std::vector<Image> images;
+
+  /// Adds an error that has no place in the source.
+  void note(llvm::Error error);
 };
 
-DeviceResult runDeviceJob(const DeviceJob &job, const frontend::Source &source,
+/// Checks and compiles the kernels of `own`, which are those of `host`. With a `job`, the result
+/// has an image for each processor. Without one, `module` becomes the CPU's optimised kernels.
+DeviceResult buildKernels(llvm::Module &module, const bundler::Signatures &own,
+                          const bundler::Signatures &host, const DeviceJob *job,
                           const Shared &shared);
 
-/// Under `-save-temps`, writes `<prefix>.<target>.ll`.
-llvm::Error saveModule(const llvm::Module &module, const Shared &shared, const std::string &target);
+/// Starts a thread whose stack is deep enough for Clang and for the pipeline.
+llvm::thread startJob(std::function<void()> work);
+
+/// The targets word some errors differently, so those of the first that has any are enough.
+std::vector<bundler::Diagnostic> firstErrors(llvm::ArrayRef<DeviceResult> results);
+
+struct Origin {
+  std::string source;
+  std::string triple;
+  std::string processor;
+
+  void fields(auto &archive) { archive(source, triple, processor); }
+};
+
+/// The CPU's result comes first.
+std::string makeBundle(const Origin &origin, const bundler::Signatures &host,
+                       llvm::ArrayRef<DeviceResult> results, const PathMap &paths);
 
 } // namespace gpuc::driver

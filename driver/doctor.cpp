@@ -45,6 +45,7 @@ bool runDoctor(const OffloadOptions &options) {
   bool works = checkFile("clang", GPUC_CLANG, "install Clang 22");
   works &= checkFile("header", installation.includeFolder + "/gpuc/gpuc.hpp", rebuild);
   works &= checkFile("runtime", installation.runtime(), rebuild);
+  works &= checkFile("link support", installation.linkGuard(), rebuild);
   if (Error error = codegen::DeviceLibrary::open(installation.libraryFolder).takeError()) {
     consumeError(std::move(error));
     row("device library", "MISSING from " + installation.libraryFolder + "; " + rebuild);

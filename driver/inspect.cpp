@@ -2,7 +2,9 @@
 
 #include "bundler/bundle.h"
 #include "driver/remarks.h"
+#include "driver/stored_code.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/Archive.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -20,6 +22,23 @@ void describeKernel(raw_ostream &out, const bundler::Manifest &manifest, std::si
   for (const auto &[number, object] : enumerate(descriptor.objects))
     if (!object.isValue)
       out << "    " << object.name << ": " << directionOf(descriptor, number) << "\n";
+}
+
+Error describeStoredCode(raw_ostream &out, const object::ObjectFile &file, const Twine &name) {
+  Expected<std::vector<StoredCode>> all = readStoredCode(file);
+  if (!all)
+    return all.takeError();
+  for (const StoredCode &code : *all) {
+    out << name << ": " << code.origin.source << ", code for the device link, version "
+        << storedCodeVersion << "\n  targets: cpu" << (code.archs.empty() ? "" : ", ")
+        << join(code.archs, ", ") << "\n";
+    for (const bundler::Kernel &kernel : code.host.kernels)
+      out << "  kernel " << kernel.location.fileAndLine() << ": waits for the link\n";
+    for (const bundler::DeviceFunction &function : code.passes[0].part.signatures.deviceFunctions)
+      out << (function.isDefined ? "  defines " : "  needs ") << function.name << ": "
+          << function.type << "\n";
+  }
+  return Error::success();
 }
 
 Error describeObject(raw_ostream &out, const object::ObjectFile &file, const Twine &name) {
@@ -40,7 +59,7 @@ Error describeObject(raw_ostream &out, const object::ObjectFile &file, const Twi
         describeKernel(out, *manifest, kernel);
     }
   }
-  return Error::success();
+  return describeStoredCode(out, file, name);
 }
 
 Error describe(raw_ostream &out, const object::Binary &binary, const Twine &name) {

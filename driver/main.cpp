@@ -2,7 +2,9 @@
 #include "driver/compile.h"
 #include "driver/doctor.h"
 #include "driver/inspect.h"
+#include "driver/interrupts.h"
 #include "driver/plan.h"
+#include "driver/routes.h"
 
 #include <clang/Basic/Stack.h>
 #include <clang/Driver/Driver.h>
@@ -36,6 +38,7 @@ int inspectAll(llvm::ArrayRef<std::string> paths) {
 int run(const CommandLine &line) {
   switch (line.mode) {
   case Mode::Compile:
+  case Mode::LinkKernels:
     return planAndRun(line);
   case Mode::Version: {
     // Build systems take the first version that they see for Clang's.
@@ -53,6 +56,9 @@ int run(const CommandLine &line) {
   case Mode::AbiTable:
     llvm::outs() << gpuc::codegen::formatAbiTables();
     return 0;
+  case Mode::Routes:
+    llvm::outs() << formatRoutes();
+    return 0;
   }
   llvm_unreachable("every mode is handled");
 }
@@ -62,7 +68,12 @@ int run(const CommandLine &line) {
 int main(int argc, char **argv) {
   clang::noteBottomOfStack();
   const llvm::InitLLVM library(argc, argv);
-  llvm::setBugReportMsg("This is a bug in gpuc. Please report it, with what follows.\n");
+  llvm::setBugReportMsg(
+      "gpuc has crashed, which is a bug in it. Please report that to gpuc's maintainers, with\n"
+      "  - all of this output, and that of 'gpuc --doctor';\n"
+      "  - the file that the same command writes with -E in place of -c, which is all the "
+      "source.\n");
+  stopToolsOnInterrupt();
 
   llvm::BumpPtrAllocator strings;
   llvm::SmallVector<const char *, 64> all(argv, argv + argc);

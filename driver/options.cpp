@@ -1,5 +1,6 @@
 #include "driver/options.h"
 
+#include "driver/routes.h"
 #include "driver/toolchain.h"
 
 #include <clang/Options/Options.h>
@@ -39,7 +40,9 @@ constexpr std::array<Switch, 4> switches{{
     {"-Rgpuc", "-Rno-gpuc", &OffloadOptions::remarks},
 }};
 
-constexpr std::array<std::pair<StringLiteral, Mode>, 5> modes{{
+constexpr std::array<std::pair<StringLiteral, Mode>, 7> modes{{
+    {"--link-kernels", Mode::LinkKernels},
+    {"--print-option-routes", Mode::Routes},
     {"--help", Mode::Help},
     {"--version", Mode::Version},
     {"--doctor", Mode::Doctor},
@@ -93,9 +96,13 @@ the CPU. It takes clang++'s options (see 'clang++ --help'), and these:
   -###                        Print the plan, and run nothing.
   -save-temps[=obj]           Keep each target's IR, PTX and code objects, in the current folder or
                               beside the output.
+  --link-kernels FILE... -o OUTPUT.o
+                              Make the object that a link by another driver needs when kernels call
+                              [[gpuc::device]] functions in other files.
   --inspect FILE...           List the kernels and targets in objects, libraries or executables.
   --doctor                    List the toolchains and devices found, and how to get the others.
   --print-abi-table           Print how each kind of capture reaches each target.
+  --print-option-routes       Print where Clang's options go.
   --help, --version
 
 A compiled program reads:
@@ -146,6 +153,10 @@ Expected<CommandLine> parseCommandLine(ArrayRef<const char *> arguments) {
     } else if (word == "--offload-arch") {
       return createStringError("write '--offload-arch=sm_90', with an equals sign");
     } else if (!takeOption(word, line.offload)) {
+      // Clang has further spellings for some.
+      if (routeOf(*argument) == Route::Gpuc)
+        return createStringError("write '" + word + "' as '" +
+                                 argument->getOption().getPrefixedName() + "'");
       if (argument->getOption().matches(options::OPT_INPUT))
         line.inputs.push_back(word.str());
       continue;

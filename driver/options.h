@@ -29,7 +29,16 @@ struct OffloadOptions {
 };
 
 struct CommandLine {
-  enum class Mode : std::uint8_t { Compile, Help, Version, Doctor, Inspect, AbiTable };
+  enum class Mode : std::uint8_t {
+    Compile,
+    LinkKernels,
+    Help,
+    Version,
+    Doctor,
+    Inspect,
+    AbiTable,
+    Routes
+  };
   enum class Temps : std::uint8_t { None, Here, BesideOutput };
 
   Mode mode = Mode::Compile;

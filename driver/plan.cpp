@@ -1,6 +1,8 @@
 #include "driver/plan.h"
 
 #include "driver/compile.h"
+#include "driver/routes.h"
+#include "driver/run.h"
 #include "driver/toolchain.h"
 
 #include <clang/Driver/Compilation.h>
@@ -36,17 +38,22 @@ std::string stemOf(const Command &job) {
              : sys::path::stem(job.getInputInfos().front().getBaseInput()).str();
 }
 
-void compileWithGpuc(Command &job, const CommandLine &line, const opt::ArgList &all) {
+/// `stem` starts the names of the files of `-save-temps`.
+OffloadOptions optionsFor(StringRef stem, const CommandLine &line, const opt::ArgList &all) {
   OffloadOptions offload = line.offload;
   if (line.temps != CommandLine::Temps::None) {
     SmallString<128> prefix;
     if (line.temps == CommandLine::Temps::BesideOutput)
       prefix = sys::path::parent_path(all.getLastArgValue(options::OPT_o));
-    sys::path::append(prefix, stemOf(job));
+    sys::path::append(prefix, stem);
     offload.tempsPrefix = prefix.str();
   }
+  return offload;
+}
+
+void compileWithGpuc(Command &job, const CommandLine &line, const opt::ArgList &all) {
   opt::ArgStringList arguments{"-cc1"};
-  for (const std::string &argument : offload.toArguments())
+  for (const std::string &argument : optionsFor(stemOf(job), line, all).toArguments())
     arguments.push_back(all.MakeArgString(argument));
   append_range(arguments, drop_begin(job.getArguments()));
   job.replaceArguments(arguments);
@@ -62,13 +69,20 @@ void linkRuntime(Command &job, const opt::ArgList &all) {
     return found == arguments.rend() ? arguments.end() : std::prev(found.base());
   };
   const auto place = lastOf("-lstdc++") != arguments.end() ? lastOf("-lstdc++") : lastOf("-lc");
-  opt::ArgStringList added{all.MakeArgString(Installation::get().runtime())};
+  opt::ArgStringList added{all.MakeArgString(Installation::get().linkGuard()),
+                           all.MakeArgString(Installation::get().runtime())};
   if (!all.hasArg(options::OPT_nostdlib, options::OPT_nodefaultlibs))
     added.append({"--push-state", "--as-needed", "-ldl", "-lpthread", "--pop-state"});
   // Plug-ins then use the executable's runtime, and with it one residency table.
   added.push_back("--export-dynamic-symbol=__gpuc_*");
   arguments.insert(place, added.begin(), added.end());
   job.replaceArguments(arguments);
+}
+
+/// The C library's headers must stay behind libstdc++'s, which use `#include_next`.
+const char *includeOption() {
+  const StringRef folder = Installation::get().includeFolder;
+  return folder == "/usr/include" || folder == "/usr/local/include" ? "-idirafter" : "-isystem";
 }
 
 bool printDevicePlan(const Compilation &compilation, const OffloadOptions &offload) {
@@ -102,19 +116,6 @@ bool printDevicePlan(const Compilation &compilation, const OffloadOptions &offlo
   return true;
 }
 
-int run(clang::driver::Driver &driver, Compilation &compilation) {
-  SmallVector<std::pair<int, const Command *>, 4> failures;
-  int status = driver.ExecuteCompilation(compilation, failures);
-  for (const auto &[code, job] : failures) {
-    status = std::max(status, 1);
-    if (isCompile(*job) && code != 1)
-      WithColor::note(errs(), "gpuc")
-          << "the compiler has crashed, which is a bug in gpuc; please report it with the source "
-             "file, the command line and the output of 'gpuc --doctor'\n";
-  }
-  return status;
-}
-
 } // namespace
 
 int planAndRun(const CommandLine &line) {
@@ -122,12 +123,16 @@ int planAndRun(const CommandLine &line) {
                                           "--driver-mode=g++",
                                           "--start-no-unused-arguments",
                                           "-D__GPUC__=1",
-                                          "-isystem",
+                                          includeOption(),
                                           Installation::get().includeFolder.c_str(),
                                           "--end-no-unused-arguments"};
   append_range(arguments, line.clangArguments);
   if (line.mode == CommandLine::Mode::Version)
     arguments.push_back("--version");
+  // A relocatable link gathers the stored code, and the kernels' object then replaces its output.
+  const bool wantsKernelsOnly = line.mode == CommandLine::Mode::LinkKernels;
+  if (wantsKernelsOnly)
+    arguments.append({"-r", "-nostdlib"});
 
   const std::unique_ptr<clang::DiagnosticOptions> diagnosticOptions =
       clang::CreateAndPopulateDiagOpts(arguments);
@@ -150,18 +155,31 @@ int planAndRun(const CommandLine &line) {
     return 1;
 
   const opt::ArgList &all = compilation->getArgs();
+  const bool isFinal =
+      none_of(all, [](const opt::Arg *each) { return routeOf(*each) == Route::NoRuntime; });
+  std::optional<LinkStep> link;
   for (Command &job : compilation->getJobs()) {
     if (isCompile(job))
       compileWithGpuc(job, line, all);
     else
       job.InProcess = false;
-    if (job.getCreator().isLinkJob() && !all.hasArg(options::OPT_r, options::OPT_emit_static_lib))
+    if (!job.getCreator().isLinkJob() || job.getOutputFilenames().empty())
+      continue;
+    if (isFinal)
       linkRuntime(job, all);
+    if (isFinal || wantsKernelsOnly)
+      link = {&job, optionsFor(sys::path::stem(job.getOutputFilenames().front()), line, all),
+              wantsKernelsOnly};
   }
-  const int status = run(driver, *compilation);
-  if (all.hasArg(options::OPT__HASH_HASH_HASH) && !printDevicePlan(*compilation, line.offload))
+  if (wantsKernelsOnly && (!link || !all.hasArg(options::OPT_o))) {
+    WithColor::error(errs(), "gpuc") << "write 'gpuc --link-kernels FILE... -o OUTPUT.o', with the "
+                                        "objects and archives of the link\n";
     return 1;
-  return status;
+  }
+  if (!all.hasArg(options::OPT__HASH_HASH_HASH))
+    return runPlan(driver, *compilation, link);
+  const int status = runPlan(driver, *compilation, std::nullopt);
+  return printDevicePlan(*compilation, line.offload) ? status : 1;
 }
 
 } // namespace gpuc::driver

@@ -60,10 +60,10 @@ StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t numbe
 }
 
 std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatures,
-                                             ArrayRef<bundler::Descriptor> descriptors,
                                              ArrayRef<DeviceResult> devices) {
   std::vector<bundler::Diagnostic> remarks;
-  for (const auto &[number, kernel, descriptor] : enumerate(signatures.kernels, descriptors)) {
+  for (const auto &[number, kernel, descriptor] :
+       enumerate(signatures.kernels, devices.front().descriptors)) {
     std::string text = descriptor.valueBytes != 0 ? "kernel of reduce" : "kernel of parallel_for";
     for (const auto &[k, object] : enumerate(descriptor.objects)) {
       const bool isRead = any_of(descriptor.slots, [&, source = k](const bundler::Slot &slot) {

@@ -8,9 +8,8 @@ namespace gpuc::driver {
 /// Such as "in and out".
 llvm::StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t object);
 
-/// One for each kernel.
+/// One for each kernel. The CPU's result comes first.
 std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatures,
-                                             llvm::ArrayRef<bundler::Descriptor> descriptors,
                                              llvm::ArrayRef<DeviceResult> devices);
 
 } // namespace gpuc::driver

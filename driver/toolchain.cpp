@@ -40,8 +40,9 @@ std::string firstExisting(const std::string &prefix, ArrayRef<StringRef> suffixe
 Expected<VendorTools> findCuda(const OffloadOptions &options) {
   std::vector<std::string> prefixes{options.cudaPath};
   if (options.cudaPath.empty())
-    prefixes = {environment("CUDA_PATH"), environment("CUDA_HOME"), GPUC_CUDA_PATH,
-                prefixOnPath("ptxas"), "/usr/local/cuda"};
+    prefixes = {environment("CUDA_PATH"), environment("CUDA_HOME"),
+                Installation::get().libraryFolder + "/cuda", prefixOnPath("ptxas"),
+                "/usr/local/cuda"};
   for (const std::string &prefix : prefixes) {
     const VendorTools tools{
         firstExisting(prefix, {"/bin/ptxas"}),
@@ -61,8 +62,8 @@ Expected<VendorTools> findRocm(const OffloadOptions &options) {
       options.rocmDeviceLibraries.empty() ? options.rocmPath : options.rocmDeviceLibraries;
   std::vector<std::string> prefixes{named};
   if (named.empty())
-    prefixes = {environment("ROCM_PATH"), GPUC_ROCM_DEVICE_LIBS, prefixOnPath("hipconfig"),
-                "/opt/rocm"};
+    prefixes = {environment("ROCM_PATH"), Installation::get().libraryFolder + "/rocm",
+                prefixOnPath("hipconfig"), "/opt/rocm"};
   const std::string linker = GPUC_LLVM_BIN_DIR "/ld.lld";
   if (!sys::fs::can_execute(linker))
     return createStringError("found no " + linker + "; install lld 22");

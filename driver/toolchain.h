@@ -17,6 +17,7 @@ struct Installation {
 
   static const Installation &get();
   [[nodiscard]] std::string runtime() const { return libraryFolder + "/libgpuc_runtime.a"; }
+  [[nodiscard]] std::string linkGuard() const { return libraryFolder + "/libgpuc_link.a"; }
 };
 
 /// What turns a back end's output into an image, for one vendor.

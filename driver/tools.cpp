@@ -1,5 +1,7 @@
 #include "driver/tools.h"
 
+#include "driver/interrupts.h"
+
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Program.h>
@@ -14,6 +16,7 @@ using namespace llvm;
 Expected<WorkFile> WorkFile::create(StringRef suffix, const std::string &keptName) {
   if (!keptName.empty())
     return WorkFile(keptName, false);
+  yieldToInterrupt();
   SmallString<128> path;
   if (const std::error_code failure = sys::fs::createTemporaryFile("gpuc", suffix, path))
     return createStringError("cannot create a temporary file: " + failure.message() +
@@ -50,8 +53,13 @@ Expected<std::string> runTool(ArrayRef<std::string> command) {
     return log.takeError();
   const SmallVector<StringRef> arguments(command.begin(), command.end());
   std::string problem;
-  const int status = sys::ExecuteAndWait(command.front(), arguments, std::nullopt,
-                                         {"", log->path(), log->path()}, 0, 0, &problem);
+  const sys::ProcessInfo process = sys::ExecuteNoWait(command.front(), arguments, std::nullopt,
+                                                      {"", log->path(), log->path()}, 0, &problem);
+  const WatchedTool watch(process.Pid);
+  const int status = process.Pid == sys::ProcessInfo::InvalidPid
+                         ? -1
+                         : sys::Wait(process, std::nullopt, &problem).ReturnCode;
+  yieldToInterrupt();
   Expected<std::string> printed = log->read();
   if (status == 0 || !printed)
     return printed;

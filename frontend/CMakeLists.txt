@@ -1,5 +1,6 @@
 add_library(
   gpuc_frontend STATIC
+  device_functions.cpp
   device_pass.cpp
   diagnostics.cpp
   host_pass.cpp
@@ -7,6 +8,9 @@ add_library(
   kernel_module.cpp
   keys.cpp
   library_types.cpp
+  macros.cpp
+  preprocessing.cpp
+  source.cpp
   spaces.cpp
   stale_reads/call_graph.cpp
   stale_reads/check.cpp

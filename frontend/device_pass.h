@@ -1,28 +1,17 @@
-// Parses a source file once more, for a GPU.
+// Parses a source file once more, for the kernels of one target.
 //
-// The pass borrows Clang's SYCL device mode, which takes unannotated code and lets host-only code
-// parse. Programs see nothing of it: they get the host's macros, without those of its vector units,
-// and `__GPUC_DEVICE__`.
+// A GPU's pass borrows Clang's SYCL device mode, which takes unannotated code and lets host-only
+// code parse. Programs see nothing of it: they get the host's macros, as macros.h adjusts them.
 #pragma once
 
-#include "frontend/kernel_finder.h"
-
-#include <llvm/Support/MemoryBufferRef.h>
-
-namespace clang {
-class CompilerInvocation;
-} // namespace clang
+#include "frontend/source.h"
 
 namespace gpuc::frontend {
 
-/// What a device pass takes from the host pass. Any number of threads may read it.
-struct Source {
-  std::shared_ptr<const clang::CompilerInvocation> invocation;
-  std::string predefines;
-  /// The file's text, which may have come from a pipe.
-  llvm::MemoryBufferRef text;
-};
+/// Whether the host's own parse will not do for the CPU's kernels.
+bool needsCpuPass(const Source &source);
 
+/// An empty `triple` stands for the CPU.
 Unit runDevicePass(const Source &source, const std::string &triple);
 
 } // namespace gpuc::frontend

@@ -1,19 +1,22 @@
 #include "frontend/diagnostics.h"
 
 #include <clang/Basic/Diagnostic.h>
+#include <clang/Basic/FileManager.h>
+#include <clang/Basic/LangOptions.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
 
 namespace gpuc::frontend {
 namespace {
 
-/// Invalid if the host has not read the file, or if `#line` has renumbered it.
+/// Invalid if the file cannot be read, or if `#line` has renumbered it.
 clang::SourceLocation fromLocation(clang::SourceManager &sources, const bundler::Location &where) {
   if (where.line == 0)
     return {};
   clang::FileID file = sources.getMainFileID();
-  if (where.file != sources.getBufferName(sources.getLocForStartOfFile(file))) {
+  if (file.isInvalid() || where.file != sources.getBufferName(sources.getLocForStartOfFile(file))) {
     const clang::OptionalFileEntryRef entry =
         sources.getFileManager().getOptionalFileRef(where.file);
-    file = entry ? sources.translateFile(*entry) : clang::FileID();
+    file = entry ? sources.getOrCreateFileID(*entry, clang::SrcMgr::C_User) : clang::FileID();
   }
   if (file.isInvalid())
     return {};
@@ -54,6 +57,19 @@ void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> e
     for (const bundler::Note &note : error.notes)
       emit(sources, clang::DiagnosticsEngine::Note, note.location, note.message);
   }
+}
+
+void printWithoutSource(llvm::ArrayRef<bundler::Diagnostic> diagnostics, bool areErrors) {
+  clang::DiagnosticOptions options;
+  options.ShowColors = llvm::errs().has_colors();
+  clang::TextDiagnosticPrinter printer(llvm::errs(), options);
+  clang::DiagnosticsEngine engine(clang::DiagnosticIDs::create(), options, &printer, false);
+  clang::FileManager files({});
+  clang::SourceManager sources(engine, files);
+  const clang::LangOptions language;
+  printer.BeginSourceFile(language, nullptr);
+  (areErrors ? report : remark)(sources, diagnostics);
+  printer.EndSourceFile();
 }
 
 } // namespace gpuc::frontend

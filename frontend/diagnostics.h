@@ -14,4 +14,7 @@ void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> e
 
 void remark(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> remarks);
 
+/// For the link, which has parsed nothing. It quotes the files that it can open.
+void printWithoutSource(llvm::ArrayRef<bundler::Diagnostic> diagnostics, bool areErrors);
+
 } // namespace gpuc::frontend

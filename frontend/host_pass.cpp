@@ -1,6 +1,8 @@
 #include "frontend/host_pass.h"
 
 #include "frontend/diagnostics.h"
+#include "frontend/macros.h"
+#include "frontend/preprocessing.h"
 #include "frontend/stale_reads/check.h"
 
 #include <clang/AST/GlobalDecl.h>
@@ -20,23 +22,39 @@ namespace {
 
 using namespace clang;
 
+/// Why the file cannot have kernels; null if it can. Options with that effect are the driver's.
+const char *objection(CompilerInstance &compiler) {
+  const LangOptions &language = compiler.getLangOpts();
+  if (compiler.getFrontendOpts().Inputs.front().getKind().getFormat() != InputKind::Source)
+    return "kernels cannot be compiled from a precompiled module; make the object from the "
+           "module's "
+           "source, with -fmodule-output";
+  if (language.CUDA || language.ObjC || language.OpenCL || language.isSYCL())
+    return "kernels need a file in plain C++; move them out of this one";
+  if (compiler.getPreprocessor().isMacroDefined("_LIBCPP_VERSION"))
+    return "kernels need libstdc++, as gpuc's runtime does; compile without -stdlib=libc++";
+  return nullptr;
+}
+
 class HostConsumer : public KernelFinder {
 public:
   /// `generator` is null under `-fsyntax-only`.
-  HostConsumer(CompilerInstance &instance, Offloader &driver, Source input,
-               CodeGenerator *hostGenerator)
-      : KernelFinder(instance), offloader(driver), source(std::move(input)),
-        generator(hostGenerator) {}
+  HostConsumer(CompilerInstance &instance, Offloader &driver, CodeGenerator *hostGenerator)
+      : KernelFinder(instance), offloader(driver), generator(hostGenerator),
+        predefines(instance.getPreprocessor().getPredefines()) {}
 
   void HandleTranslationUnit(ASTContext &context) override {
     if (!compiler.getDiagnostics().hasErrorOccurred())
       checkStaleReads(context);
     const std::vector<const FunctionDecl *> kernels = findKernels();
-    if (kernels.empty() || compiler.getDiagnostics().hasErrorOccurred())
+    if (compiler.getDiagnostics().hasErrorOccurred() || (kernels.empty() && !servesOtherFiles()))
       return;
     SourceManager &sources = compiler.getSourceManager();
-    source.text = sources.getBufferOrFake(sources.getMainFileID());
-    offloader.start(source);
+    if (const char *why = objection(compiler))
+      return report(sources, {{{}, why, {}}});
+    offloader.start({offloader.deviceInvocation(), predefines,
+                     libraryMacrosOf(compiler.getPreprocessor()),
+                     sources.getBufferOrFake(sources.getMainFileID())});
 
     std::vector<CXXMethodDecl *> countFunctions;
     Unit unit = describe(kernels, countFunctions);
@@ -57,61 +75,70 @@ public:
 
 private:
   Offloader &offloader;
-  Source source;
   CodeGenerator *generator;
+  /// From before a precompiled header replaces them: these include the header's source.
+  std::string predefines;
 };
 
 class HostAction : public WrapperFrontendAction {
 public:
-  HostAction(std::unique_ptr<FrontendAction> action, Offloader &driver, Source input)
-      : WrapperFrontendAction(std::move(action)), offloader(driver), source(std::move(input)) {}
+  HostAction(std::unique_ptr<FrontendAction> action, Offloader &driver)
+      : WrapperFrontendAction(std::move(action)), offloader(driver) {}
 
 private:
-  /// Kernels are generated in a device mode, whose name mangling asks the AST for the host's
-  /// target.
   bool BeginSourceFileAction(CompilerInstance &compiler) override {
-    compiler.setAuxTarget(&compiler.getTarget());
+    lendsTarget = lendHostTarget(compiler);
     return WrapperFrontendAction::BeginSourceFileAction(compiler);
   }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  llvm::StringRef file) override {
     std::unique_ptr<ASTConsumer> backEnd = WrapperFrontendAction::CreateASTConsumer(compiler, file);
-    // The AST has it now.
-    compiler.setAuxTarget(nullptr);
+    if (lendsTarget)
+      compiler.setAuxTarget(nullptr);
     if (!backEnd)
       return nullptr;
-    source.predefines = compiler.getPreprocessor().getPredefines();
     const auto *generating = dynamic_cast<CodeGenAction *>(WrappedAction.get());
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<HostConsumer>(
-        compiler, offloader, source, generating ? generating->getCodeGenerator() : nullptr));
+        compiler, offloader, generating ? generating->getCodeGenerator() : nullptr));
     consumers.push_back(std::move(backEnd));
     return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
 
   Offloader &offloader;
-  Source source;
+  bool lendsTarget = false;
 };
 
-bool compilesCpp(const FrontendOptions &options) {
+bool compilesCpp(const CompilerInstance &compiler) {
   using namespace clang::frontend;
-  return options.Inputs.size() == 1 &&
-         options.Inputs.front().getKind().getLanguage() == Language::CXX &&
-         llvm::is_contained({EmitObj, EmitAssembly, EmitBC, EmitLLVM, EmitLLVMOnly, EmitCodeGenOnly,
-                             ParseSyntaxOnly},
-                            options.ProgramAction);
+  const FrontendOptions &options = compiler.getFrontendOpts();
+  const InputKind input = options.Inputs.front().getKind();
+  const bool isCpp = input.getFormat() == InputKind::Precompiled ||
+                     (compiler.getLangOpts().CPlusPlus && input.getLanguage() != Language::LLVM_IR);
+  return isCpp && llvm::is_contained({EmitObj, EmitAssembly, EmitBC, EmitLLVM, EmitLLVMOnly,
+                                      EmitCodeGenOnly, ParseSyntaxOnly},
+                                     options.ProgramAction);
+}
+
+bool preprocessesCpp(const CompilerInstance &compiler) {
+  using namespace clang::frontend;
+  const FrontendOptions &options = compiler.getFrontendOpts();
+  const InputKind input = options.Inputs.front().getKind();
+  const PreprocessorOutputOptions &output = compiler.getPreprocessorOutputOpts();
+  return input.getLanguage() == Language::CXX && input.getFormat() == InputKind::Source &&
+         !output.RewriteIncludes && !output.RewriteImports &&
+         llvm::is_contained({PrintPreprocessedInput, RunPreprocessorOnly}, options.ProgramAction);
 }
 
 } // namespace
 
 bool runHostPass(CompilerInstance &compiler, Offloader &offloader) {
   const FrontendOptions &options = compiler.getFrontendOpts();
-  if (!compilesCpp(options))
+  if (options.Inputs.size() != 1 || options.ShowHelp || options.ShowVersion ||
+      !(compilesCpp(compiler) || preprocessesCpp(compiler)))
     return ExecuteCompilerInvocation(&compiler);
 
-  Source source;
-  source.invocation = std::make_shared<CompilerInvocation>(compiler.getInvocation());
   compiler.LoadRequestedPlugins();
   if (!options.LLVMArgs.empty()) {
     std::vector<const char *> arguments{"gpuc (LLVM option parsing)"};
@@ -119,10 +146,13 @@ bool runHostPass(CompilerInstance &compiler, Offloader &offloader) {
       arguments.push_back(argument.c_str());
     llvm::cl::ParseCommandLineOptions(arguments.size(), arguments.data());
   }
-  std::unique_ptr<FrontendAction> inner = CreateFrontendAction(compiler);
-  if (!inner || compiler.getDiagnostics().hasErrorOccurred())
+  std::unique_ptr<FrontendAction> action;
+  if (preprocessesCpp(compiler))
+    action = makePreprocessingAction([&] { return offloader.deviceInvocation(); });
+  else if (std::unique_ptr<FrontendAction> inner = CreateFrontendAction(compiler))
+    action = std::make_unique<HostAction>(std::move(inner), offloader);
+  if (!action || compiler.getDiagnostics().hasErrorOccurred())
     return false;
-  auto action = std::make_unique<HostAction>(std::move(inner), offloader, std::move(source));
   const bool succeeded = compiler.ExecuteAction(*action);
   if (options.DisableFree)
     llvm::BuryPointer(std::move(action));

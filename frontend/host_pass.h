@@ -1,7 +1,7 @@
 // Clang's ordinary compilation of a file, with a stop for its kernels before the back end runs.
 #pragma once
 
-#include "frontend/device_pass.h"
+#include "frontend/source.h"
 
 namespace gpuc::frontend {
 
@@ -12,16 +12,19 @@ struct HostSymbols {
   std::vector<std::string> countFunctions;
 };
 
-/// What the driver does with a file that has kernels. The calls come in this order, once each.
+/// What the driver does with a file that has kernels, or defines functions for those of others.
 class Offloader {
 public:
   virtual ~Offloader() = default;
 
+  /// Makes `Source::invocation`.
+  [[nodiscard]] virtual std::shared_ptr<const clang::CompilerInvocation> deviceInvocation() = 0;
+
   /// The file has parsed, so the device passes can start.
   virtual void start(const Source &source) = 0;
 
-  /// Returns the errors of all passes. If there are none, it has arranged for `compiler` to embed
-  /// the kernels.
+  /// Follows `start`, and returns the errors of all passes. If there are none, it has arranged for
+  /// `compiler` to embed the kernels.
   virtual std::vector<bundler::Diagnostic> finish(clang::CompilerInstance &compiler, Unit host,
                                                   const HostSymbols &symbols) = 0;
 };

@@ -1,11 +1,13 @@
 #include "frontend/kernel_finder.h"
 
+#include "frontend/device_functions.h"
 #include "frontend/diagnostics.h"
 #include "frontend/kernel_module.h"
 #include "frontend/spaces.h"
 #include "frontend/traits.h"
 #include "frontend/type_graph.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/Frontend/CompilerInstance.h>
 
@@ -32,6 +34,13 @@ SourceLocation locate(const CXXRecordDecl &closure) {
 
 } // namespace
 
+bool lendHostTarget(CompilerInstance &compiler) {
+  if (compiler.getAuxTarget() || !compiler.hasTarget())
+    return false;
+  compiler.setAuxTarget(&compiler.getTarget());
+  return true;
+}
+
 bool KernelFinder::HandleTopLevelDecl(DeclGroupRef group) {
   llvm::append_range(definitions, group);
   return true;
@@ -49,6 +58,10 @@ std::vector<const FunctionDecl *> KernelFinder::findKernels() const {
       if (kernel->hasBody())
         kernels.push_back(kernel);
   return kernels;
+}
+
+bool KernelFinder::servesOtherFiles() const {
+  return !findDeviceDefinitions(std::vector(definitions)).empty();
 }
 
 Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
@@ -83,6 +96,15 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
                              {}});
   }
   countFunctions = graph.countFunctions();
+  for (const GlobalDecl function : findDeviceDefinitions(std::vector(definitions))) {
+    roots.push_back({function, nullptr});
+    if (function.getDecl()->hasAttr<WeakAttr>())
+      unit.errors.push_back(
+          {toLocation(compiler.getSourceManager(), function.getDecl()->getLocation()),
+           "a [[gpuc::device]] function cannot be weak, since the host and the kernels could get "
+           "different definitions",
+           {}});
+  }
   // Generating code can load more declarations from a precompiled header.
   const std::vector<Decl *> soFar = definitions;
   unit.module =

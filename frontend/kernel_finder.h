@@ -14,6 +14,11 @@ class CXXMethodDecl;
 
 namespace gpuc::frontend {
 
+struct Header {
+  std::string path;
+  bool isSystem = false;
+};
+
 /// What one pass makes of a source file.
 struct Unit {
   bundler::Signatures signatures;
@@ -21,7 +26,13 @@ struct Unit {
   /// Null if the file has no kernels, or does not parse.
   std::unique_ptr<llvm::Module> module;
   std::vector<bundler::Diagnostic> errors;
+  /// The files that a further pass has read.
+  std::vector<Header> headers;
 };
+
+/// Kernels are generated in a device mode, whose name mangling asks the AST for the host's target.
+/// If this returns true, the caller takes the target away again once the AST exists.
+bool lendHostTarget(clang::CompilerInstance &compiler);
 
 class KernelFinder : public clang::ASTConsumer {
 public:
@@ -33,6 +44,9 @@ public:
 protected:
   /// The instantiations of `gpuc::detail::descriptor_of`, one for each kernel.
   [[nodiscard]] std::vector<const clang::FunctionDecl *> findKernels() const;
+
+  /// Whether the file defines a `[[gpuc::device]]` function.
+  [[nodiscard]] bool servesOtherFiles() const;
 
   /// Also gives the traits' functions, in the order of `Signatures::countFunctions`.
   Unit describe(llvm::ArrayRef<const clang::FunctionDecl *> kernels,

@@ -1,6 +1,8 @@
 #include "frontend/kernel_module.h"
 
+#include "frontend/device_functions.h"
 #include "frontend/diagnostics.h"
+#include "frontend/macros.h"
 
 #include <clang/AST/ASTDiagnostic.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
@@ -121,7 +123,8 @@ CodeGenOptions kernelOptions(const CodeGenOptions &user, const llvm::Triple &tri
   options.setDebugInfo(triple.isNVPTX() ? llvm::codegenoptions::DebugDirectivesOnly
                                         : llvm::codegenoptions::DebugLineTablesOnly);
   options.DebugColumnInfo = true;
-  options.DebugCompilationDir = user.DebugCompilationDir;
+  // Files then keep the names that the source manager has for them.
+  options.DebugCompilationDir = ".";
   options.MainFileName = user.MainFileName;
   options.PreferVectorWidth = user.PreferVectorWidth;
   options.UnwindTables = user.UnwindTables;
@@ -198,9 +201,13 @@ generateKernelModule(CompilerInstance &compiler, llvm::LLVMContext &context,
   generator->Initialize(compiler.getASTContext());
   for (Decl *decl : definitions)
     offer(*generator, *decl);
+  llvm::StringSet<> served;
   for (const Root &root : roots) {
-    generator->GetAddrOfGlobal(GlobalDecl(root.function), /*isForDefinition=*/false);
-    *root.name = generator->GetMangledName(GlobalDecl(root.function)).str();
+    generator->GetAddrOfGlobal(root.function, /*isForDefinition=*/false);
+    if (root.name)
+      *root.name = generator->GetMangledName(root.function).str();
+    else
+      served.insert(generator->GetMangledName(root.function));
   }
   generator->HandleTranslationUnit(compiler.getASTContext());
 
@@ -208,15 +215,22 @@ generateKernelModule(CompilerInstance &compiler, llvm::LLVMContext &context,
   for (llvm::Function &function : *generator->GetModule()) {
     const auto *decl =
         dyn_cast_or_null<FunctionDecl>(generator->GetDeclForMangledName(function.getName()));
+    if (decl && isDeviceFunction(*decl) &&
+        (function.isDeclaration() || served.contains(function.getName()))) {
+      signatures.deviceFunctions.push_back(describeDeviceFunction(*decl));
+      signatures.deviceFunctions.back().symbol = function.getName();
+      signatures.deviceFunctions.back().isDefined = !function.isDeclaration();
+    }
     if (function.isDeclaration() || !decl || !decl->hasBody(decl))
       continue;
     if (llvm::DISubprogram *scope = function.getSubprogram()) {
       constexpr unsigned nameOperand = 2;
       scope->replaceOperandWith(nameOperand, llvm::MDString::get(context, displayName(*decl)));
     }
-    signatures.files.emplace(
-        toLocation(sources, decl->getLocation()).file,
-        sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())));
+    const std::string file = toLocation(sources, decl->getLocation()).file;
+    if (isLibraryFile(file) ||
+        sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())))
+      signatures.systemFiles.insert(file);
 
     StatementFinder finder(sources);
     finder.TraverseStmt(decl->getBody());

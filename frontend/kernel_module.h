@@ -6,7 +6,7 @@
 
 #include "bundler/signature.h"
 
-#include <clang/AST/DeclCXX.h>
+#include <clang/AST/GlobalDecl.h>
 #include <llvm/IR/Module.h>
 
 namespace clang {
@@ -15,9 +15,10 @@ class CompilerInstance;
 
 namespace gpuc::frontend {
 
-/// A function that the module must define, and where to put its name.
+/// A function that the module must define, and where to put its name. One that serves other files
+/// has no such place.
 struct Root {
-  const clang::FunctionDecl *function = nullptr;
+  clang::GlobalDecl function;
   std::string *name = nullptr;
 };
 

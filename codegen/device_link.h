@@ -1,0 +1,45 @@
+// Kernels that call `[[gpuc::device]]` functions of other files.
+//
+// Such a kernel, and each such function, is set aside as the front end has made it. The link puts
+// them into one module, and only then does the pipeline run. So they are inlined, and every rule
+// sees them, just as if they had been in a header.
+#pragma once
+
+#include "bundler/signature.h"
+
+#include <llvm/ADT/BitVector.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/Error.h>
+
+namespace gpuc::codegen {
+
+/// On the declaration of a function that the link cannot supply: the error for a kernel's call.
+inline constexpr const char *missingAttribute = "gpuc-missing";
+
+/// One file's share of a device link, for one target.
+struct Part {
+  bundler::Signatures signatures;
+  std::string bitcode;
+
+  void fields(auto &archive) { archive(signatures, bitcode); }
+};
+
+/// For each kernel, whether it can reach a function of another file.
+llvm::BitVector findWaitingKernels(llvm::Module &module, const bundler::Signatures &signatures);
+
+/// A copy with the kernels whose bit is `wanted`.
+bundler::Signatures selectKernels(const bundler::Signatures &signatures,
+                                  const llvm::BitVector &bits, bool wanted);
+
+/// A module of just the kernels and the device functions in `signatures`, and of what they reach.
+/// Drops from `signatures` the functions that nothing reaches.
+std::unique_ptr<llvm::Module> setAside(llvm::Module &module, bundler::Signatures &signatures);
+
+std::string toBitcode(const llvm::Module &module);
+llvm::Expected<std::unique_ptr<llvm::Module>> fromBitcode(llvm::StringRef bitcode,
+                                                          llvm::LLVMContext &context);
+
+/// Moves all of `other` into `module`, whose flags stay as they are.
+llvm::Error absorb(llvm::Module &module, std::unique_ptr<llvm::Module> other);
+
+} // namespace gpuc::codegen

@@ -1,0 +1,99 @@
+#include "codegen/records.h"
+
+#include "bundler/bundle.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+/// The first that users may have, so that their globals' constructors find the bundle registered.
+constexpr int registrationPriority = 101;
+
+Function *callerOf(Module &module, StringRef runtimeFunction, Constant *record) {
+  IRBuilder<> builder(module.getContext());
+  Function *function =
+      Function::Create(FunctionType::get(builder.getVoidTy(), false), GlobalValue::InternalLinkage,
+                       "gpuc." + runtimeFunction, module);
+  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
+  builder.CreateCall(
+      module.getOrInsertFunction(runtimeFunction, builder.getVoidTy(), builder.getPtrTy()), record);
+  builder.CreateRetVoid();
+  return function;
+}
+
+GlobalVariable *defineRecord(Module &module, const RecordNames &names, Constant *bytes,
+                             std::size_t size, Constant *entries,
+                             GlobalValue::LinkageTypes linkage) {
+  IRBuilder<> builder(module.getContext());
+  GlobalVariable *record =
+      defineRecordData(module, names.bundle,
+                       ConstantStruct::getAnon({bytes, builder.getInt64(size), entries,
+                                                declareRecordData(module, names.counts),
+                                                Constant::getNullValue(builder.getPtrTy())}),
+                       linkage);
+  record->setConstant(false);
+  return record;
+}
+
+} // namespace
+
+GlobalVariable *defineRecordData(Module &module, const Twine &name, Constant *value,
+                                 GlobalValue::LinkageTypes linkage) {
+  auto *variable = new GlobalVariable(module, value->getType(), true, linkage, value, name);
+  if (!variable->hasLocalLinkage())
+    variable->setVisibility(GlobalValue::HiddenVisibility);
+  variable->setAlignment(Align(8));
+  variable->setNoSanitizeMetadata();
+  return variable;
+}
+
+GlobalVariable *declareRecordData(Module &module, StringRef name) {
+  GlobalVariable *variable =
+      module.getOrInsertGlobal(name, PointerType::get(module.getContext(), 0));
+  variable->setVisibility(GlobalValue::HiddenVisibility);
+  return variable;
+}
+
+Constant *pointerTable(LLVMContext &context, ArrayRef<Constant *> pointers) {
+  return ConstantArray::get(ArrayType::get(PointerType::get(context, 0), pointers.size()),
+                            pointers);
+}
+
+void defineBundleRecord(Module &cpu, StringRef bundle, std::size_t kernels,
+                        const RecordNames &names) {
+  LLVMContext &context = cpu.getContext();
+  GlobalVariable *bytes =
+      defineRecordData(cpu, "gpuc.bundle", ConstantDataArray::getString(context, bundle, false),
+                       GlobalValue::InternalLinkage);
+  bytes->setSection(bundler::bundleSection);
+  bytes->setAlignment(Align(bundler::imageAlignment));
+
+  SmallVector<Constant *> entries;
+  for (std::size_t kernel = 0; kernel < kernels; ++kernel) {
+    for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General}) {
+      Function *entry = cpu.getFunction(entryName(kernel, variant));
+      if (entry)
+        entry->setLinkage(GlobalValue::InternalLinkage);
+      entries.push_back(entry ? entry : Constant::getNullValue(PointerType::get(context, 0)));
+    }
+  }
+  Constant *record =
+      defineRecord(cpu, names, bytes, bundle.size(),
+                   defineRecordData(cpu, "gpuc.entries", pointerTable(context, entries),
+                                    GlobalValue::InternalLinkage),
+                   GlobalValue::ExternalLinkage);
+  appendToGlobalCtors(cpu, callerOf(cpu, "__gpuc_register", record), registrationPriority);
+  appendToGlobalDtors(cpu, callerOf(cpu, "__gpuc_unregister", record), registrationPriority);
+}
+
+GlobalVariable *defineWaitingRecord(Module &host, const RecordNames &names) {
+  return defineRecord(host, names, declareRecordData(host, linkGuard), 0,
+                      Constant::getNullValue(PointerType::get(host.getContext(), 0)),
+                      GlobalValue::WeakAnyLinkage);
+}
+
+} // namespace gpuc::codegen

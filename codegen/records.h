@@ -1,0 +1,42 @@
+// The records of bundler/kernel_abi.h, which tie a bundle to the CPU's kernels and to the host.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+namespace gpuc::codegen {
+
+/// The hidden symbols at which a bundle's module and the host's module meet.
+struct RecordNames {
+  /// The `BundleRecord`.
+  std::string bundle;
+  /// The table of the traits' count functions, which the host defines.
+  std::string counts;
+
+  /// For the kernels that are finished with their file.
+  static RecordNames withinFile() { return {"gpuc.record", "gpuc.counts"}; }
+  /// For those that the link finishes. `id` tells one file's stored code from another's.
+  static RecordNames acrossLink(const std::string &id) {
+    return {"__gpuc_bundle_" + id, "__gpuc_counts_" + id};
+  }
+};
+
+/// An object whose kernels wait for the link refers to this symbol. Only gpuc's own link and
+/// `--link-kernels` define it, so its name is the message that any other link fails with.
+inline constexpr const char *linkGuard =
+    "__gpuc_kernels_call_other_files_so_link_with_gpuc_or_see_gpuc_link_kernels";
+
+/// Adds the bundle, its record and its registration to the module of the CPU's entry functions.
+/// The record is then the module's only visible definition.
+void defineBundleRecord(llvm::Module &cpu, llvm::StringRef bundle, std::size_t kernels,
+                        const RecordNames &names);
+
+/// Stands in for a record until the link defines it. A launch finds no bundle in it, and says so.
+llvm::GlobalVariable *defineWaitingRecord(llvm::Module &host, const RecordNames &names);
+
+llvm::GlobalVariable *defineRecordData(llvm::Module &module, const llvm::Twine &name,
+                                       llvm::Constant *value,
+                                       llvm::GlobalValue::LinkageTypes linkage);
+llvm::GlobalVariable *declareRecordData(llvm::Module &module, llvm::StringRef name);
+llvm::Constant *pointerTable(llvm::LLVMContext &context, llvm::ArrayRef<llvm::Constant *> pointers);
+
+} // namespace gpuc::codegen

@@ -1,0 +1,141 @@
+#include "driver/kernel_link.h"
+
+#include "codegen/backend.h"
+#include "codegen/records.h"
+#include "driver/compile.h"
+#include "driver/remarks.h"
+#include "driver/resolve.h"
+#include "frontend/diagnostics.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/ObjCopy/ConfigManager.h>
+#include <llvm/ObjCopy/ObjCopy.h>
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+
+namespace gpuc::driver {
+namespace {
+
+using namespace llvm;
+
+/// The result's module is null after an error.
+std::pair<DeviceResult, std::unique_ptr<Module>>
+buildFor(const DeviceJob *job, const StoredCode &file, const Resolver &resolver,
+         const Shared &shared, LLVMContext &context) {
+  Resolver::Result resolved = resolver.resolve(file, job, context);
+  if (!resolved.errors.empty())
+    return {DeviceResult{std::move(resolved.errors), {}, {}}, nullptr};
+  DeviceResult result = buildKernels(*resolved.module, resolved.signatures, file.host, job, shared);
+  return {std::move(result), std::move(resolved.module)};
+}
+
+/// Adds one file's kernels to `object`, and returns the errors.
+std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Resolver &resolver,
+                                               OffloadOptions options, Shared shared,
+                                               Module &object) {
+  options.archs = file.archs;
+  shared.lowering = file.lowering;
+  if (!shared.tempsPrefix.empty())
+    shared.tempsPrefix += "." + sys::path::stem(file.origin.source).str();
+  Expected<DevicePlan> plan = planDevices(options);
+  if (!plan)
+    return {{file.host.kernels.front().location, toString(plan.takeError()), {}}};
+
+  std::vector<DeviceResult> results(1 + plan->jobs.size());
+  std::vector<llvm::thread> threads;
+  threads.reserve(plan->jobs.size());
+  for (std::size_t k = 0; k < plan->jobs.size(); ++k) {
+    threads.push_back(startJob([&, k] {
+      LLVMContext context;
+      results[1 + k] = buildFor(&plan->jobs[k], file, resolver, shared, context).first;
+    }));
+  }
+  std::unique_ptr<Module> cpu;
+  std::tie(results.front(), cpu) = buildFor(nullptr, file, resolver, shared, object.getContext());
+  for (llvm::thread &job : threads)
+    job.join();
+  if (std::vector<bundler::Diagnostic> errors = firstErrors(results); !errors.empty())
+    return errors;
+
+  if (shared.remarks)
+    frontend::printWithoutSource(makeRemarks(file.host, results), /*areErrors=*/false);
+  codegen::defineBundleRecord(*cpu, makeBundle(file.origin, file.host, results, {}),
+                              file.host.kernels.size(), codegen::RecordNames::acrossLink(file.id));
+  results.front().note(codegen::absorb(object, std::move(cpu)));
+  return results.front().errors;
+}
+
+std::unique_ptr<Module> makeEmptyObject(LLVMContext &context) {
+  auto object = std::make_unique<Module>("kernels", context);
+  object->setTargetTriple(Triple("x86_64-pc-linux-gnu"));
+  object->setPICLevel(PICLevel::BigPIC);
+  object->addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
+  codegen::defineRecordData(*object, codegen::linkGuard,
+                            ConstantInt::get(Type::getInt8Ty(context), 0),
+                            GlobalValue::WeakAnyLinkage);
+  return object;
+}
+
+} // namespace
+
+Expected<std::vector<StoredCode>> findStoredCode(const std::string &linked) {
+  if (!sys::fs::is_regular_file(linked))
+    return std::vector<StoredCode>();
+  const auto file = expectedToOptional(object::ObjectFile::createObjectFile(linked));
+  if (!file)
+    return std::vector<StoredCode>();
+  return readStoredCode(*file->getBinary());
+}
+
+bool hasWaitingKernels(ArrayRef<StoredCode> files) {
+  return any_of(files, [](const StoredCode &file) { return !file.host.kernels.empty(); });
+}
+
+std::optional<std::string> linkKernels(ArrayRef<StoredCode> files, const OffloadOptions &options) {
+  const auto fail = [](ArrayRef<bundler::Diagnostic> errors) {
+    frontend::printWithoutSource(errors, /*areErrors=*/true);
+    return std::nullopt;
+  };
+  initialiseTargets();
+  Shared shared;
+  shared.tempsPrefix = options.tempsPrefix;
+  shared.remarks = options.remarks;
+  if (Error error =
+          codegen::DeviceLibrary::open(Installation::get().libraryFolder).moveInto(shared.library))
+    return fail({{{}, toString(std::move(error)), {}}});
+
+  LLVMContext context;
+  const std::unique_ptr<Module> object = makeEmptyObject(context);
+  const Resolver resolver(files);
+  std::vector<bundler::Diagnostic> errors;
+  for (const StoredCode &file : files)
+    if (!file.host.kernels.empty())
+      append_range(errors, finishKernels(file, resolver, options, shared, *object));
+  if (!errors.empty())
+    return fail(errors);
+  Expected<std::string> code = codegen::compileForCpu(*object);
+  if (!code)
+    return fail({{{}, toString(code.takeError()), {}}});
+  return std::move(*code);
+}
+
+Error dropStoredCode(const std::string &linked) {
+  const ErrorOr<sys::fs::perms> permissions = sys::fs::getPermissions(linked);
+  if (!permissions)
+    return createFileError(linked, permissions.getError());
+  Expected<object::OwningBinary<object::Binary>> binary = object::createBinary(linked);
+  if (!binary)
+    return createFileError(linked, binary.takeError());
+  objcopy::ConfigManager config;
+  if (Error error = config.Common.ToRemove.addMatcher(objcopy::NameOrPattern::create(
+          storedCodeSection, objcopy::MatchStyle::Literal, [](Error each) { return each; })))
+    return error;
+  if (Error error = writeToOutput(linked, [&](raw_ostream &out) {
+        return objcopy::executeObjcopyOnBinary(config, *binary->getBinary(), out);
+      }))
+    return error;
+  return errorCodeToError(sys::fs::setPermissions(linked, *permissions));
+}
+
+} // namespace gpuc::driver

@@ -1,0 +1,170 @@
+#include "driver/offload.h"
+
+#include "driver/join.h"
+#include "driver/remarks.h"
+#include "driver/routes.h"
+#include "frontend/device_pass.h"
+#include "frontend/diagnostics.h"
+#include "frontend/preprocessing.h"
+
+#include <clang/Frontend/CompilerInstance.h>
+
+namespace gpuc::driver {
+
+using namespace llvm;
+
+Offload::Offload(const OffloadOptions &chosen, ArrayRef<const char *> clangArguments,
+                 const clang::CompilerInvocation &invocation)
+    : options(chosen), arguments(clangArguments), hostInvocation(invocation) {}
+
+std::shared_ptr<const clang::CompilerInvocation> Offload::deviceInvocation() {
+  // The host pass has reported whatever is wrong with them.
+  clang::IgnoringDiagConsumer silence;
+  clang::DiagnosticOptions diagnosticOptions;
+  clang::DiagnosticsEngine engine(clang::DiagnosticIDs::create(), diagnosticOptions, &silence,
+                                  false);
+  auto invocation = std::make_shared<clang::CompilerInvocation>();
+  clang::CompilerInvocation::CreateFromArgs(*invocation, withoutHostOptions(arguments), engine,
+                                            Installation::get().executable.c_str());
+  return invocation;
+}
+
+Error Offload::prepare() {
+  const Triple triple(hostInvocation.getTargetOpts().Triple);
+  if (triple.getArch() != Triple::x86_64 || !triple.isOSLinux() || triple.isX32())
+    return createStringError("kernels need an x86-64 Linux host, and the target is " +
+                             triple.str());
+  if (Error error = refuseOptionsForKernels(arguments))
+    return error;
+  if (Error error =
+          codegen::DeviceLibrary::open(Installation::get().libraryFolder).moveInto(shared.library))
+    return error;
+  if (Error error = planDevices(options).moveInto(plan))
+    return error;
+  for (const std::string &note : plan.notes)
+    errs() << "gpuc: note: " << note << "\n";
+
+  const clang::CodeGenOptions &generation = hostInvocation.getCodeGenOpts();
+  shared.tempsPrefix = options.tempsPrefix;
+  shared.remarks = options.remarks;
+  shared.lowering.safety = {options.checksBounds, options.watches};
+  shared.lowering.keepsLines = generation.getDebugInfo() > codegenoptions::LocTrackingOnly;
+  shared.makesImages =
+      hostInvocation.getFrontendOpts().ProgramAction != clang::frontend::ParseSyntaxOnly;
+  append_range(shared.paths.prefixes, reverse(generation.DebugPrefixMap));
+  append_range(shared.paths.prefixes, hostInvocation.getLangOpts().MacroPrefixMap);
+  if (shared.lowering.keepsLines)
+    shared.paths.folder = generation.DebugCompilationDir;
+  return Error::success();
+}
+
+void Offload::start(const frontend::Source &source) {
+  if (Error error = prepare())
+    return results.emplace_back().note(std::move(error));
+  passes.emplace_back();
+  for (const DeviceJob &job : plan.jobs)
+    passes.emplace_back().job = &job;
+  results.resize(passes.size());
+  hasCpuPass = frontend::needsCpuPass(source);
+  for (std::size_t k = hasCpuPass ? 0 : 1; k < passes.size(); ++k)
+    threads.push_back(
+        startJob([this, k, source] { results[k] = parseAndBuild(passes[k], source); }));
+}
+
+DeviceResult Offload::parseAndBuild(Pass &pass, const frontend::Source &source) {
+  pass.unit = frontend::runDevicePass(source, pass.triple());
+  if (pass.unit.errors.empty())
+    pass.unit.errors = matchKernels(decision.get().all, pass.unit.signatures);
+  if (!pass.unit.errors.empty())
+    return {pass.unit.errors, {}, {}};
+  return build(pass);
+}
+
+DeviceResult Offload::build(Pass &pass) {
+  const Decision &host = decision.get();
+  if (host.storesCode && shared.makesImages) {
+    bundler::Signatures &waiting = pass.part.signatures =
+        codegen::selectKernels(pass.unit.signatures, host.waits, true);
+    // Modules of one context share their files' names, which are about to change.
+    LLVMContext context;
+    const std::unique_ptr<Module> part = cantFail(codegen::fromBitcode(
+        codegen::toBitcode(*codegen::setAside(*pass.unit.module, waiting)), context));
+    shared.paths.apply(*part);
+    shared.paths.apply(waiting);
+    pass.part.bitcode = codegen::toBitcode(*part);
+  }
+  return buildKernels(*pass.unit.module,
+                      codegen::selectKernels(pass.unit.signatures, host.waits, false),
+                      host.finished, pass.job, shared);
+}
+
+std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compiler,
+                                                 frontend::Unit host,
+                                                 const frontend::HostSymbols &symbols) {
+  const BitVector waits = codegen::findWaitingKernels(*host.module, host.signatures);
+  const bool servesOthers =
+      any_of(host.signatures.deviceFunctions, std::mem_fn(&bundler::DeviceFunction::isDefined));
+  deciding.set_value({host.signatures, waits, codegen::selectKernels(host.signatures, waits, false),
+                      waits.any() || servesOthers});
+  std::vector<bundler::Diagnostic> errors = host.errors;
+  if (!passes.empty() && !hasCpuPass) {
+    passes.front().unit = std::move(host);
+    results.front() = build(passes.front());
+  }
+  for (llvm::thread &job : threads)
+    job.join();
+
+  for (const Pass &pass : passes)
+    frontend::addDependencies(compiler, pass.unit.headers);
+  append_range(errors, firstErrors(results));
+  if (errors.empty() && shared.remarks)
+    remark(compiler);
+  if (errors.empty() && shared.makesImages)
+    embed(compiler, symbols);
+  return errors;
+}
+
+void Offload::remark(clang::CompilerInstance &compiler) const {
+  const Decision &host = decision.get();
+  std::vector<bundler::Diagnostic> remarks = makeRemarks(host.finished, results);
+  for (const unsigned kernel : host.waits.set_bits())
+    remarks.push_back({host.all.kernels[kernel].location,
+                       "this kernel calls a function of another file, so the link checks and "
+                       "compiles it; give -Rgpuc to the link",
+                       {}});
+  frontend::remark(compiler.getSourceManager(), remarks);
+}
+
+void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbols &symbols) {
+  const Decision &host = decision.get();
+  const Origin origin{compiler.getCodeGenOpts().MainFileName, compiler.getTargetOpts().Triple,
+                      compiler.getTargetOpts().CPU};
+  embedding.descriptors = symbols.descriptors;
+  embedding.countFunctions = symbols.countFunctions;
+  embedding.waits = host.waits;
+  if (!host.finished.kernels.empty()) {
+    Module &cpu = *passes.front().unit.module;
+    codegen::defineBundleRecord(cpu, makeBundle(origin, host.finished, results, shared.paths),
+                                host.finished.kernels.size(), codegen::RecordNames::withinFile());
+    embedding.finished = codegen::toBitcode(cpu);
+  }
+  if (host.storesCode) {
+    StoredCode code{origin, {}, shared.lowering, codegen::selectKernels(host.all, host.waits, true),
+                    {},     {}};
+    shared.paths.apply(code.host);
+    for (Pass &pass : passes) {
+      code.passes.push_back({pass.triple(), std::move(pass.part)});
+      if (pass.job)
+        append_range(code.archs, pass.job->archs);
+    }
+    embedding.assembly = storeCode(code);
+    embedding.waitingNames = codegen::RecordNames::acrossLink(code.id);
+  }
+  passes.clear();
+  // Other passes over the host's code find the launches as they will be.
+  auto &callbacks = compiler.getCodeGenOpts().PassBuilderCallbacks;
+  callbacks.emplace(callbacks.begin(),
+                    [this](PassBuilder &builder) { embedding.registerWith(builder); });
+}
+
+} // namespace gpuc::driver

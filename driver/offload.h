@@ -1,0 +1,62 @@
+// Runs the device passes over a file beside the host's, and joins their results into its object.
+#pragma once
+
+#include "codegen/embed.h"
+#include "driver/stored_code.h"
+#include "frontend/host_pass.h"
+
+#include <future>
+
+namespace gpuc::driver {
+
+class Offload final : public frontend::Offloader {
+public:
+  /// The arguments are those of `-cc1`, from which `invocation` is made. All must outlive this.
+  Offload(const OffloadOptions &chosen, llvm::ArrayRef<const char *> clangArguments,
+          const clang::CompilerInvocation &invocation);
+
+  [[nodiscard]] std::shared_ptr<const clang::CompilerInvocation> deviceInvocation() override;
+  void start(const frontend::Source &source) override;
+  std::vector<bundler::Diagnostic> finish(clang::CompilerInstance &compiler, frontend::Unit host,
+                                          const frontend::HostSymbols &symbols) override;
+
+private:
+  /// What the host pass decides for all the others.
+  struct Decision {
+    bundler::Signatures all;
+    llvm::BitVector waits;
+    /// The kernels that do not wait for the link.
+    bundler::Signatures finished;
+    bool storesCode = false;
+  };
+  struct Pass {
+    /// Null for the CPU.
+    const DeviceJob *job = nullptr;
+    frontend::Unit unit;
+    codegen::Part part;
+
+    [[nodiscard]] std::string triple() const { return job ? job->vendor->target->triple : ""; }
+  };
+
+  llvm::Error prepare();
+  DeviceResult parseAndBuild(Pass &pass, const frontend::Source &source);
+  DeviceResult build(Pass &pass);
+  void remark(clang::CompilerInstance &compiler) const;
+  void embed(clang::CompilerInstance &compiler, const frontend::HostSymbols &symbols);
+
+  const OffloadOptions &options;
+  llvm::ArrayRef<const char *> arguments;
+  const clang::CompilerInvocation &hostInvocation;
+  DevicePlan plan;
+  Shared shared;
+  std::promise<Decision> deciding;
+  std::shared_future<Decision> decision = deciding.get_future();
+  /// The CPU's come first. There are no passes if `start` has failed.
+  std::vector<Pass> passes;
+  std::vector<DeviceResult> results;
+  bool hasCpuPass = false;
+  std::vector<llvm::thread> threads;
+  codegen::Embedding embedding;
+};
+
+} // namespace gpuc::driver

@@ -1,0 +1,80 @@
+#include "frontend/macros.h"
+
+#include <clang/Basic/CharInfo.h>
+#include <clang/Lex/Preprocessor.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Regex.h>
+
+namespace gpuc::frontend {
+namespace {
+
+using namespace clang;
+
+bool startsWithVectorMacro(llvm::StringRef text) {
+  static const llvm::Regex macro(
+      "^__(MMX|S?SSE[0-9A_]*|SSE2?_MATH|AVX[0-9A-Z_]*|FMA4?|F16C|XOP|BMI2?|"
+      "LZCNT|POPCNT|AES|VAES|PCLMUL|GFNI|SHA|CRC32|AMX_[A-Z0-9]*)__$");
+  return macro.match(text.take_while([](char c) { return isAsciiIdentifierContinue(c); }));
+}
+
+std::string withoutVectorMacros(llvm::StringRef predefines) {
+  std::string kept;
+  for (const llvm::StringRef line : llvm::split(predefines, '\n')) {
+    llvm::StringRef name = line;
+    kept +=
+        name.consume_front("#define ") && startsWithVectorMacro(name) ? "\n" : line.str() + "\n";
+  }
+  return kept;
+}
+
+/// The number that a macro stands for, through any others; empty if it is none.
+std::string numberOf(const Preprocessor &preprocessor, llvm::StringRef name) {
+  const IdentifierInfo *identifier = preprocessor.getIdentifierInfo(name);
+  llvm::SmallPtrSet<const IdentifierInfo *, 4> seen;
+  while (identifier && seen.insert(identifier).second) {
+    const MacroInfo *macro = preprocessor.getMacroInfo(identifier);
+    if (!macro || macro->getNumTokens() != 1)
+      break;
+    const Token &token = macro->getReplacementToken(0);
+    if (token.is(tok::numeric_constant))
+      return preprocessor.getSpelling(token);
+    identifier = token.getIdentifierInfo();
+  }
+  return "";
+}
+
+} // namespace
+
+std::string libraryMacrosOf(const Preprocessor &host) {
+  std::string macros;
+  for (const std::string name : {"EIGEN_MAX_ALIGN_BYTES", "EIGEN_MAX_STATIC_ALIGN_BYTES"})
+    if (const std::string value = numberOf(host, name); !value.empty())
+      macros.append("#define ").append(name).append(" ").append(value).append("\n");
+  return macros.empty() ? macros : macros + "#define EIGEN_DONT_VECTORIZE\n";
+}
+
+std::string predefinesFor(const Source &source, PassKind kind, bool hidesVectorMacros) {
+  return (kind == PassKind::Gpu ? "#define __GPUC_DEVICE__ 1\n" : "") + source.libraryMacros +
+         (hidesVectorMacros ? withoutVectorMacros(source.predefines) : source.predefines);
+}
+
+bool ownCodeNamesVectorMacro(const SourceManager &sources) {
+  for (unsigned k = 0; k < sources.local_sloc_entry_size(); ++k) {
+    const SrcMgr::SLocEntry &entry = sources.getLocalSLocEntry(k);
+    if (!entry.isFile() || SrcMgr::isSystem(entry.getFile().getFileCharacteristic()) ||
+        isLibraryFile(entry.getFile().getName()))
+      continue;
+    const llvm::StringRef text =
+        entry.getFile().getContentCache().getBufferDataIfLoaded().value_or("");
+    for (std::size_t at = text.find("__"); at != text.npos; at = text.find("__", at + 2))
+      if (startsWithVectorMacro(text.substr(at)))
+        return true;
+  }
+  return false;
+}
+
+bool isLibraryFile(llvm::StringRef path) {
+  return path.starts_with("Eigen/") || path.contains("/Eigen/");
+}
+
+} // namespace gpuc::frontend

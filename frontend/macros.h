@@ -1,0 +1,29 @@
+// The macros of the passes that follow the host's.
+//
+// With the macros of the CPU's vector units, libraries put x86 intrinsics into the code that
+// kernels call, so a GPU's pass hides them. Eigen also aligns its types by them, and uses inline
+// assembly even for `min`. Its own macros therefore fix the host's alignment and turn the vector
+// code off, and the CPU's kernels of a file that uses it come from a pass of their own.
+#pragma once
+
+#include "frontend/source.h"
+
+namespace clang {
+class Preprocessor;
+class SourceManager;
+} // namespace clang
+
+namespace gpuc::frontend {
+
+/// For `Source::libraryMacros`, once the host's preprocessor has read the file.
+std::string libraryMacrosOf(const clang::Preprocessor &host);
+
+std::string predefinesFor(const Source &source, PassKind kind, bool hidesVectorMacros);
+
+/// Such code may choose a block size by them, so they must stay visible for the passes to agree.
+bool ownCodeNamesVectorMacro(const clang::SourceManager &sources);
+
+/// Whether a file belongs to a library that is often included without `-isystem`.
+bool isLibraryFile(llvm::StringRef path);
+
+} // namespace gpuc::frontend

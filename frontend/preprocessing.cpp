@@ -1,0 +1,178 @@
+#include "frontend/preprocessing.h"
+
+#include "frontend/macros.h"
+
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendActions.h>
+#include <clang/Frontend/Utils.h>
+#include <clang/Lex/Pragma.h>
+#include <clang/Lex/Preprocessor.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Base64.h>
+#include <llvm/Support/Compression.h>
+
+namespace gpuc::frontend {
+namespace {
+
+using namespace clang;
+
+/// Clang would warn of an unknown pragma, and drop it from the output of a second `-E`.
+struct CarriedTextPragma : EmptyPragmaHandler {
+  CarriedTextPragma() : EmptyPragmaHandler("gpuc") {}
+};
+const PragmaHandlerRegistry::Add<CarriedTextPragma> pragma("gpuc", "the text of another pass");
+
+std::string openingOf(PassKind kind) {
+  return std::string("\n#pragma gpuc text ") + (kind == PassKind::Cpu ? "cpu" : "gpu") + " \"";
+}
+
+std::string carry(llvm::StringRef text, PassKind kind) {
+  llvm::SmallVector<std::uint8_t, 0> packed;
+  llvm::compression::zlib::compress(llvm::arrayRefFromStringRef(text), packed,
+                                    llvm::compression::zlib::BestSpeedCompression);
+  return openingOf(kind) + std::to_string(text.size()) + ":" + llvm::encodeBase64(packed) + "\"\n";
+}
+
+std::string print(CompilerInstance &compiler, const PreprocessorOutputOptions &options) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  DoPrintPreprocessedInput(compiler.getPreprocessor(), &out, options);
+  return text;
+}
+
+/// The lines that hold code. Each pass has its own number of predefined macros.
+std::string withoutPreamble(llvm::StringRef text) {
+  std::string kept;
+  for (const llvm::StringRef line : llvm::split(text, '\n'))
+    if (!line.starts_with("# ") || !line.contains(" \"<"))
+      kept.append(line).push_back('\n');
+  return kept;
+}
+
+class FurtherText : public PreprocessorFrontendAction {
+public:
+  std::string text;
+  bool namesVectorMacro = false;
+
+private:
+  void ExecuteAction() override {
+    CompilerInstance &compiler = getCompilerInstance();
+    PreprocessorOutputOptions options = compiler.getPreprocessorOutputOpts();
+    options.ShowCPP = true;
+    text = print(compiler, options);
+    namesVectorMacro = ownCodeNamesVectorMacro(compiler.getSourceManager());
+  }
+};
+
+struct PassText {
+  std::string text;
+  std::vector<Header> headers;
+};
+
+/// Chooses the macros as `runDevicePass` does.
+PassText preprocess(const Source &source, PassKind kind, bool hidesMacros) {
+  FurtherText action;
+  ReadingResult result = read(source, {"", predefinesFor(source, kind, hidesMacros), {}}, action);
+  if (hidesMacros && (action.namesVectorMacro || !result.errors.empty()))
+    return preprocess(source, kind, false);
+  // They count only if the file has kernels, which the compile of this text finds out.
+  for (const bundler::Diagnostic &error : result.errors)
+    action.text += "\n#error " + error.location.fileAndLine() + ": " + error.message + "\n";
+  return {std::move(action.text), std::move(result.headers)};
+}
+
+class PreprocessingAction : public PreprocessorFrontendAction {
+public:
+  explicit PreprocessingAction(InvocationMaker maker) : forDevices(std::move(maker)) {}
+
+private:
+  [[nodiscard]] bool hasPCHSupport() const override { return true; }
+
+  void ExecuteAction() override {
+    CompilerInstance &compiler = getCompilerInstance();
+    const PreprocessorOutputOptions &options = compiler.getPreprocessorOutputOpts();
+    const bool prints =
+        compiler.getFrontendOpts().ProgramAction == clang::frontend::PrintPreprocessedInput;
+    std::string text = print(compiler, options);
+    const std::string further = readFurther(text);
+    if (!prints)
+      return;
+    if (auto out = compiler.createDefaultOutputFile(true, getCurrentFileOrBufferName()))
+      *out << text << (options.ShowCPP && !options.DirectivesOnly ? further : "");
+  }
+
+  /// Returns what follows the host's text.
+  std::string readFurther(llvm::StringRef hostText) {
+    CompilerInstance &compiler = getCompilerInstance();
+    const Preprocessor &host = compiler.getPreprocessor();
+    const SourceManager &sources = compiler.getSourceManager();
+    const IdentifierTable &names = host.getIdentifierTable();
+    if (names.find("gpuc") == names.end() || compiler.getDiagnostics().hasErrorOccurred())
+      return "";
+    const Source source{forDevices(), host.getPredefines(), libraryMacrosOf(host),
+                        sources.getBufferOrFake(sources.getMainFileID())};
+    std::string further;
+    for (const PassKind kind : {PassKind::Cpu, PassKind::Gpu}) {
+      if (carriesText(source.text.getBuffer(), kind)) {
+        further += carry(carriedText(source.text.getBuffer(), kind), kind);
+        continue;
+      }
+      if (kind == PassKind::Cpu && source.libraryMacros.empty())
+        continue;
+      const PassText pass = preprocess(source, kind, kind == PassKind::Gpu);
+      addDependencies(compiler, pass.headers);
+      if (withoutPreamble(pass.text) != withoutPreamble(hostText))
+        further += markersFor(pass.headers) + carry(pass.text, kind);
+    }
+    return further;
+  }
+
+  /// For those that the host has not read.
+  std::string markersFor(llvm::ArrayRef<Header> headers) {
+    CompilerInstance &compiler = getCompilerInstance();
+    std::string markers;
+    llvm::raw_string_ostream out(markers);
+    for (const Header &header : headers) {
+      const OptionalFileEntryRef file = compiler.getFileManager().getOptionalFileRef(header.path);
+      if (file && compiler.getPreprocessorOutputOpts().ShowLineMarkers &&
+          compiler.getSourceManager().translateFile(*file).isInvalid())
+        (out << "\n# 1 \"").write_escaped(header.path) << (header.isSystem ? "\" 3" : "\"");
+    }
+    return markers;
+  }
+
+  InvocationMaker forDevices;
+};
+
+} // namespace
+
+std::unique_ptr<FrontendAction> makePreprocessingAction(InvocationMaker forDevices) {
+  return std::make_unique<PreprocessingAction>(std::move(forDevices));
+}
+
+bool carriesText(llvm::StringRef preprocessed, PassKind kind) {
+  return preprocessed.contains(openingOf(kind));
+}
+
+std::string carriedText(llvm::StringRef preprocessed, PassKind kind) {
+  constexpr std::size_t mostCompression = 1032;
+  const auto [size, encoded] =
+      preprocessed.split(openingOf(kind)).second.split('"').first.split(':');
+  std::size_t bytes = 0;
+  std::vector<char> packed;
+  llvm::SmallVector<std::uint8_t, 0> text;
+  if (size.getAsInteger(10, bytes) || bytes > mostCompression * encoded.size() ||
+      errorToBool(llvm::decodeBase64(encoded, packed)) ||
+      errorToBool(llvm::compression::zlib::decompress(
+          llvm::arrayRefFromStringRef({packed.data(), packed.size()}), text, bytes)))
+    return "#error the line '#pragma gpuc text' is damaged; preprocess the file again\n";
+  return llvm::toStringRef(text).str();
+}
+
+void addDependencies(CompilerInstance &compiler, llvm::ArrayRef<Header> headers) {
+  for (const std::shared_ptr<DependencyCollector> &collector : compiler.getDependencyCollectors())
+    for (const Header &header : headers)
+      collector->maybeAddDependency(header.path, false, header.isSystem, false, false);
+}
+
+} // namespace gpuc::frontend

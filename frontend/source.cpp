@@ -1,0 +1,116 @@
+#include "frontend/source.h"
+
+#include "frontend/diagnostics.h"
+
+#include <clang/Basic/TargetInfo.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/Utils.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Lex/PreprocessorOptions.h>
+
+namespace gpuc::frontend {
+namespace {
+
+using namespace clang;
+
+class ErrorRecorder : public DiagnosticConsumer {
+public:
+  ErrorRecorder(std::vector<bundler::Diagnostic> &list, const char *pass)
+      : errors(list), suffix(pass) {}
+
+  void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override {
+    llvm::SmallString<128> text;
+    diagnostic.FormatDiagnostic(text);
+    const bundler::Location where =
+        diagnostic.hasSourceManager()
+            ? toLocation(diagnostic.getSourceManager(), diagnostic.getLocation())
+            : bundler::Location{};
+    if (level >= DiagnosticsEngine::Error)
+      errors.push_back({where, text.str().str() + suffix, {}});
+    else if (level == DiagnosticsEngine::Note && !errors.empty())
+      errors.back().notes.push_back({where, text.str().str()});
+  }
+
+private:
+  std::vector<bundler::Diagnostic> &errors;
+  const char *suffix;
+};
+
+/// Sets the preprocessor and the target up, once Clang has made them.
+class Preparation : public DependencyCollector {
+public:
+  Preparation(CompilerInstance &instance, const Reading &how, std::vector<Header> &list)
+      : compiler(instance), reading(how), headers(list) {}
+
+  void attachToPreprocessor(Preprocessor &preprocessor) override {
+    DependencyCollector::attachToPreprocessor(preprocessor);
+    preprocessor.setPredefines(reading.predefines);
+    if (reading.triple.empty())
+      return;
+    // Left alone, a GPU makes `long double` a `double` in silence. With the host's format, layouts
+    // and constants agree, and arithmetic that remains in a kernel can be refused.
+    TargetInfo &device = compiler.getTarget();
+    const TargetInfo &host = *compiler.getAuxTarget();
+    device.LongDoubleFormat = host.LongDoubleFormat;
+    device.LongDoubleWidth = host.LongDoubleWidth;
+    device.LongDoubleAlign = host.LongDoubleAlign;
+    device.Float128Align = host.Float128Align;
+    device.SuitableAlign = host.SuitableAlign;
+  }
+
+  bool sawDependency(StringRef path, bool, bool isSystem, bool isModule, bool isMissing) override {
+    if (!isModule && !isMissing && !path.starts_with("<"))
+      headers.push_back({path.str(), isSystem});
+    return false;
+  }
+
+private:
+  CompilerInstance &compiler;
+  const Reading &reading;
+  std::vector<Header> &headers;
+};
+
+void retarget(CompilerInvocation &invocation, const std::string &triple) {
+  const TargetOptions host = invocation.getTargetOpts();
+  TargetOptions &target = invocation.getTargetOpts() = TargetOptions();
+  target.Triple = triple;
+  target.HostTriple = host.Triple;
+  FrontendOptions &frontend = invocation.getFrontendOpts();
+  frontend.AuxTriple = host.Triple;
+  frontend.AuxTargetCPU = host.CPU;
+  frontend.AuxTargetFeatures = host.FeaturesAsWritten;
+  invocation.getLangOpts().SYCLIsDevice = true;
+  invocation.getLangOpts().NoBuiltinFuncs.emplace_back("printf");
+}
+
+} // namespace
+
+ReadingResult read(const Source &source, const Reading &reading, FrontendAction &action) {
+  auto invocation = std::make_shared<CompilerInvocation>(*source.invocation);
+  if (!reading.triple.empty())
+    retarget(*invocation, reading.triple);
+  invocation->getDiagnosticOpts().IgnoreWarnings = true;
+  invocation->getDiagnosticOpts().ShowCarets = false;
+
+  // A pipe cannot be read twice. A file is, so that its own folder is searched for headers.
+  FrontendInputFile &input = invocation->getFrontendOpts().Inputs.front();
+  if (reading.text)
+    input = FrontendInputFile({*reading.text, source.text.getBufferIdentifier()},
+                              input.getKind().getPreprocessed());
+  else if (input.getFile() == "-" || !llvm::sys::fs::is_regular_file(input.getFile()))
+    input = FrontendInputFile(source.text, input.getKind());
+
+  ReadingResult result;
+  ErrorRecorder recorder(result.errors, reading.triple.empty()
+                                            ? " (when compiling kernels for the CPU)"
+                                            : " (when compiling for a GPU)");
+  CompilerInstance compiler(std::move(invocation));
+  compiler.createVirtualFileSystem(llvm::vfs::getRealFileSystem(), &recorder);
+  compiler.createDiagnostics(&recorder, /*ShouldOwnClient=*/false);
+  compiler.addDependencyCollector(std::make_shared<Preparation>(compiler, reading, result.headers));
+  compiler.ExecuteAction(action);
+  return result;
+}
+
+} // namespace gpuc::frontend

@@ -1,0 +1,45 @@
+// What a further pass over a file takes from the host pass, and how that pass is set up.
+#pragma once
+
+#include "frontend/kernel_finder.h"
+
+#include <llvm/Support/MemoryBufferRef.h>
+
+namespace clang {
+class CompilerInvocation;
+class FrontendAction;
+} // namespace clang
+
+namespace gpuc::frontend {
+
+enum class PassKind : std::uint8_t { Cpu, Gpu };
+
+/// Any number of threads may read it.
+struct Source {
+  /// Without the options that stay on the host.
+  std::shared_ptr<const clang::CompilerInvocation> invocation;
+  std::string predefines;
+  /// What makes a library keep its layouts, and drop its intrinsics. See macros.h.
+  std::string libraryMacros;
+  /// The file's text, which may have come from a pipe.
+  llvm::MemoryBufferRef text;
+};
+
+/// One reading of a source.
+struct Reading {
+  /// Empty for the host's.
+  std::string triple;
+  std::string predefines;
+  /// In place of the source's own text.
+  std::optional<std::string> text;
+};
+
+struct ReadingResult {
+  std::vector<bundler::Diagnostic> errors;
+  std::vector<Header> headers;
+};
+
+/// Runs `action` on a compiler of its own, which prints nothing.
+ReadingResult read(const Source &source, const Reading &reading, clang::FrontendAction &action);
+
+} // namespace gpuc::frontend
