@@ -74,19 +74,28 @@ template <class T> union uninitialised {
 
 #ifdef __GPUC__
 
+/// One type for all kernels, so that they share the code of their checks.
+struct kernel_refusal {
+  void *kernel;
+  [[noreturn]] void operator()(const char *cause) const { __gpuc_refuse(kernel, cause); }
+};
+
 template <class Closure, class T>
 static void run(Closure closure, const grid<Closure::rank> &space, T *result) {
   void *kernel = detail::descriptor_of<Closure>();
-  closure.space.check(space,
-                      [kernel](const std::string &cause) { __gpuc_refuse(kernel, cause.c_str()); });
+  closure.space.check(space, kernel_refusal{kernel});
   __gpuc_launch(kernel, &closure, space.axes, result);
 }
 
 #else
 
+struct serial_refusal {
+  [[noreturn]] void operator()(const char *cause) const { throw_error(cause); }
+};
+
 template <class Closure, class T>
 static void run(Closure closure, const grid<Closure::rank> &space, T *result) {
-  closure.space.check(space, [](const std::string &cause) { throw_error(cause); });
+  closure.space.check(space, serial_refusal());
   if constexpr (reduces<Closure>)
     Closure::initial(closure, result);
   std::int64_t index[4] = {};

@@ -3,7 +3,7 @@
 
 #include <gpuc/space.hpp>
 
-#include <string>
+#include <cstdio>
 #include <type_traits>
 #include <utility>
 
@@ -88,15 +88,27 @@ template <std::size_t Rank, class Refuse> void check_size(const grid<Rank> &spac
            "when n is 0?");
 }
 
+/// Inlined into each launch, this text would take longer to compile than the kernel.
+template <class Refuse>
+[[gnu::cold, gnu::noinline]] void refuse_index_type(std::size_t dimension, std::size_t bits,
+                                                    bool is_signed, range axis, Refuse refuse) {
+  char cause[192];
+  std::snprintf(cause, sizeof cause,
+                "index %zu of the kernel is %s %zu-bit integer, which cannot hold the range "
+                "[%lld, %lld); declare it std::int64_t",
+                dimension, is_signed ? "a signed" : "an unsigned", bits,
+                static_cast<long long>(axis.lo), static_cast<long long>(axis.hi));
+  refuse(cause);
+}
+
 template <class... Index, class Refuse> void check_index_types(const range *axes, Refuse refuse) {
   std::size_t dimension = 0;
   const auto check = [&](bool fits, std::size_t bits, bool is_signed) {
     const range axis = axes[dimension++];
-    if (!fits)
-      refuse("index " + std::to_string(dimension) + " of the kernel is " +
-             (is_signed ? "a signed " : "an unsigned ") + std::to_string(bits) +
-             "-bit integer, which cannot hold the range [" + std::to_string(axis.lo) + ", " +
-             std::to_string(axis.hi) + "); declare it std::int64_t");
+    if (!fits) {
+      detail::refuse_index_type(dimension, bits, is_signed, axis, refuse);
+      __builtin_unreachable();
+    }
   };
   (check(holds<Index>(axes[dimension]), 8 * sizeof(Index), std::is_signed_v<Index>), ...);
 }
