@@ -5,7 +5,8 @@
 // and must neither free memory nor synchronise with another thread. That includes the accesses of
 // the functions of `buffer_traits`, which a launch calls.
 //
-// Nothing on the calling thread's stack is ever deferred, so a frame may end without notice. The
+// Nothing on the calling thread's stack is ever deferred, so a frame may end without notice; nor
+// is anything at all by a launch that runs on another stack, as in a fiber. The
 // runtime's own reads and writes (the closure, values, a reduction's result) need no announcement.
 // Every other entry point is right while copies are deferred. On a device that works in place,
 // nothing is deferred and the window stays empty.
@@ -46,9 +47,11 @@ gpuc::bundler::DeferredWindow *__gpuc_deferred_window() noexcept;
 void __gpuc_touch(const void *begin, std::size_t bytes, int writes) noexcept;
 /// Brings back all that the thread has deferred, and forgets its automatic copies.
 void __gpuc_flush() noexcept;
+/// The range is about to be freed: what the thread has deferred there is dropped.
+void __gpuc_forget(const void *begin, std::size_t bytes) noexcept;
 
-/// The same, but a failed copy is a `gpuc::error`. The thread then has no automatic copies, and
-/// what its deferred kernels have written is unspecified.
+/// As `__gpuc_touch` and `__gpuc_flush`, but a failed copy is a `gpuc::error`. The thread then has
+/// no automatic copies, and what its deferred kernels have written is unspecified.
 void __gpuc_touch_or_throw(const void *begin, std::size_t bytes, int writes);
 void __gpuc_flush_or_throw();
 }

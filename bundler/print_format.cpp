@@ -82,12 +82,14 @@ std::optional<std::vector<FormatPart>> parseFormat(std::string_view format) {
 }
 
 std::string formatFailure(std::string_view format, long long first, long long second) {
-  constexpr std::string_view conversion = "%lld";
   std::string text;
   for (unsigned used = 0; !format.empty();) {
-    if (used < 2 && format.starts_with(conversion)) {
-      text += std::to_string(used++ == 0 ? first : second);
-      format.remove_prefix(conversion.size());
+    // The standard library's own messages give sizes.
+    const bool isSize = format.starts_with("%zu");
+    if (used < 2 && (isSize || format.starts_with("%lld"))) {
+      const long long number = used++ == 0 ? first : second;
+      text += isSize ? std::to_string(static_cast<std::size_t>(number)) : std::to_string(number);
+      format.remove_prefix(isSize ? 3 : 4);
     } else {
       text += format.front();
       format.remove_prefix(format.starts_with("%%") ? 2 : 1);

@@ -78,6 +78,47 @@ Solver::Bounds Solver::checkBounds() {
   return bounds;
 }
 
+/// A bound below `form` wherever the condition holds, clamped to `range`.
+Wide Solver::leastOf(const Linear &form, FormulaId condition, Interval range) {
+  Effort effort{effortForBounds / 16};
+  // The answer mostly lies at the start or just after it, so the steps grow before they halve.
+  for (Wide step = 1; range.lo < range.hi; step *= 16) {
+    const Wide guess = range.lo + std::min(step - 1, (range.hi - range.lo - 1) / 2);
+    const bool isReached =
+        logic.solve(logic.both(logic.atMost(form, guess), condition), effort).has_value();
+    if (effort.isSpent())
+      break;
+    if (isReached)
+      range.hi = guess;
+    else
+      range.lo = guess + 1;
+    step = std::min(step, range.hi - range.lo + 1);
+  }
+  return range.lo;
+}
+
+ByteRange Solver::reach(const Access &access, bool isExact) {
+  const FormulaId guard = item.holds(access.guard);
+  if (guard == Logic::never)
+    return {};
+  const Wide size = facts.objects[access.object].bytes;
+  const Linear &begin = item.value(access.offset);
+  const Linear end = begin.add(item.value(access.bytes));
+  // Beyond this, an address can wrap back into the buffer.
+  if (!Interval{size - (Wide{1} << 64), (Wide{1} << 64) - 1}.contains(logic.rangeOf(begin)))
+    return {0, static_cast<std::int64_t>(size)};
+
+  Wide first = std::clamp<Wide>(logic.rangeOf(begin).lo, 0, size);
+  Wide last = std::clamp<Wide>(logic.rangeOf(end).hi, first, size);
+  const bool isPlain = guard == Logic::always &&
+                       (begin.isConstant() || begin.parts.back().variable < facts.space.size());
+  if (isExact && !isPlain) {
+    first = leastOf(begin, guard, {first, last});
+    last = -leastOf(end.scaled(-1), guard, {-last, -first});
+  }
+  return {static_cast<std::int64_t>(first), static_cast<std::int64_t>(last)};
+}
+
 /// Null unless it is linear in the indices, which are the first variables.
 const Linear *Solver::startOf(const Run &run) {
   const Linear &start = item.value(run.starts.front());

@@ -82,6 +82,10 @@ public:
   /// The bytes that the items' runs fill together, or an empty range if they may leave a gap.
   ByteRange filled(const Run &run);
 
+  /// A range of its object, a buffer, that the access never leaves. It may be empty. With
+  /// `isExact`, conditions narrow it too, at the price of a search.
+  ByteRange reach(const Access &access, bool isExact);
+
   /// Whether the items' runs follow each other, from a multiple of `alignment` for item 0.
   bool isStream(const Run &run, std::int64_t alignment);
 
@@ -90,6 +94,7 @@ private:
 
   [[nodiscard]] ByteRange limitsOf(const Access &access) const;
   FormulaId leaves(const Access &access, ByteRange limits);
+  Wide leastOf(const Linear &form, FormulaId condition, Interval range);
   const Linear *startOf(const Run &run);
   std::vector<std::int64_t> nameOf(Item &which, const Logic::Solution &solution);
 

@@ -5,30 +5,50 @@ add_library(gpuc_vendors OBJECT ${GPUC_VENDOR_SOURCES})
 
 add_library(
   gpuc_runtime STATIC
+  card.cpp
+  claims.cpp
   cores.cpp
   cpu_device.cpp
+  deferred.cpp
   device.cpp
+  election.cpp
   entry_points.cpp
+  functions.cpp
   gpu_card.cpp
   gpu_controls.cpp
   gpu_device.cpp
   gpu_transfers.cpp
+  host_thread.cpp
+  json.cpp
   launcher.cpp
   launcher_copies.cpp
+  launcher_places.cpp
+  launcher_repeats.cpp
+  leases.cpp
+  libraries.cpp
   outcome.cpp
   pool.cpp
   process.cpp
+  profile.cpp
   profiler.cpp
   race_watch.cpp
   ranges.cpp
   ranks.cpp
+  released.cpp
   report.cpp
+  reservation.cpp
   residency.cpp
+  residency_memory.cpp
   runtime.cpp
+  runtime_devices.cpp
+  runtime_process.cpp
   selection.cpp
   shapes.cpp
   staging.cpp
+  stopwatch.cpp
+  stream.cpp
   thread_pool.cpp
+  trace.cpp
   verdicts.cpp
   watch.cpp
   $<TARGET_OBJECTS:gpuc_vendors>

@@ -1,7 +1,5 @@
 #include "runtime/launcher.h"
 
-#include <gpuc/error.hpp>
-
 #include <cstring>
 #include <limits>
 
@@ -12,117 +10,135 @@ using bundler::Direction;
 using bundler::Extent;
 using bundler::Slot;
 
-constexpr std::size_t blockAlignment = 256;
-constexpr std::uint64_t addressSpace = std::uint64_t{1} << 56;
-
 std::uint64_t readWord(std::uintptr_t address) {
   std::uint64_t word = 0;
   std::memcpy(&word, reinterpret_cast<const void *>(address), sizeof word);
   return word;
 }
 
-std::uintptr_t addressOf(const std::byte *pointer) {
-  return reinterpret_cast<std::uintptr_t>(pointer);
-}
-
 } // namespace
 
-Outcome Launcher::run(Device &target, Launch launch, const void *closure,
-                      const bundler::CountFunction *countFunctions, History &history) {
-  struct ReleaseTemporaries {
-    std::vector<Group> &groups;
-    ~ReleaseTemporaries() { groups.clear(); }
-  } release{groups};
-  device = &target;
-  descriptor = launch.descriptor;
+Launcher::Result Launcher::run(Request &given) {
+  request = &given;
+  card = &given.stream.card;
+  descriptor = given.launch.descriptor;
 
-  findObjects(closure, countFunctions);
-  for (History::Repeat &earlier : history.repeats) {
-    if (!repeats(earlier, launch))
-      continue;
-    launch.variant = earlier.variant;
-    launch.checksAll = earlier.checksAll;
-    launch.parameters = earlier.parameters.data();
-    return start(launch, false);
-  }
+  findObjects();
+  if (std::optional<Result> result = repeat())
+    return std::move(*result);
 
-  const std::uint64_t revision = residency.revision();
   findUses();
   formGroups();
   arrange();
-  readValues();
-  verdict = &history.verdicts.judge(*descriptor, parameters.data(), launch.space, arrangement);
+  const std::uint64_t revision = readValues();
+  verdict = &given.history.verdicts.judge(*descriptor, next.parameters.data(), given.launch.space,
+                                          arrangement);
+  findMoves();
+
+  Reservation reservation(residency.reservations, streams, given.isAlone);
+  reservation.reserve([&] { return plan(); });
+  if (card->isGpu && residency.isRetired)
+    return {.outcome = {}, .isTurnedAway = true};
+  checkObjections();
   // Up to here, nothing has changed.
 
+  const auto movesData = [&] {
+    return std::ranges::any_of(groups, [](const Group &each) { return each.temporary != nullptr; });
+  };
+  try {
+    Result result = runPrepared(reservation);
+    if (!movesData() && residency.revision() == revision)
+      remember();
+    groups.clear();
+    return result;
+  } catch (...) {
+    if (movesData())
+      reservation.unlocked([&] { given.stream.waitQuietly(); });
+    for (const Group &group : groups)
+      distrustWrites(group);
+    groups.clear();
+    throw;
+  }
+}
+
+Launcher::Result Launcher::runPrepared(Reservation &reservation) {
   for (Group &group : groups)
-    place(group);
+    place(reservation, group);
   placeTheRest();
-  fillAddresses();
-
+  prepareStart();
   for (const Group &group : groups)
-    if (!group.resident || !group.resident->staleOnDevice.empty())
-      copyIn(group);
+    copyIn(reservation, group);
 
-  launch.checksAll = descriptor->checksBounds && !verdict->areBoundsProved;
-  const bool fast = !launch.checksAll && allowsFastVariant(launch.space);
-  launch.variant = fast ? bundler::Variant::Fast : bundler::Variant::General;
-  launch.parameters = parameters.data();
-  const bool movesData =
-      std::ranges::any_of(groups, [](const Group &group) { return group.temporary != nullptr; });
-  Outcome outcome = start(launch, movesData);
+  Result result = start(reservation, next);
+  for (const Group &group : groups)
+    noteWrites(group);
+  if (std::ranges::none_of(groups, [](const Group &group) { return group.temporary != nullptr; }))
+    return result;
+
   // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
-  for (const Group &group : groups)
-    if (group.isWritten && (outcome.failure.site == 0 || group.resident))
-      copyOut(group);
-  if (!movesData && residency.revision() == revision)
-    remember(history, launch);
-  return outcome;
+  if (result.outcome.failure.site == 0)
+    for (const Group &group : groups)
+      copyOut(reservation, group);
+  reservation.unlocked([&] { request->stream.wait(); });
+  return result;
 }
 
-bool Launcher::repeats(const History::Repeat &earlier, const Launch &launch) const {
-  if (earlier.revision != residency.revision() ||
-      !std::ranges::equal(earlier.space, launch.space) ||
-      !std::equal(objects.begin(), objects.end(), earlier.objects.begin(),
-                  [](const Object &object, Range host) { return object.host == host; }))
-    return false;
-  return std::ranges::all_of(descriptor->slots, [&](const Slot &slot) {
-    return slot.kind != Slot::Kind::Value ||
-           std::memcmp(&earlier.parameters[slot.position],
-                       objects[slot.source].host.data() + slot.offset, slot.bytes) == 0;
-  });
+void Launcher::prepareStart() {
+  for (const Slot &slot : descriptor->slots) {
+    if (slot.destination == Slot::parameters &&
+        (slot.kind == Slot::Kind::Address || slot.kind == Slot::Kind::End)) {
+      const std::uintptr_t value = slotValue(slot);
+      std::memcpy(&next.parameters[slot.position], &value, sizeof value);
+    }
+  }
+  next.checksAll = descriptor->checksBounds && !verdict->areBoundsProved;
+  const bool isFast = !next.checksAll && allowsFastVariant();
+  next.variant = isFast ? bundler::Variant::Fast : bundler::Variant::General;
+
+  next.isResident = true;
+  next.failsLate = card->isGpu && !moves.empty();
+  for (const Group &group : groups) {
+    if (group.reach.empty())
+      continue;
+    next.isResident &= group.copy && group.isClaimed;
+    next.failsLate &= next.isResident && residency.claims.regionOf(group.reach)->failsLate();
+  }
+  next.footprintBytes = 0;
+  for (const Move &move : moves)
+    next.footprintBytes += move.host.size();
 }
 
-void Launcher::remember(History &history, const Launch &launch) const {
-  std::swap(history.repeats[0], history.repeats[1]);
-  History::Repeat &latest = history.repeats[0];
-  latest.revision.reset();
-  latest.objects.clear();
-  for (const Object &object : objects)
-    latest.objects.push_back(object.host);
-  latest.space.assign(launch.space.begin(), launch.space.end());
-  latest.parameters = parameters;
-  latest.variant = launch.variant;
-  latest.checksAll = launch.checksAll;
-  latest.revision = residency.revision();
-}
-
-Outcome Launcher::start(const Launch &launch, bool movesData) {
-  Outcome outcome = device->run(launch);
-  ++report.launches;
-  report.generalLaunches += launch.variant == bundler::Variant::Fast ? 0 : 1;
-  if (movesData)
-    device->synchronize();
-  early = !movesData && !launch.answers() && !launch.result;
-  return outcome;
+Launcher::Result Launcher::start(Reservation &reservation, History::Start &prepared) {
+  Launch &launch = request->launch;
+  launch.variant = prepared.variant;
+  launch.checksAll = prepared.checksAll;
+  launch.parameters = prepared.parameters.data();
+  const bool failsLate = prepared.failsLate && launch.answers() && launch.canStartEarly();
+  Result result;
+  result.hasWaited = !prepared.isResident || launch.result || (launch.answers() && !failsLate);
+  for (;;) {
+    try {
+      reservation.unlocked([&] {
+        result.outcome =
+            request->stream.run(launch, request->kernel, prepared.footprintBytes, failsLate);
+      });
+      return result;
+    } catch (const OutOfMemory &) {
+      // The device needs memory of its own, to reduce or to print.
+      if (!residency.makeRoom(reservation, *card))
+        throw;
+    }
+  }
 }
 
 std::string Launcher::nameOf(std::uint32_t object) const {
   return "'" + descriptor->objects[object].name + "'";
 }
 
-void Launcher::findObjects(const void *closure, const bundler::CountFunction *countFunctions) {
+void Launcher::findObjects() {
+  constexpr std::uint64_t mostBytes = std::uint64_t{1} << 56;
   objects.assign(descriptor->objects.size(), {});
-  objects[0].host = Range::of(closure, descriptor->objects[0].extent.unit);
+  objects[0].host = Range::of(request->closure, descriptor->objects[0].extent.unit);
   for (std::uint32_t k = 1; k < objects.size(); ++k) {
     const bundler::Object &object = descriptor->objects[k];
     const Extent &extent = object.extent;
@@ -141,10 +157,11 @@ void Launcher::findObjects(const void *closure, const bundler::CountFunction *co
     } else if (extent.kind == Extent::Kind::Count) {
       units = readWord(parent + extent.offset);
     } else if (extent.kind == Extent::Kind::Function) {
-      units = countFunctions[extent.function](reinterpret_cast<void *>(parent + extent.offset));
+      units = request->countFunctions[extent.function](
+          reinterpret_cast<void *>(parent + extent.offset));
     }
     std::uint64_t bytes = 0;
-    if (__builtin_mul_overflow(units, unit, &bytes) || bytes >= addressSpace)
+    if (__builtin_mul_overflow(units, unit, &bytes) || bytes >= mostBytes)
       throw error(nameOf(k) + " claims to have " +
                   std::to_string(static_cast<std::int64_t>(units)) +
                   " elements, which no memory holds; is its length initialised?");
@@ -161,26 +178,30 @@ void Launcher::findUses() {
       return Range{begin, piece.bytes == bundler::Piece::all ? whole.end : begin + piece.bytes};
     };
     const std::vector<bundler::Piece> &pieces = descriptor->objects[k].pieces;
-    for (const bundler::Piece &piece : pieces) {
-      const Range host = rangeOf(piece);
-      if (host.empty())
-        continue;
-      const bool isUsed = piece.direction != Direction::Unused;
-      const bool writes = isWritten(piece.direction);
-      if (const char *objection = isUsed ? residency.objection(host, writes) : nullptr)
-        throw error(nameOf(k) + " " + objection);
-      if (descriptor->objects[k].isCopy && residency.repeatsStaleData(host))
-        throw error(nameOf(k) + " is captured by copy, and matches the out-of-date host side of "
-                                "resident data that a kernel has written; capture it by reference");
-      uses.push_back(
-          {k, &piece, host, rangeOf(pieces.front()).hull(rangeOf(pieces.back())), isUsed, writes});
-    }
+    for (const bundler::Piece &piece : pieces)
+      if (const Range host = rangeOf(piece); !host.empty())
+        uses.push_back({k, &piece, host, rangeOf(pieces.front()).hull(rangeOf(pieces.back()))});
+  }
+}
+
+/// They concern whole buffers, so that they do not depend on how exact a footprint is.
+void Launcher::checkObjections() {
+  for (const Use &use : uses) {
+    const Direction direction = use.piece->direction;
+    if (direction != Direction::Unused)
+      if (const char *objection = residency.claims.objection(use.host, isWritten(direction)))
+        throw error(nameOf(use.object) + " " + objection);
+    if (descriptor->objects[use.object].isCopy && residency.repeatsStaleData(use.host))
+      throw error(nameOf(use.object) +
+                  " is captured by copy, and matches the out-of-date host side of resident data "
+                  "that a kernel has written; capture it by reference");
   }
 }
 
 void Launcher::formGroups() {
+  groups.clear();
   std::ranges::sort(uses, {}, [](const Use &use) { return use.window.begin; });
-  for (Use &use : uses) {
+  for (const Use &use : uses) {
     if (groups.empty() || !groups.back().host.overlaps(use.window)) {
       groups.emplace_back();
       groups.back().host = use.window;
@@ -190,7 +211,9 @@ void Launcher::formGroups() {
     group.host = group.host.hull(use.window);
     group.uses = {group.uses.data(), group.uses.size() + 1};
     group.hasSeveralObjects |= use.object != group.uses.front().object;
-    group.isWritten |= use.comesOut;
+    group.isWritten |= isWritten(use.piece->direction);
+    group.alignment =
+        std::max<std::size_t>(group.alignment, descriptor->objects[use.object].alignment);
   }
 }
 
@@ -225,75 +248,64 @@ void Launcher::arrange() {
   }
 }
 
-void Launcher::readValues() {
-  parameters.assign(descriptor->parameterBytes, std::byte{});
+/// Returns the table's revision from before they were brought back.
+std::uint64_t Launcher::readValues() {
+  const auto placeOf = [&](const Slot &slot) {
+    const std::uintptr_t begin = objects[slot.source].host.begin + slot.offset;
+    return Range{begin, begin + slot.bytes};
+  };
+  Reservation reservation(residency.reservations, streams);
+  const std::uint64_t revision = residency.revision();
+  holds.clear();
+  for (const Slot &slot : descriptor->slots)
+    if (slot.kind == Slot::Kind::Value && residency.isStaleOnHost(placeOf(slot)))
+      holds.push_back({placeOf(slot), true});
+  if (!holds.empty())
+    reservation.reserve([&] { return std::span(holds); });
+  for (const Hold &hold : holds)
+    residency.updateHost(reservation, hold.range);
+
+  next.parameters.assign(descriptor->parameterBytes, std::byte{});
   for (const Slot &slot : descriptor->slots) {
     if (slot.kind == Slot::Kind::Size && slot.destination == Slot::parameters) {
       const std::uint64_t size = objects[slot.source].host.size();
-      std::memcpy(&parameters[slot.position], &size, sizeof size);
-    }
-    if (slot.kind != Slot::Kind::Value)
-      continue;
-    const std::uintptr_t begin = objects[slot.source].host.begin + slot.offset;
-    const Range value{begin, begin + slot.bytes};
-    residency.updateHost(value);
-    std::memcpy(&parameters[slot.position], value.data(), slot.bytes);
-  }
-}
-
-void Launcher::place(Group &group) {
-  std::size_t alignment = 1;
-  for (const Use &use : group.uses)
-    alignment = std::max<std::size_t>(alignment, descriptor->objects[use.object].alignment);
-
-  if (device->worksInPlace()) {
-    group.device = group.host.data();
-  } else if (Residency::Copy *copy = residency.find(group.host);
-             copy && ((addressOf(copy->device) - copy->range.begin) & (alignment - 1)) == 0) {
-    group.resident = copy;
-    group.device = copy->translate(group.host.begin);
-  } else {
-    // The first object starts as well aligned as the others' alignment allows.
-    const std::uint32_t first = group.uses.front().object;
-    const std::uintptr_t anchor = objects[first].host.begin / alignment * alignment;
-    const std::size_t modulus = std::max(alignment, blockAlignment);
-    const std::size_t lead = (group.host.begin - anchor) % modulus;
-    group.temporary =
-        pool.allocate(modulus - blockAlignment + lead + group.host.size(), nameOf(first));
-    group.device = group.temporary.get() + -addressOf(group.temporary.get()) % modulus + lead;
-  }
-  for (const Use &use : group.uses)
-    objects[use.object].device = group.translate(objects[use.object].host.begin);
-}
-
-/// The kernel never accesses these objects through their addresses, but may compare them.
-void Launcher::placeTheRest() {
-  for (Object &object : objects) {
-    if (object.device != 0 || object.host.begin == 0)
-      continue;
-    object.device = object.host.begin | (device->worksInPlace() ? 0 : addressSpace);
-    for (const Group &group : groups)
-      if (group.host.contains(object.host))
-        object.device = group.translate(object.host.begin);
-  }
-}
-
-std::uintptr_t Launcher::slotValue(const Slot &slot) const {
-  const Object &object = objects[slot.source];
-  return object.device + (slot.kind == Slot::Kind::End ? object.host.size() : 0);
-}
-
-void Launcher::fillAddresses() {
-  for (const Slot &slot : descriptor->slots) {
-    if (slot.destination == Slot::parameters &&
-        (slot.kind == Slot::Kind::Address || slot.kind == Slot::Kind::End)) {
-      const std::uintptr_t value = slotValue(slot);
-      std::memcpy(&parameters[slot.position], &value, sizeof value);
+      std::memcpy(&next.parameters[slot.position], &size, sizeof size);
+    } else if (slot.kind == Slot::Kind::Value) {
+      std::memcpy(&next.parameters[slot.position], placeOf(slot).data(), slot.bytes);
     }
   }
+  return revision;
 }
 
-bool Launcher::allowsFastVariant(std::span<const bundler::Axis> space) const {
+void Launcher::findMoves() {
+  moves.clear();
+  for (Group &group : groups) {
+    group.firstMove = moves.size();
+    const auto add = [&](const Use &use, Range host, bool isWrite) {
+      group.reach = group.moveCount++ == 0 ? host : group.reach.hull(host);
+      moves.push_back({use.object, host, isWrite});
+    };
+    for (const Use &use : group.uses) {
+      if (hasParts(descriptor->objects[use.object])) {
+        const Parts &parts = verdict->parts[use.object];
+        for (const bool isWrite : {false, true})
+          for (const Range part : isWrite ? parts.written : parts.needed)
+            add(use, {use.host.begin + part.begin, use.host.begin + part.end}, isWrite);
+        continue;
+      }
+      if (use.piece->direction != Direction::Unused && !isCovered(use))
+        add(use, use.host, false);
+      if (isWritten(use.piece->direction))
+        add(use, use.host, true);
+    }
+    // The optimiser may read any part of an object whose size it knows.
+    for (const Use &use : group.uses)
+      if (!hasParts(descriptor->objects[use.object]))
+        group.reach = group.reach.empty() ? use.window : group.reach.hull(use.window);
+  }
+}
+
+bool Launcher::allowsFastVariant() const {
   if (!descriptor->hasFastVariant)
     return false;
   for (const Group &group : groups)
@@ -304,7 +316,7 @@ bool Launcher::allowsFastVariant(std::span<const bundler::Axis> space) const {
 
   // A thread computes its indices before it finds that they lie beyond the end.
   constexpr std::int64_t limit = std::numeric_limits<std::int32_t>::max() - (1 << 16);
-  for (const bundler::Axis &axis : space)
+  for (const bundler::Axis &axis : request->launch.space)
     if (axis.lower < -limit || axis.count > limit || axis.lower + axis.count > limit)
       return false;
   for (const Use &use : uses)

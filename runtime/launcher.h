@@ -2,42 +2,68 @@
 // has the launch checked, gives each buffer a place on the device, and chooses the variant.
 #pragma once
 
-#include "runtime/residency.h"
+#include "runtime/deferred.h"
 #include "runtime/verdicts.h"
 
 namespace gpuc::runtime {
 
-/// What is remembered of one kernel's launches on one device.
+/// What one thread remembers of one kernel's launches on one device.
 struct History {
+  /// What a launch needs once its data is in place.
+  struct Start {
+    std::vector<std::byte> parameters;
+    bundler::Variant variant = bundler::Variant::General;
+    bool checksAll = false;
+    /// Whether all its buffers are resident, and whether it may then fail after it has returned.
+    bool isResident = false;
+    bool failsLate = false;
+    std::size_t footprintBytes = 0;
+  };
   /// A launch that moved nothing and left the residency table as it was. While the table stays so,
-  /// another with the same objects, values and space needs no preparation.
+  /// another with the same objects, space and inputs to the footprint needs no preparation.
   struct Repeat {
     std::optional<std::uint64_t> revision;
     std::vector<Range> objects;
     std::vector<bundler::Axis> space;
-    std::vector<std::byte> parameters;
-    bundler::Variant variant = bundler::Variant::General;
-    bool checksAll = false;
+    std::vector<std::int64_t> inputs;
+    std::vector<Hold> holds;
+    Start start;
   };
 
   Verdicts verdicts;
-  /// Two, for a loop that swaps its vectors. The latest is first.
-  std::array<Repeat, 2> repeats;
+  /// Several, for a loop that swaps its vectors or calls one function with different ones.
+  std::vector<Repeat> repeats;
+  std::size_t oldest = 0;
 };
 
-/// It is kept between launches only so that they allocate nothing.
+/// One for each host thread. It is kept between launches only so that they allocate nothing.
 class Launcher {
 public:
-  Launcher(Pool &memory, Residency &table, Report &counters)
-      : pool(memory), residency(table), report(counters) {}
+  struct Request {
+    Stream &stream;
+    const Kernel &kernel;
+    /// It needs neither its variant nor its parameters.
+    Launch launch;
+    const void *closure;
+    const bundler::CountFunction *countFunctions;
+    History &history;
+    bool defers;
+    /// Whether other threads' operations must end first.
+    bool isAlone = false;
+  };
+  struct Result {
+    Outcome outcome;
+    /// Whether it is a call that waits, and so throws the failures of earlier launches.
+    bool hasWaited = false;
+    /// Whether the process has begun to exit, so that the CPU must run the kernel.
+    bool isTurnedAway = false;
+    bool wasRepeat = false;
+  };
 
-  /// `launch` needs neither its variant nor its parameters. `target` is the residency table's
-  /// device, or one that works in place.
-  Outcome run(Device &target, Launch launch, const void *closure,
-              const bundler::CountFunction *countFunctions, History &history);
+  Launcher(Residency &table, Streams &own, Deferred &automatic)
+      : residency(table), streams(own), deferred(automatic) {}
 
-  /// Whether the last launch has returned before its kernel ended.
-  [[nodiscard]] bool returnedEarly() const { return early; }
+  Result run(Request &given);
 
 private:
   struct Object {
@@ -52,57 +78,94 @@ private:
     Range host;
     /// All the object's pieces, which keep their distances on the device.
     Range window;
-    bool goesIn = false;
-    bool comesOut = false;
   };
-  /// Buffers that overlap, and so share one place. Their uses are consecutive.
+  /// A part of a use that must be current on the device, or that the kernel writes.
+  struct Move {
+    std::uint32_t object = 0;
+    Range host;
+    bool isWrite = false;
+  };
+  /// Buffers that overlap, and so share one place. Their uses are consecutive, as their moves are.
   struct Group {
     Range host;
-    std::span<Use> uses;
+    std::span<const Use> uses;
     bool hasSeveralObjects = false;
     bool isWritten = false;
-    std::byte *device = nullptr;
-    Residency::Copy *resident = nullptr;
+    std::size_t alignment = 1;
+    std::size_t firstMove = 0;
+    std::size_t moveCount = 0;
+    /// The hull of the moves. Nothing else of the group needs a place.
+    Range reach;
+    /// What is reserved for a new copy, resident or automatic.
+    Range planned;
+    bool isClaimed = false;
+    /// From a host address to the device's.
+    std::uintptr_t shift = 0;
+    Copy *copy = nullptr;
     Pool::Block temporary;
 
-    /// The device's address for a host address.
-    [[nodiscard]] std::uintptr_t translate(std::uintptr_t address) const {
-      return reinterpret_cast<std::uintptr_t>(device) + (address - host.begin);
+    [[nodiscard]] std::byte *translate(std::uintptr_t address) const {
+      return reinterpret_cast<std::byte *>(address + shift);
     }
   };
 
-  void findObjects(const void *closure, const bundler::CountFunction *countFunctions);
-  [[nodiscard]] bool repeats(const History::Repeat &earlier, const Launch &launch) const;
-  void remember(History &history, const Launch &launch) const;
-  Outcome start(const Launch &launch, bool movesData);
+  // launcher.cpp
+  void findObjects();
   void findUses();
   void formGroups();
   void arrange();
-  void readValues();
-  void place(Group &group);
+  std::uint64_t readValues();
+  void findMoves();
+  void checkObjections();
+  void prepareStart();
+  Result runPrepared(Reservation &reservation);
+  Result start(Reservation &reservation, History::Start &prepared);
+  [[nodiscard]] bool allowsFastVariant() const;
+  [[nodiscard]] std::string nameOf(std::uint32_t object) const;
+  [[nodiscard]] std::span<const Move> movesOf(const Group &group) const {
+    return std::span(moves).subspan(group.firstMove, group.moveCount);
+  }
+
+  // launcher_repeats.cpp
+  std::optional<Result> repeat();
+  [[nodiscard]] bool matches(History::Repeat &earlier) const;
+  void remember();
+
+  // launcher_places.cpp
+  std::span<const Hold> plan();
+  [[nodiscard]] bool mayDefer(const Group &group) const;
+  [[nodiscard]] Copy *findCopy(const Group &group, Shelf shelf) const;
+  void place(Reservation &reservation, Group &group);
+  Copy *placeAutomatic(Reservation &reservation, const Group &group);
+  std::pair<Pool::Block, std::byte *> allocate(Reservation &reservation, const Group &group,
+                                               Range range, bool isTemporary);
   void placeTheRest();
   [[nodiscard]] std::uintptr_t slotValue(const bundler::Slot &slot) const;
-  void fillAddresses();
-  [[nodiscard]] bool isCovered(const Use &use) const;
-  [[nodiscard]] bool allowsFastVariant(std::span<const bundler::Axis> space) const;
-  void copyIn(const Group &group);
-  void uploadWithAddresses(const Group &group, Range part);
-  void copyOut(const Group &group);
-  [[nodiscard]] std::size_t countedBytes(const Group &group, bool Use::*direction) const;
-  [[nodiscard]] std::string nameOf(std::uint32_t object) const;
 
-  Pool &pool;
+  // launcher_copies.cpp
+  [[nodiscard]] bool isCovered(const Use &use) const;
+  [[nodiscard]] Cause causeOf(const Move &move) const;
+  template <class Visit> void forEachPart(const Group &group, bool writes, Visit visit) const;
+  void copyIn(Reservation &reservation, const Group &group);
+  void uploadWithAddresses(const Group &group, Range part, Cause cause) const;
+  void noteWrites(const Group &group);
+  void distrustWrites(const Group &group);
+  void copyOut(Reservation &reservation, const Group &group);
+
   Residency &residency;
-  Report &report;
-  Device *device = nullptr;
+  Streams &streams;
+  Deferred &deferred;
+  Request *request = nullptr;
+  Card *card = nullptr;
   const bundler::Descriptor *descriptor = nullptr;
   std::vector<Object> objects;
   std::vector<Use> uses;
+  std::vector<Move> moves;
   std::vector<Group> groups;
-  std::vector<std::byte> parameters;
+  std::vector<Hold> holds;
+  History::Start next;
   Arrangement arrangement;
   const Verdict *verdict = nullptr;
-  bool early = false;
 };
 
 } // namespace gpuc::runtime

@@ -20,39 +20,55 @@ bool Launcher::isCovered(const Use &use) const {
   return false;
 }
 
-/// The bytes that the report counts: those of buffers, once each.
-std::size_t Launcher::countedBytes(const Group &group, bool Use::*direction) const {
-  RangeSet counted;
-  for (const Use &use : group.uses)
-    if (use.*direction && !descriptor->objects[use.object].isValue)
-      counted.add(use.host);
-  std::size_t bytes = 0;
-  for (const Range part : counted.within(group.host))
-    bytes += part.size();
-  return bytes;
+Cause Launcher::causeOf(const Move &move) const {
+  return {request->kernel.capture(move.object), !descriptor->objects[move.object].isValue};
 }
 
-void Launcher::copyIn(const Group &group) {
-  RangeSet needed;
-  for (Use &use : group.uses) {
-    use.goesIn = use.goesIn && !isCovered(use);
-    if (use.goesIn && group.resident) {
-      residency.updateDevice(*group.resident, use.host);
-    } else if (use.goesIn) {
-      residency.updateHost(use.host);
-      if (group.temporary)
-        needed.add(use.host);
+/// Visits each byte that goes in, or each that comes out, once. A byte that belongs both to a
+/// buffer and to a value counts as the buffer's.
+template <class Visit>
+void Launcher::forEachPart(const Group &group, bool writes, Visit visit) const {
+  RangeSet done;
+  for (const bool isCounted : {true, false}) {
+    const std::span<const Move> all = movesOf(group);
+    const auto isWanted = [&](const Move &move) {
+      return move.isWrite == writes && causeOf(move).isCounted == isCounted;
+    };
+    for (const Move &move : all) {
+      if (!isWanted(move))
+        continue;
+      // An object's neighbouring pieces go in one copy.
+      Range run = move.host;
+      for (const Move &later : all.subspan(&move - all.data()))
+        if (isWanted(later) && later.object == move.object && later.host.begin == run.end)
+          run.end = later.host.end;
+      for (const Range part : done.missingFrom(run))
+        visit(part, causeOf(move));
+      done.add(run);
     }
   }
-  if (needed.empty())
-    return;
-  for (const Range part : needed.within(group.host))
-    uploadWithAddresses(group, part);
-  report.bytesToDevice += countedBytes(group, &Use::goesIn);
+}
+
+void Launcher::copyIn(Reservation &reservation, const Group &group) {
+  for (const Move &move : movesOf(group)) {
+    if (group.copy && !group.isClaimed)
+      deferred.noteUse(move.host, move.isWrite);
+    if (!move.isWrite && group.copy)
+      residency.updateDevice(reservation, *group.copy, move.host, causeOf(move));
+    else if (!move.isWrite)
+      residency.updateHost(reservation, move.host);
+    if (group.copy)
+      residency.prepareUse(reservation, *group.copy, move.host, move.isWrite);
+  }
+  if (group.temporary)
+    reservation.unlocked([&] {
+      forEachPart(group, false,
+                  [&](Range part, Cause cause) { uploadWithAddresses(group, part, cause); });
+    });
 }
 
 /// Uploads a part of a group, with device addresses in place of the pointers that the kernel loads.
-void Launcher::uploadWithAddresses(const Group &group, Range part) {
+void Launcher::uploadWithAddresses(const Group &group, Range part, Cause cause) const {
   std::vector<std::byte> patched;
   for (const Slot &slot : descriptor->slots) {
     if (slot.destination == Slot::parameters)
@@ -65,26 +81,37 @@ void Launcher::uploadWithAddresses(const Group &group, Range part) {
       patched.assign(part.data(), part.data() + part.size());
     std::memcpy(&patched[pointer - part.begin], &value, sizeof value);
   }
-  device->upload(group.device + (part.begin - group.host.begin),
-                 patched.empty() ? part.data() : patched.data(), part.size());
+  request->stream.upload(group.translate(part.begin), part,
+                         patched.empty() ? part.data() : patched.data(), cause);
 }
 
-void Launcher::copyOut(const Group &group) {
-  RangeSet written;
-  for (const Use &use : group.uses) {
-    if (use.comesOut && group.resident) {
-      residency.noteDeviceWrite(*group.resident, use.host);
-    } else if (use.comesOut) {
-      residency.noteHostWrite(use.host);
-      if (group.temporary)
-        written.add(use.host);
-    }
+/// For a kernel that has started, and writes the table's memory or the host's own.
+void Launcher::noteWrites(const Group &group) {
+  for (const Move &move : movesOf(group)) {
+    if (move.isWrite && group.copy)
+      residency.noteDeviceWrite(*group.copy, move.host, causeOf(move));
+    else if (move.isWrite && !group.temporary)
+      residency.noteHostWrite(move.host);
   }
-  if (written.empty())
+}
+
+/// For a kernel that may or may not have run.
+void Launcher::distrustWrites(const Group &group) {
+  for (const Move &move : movesOf(group))
+    if (move.isWrite && group.copy)
+      for (const Range part : group.copy->staleOnHost.missingFrom(move.host))
+        group.copy->staleOnDevice.add(part);
+  residency.noteChange();
+}
+
+void Launcher::copyOut(Reservation &reservation, const Group &group) {
+  if (!group.temporary || !group.isWritten)
     return;
-  for (const Range part : written.within(group.host))
-    device->download(part.data(), group.device + (part.begin - group.host.begin), part.size());
-  report.bytesFromDevice += countedBytes(group, &Use::comesOut);
+  forEachPart(group, true, [&](Range part, Cause cause) {
+    residency.noteHostWrite(part);
+    reservation.unlocked(
+        [&] { request->stream.download(part, group.translate(part.begin), cause); });
+  });
 }
 
 } // namespace gpuc::runtime

@@ -107,7 +107,7 @@ void deliver(const Outcome &outcome, const bundler::Descriptor &descriptor) {
     return;
   const bundler::Site &site = siteAt(descriptor, outcome.failure.site - 1);
   const auto &[first, second] = outcome.failure.arguments;
-  throw error(format(site.format, first, second) + " at " + site.location,
+  throw error(bundler::formatFailure(site.format, first, second) + " at " + site.location,
               site.hasCode ? static_cast<int>(first) : 0);
 }
 

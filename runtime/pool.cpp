@@ -1,6 +1,6 @@
 #include "runtime/pool.h"
 
-#include <gpuc/error.hpp>
+#include "runtime/stream.h"
 
 #include <bit>
 
@@ -17,50 +17,69 @@ std::size_t sizeClass(std::size_t bytes) {
 
 void throwOutOfMemory(Device &device, std::size_t bytes, const std::string &what) {
   const GpuDriver::Memory memory = device.memory();
-  throw error(device.name() + " is out of memory: " + what + " needs " + std::to_string(bytes) +
-              " bytes, and " + std::to_string(memory.free) + " of " + std::to_string(memory.total) +
-              " are free; keep less data resident, or launch over parts of it");
+  throw OutOfMemory(device.name() + " is out of memory: " + what + " needs " +
+                    std::to_string(bytes) + " bytes, and " + std::to_string(memory.free) + " of " +
+                    std::to_string(memory.total) +
+                    " are free; keep less data resident, or launch over parts of it");
 }
 
-Pool::Block Pool::allocate(std::size_t bytes, const std::string &what) {
-  std::size_t size = sizeClass(bytes);
-  void *block = nullptr;
-  if (std::vector<std::byte *> &blocks = spare[size]; !blocks.empty()) {
-    block = blocks.back();
-    blocks.pop_back();
-    spareBytes -= size;
-  } else {
+Pool::Block Pool::allocate(Stream &stream, std::size_t bytes) {
+  const auto fresh = [&](std::size_t size) {
+    void *block = stream.use([&](Device &device) { return device.allocate(size); });
+    return Block(static_cast<std::byte *>(block), Recycler{this, size});
+  };
+  const auto memory = [](Device &device) { return device.memory(); };
+  const std::size_t size = sizeClass(bytes);
+  Block block = takeSpare(bytes, size);
+  if (!block) {
     // Other libraries and processes use the device too.
-    if (spareBytes != 0 && spareBytes > device.memory().total / 4)
-      trim();
-    block = device.allocate(size);
+    if (const std::size_t idle = spareSize(); idle != 0 && idle > stream.use(memory).total / 4)
+      trim(stream);
+    block = fresh(size);
   }
   if (!block) {
-    trim();
-    size = bytes;
-    block = device.allocate(size);
+    trim(stream);
+    block = fresh(bytes);
   }
-  if (!block)
-    throwOutOfMemory(device, bytes, what);
-  device.recycle(block, size);
-  return {static_cast<std::byte *>(block), Recycler{this, size}};
+  if (block)
+    stream.use([&](Device &device) { device.recycle(block.get(), block.get_deleter().bytes); });
+  return block;
+}
+
+Pool::Block Pool::takeSpare(std::size_t least, std::size_t most) {
+  const std::lock_guard lock(mutex);
+  for (auto each = spare.lower_bound(least); each != spare.end() && each->first <= most; ++each) {
+    auto &[bytes, blocks] = *each;
+    if (blocks.empty())
+      continue;
+    Block block(blocks.back(), Recycler{this, bytes});
+    blocks.pop_back();
+    spareBytes -= bytes;
+    return block;
+  }
+  return {nullptr, Recycler{this, 0}};
+}
+
+std::size_t Pool::spareSize() {
+  const std::lock_guard lock(mutex);
+  return spareBytes;
 }
 
 void Pool::recycle(std::byte *block, std::size_t bytes) {
+  const std::lock_guard lock(mutex);
   spare[bytes].push_back(block);
   spareBytes += bytes;
 }
 
-void Pool::trim() {
-  device.synchronize();
-  for (auto &[bytes, blocks] : spare) {
-    while (!blocks.empty()) {
-      std::byte *block = blocks.back();
-      blocks.pop_back();
-      spareBytes -= bytes;
-      device.release(block);
-    }
+bool Pool::trim(Stream &stream) {
+  bool hasFreed = false;
+  while (Block block = takeSpare(0, SIZE_MAX)) {
+    stream.use([&](Device &device) { device.release(block.get()); });
+    hasFreed = block.release() != nullptr;
   }
+  const std::lock_guard lock(mutex);
+  std::erase_if(spare, [](const auto &each) { return each.second.empty(); });
+  return hasFreed;
 }
 
 } // namespace gpuc::runtime

@@ -2,12 +2,17 @@
 
 #include "runtime/device.h"
 
+#include <gpuc/error.hpp>
+
 #include <map>
+#include <mutex>
 
 namespace gpuc::runtime {
 
-/// Device memory that is kept for reuse, since a vendor's allocator takes far longer than a launch.
-/// A block may be reused while a kernel still runs on it: the device does its work in order.
+class Stream;
+
+/// One card's memory that is kept for reuse, since a vendor's allocator takes far longer than a
+/// launch. Any stream may get a block next, so none may have work on a block that comes back.
 class Pool {
   struct Recycler {
     Pool *pool;
@@ -18,18 +23,26 @@ class Pool {
 public:
   using Block = std::unique_ptr<std::byte, Recycler>;
 
-  explicit Pool(Device &owner) : device(owner) {}
-
-  /// Throws if the device is full. The message calls the block `what`.
-  Block allocate(std::size_t bytes, const std::string &what);
+  /// Null if the card is full, even without the spare blocks.
+  Block allocate(Stream &stream, std::size_t bytes);
+  /// Gives the spare blocks back to the card. Returns whether there were any.
+  bool trim(Stream &stream);
 
 private:
   void recycle(std::byte *block, std::size_t bytes);
-  void trim();
+  /// Null if there is none.
+  Block takeSpare(std::size_t least, std::size_t most);
+  std::size_t spareSize();
 
-  Device &device;
+  /// Never held during a call of the device.
+  std::mutex mutex;
   std::map<std::size_t, std::vector<std::byte *>> spare;
   std::size_t spareBytes = 0;
+};
+
+/// The operation has changed nothing, and may be tried again when there is more room.
+struct OutOfMemory : error {
+  using error::error;
 };
 
 /// Throws the error for a device that has no room for `bytes` more.

@@ -39,6 +39,38 @@ void RangeSet::remove(Range range) {
   }
 }
 
+bool RangeSet::overlaps(Range range) const {
+  if (range.empty())
+    return false;
+  const auto part = firstReaching(ends, range.begin + 1);
+  return part != ends.end() && part->first < range.end;
+}
+
+Range RangeSet::widened(Range range) const {
+  if (!overlaps(range))
+    return range;
+  return range.hull({firstReaching(ends, range.begin + 1)->first,
+                     std::prev(ends.lower_bound(range.end))->second});
+}
+
+Range RangeSet::gapAround(Range range) const {
+  const auto after = ends.lower_bound(range.end);
+  return {after == ends.begin() ? allMemory.begin : std::prev(after)->second,
+          after == ends.end() ? allMemory.end : after->first};
+}
+
+std::vector<Range> RangeSet::missingFrom(Range range) const {
+  std::vector<Range> gaps;
+  for (const Range part : within(range)) {
+    if (range.begin < part.begin)
+      gaps.push_back({range.begin, part.begin});
+    range.begin = part.end;
+  }
+  if (!range.empty())
+    gaps.push_back(range);
+  return gaps;
+}
+
 std::vector<Range> RangeSet::within(Range range) const {
   std::vector<Range> parts;
   if (!range.empty())

@@ -31,14 +31,25 @@ struct Range {
   }
 };
 
+inline constexpr Range allMemory{0, ~std::uintptr_t{0}};
+
 class RangeSet {
 public:
   /// Returns whether the set has grown.
   bool add(Range range);
   void remove(Range range);
+  void clear() { ends.clear(); }
   [[nodiscard]] bool empty() const { return ends.empty(); }
+  [[nodiscard]] std::size_t partCount() const { return ends.size(); }
+  [[nodiscard]] bool overlaps(Range range) const;
+  /// `range`, with the whole of each part that overlaps it.
+  [[nodiscard]] Range widened(Range range) const;
+  /// All that lies between the parts on either side of a range that overlaps none.
+  [[nodiscard]] Range gapAround(Range range) const;
   /// The set's parts that lie in `range`, in ascending order. No two touch.
   [[nodiscard]] std::vector<Range> within(Range range) const;
+  /// The parts of `range` that are not in the set.
+  [[nodiscard]] std::vector<Range> missingFrom(Range range) const;
 
 private:
   /// Each part's end, by its beginning.

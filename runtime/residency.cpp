@@ -1,171 +1,161 @@
+// Keeps the host and the copies in step.
 #include "runtime/residency.h"
 
 namespace gpuc::runtime {
 namespace {
 
-Residency::Lease take(std::list<Residency::Lease> &leases, const Residency::Lease *lease) {
-  const Residency::Lease taken = *lease;
-  leases.remove_if([&](const Residency::Lease &each) { return &each == lease; });
-  return taken;
+void collect(std::map<std::uintptr_t, Copy> &copies, Range range, std::vector<Copy *> &found) {
+  for (auto each = copies.upper_bound(range.begin);
+       each != copies.end() && each->second.range.overlaps(range); ++each)
+    found.push_back(&each->second);
+}
+
+/// Too wide a set only makes another thread wait, so it may lose its gaps to stay small.
+void addPending(RangeSet &set, Range range) {
+  constexpr std::size_t mostParts = 64;
+  if (set.add(range) && set.partCount() > mostParts)
+    set.add({set.within(allMemory).front().begin, set.within(allMemory).back().end});
 }
 
 } // namespace
 
-template <class Visit> void Residency::forEachCopy(Range range, Visit visit) {
-  for (auto copy = copies.upper_bound(range.begin);
-       copy != copies.end() && copy->second.range.overlaps(range); ++copy)
-    visit(copy->second);
+Copy *Residency::find(Shelf shelf, Range range) {
+  const auto copies = shelves.find(shelf);
+  if (copies == shelves.end())
+    return nullptr;
+  const auto copy = copies->second.upper_bound(range.begin);
+  return copy != copies->second.end() && copy->second.range.contains(range) ? &copy->second
+                                                                            : nullptr;
 }
 
-Residency::Lease *Residency::keep(Range range, bool readOnly) {
-  ++changes;
-  Lease *claim = &claims.emplace_back(Lease{range, readOnly});
-  try {
-    if (!range.empty() && !find(range))
-      rebuild(range);
-  } catch (...) {
-    claims.pop_back();
-    throw;
-  }
-  readOnlyClaims += readOnly ? 1 : 0;
-  return claim;
+std::vector<Copy *> Residency::copiesIn(Range range) {
+  std::vector<Copy *> found;
+  for (auto &[shelf, copies] : shelves)
+    collect(copies, range, found);
+  return found;
 }
 
-void Residency::release(Lease *claim) {
-  ++changes;
-  const auto [range, readOnly] = take(claims, claim);
-  readOnlyClaims -= readOnly ? 1 : 0;
-  const Copy *copy = range.empty() ? nullptr : find(range);
-  if (copy && claimedWithin(copy->range) != std::vector<Range>{copy->range})
-    rebuild(copy->range);
-  else
-    updateHost(range);
+std::vector<Copy *> Residency::copiesIn(Shelf shelf, Range range) {
+  std::vector<Copy *> found;
+  if (const auto copies = shelves.find(shelf); copies != shelves.end())
+    collect(copies->second, range, found);
+  return found;
 }
 
-/// The claimed parts of `range`. Claims that only touch stay apart.
-std::vector<Range> Residency::claimedWithin(Range range) const {
-  std::vector<Range> parts;
-  for (const Lease &claim : claims)
-    if (claim.range.overlaps(range))
-      parts.push_back(claim.range);
-  std::ranges::sort(parts, {}, &Range::begin);
-  std::vector<Range> merged;
-  for (const Range part : parts) {
-    if (!merged.empty() && merged.back().overlaps(part))
-      merged.back() = merged.back().hull(part);
-    else
-      merged.push_back(part);
-  }
-  return merged;
+std::size_t Residency::copyCount(Shelf shelf) const {
+  const auto copies = shelves.find(shelf);
+  return copies == shelves.end() ? 0 : copies->second.size();
 }
 
-/// Replaces the copies that overlap `range` with ones that fit the claims.
-void Residency::rebuild(Range range) {
-  if (device.worksInPlace() || isRetired)
-    return;
-  forEachCopy(range, [&](const Copy &copy) { range = range.hull(copy.range); });
-  const auto drop = [&] {
-    copies.erase(copies.upper_bound(range.begin), copies.upper_bound(range.end));
-  };
-  try {
-    updateHost(range);
-  } catch (...) {
-    // The host may free the range after this, and a copy must never outlive its data.
-    drop();
-    throw;
-  }
-  drop();
-  for (const Range part : claimedWithin(range)) {
-    Copy copy{part, pool.allocate(part.size(), "resident data"), nullptr, {}, {}};
-    copy.device = copy.block.get();
-    copy.staleOnDevice.add(part);
-    copies.emplace(part.end, std::move(copy));
-  }
+Range Residency::widened(Shelf shelf, Range range) {
+  for (const Copy *copy : copiesIn(shelf, range))
+    range = range.hull(copy->range);
+  return range;
 }
 
-Residency::Lease *Residency::open(Range range, detail::host_access access) {
-  ++changes;
-  if (access != detail::host_access::overwrite)
-    updateHost(range);
-  if (access != detail::host_access::read)
-    noteHostWrite(range);
-  return &loans.emplace_back(Lease{range, access == detail::host_access::read});
-}
-
-void Residency::close(Lease *loan) {
-  ++changes;
-  take(loans, loan);
-}
-
-const char *Residency::objection(Range range, bool writes) const {
-  for (const Lease &loan : loans)
-    if (loan.range.overlaps(range) && (writes || !loan.readOnly))
-      return "is lent to the host through an accessor that still lives; end the accessor's scope "
-             "before the launch";
-  if (writes && readOnlyClaims != 0)
-    for (const Lease &claim : claims)
-      if (claim.readOnly && claim.range.overlaps(range))
-        return "is written by the kernel, but was made resident as const; give gpuc::resident the "
-               "container without const";
-  return nullptr;
+bool Residency::isStaleOnHost(Range range) {
+  return std::ranges::any_of(copiesIn(range),
+                             [&](const Copy *copy) { return copy->staleOnHost.overlaps(range); });
 }
 
 bool Residency::repeatsStaleData(Range range) {
-  return std::ranges::any_of(claims, [&](const Lease &claim) {
-    const Copy *copy =
-        claim.range.size() == range.size() && claim.range != range ? find(claim.range) : nullptr;
-    return copy && !copy->staleOnHost.within(claim.range).empty() &&
-           std::equal(range.data(), range.data() + range.size(), claim.range.data());
-  });
+  for (const Claims::Region *region : claims.regionsIn(allMemory))
+    for (const Lease *claim : region->claims)
+      if (claim->kind == Lease::Kind::Resident && claim->range.size() == range.size() &&
+          claim->range != range && isStaleOnHost(claim->range) &&
+          std::equal(range.data(), range.data() + range.size(), claim->range.data()))
+        return true;
+  return false;
 }
 
-Residency::Copy *Residency::find(Range range) {
-  const auto copy = copies.upper_bound(range.begin);
-  return copy != copies.end() && copy->second.range.contains(range) ? &copy->second : nullptr;
-}
-
-void Residency::updateDevice(Copy &copy, Range range) {
-  if (copy.staleOnDevice.empty())
-    return;
-  for (const Range part : copy.staleOnDevice.within(range)) {
-    device.upload(copy.translate(part.begin), part.data(), part.size());
-    report.bytesToDevice += part.size();
+void Residency::waitForOthers(Reservation &reservation, Copy &copy, Range range, bool writes) {
+  // The list only grows, but may do so while the lock is free.
+  for (std::size_t k = 0; k < copy.pending.size(); ++k) { // NOLINT(modernize-loop-convert)
+    Stream &stream = *copy.pending[k].stream;
+    const bool hasWritten = copy.pending[k].writes.overlaps(range);
+    if (reservation.streams.includes(stream) ||
+        !(hasWritten || (writes && copy.pending[k].reads.overlaps(range))))
+      continue;
+    const bool usesOutput = hasWritten && copy.staleOnHost.overlaps(range);
+    reservation.unlocked([&] {
+      stream.wait();
+      if (usesOutput)
+        reservation.streams.inherit(stream);
+    });
+    copy.pending[k].writes.remove(range);
+    if (writes)
+      copy.pending[k].reads.remove(range);
     ++changes;
-    copy.staleOnDevice.remove(part);
   }
 }
 
-void Residency::noteDeviceWrite(Copy &copy, Range range) {
+void Residency::prepareUse(Reservation &reservation, Copy &copy, Range range, bool writes) {
+  waitForOthers(reservation, copy, range, writes);
+  Stream *own = &reservation.streams.on(*copy.card);
+  auto pending = std::ranges::find(copy.pending, own, &Copy::Pending::stream);
+  if (pending == copy.pending.end())
+    pending = copy.pending.insert(pending, {own});
+  addPending(writes ? pending->writes : pending->reads, range);
+  copy.lastUse = ++uses;
+}
+
+void Residency::updateHost(Reservation &reservation, Range range) {
+  std::vector<Copy *> newer = copiesIn(range);
+  std::erase_if(newer, [&](const Copy *copy) { return !copy->staleOnHost.overlaps(range); });
+  for (Copy *copy : newer)
+    updateHost(reservation, *copy, range);
+}
+
+void Residency::updateHost(Reservation &reservation, Copy &copy, Range range) {
+  for (const Range part : copy.staleOnHost.within(range)) {
+    waitForOthers(reservation, copy, part, false);
+    reservation.unlocked([&, cause = copy.writer] {
+      reservation.streams.on(*copy.card).download(part, copy.translate(part.begin), cause);
+    });
+    copy.staleOnHost.remove(part);
+    ++changes;
+  }
+}
+
+void Residency::updateDevice(Reservation &reservation, Copy &copy, Range range, Cause cause) {
+  if (!copy.staleOnDevice.overlaps(range))
+    return;
+  for (const Range stale : copy.staleOnDevice.within(range)) {
+    updateHost(reservation, stale);
+    for (const Range part : blank.missingFrom(stale)) {
+      prepareUse(reservation, copy, part, true);
+      reservation.unlocked([&] {
+        reservation.streams.on(*copy.card)
+            .upload(copy.translate(part.begin), part, part.data(), cause);
+      });
+    }
+    copy.staleOnDevice.remove(stale);
+    ++changes;
+  }
+}
+
+void Residency::noteWrite(Range range, const Copy *written) {
+  if (blank.overlaps(range)) {
+    blank.remove(range);
+    ++changes;
+  }
+  for (Copy *copy : copiesIn(range)) {
+    if (copy == written || !copy->staleOnDevice.add(range.within(copy->range)))
+      continue;
+    copy->staleOnHost.remove(range);
+    ++changes;
+  }
+}
+
+void Residency::noteHostWrite(Range range) { noteWrite(range, nullptr); }
+
+void Residency::noteDeviceWrite(Copy &copy, Range range, Cause cause) {
+  copy.writer = cause;
   if (!copy.staleOnHost.add(range))
     return;
   copy.staleOnDevice.remove(range);
+  noteWrite(range, &copy);
   ++changes;
-}
-
-void Residency::retire() {
-  ++changes;
-  updateHost({0, ~std::uintptr_t{0}});
-  copies.clear();
-  isRetired = true;
-}
-
-void Residency::updateHost(Range range) {
-  forEachCopy(range, [&](Copy &copy) {
-    for (const Range part : copy.staleOnHost.within(range)) {
-      device.download(part.data(), copy.translate(part.begin), part.size());
-      report.bytesFromDevice += part.size();
-      ++changes;
-      copy.staleOnHost.remove(part);
-    }
-  });
-}
-
-void Residency::noteHostWrite(Range range) {
-  forEachCopy(range, [&](Copy &copy) {
-    ++changes;
-    copy.staleOnHost.remove(range);
-    copy.staleOnDevice.add(range.within(copy.range));
-  });
 }
 
 } // namespace gpuc::runtime

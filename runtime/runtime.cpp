@@ -1,215 +1,210 @@
+// Bundles, and the launches of their kernels.
 #include "runtime/runtime.h"
 
 #include "runtime/outcome.h"
-
-#include <atomic>
-#include <dlfcn.h>
-#include <pthread.h>
-#include <utility>
+#include "runtime/profiler.h"
+#include "runtime/released.h"
 
 namespace gpuc::runtime {
-namespace {
 
-std::atomic<bool> isInUse = false;
+void Runtime::add(bundler::BundleRecord &record) { bundleOf(record); }
 
-std::string blame(const std::string &location, const char *cause) {
-  return "kernel at " + location + ": " + cause;
-}
-
-/// The runtime's threads and the vendors' libraries outlive a `dlclose` of the library that holds
-/// it.
-void stayLoaded() {
-  Dl_info self{};
-  if (dladdr(&isInUse, &self) != 0 &&
-      !dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE))
-    dlerror();
-}
-
-} // namespace
-
-Runtime::Session::Session(Selection chosen, Report &report)
-    : selection(std::move(chosen)), pool(*selection.device),
-      residency(*selection.device, pool, report), launcher(pool, residency, report) {}
-
-Runtime::Runtime() {
-  pthread_atfork([] { get().mutex.lock(); }, [] { get().mutex.unlock(); },
-                 [] {
-                   Runtime &self = get();
-                   self.reportTo.clear();
-                   if (self.session)
-                     self.session->selection.device->forked();
-                   if (self.session && self.session->standIn)
-                     self.session->standIn->forked();
-                   self.mutex.unlock();
-                 });
-  isInUse = true;
-  stayLoaded();
-}
-
-Runtime &Runtime::get() {
-  static Runtime &runtime = *new Runtime;
-  return runtime;
-}
-
-void Runtime::finish() {
-  if (!isInUse || get().reportTo.empty())
-    return;
-  Runtime &self = get();
-  const std::lock_guard lock(self.mutex);
-  writeReport(self.report, self.reportTo);
-}
-
-void Runtime::add(bundler::BundleRecord &record) {
-  const std::lock_guard lock(mutex);
-  bundleOf(record);
-}
-
+/// At exit other threads may still be running its kernels, and nothing is gained by unloading.
 void Runtime::remove(bundler::BundleRecord &record) {
-  const std::lock_guard lock(mutex);
-  bundles.remove_if([&](const Bundle &bundle) { return bundle.record == &record; });
-  record.state = nullptr;
-  earlyLaunch = nullptr;
+  if (isExiting)
+    return;
+  std::unique_ptr<Bundle> bundle;
+  {
+    const std::lock_guard lock(registry);
+    if (void *state = std::atomic_ref(record.state).exchange(nullptr))
+      bundle = std::move(bundles[static_cast<Bundle *>(state)->slot]);
+  }
+  // Their failures become text, which needs nothing of the library.
+  if (bundle && !bundle->modules.empty())
+    for (Stream *stream : allStreams())
+      stream->waitQuietly();
 }
 
 /// A constructor or destructor with an extreme priority can launch while no bundle is registered.
 Runtime::Bundle &Runtime::bundleOf(bundler::BundleRecord &record) {
-  if (!record.state) {
-    bundles.emplace_back().record = &record;
-    record.state = &bundles.back();
+  const std::atomic_ref state(record.state);
+  if (void *known = state.load(std::memory_order_acquire))
+    return *static_cast<Bundle *>(known);
+  const std::lock_guard lock(registry);
+  if (!state.load()) {
+    const std::size_t slot =
+        std::ranges::find(bundles, nullptr, &std::unique_ptr<Bundle>::get) - bundles.begin();
+    bundles.resize(std::max(bundles.size(), slot + 1));
+    bundles[slot] = std::make_unique<Bundle>(Bundle{&record, slot, ++bundleCount});
+    state = bundles[slot].get();
   }
-  return *static_cast<Bundle *>(record.state);
+  return *static_cast<Bundle *>(state.load());
 }
 
-const bundler::Manifest &Runtime::manifestOf(Bundle &bundle) {
+/// It needs the registry's lock.
+std::shared_ptr<const bundler::Manifest> Runtime::manifestOf(Bundle &bundle) {
   if (!bundle.manifest) {
     std::string_view bytes(bundle.record->bytes, bundle.record->size);
     std::string problem;
-    bundle.manifest = bundler::readBundle(bytes, problem);
-    if (!bundle.manifest)
+    std::optional<bundler::Manifest> manifest = bundler::readBundle(bytes, problem);
+    if (!manifest)
       throw error("cannot read this program's kernels: " + problem);
+    bundle.manifest = std::make_shared<bundler::Manifest>(std::move(*manifest));
   }
-  return *bundle.manifest;
+  return bundle.manifest;
 }
 
-Runtime::Session &Runtime::enter() {
-  if (!session) {
-    std::vector<const bundler::Manifest *> programs;
-    for (Bundle &bundle : bundles)
-      programs.push_back(&manifestOf(bundle));
-    session.emplace(selectDevice(programs), report);
-    report.device = session->selection.device->name();
-    report.model = session->selection.device->model();
-    session->selection.device->enter();
-    if (!report.device.starts_with("cpu"))
-      std::atexit([] { get().retire(); });
-  }
-  if (!session->isRetired)
-    session->selection.device->enter();
-  return *session;
+std::string Runtime::locationOf(const bundler::KernelRecord &kernel) {
+  Bundle &bundle = bundleOf(*kernel.bundle);
+  const std::lock_guard lock(registry);
+  const std::vector<std::string> &locations = manifestOf(bundle)->kernels;
+  if (kernel.index >= locations.size())
+    throw error("cannot read this program's kernels: the bundle's manifest is damaged; rebuild the "
+                "file");
+  return locations[kernel.index];
 }
 
-/// A vendor's library shuts down at exit, before the destructors of globals that are older than the
-/// first launch. This runs just before that, and leaves the rest to the CPU.
-void Runtime::retire() {
-  const std::lock_guard lock(mutex);
-  try {
-    session->selection.device->enter();
-    session->selection.device->synchronize();
-    session->residency.retire();
-  } catch (const error &) {
-    // Whatever still needs the device gets the same error, and can report it.
-    return;
-  }
-  session->isRetired = true;
-  earlyLaunch = nullptr;
-  for (Bundle &bundle : bundles)
-    bundle.program.reset();
-}
+HostThread::Binding &Runtime::bind(HostThread &thread, const bundler::KernelRecord &kernel) {
+  Bundle &bundle = bundleOf(*kernel.bundle);
+  Card &card = cardOf(thread);
+  if (thread.bindings.size() <= card.index)
+    thread.bindings.resize(card.index + 1);
+  std::vector<HostThread::Binding> &bindings = thread.bindings[card.index];
+  if (bindings.size() <= bundle.slot)
+    bindings.resize(bundle.slot + 1);
+  HostThread::Binding &binding = bindings[bundle.slot];
+  if (binding.bundle == bundle.number && kernel.index < binding.histories.size())
+    return binding;
 
-void Runtime::load(Bundle &bundle) {
-  bundle.device = session->selection.device.get();
-  if (!session->isRetired) {
-    try {
-      if (!bundle.device->hasImage(*bundle.manifest))
-        throw error(describeMissingImage(*bundle.device, *bundle.manifest));
-      bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
-      return;
-    } catch (const error &problem) {
-      if (session->selection.isRequired)
-        throw;
-      // A card that has faulted loads nothing, and that must not pass for an old driver.
-      bundle.device->synchronize();
-      if (!session->standIn)
-        std::fprintf(stderr, "gpuc: running some kernels on the CPU: %s\n", problem.what());
-    }
-  }
-  if (!session->standIn)
-    session->standIn = makeCpuDevice(false);
-  bundle.device = session->standIn.get();
-  bundle.program = bundle.device->load(*bundle.manifest, *bundle.record);
-}
-
-/// A fault of a kernel that returned early surfaces in whichever call comes next.
-std::string Runtime::describeEarlyLaunch() {
-  const std::string *location = std::exchange(earlyLaunch, nullptr);
-  try {
-    if (location) {
-      session->selection.device->enter();
-      session->selection.device->synchronize();
-    }
-  } catch (const error &) {
-    return " (the last launch that had returned early is at " + *location + ")";
-  }
-  return "";
+  locationOf(kernel);
+  const std::lock_guard lock(setup);
+  auto loaded = bundle.modules.find(card.index);
+  if (loaded == bundle.modules.end())
+    loaded = bundle.modules.emplace(card.index, load(bundle, thread, card)).first;
+  const Module &module = loaded->second;
+  binding = {bundle.number, &module, &thread.streams.on(*module.card),
+             std::vector<History>(module.kernels.size())};
+  return binding;
 }
 
 void Runtime::launch(const bundler::KernelRecord &kernel, const void *closure, const range *axes,
-                     void *result) {
-  const std::lock_guard lock(mutex);
-  Bundle &bundle = bundleOf(*kernel.bundle);
-  const std::string &location = manifestOf(bundle).kernels[kernel.index];
+                     void *result, bool defers) {
+  HostThread &own = thread();
   try {
-    Launcher &launcher = enter().launcher;
-    if (!bundle.program) {
-      load(bundle);
-      bundle.histories = std::vector<History>(bundle.program->descriptors->size());
-    }
-    Launch launch;
-    launch.program = bundle.program.get();
-    launch.kernel = kernel.index;
-    launch.descriptor = &(*bundle.program->descriptors)[kernel.index];
-    launch.result = result;
-    std::array<bundler::Axis, 4> space;
-    for (std::size_t d = 0; d < launch.descriptor->rank; ++d)
-      space[d] = {axes[d].lo, axes[d].hi - axes[d].lo};
-    launch.space = std::span(space).first(launch.descriptor->rank);
-
-    const Outcome outcome =
-        launcher.run(*bundle.device, launch, closure, kernel.bundle->countFunctions,
-                     bundle.histories[kernel.index]);
-    earlyLaunch = launcher.returnedEarly() ? &location : nullptr;
-    deliver(outcome, *launch.descriptor);
+    launchOn(own, kernel, closure, axes, result, defers);
   } catch (const error &failure) {
-    throw error(blame(location, failure.what()) + describeEarlyLaunch(), failure.code());
+    try {
+      own.deferred.flush();
+    } catch (const error &loss) {
+      throw error(failure.what() + ("; and " + std::string(loss.what())), failure.code());
+    }
+    throw;
+  } catch (...) {
+    own.deferred.flush();
+    throw;
   }
 }
 
+void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, const void *closure,
+                       const range *axes, void *result, bool defers) {
+  Launcher::Result ran;
+  const Kernel *loaded = nullptr;
+  Stream *stream = nullptr;
+  try {
+    if (!defers || thread.deferred.isCrowded())
+      thread.deferred.flush();
+    do {
+      HostThread::Binding &binding = bind(thread, kernel);
+      loaded = &binding.module->kernels[kernel.index];
+      stream = binding.stream;
+      Launch launch;
+      launch.program = binding.module->program.get();
+      launch.kernel = kernel.index;
+      launch.descriptor = loaded->descriptor;
+      launch.result = result;
+      std::array<bundler::Axis, 4> space;
+      for (std::size_t d = 0; d < launch.descriptor->rank; ++d)
+        space[d] = {axes[d].lo, axes[d].hi - axes[d].lo};
+      launch.space = std::span(space).first(launch.descriptor->rank);
+      if (defers && result)
+        thread.deferred.touch(Range::of(result, launch.descriptor->valueBytes), true);
+
+      const ProfilerRange named(loaded->location.c_str());
+      Launcher::Request request{*stream,
+                                *loaded,
+                                launch,
+                                closure,
+                                kernel.bundle->countFunctions,
+                                binding.histories[kernel.index],
+                                defers};
+      ran = retryingAlone([&](bool isAlone) {
+        request.isAlone = isAlone;
+        return thread.launcher.run(request);
+      });
+    } while (ran.isTurnedAway);
+    thread.deferred.noteLaunch();
+    if (ran.hasWaited)
+      stream->waitForFailures();
+  } catch (const error &failure) {
+    throw blame(locationOf(kernel), failure);
+  }
+
+  if (!ran.wasRepeat && !stream->card.worksInPlace && !hasWarnedOfSecond)
+    if (const std::string second = findSecondRuntime();
+        !second.empty() && !hasWarnedOfSecond.exchange(true))
+      std::fprintf(stderr, "gpuc: warning: %s\n", second.c_str());
+  if (!ran.hasWaited)
+    return;
+  try {
+    deliver(ran.outcome, *loaded->descriptor);
+  } catch (const error &failure) {
+    // An earlier failure may be the cause of this one.
+    thread.throwFailure();
+    throw blame(loaded->location, failure);
+  }
+  thread.throwFailure();
+}
+
 void Runtime::refuse(const bundler::KernelRecord &kernel, const char *cause) {
-  const std::lock_guard lock(mutex);
-  throw error(blame(manifestOf(bundleOf(*kernel.bundle)).kernels[kernel.index], cause));
+  throw blame(locationOf(kernel), error(cause));
 }
 
+/// Other threads' failures are left for those threads.
 void Runtime::synchronize() {
-  const std::lock_guard lock(mutex);
-  if (session && !session->isRetired)
-    blamingEarlyLaunch([&] { enter().selection.device->synchronize(); });
-  earlyLaunch = nullptr;
+  HostThread &own = thread();
+  for (Stream *stream : allStreams()) {
+    if (!own.streams.includes(*stream)) {
+      stream->waitQuietly();
+      continue;
+    }
+    // Native code may have kept the stream's handle.
+    if (!residency.isRetired)
+      stream->noteForeignWork();
+    stream->wait();
+  }
+  own.throwFailure();
 }
 
-const char *Runtime::deviceName() {
-  const std::lock_guard lock(mutex);
-  enter();
-  return report.device.c_str();
+std::string Runtime::findSecondRuntime() {
+  if (isExiting)
+    return "";
+  const std::string library = findUnsharedRuntime([](Range image) {
+    Runtime &self = get();
+    const std::lock_guard lock(self.registry);
+    return std::ranges::any_of(self.bundles, [&](const std::unique_ptr<Bundle> &bundle) {
+      return bundle && image.contains(Range::of(bundle->record, 1));
+    });
+  });
+  return library.empty() ? library
+                         : library + " holds an older runtime of gpuc, which cannot share "
+                                     "resident data with this one; link it again with this gpuc";
+}
+
+void Runtime::refuseSecondRuntime(const Card &card) {
+  if (card.worksInPlace)
+    return;
+  if (const std::string second = findSecondRuntime(); !second.empty())
+    throw error(second);
 }
 
 } // namespace gpuc::runtime

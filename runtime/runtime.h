@@ -1,85 +1,121 @@
-// The state of the process: its bundles, its device, and what is resident there.
+// The state of the process: its bundles, its devices, its host threads, and what is resident.
 #pragma once
 
-#include "runtime/launcher.h"
+#include "runtime/host_thread.h"
 #include "runtime/selection.h"
 
-#include <gpuc/error.hpp>
+#include <gpuc/space.hpp>
 
-#include <mutex>
+#include <deque>
+#include <pthread.h>
 
 namespace gpuc::runtime {
 
-/// One lock serialises all use. It is never destroyed, so that a global's destructor can still
-/// launch.
+/// It is never destroyed, so that a global's destructor can still launch.
 class Runtime {
 public:
   static Runtime &get();
-  /// Writes `GPUC_REPORT`, if this copy of the runtime was used.
+  /// At the very end of the process, if this copy of the runtime was used: writes the report, and
+  /// tells of a failure that nothing has thrown.
   static void finish();
+
+  /// The calling thread's.
+  static HostThread &thread();
+  /// The card that runs the thread's kernels.
+  Card &cardOf(HostThread &thread);
 
   void add(bundler::BundleRecord &record);
   void remove(bundler::BundleRecord &record);
 
   void launch(const bundler::KernelRecord &kernel, const void *closure, const range *axes,
-              void *result);
+              void *result, bool defers);
   [[noreturn]] void refuse(const bundler::KernelRecord &kernel, const char *cause);
   void synchronize();
-  const char *deviceName();
 
-  /// Calls `use` with the residency table.
-  template <class Use> auto withResidency(Use use) {
-    const std::lock_guard lock(mutex);
-    return blamingEarlyLaunch([&] { return use(enter().residency); });
-  }
+  // runtime_devices.cpp
+  const char *deviceName();
+  int deviceCount();
+  int currentDevice();
+  void setDevice(int number);
+
+  /// Throws if data that is resident on `card` could meet a runtime that knows nothing of it.
+  void refuseSecondRuntime(const Card &card);
 
 private:
   /// A source file's kernels. The manifest is read at first use.
   struct Bundle {
     bundler::BundleRecord *record = nullptr;
-    std::optional<bundler::Manifest> manifest;
-    Device *device = nullptr;
-    std::unique_ptr<Program> program;
-    /// For each of the program's kernels.
-    std::vector<History> histories;
-  };
-  /// What exists once a device is chosen.
-  struct Session {
-    Session(Selection chosen, Report &report);
-
-    Selection selection;
-    Pool pool;
-    Residency residency;
-    Launcher launcher;
-    /// Runs the kernels for which the device has no image.
-    std::unique_ptr<Device> standIn;
-    /// Whether the process is exiting, and the stand-in runs all kernels.
-    bool isRetired = false;
+    /// Its place in `bundles`, which a later one may get; and a number that none will.
+    std::size_t slot = 0;
+    std::uint64_t number = 0;
+    std::shared_ptr<const bundler::Manifest> manifest = nullptr;
+    /// By the index of the card that was asked for.
+    std::map<std::size_t, Module> modules = {};
   };
 
   Runtime();
-  Session &enter();
+  HostThread &adoptThread();
+  void endThread(HostThread &thread);
   Bundle &bundleOf(bundler::BundleRecord &record);
-  static const bundler::Manifest &manifestOf(Bundle &bundle);
-  void load(Bundle &bundle);
+  std::shared_ptr<const bundler::Manifest> manifestOf(Bundle &bundle);
+  std::string locationOf(const bundler::KernelRecord &kernel);
+  HostThread::Binding &bind(HostThread &thread, const bundler::KernelRecord &kernel);
+  void launchOn(HostThread &thread, const bundler::KernelRecord &kernel, const void *closure,
+                const range *axes, void *result, bool defers);
+  std::string findSecondRuntime();
+
+  // runtime_devices.cpp
+  const Selection &selected();
+  Card &open(int number);
+  Card &addCard(std::unique_ptr<Device> device);
+  Card &standIn();
+  Module load(Bundle &bundle, HostThread &thread, Card &card);
+  std::vector<Stream *> allStreams();
+
+  // runtime_process.cpp
   void retire();
+  void beforeFork();
+  void afterFork(bool isChild);
 
-  template <class Call> auto blamingEarlyLaunch(Call call) {
-    try {
-      return call();
-    } catch (const error &failure) {
-      throw error(failure.what() + describeEarlyLaunch(), failure.code());
-    }
-  }
-  std::string describeEarlyLaunch();
+  Residency residency;
+  Orphans orphans;
+  std::unique_ptr<Profile> profile = Profile::ifWanted();
+  /// In the child of a `fork`, whose kernels still point into it.
+  std::unique_ptr<Profile> parentsProfile;
 
-  std::mutex mutex;
-  std::list<Bundle> bundles;
-  std::optional<Session> session;
-  /// The location of the last kernel that nothing has waited for.
-  const std::string *earlyLaunch = nullptr;
-  Report report;
-  std::string reportTo = reportDestination();
+  /// Held while a device is opened or a module loaded, which may `dlopen` or `fork`. So a library's
+  /// constructors and destructors never ask for it, and it comes before the other locks.
+  std::recursive_mutex setup;
+  std::optional<Selection> selection;
+  std::map<int, Card *> numbered;
+  /// Runs the kernels for which a GPU has no image, and all at exit.
+  Card *host = nullptr;
+  bool hasWarnedOfHost = false;
+
+  /// Guards the rest, and is held only briefly.
+  std::mutex registry;
+  std::vector<std::unique_ptr<Bundle>> bundles;
+  std::uint64_t bundleCount = 0;
+  std::deque<Card> cards;
+  std::deque<HostThread> threads;
+  std::vector<HostThread *> idleThreads;
+  std::uint64_t threadCount = 0;
+
+  pthread_key_t threadKey{};
+  std::atomic<bool> isExiting = false;
+  std::atomic<bool> hasGpu = false;
+  std::atomic<bool> hasWarnedOfSecond = false;
+  /// Keeps all other operations out during a `fork`.
+  Streams noStreams;
+  std::unique_ptr<Reservation> forking;
 };
+
+inline constinit thread_local HostThread *currentThread = nullptr;
+/// Whether `Runtime::get` has been called in this copy of the runtime.
+inline constinit std::atomic<bool> isRuntimeInUse = false;
+
+inline HostThread &Runtime::thread() {
+  return currentThread ? *currentThread : get().adoptThread();
+}
 
 } // namespace gpuc::runtime

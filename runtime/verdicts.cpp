@@ -15,17 +15,6 @@ using bundler::Finding;
 /// A kernel whose launches all differ must not fill the memory.
 constexpr std::size_t mostVerdicts = 4096;
 
-std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters) {
-  const auto read = [&](auto value) -> std::int64_t {
-    std::memcpy(&value, parameters + input.position, sizeof value);
-    return value;
-  };
-  return input.bytes == 8   ? read(std::int64_t{})
-         : input.bytes == 4 ? read(std::int32_t{})
-         : input.bytes == 2 ? read(std::int16_t{})
-                            : read(std::int8_t{});
-}
-
 [[noreturn]] void refuse(const Finding &finding, const bundler::Descriptor &descriptor,
                          const bundler::Facts &facts, const Arrangement &arrangement) {
   const bundler::Footprint &footprint = descriptor.footprint;
@@ -42,6 +31,56 @@ std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters) {
   throw error(text + "; " + words.fix);
 }
 
+/// Each copy has a price of its own, so the narrowest gaps are filled until few parts are left.
+std::vector<Range> inFewParts(const RangeSet &set) {
+  constexpr std::size_t mostParts = 8;
+  std::vector<Range> parts = set.within(allMemory);
+  while (parts.size() > mostParts) {
+    std::size_t best = 1;
+    for (std::size_t k = 2; k < parts.size(); ++k)
+      if (parts[k].begin - parts[k - 1].end < parts[best].begin - parts[best - 1].end)
+        best = k;
+    parts[best - 1].end = parts[best].end;
+    parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(best));
+  }
+  return parts;
+}
+
+Range toRange(bundler::ByteRange bytes) {
+  return {static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.begin)),
+          static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.end))};
+}
+
+Parts findParts(bundler::Solver &solver, const bundler::Descriptor &descriptor,
+                const Verdict &verdict, std::uint32_t object) {
+  // A search takes longer than the copy of a small range.
+  constexpr std::size_t worthASearch = 1024;
+  const bundler::Footprint &footprint = descriptor.footprint;
+  RangeSet read;
+  RangeSet written;
+  for (const bundler::Access &access : footprint.accesses) {
+    if (access.object != object || access.role == bundler::Access::Role::Subscript)
+      continue;
+    RangeSet &set = access.writes ? written : read;
+    const Range rough = toRange(solver.reach(access, false));
+    if (!set.missingFrom(rough).empty())
+      set.add(rough.size() < worthASearch ? rough : toRange(solver.reach(access, true)));
+  }
+
+  Parts parts{{}, inFewParts(written)};
+  // An atomic update is listed as a write alone.
+  RangeSet filled;
+  if (descriptor.objects[object].pieces.front().direction == bundler::Direction::Out)
+    for (std::size_t k = 0; k < verdict.filled.size(); ++k)
+      if (footprint.covers[k].object == object)
+        filled.add(toRange(verdict.filled[k]));
+  for (const Range part : parts.written)
+    for (const Range rest : filled.missingFrom(part))
+      read.add(rest);
+  parts.needed = inFewParts(read);
+  return parts;
+}
+
 Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts,
               const Arrangement &arrangement) {
   bundler::Solver solver(descriptor.footprint, facts);
@@ -52,15 +91,30 @@ Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts
   if (const std::optional<Finding> finding =
           bounds.violation ? bounds.violation : solver.findRace())
     refuse(*finding, descriptor, facts, arrangement);
-  Verdict verdict{bounds.areProved, true, {}};
+  Verdict verdict{bounds.areProved, true, {}, {}};
   for (const bundler::Run &stream : descriptor.footprint.streams)
     verdict.areStreamsAligned &= solver.isStream(stream, bundler::wideAccess);
   for (const bundler::Run &cover : descriptor.footprint.covers)
     verdict.filled.push_back(solver.filled(cover));
+  verdict.parts.resize(descriptor.objects.size());
+  for (std::uint32_t k = 0; k < descriptor.objects.size(); ++k)
+    if (hasParts(descriptor.objects[k]))
+      verdict.parts[k] = findParts(solver, descriptor, verdict, k);
   return verdict;
 }
 
 } // namespace
+
+std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters) {
+  const auto read = [&](auto value) -> std::int64_t {
+    std::memcpy(&value, parameters + input.position, sizeof value);
+    return value;
+  };
+  return input.bytes == 8   ? read(std::int64_t{})
+         : input.bytes == 4 ? read(std::int32_t{})
+         : input.bytes == 2 ? read(std::int16_t{})
+                            : read(std::int8_t{});
+}
 
 const Verdict &Verdicts::judge(const bundler::Descriptor &descriptor, const std::byte *parameters,
                                std::span<const bundler::Axis> space,

@@ -3,10 +3,27 @@
 
 #include "bundler/descriptor.h"
 #include "bundler/solver.h"
+#include "runtime/ranges.h"
 
 #include <map>
 
 namespace gpuc::runtime {
+
+/// The parts of a buffer that a launch moves, as offsets within it.
+struct Parts {
+  /// What it may read, and what it may leave unwritten among `written`.
+  std::vector<Range> needed;
+  std::vector<Range> written;
+};
+
+/// Whether an object is all one buffer, of which only the footprint's parts move.
+inline bool hasParts(const bundler::Object &object) {
+  return object.pieces.size() == 1 && object.pieces.front().offset == 0 &&
+         object.pieces.front().bytes == bundler::Piece::all;
+}
+
+/// The value of one of the footprint's inputs.
+std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters);
 
 /// What the solver has shown of a launch that may run.
 struct Verdict {
@@ -15,6 +32,8 @@ struct Verdict {
   bool areStreamsAligned = true;
   /// For each of the footprint's covers.
   std::vector<bundler::ByteRange> filled;
+  /// For each object; empty unless it `hasParts`.
+  std::vector<Parts> parts;
 };
 
 /// Where a launch's data lies, as the solver's `Facts` take it.

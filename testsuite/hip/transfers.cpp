@@ -15,14 +15,15 @@ int main() {
   std::iota(y.begin(), y.end(), 0.0F);
   const std::vector<float> before = y;
 
-  // CHECK-DAG: upload 12000 bytes to allocation [[#X:]]+0
-  // CHECK-DAG: upload 16000 bytes to allocation [[#Y:]]+0
+  // Only the first 3000 elements of y move.
+  // CHECK: upload 12000 bytes to allocation [[#X:]]+0
+  // CHECK: upload 12000 bytes to allocation [[#Y:]]+0
   // CHECK: launch gpuc_kernel_0_fast: 3x1x1 blocks of 256x1x1
   // CHECK-DAG: argument {{[0-9]+}}: allocation [[#X]]+0
   // CHECK-DAG: argument {{[0-9]+}}: allocation [[#Y]]+0
   // CHECK-DAG: argument {{[0-9]+}}: 4 bytes 0x40000000
   // CHECK-DAG: argument {{[0-9]+}}: 8 bytes 0xbb8
-  // CHECK: download 16000 bytes from allocation [[#Y]]+0
+  // CHECK: download 12000 bytes from allocation [[#Y]]+0
   float scale = 2;
   gpuc::parallel_for(3000, [&](int i) { y[i] += scale * x[i]; });
 
@@ -44,11 +45,12 @@ int main() {
   gpuc::parallel_for(3000, [&](int i) { x[i] = small + table[i % 7] + medium * large; });
 
   // Buffers that overlap share an allocation, and get the general variant.
-  // CHECK: upload 16000 bytes to allocation [[#Y:]]+0
+  // CHECK: upload 7996 bytes to allocation [[#Y:]]+0
+  // CHECK: upload 4 bytes to allocation [[#Y]]+7996
   // CHECK: launch gpuc_kernel_2_general
   // CHECK-DAG: argument {{[0-9]+}}: allocation [[#Y]]+0
   // CHECK-DAG: argument {{[0-9]+}}: allocation [[#Y]]+4
-  // CHECK: download 15996 bytes from allocation [[#Y]]+4
+  // CHECK: download 7996 bytes from allocation [[#Y]]+4
   const std::span<float> tail = std::span(y).subspan(1);
   gpuc::parallel_for(1000, [&](int i) { tail[2 * i] += y[2 * i]; });
 

@@ -158,7 +158,7 @@ TEST(UnsanitizableResident, AFullDeviceIsAnErrorWithSizes) {
   const gpuc::view<int> huge(reinterpret_cast<int *>(1ULL << 48), std::int64_t{1} << 46);
   EXPECT_TRUE(
       failsWith({"residency_test.cpp:", "out of memory", "'huge' needs 281474976710656 bytes"},
-                [&] { gpuc::parallel_for(1, [=](int i) { huge[i] = 1; }); }));
+                [&] { gpuc::parallel_for(huge.size(), [=](long i) { huge[i] = 1; }); }));
   std::vector<int> cells(3);
   addTo(cells, 2);
   EXPECT_EQ(sumOf(cells), 6);

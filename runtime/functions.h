@@ -1,0 +1,47 @@
+// One copy of the runtime, as the other copies in the process call it.
+#pragma once
+
+#include "bundler/deferral.h"
+#include "bundler/host_use.h"
+#include "bundler/kernel_abi.h"
+
+#include <gpuc/detail/entry_points.hpp>
+
+namespace gpuc::runtime {
+
+/// The entry points, without their prefix. Libraries that different releases have linked meet here,
+/// so a new member goes at the end, and its callers first look at `bytes`.
+struct Functions {
+  std::size_t bytes = sizeof(Functions);
+
+  void (*add)(bundler::BundleRecord *);
+  void (*remove)(bundler::BundleRecord *);
+  decltype(&__gpuc_launch) launch;
+  void (*refuse)(void *, const char *);
+  decltype(&__gpuc_keep) keep;
+  decltype(&__gpuc_release) release;
+  decltype(&__gpuc_open) open;
+  decltype(&__gpuc_close) close;
+  void (*checkHost)(const void *, std::size_t, bundler::HostUse, const char *);
+  const char **(*callSite)();
+  decltype(&__gpuc_synchronize) synchronize;
+  decltype(&__gpuc_device_name) deviceName;
+
+  decltype(&__gpuc_launch_deferred) launchDeferred;
+  decltype(&__gpuc_deferred_window) deferredWindow;
+  decltype(&__gpuc_touch_or_throw) touch;
+  decltype(&__gpuc_flush_or_throw) flush;
+  void (*forget)(const void *, std::size_t);
+  decltype(&__gpuc_claim) claim;
+  void (*discard)(void *);
+  decltype(&__gpuc_open_native) openNative;
+  decltype(&__gpuc_close_native) closeNative;
+  decltype(&__gpuc_device_count) deviceCount;
+  decltype(&__gpuc_current_device) currentDevice;
+  decltype(&__gpuc_set_device) setDevice;
+};
+
+/// This copy's. It is complete before any constructor has run.
+extern const Functions ownFunctions;
+
+} // namespace gpuc::runtime
