@@ -86,8 +86,9 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "gpuc takes clang++'s command line, and builds one executable that runs its
 kernels on an NVIDIA GPU, an AMD GPU or the CPU. To compile for NVIDIA GPUs,
 it also needs ptxas and libdevice from the CUDA toolkit.")
-# dpkg-shlibdeps adds the libraries. These are the programs that gpuc and its companions start.
+# dpkg-shlibdeps adds the libraries, but can miss libLLVM, which it finds through a link that another
+# package owns. The others here are programs that gpuc and its companions start.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, clang-tools-22, lld-22, llvm-22")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, clang-tools-22, libllvm22, lld-22, llvm-22")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libclang-rt-22-dev, libomp-22-dev")
 include(CPack)

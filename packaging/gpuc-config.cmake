@@ -4,6 +4,7 @@
 #   gpuc::headers        <gpuc/gpuc.hpp>; under another compiler, its kernels run serially
 #   gpuc::runtime        the headers, and what a link of gpuc's objects needs
 #   gpuc_target_sources  compiles some of a target's sources with gpuc
+#   gpuc_link_kernels    lets those call [[gpuc::device]] functions in other files
 
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.21)
@@ -97,6 +98,7 @@ function(gpuc_target_sources target)
       COMMENT "Compiling ${name} with gpuc"
       COMMAND_EXPAND_LISTS VERBATIM)
     target_sources(${target} PRIVATE "${object}")
+    set_property(TARGET ${target} APPEND PROPERTY GPUC_OBJECTS "${object}")
   endforeach()
   set_property(TARGET ${target} PROPERTY LINKER_LANGUAGE CXX)
   # target_link_libraries would bind the project to one of its two signatures.
@@ -104,6 +106,31 @@ function(gpuc_target_sources target)
   if(type STREQUAL STATIC_LIBRARY)
     set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES $<LINK_ONLY:gpuc::runtime>)
   endif()
+endfunction()
+
+# gpuc_link_kernels(<target> [<static library>...])
+#
+# Call it in the folder that defines the target. The libraries are in the order of the link.
+function(gpuc_link_kernels target)
+  get_target_property(type ${target} TYPE)
+  if(NOT type MATCHES "^(EXECUTABLE|(SHARED|MODULE)_LIBRARY)$")
+    message(FATAL_ERROR "gpuc_link_kernels needs an executable or a shared library, and "
+                        "'${target}' is of type ${type}")
+  endif()
+  # The other compiler's objects decide which members of the libraries are linked.
+  set(inputs "$<TARGET_OBJECTS:${target}>" "$<GENEX_EVAL:$<TARGET_PROPERTY:${target},GPUC_OBJECTS>>")
+  foreach(library IN LISTS ARGN)
+    if(TARGET ${library})
+      set(library "$<TARGET_FILE:${library}>")
+    endif()
+    list(APPEND inputs "${library}")
+  endforeach()
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels$<CONFIG>.o")
+  add_custom_command(
+    TARGET ${target} PRE_LINK
+    COMMAND "$<TARGET_FILE:gpuc::compiler>" --link-kernels ${inputs} -o "${object}"
+    COMMAND_EXPAND_LISTS VERBATIM)
+  target_link_options(${target} PRIVATE "${object}")
 endfunction()
 
 cmake_policy(POP)
