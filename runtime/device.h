@@ -76,8 +76,6 @@ public:
   [[nodiscard]] virtual bool hasImage(const bundler::Manifest &manifest) const = 0;
 
   virtual void enter() = 0;
-  /// Devices notice a `fork` by themselves.
-  void forked() {}
 
   /// Another stream on the same card, which shares this one's memory, programs and events. This
   /// call, like the four above `enter`, may overlap others.
