@@ -8,6 +8,15 @@ add_library(
   boundary.cpp
   checks.cpp
   coarsen.cpp
+  deferral/deferral.cpp
+  deferral/effects.cpp
+  deferral/host_loops.cpp
+  deferral/last_launch.cpp
+  deferral/library_calls.cpp
+  deferral/loop_reports.cpp
+  deferral/regions.cpp
+  deferral/rewrite.cpp
+  deferral/runtime_interface.cpp
   device_link.cpp
   embed.cpp
   entry.cpp
@@ -37,6 +46,7 @@ add_library(
   runs.cpp
   runtime_calls.cpp
   slots.cpp
+  source_lines.cpp
   terms.cpp
   unrolling.cpp
   verdict.cpp

@@ -4,13 +4,10 @@
 
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Path.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -86,15 +83,6 @@ StringRef plainName(StringRef name) {
   return name;
 }
 
-std::string absolutePath(StringRef folder, StringRef file) {
-  SmallString<256> path(sys::path::is_absolute(file) ? "" : folder);
-  sys::path::append(path, file);
-  if (sys::fs::make_absolute(path))
-    return file.str();
-  sys::path::remove_dots(path, true);
-  return path.str().str();
-}
-
 /// The linker keeps one copy of an inline function, which may be that of a file without the checks.
 /// Under another name the two kinds stay apart. A function whose address is taken keeps its name,
 /// so that the address stays the same in all files.
@@ -110,8 +98,8 @@ void separateFromPlainCopies(Function &function) {
 
 class Instrumenter {
 public:
-  Instrumenter(Module &host, ArrayRef<std::string> folders)
-      : module(host), systemFolders(folders), builder(host.getContext()) {}
+  Instrumenter(Module &host, const SourceLines &source)
+      : module(host), lines(source), builder(host.getContext()) {}
 
   void instrument(Function &function) {
     SmallVector<Instruction *> original(make_pointer_range(instructions(function)));
@@ -232,19 +220,13 @@ private:
     const auto [entry, isNew] = sites.try_emplace({location->getFile(), location->getLine()});
     if (!isNew)
       return entry->second;
-    const std::string path = absolutePath(location->getDirectory(), location->getFilename());
-    if (any_of(systemFolders, [&](const std::string &folder) { return path.starts_with(folder); }))
-      return nullptr;
-    // Clang cuts off the part of a path that it shares with the working directory.
-    const DICompileUnit *unit = location->getScope()->getSubprogram()->getUnit();
-    const StringRef name =
-        location->getDirectory() == unit->getDirectory() ? location->getFilename() : path;
-    return entry->second = builder.CreateGlobalString(
-               (name + ":" + Twine(location->getLine())).str(), "site", 0, &module);
+    if (const std::optional<bundler::Location> line = lines.ownLine(location))
+      entry->second = builder.CreateGlobalString(line->fileAndLine(), "site", 0, &module);
+    return entry->second;
   }
 
   Module &module;
-  ArrayRef<std::string> systemFolders;
+  const SourceLines &lines;
   IRBuilder<> builder;
   /// The function's variables whose addresses nobody has, and which therefore cannot be resident.
   SmallPtrSet<const Value *, 32> privateVariables;
@@ -256,7 +238,7 @@ struct WatchHost : PassInfoMixin<WatchHost> {
     // Bitcode that is compiled again, as under -save-temps, has its checks.
     if (module.getFunction("__gpuc_check_host"))
       return PreservedAnalyses::all();
-    Instrumenter instrumenter(module, systemFolders);
+    Instrumenter instrumenter(module, lines);
     for (Function &function : module) {
       if (function.isDeclaration() || function.hasFnAttribute(Attribute::Naked) ||
           function.hasFnAttribute(Attribute::DisableSanitizerInstrumentation))
@@ -267,7 +249,7 @@ struct WatchHost : PassInfoMixin<WatchHost> {
   }
   static bool isRequired() { return true; }
 
-  std::vector<std::string> systemFolders;
+  SourceLines lines;
 };
 
 struct SeparateCopies : PassInfoMixin<SeparateCopies> {
@@ -280,12 +262,10 @@ struct SeparateCopies : PassInfoMixin<SeparateCopies> {
 
 } // namespace
 
-void watchHost(PassBuilder &builder, const std::vector<std::string> &systemFolders) {
-  WatchHost pass;
-  for (const std::string &folder : systemFolders)
-    pass.systemFolders.push_back(absolutePath("", folder) + "/");
-  builder.registerPipelineStartEPCallback(
-      [pass](ModulePassManager &passes, OptimizationLevel) { passes.addPass(WatchHost(pass)); });
+void watchHost(PassBuilder &builder, const SourceLines &lines) {
+  builder.registerPipelineStartEPCallback([lines](ModulePassManager &passes, OptimizationLevel) {
+    passes.addPass(WatchHost{{}, lines});
+  });
   // This comes later, since the embedding finds functions by their names at the pipeline's start.
   builder.registerPipelineEarlySimplificationEPCallback(
       [](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {

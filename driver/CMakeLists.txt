@@ -8,6 +8,7 @@ add_executable(
   interrupts.cpp
   join.cpp
   kernel_link.cpp
+  loop_remarks.cpp
   main.cpp
   offload.cpp
   options.cpp

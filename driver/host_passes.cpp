@@ -1,6 +1,9 @@
 #include "driver/host_passes.h"
 
+#include "codegen/deferral/deferral.h"
 #include "codegen/host_watch.h"
+#include "driver/loop_remarks.h"
+#include "frontend/diagnostics.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/HeaderSearchOptions.h>
@@ -9,7 +12,8 @@
 namespace gpuc::driver {
 namespace {
 
-void addHostChecks(clang::CompilerInvocation &invocation) {
+/// Makes the module carry line numbers.
+codegen::SourceLines trackLines(clang::CompilerInvocation &invocation) {
   clang::CodeGenOptions &options = invocation.getCodeGenOpts();
   if (options.getDebugInfo() == llvm::codegenoptions::NoDebugInfo)
     options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
@@ -25,15 +29,29 @@ void addHostChecks(clang::CompilerInvocation &invocation) {
         break;
     systemFolders.emplace_back(folder);
   }
-  options.PassBuilderCallbacks.emplace_back(
-      [systemFolders](llvm::PassBuilder &builder) { codegen::watchHost(builder, systemFolders); });
+  return codegen::SourceLines(systemFolders);
 }
 
 } // namespace
 
 void addHostPasses(clang::CompilerInstance &compiler, const OffloadOptions &options) {
+  namespace deferral = codegen::deferral;
+  auto &callbacks = compiler.getCodeGenOpts().PassBuilderCallbacks;
   if (options.watches)
-    addHostChecks(compiler.getInvocation());
+    callbacks.emplace_back([lines = trackLines(compiler.getInvocation())](
+                               llvm::PassBuilder &builder) { codegen::watchHost(builder, lines); });
+  if (!options.defers)
+    return;
+
+  std::optional<deferral::Reporting> reporting;
+  const auto remark = [&compiler](llvm::ArrayRef<deferral::LoopReport> loops) {
+    if (compiler.hasSourceManager())
+      frontend::remark(compiler.getSourceManager(), makeLoopRemarks(loops));
+  };
+  if (options.remarks)
+    reporting = deferral::Reporting{trackLines(compiler.getInvocation()), remark};
+  callbacks.emplace_back(
+      [reporting](llvm::PassBuilder &builder) { deferral::deferCopies(builder, reporting); });
 }
 
 } // namespace gpuc::driver

@@ -1,7 +1,7 @@
 // What a launch asks of HIP. The stand-in holds each argument against the code object's metadata.
 //
 // REQUIRES: amdgpu
-// RUN: %gpuc -O2 --offload-arch=gfx942 %s -o %t
+// RUN: %gpuc -O2 -fno-gpuc-defer --offload-arch=gfx942 %s -o %t
 // RUN: env LD_LIBRARY_PATH=%mocks/hip GPUC_DEVICE=hip GPUC_MOCK_LOG=1 %t 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not=upload --implicit-check-not=download
 #include <gpuc/gpuc.hpp>

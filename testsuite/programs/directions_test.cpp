@@ -1,6 +1,7 @@
 // What moves, as `GPUC_REPORT` counts it, and that nothing which must move stays behind.
 #include "testsuite/support/checks.h"
 
+#include <atomic>
 #include <random>
 #include <span>
 
@@ -21,6 +22,9 @@ template <class Action> void expectReport(const std::string &pattern, Action act
   EXPECT_EXIT((action(), std::exit(0)), testing::ExitedWithCode(0), pattern);
   unsetenv("GPUC_REPORT");
 }
+
+/// Brings deferred data back, so that the next launch decides for itself what moves.
+void barrier() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 struct UnsanitizableReport : testing::Test {
   std::vector<float> x = counting(n, 0.0F);
@@ -43,10 +47,14 @@ TEST_F(UnsanitizableReport, FormsThatOverwriteEverything) {
   expectReport(moved(0, 5 * bytes), [&] {
     gpuc::parallel_for(gpuc::grid{20, 50},
                        [&, nx = 50U](unsigned j, unsigned i) { x[j * nx + i] = 1; });
+    barrier();
     gpuc::parallel_for(n, [&](std::size_t i) { x[x.size() - 1 - i] = 1; });
+    barrier();
     gpuc::parallel_for(n / 2, [&](int i) { x[2 * i] = x[2 * i + 1] = 1; });
+    barrier();
     gpuc::parallel_for(gpuc::grid{20, 50},
                        [v = gpuc::view(x, 50, 20)](int j, int i) { v(i, j) = 1; });
+    barrier();
     gpuc::parallel_for(n, [&](int i) {
       if (i == 0 || i == n - 1)
         x[i] = 0;

@@ -1,0 +1,16 @@
+// Tells right after a launch whether it is the last of its region.
+//
+// A flush may only throw where a landing pad is known to fit, and the end of a loop has none. A
+// launch has one. So where the loop's condition can be worked out in advance, the flush is done as
+// the tail of the last launch, and a failed copy is that launch's error.
+#pragma once
+
+#include "codegen/deferral/regions.h"
+
+namespace gpuc::codegen::deferral {
+
+/// The instructions that compute the answer, which are in no block yet. The last is an `i1` that is
+/// true only if the region ends before another launch. None if that cannot be foreseen.
+llvm::SmallVector<llvm::Instruction *> foreseeEnd(llvm::CallBase &launch, const Region &region);
+
+} // namespace gpuc::codegen::deferral

@@ -1,0 +1,207 @@
+#include "codegen/deferral/loop_reports.h"
+
+#include "bundler/bundle.h"
+#include "codegen/deferral/regions.h"
+#include "codegen/records.h"
+
+#include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Dominators.h>
+
+namespace gpuc::codegen::deferral {
+namespace {
+
+using namespace llvm;
+
+/// Without the parameters, which are long in the standard library.
+std::string nameOf(const Function &function) {
+  ItaniumPartialDemangler demangler;
+  std::string name = function.getName().str();
+  if (demangler.partialDemangle(name.c_str()) || !demangler.isFunction())
+    return name;
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      demangler.getFunctionName(nullptr, nullptr), std::free);
+  return StringRef(text.get()).starts_with("__") ? StringRef(text.get()).split('<').first.str()
+                                                 : text.get();
+}
+
+bool initialisesLocale(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  return call && call->getCalledOperand()->getName() == "_ZNKSt5ctypeIcE13_M_widen_initEv";
+}
+
+/// `std::endl` has a path for a locale's first use, which the runtime's precaution forestalls.
+bool isNeverReached(const BasicBlock &block) {
+  const BasicBlock *previous = block.getSinglePredecessor();
+  return any_of(block, initialisesLocale) ||
+         (previous && initialisesLocale(*previous->getTerminator()));
+}
+
+/// Those of the module's own bundle, which is embedded before this pass.
+std::vector<bundler::Descriptor> descriptorsIn(const Module &module) {
+  const GlobalVariable *record = module.getNamedGlobal(RecordNames::withinFile().bundle);
+  if (!record || !record->hasInitializer())
+    return {};
+  const auto *bytes = cast<GlobalVariable>(record->getInitializer()->getAggregateElement(0U));
+  std::string_view bundle = cast<ConstantDataArray>(bytes->getInitializer())->getRawDataValues();
+  std::string problem;
+  std::optional<bundler::Manifest> manifest = bundler::readBundle(bundle, problem);
+  return manifest ? std::move(manifest->passes.front()) : std::vector<bundler::Descriptor>();
+}
+
+/// Gathers the launches and barriers of a loop's blocks, and of the functions that they call.
+class Survey {
+public:
+  Survey(const Summaries &known, const SourceLines &source, ArrayRef<bundler::Descriptor> kernels,
+         LoopReport &result)
+      : summaries(known), lines(source), descriptors(kernels), report(result) {}
+
+  /// `caller` is blamed for what has no line of the user's.
+  void visit(BasicBlock &block, const bundler::Location &caller) {
+    if (isNeverReached(block))
+      return;
+    for (Instruction &instruction : block) {
+      const Effect effect = effectOf(instruction);
+      if (effect.kind == Effect::Kind::Known)
+        continue;
+      auto *call = dyn_cast<CallBase>(&instruction);
+      const bundler::Location line = lines.callingLine(instruction.getDebugLoc()).value_or(caller);
+      if (effect.kind == Effect::Kind::Launch)
+        addKernel(*call);
+      else if (summaries.of(effect) != Summary())
+        visit(*effect.callee, line);
+      else if (!effect.reason.empty())
+        addBarrier(line, effect.reason.str());
+      else
+        addBarrier(line, "a call of '" + nameOf(*call->getCalledFunction()) + "', " +
+                             (effect.callee ? "which cannot be followed to its end"
+                                            : "whose body is not in this file"));
+    }
+  }
+
+private:
+  /// What cannot lead to a return ends the loop, and costs nothing.
+  void visit(Function &callee, const bundler::Location &caller) {
+    if (!active.insert(&callee).second || ++visits > mostVisits)
+      return;
+    df_iterator_default_set<BasicBlock *> returning;
+    for (BasicBlock &block : callee)
+      if (isa<ReturnInst>(block.getTerminator()))
+        for ([[maybe_unused]] BasicBlock *each : inverse_depth_first_ext(&block, returning))
+          ;
+    for (BasicBlock &block : callee)
+      if (returning.contains(&block))
+        visit(block, caller);
+    active.erase(&callee);
+  }
+
+  void addKernel(const CallBase &launch) {
+    const auto *kernel = dyn_cast<GlobalVariable>(launch.getArgOperand(0));
+    const auto *record = kernel && kernel->hasInitializer()
+                             ? dyn_cast<ConstantStruct>(kernel->getInitializer())
+                             : nullptr;
+    if (!record || record->getOperand(0)->getName() != RecordNames::withinFile().bundle ||
+        descriptors.empty())
+      return;
+    const std::uint64_t index = cast<ConstantInt>(record->getOperand(1))->getZExtValue();
+    for (const bundler::Object &object : descriptors[index].objects) {
+      for (const bundler::Piece &piece : object.pieces) {
+        if (object.isValue || piece.direction == bundler::Direction::Unused)
+          continue;
+        if (piece.direction != bundler::Direction::Out &&
+            !is_contained(report.copiedIn, object.name))
+          report.copiedIn.push_back(object.name);
+        if (isWritten(piece.direction) && !is_contained(report.copiedOut, object.name))
+          report.copiedOut.push_back(object.name);
+      }
+    }
+  }
+
+  void addBarrier(const bundler::Location &line, std::string phrase) {
+    if (none_of(report.barriers, [&](const bundler::Note &note) {
+          return note.location.fileAndLine() == line.fileAndLine();
+        }))
+      report.barriers.push_back({line, std::move(phrase)});
+  }
+
+  /// A tree of calls may be exponential in the number of functions.
+  static constexpr unsigned mostVisits = 1000;
+
+  const Summaries &summaries;
+  const SourceLines &lines;
+  ArrayRef<bundler::Descriptor> descriptors;
+  LoopReport &report;
+  SmallPtrSet<const Function *, 8> active;
+  unsigned visits = 0;
+};
+
+/// Whether data from a launch in the loop reaches its head, and from there a launch in the loop.
+/// Ways that launch nothing, as for an empty space, do not count.
+bool carriesData(const Loop &loop, const Summaries &summaries) {
+  const auto reaches = [&](bool isForward) {
+    SmallVector<BasicBlock *> work;
+    SmallPtrSet<BasicBlock *, 32> seen;
+    if (isForward)
+      work.push_back(loop.getHeader());
+    else
+      loop.getLoopLatches(work);
+    while (!work.empty()) {
+      BasicBlock *block = work.pop_back_val();
+      if (!loop.contains(block) || block->isEHPad() || !seen.insert(block).second)
+        continue;
+      SmallVector<Instruction *> instructions(make_pointer_range(*block));
+      if (!isForward)
+        std::ranges::reverse(instructions);
+      bool passes = true;
+      for (Instruction *instruction : instructions) {
+        const Summary summary = summaries.of(effectOf(*instruction));
+        if (passes && (isForward ? summary.takes : summary.leaves))
+          return true;
+        passes &= summary.passes;
+      }
+      if (passes && isForward)
+        append_range(work, successors(block));
+      else if (passes)
+        append_range(work, predecessors(block));
+    }
+    return false;
+  };
+  return reaches(true) && reaches(false);
+}
+
+} // namespace
+
+void reportLoops(const Module &module, const Summaries &summaries, const Reporting &reporting) {
+  const std::vector<bundler::Descriptor> descriptors = descriptorsIn(module);
+  std::map<bundler::Location, LoopReport> reports;
+  for (Function *function : summaries.launching()) {
+    const DominatorTree dominators(*function);
+    const LoopInfo loops(dominators);
+    const Region region(*function, Role::Original, summaries);
+    for (const Loop *loop : loops.getLoopsInPreorder()) {
+      const std::optional<bundler::Location> line =
+          reporting.lines.callingLine(loop->getStartLoc());
+      if (!line || none_of(region.launches,
+                           [&](const Instruction *launch) { return loop->contains(launch); }))
+        continue;
+      LoopReport report{*line, {}, {}, carriesData(*loop, summaries), {}};
+      Survey survey(summaries, reporting.lines, descriptors, report);
+      for (BasicBlock *block : loop->blocks())
+        survey.visit(*block, *line);
+      sort(report.barriers, [](const auto &a, const auto &b) { return a.location < b.location; });
+
+      // Inlining and unswitching make copies of a loop. The one that does the most speaks for all.
+      const auto weight = [](const LoopReport &each) {
+        return std::pair(each.barriers.size(), each.copiedIn.size() + each.copiedOut.size());
+      };
+      if (const auto [entry, isNew] = reports.try_emplace(*line, report);
+          weight(report) > weight(entry->second))
+        entry->second = std::move(report);
+    }
+  }
+  reporting.receive(to_vector(make_second_range(reports)));
+}
+
+} // namespace gpuc::codegen::deferral

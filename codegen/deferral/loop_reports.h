@@ -1,0 +1,32 @@
+// What the pass makes of each loop of launches, for -Rgpuc.
+#pragma once
+
+#include "codegen/source_lines.h"
+
+#include <functional>
+
+namespace gpuc::codegen::deferral {
+
+class Summaries;
+
+struct LoopReport {
+  bundler::Location location;
+  /// The captures that the loop's launches would copy, each for itself. Kernels that wait for the
+  /// link add none.
+  std::vector<std::string> copiedIn, copiedOut;
+  /// Whether data can stay on the device from one step to the next.
+  bool carriesData = false;
+  /// What brings everything back when it is reached, each as a phrase such as "a volatile access".
+  std::vector<bundler::Note> barriers;
+};
+
+struct Reporting {
+  SourceLines lines;
+  std::function<void(llvm::ArrayRef<LoopReport>)> receive;
+};
+
+/// Gives one report for each loop in the source, in the order of their lines.
+void reportLoops(const llvm::Module &module, const Summaries &summaries,
+                 const Reporting &reporting);
+
+} // namespace gpuc::codegen::deferral

@@ -1,0 +1,225 @@
+#include "codegen/deferral/rewrite.h"
+
+#include "codegen/deferral/host_loops.h"
+#include "codegen/deferral/last_launch.h"
+#include "codegen/deferral/runtime_interface.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace gpuc::codegen::deferral {
+namespace {
+
+using namespace llvm;
+
+/// Widens `earlier` by `touch` if the two are neighbours. No launch lies between them.
+bool joins(Touch &earlier, const Touch &touch) {
+  const auto *own = dyn_cast_or_null<ConstantInt>(earlier.access.bytes);
+  const auto *other = dyn_cast_or_null<ConstantInt>(touch.access.bytes);
+  if (!own || !other || earlier.access.pointer != touch.access.pointer ||
+      earlier.access.kind != touch.access.kind)
+    return false;
+  const std::int64_t ownEnd = earlier.offset + own->getSExtValue();
+  const std::int64_t otherEnd = touch.offset + other->getSExtValue();
+  if (touch.offset > ownEnd || earlier.offset > otherEnd)
+    return false;
+  earlier.offset = std::min(earlier.offset, touch.offset);
+  earlier.access.bytes =
+      ConstantInt::get(own->getType(), std::max(ownEnd, otherEnd) - earlier.offset);
+  return true;
+}
+
+std::vector<Touch> touchesOf(const Region &region) {
+  // The search for a neighbour stays linear in a long block.
+  constexpr std::size_t mostCandidates = 32;
+  std::vector<Touch> touches;
+  std::size_t firstCandidate = 0;
+  const BasicBlock *block = nullptr;
+  for (const Region::Member &member : region.members) {
+    Instruction *instruction = member.instruction;
+    const bool isSimple = isa<LoadInst, StoreInst>(instruction);
+    if (std::exchange(block, instruction->getParent()) != instruction->getParent())
+      firstCandidate = touches.size();
+    for (const Access &access :
+         member.isEntered ? ArrayRef(member.effect.accesses) : ArrayRef<Access>()) {
+      Touch touch{instruction, access};
+      if (isSimple) {
+        APInt offset(64, 0);
+        Value *base = access.pointer->stripAndAccumulateConstantOffsets(
+            instruction->getDataLayout(), offset, true);
+        if (offset.isSignedIntN(32) && base->getType() == access.pointer->getType()) {
+          touch.access.pointer = base;
+          touch.offset = offset.getSExtValue();
+        }
+      }
+      const auto candidates =
+          MutableArrayRef(touches).drop_front(firstCandidate).take_back(mostCandidates);
+      if (!isSimple || none_of(candidates, [&](Touch &each) { return joins(each, touch); }))
+        touches.push_back(touch);
+    }
+    if (!isSimple)
+      firstCandidate = touches.size();
+  }
+  return touches;
+}
+
+/// The point that is reached when `call` returns, and only then.
+Instruction *pointAfter(CallBase &call) {
+  auto *invoke = dyn_cast<InvokeInst>(&call);
+  if (!invoke)
+    return call.getNextNode();
+  return SplitBlockPredecessors(invoke->getNormalDest(), invoke->getParent(), "")->getTerminator();
+}
+
+/// Whether an exception from right beside `call` would find the cleanups that it needs.
+bool lendsLandingPad(const CallBase &call) {
+  const Function *callee = call.getCalledFunction();
+  // The C++ runtime's own calls find an exception object half made.
+  return !call.doesNotThrow() && !call.isInlineAsm() && !call.isMustTailCall() &&
+         !(callee && callee->getName().starts_with("__cxa_"));
+}
+
+/// A call that may throw, if nothing before it in the block needs the data.
+CallBase *firstThrowingCall(BasicBlock &block) {
+  for (Instruction &instruction : block) {
+    auto *call = dyn_cast<CallBase>(&instruction);
+    if (call && lendsLandingPad(*call))
+      return call;
+    const Effect effect = effectOf(instruction);
+    if (effect.kind != Effect::Kind::Known || !effect.accesses.empty() ||
+        effect.precaution != Precaution::None || effect.mayThrow)
+      break;
+  }
+  return nullptr;
+}
+
+class Rewriter {
+public:
+  Rewriter(Function &host, Role role, const Summaries &summaries)
+      : function(host), loops(host), region(host, role, summaries), runtime(host) {}
+
+  /// `plain` does the same as the function when nothing is deferred.
+  void receiveDeferredData(Function *plain) {
+    BasicBlock &entry = function.getEntryBlock();
+    Instruction *start = &*entry.getFirstNonPHIOrDbgOrAlloca()->getIterator();
+    // The first instruction after the variables gives the window's variable its value.
+    start = start->getNextNode();
+    if (!region.entered.contains(&entry))
+      return runtime.flush(start);
+    runtime.fetchWindow(start);
+    if (plain)
+      shortcut = {start, plain};
+  }
+
+  void rewrite(const Twins &twins) {
+    std::vector<Touch> touches = touchesOf(region);
+    loops.hoist(touches, region);
+    if (!shortcut.plain)
+      loops.addPlainCopies(touches, region, runtime);
+
+    for (const Region::Member &member : region.members)
+      if (auto *call = dyn_cast<CallBase>(member.instruction);
+          region.launches.contains(call) && member.isLeft && lendsLandingPad(*call))
+        foreseenEnds[call] = foreseeEnd(*call, region);
+
+    // From here on blocks are split, so all that is known by its block comes first.
+    SmallVector<std::pair<Instruction *, CallBase *>> flushes;
+    for (const auto &[exit, predecessors] : region.exits) {
+      CallBase *call =
+          exit->hasNPredecessors(predecessors.size()) ? firstThrowingCall(*exit) : nullptr;
+      flushes.emplace_back(
+          call ? call : SplitBlockPredecessors(exit, predecessors, "")->getTerminator(), call);
+    }
+    for (const auto &[before, neighbour] : flushes)
+      runtime.flush(before, neighbour);
+    if (shortcut.plain)
+      addShortcut();
+    for (const Region::Member &member : region.members)
+      if (auto *call = dyn_cast<CallBase>(member.instruction))
+        rewriteCall(*call, member, twins);
+    for (const Touch &touch : touches)
+      runtime.touch(touch);
+    runtime.finish();
+  }
+
+private:
+  void rewriteCall(CallBase &call, const Region::Member &member, const Twins &twins) {
+    const Effect &effect = member.effect;
+    if (effect.kind == Effect::Kind::Launch)
+      runtime.deferLaunch(call);
+    else if (effect.callee)
+      redirect(call, *twins.lookup(effect.callee));
+    else if (effect.mayThrow)
+      runtime.flushIfThrows(call);
+    runtime.takePrecaution(call, effect);
+
+    if (member.isLast)
+      runtime.flush(pointAfter(call), lendsLandingPad(call) ? &call : nullptr);
+    else if (region.launches.contains(&call) && member.isLeft)
+      continueAfter(call);
+  }
+
+  void continueAfter(CallBase &launch) {
+    Instruction *point = pointAfter(launch);
+    runtime.fetchWindow(point);
+    const SmallVector<Instruction *> isLast = foreseenEnds.lookup(&launch);
+    for (Instruction *instruction : isLast)
+      instruction->insertBefore(point->getIterator());
+    if (!isLast.empty())
+      runtime.flush(SplitBlockAndInsertIfThen(isLast.back(), point, false), &launch);
+  }
+
+  void addShortcut() {
+    Instruction *end =
+        SplitBlockAndInsertIfThen(runtime.isWindowEmpty(shortcut.before), shortcut.before, true);
+    IRBuilder<> builder(end);
+    if (DISubprogram *scope = function.getSubprogram())
+      builder.SetCurrentDebugLocation(DILocation::get(function.getContext(), 0, 0, scope));
+    CallInst *call = builder.CreateCall(shortcut.plain,
+                                        SmallVector<Value *>(make_pointer_range(function.args())));
+    call->setCallingConv(function.getCallingConv());
+    call->setAttributes(function.getAttributes().removeFnAttributes(function.getContext()));
+    builder.CreateRet(call->getType()->isVoidTy() ? nullptr : call);
+    end->eraseFromParent();
+  }
+
+  Function &function;
+  HostLoops loops;
+  Region region;
+  RuntimeInterface runtime;
+  DenseMap<const CallBase *, SmallVector<Instruction *>> foreseenEnds;
+  struct {
+    Instruction *before = nullptr;
+    Function *plain = nullptr;
+  } shortcut;
+};
+
+/// The entry block may be split, and a variable after the split would leave the fixed frame.
+void prepare(Function &function) {
+  EliminateUnreachableBlocks(function);
+  BasicBlock &entry = function.getEntryBlock();
+  const BasicBlock::iterator start = entry.getFirstNonPHIOrDbgOrAlloca();
+  for (Instruction &instruction : make_early_inc_range(make_range(start, entry.end())))
+    if (auto *variable = dyn_cast<AllocaInst>(&instruction); variable && variable->isStaticAlloca())
+      variable->moveBefore(start);
+}
+
+} // namespace
+
+void rewriteOriginal(Function &function, const Summaries &summaries, const Twins &twins) {
+  prepare(function);
+  Rewriter(function, Role::Original, summaries).rewrite(twins);
+}
+
+void rewriteTwin(Function &original, const Summaries &summaries, const Twins &twins) {
+  Function &twin = *twins.lookup(&original);
+  prepare(twin);
+  Rewriter rewriter(twin, Role::Twin, summaries);
+  rewriter.receiveDeferredData(summaries.of(original).launches ? nullptr : &original);
+  rewriter.rewrite(twins);
+}
+
+} // namespace gpuc::codegen::deferral

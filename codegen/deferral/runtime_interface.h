@@ -1,0 +1,71 @@
+// Emits the calls of bundler/deferral.h into one function, and the inline tests that skip them.
+#pragma once
+
+#include "codegen/deferral/effects.h"
+
+#include <llvm/IR/IRBuilder.h>
+
+namespace gpuc::codegen::deferral {
+
+inline constexpr llvm::StringLiteral launchName = "__gpuc_launch";
+inline constexpr llvm::StringLiteral deferredLaunchName = "__gpuc_launch_deferred";
+
+/// An access that is announced to the runtime before an instruction.
+struct Touch {
+  llvm::Instruction *before;
+  Access access;
+  /// From the access's pointer.
+  std::int64_t offset = 0;
+};
+
+class RuntimeInterface {
+public:
+  explicit RuntimeInterface(llvm::Function &host);
+
+  /// Follows each launch. The window's address is not kept across a barrier, since a fiber may
+  /// come back from one in another thread.
+  void fetchWindow(llvm::Instruction *before);
+  llvm::Value *isWindowEmpty(llvm::Instruction *before);
+
+  void deferLaunch(llvm::CallBase &launch);
+  void touch(const Touch &touch);
+  void takePrecaution(llvm::CallBase &call, const Effect &effect);
+
+  /// A failed copy is thrown as if by `neighbour`, a call that may throw and that is right before
+  /// or after this point. Without one, no landing pad is known to fit, and the runtime ends the
+  /// process.
+  void flush(llvm::Instruction *before, llvm::CallBase *neighbour = nullptr);
+
+  /// Sends a library call through a function that flushes if an exception passes.
+  void flushIfThrows(llvm::CallBase &call);
+
+  /// Comes last.
+  void finish();
+
+private:
+  void moveTo(llvm::Instruction *before);
+  llvm::CallInst *callRuntime(llvm::StringRef name, llvm::ArrayRef<llvm::Value *> arguments,
+                              llvm::Type *result = nullptr);
+  llvm::Value *windowField(unsigned field);
+  void enterRareBranch(llvm::Value *condition);
+  void touchRange(llvm::Instruction *before, Access::Kind kind, llvm::Value *begin,
+                  llvm::Value *bytes);
+  llvm::Function *flushingWrapper(llvm::CallBase &call);
+
+  llvm::Function &function;
+  llvm::Module &module;
+  llvm::IRBuilder<> builder;
+  /// Holds the address of the thread's window inside the region, and of `emptyWindow` outside.
+  llvm::AllocaInst *window;
+  llvm::Constant *emptyWindow;
+  llvm::SmallVector<llvm::CallInst *> fetches;
+};
+
+/// Makes `call` call `callee`, of the same type, and drops what was known of the old callee.
+void redirect(llvm::CallBase &call, llvm::Function &callee);
+
+/// Drops what the optimiser has inferred about a function's use of memory, which touches belie.
+[[nodiscard]] llvm::AttributeList
+withoutMemoryFacts(llvm::AttributeList attributes, llvm::LLVMContext &context, unsigned arguments);
+
+} // namespace gpuc::codegen::deferral

@@ -1,0 +1,12 @@
+// What -Rgpuc says of a loop of launches.
+#pragma once
+
+#include "codegen/deferral/loop_reports.h"
+
+namespace gpuc::driver {
+
+/// One for each loop, followed by one for each line that brings its data back.
+std::vector<bundler::Diagnostic>
+makeLoopRemarks(llvm::ArrayRef<codegen::deferral::LoopReport> loops);
+
+} // namespace gpuc::driver

@@ -1,0 +1,1 @@
+double replaced(const double *values) { return values[3]; }

@@ -1,0 +1,83 @@
+// The file that generated host programs cannot see into, and their main function.
+#include "testsuite/generated/host_steps.h"
+
+#include <string>
+
+namespace generated {
+namespace {
+
+class SpyingStream : std::streambuf, public std::ostream {
+public:
+  SpyingStream(const Vector &vector, Word &result)
+      : std::ostream(this), watched(vector), sum(result) {}
+
+private:
+  int overflow(int character) override {
+    sum = 3 * sum + watched.front() + watched[watched.size() / 2];
+    return character;
+  }
+
+  const Vector &watched;
+  Word &sum;
+};
+
+} // namespace
+
+Vector makeVector(std::size_t size, Word seed) {
+  Vector words(size);
+  for (Word &word : words)
+    word = (seed = 1664525 * seed + 1013904223) >> 4;
+  return words;
+}
+
+Word hashOf(Span words) {
+  Word hash = words.size();
+  for (const Word word : words)
+    hash = (hash ^ word) * 16777619 + (hash >> 13);
+  return hash;
+}
+
+Span disguise(Span words) { return words; }
+Step *disguise(Step *step) { return step; }
+
+Word addElsewhere(Span y, Span x, Word k) { return add(y, x, k) + blur(y, x, k); }
+Word totalElsewhere(Span y, Span x, Word k) { return total(y, x, k); }
+Word scaleElsewhere(Span y, Span x, Word k) { return scale(y, x, k); }
+Word peekElsewhere(Span y, Span x, Word k) { return peek(y, x, k); }
+Word tossElsewhere(Span y, Span x, Word k) { return toss(y, x, k); }
+
+void runTogether(void (*first)(void *), void *firstState, void (*second)(void *),
+                 void *secondState) {
+  const std::jthread one(first, firstState), other(second, secondState);
+}
+
+std::unique_ptr<std::ostream> makeSpyingStream(const Vector &watched, Word &sum) {
+  return std::make_unique<SpyingStream>(watched, sum);
+}
+
+Worker::Worker()
+    : thread([this] {
+        for (State seen; (seen = state.load()) != State::Ended; std::this_thread::yield()) {
+          if (seen == State::Busy) {
+            task.k = task.step(task.y, task.x, task.k);
+            state = State::Idle;
+          }
+        }
+      }) {}
+
+Worker::~Worker() {
+  state = State::Ended;
+  thread.join();
+}
+
+} // namespace generated
+
+/// Runs the program with the given number, or all of them.
+int main(int argc, char **argv) {
+  for (const generated::Program &program : generated::programs()) {
+    if (argc > 1 && std::to_string(program.number) != argv[1])
+      continue;
+    std::printf("program %d: ", program.number);
+    std::printf("= %u\n", program.run());
+  }
+}
