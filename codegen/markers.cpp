@@ -3,6 +3,7 @@
 #include "codegen/kernel_ir.h"
 
 #include <llvm/ADT/StringSwitch.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 namespace gpuc::codegen {
@@ -29,6 +30,10 @@ Marker markerOf(const Value &value) {
 
 void keepMarkers(Module &module) {
   for (Function &function : module) {
+    if (function.getName() == "_ZN4gpuc6detail16mark_kernel_onlyEv") {
+      function.dropAllReferences();
+      ReturnInst::Create(module.getContext(), BasicBlock::Create(module.getContext(), "", &function));
+    }
     const Marker marker = markerNamed(function.getName());
     if (marker == Marker::None)
       continue;

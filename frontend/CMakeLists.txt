@@ -11,10 +11,12 @@ add_library(
   macros.cpp
   preprocessing.cpp
   source.cpp
+  resident_objects.cpp
   spaces.cpp
   stale_reads/call_graph.cpp
   stale_reads/check.cpp
   stale_reads/claims.cpp
+  stale_reads/handlers.cpp
   stale_reads/library.cpp
   stale_reads/places.cpp
   stale_reads/sizes.cpp

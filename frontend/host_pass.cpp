@@ -45,7 +45,7 @@ public:
 
   void HandleTranslationUnit(ASTContext &context) override {
     if (!compiler.getDiagnostics().hasErrorOccurred())
-      checkStaleReads(context);
+      checkStaleReads(context, listResidentMembers(compiler.getSema()));
     const std::vector<const FunctionDecl *> kernels = findKernels();
     if (compiler.getDiagnostics().hasErrorOccurred() || (kernels.empty() && !servesOtherFiles()))
       return;

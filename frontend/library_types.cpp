@@ -7,12 +7,13 @@ namespace {
 
 using namespace clang;
 
-constexpr std::array<Container, 8> containers{{
+constexpr std::array<Container, 9> containers{{
     {"std::vector", {"_M_start", "__begin_"}, {"_M_finish", "__end_"}, {}, false, true},
     {"std::valarray", {"_M_data", "__begin_"}, {"__end_"}, {"_M_size"}, false, true},
     {"std::span", {"_M_ptr", "__data_"}, {}, {"_M_extent_value", "__size_"}},
     {"std::initializer_list", {"_M_array", "__begin_"}, {}, {"_M_len", "__size_"}},
     {"gpuc::view", {"data_"}, {}, {"span_"}},
+    {"gpuc::buffer", {"data_"}, {}, {"size_"}, false, true},
     {"gpuc::disjoint_view", {"data_"}, {}, {"span_"}, false, false, true},
     {"std::reference_wrapper", {"_M_data", "__f_"}, {}, {}, true},
     {"std::atomic_ref", {"_M_ptr", "__ptr_"}, {}, {}, true},

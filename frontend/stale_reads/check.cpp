@@ -1,5 +1,6 @@
 #include "frontend/stale_reads/check.h"
 
+#include "frontend/stale_reads/handlers.h"
 #include "frontend/stale_reads/walk.h"
 #include "frontend/traits.h"
 
@@ -21,6 +22,11 @@ bool makesResidents(ASTContext &context) {
            return pattern && isa<CXXConstructorDecl>(pattern->getTemplatedDecl()) &&
                   !pattern->specializations().empty();
          });
+}
+
+bool makesBuffers(ASTContext &context) {
+  const auto *buffer = dyn_cast_or_null<ClassTemplateDecl>(findInLibrary(context, "buffer", false));
+  return buffer && !buffer->specializations().empty();
 }
 
 /// Finds the user's functions, with the instances of templates and the bodies of lambdas.
@@ -50,7 +56,8 @@ public:
   }
 
   bool VisitVarDecl(const VarDecl *variable) override {
-    if (variable->isLocalVarDecl() && isResident(variable->getType()))
+    if (variable->isLocalVarDecl() &&
+        (isResident(variable->getType()) || isBuffer(variable->getType())))
       withResidents.insert(variable->getParentFunctionOrMethod());
     return true;
   }
@@ -96,14 +103,14 @@ void walkBody(Walk &walk, const FunctionDecl &function) {
 }
 
 /// In a method, a use is refused if it is wrong whichever constructor has made the object.
-std::vector<Finding> checkMethod(const CXXMethodDecl &method, CallGraph &graph) {
+std::vector<Finding> checkMethod(const CXXMethodDecl &method, CallGraph &graph, const KeptMembers &kept) {
   const CXXRecordDecl &record = *method.getParent();
   std::vector<const CXXConstructorDecl *> constructors = definedConstructors(record);
   if (constructors.empty())
     constructors.push_back(nullptr);
   std::optional<std::vector<Finding>> common;
   for (const CXXConstructorDecl *constructor : constructors) {
-    Walk walk(method.getASTContext(), graph);
+    Walk walk(method.getASTContext(), graph, kept);
     if (constructor)
       walk.construct(*constructor);
     else
@@ -123,8 +130,8 @@ std::vector<Finding> checkMethod(const CXXMethodDecl &method, CallGraph &graph) 
   return std::move(*common);
 }
 
-std::vector<Finding> checkFunction(const FunctionDecl &function, CallGraph &graph) {
-  Walk walk(function.getASTContext(), graph);
+std::vector<Finding> checkFunction(const FunctionDecl &function, CallGraph &graph, const KeptMembers &kept) {
+  Walk walk(function.getASTContext(), graph, kept);
   if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&function))
     walk.construct(*constructor);
   walkBody(walk, function);
@@ -133,11 +140,12 @@ std::vector<Finding> checkFunction(const FunctionDecl &function, CallGraph &grap
 
 } // namespace
 
-void checkStaleReads(ASTContext &context) {
-  if (!makesResidents(context))
+void checkStaleReads(ASTContext &context, const KeptMembers &kept) {
+  if (!makesResidents(context) && !makesBuffers(context))
     return;
   FunctionFinder finder;
   finder.TraverseAST(context);
+  noteHandlers(context, finder.functions.getArrayRef());
   CallGraph graph(context, finder.functions.getArrayRef());
 
   // The instances of a template, and the calls of a lambda, share their lines.
@@ -148,8 +156,8 @@ void checkStaleReads(ASTContext &context) {
     if (!inScope && !finder.withResidents.contains(function))
       continue;
     for (const Finding &finding : inScope && !isa<CXXConstructorDecl>(method)
-                                      ? checkMethod(*method, graph)
-                                      : checkFunction(*function, graph))
+                                      ? checkMethod(*method, graph, kept)
+                                      : checkFunction(*function, graph, kept))
       if (reported.insert(finding.where->getBeginLoc()).second)
         report(context, finding);
   }

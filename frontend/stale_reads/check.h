@@ -2,13 +2,11 @@
 // what it keeps. walk.h says how the uses are found.
 #pragma once
 
-namespace clang {
-class ASTContext;
-} // namespace clang
+#include "frontend/resident_objects.h"
 
 namespace gpuc::frontend {
 
 /// Reports through Clang's diagnostics. The file must have parsed without errors.
-void checkStaleReads(clang::ASTContext &context);
+void checkStaleReads(clang::ASTContext &context, const KeptMembers &kept);
 
 } // namespace gpuc::frontend

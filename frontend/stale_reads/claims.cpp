@@ -58,6 +58,8 @@ const char *messageFor(Use use) {
            "resident";
   case Use::Destroy:
     return "the host destroys '{0}' while it is resident; end the scope of '{1}' first";
+  case Use::KeepEarly:
+    return "'{1}' keeps containers that have not been constructed yet; declare it after them";
   }
   llvm_unreachable("unknown use");
 }
@@ -70,6 +72,8 @@ const Claim *Claims::find(Use use, const Value &value,
   const Claim *first = nullptr;
   for (const Place &place : value.places) {
     const auto found = std::find_if(rbegin(), rend(), [&](const Claim &claim) {
+      if (claim.isOfBuffer() && use != Use::Read && use != Use::Write)
+        return false;
       return !(onlyReads && claim.readOnly) && meets(claim.elements, place);
     });
     if (found == rend())
@@ -101,7 +105,16 @@ void report(ASTContext &context, const Finding &finding) {
   };
   const Claim &claim = finding.claim;
   const Value &used = finding.used;
-  const std::string claimed = spell(claim.argument, context);
+  if (claim.isOfBuffer())
+    return emit(DiagnosticsEngine::Error, *finding.where,
+                llvm::formatv(finding.use == Use::Read
+                                  ? "the host reads the buffer '{0}'; use {0}.read()"
+                                  : "the host writes the buffer '{0}'; use {0}.write() or "
+                                    "{0}.overwrite()",
+                              claim.keeper->getName()));
+  const std::string object = spell(claim.argument, context);
+  const std::string claimed = object == "*this" && !claim.member.empty() ? claim.member.substr(1)
+                                                                         : object + claim.member;
   // The fix names the one container that is used, which may be one of an array, or have been
   // swapped with the one that was claimed.
   const bool namesOwner = used.named && !used.alias &&

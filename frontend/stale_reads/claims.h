@@ -4,6 +4,7 @@
 #include "frontend/stale_reads/library.h"
 #include "frontend/stale_reads/places.h"
 
+#include <clang/AST/Decl.h>
 #include <clang/AST/Expr.h>
 
 namespace gpuc::frontend {
@@ -17,6 +18,11 @@ struct Claim {
   /// The variable through which the argument has reached the elements, if any.
   const clang::ValueDecl *alias = nullptr;
   const clang::Expr *aliasMade = nullptr;
+  /// The way from the argument to the container, if that is an object: `.mesh.cells`.
+  std::string member = {};
+
+  /// Then the keeper is the buffer itself, which may be moved, swapped and destroyed.
+  [[nodiscard]] bool isOfBuffer() const { return isBuffer(keeper->getType()); }
 };
 
 /// A refused use.

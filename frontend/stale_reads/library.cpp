@@ -33,6 +33,11 @@ bool isResident(QualType type) {
   return record && record->getName() == "resident" && isIn(*record, "gpuc");
 }
 
+bool isBuffer(QualType type) {
+  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  return record && record->getName() == "buffer" && isIn(*record, "gpuc");
+}
+
 Shape shapeOf(QualType type) {
   if (type->isArrayType())
     return Shape::Array;
@@ -42,7 +47,7 @@ Shape shapeOf(QualType type) {
   if (!record || !record->getIdentifier() || !record->hasDefinition())
     return Shape::Plain;
   if (isIn(*record, "gpuc"))
-    return record->getName() == "view" ? Shape::View : Shape::Plain;
+    return record->getName() == "view" ? Shape::View : isBuffer(type) ? Shape::Custom : Shape::Plain;
   if (isStandard(*record))
     return llvm::StringSwitch<Shape>(record->getName())
         .Case("array", Shape::Array)
@@ -101,7 +106,10 @@ bool usesElements(const FunctionDecl &function, StringRef name) {
 }
 
 bool copiesList(const FunctionDecl &function) {
-  return isIn(function, "gpuc") && isOneOf(function.getNameAsString(), {"indices", "segments"});
+  const std::string name = isIn(function, "gpuc") ? function.getNameAsString() : "";
+  const auto *constructor = dyn_cast<CXXConstructorDecl>(&function);
+  return isOneOf(name, {"indices", "segments"}) ||
+         (name == "buffer" && constructor && !constructor->isMoveConstructor());
 }
 
 bool writesThrough(StringRef name, unsigned position, unsigned count) {

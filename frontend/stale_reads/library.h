@@ -24,7 +24,19 @@ enum class Shape : std::uint8_t {
   Custom,
 };
 
-enum class Use : std::uint8_t { Read, Write, Copy, Capture, Resize, Assign, Move, Swap, Destroy };
+enum class Use : std::uint8_t {
+  Read,
+  Write,
+  Copy,
+  Capture,
+  Resize,
+  Assign,
+  Move,
+  Swap,
+  Destroy,
+  /// A member `resident` keeps its own object, before a container in that has been constructed.
+  KeepEarly
+};
 
 inline bool isOneOf(llvm::StringRef name, std::initializer_list<llvm::StringRef> names) {
   return llvm::is_contained(names, name);
@@ -40,6 +52,7 @@ clang::QualType elementOf(clang::QualType container);
 bool isIn(const clang::Decl &declaration, llvm::StringRef outermost);
 bool isStandard(const clang::Decl &declaration);
 bool isResident(clang::QualType type);
+bool isBuffer(clang::QualType type);
 
 /// Whether a function of the C library, or an algorithm, uses the elements that it is given.
 bool usesElements(const clang::FunctionDecl &function, llvm::StringRef name);

@@ -9,6 +9,7 @@
 // other functions are not entered: they may launch.
 #pragma once
 
+#include "frontend/resident_objects.h"
 #include "frontend/stale_reads/call_graph.h"
 #include "frontend/stale_reads/claims.h"
 #include "frontend/stale_reads/sizes.h"
@@ -19,7 +20,7 @@ namespace gpuc::frontend {
 
 class Walk {
 public:
-  Walk(clang::ASTContext &ast, CallGraph &calls);
+  Walk(clang::ASTContext &ast, CallGraph &calls, const KeptMembers &members);
 
   /// Runs a constructor's initialisers, which make the claims of its class's members.
   void construct(const clang::CXXConstructorDecl &constructor);
@@ -85,6 +86,7 @@ private:
             const clang::Expr &where);
   void claim(const clang::ValueDecl &keeper, const clang::Expr &initialiser);
   void claim(Claim made, const Value &container, clang::QualType type);
+  void claimMembers(const Claim &made, const Value &object, const clang::CXXRecordDecl &record);
 
   // walk_expressions.cpp
   Value evaluate(const clang::Expr *expression);
@@ -127,6 +129,7 @@ private:
 
   clang::ASTContext &context;
   CallGraph &graph;
+  const KeptMembers &kept;
   Aliases aliases;
   Claims claims;
   Sizes sizes;

@@ -36,8 +36,8 @@ bool holdsContainers(QualType type) {
 
 } // namespace
 
-Walk::Walk(ASTContext &ast, CallGraph &calls)
-    : context(ast), graph(calls),
+Walk::Walk(ASTContext &ast, CallGraph &calls, const KeptMembers &members)
+    : context(ast), graph(calls), kept(members),
       sizes(ast, [this](const Expr &container) { return elementsOf(argument(container)); }) {}
 
 void Walk::construct(const CXXConstructorDecl &constructor) {
@@ -115,6 +115,9 @@ void Walk::declare(const VarDecl &variable) {
   }
   const bool isWritten = !variable.isImplicit() && variable.getIdentifier();
   initialise(place, variable.getType(), *initialiser, isWritten ? &variable : nullptr);
+  if (isWritten && isBuffer(variable.getType()))
+    claim({.elements = {}, .keeper = &variable, .argument = initialiser}, Value(place),
+          variable.getType());
   if (variable.getType()->isIntegerType() && variable.getType().isConstQualified())
     sizes.noteConstant(variable);
   if (const auto *parts = dyn_cast<DecompositionDecl>(&variable))
@@ -190,9 +193,15 @@ void Walk::claim(const ValueDecl &keeper, const Expr &initialiser) {
 void Walk::claim(Claim made, const Value &container, QualType type) {
   const Shape shape = shapeOf(type);
   const QualType element = elementOf(type);
-  if (element.isNull())
+  if (const CXXRecordDecl *record = type->getAsCXXRecordDecl(); record && shape == Shape::Plain) {
+    made.readOnly = type.isConstQualified();
+    return claimMembers(made, container, *record);
+  }
+  // A buffer's own claim is the wider one.
+  if (element.isNull() || (isBuffer(type) && !made.isOfBuffer()))
     return;
-  if (shape == Shape::Array && holdsContainers(element)) {
+  if (shape == Shape::Array &&
+      (holdsContainers(element) || kept.contains(element->getAsCXXRecordDecl()))) {
     if (!container.only())
       return;
     const Value each = container / Step{EveryElement};
@@ -220,6 +229,30 @@ void Walk::claim(Claim made, const Value &container, QualType type) {
   made.alias = elements.alias;
   made.aliasMade = elements.aliasMade;
   claims.push_back(std::move(made));
+}
+
+/// `made.readOnly` says whether the object is `const`.
+void Walk::claimMembers(const Claim &made, const Value &object, const CXXRecordDecl &record) {
+  for (const CXXBaseSpecifier &base : record.bases())
+    claimMembers(made, object, *base.getType()->getAsCXXRecordDecl());
+  const auto members = kept.find(&record);
+  if (members == kept.end())
+    return;
+  const auto *keeper = dyn_cast<FieldDecl>(made.keeper);
+  for (const FieldDecl *field : members->second) {
+    if (keeper && keeper->getParent() == &record && object == self &&
+        keeper->getFieldIndex() < field->getFieldIndex())
+      findings.push_back({Use::KeepEarly, made.argument, made, {}, {}});
+    Claim part = made;
+    part.member += "." + field->getNameAsString();
+    QualType type = field->getType();
+    Value place = object / Step::member(field);
+    if (type->isReferenceType())
+      place = aliases.load(place, Referent);
+    else if (made.readOnly && !field->isMutable())
+      type.addConst();
+    claim(part, place, type.getNonReferenceType());
+  }
 }
 
 } // namespace gpuc::frontend

@@ -7,7 +7,9 @@
 #endif
 
 #include <gpuc/atomic.hpp>
+#include <gpuc/buffer.hpp>
 #include <gpuc/buffer_traits.hpp>
+#include <gpuc/devices.hpp>
 #include <gpuc/error.hpp>
 #include <gpuc/indices.hpp>
 #include <gpuc/launch.hpp>

@@ -2,6 +2,8 @@
 // kernel what the types that call them have verified.
 #pragma once
 
+#include <gpuc/error.hpp>
+
 #include <cstdint>
 
 namespace gpuc::detail {
@@ -20,5 +22,13 @@ inline void mark_part(const void * /*first*/, std::int64_t /*rows*/, std::int64_
 
 /// The user vouches that items do not race on the buffer that `data` points into.
 inline void mark_vouched(const void * /*data*/) noexcept {}
+
+/// The one that does something: only a kernel may go on from here, and there its body is empty.
+inline void mark_kernel_only() {
+#ifdef __GPUC__
+  throw_error("the host uses the elements of a gpuc::buffer without an accessor; use read(), "
+              "write() or overwrite()");
+#endif
+}
 
 } // namespace gpuc::detail

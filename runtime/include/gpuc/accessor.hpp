@@ -1,0 +1,98 @@
+// The host's access to data that lives on a device.
+#pragma once
+
+#include <gpuc/detail/entry_points.hpp>
+#include <gpuc/view.hpp>
+
+#include <exception>
+#include <vector>
+
+namespace gpuc {
+namespace detail {
+
+/// Ends a claim or a loan of the runtime. That copies data, which can fail.
+inline void end_quietly(void (*end)(void *), void *handle) noexcept {
+#ifdef __cpp_exceptions
+  try {
+    end(handle);
+  } catch (const error &) { // NOLINT(bugprone-empty-catch): an earlier exception is on its way.
+  }
+#else
+  end(handle);
+#endif
+}
+
+/// Claims or loans, which all end with this object. A failure to end one is thrown, unless another
+/// exception is already on its way.
+class handles {
+public:
+  handles() = default;
+  handles(const handles &) = delete;
+  handles &operator=(const handles &) = delete;
+
+  // NOLINTNEXTLINE(bugprone-exception-escape): a lost write must not pass in silence.
+  ~handles() noexcept(false) {
+    struct rest {
+      handles &self;
+      ~rest() {
+        for (void *handle : self.open_)
+          end_quietly(self.end_, handle);
+      }
+    } after_a_failure{*this};
+    while (!open_.empty() && std::uncaught_exceptions() <= unwinding_) {
+      void *handle = open_.back();
+      open_.pop_back();
+      end_(handle);
+    }
+  }
+
+  void add(void *handle, void (*end)(void *)) {
+    end_ = end;
+    open_.push_back(handle);
+  }
+
+private:
+  std::vector<void *> open_;
+  void (*end_)(void *) = nullptr;
+  int unwinding_ = std::uncaught_exceptions();
+};
+
+template <class Data> using view_of = decltype(view(std::declval<Data &>()));
+
+template <class Data>
+using constant_view_of = view<const typename view_of<Data>::element_type, view_of<Data>::rank,
+                              typename view_of<Data>::layout_type>;
+
+/// The gaps of a strided part go back too, so they must be current.
+template <class View> host_access access_for(const View &part, host_access wanted) {
+  return wanted == host_access::overwrite && part.span() != part.size() ? host_access::write
+                                                                        : wanted;
+}
+
+} // namespace detail
+
+// The serial and the offloaded forms differ, so a program that has both must not share symbols.
+#ifdef __GPUC__
+inline namespace offloaded {
+#else
+inline namespace serial {
+#endif
+
+/// A view through which the host may use resident data for as long as the accessor lives.
+template <class View> class accessor : public View {
+public:
+  using lent_view = View;
+
+  accessor(const View &part, [[maybe_unused]] detail::host_access access) : View(part) {
+#ifdef __GPUC__
+    access = detail::access_for(part, access);
+    loan_.add(__gpuc_open(part.data(), part.span() * sizeof(*part.data()), access), __gpuc_close);
+#endif
+  }
+
+private:
+  detail::handles loan_;
+};
+
+} // inline namespace
+} // namespace gpuc

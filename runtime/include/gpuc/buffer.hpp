@@ -1,0 +1,161 @@
+// An array that lives wherever it was last used. The front end knows `data_` and `size_`.
+#pragma once
+
+#include <gpuc/accessor.hpp>
+#include <gpuc/detail/markers.hpp>
+
+#include <new>
+
+namespace gpuc {
+
+/// Makes a `buffer` whose elements have no values yet.
+struct uninitialized_t {};
+inline constexpr uninitialized_t uninitialized{};
+
+#ifdef __GPUC__
+inline namespace offloaded {
+#else
+inline namespace serial {
+#endif
+
+/// Kernels use it like a vector. The host uses its elements only through `read`, `write` and
+/// `overwrite`, and nothing comes back when it ends.
+template <class T> class buffer {
+  static_assert(std::is_trivially_destructible_v<T> && !std::is_pointer_v<T> && !std::is_const_v<T>,
+                "the elements of a gpuc::buffer must be flat, and not const");
+
+public:
+  using value_type = T;
+
+  buffer() = default;
+
+  /// Nothing moves, and the host's side stays untouched, until something has been written.
+  buffer(std::size_t count, uninitialized_t) : buffer() {
+    allocate(count);
+    claim(detail::claim_kind::blank_buffer);
+  }
+
+  explicit buffer(std::size_t count, const T &value = T()) : buffer() {
+    allocate(count);
+    for (std::size_t k = 0; k < count; ++k)
+      ::new (static_cast<void *>(data_ + k)) T(value);
+    claim(detail::claim_kind::buffer);
+  }
+
+  /// A copy of a container, or of what an accessor lends.
+  template <class Container,
+            std::enable_if_t<std::is_same_v<const detail::element_of<const Container>, const T>,
+                             int> = 0,
+            class = decltype(std::size(std::declval<const Container &>()))>
+  explicit buffer(const Container &values) : buffer() {
+    allocate(std::size(values));
+    T *next = data_;
+    for (const T &value : values)
+      ::new (static_cast<void *>(next++)) T(value);
+    claim(detail::claim_kind::buffer);
+  }
+
+  buffer(buffer &&other) noexcept { swap(other); }
+  buffer &operator=(buffer &&other) noexcept {
+    buffer(std::move(other)).swap(*this);
+    return *this;
+  }
+
+  ~buffer() {
+#ifdef __GPUC__
+    if (claim_)
+      __gpuc_discard(claim_);
+#endif
+    ::operator delete(data_, alignment);
+  }
+
+  void swap(buffer &other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(claim_, other.claim_);
+  }
+  friend void swap(buffer &one, buffer &other) noexcept { one.swap(other); }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+
+  /// On the host, it serves only to make views and spans for kernels and accessors.
+  [[nodiscard]] T *data() { return data_; }
+  [[nodiscard]] const T *data() const { return data_; }
+
+  /// These are for kernels. On the host they are an `error`.
+  [[nodiscard]] T *begin() { return elements(); }
+  [[nodiscard]] const T *begin() const { return elements(); }
+  [[nodiscard]] T *end() { return elements() + size_; }
+  [[nodiscard]] const T *end() const { return elements() + size_; }
+  T &operator[](std::size_t index) { return elements()[index]; }
+  const T &operator[](std::size_t index) const { return elements()[index]; }
+
+  /// As those of `resident`. A part is a `range` of indices, or a view into the buffer.
+  template <class Part = all_t> [[nodiscard]] auto read(const Part &part = all) const {
+    const auto lent = select(view<const T>(*this), part);
+    return accessor<detail::constant_view_of<decltype(lent)>>(lent, detail::host_access::read);
+  }
+  template <class Part = all_t> [[nodiscard]] auto write(const Part &part = all) {
+    auto lent = select(view<T>(*this), part);
+    return accessor<decltype(lent)>(lent, detail::host_access::write);
+  }
+  template <class Part = all_t> [[nodiscard]] auto overwrite(const Part &part = all) {
+    auto lent = select(view<T>(*this), part);
+    return accessor<decltype(lent)>(lent, detail::host_access::overwrite);
+  }
+
+private:
+  /// A cache line, for the CPU's kernels.
+  static constexpr auto alignment = std::align_val_t{alignof(T) > 64 ? alignof(T) : 64};
+
+  void allocate(std::size_t count) {
+    if (count > (std::size_t{1} << 56) / sizeof(T))
+      detail::raise("gpuc::buffer: no memory holds %lld elements of %lld bytes",
+                    static_cast<long long>(count), sizeof(T));
+    if (count != 0)
+      data_ = static_cast<T *>(::operator new(count * sizeof(T), alignment));
+    size_ = count;
+  }
+
+  void claim([[maybe_unused]] detail::claim_kind kind) {
+#ifdef __GPUC__
+    if (size_ != 0)
+      claim_ = __gpuc_claim(data_, size_ * sizeof(T), false, kind);
+#endif
+  }
+
+  [[nodiscard]] T *elements() const {
+    detail::mark_kernel_only();
+    return data_;
+  }
+
+  template <class Whole, class Part> auto select(const Whole &whole, const Part &part) const {
+    if constexpr (std::is_same_v<Part, all_t> || std::is_same_v<Part, range>) {
+      return whole.subview(part);
+    } else {
+      const auto given = view(part);
+      const std::size_t first = (reinterpret_cast<std::uintptr_t>(given.data()) -
+                                 reinterpret_cast<std::uintptr_t>(data_)) / sizeof(T);
+      if (!given.empty() && (first > size_ || given.span() > size_ - first))
+        detail::throw_error("gpuc::buffer: the view for an accessor lies outside this buffer");
+      return given;
+    }
+  }
+
+  T *data_ = nullptr;
+  std::size_t size_ = 0;
+  void *claim_ = nullptr;
+};
+
+template <class Container> buffer(const Container &) -> buffer<std::remove_const_t<detail::element_of<const Container>>>;
+
+} // inline namespace
+
+namespace detail {
+
+template <class T> inline constexpr bool is_buffer = false;
+template <class T> inline constexpr bool is_buffer<buffer<T>> = true;
+
+} // namespace detail
+} // namespace gpuc
