@@ -21,3 +21,16 @@ if(MPI_CXX_FOUND)
 else()
   message(STATUS "examples: no MPI, so heat_mpi is left out")
 endif()
+
+set(cuda_roots ${GPUC_CUDA_PATH} /usr/local/cuda)
+find_path(GPUC_CUBLAS_INCLUDE cublas_v2.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_library(GPUC_CUBLAS cublas HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
+find_library(GPUC_CUDART_SHARED cudart HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
+if(GPUC_CUBLAS_INCLUDE AND GPUC_CUBLAS AND GPUC_CUDART_SHARED)
+  get_filename_component(cublas_dir ${GPUC_CUBLAS} DIRECTORY)
+  # It comes last, since a distribution's CUDA shares its folder with the C library's headers.
+  add_example(inverse FLAGS -idirafter${GPUC_CUBLAS_INCLUDE}
+              LINK ${GPUC_CUBLAS} ${GPUC_CUDART_SHARED} -Wl,-rpath,${cublas_dir})
+else()
+  message(STATUS "examples: no cuBLAS, so inverse is left out")
+endif()

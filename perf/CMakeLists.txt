@@ -14,18 +14,21 @@ if(GPUC_NVCC)
 endif()
 if(GPUC_NVCC AND GPUC_CUDART)
   set(has_cuda true)
-  set(object ${CMAKE_CURRENT_BINARY_DIR}/cuda_stream.o)
-  # The same cards as gpuc's default targets.
-  add_custom_command(
-    OUTPUT ${object}
-    COMMAND ${GPUC_NVCC} -std=c++20 -O3 -gencode=arch=compute_75,code=[sm_75,compute_75]
-            -gencode=arch=compute_90,code=[sm_90,compute_90] -Xcompiler=-fPIC
-            -I${PROJECT_SOURCE_DIR} -c ${CMAKE_CURRENT_SOURCE_DIR}/cuda_stream.cu -o ${object}
-    DEPENDS cuda_stream.cu stream.h
-    COMMENT "Compiling cuda_stream.cu with nvcc"
-    VERBATIM)
-  list(APPEND baseline_objects ${object})
-  list(APPEND baseline_libraries ${GPUC_CUDART} -ldl -lrt -pthread)
+  foreach(name IN ITEMS stream transfers)
+    set(cuda_${name} ${CMAKE_CURRENT_BINARY_DIR}/cuda_${name}.o)
+    # The same cards as gpuc's default targets.
+    add_custom_command(
+      OUTPUT ${cuda_${name}}
+      COMMAND ${GPUC_NVCC} -std=c++20 -O3 -gencode=arch=compute_75,code=[sm_75,compute_75]
+              -gencode=arch=compute_90,code=[sm_90,compute_90] -Xcompiler=-fPIC
+              -I${PROJECT_SOURCE_DIR} -c ${CMAKE_CURRENT_SOURCE_DIR}/cuda_${name}.cu -o ${cuda_${name}}
+      DEPENDS cuda_${name}.cu ${name}.h cuda_support.cuh
+      COMMENT "Compiling cuda_${name}.cu with nvcc"
+      VERBATIM)
+  endforeach()
+  set(cuda_libraries ${GPUC_CUDART} -ldl -lrt -pthread)
+  list(APPEND baseline_objects ${cuda_stream})
+  list(APPEND baseline_libraries ${cuda_libraries})
 else()
   message(STATUS "perf: no nvcc with its runtime library, so the CUDA baseline is left out")
 endif()
@@ -63,5 +66,13 @@ gpuc_add_program(
   FLAGS -O3
   LINK -s)
 
+gpuc_add_program(
+  transfers
+  SOURCES transfers.cpp timing.cpp
+  OUTPUT ${bin_dir}/transfers
+  FLAGS -DPERF_HAS_CUDA=${has_cuda}
+  LINK ${cuda_transfers} ${cuda_libraries} -s)
+add_custom_command(OUTPUT ${bin_dir}/transfers APPEND DEPENDS ${cuda_transfers})
+
 add_custom_target(perf)
-add_dependencies(perf stream_program safety_program)
+add_dependencies(perf stream_program safety_program transfers_program)

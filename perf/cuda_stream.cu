@@ -1,29 +1,14 @@
 // The baseline on an NVIDIA GPU: one element a thread, and CUB for the dot product.
+#include "perf/cuda_support.cuh"
 #include "perf/stream.h"
 
 #include <cub/device/device_reduce.cuh>
 #include <thrust/iterator/counting_iterator.h>
 
-#include <stdexcept>
-#include <string>
-
 namespace perf {
 namespace {
 
 constexpr unsigned blockSize = 256;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess)
-    throw std::runtime_error(std::string("the CUDA baseline: ") + cudaGetErrorString(status));
-}
-
-template <class T> using Memory = std::unique_ptr<T, cudaError_t (*)(void *)>;
-
-template <class T> Memory<T> allocate(std::size_t count) {
-  T *pointer = nullptr;
-  check(cudaMalloc(&pointer, count * sizeof(T)));
-  return {pointer, cudaFree};
-}
 
 template <class T> Memory<T> allocatePinned() {
   T *pointer = nullptr;

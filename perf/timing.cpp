@@ -32,24 +32,42 @@ Timing summarise(std::vector<double> samples) {
   return {quartile(2), (quartile(3) - quartile(1)) / quartile(2)};
 }
 
-} // namespace
-
-std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders,
-                                std::chrono::milliseconds rest) {
-  const int calls = callsPerBatch(contenders.front());
+/// `sample` gives the seconds of one call.
+std::vector<Timing> takeTurns(const std::vector<Batch> &contenders,
+                              const std::function<double(const Batch &)> &sample) {
   std::vector<std::vector<double>> samples(contenders.size());
   for (std::size_t round = 0; round < rounds; ++round) {
     for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
       const std::size_t who = (round + turn) % contenders.size();
-      std::this_thread::sleep_for(rest);
-      // Wakes the contender's threads, and clears the caches of the other's data.
-      contenders[who](1);
-      samples[who].push_back(secondsFor(contenders[who], calls) / calls);
+      samples[who].push_back(sample(contenders[who]));
     }
   }
   std::vector<Timing> timings(samples.size());
   std::transform(samples.begin(), samples.end(), timings.begin(), summarise);
   return timings;
+}
+
+} // namespace
+
+std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders,
+                                std::chrono::milliseconds rest) {
+  const int calls = callsPerBatch(contenders.front());
+  return takeTurns(contenders, [&](const Batch &batch) {
+    std::this_thread::sleep_for(rest);
+    // Wakes the contender's threads, and clears the caches of the other's data.
+    batch(1);
+    return secondsFor(batch, calls) / calls;
+  });
+}
+
+std::vector<Timing> timeSingleCalls(const std::vector<Batch> &contenders) {
+  return takeTurns(contenders, [](const Batch &batch) {
+    batch(1);
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+    while (std::chrono::steady_clock::now() < end) {
+    }
+    return secondsFor(batch, 1);
+  });
 }
 
 } // namespace perf

@@ -22,4 +22,8 @@ struct Timing {
 std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders,
                                 std::chrono::milliseconds rest);
 
+/// Times single calls in turn, each after the calling thread has been busy for so long that all
+/// others have gone to sleep.
+std::vector<Timing> timeSingleCalls(const std::vector<Batch> &contenders);
+
 } // namespace perf
