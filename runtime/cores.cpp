@@ -154,10 +154,11 @@ double coresInQuota(const std::string &membership, const std::string &root) {
                                               std::getline(lines, path);) {
     if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
       continue;
+    const std::string mount = root + (controllers.empty() ? "" : "/cpu");
     // Every group above limits it too, and a container sees its own group as the root.
     for (path += '/'; !path.empty();) {
       path.resize(path.find('/') == std::string::npos ? 0 : path.rfind('/'));
-      const std::string group = root + (controllers.empty() ? "" : "/cpu") + path;
+      const std::string group = mount + path;
       limitBy(controllers.empty() ? contentsOf(group + "/cpu.max")
                                   : contentsOf(group + "/cpu.cfs_quota_us") + " " +
                                         contentsOf(group + "/cpu.cfs_period_us"));

@@ -7,11 +7,13 @@
 // RUN: %gpuc --offload-arch=sm_90 %s -o %t
 #include <gpuc/gpuc.hpp>
 
-int main() {
+int main() try {
   std::vector<int> cells(8);
   gpuc::parallel_for(8, [&](int i) { cells[i] = i; });
   // CHECK: cuda:[[CARD]]
   std::puts(gpuc::device_name().c_str());
+} catch (const std::exception &error) {
+  std::puts(error.what());
 }
 
 // RUN: %{run} OMPI_COMM_WORLD_LOCAL_RANK=2 %{gets} -DCARD=2
