@@ -49,6 +49,8 @@ void __gpuc_touch(const void *begin, std::size_t bytes, int writes) noexcept;
 void __gpuc_flush() noexcept;
 /// The range is about to be freed: what the thread has deferred there is dropped.
 void __gpuc_forget(const void *begin, std::size_t bytes) noexcept;
+/// Waits for the thread's kernels. A failure is left for the next call that can throw it.
+void __gpuc_wait() noexcept;
 
 /// As `__gpuc_touch` and `__gpuc_flush`, but a failed copy is a `gpuc::error`. The thread then has
 /// no automatic copies, and what its deferred kernels have written is unspecified.

@@ -32,7 +32,8 @@ void keepMarkers(Module &module) {
   for (Function &function : module) {
     if (function.getName() == "_ZN4gpuc6detail16mark_kernel_onlyEv") {
       function.dropAllReferences();
-      ReturnInst::Create(module.getContext(), BasicBlock::Create(module.getContext(), "", &function));
+      ReturnInst::Create(module.getContext(),
+                         BasicBlock::Create(module.getContext(), "", &function));
     }
     const Marker marker = markerNamed(function.getName());
     if (marker == Marker::None)

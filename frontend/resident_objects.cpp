@@ -71,8 +71,9 @@ bool Lister::holdsContainers(QualType type) {
   if (type->isReferenceType() || record->isUnion() || !isOpen)
     return false;
   return !membersOf(*record).empty() ||
-         llvm::any_of(record->bases(),
-                      [&](const CXXBaseSpecifier &base) { return holdsContainers(base.getType()); });
+         llvm::any_of(record->bases(), [&](const CXXBaseSpecifier &base) {
+           return holdsContainers(base.getType());
+         });
 }
 
 CXXMethodDecl *Lister::counterOf(const FieldDecl &field) {
@@ -96,11 +97,12 @@ void Lister::writeBody(FunctionDecl &function) {
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
   if (!holdsContainers(type)) {
     DiagnosticsEngine &engine = context.getDiagnostics();
-    engine.Report(record ? record->getLocation() : where,
-                  engine.getCustomDiagID(
-                      DiagnosticsEngine::Error,
-                      "gpuc::resident finds no vector, span, view or buffer of flat elements in %0; "
-                      "name an array member itself, and list a pointer in gpuc::buffer_traits"))
+    engine.Report(
+        record ? record->getLocation() : where,
+        engine.getCustomDiagID(
+            DiagnosticsEngine::Error,
+            "gpuc::resident finds no vector, span, view or buffer of flat elements in %0; "
+            "name an array member itself, and list a pointer in gpuc::buffer_traits"))
         << type.getUnqualifiedType();
     return;
   }

@@ -62,6 +62,10 @@ void __gpuc_forget(const void *begin, std::size_t bytes) noexcept {
   orAbort([&] { shared().forget(begin, bytes); });
 }
 
+void __gpuc_wait() noexcept {
+  orAbort([] { shared().wait(); });
+}
+
 void __gpuc_touch_or_throw(const void *begin, std::size_t bytes, int writes) {
   const int saved = errno;
   shared().touch(begin, bytes, writes);

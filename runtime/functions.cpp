@@ -140,6 +140,11 @@ constinit const Functions ownFunctions{
     .deviceCount = paused<&Runtime::deviceCount>,
     .currentDevice = paused<&Runtime::currentDevice>,
     .setDevice = paused<&Runtime::setDevice, int>,
+    .wait =
+        [] {
+          const watch::Pause pause;
+          Runtime::thread().streams.waitQuietly();
+        },
 };
 
 } // namespace gpuc::runtime

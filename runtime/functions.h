@@ -39,6 +39,7 @@ struct Functions {
   decltype(&__gpuc_device_count) deviceCount;
   decltype(&__gpuc_current_device) currentDevice;
   decltype(&__gpuc_set_device) setDevice;
+  void (*wait)();
 };
 
 /// This copy's. It is complete before any constructor has run.

@@ -3,13 +3,11 @@
 // these names. They hold no state, so any library's copy of them will do.
 #include "bundler/deferral.h"
 
-#include <gpuc/detail/entry_points.hpp>
-#include <gpuc/error.hpp>
-
 #include <cerrno>
 #include <cstdio>
 #include <ext/stdio_filebuf.h>
 #include <ext/stdio_sync_filebuf.h>
+#include <ostream>
 #include <typeinfo>
 
 namespace {
@@ -77,13 +75,6 @@ void __gpuc_before_stream(std::ostream *stream) noexcept {
 }
 
 /// A deferred launch may return early, and the program must not be able to tell.
-void __gpuc_before_clock() noexcept {
-  try {
-    __gpuc_synchronize();
-  } catch (const gpuc::error &failure) {
-    std::fprintf(stderr, "gpuc: error: %s\n", failure.what());
-    std::abort();
-  }
-}
+void __gpuc_before_clock() noexcept { __gpuc_wait(); }
 }
 #pragma GCC visibility pop

@@ -98,6 +98,7 @@ void adopt(void *handle) {
   found.claim = [](const void *begin, std::size_t bytes, bool readOnly, detail::claim_kind) {
     return adopted.keep(begin, bytes, readOnly);
   };
+  found.wait = [] {};
   found.discard = found.release;
   found.openNative = [](const void *, std::size_t, detail::host_access,
                         detail::native_place *) -> void * { refuse("native access"); };

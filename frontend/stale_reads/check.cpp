@@ -103,7 +103,8 @@ void walkBody(Walk &walk, const FunctionDecl &function) {
 }
 
 /// In a method, a use is refused if it is wrong whichever constructor has made the object.
-std::vector<Finding> checkMethod(const CXXMethodDecl &method, CallGraph &graph, const KeptMembers &kept) {
+std::vector<Finding> checkMethod(const CXXMethodDecl &method, CallGraph &graph,
+                                 const KeptMembers &kept) {
   const CXXRecordDecl &record = *method.getParent();
   std::vector<const CXXConstructorDecl *> constructors = definedConstructors(record);
   if (constructors.empty())
@@ -130,7 +131,8 @@ std::vector<Finding> checkMethod(const CXXMethodDecl &method, CallGraph &graph, 
   return std::move(*common);
 }
 
-std::vector<Finding> checkFunction(const FunctionDecl &function, CallGraph &graph, const KeptMembers &kept) {
+std::vector<Finding> checkFunction(const FunctionDecl &function, CallGraph &graph,
+                                   const KeptMembers &kept) {
   Walk walk(function.getASTContext(), graph, kept);
   if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&function))
     walk.construct(*constructor);

@@ -113,8 +113,8 @@ void report(ASTContext &context, const Finding &finding) {
                                     "{0}.overwrite()",
                               claim.keeper->getName()));
   const std::string object = spell(claim.argument, context);
-  const std::string claimed = object == "*this" && !claim.member.empty() ? claim.member.substr(1)
-                                                                         : object + claim.member;
+  const std::string claimed =
+      object == "*this" && !claim.member.empty() ? claim.member.substr(1) : object + claim.member;
   // The fix names the one container that is used, which may be one of an array, or have been
   // swapped with the one that was claimed.
   const bool namesOwner = used.named && !used.alias &&

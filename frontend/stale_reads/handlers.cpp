@@ -37,8 +37,8 @@ public:
   }
   bool VisitCallExpr(const CallExpr *call) override {
     const auto *method = dyn_cast_or_null<CXXMethodDecl>(call->getDirectCallee());
-    callsUnknown |= !call->getDirectCallee() ||
-                    (method && method->isVirtual() && !isStandard(*method));
+    callsUnknown |=
+        !call->getDirectCallee() || (method && method->isVirtual() && !isStandard(*method));
     return true;
   }
 
@@ -115,11 +115,11 @@ bool catchesWithinResident(ASTContext &context, ArrayRef<const FunctionDecl *> f
       catchers.insert(function);
   }
   const auto catches = [&](const FunctionDecl *function) { return catchers.contains(function); };
-  return !catchers.empty() &&
-         (hasUnscopedResident(context, functions, scoped) ||
-          llvm::any_of(keepers, [&](const FunctionDecl *keeper) {
-            return catches(keeper) || llvm::any_of(Reach(keeper->getBody()).functions, catches);
-          }));
+  return !catchers.empty() && (hasUnscopedResident(context, functions, scoped) ||
+                               llvm::any_of(keepers, [&](const FunctionDecl *keeper) {
+                                 return catches(keeper) ||
+                                        llvm::any_of(Reach(keeper->getBody()).functions, catches);
+                               }));
 }
 
 } // namespace

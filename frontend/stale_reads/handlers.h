@@ -9,6 +9,7 @@ namespace gpuc::frontend {
 
 /// Makes `gpuc::detail::catches_within_resident` return true if that may be so. `functions` are all
 /// of the user's.
-void noteHandlers(clang::ASTContext &context, llvm::ArrayRef<const clang::FunctionDecl *> functions);
+void noteHandlers(clang::ASTContext &context,
+                  llvm::ArrayRef<const clang::FunctionDecl *> functions);
 
 } // namespace gpuc::frontend

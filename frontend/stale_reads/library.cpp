@@ -47,7 +47,9 @@ Shape shapeOf(QualType type) {
   if (!record || !record->getIdentifier() || !record->hasDefinition())
     return Shape::Plain;
   if (isIn(*record, "gpuc"))
-    return record->getName() == "view" ? Shape::View : isBuffer(type) ? Shape::Custom : Shape::Plain;
+    return record->getName() == "view" ? Shape::View
+           : isBuffer(type)            ? Shape::Custom
+                                       : Shape::Plain;
   if (isStandard(*record))
     return llvm::StringSwitch<Shape>(record->getName())
         .Case("array", Shape::Array)

@@ -59,8 +59,7 @@ TEST(Buffer, PartsViewsSwapsAndMoves) {
   now.write(gpuc::view(now, 3, 4).subview(gpuc::all, 1))[2] += 100;
   gpuc::buffer<int> moved = std::move(now);
   addTo(moved, 1);
-  EXPECT_TRUE(
-      holds(moved.read(), [](int k) { return k == 9 ? 123 : k < 8 ? 11 + k / 4 : 23; }));
+  EXPECT_TRUE(holds(moved.read(), [](int k) { return k == 9 ? 123 : k < 8 ? 11 + k / 4 : 23; }));
   EXPECT_TRUE(failsWith({"outside this buffer"}, [&] { return next.read(gpuc::view(moved))[0]; }));
 }
 

@@ -43,10 +43,10 @@ public:
   }
 
   /// A copy of a container, or of what an accessor lends.
-  template <class Container,
-            std::enable_if_t<std::is_same_v<const detail::element_of<const Container>, const T>,
-                             int> = 0,
-            class = decltype(std::size(std::declval<const Container &>()))>
+  template <
+      class Container,
+      std::enable_if_t<std::is_same_v<const detail::element_of<const Container>, const T>, int> = 0,
+      class = decltype(std::size(std::declval<const Container &>()))>
   explicit buffer(const Container &values) : buffer() {
     allocate(std::size(values));
     T *next = data_;
@@ -136,7 +136,8 @@ private:
     } else {
       const auto given = view(part);
       const std::size_t first = (reinterpret_cast<std::uintptr_t>(given.data()) -
-                                 reinterpret_cast<std::uintptr_t>(data_)) / sizeof(T);
+                                 reinterpret_cast<std::uintptr_t>(data_)) /
+                                sizeof(T);
       if (!given.empty() && (first > size_ || given.span() > size_ - first))
         detail::throw_error("gpuc::buffer: the view for an accessor lies outside this buffer");
       return given;
@@ -148,7 +149,8 @@ private:
   void *claim_ = nullptr;
 };
 
-template <class Container> buffer(const Container &) -> buffer<std::remove_const_t<detail::element_of<const Container>>>;
+template <class Container>
+buffer(const Container &) -> buffer<std::remove_const_t<detail::element_of<const Container>>>;
 
 } // inline namespace
 

@@ -6,6 +6,11 @@
 #error "<gpuc/gpuc.hpp> needs C++17 or later: compile with -std=c++17"
 #endif
 
+// `[[gpuc::device]]` means nothing to another compiler.
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 13
+#pragma GCC diagnostic ignored_attributes "gpuc::"
+#endif
+
 #include <gpuc/atomic.hpp>
 #include <gpuc/buffer.hpp>
 #include <gpuc/buffer_traits.hpp>

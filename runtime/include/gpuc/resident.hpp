@@ -54,7 +54,8 @@ inline namespace serial {
 #endif
 
 /// Keeps the elements of containers, or of all the containers in an object, on the device until it
-/// ends; then what kernels wrote comes back. In between, the host uses the elements only through `read`, `write` and `overwrite`.
+/// ends; then what kernels wrote comes back. In between, the host uses the elements only through
+/// `read`, `write` and `overwrite`.
 class resident {
 public:
   /// The last parameter gives each source file an instance of its own.
@@ -103,7 +104,8 @@ private:
       using element = detail::element_of<Data>;
       constexpr bool is_fixed = detail::is_fixed_array<std::remove_cv_t<Data>>;
       if constexpr (detail::holds_containers<element>()) {
-        static_assert(is_fixed, "nested vectors cannot be resident; use one vector and a gpuc::view");
+        static_assert(is_fixed,
+                      "nested vectors cannot be resident; use one vector and a gpuc::view");
         for (auto &inner : data)
           argument(inner);
       } else if constexpr (is_fixed && !std::is_trivially_destructible_v<element>) {
