@@ -1,19 +1,18 @@
 #include "runtime/gpu_transfers.h"
 
-#include "runtime/staging.h"
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace gpuc::runtime {
 namespace {
 
 constexpr std::size_t kibibyte = 1024, mebibyte = 1024 * kibibyte;
 
-/// CUDA sends up to this much along with its commands, and returns at once.
+/// Beyond this the driver is faster, since it starts the copy engine before it has all the bytes.
 constexpr std::size_t largestUnawaitedUpload = 64 * kibibyte;
-constexpr std::size_t outboxBytes = 512 * kibibyte;
+constexpr std::size_t copyAlignment = 64;
 /// Below this, waking the threads costs as much as they save.
 constexpr std::size_t smallestStagedCopy = 4 * mebibyte;
 /// A smaller copy is done sooner by the driver than after another stream's turn at the staging.
@@ -147,16 +146,21 @@ bool Transfers::stage(Lane lane, void *to, const void *from, const void *host, s
   return true;
 }
 
+std::byte *Transfers::takeSlot() {
+  if (!slot)
+    slot.emplace(*card.driver);
+  return slot->memory;
+}
+
 void Transfers::upload(void *device, const void *host, std::size_t bytes) {
   if (bytes == 0)
     return;
-  if (bytes <= largestUnawaitedUpload) {
-    if (!outbox)
-      outbox = std::make_unique_for_overwrite<std::byte[]>(outboxBytes);
-    if (bytes > outboxBytes - outboxUsed)
-      stream.synchronize();
-    const void *kept = std::memcpy(&outbox[outboxUsed], host, bytes);
-    outboxUsed += bytes;
+  const bool isSmall = bytes <= largestUnawaitedUpload;
+  if (isSmall && bytes > PinnedSlot::bytes - slotUsed)
+    stream.synchronize();
+  if (std::byte *pinned = isSmall ? takeSlot() : nullptr) {
+    const void *kept = std::memcpy(pinned + slotUsed, host, bytes);
+    slotUsed += (bytes + copyAlignment - 1) / copyAlignment * copyAlignment;
     card.driver->upload(device, kept, bytes, stream.nativeStream());
   } else if (bytes < smallestStagedCopy || !stage(&Job::upload, device, host, host, bytes)) {
     card.driver->upload(device, host, bytes, stream.nativeStream());
@@ -165,18 +169,16 @@ void Transfers::upload(void *device, const void *host, std::size_t bytes) {
 }
 
 void Transfers::download(void *host, const void *device, std::size_t bytes) {
-  const auto fetch = [&](void *to) {
-    card.driver->download(to, device, bytes, stream.nativeStream());
-    stream.synchronize();
-  };
-  if (bytes <= PinnedSlot::bytes) {
-    const PinnedSlot slot(*card.driver);
-    fetch(slot.memory ? slot.memory : host);
-    if (slot.memory)
-      std::memcpy(host, slot.memory, bytes);
-  } else if (bytes < smallestStagedCopy || !stage(&Job::download, host, device, host, bytes)) {
-    fetch(host);
-  }
+  if (bytes >= smallestStagedCopy && stage(&Job::download, host, device, host, bytes))
+    return;
+  // The uploads in the slot come earlier in the stream, so they are done with it by then.
+  std::byte *pinned = bytes <= PinnedSlot::bytes ? takeSlot() : nullptr;
+  card.driver->download(pinned ? pinned : host, device, bytes, stream.nativeStream());
+  // The wait would give the slot back before its bytes have been read.
+  const std::optional<PinnedSlot> held = std::exchange(slot, std::nullopt);
+  stream.synchronize();
+  if (pinned)
+    std::memcpy(host, pinned, bytes);
 }
 
 } // namespace gpuc::runtime

@@ -8,6 +8,7 @@
 
 #include "runtime/device.h"
 #include "runtime/gpu_card.h"
+#include "runtime/staging.h"
 
 namespace gpuc::runtime {
 
@@ -19,20 +20,25 @@ public:
   void upload(void *device, const void *host, std::size_t bytes);
   void download(void *host, const void *device, std::size_t bytes);
   /// To be called whenever the stream has been waited for.
-  void noteIdle() { outboxUsed = 0; }
+  void noteIdle() {
+    slot.reset();
+    slotUsed = 0;
+  }
 
 private:
   class Job;
   using Lane = void (Job::*)(std::size_t lane);
 
+  /// Null if there is none to be had.
+  std::byte *takeSlot();
   /// False if the copy is better left to the driver.
   bool stage(Lane lane, void *to, const void *from, const void *host, std::size_t bytes);
 
   Device &stream;
   GpuCard &card;
   /// Holds small uploads until the next wait, so that they need none of their own.
-  std::unique_ptr<std::byte[]> outbox;
-  std::size_t outboxUsed = 0;
+  std::optional<PinnedSlot> slot;
+  std::size_t slotUsed = 0;
   /// For each chunk, the end of the last copy to or from it.
   std::vector<GpuCard::Handle> events;
 };

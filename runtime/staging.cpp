@@ -16,13 +16,13 @@ constexpr std::size_t fewestLanes = 2;
 constexpr std::size_t bytesThatPayForLane = std::size_t{32} << 20;
 
 struct Slot {
-  std::mutex mutex;
+  std::atomic<bool> isTaken = false;
   bool hasAsked = false;
   void *memory = nullptr;
 };
 
 PerProcess<Staging> staging;
-PerProcess<std::array<Slot, 8>> slots;
+PerProcess<std::array<Slot, PinnedSlot::count>> slots;
 
 unsigned laneCount() { return std::min<unsigned>(Staging::mostLanes, cpuThreadCount()); }
 
@@ -46,13 +46,13 @@ std::size_t Staging::provide(GpuDriver &driver, std::size_t wanted, std::size_t 
 
 PinnedSlot::PinnedSlot(GpuDriver &driver) {
   for (Slot &slot : slots.get()) {
-    lock = std::unique_lock(slot.mutex, std::try_to_lock);
-    if (!lock)
+    if (slot.isTaken.exchange(true, std::memory_order_acquire))
       continue;
+    isTaken.reset(&slot.isTaken);
     if (!slot.hasAsked)
       slot.memory = driver.allocatePinned(bytes);
     slot.hasAsked = true;
-    memory = slot.memory;
+    memory = static_cast<std::byte *>(slot.memory);
     return;
   }
 }

@@ -35,18 +35,25 @@ private:
   std::size_t bytesCopied = 0;
 };
 
-/// For one small copy: one of a few blocks, for as long as this object lives.
+/// For small copies: one of a few blocks, for as long as this object lives.
 class PinnedSlot {
 public:
-  static constexpr std::size_t bytes = std::size_t{256} << 10;
+  static constexpr std::size_t bytes = std::size_t{1} << 20;
+  static constexpr std::size_t count = 8;
 
   explicit PinnedSlot(GpuDriver &driver);
 
   /// Null if all are taken, or if nothing can be pinned.
-  void *memory = nullptr;
+  std::byte *memory = nullptr;
 
 private:
-  std::unique_lock<std::mutex> lock;
+  /// Not a mutex, since another thread may be the one to give the block back.
+  struct GiveBack {
+    void operator()(std::atomic<bool> *flag) const {
+      flag->store(false, std::memory_order_release);
+    }
+  };
+  std::unique_ptr<std::atomic<bool>, GiveBack> isTaken;
 };
 
 /// As `memcpy`, but past the caches, which saves reading the destination first.

@@ -73,6 +73,21 @@ TEST_F(Transfers, KeepManySmallUploadsApartWithoutWaits) {
   EXPECT_TRUE(host == wanted);
 }
 
+TEST_F(Transfers, ServeMoreStreamsThanThereAreSlots) {
+  constexpr std::size_t count = 2 * PinnedSlot::count;
+  const Bytes wanted = randomBytes(count, 1);
+  unsigned char *block = allocate(count);
+  std::array<std::unique_ptr<Device>, count> streams;
+  for (std::size_t k = 0; k < count; ++k) {
+    streams[k] = sibling();
+    streams[k]->upload(block + k, &wanted[k], 1);
+  }
+  Bytes found(count);
+  for (std::size_t k = count; k-- > 0;)
+    streams[k]->download(&found[k], block + k, 1);
+  EXPECT_EQ(found, wanted);
+}
+
 TEST_F(Transfers, ShareBoundedStagingAmongSiblings) {
   warmUp();
   std::vector<std::jthread> threads;
@@ -87,7 +102,7 @@ TEST_F(Transfers, ShareBoundedStagingAmongSiblings) {
   if (mockCount) {
     EXPECT_GE(mockCount("pinned_bytes"), 4 * Staging::chunkBytes);
     EXPECT_LE(mockCount("pinned_bytes"),
-              2 * Staging::mostLanes * Staging::chunkBytes + 2 * mebibyte);
+              2 * Staging::mostLanes * Staging::chunkBytes + PinnedSlot::count * PinnedSlot::bytes);
   }
 }
 
