@@ -143,16 +143,14 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
       });
     } while (ran.isTurnedAway);
     thread.deferred.noteLaunch();
+    if (!ran.wasRepeat)
+      refuseSecondRuntime(stream->card);
     if (ran.hasWaited)
       stream->waitForFailures();
   } catch (const error &failure) {
     throw blame(locationOf(kernel), failure);
   }
 
-  if (!ran.wasRepeat && !stream->card.worksInPlace && !hasWarnedOfSecond)
-    if (const std::string second = findSecondRuntime();
-        !second.empty() && !hasWarnedOfSecond.exchange(true))
-      std::fprintf(stderr, "gpuc: warning: %s\n", second.c_str());
   if (!ran.hasWaited)
     return;
   try {
@@ -185,9 +183,9 @@ void Runtime::synchronize() {
   own.throwFailure();
 }
 
-std::string Runtime::findSecondRuntime() {
-  if (isExiting)
-    return "";
+void Runtime::refuseSecondRuntime(const Card &card) {
+  if (card.worksInPlace || isExiting)
+    return;
   const std::string library = findUnsharedRuntime([](Range image) {
     Runtime &self = get();
     const std::lock_guard lock(self.registry);
@@ -195,16 +193,9 @@ std::string Runtime::findSecondRuntime() {
       return bundle && image.contains(Range::of(bundle->record, 1));
     });
   });
-  return library.empty() ? library
-                         : library + " holds an older runtime of gpuc, which cannot share "
-                                     "resident data with this one; link it again with this gpuc";
-}
-
-void Runtime::refuseSecondRuntime(const Card &card) {
-  if (card.worksInPlace)
-    return;
-  if (const std::string second = findSecondRuntime(); !second.empty())
-    throw error(second);
+  if (!library.empty())
+    throw error(library + " holds an older runtime of gpuc, which cannot share resident data with "
+                          "this one; link it again with this gpuc");
 }
 
 } // namespace gpuc::runtime
