@@ -173,6 +173,9 @@ void release(HostThread &thread, Lease *claim) {
     if (isNested && isLoan)
       return;
   }
+  // The header drops what is thrown while another exception is on its way, so a failure must wait.
+  if (std::uncaught_exceptions() != 0)
+    return;
   thread.streams.waitForFailures();
   thread.throwFailure();
 }
