@@ -253,7 +253,7 @@ void streams() {
 [[gnu::noinline]] void allocateTooMuch(Vector &u, char *&kept) {
   for (int step = 0; step < opaque(4); ++step) {
     launch(u);
-    kept = new char[std::size_t{1} << 20 * step];
+    kept = new char[step < 2 ? 1 : std::size_t{1} << 60];
   }
 }
 [[gnu::noinline]] void writeTooMuch(Vector &u, std::ostream &stream) {

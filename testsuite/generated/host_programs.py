@@ -16,7 +16,7 @@ ON_HOST = (
     *("peek", "peek", "poke", "poke", "scale", "backwards", "columns", "sift", "chase"),
     *("seek", "duplicate", "clear", "compare", "order", "byValue"),
 )
-THROWING = ("toss", "fail")
+THROWING = ("toss", "toss", "fail")
 ELSEWHERE = ("add", "total", "scale", "peek", "toss")
 
 Lines = list[str]
@@ -102,12 +102,12 @@ class ProgramMaker:
             (1, self.own_memory),
             (3 * scope.in_try * hosts, self.throwing),
             (1 * (scope.in_loop or first), self.leave),
-            (0.7 * first * hosts, self.output),
+            (1 * first * hosts, self.output),
             (1 * bool(scope.resident), self.accessor),
             (1.5 * nests, self.loop),
             (1.5 * nests, self.branch),
             (1 * nests * hosts, self.alias),
-            (1 * nests, self.try_block),
+            (1.5 * nests, self.try_block),
             (1 * nests * hosts, self.resident),
             (1.5 * self.barriers * nests * first * (not scope.resident), self.threads),
             (1.5 * self.barriers * first * hosts, self.hand_over),
@@ -135,7 +135,7 @@ class ProgramMaker:
         return f"{self.part(y, scope)}, {self.part(self.random.choice(others), scope)}, {k}"
 
     def call(self, step: str, arguments: str) -> Lines:
-        ways = {step: 3.0, f"outlined<{step}>": 3.0, f"disguise({step})": self.barriers}
+        ways = {step: 3.0, f"outlined<{step}>": 3.0, f"pointerTo<{step}>": self.barriers}
         if step in ELSEWHERE:
             ways[f"{step}Elsewhere"] = 2 * self.barriers
         callee = self.random.choices(list(ways), list(ways.values()))[0]
@@ -152,11 +152,22 @@ class ProgramMaker:
             return self.launch(scope)
         return self.call(self.random.choice(MIXED), self.arguments(scope, scope.on_host()))
 
+    def on_host(self, scope: Scope, use: Callable[[str], Lines]) -> Lines:
+        """Half of the time, between launches that leave the very data on the device."""
+        names = scope.on_host()
+        if self.random.random() < 0.5:
+            return use(self.arguments(scope, names))
+        names = self.random.sample(names, min(2, len(names)))
+        before = [f"outlined<paint>({name}, {name}, s);" for name in names]
+        return [*before, *use(self.arguments(scope, names)), *self.launch(scope)]
+
     def host_step(self, scope: Scope) -> Lines:
-        return self.call(self.random.choice(ON_HOST), self.arguments(scope, scope.on_host()))
+        step = self.random.choice(ON_HOST)
+        return self.on_host(scope, lambda arguments: self.call(step, arguments))
 
     def throwing(self, scope: Scope) -> Lines:
-        return self.call(self.random.choice(THROWING), self.arguments(scope, scope.on_host()))
+        step = self.random.choice(THROWING)
+        return self.on_host(scope, lambda arguments: self.call(step, arguments))
 
     def element(self, scope: Scope) -> Lines:
         name = self.random.choice(scope.on_host())
@@ -220,7 +231,8 @@ class ProgramMaker:
         if self.random.random() < 0.6 or scope.resident:
             return self.call("show", self.arguments(scope, scope.on_host()))
         self.spied = self.spied or self.random.choice(VECTORS)
-        return ["*spy << s % 100;", "s += seen;"]
+        before = f"outlined<paint>({self.spied}, {self.spied}, s);"
+        return [before, "*spy << s % 100;", "s += seen;", *self.launch(scope)]
 
     def loop(self, scope: Scope) -> Lines:
         inner = replace(scope, depth=scope.depth + 1, in_loop=True)
@@ -253,7 +265,8 @@ class ProgramMaker:
         inner = replace(scope, depth=scope.depth + 1, in_try=True)
         body = self.launch(inner) + self.block(inner, 3)
         body += self.throwing(inner) if inner.on_host() else []
-        handler = self.block(replace(scope, depth=3), 2)
+        handler = [f"s += {name}[4];" for name in scope.on_host()]
+        handler += self.block(replace(scope, depth=3), 1)
         return [
             *("try {", *indent(body), "} catch (const Thrown &thrown) {"),
             *indent(["s += thrown.value;", *handler]),
@@ -287,7 +300,7 @@ class ProgramMaker:
     def hand_over(self, scope: Scope) -> Lines:
         self.uses_worker = True
         step = self.random.choice(("add", "total", "scale", "backwards"))
-        return [f"s += worker.run({step}, {self.arguments(scope, scope.on_host())});"]
+        return self.on_host(scope, lambda arguments: [f"s += worker.run({step}, {arguments});"])
 
 
 def source(seed: int, numbers: Iterable[int]) -> str:

@@ -42,6 +42,7 @@ struct Thrown {
   return 2;
 }
 
+/// It does not use `x`.
 [[gnu::always_inline]] inline Word paint(Span y, Span, Word k) {
   gpuc::parallel_for(y.size(), [&](std::size_t i) { y[i] = k + 7 * Word(i); });
   return 3;
@@ -192,6 +193,9 @@ template <Step &Callee> [[gnu::noinline]] Word outlined(Span y, Span x, Word k) 
   return Callee(y, x, k);
 }
 
+/// Another file might change it.
+template <Step &Callee> inline Step *pointerTo = Callee;
+
 /// At least four elements, from a vector of at least eight.
 inline Span slice(Span all, std::size_t first, std::size_t most) {
   const Span rest = all.subspan(first % (all.size() - 4));
@@ -203,7 +207,6 @@ inline Span slice(Span all, std::size_t first, std::size_t most) {
 Vector makeVector(std::size_t size, Word seed);
 Word hashOf(Span words);
 Span disguise(Span words);
-Step *disguise(Step *step);
 /// The other file's own copies of `add`, `total`, `scale`, `peek` and `toss`.
 Step addElsewhere, totalElsewhere, scaleElsewhere, peekElsewhere, tossElsewhere;
 /// Runs the two in threads of their own. Neither may throw.
@@ -227,9 +230,8 @@ public:
     task = {step, y, x, k};
     state.store(State::Busy, std::memory_order_release);
     // A call would bring the data back, and hide a store that does not.
-    for (int spin = 0; state.load(std::memory_order_acquire) == State::Busy; ++spin)
-      if (spin > 200'000)
-        std::this_thread::yield();
+    while (state.load(std::memory_order_acquire) == State::Busy)
+      ;
     return task.k;
   }
 

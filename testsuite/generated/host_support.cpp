@@ -38,7 +38,6 @@ Word hashOf(Span words) {
 }
 
 Span disguise(Span words) { return words; }
-Step *disguise(Step *step) { return step; }
 
 Word addElsewhere(Span y, Span x, Word k) { return add(y, x, k) + blur(y, x, k); }
 Word totalElsewhere(Span y, Span x, Word k) { return total(y, x, k); }
