@@ -14,7 +14,7 @@ if(GPUC_NVCC)
 endif()
 if(GPUC_NVCC AND GPUC_CUDART)
   set(has_cuda true)
-  foreach(name IN ITEMS stream transfers)
+  foreach(name IN ITEMS loops stream transfers)
     set(cuda_${name} ${CMAKE_CURRENT_BINARY_DIR}/cuda_${name}.o)
     # The same cards as gpuc's default targets.
     add_custom_command(
@@ -74,5 +74,13 @@ gpuc_add_program(
   LINK ${cuda_transfers} ${cuda_libraries} -s)
 add_custom_command(OUTPUT ${bin_dir}/transfers APPEND DEPENDS ${cuda_transfers})
 
+gpuc_add_program(
+  loops
+  SOURCES loops.cpp gpuc_loops.cpp timing.cpp
+  OUTPUT ${bin_dir}/loops
+  FLAGS -O3 -DPERF_HAS_CUDA=${has_cuda}
+  LINK ${cuda_loops} ${cuda_libraries} -s)
+add_custom_command(OUTPUT ${bin_dir}/loops APPEND DEPENDS ${cuda_loops})
+
 add_custom_target(perf)
-add_dependencies(perf stream_program safety_program transfers_program)
+add_dependencies(perf stream_program safety_program transfers_program loops_program)
