@@ -56,5 +56,11 @@ void __gpuc_wait() noexcept;
 /// no automatic copies, and what its deferred kernels have written is unspecified.
 void __gpuc_touch_or_throw(const void *begin, std::size_t bytes, int writes);
 void __gpuc_flush_or_throw();
+
+/// Between these two, the caller does nothing that it could see after an exception, so a deferred
+/// launch may leave its failure to the next launch, or to the end. Whichever throws it has flushed
+/// and has ended the chain, and no kernel has written anything since the one that failed.
+void __gpuc_begin_chain() noexcept;
+void __gpuc_end_chain();
 }
 #pragma GCC visibility pop

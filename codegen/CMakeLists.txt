@@ -8,8 +8,10 @@ add_library(
   boundary.cpp
   checks.cpp
   coarsen.cpp
+  deferral/chains.cpp
   deferral/deferral.cpp
   deferral/effects.cpp
+  deferral/foresight.cpp
   deferral/host_loops.cpp
   deferral/last_launch.cpp
   deferral/library_calls.cpp

@@ -58,6 +58,9 @@ void __gpuc_flush() noexcept {
   orAbort([] { shared().flush(); });
 }
 
+void __gpuc_begin_chain() noexcept { shared().beginChain(); }
+void __gpuc_end_chain() { shared().endChain(); }
+
 void __gpuc_forget(const void *begin, std::size_t bytes) noexcept {
   orAbort([&] { shared().forget(begin, bytes); });
 }

@@ -145,6 +145,18 @@ constinit const Functions ownFunctions{
           const watch::Pause pause;
           Runtime::thread().streams.waitQuietly();
         },
+    // A thread's first launch does without.
+    .beginChain =
+        [] {
+          if (currentThread)
+            currentThread->isChained = true;
+        },
+    .endChain =
+        [] {
+          const watch::Pause pause;
+          if (HostThread *own = currentThread)
+            flushingOnFailure(*own, [&] { own->endChain(); });
+        },
 };
 
 } // namespace gpuc::runtime

@@ -40,6 +40,8 @@ struct Functions {
   decltype(&__gpuc_current_device) currentDevice;
   decltype(&__gpuc_set_device) setDevice;
   void (*wait)();
+  void (*beginChain)();
+  void (*endChain)();
 };
 
 /// This copy's. It is complete before any constructor has run.

@@ -1,5 +1,7 @@
 #include "runtime/host_thread.h"
 
+#include <utility>
+
 namespace gpuc::runtime {
 
 void Orphans::add(const error &failure) {
@@ -26,6 +28,28 @@ void HostThread::throwFailure() {
     failure = orphans.take();
   if (failure)
     throw error(*failure);
+}
+
+void HostThread::endChain() {
+  isChained = false;
+  if (Stream *stream = std::exchange(unanswered, nullptr)) {
+    stream->waitForFailures();
+    throwFailure();
+  }
+}
+
+std::optional<error> HostThread::failureBefore(const Stream &stream,
+                                               const bundler::Descriptor &kernel) {
+  // A length from a trait's function may come from what the failed kernel has left.
+  const auto onlyReads = [](const bundler::Object &object) {
+    return object.extent.kind != bundler::Extent::Kind::Function &&
+           std::ranges::none_of(object.pieces, bundler::isWritten, &bundler::Piece::direction);
+  };
+  if (!unanswered || (unanswered == &stream && !stream.isIdle() && kernel.valueBytes != 0 &&
+                      !kernel.prints && std::ranges::all_of(kernel.objects, onlyReads)))
+    return std::nullopt;
+  unanswered->waitForFailures();
+  return std::exchange(unanswered, nullptr)->takeFailure();
 }
 
 } // namespace gpuc::runtime

@@ -43,6 +43,10 @@ struct HostThread {
 
   /// Throws the failure of a launch that had returned early, if a wait has found one.
   void throwFailure();
+  /// Waits for `unanswered`, and throws its failure.
+  void endChain();
+  /// The failure of `unanswered`, unless the kernel can run behind it without harm.
+  std::optional<error> failureBefore(const Stream &stream, const bundler::Descriptor &kernel);
 
   Residency &residency;
   Orphans &orphans;
@@ -51,12 +55,33 @@ struct HostThread {
   /// Null until the thread first needs a device.
   Card *card = nullptr;
   int deviceNumber = 0;
+  /// See `__gpuc_begin_chain`.
+  bool isChained = false;
+  /// Where a launch of the chain has returned without knowing whether it fails.
+  Stream *unanswered = nullptr;
   Streams streams;
   Deferred deferred{residency, streams};
   Launcher launcher{residency, streams, deferred};
   /// By the card's index, and then by the bundle's slot.
   std::vector<std::vector<Binding>> bindings;
 };
+
+/// No exception leaves the runtime with data deferred.
+template <class Call> void flushingOnFailure(HostThread &thread, Call call) {
+  try {
+    call();
+  } catch (const error &failure) {
+    try {
+      thread.deferred.flush();
+    } catch (const error &loss) {
+      throw error(failure.what() + ("; and " + std::string(loss.what())), failure.code());
+    }
+    throw;
+  } catch (...) {
+    thread.deferred.flush();
+    throw;
+  }
+}
 
 /// Other threads' launches may be what fills the device, so `call` gets a second try without them.
 template <class Call> auto retryingAlone(Call call) {

@@ -96,8 +96,9 @@ void Launcher::prepareStart() {
   next.variant = isFast ? bundler::Variant::Fast : bundler::Variant::General;
 
   next.isResident = true;
-  next.failsLate = card->isGpu && !moves.empty();
+  next.canChain = next.failsLate = card->isGpu && !moves.empty();
   for (const Group &group : groups) {
+    next.canChain &= group.temporary == nullptr;
     if (group.reach.empty())
       continue;
     next.isResident &= group.copy && group.isClaimed;
@@ -113,9 +114,13 @@ Launcher::Result Launcher::start(Reservation &reservation, History::Start &prepa
   launch.variant = prepared.variant;
   launch.checksAll = prepared.checksAll;
   launch.parameters = prepared.parameters.data();
-  const bool failsLate = prepared.failsLate && launch.answers() && launch.canStartEarly();
+  const bool couldFailLate = launch.answers() && launch.canStartEarly();
   Result result;
-  result.hasWaited = !prepared.isResident || launch.result || (launch.answers() && !failsLate);
+  result.isUnanswered =
+      couldFailLate && !prepared.failsLate && request->isChained && prepared.canChain;
+  const bool failsLate = (couldFailLate && prepared.failsLate) || result.isUnanswered;
+  result.hasWaited = !result.isUnanswered &&
+                     (!prepared.isResident || launch.result || (launch.answers() && !failsLate));
   for (;;) {
     try {
       reservation.unlocked([&] {

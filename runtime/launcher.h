@@ -17,6 +17,8 @@ struct History {
     /// Whether all its buffers are resident, and whether it may then fail after it has returned.
     bool isResident = false;
     bool failsLate = false;
+    /// Whether it could in a chain, since nothing is copied back after it.
+    bool canChain = false;
     std::size_t footprintBytes = 0;
   };
   /// A launch that moved nothing and left the residency table as it was. While the table stays so,
@@ -48,11 +50,14 @@ public:
     const bundler::CountFunction *countFunctions;
     History &history;
     bool defers;
+    bool isChained;
     /// Whether other threads' operations must end first.
     bool isAlone = false;
   };
   struct Result {
     Outcome outcome;
+    /// Whether only its chain has let it return before its failure is known.
+    bool isUnanswered = false;
     /// Whether it is a call that waits, and so throws the failures of earlier launches.
     bool hasWaited = false;
     /// Whether the process has begun to exit, so that the CPU must run the kernel.

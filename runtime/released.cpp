@@ -24,10 +24,7 @@ struct Library {
 std::vector<Library> loadedLibraries() {
   std::vector<Library> all;
   findLibrary([&](const dl_phdr_info &library) {
-    // A linker script may have discarded this library's own note.
-    const Range image = imageOf(library);
-    all.push_back({library.dlpi_name, image,
-                   notedAddress(library) || image.contains(Range::of(&ownFunctions, 1))});
+    all.push_back({library.dlpi_name, imageOf(library), notedAddress(library) != nullptr});
     return false;
   });
   return all;
@@ -102,6 +99,8 @@ void adopt(void *handle) {
     return adopted.keep(begin, bytes, readOnly);
   };
   found.wait = [] {};
+  found.beginChain = [] {};
+  found.endChain = [] {};
   found.discard = found.release;
   found.openNative = [](const void *, std::size_t, detail::host_access,
                         detail::native_place *) -> void * { refuse("native access"); };

@@ -90,19 +90,15 @@ HostThread::Binding &Runtime::bind(HostThread &thread, const bundler::KernelReco
 void Runtime::launch(const bundler::KernelRecord &kernel, const void *closure, const range *axes,
                      void *result, bool defers) {
   HostThread &own = thread();
-  try {
-    launchOn(own, kernel, closure, axes, result, defers);
-  } catch (const error &failure) {
+  flushingOnFailure(own, [&] {
     try {
-      own.deferred.flush();
-    } catch (const error &loss) {
-      throw error(failure.what() + ("; and " + std::string(loss.what())), failure.code());
+      launchOn(own, kernel, closure, axes, result, defers);
+    } catch (...) {
+      // An earlier failure comes first.
+      own.endChain();
+      throw;
     }
-    throw;
-  } catch (...) {
-    own.deferred.flush();
-    throw;
-  }
+  });
 }
 
 void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, const void *closure,
@@ -110,6 +106,7 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
   Launcher::Result ran;
   const Kernel *loaded = nullptr;
   Stream *stream = nullptr;
+  std::optional<error> earlier;
   try {
     if (!defers || thread.deferred.isCrowded())
       thread.deferred.flush();
@@ -117,6 +114,9 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
       HostThread::Binding &binding = bind(thread, kernel);
       loaded = &binding.module->kernels[kernel.index];
       stream = binding.stream;
+      earlier = thread.failureBefore(*stream, *loaded->descriptor);
+      if (earlier)
+        break;
       Launch launch;
       launch.program = binding.module->program.get();
       launch.kernel = kernel.index;
@@ -136,21 +136,28 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
                                 closure,
                                 kernel.bundle->countFunctions,
                                 binding.histories[kernel.index],
-                                defers};
+                                defers,
+                                defers && thread.isChained};
       ran = retryingAlone([&](bool isAlone) {
         request.isAlone = isAlone;
         return thread.launcher.run(request);
       });
     } while (ran.isTurnedAway);
     thread.deferred.noteLaunch();
-    if (!ran.wasRepeat)
-      refuseSecondRuntime(stream->card);
     if (ran.hasWaited)
       stream->waitForFailures();
   } catch (const error &failure) {
     throw blame(locationOf(kernel), failure);
   }
+  if (earlier)
+    throw error(*earlier);
+  if (ran.isUnanswered)
+    thread.unanswered = stream;
 
+  if (!ran.wasRepeat && !stream->card.worksInPlace && !hasWarnedOfSecond)
+    if (const std::string second = findSecondRuntime();
+        !second.empty() && !hasWarnedOfSecond.exchange(true))
+      std::fprintf(stderr, "gpuc: warning: %s\n", second.c_str());
   if (!ran.hasWaited)
     return;
   try {
@@ -164,6 +171,7 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
 }
 
 void Runtime::refuse(const bundler::KernelRecord &kernel, const char *cause) {
+  thread().endChain();
   throw blame(locationOf(kernel), error(cause));
 }
 
@@ -183,9 +191,9 @@ void Runtime::synchronize() {
   own.throwFailure();
 }
 
-void Runtime::refuseSecondRuntime(const Card &card) {
-  if (card.worksInPlace || isExiting)
-    return;
+std::string Runtime::findSecondRuntime() {
+  if (isExiting)
+    return "";
   const std::string library = findUnsharedRuntime([](Range image) {
     Runtime &self = get();
     const std::lock_guard lock(self.registry);
@@ -193,9 +201,16 @@ void Runtime::refuseSecondRuntime(const Card &card) {
       return bundle && image.contains(Range::of(bundle->record, 1));
     });
   });
-  if (!library.empty())
-    throw error(library + " holds an older runtime of gpuc, which cannot share resident data with "
-                          "this one; link it again with this gpuc");
+  return library.empty() ? library
+                         : library + " holds an older runtime of gpuc, which cannot share "
+                                     "resident data with this one; link it again with this gpuc";
+}
+
+void Runtime::refuseSecondRuntime(const Card &card) {
+  if (card.worksInPlace)
+    return;
+  if (const std::string second = findSecondRuntime(); !second.empty())
+    throw error(second);
 }
 
 } // namespace gpuc::runtime

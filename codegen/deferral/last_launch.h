@@ -9,8 +9,7 @@
 
 namespace gpuc::codegen::deferral {
 
-/// The instructions that compute the answer, which are in no block yet. The last is an `i1` that is
-/// true only if the region ends before another launch. None if that cannot be foreseen.
+/// As `Foresight::finish`. The answer is true only if the region ends before another launch.
 llvm::SmallVector<llvm::Instruction *> foreseeEnd(llvm::CallBase &launch, const Region &region);
 
 } // namespace gpuc::codegen::deferral

@@ -1,5 +1,7 @@
 #include "codegen/deferral/regions.h"
 
+#include "codegen/deferral/chains.h"
+
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/CallGraph.h>
 #include <llvm/IR/InlineAsm.h>
@@ -113,6 +115,7 @@ public:
       summary.takes = isWanted(function.getEntryBlock());
     }
     findWanted(true);
+    summary.onlyLaunches = summary.launches && onlyLaunches(function, summaries);
     summary.leaves = summary.launches && reachesEnd(false);
     // With `leaves`, this may be true without such a way. That only makes a region larger.
     summary.passes = isWanted(function.getEntryBlock()) && reachesEnd(true);

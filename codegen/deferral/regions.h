@@ -23,6 +23,8 @@ struct Summary {
   bool passes = false;
   /// Whether it launches at all.
   bool launches = false;
+  /// Whether that is all that it does. See chains.h.
+  bool onlyLaunches = false;
 
   bool operator==(const Summary &) const = default;
 };

@@ -1,5 +1,6 @@
 #include "codegen/deferral/rewrite.h"
 
+#include "codegen/deferral/chains.h"
 #include "codegen/deferral/host_loops.h"
 #include "codegen/deferral/last_launch.h"
 #include "codegen/deferral/runtime_interface.h"
@@ -74,6 +75,13 @@ Instruction *pointAfter(CallBase &call) {
   return SplitBlockPredecessors(invoke->getNormalDest(), invoke->getParent(), "")->getTerminator();
 }
 
+/// Inserts what `Foresight` has made, and returns a point that is reached if its answer is true.
+Instruction *branchOn(ArrayRef<Instruction *> foreseen, Instruction *before) {
+  for (Instruction *instruction : foreseen)
+    instruction->insertBefore(before->getIterator());
+  return SplitBlockAndInsertIfThen(foreseen.back(), before, false);
+}
+
 /// Whether an exception from right beside `call` would find the cleanups that it needs.
 bool lendsLandingPad(const CallBase &call) {
   const Function *callee = call.getCalledFunction();
@@ -98,8 +106,8 @@ CallBase *firstThrowingCall(BasicBlock &block) {
 
 class Rewriter {
 public:
-  Rewriter(Function &host, Role role, const Summaries &summaries)
-      : function(host), loops(host), region(host, role, summaries), runtime(host) {}
+  Rewriter(Function &host, Role role, const Summaries &known)
+      : function(host), summaries(known), loops(host), region(host, role, known), runtime(host) {}
 
   /// `plain` does the same as the function when nothing is deferred.
   void receiveDeferredData(Function *plain) {
@@ -124,6 +132,7 @@ public:
       if (auto *call = dyn_cast<CallBase>(member.instruction);
           region.launches.contains(call) && member.isLeft && lendsLandingPad(*call))
         foreseenEnds[call] = foreseeEnd(*call, region);
+    const SmallVector<Chain> chains = findChains();
 
     // From here on blocks are split, so all that is known by its block comes first.
     SmallVector<std::pair<Instruction *, CallBase *>> flushes;
@@ -140,12 +149,27 @@ public:
     for (const Region::Member &member : region.members)
       if (auto *call = dyn_cast<CallBase>(member.instruction))
         rewriteCall(*call, member, twins);
+    for (const Chain &chain : chains) {
+      runtime.beginChain(chain.first);
+      if (!chain.breaks.empty())
+        runtime.endChain(branchOn(chain.breaks, pointAfter(*chain.first)), *chain.first);
+      runtime.endChain(pointAfter(*chain.last), *chain.last);
+    }
     for (const Touch &touch : touches)
       runtime.touch(touch);
     runtime.finish();
   }
 
 private:
+  [[nodiscard]] SmallVector<Chain> findChains() const {
+    SmallVector<Chain> chains;
+    for (const Region::Member &member : region.members)
+      if (auto *first = dyn_cast<CallBase>(member.instruction); first && member.isLeft)
+        if (std::optional<Chain> chain = chainFrom(*first, summaries))
+          chains.push_back(std::move(*chain));
+    return chains;
+  }
+
   void rewriteCall(CallBase &call, const Region::Member &member, const Twins &twins) {
     const Effect &effect = member.effect;
     if (effect.kind == Effect::Kind::Launch)
@@ -165,11 +189,8 @@ private:
   void continueAfter(CallBase &launch) {
     Instruction *point = pointAfter(launch);
     runtime.fetchWindow(point);
-    const SmallVector<Instruction *> isLast = foreseenEnds.lookup(&launch);
-    for (Instruction *instruction : isLast)
-      instruction->insertBefore(point->getIterator());
-    if (!isLast.empty())
-      runtime.flush(SplitBlockAndInsertIfThen(isLast.back(), point, false), &launch);
+    if (const SmallVector<Instruction *> isLast = foreseenEnds.lookup(&launch); !isLast.empty())
+      runtime.flush(branchOn(isLast, point), &launch);
   }
 
   void addShortcut() {
@@ -187,6 +208,7 @@ private:
   }
 
   Function &function;
+  const Summaries &summaries;
   HostLoops loops;
   Region region;
   RuntimeInterface runtime;

@@ -85,8 +85,7 @@ CallInst *RuntimeInterface::callRuntime(StringRef name, ArrayRef<Value *> argume
   const auto types = map_to_vector(arguments, [](Value *each) { return each->getType(); });
   FunctionType *type = FunctionType::get(result ? result : builder.getVoidTy(), types, false);
   CallInst *call = builder.CreateCall(module.getOrInsertFunction(name, type), arguments);
-  if (!name.ends_with("_or_throw"))
-    call->setDoesNotThrow();
+  call->setDoesNotThrow();
   return call;
 }
 
@@ -178,17 +177,34 @@ void RuntimeInterface::takePrecaution(CallBase &call, const Effect &effect) {
     callRuntime("__gpuc_before_clock", {});
 }
 
-void RuntimeInterface::flush(Instruction *before, CallBase *neighbour) {
-  moveTo(before);
-  builder.CreateStore(emptyWindow, window);
-  CallInst *call = callRuntime(neighbour ? "__gpuc_flush_or_throw" : "__gpuc_flush", {});
-  auto *model = dyn_cast_or_null<InvokeInst>(neighbour);
+void RuntimeInterface::callBeside(StringRef name, CallBase &neighbour) {
+  CallInst *call = builder.CreateCall(module.getOrInsertFunction(name, builder.getVoidTy()));
+  auto *model = dyn_cast<InvokeInst>(&neighbour);
   if (!model)
     return;
   BasicBlock *block = call->getParent();
   changeToInvokeAndSplitBasicBlock(call, model->getUnwindDest());
   for (PHINode &phi : model->getUnwindDest()->phis())
     phi.addIncoming(phi.getIncomingValueForBlock(model->getParent()), block);
+}
+
+void RuntimeInterface::flush(Instruction *before, CallBase *neighbour) {
+  moveTo(before);
+  builder.CreateStore(emptyWindow, window);
+  if (neighbour)
+    callBeside("__gpuc_flush_or_throw", *neighbour);
+  else
+    callRuntime("__gpuc_flush", {});
+}
+
+void RuntimeInterface::beginChain(Instruction *before) {
+  moveTo(before);
+  callRuntime("__gpuc_begin_chain", {});
+}
+
+void RuntimeInterface::endChain(Instruction *before, CallBase &last) {
+  moveTo(before);
+  callBeside("__gpuc_end_chain", last);
 }
 
 Function *RuntimeInterface::flushingWrapper(CallBase &call) {

@@ -36,6 +36,9 @@ public:
   /// process.
   void flush(llvm::Instruction *before, llvm::CallBase *neighbour = nullptr);
 
+  void beginChain(llvm::Instruction *before);
+  void endChain(llvm::Instruction *before, llvm::CallBase &last);
+
   /// Sends a library call through a function that flushes if an exception passes.
   void flushIfThrows(llvm::CallBase &call);
 
@@ -46,6 +49,7 @@ private:
   void moveTo(llvm::Instruction *before);
   llvm::CallInst *callRuntime(llvm::StringRef name, llvm::ArrayRef<llvm::Value *> arguments,
                               llvm::Type *result = nullptr);
+  void callBeside(llvm::StringRef name, llvm::CallBase &neighbour);
   llvm::Value *windowField(unsigned field);
   void enterRareBranch(llvm::Value *condition);
   void touchRange(llvm::Instruction *before, Access::Kind kind, llvm::Value *begin,
