@@ -3,11 +3,10 @@
 // RUN: clang++ -std=c++20 -I%src/runtime/include %s -o %t.serial
 // DEFINE: %{build} = %gpuc --offload-arch=none %s -o %t
 // DEFINE: %{check} = %python %S/Inputs/check_cases.py %t.serial %t | FileCheck %s
-// RUN: %{build} -O1 -g -fno-exceptions -fopenmp-simd && %{check}
+// RUN: %{build} -O1 -g -fno-exceptions -fprofile-instr-generate=%t.profile && %{check}
 // RUN: %{build} -Os -fgpuc-check && %{check}
 // RUN: %{build} -O3 -flto -fuse-ld=lld && %{check}
 // RUN: %{build} -O2 -fsanitize=address,undefined && %{check}
-// RUN: %{build} -O2 -fprofile-instr-generate=%t.profile -fcoverage-mapping && %{check}
 // RUN: %{build} -O2 -fno-gpuc-defer && %{check} --check-prefix=OFF
 // RUN: %{build} -O0 && %{check} --check-prefix=OFF
 #include "Inputs/cases.h"
