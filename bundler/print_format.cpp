@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdio>
 
 namespace gpuc::bundler {
 namespace {
@@ -82,18 +83,26 @@ std::optional<std::vector<FormatPart>> parseFormat(std::string_view format) {
 }
 
 std::string formatFailure(std::string_view format, long long first, long long second) {
+  // It leaves room for a width, but not for one that fills the memory.
+  constexpr std::size_t longestConversion = 7;
+  const std::optional<std::vector<FormatPart>> parts = parseFormat(format);
+  if (!parts)
+    return std::string(format);
   std::string text;
-  for (unsigned used = 0; !format.empty();) {
-    // The standard library's own messages give sizes.
-    const bool isSize = format.starts_with("%zu");
-    if (used < 2 && (isSize || format.starts_with("%lld"))) {
-      const long long number = used++ == 0 ? first : second;
-      text += isSize ? std::to_string(static_cast<std::size_t>(number)) : std::to_string(number);
-      format.remove_prefix(isSize ? 3 : 4);
-    } else {
-      text += format.front();
-      format.remove_prefix(format.starts_with("%%") ? 2 : 1);
+  unsigned used = 0;
+  for (const FormatPart &part : *parts) {
+    const std::size_t start = std::min(part.format.find('%'), part.format.size());
+    const std::string conversion = part.format.substr(start);
+    text.append(part.format, 0, start);
+    if (part.argument != Argument::Long || part.stars != 0 || used == 2 ||
+        conversion.size() > longestConversion) {
+      text += conversion == "%%" ? "%" : conversion;
+      continue;
     }
+    const long long number = used++ == 0 ? first : second;
+    std::string digits(std::snprintf(nullptr, 0, conversion.c_str(), number), '\0');
+    std::snprintf(digits.data(), digits.size() + 1, conversion.c_str(), number);
+    text += digits;
   }
   return text;
 }

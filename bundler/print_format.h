@@ -24,8 +24,8 @@ struct FormatPart {
 /// Nothing if the format has a conversion that a kernel cannot print, such as `%n`, `%Lf` or `%ls`.
 std::optional<std::vector<FormatPart>> parseFormat(std::string_view format);
 
-/// The message of a failure: `format` with the two numbers for its first two `%lld`s or `%zu`s, and
-/// `%` for `%%`. All else is text, so that no stored format can make it read or write memory.
+/// The message of a failure: `format` with the two numbers for its first two conversions of 64-bit
+/// integers. Any others stay text, so that no stored format can make it read or write memory.
 std::string formatFailure(std::string_view format, long long first, long long second);
 
 } // namespace gpuc::bundler

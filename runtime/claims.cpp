@@ -14,6 +14,9 @@ Lease *Claims::add(const Lease &lease) {
 }
 
 void Claims::addToRegion(const Lease &claim) {
+  if (const auto around = regions.upper_bound(claim.range.begin);
+      around != regions.end() && around->second.range.contains(claim.range))
+    return around->second.claims.push_back(&claim);
   Region merged{claim.range, {&claim}};
   for (auto each = regions.upper_bound(claim.range.begin);
        each != regions.end() && each->second.range.overlaps(claim.range);
@@ -29,10 +32,15 @@ void Claims::addToRegion(const Lease &claim) {
 std::unique_ptr<Lease> Claims::remove(Lease *lease) {
   std::erase(loans, lease);
   if (lease->isClaim() && !lease->range.empty()) {
-    const auto region = regions.extract(regions.upper_bound(lease->range.begin));
-    for (const Lease *claim : region.mapped().claims)
-      if (claim != lease)
+    const auto found = regions.upper_bound(lease->range.begin);
+    std::vector<const Lease *> &others = found->second.claims;
+    std::erase(others, lease);
+    if (std::ranges::none_of(
+            others, [&](const Lease *each) { return each->range.contains(lease->range); })) {
+      const auto region = regions.extract(found);
+      for (const Lease *claim : region.mapped().claims)
         addToRegion(*claim);
+    }
   }
   return std::unique_ptr<Lease>(lease);
 }
@@ -44,16 +52,14 @@ const Claims::Region *Claims::regionOf(Range range) const {
 
 std::vector<const Claims::Region *> Claims::regionsIn(Range range) const {
   std::vector<const Region *> found;
-  for (auto each = regions.upper_bound(range.begin);
-       each != regions.end() && each->second.range.overlaps(range); ++each)
-    found.push_back(&each->second);
+  forEachOverlapping(regions, range, [&](const Region &region) { found.push_back(&region); });
   return found;
 }
 
 Range Claims::widened(Range range) const {
-  for (const Region *region : regionsIn(range))
-    range = range.hull(region->range);
-  return range;
+  Range all = range;
+  forEachOverlapping(regions, range, [&](const Region &region) { all = all.hull(region.range); });
+  return all;
 }
 
 /// The end of a `resident` promises its own thread the data, whatever other threads keep.

@@ -22,8 +22,7 @@ Range reserveAround(Reservation &reservation, Residency &residency, Range range)
   return reservation.reserveOne([&] {
     const Range regions = residency.claims.widened(range);
     Range all = regions;
-    for (const Copy *copy : residency.copiesIn(regions))
-      all = all.hull(copy->range);
+    residency.forEachCopy(regions, [&](const Copy &copy) { all = all.hull(copy.range); });
     return all;
   });
 }
@@ -33,6 +32,12 @@ Range reserveAround(Reservation &reservation, Residency &residency, Range range)
 void endClaim(Reservation &reservation, Residency &residency, Lease *claim, bool bringsBack) {
   const Range range = residency.claims.remove(claim)->range;
   residency.noteChange();
+  // So ends a nested claim, which may come at every step of a loop.
+  bool fits = !bringsBack && residency.claims.regionOf(range);
+  residency.forEachCopy(
+      range, [&](const Copy &copy) { fits = fits && residency.claims.regionOf(copy.range); });
+  if (fits)
+    return;
   const auto misfits = [&] {
     std::vector<Copy *> copies = residency.copiesIn(range);
     std::erase_if(copies, [&](const Copy *copy) {

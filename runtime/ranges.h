@@ -33,6 +33,13 @@ struct Range {
 
 inline constexpr Range allMemory{0, ~std::uintptr_t{0}};
 
+/// For things whose `range`s do not overlap, by the ends of those.
+template <class Map, class Visit> void forEachOverlapping(Map &things, Range range, Visit visit) {
+  for (auto each = things.upper_bound(range.begin);
+       each != things.end() && each->second.range.overlaps(range); ++each)
+    visit(each->second);
+}
+
 class RangeSet {
 public:
   /// Returns whether the set has grown.

@@ -24,7 +24,10 @@ struct Library {
 std::vector<Library> loadedLibraries() {
   std::vector<Library> all;
   findLibrary([&](const dl_phdr_info &library) {
-    all.push_back({library.dlpi_name, imageOf(library), notedAddress(library) != nullptr});
+    // A linker script may have discarded this library's own note.
+    const Range image = imageOf(library);
+    all.push_back({library.dlpi_name, image,
+                   notedAddress(library) || image.contains(Range::of(&ownFunctions, 1))});
     return false;
   });
   return all;

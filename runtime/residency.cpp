@@ -4,12 +4,6 @@
 namespace gpuc::runtime {
 namespace {
 
-void collect(std::map<std::uintptr_t, Copy> &copies, Range range, std::vector<Copy *> &found) {
-  for (auto each = copies.upper_bound(range.begin);
-       each != copies.end() && each->second.range.overlaps(range); ++each)
-    found.push_back(&each->second);
-}
-
 /// Too wide a set only makes another thread wait, so it may lose its gaps to stay small.
 void addPending(RangeSet &set, Range range) {
   constexpr std::size_t mostParts = 64;
@@ -30,15 +24,14 @@ Copy *Residency::find(Shelf shelf, Range range) {
 
 std::vector<Copy *> Residency::copiesIn(Range range) {
   std::vector<Copy *> found;
-  for (auto &[shelf, copies] : shelves)
-    collect(copies, range, found);
+  forEachCopy(range, [&](Copy &copy) { found.push_back(&copy); });
   return found;
 }
 
 std::vector<Copy *> Residency::copiesIn(Shelf shelf, Range range) {
   std::vector<Copy *> found;
   if (const auto copies = shelves.find(shelf); copies != shelves.end())
-    collect(copies->second, range, found);
+    forEachOverlapping(copies->second, range, [&](Copy &copy) { found.push_back(&copy); });
   return found;
 }
 
@@ -54,8 +47,9 @@ Range Residency::widened(Shelf shelf, Range range) {
 }
 
 bool Residency::isStaleOnHost(Range range) {
-  return std::ranges::any_of(copiesIn(range),
-                             [&](const Copy *copy) { return copy->staleOnHost.overlaps(range); });
+  bool isStale = false;
+  forEachCopy(range, [&](const Copy &copy) { isStale |= copy.staleOnHost.overlaps(range); });
+  return isStale;
 }
 
 bool Residency::repeatsStaleData(Range range) {
@@ -100,8 +94,11 @@ void Residency::prepareUse(Reservation &reservation, Copy &copy, Range range, bo
 }
 
 void Residency::updateHost(Reservation &reservation, Range range) {
-  std::vector<Copy *> newer = copiesIn(range);
-  std::erase_if(newer, [&](const Copy *copy) { return !copy->staleOnHost.overlaps(range); });
+  std::vector<Copy *> newer;
+  forEachCopy(range, [&](Copy &copy) {
+    if (copy.staleOnHost.overlaps(range))
+      newer.push_back(&copy);
+  });
   for (Copy *copy : newer)
     updateHost(reservation, *copy, range);
 }
@@ -139,12 +136,12 @@ void Residency::noteWrite(Range range, const Copy *written) {
     blank.remove(range);
     ++changes;
   }
-  for (Copy *copy : copiesIn(range)) {
-    if (copy == written || !copy->staleOnDevice.add(range.within(copy->range)))
-      continue;
-    copy->staleOnHost.remove(range);
+  forEachCopy(range, [&](Copy &copy) {
+    if (&copy == written || !copy.staleOnDevice.add(range.within(copy.range)))
+      return;
+    copy.staleOnHost.remove(range);
     ++changes;
-  }
+  });
 }
 
 void Residency::noteHostWrite(Range range) { noteWrite(range, nullptr); }

@@ -60,6 +60,11 @@ public:
 
   /// The copy that holds all of `range`, if any.
   Copy *find(Shelf shelf, Range range);
+  /// `visit` must keep the lock, and neither add nor remove a copy.
+  template <class Visit> void forEachCopy(Range range, Visit visit) {
+    for (auto &[shelf, copies] : shelves)
+      forEachOverlapping(copies, range, visit);
+  }
   std::vector<Copy *> copiesIn(Range range);
   std::vector<Copy *> copiesIn(Shelf shelf, Range range);
   [[nodiscard]] std::size_t copyCount(Shelf shelf) const;

@@ -144,6 +144,8 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
       });
     } while (ran.isTurnedAway);
     thread.deferred.noteLaunch();
+    if (!ran.wasRepeat)
+      refuseSecondRuntime(stream->card);
     if (ran.hasWaited)
       stream->waitForFailures();
   } catch (const error &failure) {
@@ -154,10 +156,6 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
   if (ran.isUnanswered)
     thread.unanswered = stream;
 
-  if (!ran.wasRepeat && !stream->card.worksInPlace && !hasWarnedOfSecond)
-    if (const std::string second = findSecondRuntime();
-        !second.empty() && !hasWarnedOfSecond.exchange(true))
-      std::fprintf(stderr, "gpuc: warning: %s\n", second.c_str());
   if (!ran.hasWaited)
     return;
   try {
@@ -191,9 +189,9 @@ void Runtime::synchronize() {
   own.throwFailure();
 }
 
-std::string Runtime::findSecondRuntime() {
-  if (isExiting)
-    return "";
+void Runtime::refuseSecondRuntime(const Card &card) {
+  if (card.worksInPlace || isExiting)
+    return;
   const std::string library = findUnsharedRuntime([](Range image) {
     Runtime &self = get();
     const std::lock_guard lock(self.registry);
@@ -201,16 +199,9 @@ std::string Runtime::findSecondRuntime() {
       return bundle && image.contains(Range::of(bundle->record, 1));
     });
   });
-  return library.empty() ? library
-                         : library + " holds an older runtime of gpuc, which cannot share "
-                                     "resident data with this one; link it again with this gpuc";
-}
-
-void Runtime::refuseSecondRuntime(const Card &card) {
-  if (card.worksInPlace)
-    return;
-  if (const std::string second = findSecondRuntime(); !second.empty())
-    throw error(second);
+  if (!library.empty())
+    throw error(library + " holds an older runtime of gpuc, which cannot share resident data with "
+                          "this one; link it again with this gpuc");
 }
 
 } // namespace gpuc::runtime

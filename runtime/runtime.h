@@ -38,7 +38,7 @@ public:
   int currentDevice();
   void setDevice(int number);
 
-  /// Throws if data that is resident on `card` could meet a runtime that knows nothing of it.
+  /// Throws if the process has a second residency table, and `card` has memory of its own.
   void refuseSecondRuntime(const Card &card);
 
 private:
@@ -62,7 +62,6 @@ private:
   HostThread::Binding &bind(HostThread &thread, const bundler::KernelRecord &kernel);
   void launchOn(HostThread &thread, const bundler::KernelRecord &kernel, const void *closure,
                 const range *axes, void *result, bool defers);
-  std::string findSecondRuntime();
 
   // runtime_devices.cpp
   const Selection &selected();
@@ -104,7 +103,6 @@ private:
   pthread_key_t threadKey{};
   std::atomic<bool> isExiting = false;
   std::atomic<bool> hasGpu = false;
-  std::atomic<bool> hasWarnedOfSecond = false;
   /// Keeps all other operations out during a `fork`.
   Streams noStreams;
   std::unique_ptr<Reservation> forking;

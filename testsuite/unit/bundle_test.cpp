@@ -219,7 +219,10 @@ TEST(Bundle, RefusesANumberTooLargeForItsField) {
 
 TEST(Bundle, AFailuresFormatTakesOnlyItsTwoNumbers) {
   EXPECT_EQ(formatFailure("%lld %% %lld", -1, 2), "-1 % 2");
-  EXPECT_EQ(formatFailure("%%lld %s %n %lld %lld %lld %", 1, 2), "%lld %s %n 1 2 %lld %");
+  EXPECT_EQ(formatFailure("%zu %04lx", -1, 255), "18446744073709551615 00ff");
+  EXPECT_EQ(formatFailure("%%lld %s %*ld %lld %lld %lld", 1, 2), "%lld %s %*ld 1 2 %lld");
+  EXPECT_EQ(formatFailure("%2000000000ld", 1, 2), "%2000000000ld");
+  EXPECT_EQ(formatFailure("%n %", 1, 2), "%n %");
 }
 
 } // namespace

@@ -62,7 +62,7 @@ void fillParameters(const Descriptor &descriptor, std::span<const Axis> space) {
 
 void formatSites(const Descriptor &descriptor) {
   for (const Site &site : descriptor.sites) {
-    require(formatFailure(site.format, INT64_MIN, 0).size() <= site.format.size() + 20);
+    require(formatFailure(site.format, INT64_MIN, 0).size() <= site.format.size() + 20'000);
     std::string joined;
     for (const FormatPart &part : parseFormat(site.format).value_or(std::vector<FormatPart>{})) {
       require(part.stars <= 2);

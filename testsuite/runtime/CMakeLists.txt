@@ -1,0 +1,21 @@
+# The runtime once more for each sanitizer. Unoptimised and with a precompiled header, it is quick.
+get_target_property(sources gpuc_runtime SOURCES)
+get_target_property(vendor_sources gpuc_vendors SOURCES)
+list(APPEND sources ${vendor_sources})
+list(FILTER sources INCLUDE REGEX "\\.cpp$")
+list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
+
+foreach(sanitizer address thread)
+  set(target gpuc_${sanitizer})
+  add_library(${target} STATIC ${sources} $<TARGET_OBJECTS:gpuc_bundle_reader>)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_compile_options(${target} PRIVATE -fsanitize=${sanitizer} -O0 -g1)
+  target_precompile_headers(${target} PRIVATE <algorithm> <atomic> <chrono> <condition_variable>
+                            <functional> <list> <map> <memory> <optional> <span> <string> <vector>)
+  set_target_properties(
+    ${target}
+    PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpuc-test
+               CXX_VISIBILITY_PRESET hidden
+               EXPORT_COMPILE_COMMANDS OFF)
+  add_dependencies(tests ${target})
+endforeach()
