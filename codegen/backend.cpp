@@ -6,6 +6,8 @@
 
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetMachine.h>
@@ -67,6 +69,19 @@ void setProcessor(Module &module, const TargetMachine &machine) {
   }
 }
 
+/// Optimises again, now that the math library is there, but for the kernels that call nothing.
+void optimiseCallers(Module &module, Passes &passes) {
+  const auto callsFunction = [](const Instruction &instruction) {
+    return isa<CallBase>(instruction) && !isa<IntrinsicInst>(instruction);
+  };
+  SmallVector<Function *> finished;
+  for (Function &function : module)
+    if (!function.isDeclaration() && !function.hasLocalLinkage() &&
+        none_of(instructions(function), callsFunction))
+      finished.push_back(&function);
+  passes.runWithout(module, "default<O3>", finished);
+}
+
 Expected<std::string> emit(Module &module, TargetMachine &machine, CodeGenFileType type,
                            StringRef arch, const ErrorTrap &errors) {
   SmallString<0> output;
@@ -104,7 +119,7 @@ Expected<std::string> compileForGpu(Module &module, const GpuTarget &target, Str
       return error;
     keepOnlyEntries(module);
     setProcessor(module, **machine);
-    passes.run(module, "default<O3>");
+    optimiseCallers(module, passes);
   }
   target.finish(module);
   for (const Function &function : module)

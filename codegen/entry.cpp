@@ -84,6 +84,12 @@ private:
     parameter.addAttrs(attributes);
   }
 
+  [[nodiscard]] std::string libraryFunction(const Group &group) const {
+    if (kernel.combine || !isGpu)
+      return kernel.combine ? "__gpuc_reduce" : "__gpuc_loop";
+    return "__gpuc_loop_" + (isFast && group.function ? "groups" : std::to_string(descriptor.rank));
+  }
+
   void callLibrary(Function &entry, const Group &group) {
     Value *call = createLocal(entry, sizeof(KernelCall), alignof(KernelCall));
     const auto set = [&](std::size_t offset, Value *value) {
@@ -140,16 +146,18 @@ private:
     set(offsetof(KernelCall, part), room(1));
     set(offsetof(KernelCall, next), room(1));
     set(offsetof(KernelCall, lanes), room(reducesInLanes(descriptor.valueBytes) ? cpuLanes : 0));
-    builder.CreateCall(
-        kernel.module().getOrInsertFunction(kernel.combine ? "__gpuc_reduce" : "__gpuc_loop",
-                                            builder.getVoidTy(), builder.getPtrTy()),
-        call);
+    builder.CreateCall(kernel.module().getOrInsertFunction(libraryFunction(group),
+                                                           builder.getVoidTy(), builder.getPtrTy()),
+                       call);
   }
 
   /// On the CPU, the runtime passes the block of parameters that a GPU's driver would unpack.
   Function *unpackFor(Function &body, const std::string &name) {
     body.setLinkage(GlobalValue::InternalLinkage);
     body.addFnAttr(Attribute::NoInline);
+    // It runs only on buffers that overlap, where a vector loop's own test would reject them.
+    if (!isFast && descriptor.hasFastVariant && parameters.size() == descriptor.fastParameters)
+      body.addFnAttr(Attribute::OptimizeForSize);
     body.getArg(body.arg_size() - 1)->addAttr(Attribute::NoAlias);
     Function *entry = start({builder.getPtrTy(), builder.getPtrTy()}, name);
     SmallVector<Value *> arguments;

@@ -1,6 +1,7 @@
 #include "codegen/passes.h"
 
 #include <llvm/Analysis/BasicAliasAnalysis.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
@@ -19,7 +20,15 @@ PipelineTuningOptions tuning(const TargetMachine *machine) {
 
 } // namespace
 
-Passes::Passes(TargetMachine *machine) : builder(machine, tuning(machine)) {
+Passes::Passes(TargetMachine *machine)
+    : builder(machine, tuning(machine), std::nullopt, &callbacks) {
+  timing.registerCallbacks(callbacks);
+  callbacks.registerShouldRunOptionalPassCallback([this](StringRef, Any unit) {
+    if (const auto *const *loop = any_cast<const Loop *>(&unit))
+      return !skipped.contains((*loop)->getHeader()->getParent());
+    const auto *const *function = any_cast<const Function *>(&unit);
+    return !function || !skipped.contains(*function);
+  });
   TargetLibraryInfoImpl library(machine ? machine->getTargetTriple() : Triple());
   if (!machine || machine->getTargetTriple().isGPU())
     library.disableAllFunctions();
@@ -44,6 +53,12 @@ void Passes::run(Module &module, StringRef pipeline) {
   cantFail(builder.parsePassPipeline(manager, pipeline));
   manager.run(module, modules);
   modules.clear();
+}
+
+void Passes::runWithout(Module &module, StringRef pipeline, ArrayRef<Function *> spared) {
+  skipped.insert_range(spared);
+  run(module, pipeline);
+  skipped.clear();
 }
 
 void Passes::forwardStores(Function &function) {

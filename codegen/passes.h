@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
 
 namespace gpuc::codegen {
 
@@ -13,6 +14,10 @@ public:
   /// A pipeline in the syntax of `opt -passes`.
   void run(llvm::Module &module, llvm::StringRef pipeline);
 
+  /// The same, except that passes over single functions and their loops leave `spared` out.
+  void runWithout(llvm::Module &module, llvm::StringRef pipeline,
+                  llvm::ArrayRef<llvm::Function *> spared);
+
   /// The fixed clean-up that every verdict is based on. It assumes nothing about aliasing, and it
   /// keeps the types in address computations, which tell the analysis what array is meant.
   void simplify(llvm::Function &function);
@@ -22,6 +27,10 @@ public:
   void forwardStores(llvm::Function &function);
 
 private:
+  llvm::SmallPtrSet<const llvm::Function *, 8> skipped;
+  llvm::PassInstrumentationCallbacks callbacks;
+  /// For `-ftime-trace`.
+  llvm::TimeProfilingPassesHandler timing;
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;

@@ -14,6 +14,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Verifier.h>
+#include <llvm/Support/TimeProfiler.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 namespace gpuc::codegen {
@@ -63,6 +64,7 @@ bool isHuge(const KernelIr &kernel, const DeviceLibrary &library) {
 
 void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
            const LoweringOptions &options, LoweredKernels &lowered) {
+  const TimeTraceScope timed("Check kernel", kernel.kernel.location.fileAndLine());
   copyRecursiveFunctions(kernel);
   PointsTo pointsTo(kernel);
   const Boundary boundary = checkBoundary(kernel, pointsTo);
@@ -133,6 +135,7 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
 Expected<LoweredKernels> lowerKernels(Module &module, const bundler::Signatures &signatures,
                                       TargetKind target, const DeviceLibrary &library,
                                       const LoweringOptions &options) {
+  const TimeTraceScope timed("Lower kernels");
   SmallVector<Function *> allRoots;
   for (const bundler::Kernel &kernel : signatures.kernels)
     append_range(allRoots, rootsOf(module, kernel));

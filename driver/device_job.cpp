@@ -6,6 +6,7 @@
 #include "driver/tools.h"
 
 #include <clang/Basic/Stack.h>
+#include <llvm/Support/TimeProfiler.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace gpuc::driver {
@@ -28,6 +29,7 @@ Error saveModule(const Module &module, const Shared &shared, const std::string &
 
 Error makeImages(const DeviceJob &job, const std::string &arch, const Module &lowered,
                  const Shared &shared, DeviceResult &result) {
+  const TimeTraceScope timed("Make images", arch);
   const Vendor &vendor = *job.vendor;
   const std::unique_ptr<Module> module = CloneModule(lowered);
   Expected<std::string> code =
@@ -107,10 +109,16 @@ DeviceResult buildKernels(Module &module, const bundler::Signatures &own,
 }
 
 llvm::thread startJob(std::function<void()> work) {
-  return llvm::thread(std::optional<unsigned>(clang::DesiredStackSize), [run = std::move(work)] {
-    clang::noteBottomOfStack();
-    run();
-  });
+  return llvm::thread(std::optional<unsigned>(clang::DesiredStackSize),
+                      [run = std::move(work), isTimed = timeTraceProfilerEnabled()] {
+                        clang::noteBottomOfStack();
+                        constexpr unsigned microseconds = 500;
+                        if (isTimed)
+                          timeTraceProfilerInitialize(microseconds, "gpuc");
+                        run();
+                        if (isTimed)
+                          timeTraceProfilerFinishThread();
+                      });
 }
 
 std::vector<bundler::Diagnostic> firstErrors(ArrayRef<DeviceResult> results) {

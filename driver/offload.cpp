@@ -29,7 +29,7 @@ std::shared_ptr<const clang::CompilerInvocation> Offload::deviceInvocation() {
   return invocation;
 }
 
-Error Offload::prepare() {
+Error Offload::configure() {
   const Triple triple(hostInvocation.getTargetOpts().Triple);
   if (triple.getArch() != Triple::x86_64 || !triple.isOSLinux() || triple.isX32())
     return createStringError("kernels need an x86-64 Linux host, and the target is " +
@@ -41,8 +41,6 @@ Error Offload::prepare() {
     return error;
   if (Error error = planDevices(options).moveInto(plan))
     return error;
-  for (const std::string &note : plan.notes)
-    errs() << "gpuc: note: " << note << "\n";
 
   const clang::CodeGenOptions &generation = hostInvocation.getCodeGenOpts();
   shared.tempsPrefix = options.tempsPrefix;
@@ -58,21 +56,66 @@ Error Offload::prepare() {
   return Error::success();
 }
 
-void Offload::start(const frontend::Source &source) {
-  if (Error error = prepare())
+void Offload::prepare() {
+  if (!results.empty())
+    return;
+  if (Error error = configure())
     return results.emplace_back().note(std::move(error));
   passes.emplace_back();
   for (const DeviceJob &job : plan.jobs)
     passes.emplace_back().job = &job;
   results.resize(passes.size());
-  hasCpuPass = frontend::needsCpuPass(source);
-  for (std::size_t k = hasCpuPass ? 0 : 1; k < passes.size(); ++k)
-    threads.push_back(
-        startJob([this, k, source] { results[k] = parseAndBuild(passes[k], source); }));
+}
+
+void Offload::startPass(std::size_t number, const std::optional<frontend::Source> &early) {
+  threads.push_back(startJob([this, number, early] {
+    Pass &pass = passes[number];
+    if (early)
+      pass.unit = frontend::runDevicePass(*early, pass.triple());
+    if (const std::optional<frontend::Source> &source = confirmed.get())
+      results[number] = parseAndBuild(pass, *source);
+  }));
+}
+
+void Offload::anticipate(frontend::Source source) {
+  prepare();
+  source.isAbandoned = &isAbandoned;
+  for (std::size_t k = 1; k < passes.size(); ++k)
+    startPass(k, source);
+}
+
+void Offload::abandon() {
+  if (threads.empty())
+    return;
+  isAbandoned = true;
+  confirming.set_value(std::nullopt);
+  joinPasses();
+}
+
+void Offload::joinPasses() {
+  for (llvm::thread &job : threads)
+    job.join();
+  threads.clear();
+}
+
+void Offload::start(const frontend::Source &source) {
+  prepare();
+  for (const std::string &note : plan.notes)
+    errs() << "gpuc: note: " << note << "\n";
+  confirming.set_value(source);
+  for (std::size_t k = 1 + threads.size(); k < passes.size(); ++k)
+    startPass(k, std::nullopt);
+  hasCpuPass = !passes.empty() && frontend::needsCpuPass(source);
+  if (hasCpuPass)
+    startPass(0, std::nullopt);
 }
 
 DeviceResult Offload::parseAndBuild(Pass &pass, const frontend::Source &source) {
-  pass.unit = frontend::runDevicePass(source, pass.triple());
+  if (!pass.unit.module || !source.libraryMacros.empty()) {
+    // A module must go before its context.
+    pass.unit.module.reset();
+    pass.unit = frontend::runDevicePass(source, pass.triple());
+  }
   if (pass.unit.errors.empty())
     pass.unit.errors = matchKernels(decision.get().all, pass.unit.signatures);
   if (!pass.unit.errors.empty())
@@ -111,8 +154,7 @@ std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compil
     passes.front().unit = std::move(host);
     results.front() = build(passes.front());
   }
-  for (llvm::thread &job : threads)
-    job.join();
+  joinPasses();
 
   for (const Pass &pass : passes)
     frontend::addDependencies(compiler, pass.unit.headers);

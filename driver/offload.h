@@ -16,6 +16,8 @@ public:
           const clang::CompilerInvocation &invocation);
 
   [[nodiscard]] std::shared_ptr<const clang::CompilerInvocation> deviceInvocation() override;
+  void anticipate(frontend::Source source) override;
+  void abandon() override;
   void start(const frontend::Source &source) override;
   std::vector<bundler::Diagnostic> finish(clang::CompilerInstance &compiler, frontend::Unit host,
                                           const frontend::HostSymbols &symbols) override;
@@ -38,7 +40,11 @@ private:
     [[nodiscard]] std::string triple() const { return job ? job->vendor->target->triple : ""; }
   };
 
-  llvm::Error prepare();
+  llvm::Error configure();
+  void prepare();
+  /// `early` is what the pass may parse before `start`.
+  void startPass(std::size_t number, const std::optional<frontend::Source> &early);
+  void joinPasses();
   DeviceResult parseAndBuild(Pass &pass, const frontend::Source &source);
   DeviceResult build(Pass &pass);
   void remark(clang::CompilerInstance &compiler) const;
@@ -49,9 +55,13 @@ private:
   const clang::CompilerInvocation &hostInvocation;
   DevicePlan plan;
   Shared shared;
+  std::atomic<bool> isAbandoned = false;
+  /// Nothing, if the passes are abandoned.
+  std::promise<std::optional<frontend::Source>> confirming;
+  std::shared_future<std::optional<frontend::Source>> confirmed = confirming.get_future();
   std::promise<Decision> deciding;
   std::shared_future<Decision> decision = deciding.get_future();
-  /// The CPU's come first. There are no passes if `start` has failed.
+  /// The CPU's come first. There are no passes if `prepare` has failed.
   std::vector<Pass> passes;
   std::vector<DeviceResult> results;
   bool hasCpuPass = false;

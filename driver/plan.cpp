@@ -13,7 +13,6 @@
 #include <clang/Frontend/CompilerInvocation.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Options/Options.h>
-#include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Program.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -149,7 +148,6 @@ int planAndRun(const CommandLine &line) {
     return compile(ArrayRef(command).drop_front(2));
   };
   driver.CC1Main = inProcess;
-  CrashRecoveryContext::Enable();
   const std::unique_ptr<Compilation> compilation(driver.BuildCompilation(arguments));
   if (!compilation || compilation->containsError())
     return 1;

@@ -13,24 +13,33 @@ using namespace clang;
 
 class DeviceConsumer : public KernelFinder {
 public:
-  DeviceConsumer(CompilerInstance &instance, bool hides, std::optional<Unit> &result)
-      : KernelFinder(instance), hidesMacros(hides), unit(result) {}
+  DeviceConsumer(CompilerInstance &instance, const Source &input, bool hides,
+                 std::optional<Unit> &result)
+      : KernelFinder(instance), source(input), hidesMacros(hides), unit(result) {}
+
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    if (source.isAbandoned &&
+        (*source.isAbandoned || !libraryMacrosOf(compiler.getPreprocessor()).empty()))
+      unit.emplace();
+    return !unit && KernelFinder::HandleTopLevelDecl(group);
+  }
 
   void HandleTranslationUnit(ASTContext &) override {
     std::vector<CXXMethodDecl *> countFunctions;
-    if (!compiler.getDiagnostics().hasErrorOccurred() &&
+    if (!unit && !compiler.getDiagnostics().hasErrorOccurred() &&
         !(hidesMacros && ownCodeNamesVectorMacro(compiler.getSourceManager())))
       unit.emplace(describe(findKernels(), countFunctions));
   }
 
 private:
+  const Source &source;
   bool hidesMacros;
   std::optional<Unit> &unit;
 };
 
 class DeviceAction : public ASTFrontendAction {
 public:
-  explicit DeviceAction(bool hides) : hidesMacros(hides) {}
+  DeviceAction(const Source &input, bool hides) : source(input), hidesMacros(hides) {}
 
   std::optional<Unit> unit;
 
@@ -44,16 +53,20 @@ private:
                                                  llvm::StringRef) override {
     if (lendsTarget)
       compiler.setAuxTarget(nullptr);
-    return std::make_unique<DeviceConsumer>(compiler, hidesMacros, unit);
+    return std::make_unique<DeviceConsumer>(compiler, source, hidesMacros, unit);
   }
 
+  const Source &source;
   bool hidesMacros;
   bool lendsTarget = false;
 };
 
-Unit parse(const Source &source, const Reading &reading, bool hidesMacros) {
-  DeviceAction action(hidesMacros);
+/// Nothing if the pass should be tried again with the vector macros.
+std::optional<Unit> parse(const Source &source, const Reading &reading, bool hidesMacros) {
+  DeviceAction action(source, hidesMacros);
   ReadingResult result = read(source, reading, action);
+  if (hidesMacros && !action.unit)
+    return std::nullopt;
   Unit unit = std::move(action.unit).value_or(Unit());
   llvm::append_range(unit.errors, result.errors);
   unit.headers = std::move(result.headers);
@@ -69,14 +82,13 @@ bool needsCpuPass(const Source &source) {
 Unit runDevicePass(const Source &source, const std::string &triple) {
   const PassKind kind = triple.empty() ? PassKind::Cpu : PassKind::Gpu;
   if (carriesText(source.text.getBuffer(), kind))
-    return parse(source, {triple, source.predefines, carriedText(source.text.getBuffer(), kind)},
-                 false);
+    return *parse(source, {triple, source.predefines, carriedText(source.text.getBuffer(), kind)},
+                  false);
   if (kind == PassKind::Gpu)
-    if (Unit unit = parse(source, {triple, predefinesFor(source, kind, true), {}}, true);
-        unit.module)
-      return unit;
+    if (auto unit = parse(source, {triple, predefinesFor(source, kind, true), {}}, true))
+      return std::move(*unit);
   // The file depends on the vector macros, or does not parse without them.
-  return parse(source, {triple, predefinesFor(source, kind, false), {}}, false);
+  return *parse(source, {triple, predefinesFor(source, kind, false), {}}, false);
 }
 
 } // namespace gpuc::frontend

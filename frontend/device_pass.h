@@ -11,7 +11,7 @@ namespace gpuc::frontend {
 /// Whether the host's own parse will not do for the CPU's kernels.
 bool needsCpuPass(const Source &source);
 
-/// An empty `triple` stands for the CPU.
+/// An empty `triple` stands for the CPU. A pass that has given up returns no module.
 Unit runDevicePass(const Source &source, const std::string &triple);
 
 } // namespace gpuc::frontend

@@ -36,6 +36,11 @@ const char *objection(CompilerInstance &compiler) {
   return nullptr;
 }
 
+/// A wrong guess costs only time.
+bool seemsToLaunch(llvm::StringRef text) {
+  return text.contains("gpuc::parallel_for") || text.contains("gpuc::reduce");
+}
+
 class HostConsumer : public KernelFinder {
 public:
   /// `generator` is null under `-fsyntax-only`.
@@ -43,12 +48,21 @@ public:
       : KernelFinder(instance), offloader(driver), generator(hostGenerator),
         predefines(instance.getPreprocessor().getPredefines()) {}
 
+  void Initialize(ASTContext &) override {
+    const SourceManager &sources = compiler.getSourceManager();
+    const std::optional<llvm::MemoryBufferRef> text =
+        sources.getMainFileID().isValid() ? sources.getBufferOrNone(sources.getMainFileID())
+                                          : std::nullopt;
+    if (text && seemsToLaunch(text->getBuffer()) && !objection(compiler))
+      offloader.anticipate({offloader.deviceInvocation(), predefines, "", *text});
+  }
+
   void HandleTranslationUnit(ASTContext &context) override {
     if (!compiler.getDiagnostics().hasErrorOccurred())
       checkStaleReads(context, listResidentMembers(compiler.getSema()));
     const std::vector<const FunctionDecl *> kernels = findKernels();
     if (compiler.getDiagnostics().hasErrorOccurred() || (kernels.empty() && !servesOtherFiles()))
-      return;
+      return offloader.abandon();
     SourceManager &sources = compiler.getSourceManager();
     if (const char *why = objection(compiler))
       return report(sources, {{{}, why, {}}});
@@ -89,6 +103,12 @@ private:
   bool BeginSourceFileAction(CompilerInstance &compiler) override {
     lendsTarget = lendHostTarget(compiler);
     return WrapperFrontendAction::BeginSourceFileAction(compiler);
+  }
+
+  /// The passes read the host's copy of the file, which is about to go.
+  void EndSourceFile() override {
+    offloader.abandon();
+    WrapperFrontendAction::EndSourceFile();
   }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,

@@ -20,6 +20,11 @@ public:
   /// Makes `Source::invocation`.
   [[nodiscard]] virtual std::shared_ptr<const clang::CompilerInvocation> deviceInvocation() = 0;
 
+  /// The file seems to have kernels, so the device passes may parse it while the host does.
+  virtual void anticipate(Source source) = 0;
+  /// Ends all passes that `start` has not confirmed.
+  virtual void abandon() = 0;
+
   /// The file has parsed, so the device passes can start.
   virtual void start(const Source &source) = 0;
 

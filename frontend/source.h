@@ -5,6 +5,8 @@
 
 #include <llvm/Support/MemoryBufferRef.h>
 
+#include <atomic>
+
 namespace clang {
 class CompilerInvocation;
 class FrontendAction;
@@ -23,6 +25,9 @@ struct Source {
   std::string libraryMacros;
   /// The file's text, which may have come from a pipe.
   llvm::MemoryBufferRef text;
+  /// Set while the host is still parsing, so that `libraryMacros` are not known. A pass gives up if
+  /// it meets such a library, or when this becomes true.
+  const std::atomic<bool> *isAbandoned = nullptr;
 };
 
 /// One reading of a source.

@@ -28,9 +28,16 @@ function(gpuc_add_device_library part target)
     list(APPEND modules ${module})
   endforeach()
   set(library ${GPUC_LIB_DIR}/${part}-${target}.bc)
+  # What every kernel's copy of a loop would need is done here, once.
+  set(clean_up)
+  if(part STREQUAL loops)
+    set(clean_up COMMAND ${GPUC_LLVM_BIN_DIR}/opt ${library} -o ${library}
+                 "-passes=always-inline,function(sroa,simplifycfg,instsimplify),globaldce")
+  endif()
   add_custom_command(
     OUTPUT ${library}
     COMMAND ${GPUC_LLVM_BIN_DIR}/llvm-link ${modules} -o ${library}
+    ${clean_up}
     DEPENDS ${modules}
     COMMENT "Linking ${part}-${target}.bc"
     VERBATIM)

@@ -56,17 +56,11 @@ template <int Rank> [[gnu::always_inline]] inline void runItem(const KernelCall 
 
 } // namespace
 
-extern "C" void __gpuc_loop(const KernelCall &call) {
-  if (call.group)
-    runGroup(call);
-  else if (call.rank == 1)
-    runItem<1>(call);
-  else if (call.rank == 2)
-    runItem<2>(call);
-  else if (call.rank == 3)
-    runItem<3>(call);
-  else
-    runItem<4>(call);
-}
+// A kernel calls just its own, since a copy of them all would take longer to fold than to compile.
+extern "C" void __gpuc_loop_groups(const KernelCall &call) { runGroup(call); }
+extern "C" void __gpuc_loop_1(const KernelCall &call) { runItem<1>(call); }
+extern "C" void __gpuc_loop_2(const KernelCall &call) { runItem<2>(call); }
+extern "C" void __gpuc_loop_3(const KernelCall &call) { runItem<3>(call); }
+extern "C" void __gpuc_loop_4(const KernelCall &call) { runItem<4>(call); }
 
 } // namespace gpuc::codegen
