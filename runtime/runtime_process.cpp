@@ -95,6 +95,14 @@ void Runtime::finish() {
 }
 
 void Runtime::beforeFork() {
+  // The child could not fetch it from a GPU.
+  try {
+    if (const watch::Pause pause; currentThread)
+      currentThread->deferred.flush();
+  } catch (const error &loss) {
+    std::fprintf(stderr, "gpuc: error: %s\n", loss.what());
+    std::abort();
+  }
   setup.lock();
   auto reservation = std::make_unique<Reservation>(residency.reservations, noStreams, true);
   reservation->reserveOne([] { return allMemory; });

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstdio>
 #include <cstring>
-#include <list>
 #include <malloc.h>
+#include <map>
 #include <mutex>
 #include <pthread.h>
 #include <string>
@@ -17,7 +17,6 @@ namespace {
 using bundler::HostUse;
 
 struct Record {
-  const void *lease;
   Range range;
   bool isLoan;
   bool readOnly;
@@ -28,7 +27,8 @@ struct Record {
 /// Nothing allocates under the lock: an instrumented allocator asks for it while holding its own.
 struct Table {
   std::mutex mutex;
-  std::list<Record> records;
+  /// By lease, since a program may have very many buffers.
+  std::map<const void *, Record> records;
 };
 
 /// Addresses that all lie in the same claims and loans.
@@ -80,10 +80,10 @@ Table &table() {
 
 void *note(void *lease, Range range, bool isLoan, bool readOnly) {
   const Pause pause;
-  std::list<Record> added;
-  added.push_back({lease, range, isLoan, readOnly, thread.callSite ? thread.callSite : ""});
+  std::map<const void *, Record> added;
+  added.emplace(lease, Record{range, isLoan, readOnly, thread.callSite ? thread.callSite : ""});
   const std::lock_guard lock(table().mutex);
-  table().records.splice(table().records.begin(), added);
+  table().records.merge(added);
   ++version;
   ++recordCount;
   return lease;
@@ -92,7 +92,7 @@ void *note(void *lease, Range range, bool isLoan, bool readOnly) {
 Stretch lookUp(std::uintptr_t address) {
   Stretch stretch{{0, ~std::uintptr_t{0}}};
   const std::lock_guard lock(table().mutex);
-  for (const Record &record : table().records) {
+  for (const auto &[lease, record] : table().records) {
     if (record.range.end <= address) {
       stretch.range.begin = std::max(stretch.range.begin, record.range.end);
     } else if (address < record.range.begin) {
@@ -145,7 +145,7 @@ const char *describe(HostUse use, const Stretch &stretch) {
   const auto print = [&] { return write(STDERR_FILENO, text.data(), std::strlen(text.data())); };
   print();
   table().mutex.lock();
-  for (const Record &claim : table().records) {
+  for (const auto &[lease, claim] : table().records) {
     if (claim.isLoan || claim.site.empty() || !claim.range.contains({address, address + 1}))
       continue;
     std::snprintf(text.data(), text.size(),
@@ -169,13 +169,11 @@ void *noteLoan(void *lease, Range range, bool readOnly) {
 
 void forget(const void *lease) {
   const Pause pause;
-  std::list<Record> removed;
+  std::map<const void *, Record>::node_type removed;
   const std::lock_guard lock(table().mutex);
-  std::list<Record> &records = table().records;
-  const auto found = std::ranges::find(records, lease, &Record::lease);
-  if (found == records.end())
+  removed = table().records.extract(lease);
+  if (!removed)
     return;
-  removed.splice(removed.end(), records, found);
   ++version;
   --recordCount;
 }
