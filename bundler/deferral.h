@@ -16,7 +16,7 @@
 #include <cstdint>
 
 namespace gpuc {
-struct range;
+struct range; // NOLINT(readability-identifier-naming)
 } // namespace gpuc
 
 namespace gpuc::bundler {

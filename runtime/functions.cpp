@@ -106,6 +106,7 @@ template <auto Method, class... Argument> auto paused(Argument... arguments) {
 
 } // namespace
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is constant.
 constinit const Functions ownFunctions{
     .add = [](bundler::BundleRecord *bundle) { Runtime::get().add(*bundle); },
     .remove = [](bundler::BundleRecord *bundle) { paused<&Runtime::remove>(std::ref(*bundle)); },
