@@ -18,14 +18,16 @@ std::uint64_t readWord(std::uintptr_t address) {
 
 } // namespace
 
-Launcher::Result Launcher::run(Request &given) {
+void Launcher::run(Request &given, Result &result) {
   request = &given;
   card = &given.stream.card;
   descriptor = given.launch.descriptor;
 
   findObjects();
-  if (std::optional<Result> result = repeat())
-    return std::move(*result);
+  result.isTurnedAway = false;
+  result.wasRepeat = repeat(result);
+  if (result.wasRepeat)
+    return;
 
   findUses();
   formGroups();
@@ -37,8 +39,9 @@ Launcher::Result Launcher::run(Request &given) {
 
   Reservation reservation(residency.reservations, streams, given.isAlone);
   reservation.reserve([&] { return plan(); });
-  if (card->isGpu && residency.isRetired)
-    return {.outcome = {}, .isTurnedAway = true};
+  result.isTurnedAway = card->isGpu && residency.isRetired;
+  if (result.isTurnedAway)
+    return;
   checkObjections();
   // Up to here, nothing has changed.
 
@@ -46,11 +49,10 @@ Launcher::Result Launcher::run(Request &given) {
     return std::ranges::any_of(groups, [](const Group &each) { return each.temporary != nullptr; });
   };
   try {
-    Result result = runPrepared(reservation);
+    runPrepared(reservation, result);
     if (!movesData() && residency.revision() == revision)
       remember();
     groups.clear();
-    return result;
   } catch (...) {
     if (movesData())
       reservation.unlocked([&] { given.stream.waitQuietly(); });
@@ -61,7 +63,7 @@ Launcher::Result Launcher::run(Request &given) {
   }
 }
 
-Launcher::Result Launcher::runPrepared(Reservation &reservation) {
+void Launcher::runPrepared(Reservation &reservation, Result &result) {
   for (Group &group : groups)
     place(reservation, group);
   placeTheRest();
@@ -69,18 +71,17 @@ Launcher::Result Launcher::runPrepared(Reservation &reservation) {
   for (const Group &group : groups)
     copyIn(reservation, group);
 
-  Result result = start(reservation, next);
+  start(reservation, next, result);
   for (const Group &group : groups)
     noteWrites(group);
   if (std::ranges::none_of(groups, [](const Group &group) { return group.temporary != nullptr; }))
-    return result;
+    return;
 
   // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
   if (result.outcome.failure.site == 0)
     for (const Group &group : groups)
       copyOut(reservation, group);
   reservation.unlocked([&] { request->stream.wait(); });
-  return result;
 }
 
 void Launcher::prepareStart() {
@@ -109,13 +110,12 @@ void Launcher::prepareStart() {
     next.footprintBytes += move.host.size();
 }
 
-Launcher::Result Launcher::start(Reservation &reservation, History::Start &prepared) {
+void Launcher::start(Reservation &reservation, History::Start &prepared, Result &result) {
   Launch &launch = request->launch;
   launch.variant = prepared.variant;
   launch.checksAll = prepared.checksAll;
   launch.parameters = prepared.parameters.data();
   const bool couldFailLate = launch.answers() && launch.canStartEarly();
-  Result result;
   result.isUnanswered =
       couldFailLate && !prepared.failsLate && request->isChained && prepared.canChain;
   const bool failsLate = (couldFailLate && prepared.failsLate) || result.isUnanswered;
@@ -124,10 +124,10 @@ Launcher::Result Launcher::start(Reservation &reservation, History::Start &prepa
   for (;;) {
     try {
       reservation.unlocked([&] {
-        result.outcome =
-            request->stream.run(launch, request->kernel, prepared.footprintBytes, failsLate);
+        request->stream.run(launch, request->kernel, prepared.footprintBytes, failsLate,
+                            result.outcome);
       });
-      return result;
+      return;
     } catch (const OutOfMemory &) {
       // The device needs memory of its own, to reduce or to print.
       if (!residency.makeRoom(reservation, *card))
@@ -142,8 +142,8 @@ std::string Launcher::nameOf(std::uint32_t object) const {
 
 void Launcher::findObjects() {
   constexpr std::uint64_t mostBytes = std::uint64_t{1} << 56;
-  objects.assign(descriptor->objects.size(), {});
-  objects[0].host = Range::of(request->closure, descriptor->objects[0].extent.unit);
+  objects.resize(descriptor->objects.size());
+  objects[0] = {Range::of(request->closure, descriptor->objects[0].extent.unit)};
   for (std::uint32_t k = 1; k < objects.size(); ++k) {
     const bundler::Object &object = descriptor->objects[k];
     const Extent &extent = object.extent;
@@ -151,6 +151,7 @@ void Launcher::findObjects() {
     const std::uintptr_t begin = readWord(parent + object.pointerOffset);
     if (begin == 0 && extent.kind == Extent::Kind::Fixed && extent.unit != 0)
       throw error(nameOf(k) + " is null");
+    objects[k] = {};
     if (begin == 0)
       continue;
 

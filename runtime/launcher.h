@@ -68,7 +68,8 @@ public:
   Launcher(Residency &table, Streams &own, Deferred &automatic)
       : residency(table), streams(own), deferred(automatic) {}
 
-  Result run(Request &given);
+  /// `result` is filled in place: each move of an outcome shows in the time of a launch.
+  void run(Request &given, Result &result);
 
 private:
   struct Object {
@@ -123,8 +124,8 @@ private:
   void findMoves();
   void checkObjections();
   void prepareStart();
-  Result runPrepared(Reservation &reservation);
-  Result start(Reservation &reservation, History::Start &prepared);
+  void runPrepared(Reservation &reservation, Result &result);
+  void start(Reservation &reservation, History::Start &prepared, Result &result);
   [[nodiscard]] bool allowsFastVariant() const;
   [[nodiscard]] std::string nameOf(std::uint32_t object) const;
   [[nodiscard]] std::span<const Move> movesOf(const Group &group) const {
@@ -132,7 +133,7 @@ private:
   }
 
   // launcher_repeats.cpp
-  std::optional<Result> repeat();
+  bool repeat(Result &result);
   [[nodiscard]] bool matches(History::Repeat &earlier) const;
   void remember();
 

@@ -22,21 +22,20 @@ bool Launcher::matches(History::Repeat &earlier) const {
                             [&](const bundler::Input &each) { return valueOf(each, parameters); });
 }
 
-std::optional<Launcher::Result> Launcher::repeat() {
+bool Launcher::repeat(Result &result) {
   if (request->history.repeats.empty() || request->isAlone)
-    return std::nullopt;
+    return false;
   Reservation reservation(residency.reservations, streams);
   for (History::Repeat &earlier : request->history.repeats) {
     if (earlier.revision != residency.revision() || !matches(earlier))
       continue;
     reservation.reserve([&] { return std::span(earlier.holds); });
     if (earlier.revision != residency.revision())
-      return std::nullopt;
-    Result result = start(reservation, earlier.start);
-    result.wasRepeat = true;
-    return result;
+      return false;
+    start(reservation, earlier.start, result);
+    return true;
   }
-  return std::nullopt;
+  return false;
 }
 
 void Launcher::remember() {

@@ -138,9 +138,9 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
                                 binding.histories[kernel.index],
                                 defers,
                                 defers && thread.isChained};
-      ran = retryingAlone([&](bool isAlone) {
+      retryingAlone([&](bool isAlone) {
         request.isAlone = isAlone;
-        return thread.launcher.run(request);
+        thread.launcher.run(request, ran);
       });
     } while (ran.isTurnedAway);
     thread.deferred.noteLaunch();

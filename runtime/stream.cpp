@@ -72,15 +72,17 @@ template <class Call> void Stream::timed(const Work &work, Call call) {
     stopwatch->stop(*device, work);
 }
 
-Outcome Stream::run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate) {
-  Outcome outcome;
+void Stream::run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate,
+                 Outcome &outcome) {
   use([&](Device &) {
     timed({.kernel = kernel.profile,
            .isGeneral = launch.variant != bundler::Variant::Fast,
            .bytes = bytes},
           [&] {
             if (!failsLate) {
-              outcome = device->run(launch);
+              Outcome left = device->run(launch);
+              if (!card.isGpu || launch.answers())
+                outcome = std::move(left);
               return;
             }
             mayFail.store(true, std::memory_order_release);
@@ -91,7 +93,6 @@ Outcome Stream::run(const Launch &launch, const Kernel &kernel, std::size_t byte
     else
       noteIdle();
   });
-  return outcome;
 }
 
 void Stream::upload(void *to, Range host, const void *from, Cause cause) {

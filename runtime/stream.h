@@ -41,7 +41,8 @@ public:
 
   /// `bytes` is the size of the footprint. With `failsLate`, it does not wait for a kernel that can
   /// fail.
-  Outcome run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate);
+  void run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate,
+           Outcome &outcome);
   void upload(void *to, Range host, const void *from, Cause cause);
   void download(Range host, const void *from, Cause cause);
   /// Native code may have added to the queue.
