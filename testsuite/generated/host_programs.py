@@ -50,7 +50,7 @@ def indent(lines: Iterable[str]) -> Lines:
 
 
 class ProgramMaker:
-    """A program keeps a checksum `s` of all that it sees, and returns it with its vectors' hashes."""
+    """A program keeps a checksum `s` of all that it sees, and adds its vectors to it at the end."""
 
     def __init__(self, seed: int, number: int) -> None:
         self.random = random.Random(f"host {seed} {number}")
