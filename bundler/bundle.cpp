@@ -79,6 +79,11 @@ std::optional<Manifest> readBundle(std::string_view &bytes, std::string &problem
     problem = "the bundle's " + part + " is damaged" + how + "; rebuild the file";
     return std::nullopt;
   };
+  if (bytes.empty()) {
+    problem = "they call functions in other files, and no link has finished them; link with gpuc, "
+              "and name the output with its -o, or run 'gpuc --link-kernels' again";
+    return std::nullopt;
+  }
   const std::vector<std::string_view> entries = readEntries(bytes);
   if (entries.empty())
     return damaged("table of contents");

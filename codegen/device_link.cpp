@@ -2,6 +2,7 @@
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Linker/Linker.h>
@@ -34,6 +35,22 @@ void reach(const Constant *start, Constants &reached) {
 void reach(const Module &module, const bundler::Kernel &kernel, Constants &reached) {
   for (const std::string *name : {&kernel.item, &kernel.combine, &kernel.initial})
     reach(module.getFunction(*name), reached);
+}
+
+/// The link may give the host another definition, of which the kernel would know nothing.
+void forgetWeak(GlobalValue &value) {
+  if (auto *variable = dyn_cast<GlobalVariable>(&value)) {
+    variable->setInitializer(nullptr);
+    variable->setComdat(nullptr);
+    variable->setLinkage(GlobalValue::ExternalLinkage);
+  } else if (auto *function = dyn_cast<Function>(&value)) {
+    function->deleteBody();
+    function->setComdat(nullptr);
+    function->addFnAttr(missingAttribute,
+                        "a kernel that is finished by the link cannot call '" +
+                            demangle(function->getName()) +
+                            "', which is weak; pass the behaviour as a template parameter");
+  }
 }
 
 } // namespace
@@ -85,6 +102,8 @@ std::unique_ptr<Module> setAside(Module &module, bundler::Signatures &signatures
       copy->eraseFromParent();
     else if (copy->isStrongDefinitionForLinker() && !served.contains(copy->getName()))
       copy->setLinkage(GlobalValue::InternalLinkage);
+    else if (copy->hasWeakAnyLinkage())
+      forgetWeak(*copy);
   }
   return part;
 }

@@ -76,12 +76,36 @@ void addFinishedKernels(const Embedding &embedding, Module &host) {
     host.getNamedGlobal(name)->setLinkage(GlobalValue::InternalLinkage);
 }
 
+/// The header's own `descriptor_of` returns null.
+bool isStrayDescriptor(const Function &function) {
+  return function.getName().starts_with("_ZN4gpuc6detail") &&
+         function.getName().contains("13descriptor_ofI") &&
+         any_of(function, [](const BasicBlock &block) {
+           const auto *exit = dyn_cast<ReturnInst>(block.getTerminator());
+           return exit && isa_and_nonnull<ConstantPointerNull>(exit->getReturnValue());
+         });
+}
+
+void runFirst(PassBuilder &builder, std::function<void(Module &)> change) {
+  builder.registerPipelineStartEPCallback(
+      [step = Step(std::move(change))](ModulePassManager &passes, OptimizationLevel) {
+        passes.addPass(Step(step));
+      });
+}
+
 } // namespace
 
-void Embedding::registerWith(PassBuilder &builder) const {
-  builder.registerPipelineStartEPCallback([this](ModulePassManager &passes, OptimizationLevel) {
-    passes.addPass(Step([this](Module &host) { referToRecords(*this, host); }));
+void refuseStrayKernels(PassBuilder &builder) {
+  runFirst(builder, [](Module &host) {
+    if (host.getFunction("__gpuc_launch") && any_of(host, isStrayDescriptor))
+      host.getContext().emitError(
+          "kernels cannot be compiled from a precompiled module; launch in an ordinary function of "
+          "the module, not in a template or an inline one, and make its object from its source");
   });
+}
+
+void Embedding::registerWith(PassBuilder &builder) const {
+  runFirst(builder, [this](Module &host) { referToRecords(*this, host); });
   builder.registerOptimizerLastEPCallback(
       [this](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
         passes.addPass(Step([this](Module &host) { addFinishedKernels(*this, host); }));

@@ -11,6 +11,10 @@ class PassBuilder;
 
 namespace gpuc::codegen {
 
+/// Makes it an error if a launch has got no kernel, because the front end has not seen its source.
+/// It must follow `Embedding::registerWith`.
+void refuseStrayKernels(llvm::PassBuilder &builder);
+
 struct Embedding {
   /// Functions of the host's module: each kernel's `descriptor_of`, and the traits' count
   /// functions.

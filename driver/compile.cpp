@@ -62,6 +62,7 @@ int compile(ArrayRef<const char *> arguments) {
   addHostPasses(*compiler, options);
 
   const clang::FrontendOptions &frontend = compiler->getFrontendOpts();
+  compiler->getCodeGenOpts().PassBuilderCallbacks.emplace_back(codegen::refuseStrayKernels);
   if (!frontend.TimeTracePath.empty())
     timeTraceProfilerInitialize(frontend.TimeTraceGranularity, "gpuc", frontend.TimeTraceVerbose);
   Offload offload(options, arguments, compiler->getInvocation());

@@ -59,7 +59,7 @@ Error describeObject(raw_ostream &out, const object::ObjectFile &file, const Twi
         describeKernel(out, *manifest, kernel);
     }
   }
-  return describeStoredCode(out, file, name);
+  return file.isRelocatableObject() ? describeStoredCode(out, file, name) : Error::success();
 }
 
 Error describe(raw_ostream &out, const object::Binary &binary, const Twine &name) {

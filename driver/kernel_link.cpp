@@ -5,6 +5,7 @@
 #include "driver/compile.h"
 #include "driver/remarks.h"
 #include "driver/resolve.h"
+#include "driver/tools.h"
 #include "frontend/diagnostics.h"
 
 #include <llvm/IR/Constants.h>
@@ -131,9 +132,12 @@ Error dropStoredCode(const std::string &linked) {
   if (Error error = config.Common.ToRemove.addMatcher(objcopy::NameOrPattern::create(
           storedCodeSection, objcopy::MatchStyle::Literal, [](Error each) { return each; })))
     return error;
-  if (Error error = writeToOutput(linked, [&](raw_ostream &out) {
-        return objcopy::executeObjcopyOnBinary(config, *binary->getBinary(), out);
-      }))
+  // LLVM cannot rewrite some files, such as bfd's static executables. The section does no harm.
+  std::string bytes;
+  if (raw_string_ostream out(bytes);
+      errorToBool(objcopy::executeObjcopyOnBinary(config, *binary->getBinary(), out)))
+    return Error::success();
+  if (Error error = writeFile(linked, bytes))
     return error;
   return errorCodeToError(sys::fs::setPermissions(linked, *permissions));
 }

@@ -48,6 +48,18 @@ void removeDependencyFile(const Compilation &compilation, const Command &failed)
     compilation.CleanupFile(option[1]);
 }
 
+/// The first link has listed the inputs. The second has one more, which will be gone.
+opt::ArgStringList withoutDependencyFile(ArrayRef<const char *> arguments) {
+  opt::ArgStringList kept;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    if (StringRef word = arguments[k]; word.consume_front("--dependency-file"))
+      k += word.empty() ? 1 : 0;
+    else
+      kept.push_back(arguments[k]);
+  }
+  return kept;
+}
+
 /// Returns whether it has succeeded, unless it returns an error that is still to be printed.
 Expected<bool> finishLink(const Compilation &compilation, const LinkStep &link) {
   const std::string &output = link.job->getOutputFilenames().front();
@@ -68,7 +80,7 @@ Expected<bool> finishLink(const Compilation &compilation, const LinkStep &link) 
     if (link.wantsKernelsOnly)
       return true;
 
-    opt::ArgStringList arguments = link.job->getArguments();
+    opt::ArgStringList arguments = withoutDependencyFile(link.job->getArguments());
     arguments.insert(find(arguments, StringRef(Installation::get().linkGuard())),
                      object->path().c_str());
     link.job->replaceArguments(arguments);

@@ -81,6 +81,14 @@ bool needsCpuPass(const Source &source) {
 
 Unit runDevicePass(const Source &source, const std::string &triple) {
   const PassKind kind = triple.empty() ? PassKind::Cpu : PassKind::Gpu;
+  if (kind == PassKind::Gpu && source.importsModules) {
+    Unit refused;
+    refused.errors.push_back({{},
+                              "a file that imports a module cannot have kernels for a GPU; move "
+                              "them to a file, or a module, that uses #include alone",
+                              {}});
+    return refused;
+  }
   if (carriesText(source.text.getBuffer(), kind))
     return *parse(source, {triple, source.predefines, carriedText(source.text.getBuffer(), kind)},
                   false);

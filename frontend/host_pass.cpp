@@ -14,6 +14,7 @@
 #include <clang/FrontendTool/Utils.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
+#include <clang/Serialization/ASTReader.h>
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CommandLine.h>
 
@@ -25,15 +26,16 @@ using namespace clang;
 /// Why the file cannot have kernels; null if it can. Options with that effect are the driver's.
 const char *objection(CompilerInstance &compiler) {
   const LangOptions &language = compiler.getLangOpts();
-  if (compiler.getFrontendOpts().Inputs.front().getKind().getFormat() != InputKind::Source)
-    return "kernels cannot be compiled from a precompiled module; make the object from the "
-           "module's "
-           "source, with -fmodule-output";
   if (language.CUDA || language.ObjC || language.OpenCL || language.isSYCL())
     return "kernels need a file in plain C++; move them out of this one";
   if (compiler.getPreprocessor().isMacroDefined("_LIBCPP_VERSION"))
     return "kernels need libstdc++, as gpuc's runtime does; compile without -stdlib=libc++";
   return nullptr;
+}
+
+bool importsModules(CompilerInstance &compiler) {
+  return compiler.getASTReader() && llvm::any_of(compiler.getASTReader()->getModuleManager(),
+                                                 std::mem_fn(&serialization::ModuleFile::isModule));
 }
 
 /// A wrong guess costs only time.
@@ -49,12 +51,12 @@ public:
         predefines(instance.getPreprocessor().getPredefines()) {}
 
   void Initialize(ASTContext &) override {
+    if (objection(compiler))
+      return;
     const SourceManager &sources = compiler.getSourceManager();
-    const std::optional<llvm::MemoryBufferRef> text =
-        sources.getMainFileID().isValid() ? sources.getBufferOrNone(sources.getMainFileID())
-                                          : std::nullopt;
-    if (text && seemsToLaunch(text->getBuffer()) && !objection(compiler))
-      offloader.anticipate({offloader.deviceInvocation(), predefines, "", *text});
+    if (const llvm::MemoryBufferRef text = sources.getBufferOrFake(sources.getMainFileID());
+        seemsToLaunch(text.getBuffer()))
+      offloader.anticipate({offloader.deviceInvocation(), predefines, "", text});
   }
 
   void HandleTranslationUnit(ASTContext &context) override {
@@ -68,7 +70,7 @@ public:
       return report(sources, {{{}, why, {}}});
     offloader.start({offloader.deviceInvocation(), predefines,
                      libraryMacrosOf(compiler.getPreprocessor()),
-                     sources.getBufferOrFake(sources.getMainFileID())});
+                     sources.getBufferOrFake(sources.getMainFileID()), importsModules(compiler)});
 
     std::vector<CXXMethodDecl *> countFunctions;
     Unit unit = describe(kernels, countFunctions);
@@ -134,8 +136,8 @@ bool compilesCpp(const CompilerInstance &compiler) {
   using namespace clang::frontend;
   const FrontendOptions &options = compiler.getFrontendOpts();
   const InputKind input = options.Inputs.front().getKind();
-  const bool isCpp = input.getFormat() == InputKind::Precompiled ||
-                     (compiler.getLangOpts().CPlusPlus && input.getLanguage() != Language::LLVM_IR);
+  const bool isCpp = input.getFormat() == InputKind::Source && compiler.getLangOpts().CPlusPlus &&
+                     input.getLanguage() != Language::LLVM_IR;
   return isCpp && llvm::is_contained({EmitObj, EmitAssembly, EmitBC, EmitLLVM, EmitLLVMOnly,
                                       EmitCodeGenOnly, ParseSyntaxOnly},
                                      options.ProgramAction);
