@@ -39,9 +39,12 @@ void referToRecords(const Embedding &embedding, Module &host) {
     defineCounts(embedding, host, RecordNames::withinFile(), GlobalValue::ExternalLinkage);
     bundles[0] = declareRecordData(host, RecordNames::withinFile().bundle);
   }
+  if (!embedding.id.empty())
+    defineMarker(host, sourceGuard(embedding.id));
   if (embedding.waits.any()) {
-    defineCounts(embedding, host, embedding.waitingNames, GlobalValue::WeakAnyLinkage);
-    bundles[1] = defineWaitingRecord(host, embedding.waitingNames);
+    const RecordNames names = RecordNames::acrossLink(embedding.id);
+    defineCounts(embedding, host, names, GlobalValue::WeakAnyLinkage);
+    bundles[1] = defineWaitingRecord(host, names);
   }
 
   SmallVector<Function *> descriptors;

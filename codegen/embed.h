@@ -22,7 +22,8 @@ struct Embedding {
   std::vector<std::string> countFunctions;
   /// For each kernel, whether it waits for the link.
   llvm::BitVector waits;
-  RecordNames waitingNames;
+  /// That of the file's stored code; empty if it has none.
+  std::string id;
   /// The bitcode of the other kernels' CPU module, with their bundle; empty if there are none.
   std::string finished;
   /// For the top level of the host's module.

@@ -63,6 +63,20 @@ Constant *pointerTable(LLVMContext &context, ArrayRef<Constant *> pointers) {
                             pointers);
 }
 
+void defineMarker(Module &module, StringRef name) {
+  defineRecordData(module, name, ConstantInt::get(Type::getInt8Ty(module.getContext()), 0),
+                   GlobalValue::WeakAnyLinkage);
+}
+
+void requireMarkers(Module &module, ArrayRef<std::string> names) {
+  SmallVector<Constant *> markers;
+  for (const std::string &name : names)
+    markers.push_back(declareRecordData(module, name));
+  appendToUsed(module,
+               defineRecordData(module, "gpuc.sources", pointerTable(module.getContext(), markers),
+                                GlobalValue::InternalLinkage));
+}
+
 void defineBundleRecord(Module &cpu, StringRef bundle, std::size_t kernels,
                         const RecordNames &names) {
   LLVMContext &context = cpu.getContext();

@@ -20,6 +20,12 @@ struct RecordNames {
   }
 };
 
+/// Each object with stored code defines this symbol, and the kernels that are made from the code
+/// refer to it. Its name is the message that a link with outdated kernels fails with.
+inline std::string sourceGuard(const std::string &id) {
+  return "__gpuc_an_object_has_changed_so_run_gpuc_link_kernels_again_" + id;
+}
+
 /// An object whose kernels wait for the link refers to this symbol. Only gpuc's own link and
 /// `--link-kernels` define it, so its name is the message that any other link fails with.
 inline constexpr const char *linkGuard =
@@ -32,6 +38,11 @@ void defineBundleRecord(llvm::Module &cpu, llvm::StringRef bundle, std::size_t k
 
 /// Stands in for a record until the link defines it. A launch finds no bundle in it, and says so.
 llvm::GlobalVariable *defineWaitingRecord(llvm::Module &host, const RecordNames &names);
+
+/// A symbol that only has to exist.
+void defineMarker(llvm::Module &module, llvm::StringRef name);
+/// Makes a link fail unless they do.
+void requireMarkers(llvm::Module &module, llvm::ArrayRef<std::string> names);
 
 llvm::GlobalVariable *defineRecordData(llvm::Module &module, const llvm::Twine &name,
                                        llvm::Constant *value,

@@ -29,6 +29,8 @@ Error describeStoredCode(raw_ostream &out, const object::ObjectFile &file, const
   if (!all)
     return all.takeError();
   for (const StoredCode &code : *all) {
+    if (code.passes.empty())
+      continue;
     out << name << ": " << code.origin.source << ", code for the device link, version "
         << storedCodeVersion << "\n  targets: cpu" << (code.archs.empty() ? "" : ", ")
         << join(code.archs, ", ") << "\n";

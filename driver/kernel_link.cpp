@@ -8,7 +8,7 @@
 #include "driver/tools.h"
 #include "frontend/diagnostics.h"
 
-#include <llvm/IR/Constants.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ObjCopy/ConfigManager.h>
 #include <llvm/ObjCopy/ObjCopy.h>
 #include <llvm/Object/ObjectFile.h>
@@ -20,15 +20,11 @@ namespace {
 
 using namespace llvm;
 
-/// The result's module is null after an error.
-std::pair<DeviceResult, std::unique_ptr<Module>>
-buildFor(const DeviceJob *job, const StoredCode &file, const Resolver &resolver,
-         const Shared &shared, LLVMContext &context) {
-  Resolver::Result resolved = resolver.resolve(file, job, context);
+DeviceResult buildFor(const DeviceJob *job, const StoredCode &file, Resolver::Result &resolved,
+                      const Shared &shared) {
   if (!resolved.errors.empty())
-    return {DeviceResult{std::move(resolved.errors), {}, {}}, nullptr};
-  DeviceResult result = buildKernels(*resolved.module, resolved.signatures, file.host, job, shared);
-  return {std::move(result), std::move(resolved.module)};
+    return {resolved.errors, {}, {}};
+  return buildKernels(*resolved.module, resolved.signatures, file.host, job, shared);
 }
 
 /// Adds one file's kernels to `object`, and returns the errors.
@@ -49,11 +45,12 @@ std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Res
   for (std::size_t k = 0; k < plan->jobs.size(); ++k) {
     threads.push_back(startJob([&, k] {
       LLVMContext context;
-      results[1 + k] = buildFor(&plan->jobs[k], file, resolver, shared, context).first;
+      Resolver::Result resolved = resolver.resolve(file, &plan->jobs[k], context);
+      results[1 + k] = buildFor(&plan->jobs[k], file, resolved, shared);
     }));
   }
-  std::unique_ptr<Module> cpu;
-  std::tie(results.front(), cpu) = buildFor(nullptr, file, resolver, shared, object.getContext());
+  Resolver::Result cpu = resolver.resolve(file, nullptr, object.getContext());
+  results.front() = buildFor(nullptr, file, cpu, shared);
   for (llvm::thread &job : threads)
     job.join();
   if (std::vector<bundler::Diagnostic> errors = firstErrors(results); !errors.empty())
@@ -61,9 +58,10 @@ std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Res
 
   if (shared.remarks)
     frontend::printWithoutSource(makeRemarks(file.host, results), /*areErrors=*/false);
-  codegen::defineBundleRecord(*cpu, makeBundle(file.origin, file.host, results, {}),
+  codegen::defineBundleRecord(*cpu.module, makeBundle(file.origin, file.host, results, {}),
                               file.host.kernels.size(), codegen::RecordNames::acrossLink(file.id));
-  results.front().note(codegen::absorb(object, std::move(cpu)));
+  codegen::requireMarkers(*cpu.module, map_to_vector(cpu.sources, codegen::sourceGuard));
+  results.front().note(codegen::absorb(object, std::move(cpu.module)));
   return results.front().errors;
 }
 
@@ -72,9 +70,7 @@ std::unique_ptr<Module> makeEmptyObject(LLVMContext &context) {
   object->setTargetTriple(Triple("x86_64-pc-linux-gnu"));
   object->setPICLevel(PICLevel::BigPIC);
   object->addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
-  codegen::defineRecordData(*object, codegen::linkGuard,
-                            ConstantInt::get(Type::getInt8Ty(context), 0),
-                            GlobalValue::WeakAnyLinkage);
+  codegen::defineMarker(*object, codegen::linkGuard);
   return object;
 }
 
@@ -86,7 +82,16 @@ Expected<std::vector<StoredCode>> findStoredCode(const std::string &linked) {
   const auto file = expectedToOptional(object::ObjectFile::createObjectFile(linked));
   if (!file)
     return std::vector<StoredCode>();
-  return readStoredCode(*file->getBinary());
+  Expected<std::vector<StoredCode>> files = readStoredCode(*file->getBinary());
+  if (!files)
+    return files;
+  StringSet<> finished;
+  for (const StoredCode &code : *files)
+    finished.insert_range(code.finished);
+  for (StoredCode &code : *files)
+    if (finished.contains(code.id))
+      code.host.kernels.clear();
+  return files;
 }
 
 bool hasWaitingKernels(ArrayRef<StoredCode> files) {
@@ -110,9 +115,15 @@ std::optional<std::string> linkKernels(ArrayRef<StoredCode> files, const Offload
   const std::unique_ptr<Module> object = makeEmptyObject(context);
   const Resolver resolver(files);
   std::vector<bundler::Diagnostic> errors;
-  for (const StoredCode &file : files)
-    if (!file.host.kernels.empty())
-      append_range(errors, finishKernels(file, resolver, options, shared, *object));
+  StoredCode receipt;
+  for (const StoredCode &file : files) {
+    if (file.host.kernels.empty())
+      continue;
+    append_range(errors, finishKernels(file, resolver, options, shared, *object));
+    receipt.finished.push_back(file.id);
+  }
+  if (!receipt.finished.empty())
+    object->appendModuleInlineAsm(storeCode(receipt));
   if (!errors.empty())
     return fail(errors);
   Expected<std::string> code = codegen::compileForCpu(*object);

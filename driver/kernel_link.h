@@ -9,7 +9,8 @@
 
 namespace gpuc::driver {
 
-/// Empty for a file that is no ELF object, such as `/dev/null`.
+/// Without the kernels that `--link-kernels` has finished. Empty for a file that is no ELF object,
+/// such as `/dev/null`.
 llvm::Expected<std::vector<StoredCode>> findStoredCode(const std::string &linked);
 
 bool hasWaitingKernels(llvm::ArrayRef<StoredCode> files);

@@ -191,8 +191,10 @@ void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbo
     embedding.finished = codegen::toBitcode(cpu);
   }
   if (host.storesCode) {
-    StoredCode code{origin, {}, shared.lowering, codegen::selectKernels(host.all, host.waits, true),
-                    {},     {}};
+    StoredCode code;
+    code.origin = origin;
+    code.lowering = shared.lowering;
+    code.host = codegen::selectKernels(host.all, host.waits, true);
     shared.paths.apply(code.host);
     for (Pass &pass : passes) {
       code.passes.push_back({pass.triple(), std::move(pass.part)});
@@ -200,7 +202,7 @@ void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbo
         append_range(code.archs, pass.job->archs);
     }
     embedding.assembly = storeCode(code);
-    embedding.waitingNames = codegen::RecordNames::acrossLink(code.id);
+    embedding.id = code.id;
   }
   passes.clear();
   // Other passes over the host's code find the launches as they will be.

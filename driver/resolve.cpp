@@ -78,12 +78,13 @@ Resolver::Resolver(ArrayRef<StoredCode> files) {
 Resolver::Result Resolver::resolve(const StoredCode &file, const DeviceJob *job,
                                    LLVMContext &context) const {
   const StringRef triple = job ? job->vendor->target->triple : "";
-  Result result{nullptr, file.partFor(triple)->signatures, {}};
+  Result result{nullptr, file.partFor(triple)->signatures, {}, {}};
   Agreement agreement(job, result.errors);
   SetVector<const StoredCode *> needed;
   SmallVector<const DeviceFunction *> called;
   needed.insert(&file);
   for (std::size_t k = 0; k < needed.size() && result.errors.empty(); ++k) {
+    result.sources.push_back(needed[k]->id);
     const codegen::Part &part = *needed[k]->partFor(triple);
     result.signatures.systemFiles.insert(part.signatures.systemFiles.begin(),
                                          part.signatures.systemFiles.end());

@@ -81,7 +81,7 @@ Expected<StoredCode> readOne(StringRef &section) {
   StoredCode code;
   bundler::Decoder decoder(toStringRef(encoded));
   decoder(code);
-  if (!decoder.succeeded() || code.passes.empty())
+  if (!decoder.succeeded() || (code.passes.empty() && code.finished.empty()))
     return damaged();
   code.id = idOf(toStringRef(encoded));
   return code;

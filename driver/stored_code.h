@@ -35,6 +35,8 @@ struct StoredCode {
   bundler::Signatures host;
   /// The CPU's is first.
   std::vector<Pass> passes;
+  /// An object of `--link-kernels` stores only this: the files whose kernels it holds.
+  std::vector<std::string> finished;
   /// A digest of all the above, which is not stored.
   std::string id;
 
@@ -43,7 +45,7 @@ struct StoredCode {
 
   void fields(auto &archive) {
     archive(origin, archs, lowering.keepsLines, lowering.safety.checksBounds,
-            lowering.safety.watches, host, passes);
+            lowering.safety.watches, host, passes, finished);
   }
 };
 

@@ -15,21 +15,45 @@ Range rangeOf(const dl_phdr_info &library, const ElfW(Phdr) & segment) {
           library.dlpi_addr + segment.p_vaddr + segment.p_memsz};
 }
 
-template <class T> bool readAt(int file, std::uint64_t offset, T &into) {
-  return pread(file, &into, sizeof into, static_cast<off_t>(offset)) == sizeof into;
+/// Empty if the file does not hold them all.
+template <class T> std::vector<T> readAt(int file, std::uint64_t offset, std::uint64_t bytes) {
+  constexpr std::uint64_t mostBytes = std::uint64_t{1} << 28;
+  std::vector<T> items(bytes > mostBytes ? 0 : bytes / sizeof(T));
+  const auto size = static_cast<ssize_t>(items.size() * sizeof(T));
+  if (pread(file, items.data(), size, static_cast<off_t>(offset)) != size)
+    items.clear();
+  return items;
 }
 
-bool hasBundleSection(int file) {
-  ElfW(Ehdr) header{};
-  ElfW(Shdr) names{};
-  if (!readAt(file, 0, header) ||
-      !readAt(file, header.e_shoff + header.e_shstrndx * sizeof names, names) ||
-      names.sh_type != SHT_STRTAB)
+/// Whether any of `entries` has this name in the string table `names`.
+template <class Entry>
+bool hasName(int file, const ElfW(Shdr) & names, const std::vector<Entry> &entries,
+             ElfW(Word) Entry::*position, std::string_view wanted) {
+  std::vector<char> text = readAt<char>(file, names.sh_offset, names.sh_size);
+  text.push_back('\0');
+  return std::ranges::any_of(entries, [&](const Entry &entry) {
+    return entry.*position < text.size() && &text[entry.*position] == wanted;
+  });
+}
+
+bool hasKernelsAndRuntime(int file) {
+  const auto header = readAt<ElfW(Ehdr)>(file, 0, sizeof(ElfW(Ehdr)));
+  if (header.empty())
     return false;
-  constexpr std::size_t mostBytes = 1 << 20;
-  std::string text(std::min<std::size_t>(names.sh_size, mostBytes), '\0');
-  return pread(file, text.data(), text.size(), static_cast<off_t>(names.sh_offset)) > 0 &&
-         text.find(std::string(bundler::bundleSection) + '\0') != std::string::npos;
+  const auto sections =
+      readAt<ElfW(Shdr)>(file, header[0].e_shoff, header[0].e_shnum * sizeof(ElfW(Shdr)));
+  if (header[0].e_shstrndx >= sections.size() ||
+      !hasName(file, sections[header[0].e_shstrndx], sections, &ElfW(Shdr)::sh_name,
+               bundler::bundleSection))
+    return false;
+  // A linker takes nothing from the runtime's archive if a shared library has come before it.
+  return std::ranges::none_of(sections, [&](const ElfW(Shdr) & table) {
+    if (table.sh_type != SHT_DYNSYM || table.sh_link >= sections.size())
+      return false;
+    auto imports = readAt<ElfW(Sym)>(file, table.sh_offset, table.sh_size);
+    std::erase_if(imports, [](const ElfW(Sym) & symbol) { return symbol.st_shndx != SHN_UNDEF; });
+    return hasName(file, sections[table.sh_link], imports, &ElfW(Sym)::st_name, "__gpuc_register");
+  });
 }
 
 } // namespace
@@ -64,11 +88,11 @@ void *notedAddress(const dl_phdr_info &library) {
   return nullptr;
 }
 
-bool hasKernels(const std::string &path) {
+bool hasKernelsAndRuntime(const std::string &path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0)
     return false;
-  const bool found = hasBundleSection(file);
+  const bool found = hasKernelsAndRuntime(file);
   close(file);
   return found;
 }

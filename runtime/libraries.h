@@ -24,7 +24,7 @@ Range imageOf(const dl_phdr_info &library);
 /// What the library's ELF note of the owner "gpuc" points to; null without one.
 void *notedAddress(const dl_phdr_info &library);
 
-/// Whether a file has a section of kernels. No loaded segment tells that.
-bool hasKernels(const std::string &path);
+/// Whether the file has kernels, and a copy of the runtime to run them.
+bool hasKernelsAndRuntime(const std::string &path);
 
 } // namespace gpuc::runtime

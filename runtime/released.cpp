@@ -16,8 +16,8 @@ struct Library {
   Range image;
   bool hasNote = false;
 
-  [[nodiscard]] bool hasKernelsButNoNote() const {
-    return !hasNote && hasKernels(name.empty() ? "/proc/self/exe" : name);
+  [[nodiscard]] bool hasRuntimeButNoNote() const {
+    return !hasNote && hasKernelsAndRuntime(name.empty() ? "/proc/self/exe" : name);
   }
 };
 
@@ -55,7 +55,7 @@ void *openReleasedRuntime() {
   if (const Library *global = globalProvider(libraries))
     return global->hasNote ? nullptr : dlopen(nullptr, RTLD_LAZY);
   for (const Library &library : libraries) {
-    if (library.name.empty() || !library.hasKernelsButNoNote())
+    if (library.name.empty() || !library.hasRuntimeButNoNote())
       continue;
     void *handle = dlopen(library.name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     const Library *provider = handle ? providerFor(handle, libraries) : nullptr;
@@ -157,7 +157,7 @@ std::string findUnsharedRuntime(bool (*isRegistered)(Range image)) {
     return "";
   const std::vector<Library> libraries = loadedLibraries();
   for (const Library &library : libraries) {
-    if (!library.hasKernelsButNoNote() || isRegistered(library.image))
+    if (!library.hasRuntimeButNoNote() || isRegistered(library.image))
       continue;
     // Its constructors may be yet to run: later in the program's start, or in another thread's
     // `dlopen`, for which `globalProvider` waits.
