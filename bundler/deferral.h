@@ -47,7 +47,8 @@ gpuc::bundler::DeferredWindow *__gpuc_deferred_window() noexcept;
 void __gpuc_touch(const void *begin, std::size_t bytes, int writes) noexcept;
 /// Brings back all that the thread has deferred, and forgets its automatic copies.
 void __gpuc_flush() noexcept;
-/// The range is about to be freed: what the thread has deferred there is dropped.
+/// The range is about to be freed, or overwritten in full: what the thread has deferred there is
+/// dropped.
 void __gpuc_forget(const void *begin, std::size_t bytes) noexcept;
 /// Waits for the thread's kernels. A failure is left for the next call that can throw it.
 void __gpuc_wait() noexcept;

@@ -27,6 +27,7 @@ add_library(
   launcher_repeats.cpp
   leases.cpp
   libraries.cpp
+  mappings.cpp
   outcome.cpp
   pool.cpp
   process.cpp

@@ -1,5 +1,8 @@
 #include "runtime/deferred.h"
 
+#include "runtime/mappings.h"
+
+#include <new>
 #include <pthread.h>
 
 namespace gpuc::runtime {
@@ -24,7 +27,10 @@ bool Deferred::accepts(Range range) {
     stack = findStack();
   const Range frame = Range::of(__builtin_frame_address(0), 1);
   // Without a limit on its size, the main thread's stack is said to reach down to the heap.
-  return stack->contains(frame) && !range.overlaps({frame.begin, stack->end});
+  if (!stack->contains(frame) || range.overlaps({frame.begin, stack->end}))
+    return false;
+  // The host's pass takes `new` for harmless, and sees an access only under its own address.
+  return !std::get_new_handler() && (used.ranges.overlaps(range) || !isSharedMapping(range));
 }
 
 void Deferred::noteCopy(Range range) {
@@ -80,7 +86,7 @@ void Deferred::touch(Range range, bool writes) {
   if (range.empty())
     return;
   // By now the calls have cost about as much as it does to send everything again.
-  if (++touches > std::max<std::size_t>(1 << 16, bytes / 64))
+  if (++touches > std::max<std::size_t>(1 << 13, bytes / 64))
     return flush();
   Watched &watched = writes ? used : written;
   if (watched.isClear(range))

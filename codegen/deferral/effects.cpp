@@ -68,11 +68,16 @@ Effect effectOfIntrinsic(IntrinsicInst &call) {
   if (auto *fill = dyn_cast<MemIntrinsic>(&call)) {
     if (fill->isVolatile())
       return barrier("a volatile access");
+    // A loop's small copies are cheaper as writes, which are announced together before it.
+    constexpr std::uint64_t smallBytes = 1024;
+    const auto *length = dyn_cast<ConstantInt>(fill->getLength());
+    const Access target{length && length->getValue().ule(smallBytes) ? Access::Kind::Write
+                                                                     : Access::Kind::Free,
+                        fill->getRawDest(), fill->getLength()};
     if (auto *transfer = dyn_cast<MemTransferInst>(fill))
-      return known({{Access::Kind::Read, transfer->getRawSource(), fill->getLength()},
-                    {Access::Kind::Write, fill->getRawDest(), fill->getLength()}});
+      return known({{Access::Kind::Read, transfer->getRawSource(), fill->getLength()}, target});
     if (isa<MemSetInst>(fill))
-      return known({{Access::Kind::Write, fill->getRawDest(), fill->getLength()}});
+      return known({target});
   }
   const auto operand = [&](unsigned k) { return call.getArgOperand(k); };
   // Announcing the lanes that a mask leaves out does no harm.

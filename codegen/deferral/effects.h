@@ -9,7 +9,7 @@ struct Access {
   enum class Kind : std::uint8_t {
     Read,
     Write,
-    /// The memory goes back to the allocator.
+    /// Nothing will read what it holds: it goes back to the allocator, or all of it is overwritten.
     Free,
     /// Reads up to a null character, and has no `bytes`.
     ReadString,

@@ -15,8 +15,10 @@
 #include <fstream>
 #include <iostream>
 #include <span>
+#include <sys/mman.h>
 #include <thread>
 #include <ucontext.h>
+#include <unistd.h>
 
 /// Inputs/strong.cpp replaces it with one that reads the data.
 [[gnu::weak]] double replaced(const double *) { return 0; }
@@ -362,9 +364,54 @@ void lengthFromData() {
   show(cells);
 }
 
+// CHECK: lengthFromData:
+// CHECK: cleared: 3.0 in, 0.0 out
+void cleared() {
+  between([](Vector &u) {
+    std::fill(u.begin(), u.end(), 0.0);
+    return u[9];
+  });
+}
+
+void shifted() {
+  between([](Vector &u) {
+    std::memmove(&u[100], &u[1], opaque(n / 2) * sizeof(double));
+    return u[100] + u[n - 1];
+  });
+}
+
+void twoMappings() {
+  const int file = memfd_create("ring", 0);
+  const auto map = [&] {
+    return static_cast<double *>(
+        mmap(nullptr, n * sizeof(double), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+  };
+  if (ftruncate(file, n * sizeof(double)) != 0)
+    return;
+  const std::span<double> u(map(), n), alias(map(), n);
+  for (int step = 0; step < opaque(3); ++step) {
+    gpuc::parallel_for(n, [&](int i) { u[i] += 1; });
+    alias[5] *= 2;
+  }
+  std::printf("%g\n", u[5]);
+}
+
+void newHandler() {
+  static Vector u = ramp();
+  std::set_new_handler([] {
+    show(u);
+    std::fflush(stdout);
+    std::_Exit(0);
+  });
+  for (int step = 0; step < opaque(3); ++step) {
+    launch(u);
+    const Vector scratch(step == 1 ? std::size_t{1} << opaque(55) : 1);
+    u[0] = scratch[opaque(0)];
+  }
+}
+
 } // namespace
 
-// CHECK: lengthFromData:
 int main(int argc, char **argv) {
   return runCases(argc, argv, {CASE(nothing),         CASE(vectorised),
                                CASE(gathered),        CASE(overEstimated),
@@ -377,5 +424,7 @@ int main(int argc, char **argv) {
                                CASE(streams),         CASE(unwinding),
                                CASE(failingKernel),   CASE(jump),
                                CASE(coroutine),       CASE(fiber),
-                               CASE(lengthFromData)});
+                               CASE(lengthFromData),  CASE(cleared),
+                               CASE(shifted),         CASE(twoMappings),
+                               CASE(newHandler)});
 }
