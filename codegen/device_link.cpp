@@ -69,6 +69,24 @@ BitVector findWaitingKernels(Module &module, const bundler::Signatures &signatur
   return waits;
 }
 
+std::vector<bundler::Diagnostic> findWeakUses(const Module &module,
+                                              const bundler::Signatures &signatures) {
+  std::vector<bundler::Diagnostic> uses;
+  for (const GlobalValue &value : module.global_values()) {
+    for (std::size_t k = 0; value.hasWeakAnyLinkage() && k < signatures.kernels.size(); ++k) {
+      Constants reached;
+      reach(module, signatures.kernels[k], reached);
+      if (reached.contains(&value))
+        uses.push_back({signatures.kernels[k].location,
+                        "this kernel keeps this file's '" + demangle(value.getName()) +
+                            "', which is weak, even if the link gives the host another; make it "
+                            "inline, or mark an ordinary declaration [[gpuc::device]]",
+                        {}});
+    }
+  }
+  return uses;
+}
+
 bundler::Signatures selectKernels(const bundler::Signatures &signatures, const BitVector &bits,
                                   bool wanted) {
   bundler::Signatures selected = signatures;

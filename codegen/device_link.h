@@ -27,6 +27,10 @@ struct Part {
 /// For each kernel, whether it can reach a function of another file.
 llvm::BitVector findWaitingKernels(llvm::Module &module, const bundler::Signatures &signatures);
 
+/// Says of each kernel in `signatures` which weak definition it has been compiled with, if any.
+std::vector<bundler::Diagnostic> findWeakUses(const llvm::Module &module,
+                                              const bundler::Signatures &signatures);
+
 /// A copy with the kernels whose bit is `wanted`.
 bundler::Signatures selectKernels(const bundler::Signatures &signatures,
                                   const llvm::BitVector &bits, bool wanted);

@@ -168,6 +168,11 @@ bool chooseCallees(Function &function, ArrayRef<Function *> candidates) {
     auto *call = cast_or_null<CallInst>(handle);
     if (!call)
       continue;
+    if (isa<GlobalIFunc>(call->getCalledOperand())) {
+      replaceWithRefusal(*call, "a kernel cannot call a function that has versions for several "
+                                "processors; give it a plain one, which -march tunes");
+      continue;
+    }
     for (Function *candidate : candidates)
       if (candidate->getFunctionType() == call->getFunctionType() &&
           !candidate->getName().starts_with("__cxa_"))

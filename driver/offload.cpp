@@ -149,6 +149,8 @@ std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compil
       any_of(host.signatures.deviceFunctions, std::mem_fn(&bundler::DeviceFunction::isDefined));
   deciding.set_value({host.signatures, waits, codegen::selectKernels(host.signatures, waits, false),
                       waits.any() || servesOthers});
+  frontend::warn(compiler.getSourceManager(),
+                 codegen::findWeakUses(*host.module, decision.get().finished));
   std::vector<bundler::Diagnostic> errors = host.errors;
   if (!passes.empty() && !hasCpuPass) {
     passes.front().unit = std::move(host);

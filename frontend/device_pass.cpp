@@ -68,6 +68,9 @@ std::optional<Unit> parse(const Source &source, const Reading &reading, bool hid
   if (hidesMacros && !action.unit)
     return std::nullopt;
   Unit unit = std::move(action.unit).value_or(Unit());
+  if (!result.errors.empty() && !reading.triple.empty())
+    result.errors.front().notes.push_back(
+        {{}, "if no kernel needs this code, put it behind #ifndef __GPUC_DEVICE__"});
   llvm::append_range(unit.errors, result.errors);
   unit.headers = std::move(result.headers);
   return unit;

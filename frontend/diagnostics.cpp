@@ -48,6 +48,15 @@ void remark(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> r
     emit(sources, clang::DiagnosticsEngine::Remark, each.location, each.message);
 }
 
+void warn(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> warnings) {
+  clang::DiagnosticsEngine &engine = sources.getDiagnostics();
+  const bool wereErrors = engine.getWarningsAsErrors();
+  engine.setWarningsAsErrors(false);
+  for (const bundler::Diagnostic &each : warnings)
+    emit(sources, clang::DiagnosticsEngine::Warning, each.location, each.message);
+  engine.setWarningsAsErrors(wereErrors);
+}
+
 void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> errors) {
   std::set<std::pair<bundler::Location, std::string>> seen;
   for (const bundler::Diagnostic &error : errors) {

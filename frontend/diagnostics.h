@@ -14,6 +14,9 @@ void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> e
 
 void remark(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> remarks);
 
+/// `-Werror` makes no errors of these, so that a new one breaks no build.
+void warn(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> warnings);
+
 /// For the link, which has parsed nothing. It quotes the files that it can open.
 void printWithoutSource(llvm::ArrayRef<bundler::Diagnostic> diagnostics, bool areErrors);
 

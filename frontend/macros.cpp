@@ -10,6 +10,17 @@ namespace {
 
 using namespace clang;
 
+/// Clang refuses these for a GPU, even in host code. What stands in for them is an error only if a
+/// kernel reaches it. <cpuid.h> defines a function that the host's target has built in.
+constexpr const char *gpuMacros = R"(#define __GPUC_DEVICE__ 1
+#define __builtin_cpu_init() ((void)__builtin_ia32_rdtsc())
+#define __builtin_cpu_is(name) (__builtin_ia32_rdtsc() != 0)
+#define __builtin_cpu_supports(name) (__builtin_ia32_rdtsc() != 0)
+#define __cpuidex __gpuc_cpuidex
+#define target_clones(...) noinline
+#define __target_clones__(...) noinline
+)";
+
 bool startsWithVectorMacro(llvm::StringRef text) {
   static const llvm::Regex macro(
       "^__(MMX|S?SSE[0-9A_]*|SSE2?_MATH|AVX[0-9A-Z_]*|FMA4?|F16C|XOP|BMI2?|"
@@ -54,7 +65,7 @@ std::string libraryMacrosOf(const Preprocessor &host) {
 }
 
 std::string predefinesFor(const Source &source, PassKind kind, bool hidesVectorMacros) {
-  return (kind == PassKind::Gpu ? "#define __GPUC_DEVICE__ 1\n" : "") + source.libraryMacros +
+  return (kind == PassKind::Gpu ? gpuMacros : "") + source.libraryMacros +
          (hidesVectorMacros ? withoutVectorMacros(source.predefines) : source.predefines);
 }
 
