@@ -11,6 +11,8 @@
 #include <chrono>
 #include <csetjmp>
 #include <cstring>
+#include <fstream>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <utility>
 
@@ -47,6 +49,26 @@ std::unique_ptr<void, Free> allocateScratch(std::size_t bytes, std::size_t align
   if (!block)
     throw error("the host is out of memory: the launch needs " + std::to_string(bytes) + " bytes");
   return block;
+}
+
+/// The machine's memory, as far as the process's limits let it be used.
+GpuDriver::Memory hostMemory() {
+  const std::size_t page = sysconf(_SC_PAGESIZE);
+  GpuDriver::Memory memory{page * sysconf(_SC_AVPHYS_PAGES), page * sysconf(_SC_PHYS_PAGES)};
+  // Each limit, with the column of statm that counts against it.
+  for (const auto &[resource, column] : {std::pair(RLIMIT_AS, 1), std::pair(RLIMIT_DATA, 6)}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+      continue;
+    std::ifstream usage("/proc/self/statm");
+    std::size_t pages = 0;
+    for (int k = 0; k < column; ++k)
+      usage >> pages;
+    const std::size_t most = limit.rlim_cur;
+    memory.total = std::min<std::size_t>(memory.total, most);
+    memory.free = std::min<std::size_t>(memory.free, most - std::min(most, pages * page));
+  }
+  return memory;
 }
 
 thread_local std::jmp_buf *taskStart = nullptr;
@@ -97,10 +119,7 @@ public:
 
   void *allocate(std::size_t bytes) override { return allocateAligned(bytes, 1); }
   void release(void *device) override { std::free(device); }
-  GpuDriver::Memory memory() override {
-    const std::size_t page = sysconf(_SC_PAGESIZE);
-    return {page * sysconf(_SC_AVPHYS_PAGES), page * sysconf(_SC_PHYS_PAGES)};
-  }
+  GpuDriver::Memory memory() override { return hostMemory(); }
   /// The poison reads as NaN or as -1.
   void recycle(void *device, std::size_t bytes) override { std::memset(device, 0xff, bytes); }
   void upload(void *device, const void *host, std::size_t bytes) override {

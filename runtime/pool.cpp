@@ -26,14 +26,16 @@ void throwOutOfMemory(Device &device, std::size_t bytes, const std::string &what
 Pool::Block Pool::allocate(Stream &stream, std::size_t bytes) {
   const auto fresh = [&](std::size_t size) {
     void *block = stream.use([&](Device &device) { return device.allocate(size); });
+    if (block) {
+      const std::lock_guard lock(mutex);
+      heldBytes += size;
+    }
     return Block(static_cast<std::byte *>(block), Recycler{this, size});
   };
-  const auto memory = [](Device &device) { return device.memory(); };
   const std::size_t size = sizeClass(bytes);
   Block block = takeSpare(bytes, size);
   if (!block) {
-    // Other libraries and processes use the device too.
-    if (const std::size_t idle = spareSize(); idle != 0 && idle > stream.use(memory).total / 4)
+    if (hoards(stream, size))
       trim(stream);
     block = fresh(size);
   }
@@ -60,9 +62,16 @@ Pool::Block Pool::takeSpare(std::size_t least, std::size_t most) {
   return {nullptr, Recycler{this, 0}};
 }
 
-std::size_t Pool::spareSize() {
-  const std::lock_guard lock(mutex);
-  return spareBytes;
+/// Data that grows leaves a block of every size behind, and others use the device too.
+bool Pool::hoards(Stream &stream, std::size_t bytes) {
+  constexpr std::size_t harmlessBytes = std::size_t{32} << 20;
+  std::unique_lock lock(mutex);
+  const std::size_t idle = spareBytes;
+  mostBytesInUse = std::max(mostBytesInUse, heldBytes - idle + bytes);
+  if (idle > std::max(harmlessBytes, 3 * mostBytesInUse))
+    return true;
+  lock.unlock();
+  return idle != 0 && idle > stream.use([](Device &device) { return device.memory(); }).total / 4;
 }
 
 void Pool::recycle(std::byte *block, std::size_t bytes) {
@@ -75,6 +84,8 @@ bool Pool::trim(Stream &stream) {
   bool hasFreed = false;
   while (Block block = takeSpare(0, SIZE_MAX)) {
     stream.use([&](Device &device) { device.release(block.get()); });
+    const std::lock_guard lock(mutex);
+    heldBytes -= sizeOf(block);
     hasFreed = block.release() != nullptr;
   }
   const std::lock_guard lock(mutex);

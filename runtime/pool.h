@@ -23,6 +23,8 @@ class Pool {
 public:
   using Block = std::unique_ptr<std::byte, Recycler>;
 
+  static std::size_t sizeOf(const Block &block) { return block.get_deleter().bytes; }
+
   /// Null if the card is full, even without the spare blocks.
   Block allocate(Stream &stream, std::size_t bytes);
   /// Gives the spare blocks back to the card. Returns whether there were any.
@@ -32,12 +34,16 @@ private:
   void recycle(std::byte *block, std::size_t bytes);
   /// Null if there is none.
   Block takeSpare(std::size_t least, std::size_t most);
-  std::size_t spareSize();
+  /// Whether the spare blocks should go before a new one of `bytes` is made.
+  bool hoards(Stream &stream, std::size_t bytes);
 
   /// Never held during a call of the device.
   std::mutex mutex;
   std::map<std::size_t, std::vector<std::byte *>> spare;
   std::size_t spareBytes = 0;
+  /// Of all blocks, spare or not.
+  std::size_t heldBytes = 0;
+  std::size_t mostBytesInUse = 0;
 };
 
 /// The operation has changed nothing, and may be tried again when there is more room.
