@@ -19,6 +19,7 @@ add_library(
   deferral/regions.cpp
   deferral/rewrite.cpp
   deferral/runtime_interface.cpp
+  deferral/sweeps.cpp
   device_link.cpp
   embed.cpp
   entry.cpp

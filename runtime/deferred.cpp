@@ -40,6 +40,12 @@ void Deferred::noteCopy(Range range) {
   bytes += range.size();
 }
 
+void Deferred::noteGrowth(Range from, Range to) {
+  const Range hull = to.hull({deferredWindow.begin, deferredWindow.end});
+  deferredWindow = {hull.begin, hull.end};
+  bytes += to.size() - from.size();
+}
+
 void Deferred::noteUse(Range range, bool writes) {
   if (used.ranges.add(range))
     used.gaps = {};

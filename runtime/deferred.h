@@ -26,8 +26,9 @@ public:
   /// When the object passes to another thread.
   void forgetStack() { stack.reset(); }
 
-  /// These two come before the kernel starts.
+  /// These three come before the kernel starts.
   void noteCopy(Range range);
+  void noteGrowth(Range from, Range to);
   void noteUse(Range range, bool writes);
   void noteLaunch();
   [[nodiscard]] bool isCrowded() const;

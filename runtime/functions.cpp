@@ -132,7 +132,9 @@ constinit const Functions ownFunctions{
     .flush = [] { ifDeferring([](Deferred &own) { own.flush(); }); },
     .forget =
         [](const void *begin, std::size_t bytes) {
-          ifDeferring([&](Deferred &own) { own.forget(saturated(begin, bytes)); });
+          // `operator delete` takes null with any size.
+          if (begin)
+            ifDeferring([&](Deferred &own) { own.forget(saturated(begin, bytes)); });
         },
     .claim = claim,
     .discard = discardClaim,

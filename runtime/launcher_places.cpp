@@ -1,6 +1,8 @@
 // Where a launch's buffers lie on the device.
 #include "runtime/launcher.h"
 
+#include <tuple>
+
 namespace gpuc::runtime {
 namespace {
 
@@ -12,6 +14,18 @@ constexpr std::uintptr_t nowhere = std::uintptr_t{1} << 56;
 
 std::uintptr_t addressOf(const std::byte *pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+bool isAligned(const Copy &copy, std::size_t alignment) {
+  return (addressOf(copy.device) - copy.range.begin) % alignment == 0;
+}
+
+/// `range`, and half as much again on each side where it has outgrown `old`. Data that grows at
+/// every step then takes a number of round trips that is logarithmic in its size.
+Range withRoomToGrow(Range range, Range old) {
+  const std::size_t room = range.size() / 2;
+  return {range.begin - (range.begin < old.begin ? std::min(room, range.begin) : 0),
+          range.end + (range.end > old.end ? room : 0)};
 }
 
 } // namespace
@@ -30,8 +44,7 @@ bool Launcher::mayDefer(const Group &group) const {
 
 Copy *Launcher::findCopy(const Group &group, Shelf shelf) const {
   Copy *copy = residency.find(shelf, group.reach);
-  return copy && (addressOf(copy->device) - copy->range.begin) % group.alignment == 0 ? copy
-                                                                                      : nullptr;
+  return copy && isAligned(*copy, group.alignment) ? copy : nullptr;
 }
 
 /// A launch can share what it only reads, unless that has to move within the table.
@@ -93,11 +106,26 @@ Copy *Launcher::placeAutomatic(Reservation &reservation, const Group &group) {
   };
   if (std::ranges::any_of(outgrown, isInUse))
     return nullptr;
+  Range room = group.planned;
+  if (outgrown.size() == 1) {
+    Copy &copy = *outgrown.front();
+    const Range old = copy.range;
+    if (isAligned(copy, group.alignment) && residency.grow(copy, group.planned)) {
+      deferred.noteGrowth(old, group.planned);
+      return &copy;
+    }
+    room = withRoomToGrow(group.planned, old);
+  }
   for (Copy *copy : outgrown)
     residency.evict(reservation, *copy);
-  auto [block, start] = allocate(reservation, group, group.planned, false);
+  auto [block, start] = allocate(reservation, group, room, false);
+  if (!block && room != group.planned) {
+    room = group.planned;
+    std::tie(block, start) = allocate(reservation, group, room, false);
+  }
   if (!block)
     return nullptr;
+  start += group.planned.begin - room.begin;
   deferred.noteCopy(group.planned);
   return &residency.add({group.planned, &deferred, card, std::move(block), start});
 }

@@ -91,6 +91,8 @@ public:
   bool makeRoom(Reservation &reservation, Card &card);
   /// Adds a copy whose every byte is stale, where its shelf has none.
   Copy &add(Copy copy);
+  /// Widens a copy to `range`, if its block has the room. Its shelf must have no other copy there.
+  bool grow(Copy &copy, Range range);
   /// The copy of a region on a card, in place of any that it has outgrown. Null if the card is
   /// full, or if one of those is pinned. It needs `widened(&card, region)` reserved.
   Copy *placeRegion(Reservation &reservation, Card &card, Range region);

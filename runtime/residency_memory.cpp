@@ -44,6 +44,26 @@ Copy &Residency::add(Copy copy) {
   return shelves[copy.shelf].emplace(copy.range.end, std::move(copy)).first->second;
 }
 
+bool Residency::grow(Copy &copy, Range range) {
+  const Range old = copy.range;
+  const auto before = static_cast<std::size_t>(copy.device - copy.block.get());
+  const std::size_t after = Pool::sizeOf(copy.block) - before - old.size();
+  if (!range.contains(old) || old.begin - range.begin > before || range.end - old.end > after)
+    return false;
+  ++changes;
+  copy.device = copy.translate(range.begin);
+  copy.range = range;
+  for (const Range added : {Range{range.begin, old.begin}, Range{old.end, range.end}})
+    if (!added.empty())
+      copy.staleOnDevice.add(added);
+  // The copy keeps its address.
+  auto &copies = shelves[copy.shelf];
+  auto node = copies.extract(old.end);
+  node.key() = range.end;
+  copies.insert(std::move(node));
+  return true;
+}
+
 Copy *Residency::placeRegion(Reservation &reservation, Card &card, Range region) {
   if (Copy *copy = find(&card, region))
     return copy;

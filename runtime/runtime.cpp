@@ -139,6 +139,9 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
                                 defers,
                                 defers && thread.isChained};
       retryingAlone([&](bool isAlone) {
+        // The launch's own automatic copies may hold more room than it needs.
+        if (isAlone)
+          thread.deferred.flush();
         request.isAlone = isAlone;
         thread.launcher.run(request, ran);
       });

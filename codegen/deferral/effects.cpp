@@ -132,9 +132,12 @@ Effect effectOfCall(CallBase &call) {
   Function *callee = call.getCalledFunction();
   if (!callee)
     return barrier("a virtual call, or one through a pointer");
-  if (isa<CallBrInst>(call) || call.isMustTailCall() || call.hasOperandBundles() ||
-      call.hasFnAttr(Attribute::ReturnsTwice))
-    return barrier();
+  if (call.isMustTailCall())
+    return barrier("a call that is marked 'musttail'");
+  if (call.hasFnAttr(Attribute::ReturnsTwice))
+    return barrier("a call that may return twice, as 'setjmp' does");
+  if (isa<CallBrInst>(call) || call.hasOperandBundles())
+    return barrier("an unusual kind of call");
 
   Effect effect;
   if (callee->getName() == launchName) {

@@ -17,9 +17,6 @@ enum Trait : std::uint8_t {
   Throws = 1,
   PrintsToStandardOutput = 2,
   ReadsClock = 4,
-  /// A program may replace `operator new` with any code. It cannot count on the calls that `new`
-  /// expressions and `std::allocator` make, and only those are taken as known.
-  MustBeBuiltin = 8,
 };
 
 /// `parameters` has a letter for each of them:
@@ -27,19 +24,28 @@ enum Trait : std::uint8_t {
 ///     -  no memory of the program's   r  read, `n` times `c` bytes   s  a string that is read
 ///     n  a number of bytes            w  written, likewise           %  a format, and its values
 ///     c  a factor on that number      d  freed, likewise             F  a `FILE`;  O  an ostream
+///     i  a small input, read          o  a small output, written
 struct Rule {
   StringLiteral names;
   StringLiteral parameters;
   unsigned traits = 0;
 };
 
+/// No small input or output is larger. To announce more than is used does no harm.
+constexpr std::uint64_t smallBytes = 16;
+
 constexpr Rule rules[] = {
+    // Another file's replacement of these is trusted to be an allocator, and no more. Without a
+    // size, nothing says which copies end with the memory, so `free` and such a `delete` are
+    // absent.
     {"malloc", "-"},
     {"calloc aligned_alloc", "--"},
-    {"_Znwm _Znam", "-", Throws | MustBeBuiltin},
-    {"_ZnwmSt11align_val_t _ZnamSt11align_val_t", "--", Throws | MustBeBuiltin},
-    {"_ZdlPvm _ZdaPvm", "dn", MustBeBuiltin},
-    {"_ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t", "dn-", MustBeBuiltin},
+    {"_Znwm _Znam", "-", Throws},
+    {"_ZnwmSt11align_val_t _ZnamSt11align_val_t", "--", Throws},
+    {"_ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t", "--"},
+    {"_ZnwmSt11align_val_tRKSt9nothrow_t _ZnamSt11align_val_tRKSt9nothrow_t", "---"},
+    {"_ZdlPvm _ZdaPvm", "dn"},
+    {"_ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t", "dn-"},
 
     {"memcpy memmove", "wrn"},
     {"__memcpy_chk __memmove_chk", "wrn-"},
@@ -76,20 +82,48 @@ constexpr Rule rules[] = {
     // At -O1 and -Os, the operators for a character and a string stay calls.
     {"_ZStlsISt11char_traitsIcEERSt13basic_ostreamIcT_ES5_c", "O-", Throws},
     {"_ZStlsISt11char_traitsIcEERSt13basic_ostreamIcT_ES5_PKc", "Os", Throws},
+    {"_ZStlsIfcSt11char_traitsIcEERSt13basic_ostreamIT0_T1_ES6_RKSt7complexIT_E "
+     "_ZStlsIdcSt11char_traitsIcEERSt13basic_ostreamIT0_T1_ES6_RKSt7complexIT_E",
+     "Oi", Throws},
     {"_ZNSt9basic_iosIcSt11char_traitsIcEE5clearESt12_Ios_Iostate", "--", Throws},
 
     {"_ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv clock "
      "omp_get_wtime MPI_Wtime",
      "", ReadsClock},
+    {"time", "o", ReadsClock},
+    {"clock_gettime", "-o", ReadsClock},
+    {"gettimeofday", "oo", ReadsClock},
+    {"difftime", "--"},
     {"rand drand48 lrand48 _ZSt19uncaught_exceptionsv", ""},
     {"__muldc3 __divdc3 __mulsc3 __divsc3", "----"},
-    {"lround lroundf llround llroundf lrint lrintf llrint llrintf", "-"},
-    {"cexp clog csqrt carg csin ccos", "--"},
+    {"lround lroundf lroundl llround llroundf llroundl lrint lrintf lrintl llrint llrintf llrintl",
+     "-"},
+    // `lgamma` writes `signgam`, which is the library's own.
+    {"lgamma lgammaf lgammal tgamma tgammaf tgammal erfc erfcf erfcl j0 j0f j0l j1 j1f j1l y0 y0f "
+     "y0l y1 y1f y1l",
+     "-"},
+    {"jn jnf jnl yn ynf ynl nextafter nextafterf nextafterl nexttoward nexttowardf nexttowardl "
+     "scalbln scalblnf scalblnl",
+     "--"},
+    {"fma fmaf fmal", "---"},
+    {"frexp frexpf frexpl modf modff modfl lgamma_r lgammaf_r lgammal_r", "-o"},
+    {"remquo remquof remquol", "--o"},
+    {"sincos sincosf sincosl", "-oo"},
+    {"nan nanf nanl", "s"},
+    {"cexp clog csqrt carg cproj csin ccos ctan csinh ccosh ctanh casin cacos catan casinh cacosh "
+     "catanh cpowf",
+     "--"},
+    {"cexpf clogf csqrtf cabsf cargf cprojf csinf ccosf ctanf csinhf ccoshf ctanhf casinf cacosf "
+     "catanf casinhf cacoshf catanhf",
+     "-"},
+    {"cpow", "----"},
 
     {"__gpuc_synchronize __gpuc_device_name __gpuc_device_count __gpuc_current_device", "", Throws},
     {"__gpuc_keep __gpuc_open", "---", Throws},
     {"__gpuc_claim", "----", Throws},
-    {"__gpuc_release __gpuc_close __gpuc_discard", "-", Throws},
+    {"__gpuc_open_native", "---o", Throws},
+    {"__gpuc_release __gpuc_close __gpuc_close_native __gpuc_discard __gpuc_set_device", "-",
+     Throws},
     {"__gpuc_check_host", "----"},
     {"__gpuc_call_site", ""},
 };
@@ -118,8 +152,7 @@ bool isMath(const Function &callee) {
 
 /// A C program may have a function of its own under one of the names.
 bool fits(const Rule &rule, const CallBase &call) {
-  if (call.getFunctionType()->getNumParams() != rule.parameters.size() ||
-      ((rule.traits & MustBeBuiltin) != 0 && !call.hasFnAttr(Attribute::Builtin)))
+  if (call.getFunctionType()->getNumParams() != rule.parameters.size())
     return false;
   return all_of(enumerate(rule.parameters), [&](const auto &each) {
     const Type *type = call.getArgOperand(each.index())->getType();
@@ -185,6 +218,10 @@ Effect effectOfLibraryCall(CallBase &call) {
                                 : letter == 'w' ? Access::Kind::Write
                                                 : Access::Kind::Free;
       effect.accesses.push_back({kind, argument, argumentFor('n'), argumentFor('c')});
+    } else if (letter == 'i' || letter == 'o') {
+      effect.accesses.push_back(
+          {letter == 'i' ? Access::Kind::Read : Access::Kind::Write, argument,
+           ConstantInt::get(Type::getInt64Ty(call.getContext()), smallBytes)});
     } else if (letter == 's') {
       effect.accesses.push_back({Access::Kind::ReadString, argument});
     } else if (letter == 'F' || letter == 'O') {

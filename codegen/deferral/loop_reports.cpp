@@ -2,6 +2,7 @@
 
 #include "bundler/bundle.h"
 #include "codegen/deferral/regions.h"
+#include "codegen/deferral/sweeps.h"
 #include "codegen/records.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
@@ -39,6 +40,17 @@ bool isNeverReached(const BasicBlock &block) {
          (previous && initialisesLocale(*previous->getTerminator()));
 }
 
+/// The blocks that run without an exception, which has brought everything back already.
+DenseSet<const BasicBlock *> ordinaryBlocks(const Function &function) {
+  DenseSet<const BasicBlock *> found;
+  SmallVector<const BasicBlock *> work{&function.getEntryBlock()};
+  while (!work.empty())
+    if (const BasicBlock *block = work.pop_back_val();
+        !block->isEHPad() && found.insert(block).second)
+      append_range(work, successors(block));
+  return found;
+}
+
 /// Those of the module's own bundle, which is embedded before this pass.
 std::vector<bundler::Descriptor> descriptorsIn(const Module &module) {
   const GlobalVariable *record = module.getNamedGlobal(RecordNames::withinFile().bundle);
@@ -58,16 +70,67 @@ public:
          LoopReport &result)
       : summaries(known), lines(source), descriptors(kernels), report(result) {}
 
-  /// `caller` is blamed for what has no line of the user's.
-  void visit(BasicBlock &block, const bundler::Location &caller) {
+  void visit(const Loop &step, const LoopInfo &loops) {
+    const DenseSet<const BasicBlock *> ordinary = ordinaryBlocks(*step.getHeader()->getParent());
+    for (BasicBlock *block : step.blocks())
+      if (ordinary.contains(block) || !ordinary.contains(step.getHeader()))
+        visit(*block, report.location, hostLoopOf(*block, loops), &step);
+    // On a line that has both, the barrier matters more.
+    if (report.carriesData)
+      for (bundler::Note &sweep : sweeps)
+        addBarrier(sweep.location, std::move(sweep.message));
+  }
+
+private:
+  /// The outermost loop without launches around the block.
+  const Loop *hostLoopOf(const BasicBlock &block, const LoopInfo &loops) {
+    const Loop *outermost = nullptr;
+    for (const Loop *loop = loops.getLoopFor(&block); loop && !launches(*loop);
+         loop = loop->getParentLoop())
+      outermost = loop;
+    return outermost;
+  }
+
+  bool launches(const Loop &loop) {
+    const auto [entry, isNew] = launchingLoops.try_emplace(loop.getHeader());
+    if (isNew)
+      entry->second = any_of(loop.blocks(), [&](BasicBlock *block) {
+        return any_of(*block,
+                      [&](Instruction &each) { return summaries.of(effectOf(each)).launches; });
+      });
+    return entry->second;
+  }
+
+  void addSweep(const Loop *hostLoop, const bundler::Location &line) {
+    const std::optional<bundler::Location> start =
+        hostLoop ? lines.callingLine(hostLoop->getStartLoc()) : std::nullopt;
+    sweeps.push_back({start.value_or(line),
+                      std::string("the host, or goes in again: what this ") +
+                          (hostLoop ? "loop spans" : "copy or fill covers") +
+                          " of the kernels' data moves at every step that runs it; a kernel "
+                          "avoids that"});
+  }
+
+  /// `caller` is blamed for what has no line of the user's. `step` is null in a callee.
+  void visit(BasicBlock &block, const bundler::Location &caller, const Loop *hostLoop,
+             const Loop *step) {
     if (isNeverReached(block))
       return;
     for (Instruction &instruction : block) {
       const Effect effect = effectOf(instruction);
-      if (effect.kind == Effect::Kind::Known)
-        continue;
       auto *call = dyn_cast<CallBase>(&instruction);
+      if (effect.kind == Effect::Kind::Known && effect.accesses.empty() && !call)
+        continue;
       const bundler::Location line = lines.callingLine(instruction.getDebugLoc()).value_or(caller);
+      if (effect.kind == Effect::Kind::Known) {
+        if (call && call->getCalledOperand()->getName() == "__gpuc_set_device")
+          addBarrier(line, "'gpuc::set_device', if the device changes");
+        else if (maySweep(instruction, effect, hostLoop, step) &&
+                 none_of(active,
+                         [](const Function *each) { return isHousekeeping(each->getName()); }))
+          addSweep(hostLoop, line);
+        continue;
+      }
       if (effect.kind == Effect::Kind::Launch)
         addKernel(*call);
       else if (summaries.of(effect) != Summary())
@@ -81,19 +144,21 @@ public:
     }
   }
 
-private:
   /// What cannot lead to a return ends the loop, and costs nothing.
   void visit(Function &callee, const bundler::Location &caller) {
-    if (!active.insert(&callee).second || ++visits > mostVisits)
+    if (++visits > mostVisits || !active.insert(&callee).second)
       return;
     df_iterator_default_set<BasicBlock *> returning;
     for (BasicBlock &block : callee)
       if (isa<ReturnInst>(block.getTerminator()))
         for ([[maybe_unused]] BasicBlock *each : inverse_depth_first_ext(&block, returning))
           ;
+    const DenseSet<const BasicBlock *> ordinary = ordinaryBlocks(callee);
+    const DominatorTree dominators(callee);
+    const LoopInfo loops(dominators);
     for (BasicBlock &block : callee)
-      if (returning.contains(&block))
-        visit(block, caller);
+      if (returning.contains(&block) && ordinary.contains(&block))
+        visit(block, caller, hostLoopOf(block, loops), nullptr);
     active.erase(&callee);
   }
 
@@ -135,6 +200,9 @@ private:
   LoopReport &report;
   SmallPtrSet<const Function *, 8> active;
   unsigned visits = 0;
+  std::vector<bundler::Note> sweeps;
+  /// By the loop's header.
+  DenseMap<const BasicBlock *, bool> launchingLoops;
 };
 
 /// Whether data from a launch in the loop reaches its head, and from there a launch in the loop.
@@ -187,9 +255,7 @@ void reportLoops(const Module &module, const Summaries &summaries, const Reporti
                            [&](const Instruction *launch) { return loop->contains(launch); }))
         continue;
       LoopReport report{*line, {}, {}, carriesData(*loop, summaries), {}};
-      Survey survey(summaries, reporting.lines, descriptors, report);
-      for (BasicBlock *block : loop->blocks())
-        survey.visit(*block, *line);
+      Survey(summaries, reporting.lines, descriptors, report).visit(*loop, loops);
       sort(report.barriers, [](const auto &a, const auto &b) { return a.location < b.location; });
 
       // Inlining and unswitching make copies of a loop. The one that does the most speaks for all.

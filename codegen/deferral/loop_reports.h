@@ -17,6 +17,7 @@ struct LoopReport {
   /// Whether data can stay on the device from one step to the next.
   bool carriesData = false;
   /// What brings everything back when it is reached, each as a phrase such as "a volatile access".
+  /// The host's loops and copies that may move whole arrays are among them.
   std::vector<bundler::Note> barriers;
 };
 

@@ -410,21 +410,74 @@ void newHandler() {
   }
 }
 
+/// The next block is likely to have the same address, and must not get the last one's data.
+void directDelete() {
+  Vector u = ramp();
+  for (int step = 0; step < opaque(6); ++step) {
+    const std::span block(static_cast<double *>(::operator new(n * sizeof(double))), n);
+    std::ranges::fill(block, step);
+    gpuc::parallel_for(n, [&](int i) { u[i] += ++block[i]; });
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    ::operator delete(reinterpret_cast<void *>(opaque(0)), std::size_t{1} << 60);
+    if (step % 2 == 0)
+      ::operator delete(block.data(), block.size_bytes());
+    else
+      ::operator delete(block.data());
+  }
+  show(u);
+}
+
+void leasesOfDeferredData() {
+  Vector u = ramp(), v = ramp();
+  const gpuc::resident none;
+  for (int step = 0; step < opaque(8); ++step) {
+    increment(u);
+    increment(v);
+    if (step % 4 == 0) {
+      const gpuc::resident keep{u};
+      increment(u);
+    } else if (step % 4 == 1) {
+      none.write(u)[7] += none.read(v)[9];
+    } else if (step % 4 == 2) {
+      v[1] += static_cast<double>(gpuc::native_write(u).size());
+    }
+    v[2] += u[7];
+  }
+  show(u);
+  show(v);
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
-  return runCases(argc, argv, {CASE(nothing),         CASE(vectorised),
-                               CASE(gathered),        CASE(overEstimated),
-                               CASE(byValue),         CASE(variadic),
-                               CASE(pureAndRestrict), CASE(weak),
-                               CASE(assembly),        CASE(volatileAndAtomic),
-                               CASE(otherThread),     CASE(reallocation),
-                               CASE(sameAddress),     CASE(stack),
-                               CASE(strings),         CASE(cookie),
-                               CASE(streams),         CASE(unwinding),
-                               CASE(failingKernel),   CASE(jump),
-                               CASE(coroutine),       CASE(fiber),
-                               CASE(lengthFromData),  CASE(cleared),
-                               CASE(shifted),         CASE(twoMappings),
-                               CASE(newHandler)});
+  return runCases(argc, argv,
+                  {CASE(nothing),
+                   CASE(vectorised),
+                   CASE(gathered),
+                   CASE(overEstimated),
+                   CASE(byValue),
+                   CASE(variadic),
+                   CASE(pureAndRestrict),
+                   CASE(weak),
+                   CASE(assembly),
+                   CASE(volatileAndAtomic),
+                   CASE(otherThread),
+                   CASE(reallocation),
+                   CASE(sameAddress),
+                   CASE(stack),
+                   CASE(strings),
+                   CASE(cookie),
+                   CASE(streams),
+                   CASE(unwinding),
+                   CASE(failingKernel),
+                   CASE(jump),
+                   CASE(coroutine),
+                   CASE(fiber),
+                   CASE(lengthFromData),
+                   CASE(cleared),
+                   CASE(shifted),
+                   CASE(twoMappings),
+                   CASE(newHandler),
+                   CASE(directDelete),
+                   CASE(leasesOfDeferredData)});
 }

@@ -7,9 +7,12 @@
 
 #include <chrono>
 #include <cmath>
+#include <complex>
+#include <ctime>
 #include <fstream>
 #include <iomanip>
 #include <iostream>
+#include <span>
 #include <thread>
 #include <utility>
 
@@ -247,6 +250,86 @@ void hostLoopOverOtherData() {
   show(other);
 }
 
+template <class T> struct Aligned {
+  using value_type = T; // NOLINT(readability-identifier-naming)
+  static constexpr std::align_val_t alignment{64};
+
+  T *allocate(std::size_t count) {
+    return static_cast<T *>(::operator new(count * sizeof(T), alignment));
+  }
+  void deallocate(T *data, std::size_t count) {
+    ::operator delete(data, count * sizeof(T), alignment);
+  }
+  bool operator==(const Aligned &) const = default;
+};
+
+// CHECK-NEXT: ownAllocator: 1.0 in, 1.0 out
+void ownAllocator() {
+  Vector u = ramp();
+  for (int step = 0; step < opaque(20); ++step) {
+    std::vector<double, Aligned<double>> twice(n);
+    gpuc::parallel_for(n, [&](int i) { twice[i] = 2 * u[i]; });
+    gpuc::parallel_for(n, [&](int i) { u[i] = twice[n - 1 - i] - u[i]; });
+  }
+  show(u);
+}
+
+// CHECK-NEXT: buffersAndAccessors: 2.0 in, 2.0 out
+void buffersAndAccessors() {
+  Vector u = ramp(), kept = ramp();
+  double sum = 0;
+  const gpuc::resident keep{kept};
+  for (int step = 0; step < opaque(20); ++step) {
+    gpuc::set_device(0);
+    gpuc::buffer<double> stage(n, gpuc::uninitialized);
+    gpuc::parallel_for(n, [&](int i) { stage[i] = u[i] + ++kept[i]; });
+    sum += stage.read(gpuc::range{3, 4})[0] + keep.read(std::span(kept).first(1))[0];
+    sum += static_cast<double>(gpuc::native_read(stage).size());
+    const gpuc::resident nested{kept};
+    gpuc::parallel_for(n, [&](int i) { u[i] = stage[n - 1 - i]; });
+  }
+  std::printf("%g\n", sum);
+  show(u);
+}
+
+// It outgrows its block once, and the next one has room for the rest.
+// CHECK-NEXT: growingVector: 2.2 in, 2.2 out
+void growingVector() {
+  Vector u = ramp();
+  u.reserve(std::size_t{2} * n);
+  for (int step = 0; step < opaque(200); ++step) {
+    for (int k = 0; k < opaque(8); ++k)
+      u.push_back(step);
+    increment(u);
+  }
+  show(u);
+}
+
+// CHECK-NEXT: growingSpan: 2.4 in, 2.4 out
+void growingSpan() {
+  Vector u = ramp();
+  for (std::size_t half = 32; half <= static_cast<std::size_t>(opaque(n / 2)); half += 32) {
+    const std::span active = std::span(u).subspan(n / 2 - half, 2 * half);
+    gpuc::parallel_for(active.size(), [&](std::size_t i) { active[i] += 1; });
+  }
+  show(u);
+}
+
+// CHECK-NEXT: libraryCalls: 1.0 in, 1.0 out
+void libraryCalls() {
+  Vector u = ramp();
+  for (int step = 1; step < opaque(10); ++step) {
+    increment(u);
+    const double x = step / 3.0;
+    int exponent = 0;
+    const double sum = std::lgamma(x) + std::tgamma(x) + j0(x) + yn(2, x) + std::modf(x, &u[5]) +
+                       std::frexp(x, &exponent) + std::remquo(x, 0.4, &exponent) +
+                       std::nextafter(x, 9.0) + static_cast<double>(std::time(nullptr) > 0);
+    std::cout << std::tanh(std::complex(x, sum)) << exponent << '\n';
+  }
+  show(u);
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -254,5 +337,7 @@ int main(int argc, char **argv) {
                   {CASE(heat), CASE(conjugateGradients), CASE(bookkeeping), CASE(printing),
                    CASE(timing), CASE(everyTenthStep), CASE(everyTenthStepToAFile),
                    CASE(probeAndSource), CASE(methods), CASE(breakAndReturn), CASE(exception),
-                   CASE(threads), CASE(temporary), CASE(hostLoopOverOtherData)});
+                   CASE(threads), CASE(temporary), CASE(hostLoopOverOtherData), CASE(ownAllocator),
+                   CASE(buffersAndAccessors), CASE(growingVector), CASE(growingSpan),
+                   CASE(libraryCalls)});
 }

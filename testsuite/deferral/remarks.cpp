@@ -53,3 +53,43 @@ void never(Vector &u, Vector &next, const std::atomic<bool> &stop, void (*observ
     std::printf(format, 1);
   }
 }
+
+void sweeps(Vector &u, Vector &old, int side, int steps) {
+  // CHECK: remarks.cpp:[[@LINE+1]]:3: remark: loop of launches: data stays on the device, except
+  for (int step = 0; step < steps; ++step) {
+    // CHECK: remarks.cpp:[[@LINE+1]]:{{.*}} data comes back {{.*}} this copy or fill covers
+    std::copy(u.begin(), u.end(), old.begin());
+    halve(old, u);
+    // CHECK: remarks.cpp:[[@LINE+1]]:5: remark: data comes back {{.*}} this loop spans {{.*}} kernel
+    for (std::ptrdiff_t row = 0; row < side; ++row)
+      u[row * side] = u[row * side + 1];
+  }
+}
+
+void housekeeping(Vector &u, Vector &history, gpuc::buffer<double> &probes, int steps) {
+  // CHECK: remarks.cpp:[[@LINE+1]]:3: remark: loop of launches: data stays on the device from step
+  for (int step = 0; step < steps; ++step) {
+    Vector scratch(u.size());
+    halve(u, scratch);
+    history.push_back(probes.read()[0]);
+    std::cout << std::to_string(step);
+  }
+}
+
+[[gnu::noinline]] static void last(Vector &u, Vector &next) { halve(u, next); }
+
+[[gnu::noinline]] void first(Vector &u, Vector &next) {
+  halve(next, u);
+  [[clang::musttail]] return last(u, next);
+}
+
+void otherCauses(Vector &u, Vector &next, int steps) {
+  // CHECK: remarks.cpp:[[@LINE+2]]:3: remark: loop of launches
+  // CHECK: remarks.cpp:[[@LINE-5]]:{{.*}} data comes back for a call that is marked 'musttail'
+  for (int step = 0; step < steps; ++step) {
+    // CHECK: remarks.cpp:[[@LINE+1]]:5: remark: data comes back for 'gpuc::set_device', if the
+    gpuc::set_device(step % 2);
+    halve(u, next);
+    first(u, next);
+  }
+}

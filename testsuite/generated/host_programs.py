@@ -11,7 +11,7 @@ SIZES = (8, 9, 16, 33, 100, 257, 1024, 1500, 5000)
 
 # The functions of host_steps.h.
 LAUNCHES = ("add", "add", "blur", "blur", "paint", "gather", "total", "tally")
-MIXED = ("recurse", "scratch", "onStack")
+MIXED = ("recurse", "scratch", "staged", "widen", "onStack")
 ON_HOST = (
     *("peek", "peek", "poke", "poke", "scale", "backwards", "columns", "sift", "chase"),
     *("seek", "duplicate", "clear", "compare", "order", "byValue"),

@@ -183,6 +183,24 @@ inline Word scratch(Span y, Span x, Word k) {
   return blur(y, own, k);
 }
 
+inline Word staged(Span y, Span x, Word k) {
+  gpuc::buffer<Word> own(x.size(), gpuc::uninitialized);
+  paint(Span(own.data(), own.size()), x, k);
+  add(Span(own.data(), own.size()), x, k);
+  own.write()[k % own.size()] += y.front();
+  blur(y, Span(own.data(), own.size()), k);
+  return own.read()[1];
+}
+
+/// Each launch outgrows the last one's copy, at one end or both.
+inline Word widen(Span y, Span x, Word k) {
+  for (std::size_t margin = y.size() / 2 - 1; margin > 0; margin = margin * 3 / 4) {
+    add(y.first(y.size() - (k % 3 == 0 ? 0 : margin)).subspan(k % 3 == 1 ? 0 : margin), x, k);
+    y[margin - 1] += y[margin];
+  }
+  return 17;
+}
+
 inline Word onStack(Span y, Span x, Word k) {
   std::array<Word, 12> own{};
   add(own, x, k);

@@ -11,20 +11,20 @@ namespace gpuc {
 namespace detail {
 
 /// Ends a claim or a loan of the runtime. That copies data, which can fail.
-inline void end_quietly(void (*end)(void *), void *handle) noexcept {
+template <void (*End)(void *)> void end_quietly(void *handle) noexcept {
 #ifdef __cpp_exceptions
   try {
-    end(handle);
+    End(handle);
   } catch (const error &) { // NOLINT(bugprone-empty-catch): an earlier exception is on its way.
   }
 #else
-  end(handle);
+  End(handle);
 #endif
 }
 
 /// Claims or loans, which all end with this object. A failure to end one is thrown, unless another
 /// exception is already on its way.
-class handles {
+template <void (*End)(void *)> class handles {
 public:
   handles() = default;
   handles(const handles &) = delete;
@@ -36,26 +36,35 @@ public:
       handles &self;
       ~rest() {
         for (void *handle : self.open_)
-          end_quietly(self.end_, handle);
+          end_quietly<End>(handle);
       }
     } after_a_failure{*this};
     while (!open_.empty() && std::uncaught_exceptions() <= unwinding_) {
       void *handle = open_.back();
       open_.pop_back();
-      end_(handle);
+      End(handle);
     }
   }
 
-  void add(void *handle, void (*end)(void *)) {
-    end_ = end;
-    open_.push_back(handle);
-  }
+  void add(void *handle) { open_.push_back(handle); }
 
 private:
   std::vector<void *> open_;
-  void (*end_)(void *) = nullptr;
+  /// For the destructors in objects of older releases. A call through it would end deferral.
+  [[maybe_unused]] void (*end_)(void *) = End;
   int unwinding_ = std::uncaught_exceptions();
 };
+
+#ifdef __GPUC__
+using claim_handles = handles<__gpuc_release>;
+using loan_handles = handles<__gpuc_close>;
+using native_handles = handles<__gpuc_close_native>;
+#else
+inline void end_nothing(void *) {}
+using claim_handles = handles<end_nothing>;
+using loan_handles = claim_handles;
+using native_handles = claim_handles;
+#endif
 
 template <class Data> using view_of = decltype(view(std::declval<Data &>()));
 
@@ -86,12 +95,12 @@ public:
   accessor(const View &part, [[maybe_unused]] detail::host_access access) : View(part) {
 #ifdef __GPUC__
     access = detail::access_for(part, access);
-    loan_.add(__gpuc_open(part.data(), part.span() * sizeof(*part.data()), access), __gpuc_close);
+    loan_.add(__gpuc_open(part.data(), part.span() * sizeof(*part.data()), access));
 #endif
   }
 
 private:
-  detail::handles loan_;
+  detail::loan_handles loan_;
 };
 
 } // inline namespace

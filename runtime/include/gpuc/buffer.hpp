@@ -66,7 +66,12 @@ public:
     if (claim_)
       __gpuc_discard(claim_);
 #endif
+    // Without a size, it would bring back all deferred data.
+#ifdef __cpp_sized_deallocation
+    ::operator delete(data_, size_ * sizeof(T), alignment);
+#else
     ::operator delete(data_, alignment);
+#endif
   }
 
   void swap(buffer &other) noexcept {

@@ -48,8 +48,7 @@ public:
 #ifdef __GPUC__
     detail::native_place place{};
     loan_.add(
-        __gpuc_open_native(data_, size_ * sizeof(T), detail::access_for(part, access), &place),
-        __gpuc_close_native);
+        __gpuc_open_native(data_, size_ * sizeof(T), detail::access_for(part, access), &place));
     data_ = static_cast<T *>(place.data);
     stream_ = place.stream;
 #endif
@@ -70,7 +69,7 @@ private:
   T *data_;
   std::size_t size_;
   void *stream_ = nullptr;
-  detail::handles loan_;
+  detail::native_handles loan_;
 };
 
 /// The current elements of a container, a view or a buffer, resident or not.

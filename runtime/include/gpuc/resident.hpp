@@ -82,7 +82,7 @@ public:
 
 private:
   struct keeper {
-    detail::handles &claims;
+    detail::claim_handles &claims;
     bool launches_wait;
 
     template <class Data> void argument(Data &&data) {
@@ -149,14 +149,13 @@ private:
         const std::size_t bytes = pointer ? count * sizeof *pointer : 0;
         claims.add(launches_wait
                        ? __gpuc_keep(pointer, bytes, read_only)
-                       : __gpuc_claim(pointer, bytes, read_only, detail::claim_kind::resident),
-                   __gpuc_release);
+                       : __gpuc_claim(pointer, bytes, read_only, detail::claim_kind::resident));
       }
 #endif
     }
   };
 
-  detail::handles claims_;
+  detail::claim_handles claims_;
 };
 
 } // inline namespace
