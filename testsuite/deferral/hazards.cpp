@@ -236,8 +236,11 @@ struct SpyingBuffer : std::filebuf {
   int overflow(int character) override { return seen += (*spied)[7], character; }
   int sync() override { return seen += (*spied)[7], 0; }
 };
-struct SpyingFacet : std::numpunct<char> {
-  std::string do_truename() const override { return std::to_string((*spied)[7]); }
+struct SpyingFacet : std::num_put<char> {
+  using num_put::do_put;
+  iter_type do_put(iter_type out, std::ios_base &format, char fill, bool) const override {
+    return do_put(out, format, fill, (*spied)[7]);
+  }
 };
 
 void streams() {
@@ -248,7 +251,7 @@ void streams() {
   for (std::ostream *stream : {&own, static_cast<std::ostream *>(&tied)})
     between([&](Vector &u) { return spied = &u, *stream << 1, seen; });
   std::cout.imbue(std::locale(std::cout.getloc(), new SpyingFacet));
-  between([](Vector &u) { return spied = &u, std::cout << std::boolalpha << true, 0; });
+  between([](Vector &u) { return spied = &u, std::cout << true, 0; });
 }
 
 /// It has no landing pad, and neither has the function that allocates.
