@@ -35,7 +35,7 @@ void referToRecords(const Embedding &embedding, Module &host) {
   // By whether its kernels wait.
   std::array<Constant *, 2> bundles{};
   std::array<std::uint64_t, 2> counts{};
-  if (!embedding.finished.empty()) {
+  if (embedding.finished) {
     defineCounts(embedding, host, RecordNames::withinFile(), GlobalValue::ExternalLinkage);
     bundles[0] = declareRecordData(host, RecordNames::withinFile().bundle);
   }
@@ -72,8 +72,11 @@ void addFinishedKernels(const Embedding &embedding, Module &host) {
   if (const GlobalVariable *counts = host.getNamedGlobal(names.counts);
       !counts || counts->hasLocalLinkage())
     return;
+  Expected<std::string> bitcode = embedding.finished();
+  if (!bitcode)
+    return host.getContext().emitError(toString(bitcode.takeError()));
   // Clang has reported a failure.
-  if (errorToBool(absorb(host, cantFail(fromBitcode(embedding.finished, host.getContext())))))
+  if (errorToBool(absorb(host, cantFail(fromBitcode(*bitcode, host.getContext())))))
     return;
   for (const std::string &name : {names.bundle, names.counts})
     host.getNamedGlobal(name)->setLinkage(GlobalValue::InternalLinkage);

@@ -4,6 +4,7 @@
 #include "codegen/records.h"
 
 #include <llvm/ADT/BitVector.h>
+#include <llvm/Support/Error.h>
 
 namespace llvm {
 class PassBuilder;
@@ -24,8 +25,9 @@ struct Embedding {
   llvm::BitVector waits;
   /// That of the file's stored code; empty if it has none.
   std::string id;
-  /// The bitcode of the other kernels' CPU module, with their bundle; empty if there are none.
-  std::string finished;
+  /// Waits for the bitcode of the other kernels' CPU module, with their bundle. It is null if there
+  /// are none.
+  std::function<llvm::Expected<std::string>()> finished;
   /// For the top level of the host's module.
   std::string assembly;
 

@@ -66,20 +66,7 @@ Error makeImages(const DeviceJob &job, const std::string &arch, const Module &lo
   return Error::success();
 }
 
-Error build(Module &module, const bundler::Signatures &own, const bundler::Signatures &host,
-            const DeviceJob *job, const Shared &shared, DeviceResult &result) {
-  Expected<codegen::LoweredKernels> lowered =
-      codegen::lowerKernels(module, own, job ? job->vendor->target->kind : codegen::TargetKind::Cpu,
-                            shared.library, shared.lowering);
-  if (!lowered)
-    return lowered.takeError();
-  result.errors = std::move(lowered->errors);
-  if (result.errors.empty())
-    result.errors = compareLayouts(host, own, lowered->usedFields);
-  result.descriptors = std::move(lowered->descriptors);
-  if (!result.errors.empty() || !shared.makesImages)
-    return Error::success();
-
+Error compile(Module &module, const DeviceJob *job, const Shared &shared, DeviceResult &result) {
   shared.paths.apply(module);
   if (!job) {
     if (Error error = codegen::optimiseForCpu(module))
@@ -99,13 +86,28 @@ void DeviceResult::note(Error error) {
     errors.push_back({{}, toString(std::move(error)), {}});
 }
 
-DeviceResult buildKernels(Module &module, const bundler::Signatures &own,
+DeviceResult checkKernels(Module &module, const bundler::Signatures &own,
                           const bundler::Signatures &host, const DeviceJob *job,
                           const Shared &shared) {
   DeviceResult result;
-  if (!own.kernels.empty())
-    result.note(build(module, own, host, job, shared, result));
+  if (own.kernels.empty())
+    return result;
+  codegen::LoweredKernels lowered;
+  result.note(codegen::lowerKernels(module, own,
+                                    job ? job->vendor->target->kind : codegen::TargetKind::Cpu,
+                                    shared.library, shared.lowering)
+                  .moveInto(lowered));
+  append_range(result.errors, lowered.errors);
+  if (result.errors.empty())
+    result.errors = compareLayouts(host, own, lowered.usedFields);
+  result.descriptors = std::move(lowered.descriptors);
   return result;
+}
+
+void compileKernels(Module &module, const DeviceJob *job, const Shared &shared,
+                    DeviceResult &result) {
+  if (result.errors.empty() && !result.descriptors.empty() && shared.makesImages)
+    result.note(compile(module, job, shared, result));
 }
 
 llvm::thread startJob(std::function<void()> work) {

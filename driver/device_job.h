@@ -37,11 +37,16 @@ struct DeviceResult {
   void note(llvm::Error error);
 };
 
-/// Checks and compiles the kernels of `own`, which are those of `host`. With a `job`, the result
-/// has an image for each processor. Without one, `module` becomes the CPU's optimised kernels.
-DeviceResult buildKernels(llvm::Module &module, const bundler::Signatures &own,
+/// Applies every rule to the kernels of `own`, which are those of `host`, and lowers them: for the
+/// vendor of `job` or, without one, for the CPU.
+DeviceResult checkKernels(llvm::Module &module, const bundler::Signatures &own,
                           const bundler::Signatures &host, const DeviceJob *job,
                           const Shared &shared);
+
+/// Goes on from there, unless there is an error. With a `job`, the result gets an image for each
+/// processor. Without one, `module` becomes the CPU's optimised kernels.
+void compileKernels(llvm::Module &module, const DeviceJob *job, const Shared &shared,
+                    DeviceResult &result);
 
 /// Starts a thread whose stack is deep enough for Clang and for the pipeline.
 llvm::thread startJob(std::function<void()> work);

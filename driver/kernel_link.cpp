@@ -24,7 +24,9 @@ DeviceResult buildFor(const DeviceJob *job, const StoredCode &file, Resolver::Re
                       const Shared &shared) {
   if (!resolved.errors.empty())
     return {resolved.errors, {}, {}};
-  return buildKernels(*resolved.module, resolved.signatures, file.host, job, shared);
+  DeviceResult result = checkKernels(*resolved.module, resolved.signatures, file.host, job, shared);
+  compileKernels(*resolved.module, job, shared, result);
+  return result;
 }
 
 /// Adds one file's kernels to `object`, and returns the errors.

@@ -72,8 +72,10 @@ void Offload::startPass(std::size_t number, const std::optional<frontend::Source
     Pass &pass = passes[number];
     if (early)
       pass.unit = frontend::runDevicePass(*early, pass.triple());
-    if (const std::optional<frontend::Source> &source = confirmed.get())
-      results[number] = parseAndBuild(pass, *source);
+    if (const std::optional<frontend::Source> &source = confirmed.get()) {
+      parse(pass, *source);
+      build(pass, results[number]);
+    }
   }));
 }
 
@@ -85,10 +87,8 @@ void Offload::anticipate(frontend::Source source) {
 }
 
 void Offload::abandon() {
-  if (threads.empty())
-    return;
-  isAbandoned = true;
-  confirming.set_value(std::nullopt);
+  if (!isStarted && !isAbandoned.exchange(true))
+    confirming.set_value(std::nullopt);
   joinPasses();
 }
 
@@ -102,6 +102,7 @@ void Offload::start(const frontend::Source &source) {
   prepare();
   for (const std::string &note : plan.notes)
     errs() << "gpuc: note: " << note << "\n";
+  isStarted = true;
   confirming.set_value(source);
   for (std::size_t k = 1 + threads.size(); k < passes.size(); ++k)
     startPass(k, std::nullopt);
@@ -110,7 +111,7 @@ void Offload::start(const frontend::Source &source) {
     startPass(0, std::nullopt);
 }
 
-DeviceResult Offload::parseAndBuild(Pass &pass, const frontend::Source &source) {
+void Offload::parse(Pass &pass, const frontend::Source &source) {
   if (!pass.unit.module || !source.libraryMacros.empty()) {
     // A module must go before its context.
     pass.unit.module.reset();
@@ -118,27 +119,31 @@ DeviceResult Offload::parseAndBuild(Pass &pass, const frontend::Source &source) 
   }
   if (pass.unit.errors.empty())
     pass.unit.errors = matchKernels(decision.get().all, pass.unit.signatures);
-  if (!pass.unit.errors.empty())
-    return {pass.unit.errors, {}, {}};
-  return build(pass);
 }
 
-DeviceResult Offload::build(Pass &pass) {
+void Offload::setAside(Pass &pass) {
+  bundler::Signatures &waiting = pass.part.signatures =
+      codegen::selectKernels(pass.unit.signatures, decision.get().waits, true);
+  // Modules of one context share their files' names, which are about to change.
+  LLVMContext context;
+  const std::unique_ptr<Module> part = cantFail(codegen::fromBitcode(
+      codegen::toBitcode(*codegen::setAside(*pass.unit.module, waiting)), context));
+  shared.paths.apply(*part);
+  shared.paths.apply(waiting);
+  pass.part.bitcode = codegen::toBitcode(*part);
+}
+
+void Offload::build(Pass &pass, DeviceResult &result) {
+  if (!pass.unit.errors.empty())
+    return pass.verdict.set_value(pass.unit.errors);
   const Decision &host = decision.get();
-  if (host.storesCode && shared.makesImages) {
-    bundler::Signatures &waiting = pass.part.signatures =
-        codegen::selectKernels(pass.unit.signatures, host.waits, true);
-    // Modules of one context share their files' names, which are about to change.
-    LLVMContext context;
-    const std::unique_ptr<Module> part = cantFail(codegen::fromBitcode(
-        codegen::toBitcode(*codegen::setAside(*pass.unit.module, waiting)), context));
-    shared.paths.apply(*part);
-    shared.paths.apply(waiting);
-    pass.part.bitcode = codegen::toBitcode(*part);
-  }
-  return buildKernels(*pass.unit.module,
-                      codegen::selectKernels(pass.unit.signatures, host.waits, false),
-                      host.finished, pass.job, shared);
+  if (host.storesCode && shared.makesImages)
+    setAside(pass);
+  result = checkKernels(*pass.unit.module,
+                        codegen::selectKernels(pass.unit.signatures, host.waits, false),
+                        host.finished, pass.job, shared);
+  pass.verdict.set_value(result.errors);
+  compileKernels(*pass.unit.module, pass.job, shared, result);
 }
 
 std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compiler,
@@ -151,18 +156,29 @@ std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compil
                       waits.any() || servesOthers});
   frontend::warn(compiler.getSourceManager(),
                  codegen::findWeakUses(*host.module, decision.get().finished));
-  std::vector<bundler::Diagnostic> errors = host.errors;
-  if (!passes.empty() && !hasCpuPass) {
-    passes.front().unit = std::move(host);
-    results.front() = build(passes.front());
+  std::vector<bundler::Diagnostic> errors = std::exchange(host.errors, {});
+  if (passes.empty()) {
+    append_range(errors, firstErrors(results));
+    return errors;
   }
-  joinPasses();
-
-  for (const Pass &pass : passes)
+  if (!hasCpuPass) {
+    passes.front().unit = std::move(host);
+    build(passes.front(), results.front());
+  }
+  std::vector<bundler::Diagnostic> first;
+  for (Pass &pass : passes) {
+    std::vector<bundler::Diagnostic> verdict = pass.verdict.get_future().get();
+    if (first.empty())
+      first = std::move(verdict);
     frontend::addDependencies(compiler, pass.unit.headers);
-  append_range(errors, firstErrors(results));
-  if (errors.empty() && shared.remarks)
-    remark(compiler);
+  }
+  append_range(errors, first);
+  if (errors.empty() && shared.remarks) {
+    joinPasses();
+    errors = firstErrors(results);
+    if (errors.empty())
+      remark(compiler);
+  }
   if (errors.empty() && shared.makesImages)
     embed(compiler, symbols);
   return errors;
@@ -179,6 +195,17 @@ void Offload::remark(clang::CompilerInstance &compiler) const {
   frontend::remark(compiler.getSourceManager(), remarks);
 }
 
+Expected<std::string> Offload::finishedKernels(const Origin &origin) {
+  joinPasses();
+  if (const std::vector<bundler::Diagnostic> errors = firstErrors(results); !errors.empty())
+    return createStringError(errors.front().message);
+  const bundler::Signatures &host = decision.get().finished;
+  Module &cpu = *passes.front().unit.module;
+  codegen::defineBundleRecord(cpu, makeBundle(origin, host, results, shared.paths),
+                              host.kernels.size(), codegen::RecordNames::withinFile());
+  return codegen::toBitcode(cpu);
+}
+
 void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbols &symbols) {
   const Decision &host = decision.get();
   const Origin origin{compiler.getCodeGenOpts().MainFileName, compiler.getTargetOpts().Triple,
@@ -186,12 +213,8 @@ void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbo
   embedding.descriptors = symbols.descriptors;
   embedding.countFunctions = symbols.countFunctions;
   embedding.waits = host.waits;
-  if (!host.finished.kernels.empty()) {
-    Module &cpu = *passes.front().unit.module;
-    codegen::defineBundleRecord(cpu, makeBundle(origin, host.finished, results, shared.paths),
-                                host.finished.kernels.size(), codegen::RecordNames::withinFile());
-    embedding.finished = codegen::toBitcode(cpu);
-  }
+  if (!host.finished.kernels.empty())
+    embedding.finished = [this, origin] { return finishedKernels(origin); };
   if (host.storesCode) {
     StoredCode code;
     code.origin = origin;
@@ -206,7 +229,6 @@ void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbo
     embedding.assembly = storeCode(code);
     embedding.id = code.id;
   }
-  passes.clear();
   // Other passes over the host's code find the launches as they will be.
   auto &callbacks = compiler.getCodeGenOpts().PassBuilderCallbacks;
   callbacks.emplace(callbacks.begin(),

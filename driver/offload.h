@@ -36,6 +36,8 @@ private:
     const DeviceJob *job = nullptr;
     frontend::Unit unit;
     codegen::Part part;
+    /// The errors of the rules. The host's code is optimised while the images are still being made.
+    std::promise<std::vector<bundler::Diagnostic>> verdict;
 
     [[nodiscard]] std::string triple() const { return job ? job->vendor->target->triple : ""; }
   };
@@ -45,8 +47,10 @@ private:
   /// `early` is what the pass may parse before `start`.
   void startPass(std::size_t number, const std::optional<frontend::Source> &early);
   void joinPasses();
-  DeviceResult parseAndBuild(Pass &pass, const frontend::Source &source);
-  DeviceResult build(Pass &pass);
+  void parse(Pass &pass, const frontend::Source &source);
+  void build(Pass &pass, DeviceResult &result);
+  void setAside(Pass &pass);
+  llvm::Expected<std::string> finishedKernels(const Origin &origin);
   void remark(clang::CompilerInstance &compiler) const;
   void embed(clang::CompilerInstance &compiler, const frontend::HostSymbols &symbols);
 
@@ -64,6 +68,7 @@ private:
   /// The CPU's come first. There are no passes if `prepare` has failed.
   std::vector<Pass> passes;
   std::vector<DeviceResult> results;
+  bool isStarted = false;
   bool hasCpuPass = false;
   std::vector<llvm::thread> threads;
   codegen::Embedding embedding;

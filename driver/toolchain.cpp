@@ -80,7 +80,9 @@ Expected<VendorTools> findRocm(const OffloadOptions &options) {
 
 std::vector<std::string> ptxasCommand(const VendorTools &tools, const std::string &arch,
                                       const std::string &input, const std::string &output) {
-  return {tools.tool, "-O3", "-lineinfo", "-v", "--gpu-name", arch, input, "-o", output};
+  // The image records the number of threads, which therefore must not depend on the machine.
+  return {tools.tool,   "-O3", "-lineinfo", "-v", "--split-compile=4",
+          "--gpu-name", arch,  input,       "-o", output};
 }
 
 std::vector<std::string> lldCommand(const VendorTools &tools, const std::string &,

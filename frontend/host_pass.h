@@ -22,7 +22,7 @@ public:
 
   /// The file seems to have kernels, so the device passes may parse it while the host does.
   virtual void anticipate(Source source) = 0;
-  /// Ends all passes that `start` has not confirmed.
+  /// Ends all passes that `start` has not confirmed, and waits for the others.
   virtual void abandon() = 0;
 
   /// The file has parsed, so the device passes can start.
