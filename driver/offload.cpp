@@ -144,6 +144,10 @@ void Offload::build(Pass &pass, DeviceResult &result) {
                         host.finished, pass.job, shared);
   pass.verdict.set_value(result.errors);
   compileKernels(*pass.unit.module, pass.job, shared, result);
+  if (pass.job) {
+    pass.unit.module.reset();
+    pass.unit.context.reset();
+  }
 }
 
 std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compiler,

@@ -33,7 +33,9 @@ public:
     check();
   }
 
-  indices(std::initializer_list<std::int64_t> list) : values_(list) { check(); }
+  template <class = void> indices(std::initializer_list<std::int64_t> list) : values_(list) {
+    check();
+  }
 
   [[nodiscard]] std::size_t size() const { return values_.size(); }
   [[nodiscard]] bool empty() const { return values_.empty(); }
@@ -50,7 +52,8 @@ private:
 
   template <class Visit> void for_each_buffer(Visit visit) const { visit(values_); }
 
-  void check() {
+  /// A template, as its callers are, so that only a file that uses it compiles `std::sort`.
+  template <class = void> void check() {
     if (values_.empty())
       return;
     const auto [lowest, highest] = std::minmax_element(values_.begin(), values_.end());

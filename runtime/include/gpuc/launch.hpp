@@ -46,8 +46,15 @@ struct narrowing<Tuple<A, B, As...>, Tuple<C, D, Cs...>,
 template <class From, class To>
 inline constexpr bool narrows = narrowing<std::decay_t<From>, To>::test();
 
+/// `std::is_invocable` takes a millisecond to compile, for each kernel.
+template <class F, class Indices, class = void> inline constexpr bool is_callable = false;
+template <class F, class... Index>
+inline constexpr bool
+    is_callable<F, types<Index...>, decltype(void(std::declval<F &>()(std::declval<Index>()...)))> =
+        true;
+
 template <class F, class... Index> constexpr bool check_kernel() {
-  constexpr bool callable = std::is_invocable_v<F &, Index...>;
+  constexpr bool callable = is_callable<F, types<Index...>>;
   constexpr bool integers = (std::is_integral_v<Index> && ...);
   static_assert(callable, "the kernel must take one integer for each dimension of the space");
   static_assert(integers, "the kernel's indices must have integer types");
@@ -126,7 +133,7 @@ template <class... Index> listed_items<Index...> items_of(const indices &list, t
 template <class F, class Space> constexpr auto parameters_for() {
   if constexpr (!std::is_same_v<Space, indices>)
     return index_types<F, Space>{};
-  else if constexpr (std::is_invocable_v<F &, std::int64_t, std::int64_t>)
+  else if constexpr (is_callable<F, types<std::int64_t, std::int64_t>>)
     return index_types<F, grid<2>>{};
   else
     return index_types<F, range>{};

@@ -106,7 +106,8 @@ private:
            std::to_string(part.hi) + "),";
   }
 
-  void refuse_overlap() const {
+  /// A template, so that only a file that uses it compiles `std::sort`.
+  template <class = void> void refuse_overlap() const {
     std::vector<const range *> sorted;
     for (const range &part : ranges)
       if (part.size() != 0)
