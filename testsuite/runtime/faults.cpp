@@ -3,13 +3,14 @@
 // first element of each buffer.
 //
 // REQUIRES: nvptx
-// RUN: %gpuc --offload-arch=sm_90 -O2 %s -L%mocks/cuda -lcuda -pthread -o %t
+// RUN: %gpuc --offload-arch=sm_90 -O2 -fsanitize=leak %s -L%mocks/cuda -lcuda -pthread -o %t
 // RUN: env LD_LIBRARY_PATH=%mocks/cuda GPUC_DEVICE=cuda GPUC_MOCK_KERNELS=increment \
 // RUN:   GPUC_MOCK_CUDA_DEVICES=2 %t 2> %t.log | FileCheck %s
 // CHECK: status 2: {{[1-9][0-9]+}} calls, {{[1-9][0-9]*}} errors
 // CHECK: status 999: {{[1-9][0-9]+}} calls, {{[1-9][0-9]+}} errors
 #include <gpuc/gpuc.hpp>
 
+#include <sanitizer/lsan_interface.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -77,7 +78,7 @@ Result attempt(const std::string &failure, int report) {
     gpuc::synchronize();
   } catch (const gpuc::error &) { // NOLINT(bugprone-empty-catch): found by a destructor's wait.
   }
-  const long bytes = work() ? bytesInUse() : -1;
+  const long bytes = work() && __lsan_do_recoverable_leak_check() == 0 ? bytesInUse() : -1;
   return write(report, &bytes, sizeof bytes) == sizeof bytes ? result : Wrong;
 }
 
