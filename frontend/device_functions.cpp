@@ -42,6 +42,7 @@ public:
     return AttributeApplied;
   }
 };
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it only joins a list of Clang's.
 const ParsedAttrInfoRegistry::Add<DeviceAttribute> attribute(attributeName, "");
 
 void collect(Decl &decl, llvm::SetVector<GlobalDecl> &found) {

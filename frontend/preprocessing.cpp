@@ -20,6 +20,7 @@ using namespace clang;
 struct CarriedTextPragma : EmptyPragmaHandler {
   CarriedTextPragma() : EmptyPragmaHandler("gpuc") {}
 };
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it only joins a list of Clang's.
 const PragmaHandlerRegistry::Add<CarriedTextPragma> pragma("gpuc", "the text of another pass");
 
 std::string openingOf(PassKind kind) {
