@@ -23,6 +23,8 @@ if(GPUC_WERROR)
   list(APPEND GPUC_WARNINGS -Werror)
 endif()
 add_compile_options(${GPUC_WARNINGS})
+# LLVM's assertions would put the checkout's path into the packages.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # The build tree is laid out as the compiler expects to find itself: bin/, include/, lib/gpuc/.
