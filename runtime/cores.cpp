@@ -102,6 +102,8 @@ double shareAmongRanks(const Cores &own, const Rank &rank) {
   for (auto [child, end] = children.equal_range(lineage.launcher); child != end; ++child)
     if (child->second != lineage.rank)
       others.push_back(narrowestBinding(child->second, children));
+  // One that has ended since it was listed has no binding, and counts as unseen.
+  std::erase(others, Cores());
   // The launcher's other children, such as `ssh` to other nodes, are not bound.
   std::ranges::sort(others, {}, &Cores::size);
   others.resize(std::min<std::size_t>(others.size(), rank.localCount - 1));
