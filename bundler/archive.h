@@ -10,11 +10,15 @@
 
 namespace gpuc::bundler {
 
+/// The newest. A structure lists what a later version has added under a test of `version`.
+inline constexpr std::uint32_t bundleVersion = 2;
+
 class Encoder {
 public:
   template <class... T> void operator()(T &...values) { (put(values), ...); }
 
   std::string bytes;
+  std::uint32_t version = bundleVersion;
 
 private:
   template <class T> void put(T &value) {
@@ -46,6 +50,8 @@ public:
 
   /// Whether the input held exactly what was asked for.
   [[nodiscard]] bool succeeded() const { return !failed && bytes.empty(); }
+
+  std::uint32_t version = bundleVersion;
 
 private:
   std::int64_t number() {

@@ -1,6 +1,5 @@
 #include "bundler/bundle.h"
 
-#include "bundler/archive.h"
 #include "bundler/validation.h"
 
 #include <algorithm>
@@ -93,9 +92,9 @@ std::optional<Manifest> readBundle(std::string_view &bytes, std::string &problem
   std::uint64_t expected = 0;
   if (!takeMagic(encoded, manifestMagic) || !take(encoded, version))
     return damaged("manifest");
-  if (version != bundleVersion) {
+  if (version < 1 || version > bundleVersion) {
     problem = "the bundle has version " + std::to_string(version) + ", and this gpuc knows " +
-              "version " + std::to_string(bundleVersion) +
+              "versions 1 to " + std::to_string(bundleVersion) +
               "; use the gpuc that compiled the file, or a later one";
     return std::nullopt;
   }
@@ -104,6 +103,7 @@ std::optional<Manifest> readBundle(std::string_view &bytes, std::string &problem
 
   Manifest manifest;
   Decoder decoder(encoded);
+  manifest.version = decoder.version = version;
   decoder(manifest);
   if (!decoder.succeeded() || manifest.images.size() != entries.size())
     return damaged("manifest");

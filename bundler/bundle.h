@@ -10,9 +10,13 @@
 //
 //     "GPUC", u32 version, u64 checksum of the rest, the fields of `Manifest`
 //
+// Version 2 adds fields to descriptors, whose defaults mean what version 1 does. A bundle gets the
+// oldest version that holds it, so that an older runtime in the process can run what it knows.
+//
 // A linker concatenates the bundles of its inputs, with zeros between them.
 #pragma once
 
+#include "bundler/archive.h"
 #include "bundler/descriptor.h"
 
 #include <optional>
@@ -20,7 +24,6 @@
 
 namespace gpuc::bundler {
 
-inline constexpr std::uint32_t bundleVersion = 1;
 inline constexpr std::string_view bundleSection = ".gpuc_bundle";
 inline constexpr std::string_view containerMagic = "__CLANG_OFFLOAD_BUNDLE__";
 inline constexpr std::string_view manifestMagic = "GPUC";
@@ -45,6 +48,8 @@ struct Image {
 };
 
 struct Manifest {
+  /// That of the bundle which it was read from.
+  std::uint32_t version = 0;
   std::string source;
   /// Each kernel's `file:line`.
   std::vector<std::string> kernels;

@@ -84,7 +84,10 @@ struct Slot {
     Count,   ///< The number of indices in that dimension.
     Control, ///< The address of the `Control` block.
     Checks,  ///< 1 if the kernel must check the bounds that the launch could not prove; else 0.
-    Last = Checks
+    /// Where the footprint's scratch number `source` starts and ends, in a team's memory.
+    ScratchStart,
+    ScratchEnd,
+    Last = ScratchEnd
   };
   /// As `destination`: the kernel's parameters, and not the device copy of an object.
   static constexpr std::uint32_t parameters = ~std::uint32_t{0};
@@ -139,10 +142,15 @@ struct Descriptor {
   bool watches = false;
   std::vector<Site> sites;
 
+  /// What a team needs before the scratch whose size the launch decides.
+  std::uint32_t fixedScratchBytes = 0;
+
   void fields(auto &archive) {
     archive(isForGpu, rank, objects, slots, parameters, parameterBytes, fastParameters, footprint,
             valueBytes, valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail,
             checksBounds, prints, watches, sites);
+    if (archive.version >= 2)
+      archive(fixedScratchBytes);
   }
 };
 

@@ -19,7 +19,7 @@ public:
 
   [[nodiscard]] Explanation run() const {
     const std::string name = nameOf(first);
-    const std::string unproved = "cannot prove that items do not race on " + name;
+    const std::string unproved = "cannot prove that " + actor() + "s do not race on " + name;
     switch (finding.kind) {
     case Kind::OutOfBounds:
       return {outOfBounds(std::to_string(indexIn(first)), name, std::to_string(size())),
@@ -38,6 +38,11 @@ public:
     case Kind::Race:
       return {"data race on " + name + overlap(), example(), fixForRace()};
     case Kind::Unproved:
+      if (finding.isInPhase)
+        return {unproved + overlap(), example(),
+                "read what all items of the team have in common before the phase; for shared "
+                "updates, use gpuc::atomic_add and its kin; or vouch for the phase with "
+                "gpuc::assume_disjoint"};
       return {
           unproved + overlap(), example(),
           hintOnUniforms() +
@@ -67,11 +72,7 @@ private:
     return first.object == second.object ? "" : ", which overlaps " + nameOf(second);
   }
 
-  [[nodiscard]] std::int64_t size() const {
-    const std::int64_t end =
-        first.end == Access::endOfObject ? facts.objects[first.object].bytes : first.end;
-    return (end - first.begin) / first.unit;
-  }
+  [[nodiscard]] std::int64_t size() const { return (finding.end - first.begin) / first.unit; }
 
   [[nodiscard]] std::int64_t indexIn(const Access &access) const {
     Wide offset = Wide{finding.offset} - access.begin;
@@ -82,7 +83,11 @@ private:
 
   [[nodiscard]] std::string actorOf(std::size_t k) const {
     return (k == 0 ? first : second).isShared ? "the reduction's operator"
-                                              : "item " + describeItem(finding.items[k]);
+                                              : actor() + " " + describeItem(finding.items[k]);
+  }
+
+  [[nodiscard]] std::string actor() const {
+    return footprint.teamItems != 0 && !finding.isInPhase ? "team" : "item";
   }
 
   static std::string verbOf(const Access &access, const std::string &mood = "") {
@@ -137,12 +142,18 @@ private:
       return "make both accesses atomic, as with gpuc::atomic_load, or move one to another launch";
     if (first.role != second.role)
       return "use the region, or the view from gpuc::assume_disjoint, for all accesses to the data";
+    if (finding.isInPhase)
+      return second.writes ? "give each item of the team elements of its own; to share elements, "
+                             "use gpuc::atomic_add and its kin"
+                           : "read in one phase, keep the value in a gpuc::per_item, and write in "
+                             "the next";
     if (isOneValue(first))
       return "to combine the items' values, use gpuc::reduce; to share the variable, use "
              "gpuc::atomic_add, gpuc::atomic_store or their kin";
     if (!second.writes || first.object != second.object)
       return "write the results to a second buffer, and swap the two after the launch";
-    return "give each item elements of its own, and check the pitch and the type of the index; to "
+    return "give each " + actor() +
+           " elements of its own, and check the pitch and the type of the index; to "
            "share elements, use gpuc::atomic_add and its kin";
   }
 

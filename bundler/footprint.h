@@ -82,7 +82,8 @@ struct Access {
     Vouched,   ///< Through `assume_disjoint`.
     Owned,     ///< Within the item's part of a region.
     Subscript, ///< It takes the part of a region whose number is `offset`.
-    Last = Subscript
+    Scratch,   ///< `object` is a number among the footprint's scratch.
+    Last = Scratch
   };
   /// Who checks its bounds.
   enum class Check : std::uint8_t {
@@ -130,6 +131,28 @@ struct Run {
   void fields(auto &archive) { archive(object, starts, bytes); }
 };
 
+/// In a kernel of teams, each team counts as one item, and its phases as loops. This says what
+/// happens within one run of such a loop.
+struct Phase {
+  /// The item's indices in its team.
+  std::vector<TermId> members;
+  /// The counters and unknowns that belong to the team, and so are equal for all its items.
+  std::vector<TermId> shared;
+  std::vector<std::uint32_t> accesses;
+
+  void fields(auto &archive) { archive(members, shared, accesses); }
+};
+
+struct Scratch {
+  /// Its number of elements, which depends only on inputs.
+  TermId count = 0;
+  std::int64_t unit = 1;
+  /// Among the footprint's texts.
+  std::uint32_t name = 0;
+
+  void fields(auto &archive) { archive(count, unit, name); }
+};
+
 struct Footprint {
   std::vector<Term> terms;
   std::vector<Input> inputs;
@@ -140,7 +163,16 @@ struct Footprint {
   /// Runs that the fast variant moves for several items at once. Item 0's must be well aligned.
   std::vector<Run> streams;
 
-  void fields(auto &archive) { archive(terms, inputs, accesses, texts, covers, streams); }
+  /// 0 unless the kernel is one of teams.
+  std::uint32_t teamItems = 0;
+  std::vector<Phase> phases;
+  std::vector<Scratch> scratch;
+
+  void fields(auto &archive) {
+    archive(terms, inputs, accesses, texts, covers, streams);
+    if (archive.version >= 2)
+      archive(teamItems, phases, scratch);
+  }
 };
 
 /// The indices from `lower` up to, but without, `lower + count`.

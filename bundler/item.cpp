@@ -17,9 +17,15 @@ Interval rangeOfType(unsigned bits, bool isSigned) {
 } // namespace
 
 Item::Item(const Footprint &footprint, std::span<const std::int64_t> launchInputs,
-           std::span<const Axis> space, Logic &shared, Item *first)
+           std::span<const Axis> space, Logic &shared, Item *first, const Phase *phase)
     : terms(footprint.terms), inputs(launchInputs), logic(shared), other(first),
       values(terms.size()), conditions(2 * terms.size()) {
+  if (phase) {
+    ownIndices = first->ownIndices;
+    for (const TermId term : phase->shared)
+      values[term] = first->value(term);
+    return;
+  }
   for (const Axis &axis : space)
     ownIndices.push_back(logic.declare({axis.lower, Wide{axis.lower} + axis.count - 1}, false));
   if (const auto found = std::ranges::find(terms, Kind::Listed, &Term::kind); found != terms.end())

@@ -13,9 +13,11 @@ namespace gpuc::bundler {
 
 class Item {
 public:
-  /// `first`, if any, is the other item, with which this one shares what is uniform.
+  /// `first`, if any, is the other item, with which this one shares what is uniform. Within a
+  /// `phase`, they are two items of one team, and share all that is the team's.
   Item(const Footprint &footprint, std::span<const std::int64_t> launchInputs,
-       std::span<const Axis> space, Logic &shared, Item *first = nullptr);
+       std::span<const Axis> space, Logic &shared, Item *first = nullptr,
+       const Phase *phase = nullptr);
 
   /// The reference lives as long as the item.
   const Linear &value(TermId term);

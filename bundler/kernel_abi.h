@@ -11,7 +11,13 @@ using I64 = __INT64_TYPE__;
 /// The bytes that a GPU thread can move at once, from an address that is a multiple of it.
 inline constexpr I64 wideAccess = 16;
 
-/// The most threads in a GPU block, and the exact number in a reduction's.
+inline constexpr U32 mostTeamItems = 1024;
+/// Each scratch starts at a multiple of it.
+inline constexpr U64 scratchAlignment = 16;
+/// The most scratch that a team can have on the CPU. No GPU has as much.
+inline constexpr U64 mostScratchBytes = U64{256} << 10;
+
+/// The most threads in a GPU block, but for a team's, and the exact number in a reduction's.
 inline constexpr U32 blockThreads = 256;
 /// A reduction needs room for this many values per block: one for each warp, and the block's own.
 inline constexpr U32 partialsPerBlock = blockThreads / 32 + 1;

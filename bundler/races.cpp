@@ -3,6 +3,8 @@
 // Accesses whose addresses differ only by constants form a *family*. Two families are first asked
 // about as wholes, each taken to touch all the bytes from its first access to its last. Only where
 // that shows a race are they halved, down to single accesses, for which the answer is exact.
+//
+// A kernel of teams is asked about once with teams as its items, and then once for each phase.
 #include "bundler/solver.h"
 
 #include <numeric>
@@ -48,39 +50,77 @@ struct Slice {
   }
 };
 
-bool mayConflict(const Access &a, const Access &b) {
+/// A region's part is a team's as a whole, and its items can race within it.
+bool mayConflict(const Access &a, const Access &b, bool isInPhase) {
   if ((!a.writes && !b.writes) || (a.isAtomic && b.isAtomic))
     return false;
+  if (isInPhase)
+    return a.role != Role::Subscript && b.role != Role::Subscript &&
+           (a.role != Role::Vouched || b.role != Role::Vouched);
   if (a.role == Role::Subscript || b.role == Role::Subscript)
     return a.role == b.role && a.object == b.object;
   return a.role != b.role || a.role == Role::Ordinary ||
          (a.role == Role::Owned && a.object != b.object);
 }
 
+FormulaId overlap(Logic &logic, const Linear &a, const Linear &aBytes, const Linear &b,
+                  const Linear &bBytes) {
+  const Linear distance = b.add(a, -1);
+  const FormulaId startsBeforeEnd = logic.atMost(distance.add(aBytes, -1), -1);
+  return logic.both(startsBeforeEnd, logic.atLeast(distance.add(bBytes), 1));
+}
+
 } // namespace
 
 class Solver::RaceFinder {
 public:
-  explicit RaceFinder(Solver &owner)
-      : solver(owner), footprint(owner.footprint), facts(owner.facts), logic(owner.logic) {}
+  /// With a phase, it asks about two items of one team.
+  RaceFinder(Solver &owner, const Phase *within)
+      : solver(owner), footprint(owner.footprint), facts(owner.facts), logic(owner.logic),
+        phase(within), identity(identityOf(owner.item)) {}
 
   std::optional<Finding> run(std::span<const std::size_t> accesses, std::int64_t patience) {
     effort.left = patience + effortForAccess * static_cast<std::int64_t>(accesses.size());
     std::map<std::int64_t, std::vector<std::size_t>> byMemory;
     for (const std::size_t k : accesses)
-      byMemory[placeOf(footprint.accesses[k]).memory].push_back(k);
+      if (phase || footprint.accesses[k].role != Role::Scratch)
+        byMemory[placeOf(footprint.accesses[k]).memory].push_back(k);
     for (const auto &[memory, sharing] : byMemory) {
       if (std::ranges::none_of(sharing,
                                [&](std::size_t k) { return footprint.accesses[k].writes; }))
         continue;
-      if (findWrittenValue(memory, sharing) || searchMemory(sharing))
+      if ((!phase && findWrittenValue(memory, sharing)) || searchMemory(sharing)) {
+        finding.isInPhase = phase != nullptr;
         return finding;
+      }
     }
     return std::nullopt;
   }
 
 private:
+  /// What tells an item from the others that it may race with.
+  std::vector<Linear> identityOf(Item &item) const {
+    if (!phase)
+      return {item.indices().begin(), item.indices().end()};
+    std::vector<Linear> members;
+    members.reserve(phase->members.size());
+    for (const TermId member : phase->members)
+      members.push_back(item.value(member));
+    return members;
+  }
+
+  std::vector<std::int64_t> nameOf(Item &item, const Logic::Solution &solution) {
+    if (!phase)
+      return solver.nameOf(item, solution);
+    std::vector<std::int64_t> indices;
+    for (const Linear &member : identityOf(item))
+      indices.push_back(static_cast<std::int64_t>(logic.valueOf(member, solution)));
+    return indices;
+  }
+
   [[nodiscard]] Place placeOf(const Access &access) const {
+    if (access.role == Role::Scratch)
+      return {-1 - std::int64_t{access.object}, 0, 0};
     if (facts.objects.empty())
       return {access.object, 0, 0};
     const Place place = facts.objects[access.object];
@@ -105,12 +145,6 @@ private:
     return logic.both(result, logic.atMost(offset.add(bytes), limits.end));
   }
 
-  FormulaId overlap(const Linear &a, const Linear &aBytes, const Linear &b, const Linear &bBytes) {
-    const Linear distance = b.add(a, -1);
-    const FormulaId startsBeforeEnd = logic.atMost(distance.add(aBytes, -1), -1);
-    return logic.both(startsBeforeEnd, logic.atLeast(distance.add(bBytes), 1));
-  }
-
   bool findWrittenValue(std::int64_t memory, std::span<const std::size_t> accesses) {
     for (std::size_t v = 0; v < facts.values.size(); ++v) {
       const Place &value = facts.values[v];
@@ -119,8 +153,8 @@ private:
         if (value.memory != memory || !access.writes || access.role == Role::Subscript)
           continue;
         const Linear address = addressOf(solver.item, access);
-        const FormulaId hits =
-            overlap(address, solver.item.value(access.bytes), {value.position}, {value.bytes});
+        const FormulaId hits = overlap(logic, address, solver.item.value(access.bytes),
+                                       {value.position}, {value.bytes});
         if (logic.solve(logic.both(hits, runs(solver.item, access)), effort) || effort.isSpent()) {
           finding = {Finding::Kind::WritesValue, {k, v}};
           return true;
@@ -156,7 +190,8 @@ private:
 
     std::set<std::vector<Linear::Part>> forms;
     for (const Family &family : families) {
-      if (family.model->role == Role::Ordinary && !family.model->isAtomic)
+      if ((family.model->role == Role::Ordinary || family.model->role == Role::Scratch) &&
+          !family.model->isAtomic)
         forms.insert(family.form.parts);
       if (forms.size() > mostIndexForms) {
         finding = {Finding::Kind::TooManyForms, {family.members.front().access}};
@@ -165,7 +200,8 @@ private:
     }
     for (const Family &a : families) {
       for (const Family &b : families) {
-        if (!a.model->writes || (b.model->writes && &b < &a) || !mayConflict(*a.model, *b.model))
+        if (!a.model->writes || (b.model->writes && &b < &a) ||
+            !mayConflict(*a.model, *b.model, phase != nullptr))
           continue;
         if (search({&a, a.members}, {&b, b.members}))
           return true;
@@ -184,10 +220,9 @@ private:
     const auto sizeOf = [&](VariableId variable) {
       return logic.variables[variable].range.hi - logic.variables[variable].range.lo;
     };
-    const Linear *listed = solver.item.listedValue();
-    if (!(listed && has(*listed)) &&
-        !std::ranges::all_of(solver.item.indices(), [&](const Linear &index) {
-          return has(index) || sizeOf(index.parts.front().variable) == 0;
+    const Linear *listed = phase ? nullptr : solver.item.listedValue();
+    if (!(listed && has(*listed)) && !std::ranges::all_of(identity, [&](const Linear &index) {
+          return index.isConstant() || has(index) || sizeOf(index.parts.front().variable) == 0;
         }))
       return false;
     std::vector<Linear::Part> steps = form.parts;
@@ -203,11 +238,11 @@ private:
   Item &otherItem() {
     if (second)
       return *second;
-    second.emplace(footprint, facts.inputs, facts.space, logic, &solver.item);
-    for (std::size_t d = 0; d < facts.space.size(); ++d)
-      differ = logic.either(
-          differ, logic.outside(solver.item.indices()[d].add(second->indices()[d], -1), {}));
-    if (const Linear *listed = solver.item.listedValue())
+    second.emplace(footprint, facts.inputs, facts.space, logic, &solver.item, phase);
+    const std::vector<Linear> other = identityOf(*second);
+    for (std::size_t d = 0; d < identity.size(); ++d)
+      differ = logic.either(differ, logic.outside(identity[d].add(other[d], -1), {}));
+    if (const Linear *listed = solver.item.listedValue(); listed && !phase)
       differ = logic.both(differ, logic.outside(listed->add(*second->listedValue(), -1), {}));
     return *second;
   }
@@ -242,7 +277,7 @@ private:
 
     const Side one = sideOf(solver.item, a);
     const Side two = sideOf(otherItem(), b);
-    FormulaId question = overlap(one.address, one.bytes, two.address, two.bytes);
+    FormulaId question = overlap(logic, one.address, one.bytes, two.address, two.bytes);
     for (const FormulaId condition : {one.runs, two.runs, isShared ? Logic::always : differ,
                                       logic.mention(one.address), logic.mention(two.address)})
       question = logic.both(question, condition);
@@ -275,7 +310,7 @@ private:
                    : finding.bits != 0          ? Finding::Kind::Overflow
                                                 : Finding::Kind::Race;
     finding.isGuess = solution.isLoose;
-    finding.items = {solver.nameOf(solver.item, solution), solver.nameOf(*second, solution)};
+    finding.items = {nameOf(solver.item, solution), nameOf(*second, solution)};
     finding.offset = static_cast<std::int64_t>(
         std::max(logic.valueOf(one.address, solution), logic.valueOf(two.address, solution)) -
         placeOf(footprint.accesses[finding.accesses[0]]).position);
@@ -289,20 +324,46 @@ private:
   const Footprint &footprint;
   const Facts &facts;
   Logic &logic;
+  const Phase *phase;
+  std::vector<Linear> identity;
   Effort effort;
   std::optional<Item> second;
   FormulaId differ = Logic::never;
   Finding finding;
 };
 
-std::optional<Finding> Solver::glanceForRace(std::span<const std::size_t> accesses) {
-  return RaceFinder(*this).run(accesses, effortForKernel / 32);
+std::optional<Finding> Solver::glanceForRace(std::span<const std::size_t> accesses,
+                                             const Phase *phase) {
+  return RaceFinder(*this, phase).run(accesses, effortForKernel / 32);
 }
 
 std::optional<Finding> Solver::findRace() {
+  for (const Phase &phase : footprint.phases) {
+    const std::vector<std::size_t> own(phase.accesses.begin(), phase.accesses.end());
+    if (std::optional<Finding> finding = RaceFinder(*this, &phase).run(own, effortForKernel))
+      return finding;
+  }
   std::vector<std::size_t> all(footprint.accesses.size());
   std::iota(all.begin(), all.end(), 0);
-  return RaceFinder(*this).run(all, effortForKernel);
+  return RaceFinder(*this, nullptr).run(all, effortForKernel);
+}
+
+bool Solver::mayMeet(const Access &a, const Phase &aPhase, const Access &b, const Phase &bPhase) {
+  Item other(footprint, facts.inputs, facts.space, logic, &item);
+  FormulaId question = Logic::never;
+  for (std::size_t d = 0; d < aPhase.members.size(); ++d) {
+    const Linear &own = item.value(aPhase.members[d]);
+    question =
+        logic.either(question, logic.outside(own.add(other.value(bPhase.members[d]), -1), {}));
+  }
+  const Linear &first = item.value(a.offset);
+  const Linear &second = other.value(b.offset);
+  for (const FormulaId condition :
+       {overlap(logic, first, item.value(a.bytes), second, other.value(b.bytes)),
+        logic.mention(first), logic.mention(second)})
+    question = logic.both(question, condition);
+  Effort effort{effortForAccess};
+  return logic.solve(question, effort) || effort.isSpent();
 }
 
 } // namespace gpuc::bundler

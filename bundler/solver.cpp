@@ -12,9 +12,18 @@ constexpr std::int64_t effortForBounds = 2'000'000;
 Solver::Solver(const Footprint &solved, const Facts &given)
     : footprint(solved), facts(given), item(solved, given.inputs, given.space, logic) {}
 
-ByteRange Solver::limitsOf(const Access &access) const {
-  return {access.begin,
-          access.end == Access::endOfObject ? facts.objects[access.object].bytes : access.end};
+Wide Solver::lengthOfScratch(std::size_t number) {
+  return logic.rangeOf(item.value(footprint.scratch[number].count)).hi;
+}
+
+ByteRange Solver::limitsOf(const Access &access) {
+  if (access.end != Access::endOfObject)
+    return {access.begin, access.end};
+  if (access.role != Access::Role::Scratch)
+    return {access.begin, facts.objects[access.object].bytes};
+  const std::int64_t unit = footprint.scratch[access.object].unit;
+  const Wide length = std::clamp<Wide>(lengthOfScratch(access.object), 0, INT64_MAX / 2 / unit);
+  return {access.begin, static_cast<std::int64_t>(length) * unit};
 }
 
 FormulaId Solver::leaves(const Access &access, ByteRange limits) {
@@ -69,6 +78,7 @@ Solver::Bounds Solver::checkBounds() {
     finding.bits = item.overflowIn(*solution);
     finding.kind = finding.bits != 0 ? Finding::Kind::Overflow : Finding::Kind::OutOfBounds;
     finding.items[0] = nameOf(item, *solution);
+    finding.end = limits.end;
     const Wide offset = logic.valueOf(item.value(access.offset), *solution);
     const Wide first = offset < limits.begin ? offset : std::max<Wide>(offset, limits.end);
     finding.offset =

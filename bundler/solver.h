@@ -43,8 +43,12 @@ struct Finding {
   std::array<std::vector<std::int64_t>, 2> items = {};
   std::int64_t offset = 0;
   bool knowsElement = true;
+  /// For an access out of bounds, the end of what it must stay within.
+  std::int64_t end = 0;
   /// Whether the example rests on a value or a condition that the solver does not know.
   bool isGuess = false;
+  /// Whether the items are those of one team, and not two teams.
+  bool isInPhase = false;
   /// For an overflow.
   unsigned bits = 0;
 };
@@ -76,8 +80,16 @@ public:
   bool staysWithin(const Access &access, ByteRange limits);
 
   std::optional<Finding> findRace();
-  /// Among the accesses with these numbers, and with less patience.
-  std::optional<Finding> glanceForRace(std::span<const std::size_t> accesses);
+  /// Among the accesses with these numbers, and with less patience. They are those of `phase`, if
+  /// there is one.
+  std::optional<Finding> glanceForRace(std::span<const std::size_t> accesses,
+                                       const Phase *phase = nullptr);
+
+  /// Whether two different items of a team may touch one byte, each in a phase of its own.
+  bool mayMeet(const Access &a, const Phase &aPhase, const Access &b, const Phase &bPhase);
+
+  /// The length of the scratch with this number. It may be negative.
+  Wide lengthOfScratch(std::size_t number);
 
   /// The bytes that the items' runs fill together, or an empty range if they may leave a gap.
   ByteRange filled(const Run &run);
@@ -92,7 +104,7 @@ public:
 private:
   class RaceFinder;
 
-  [[nodiscard]] ByteRange limitsOf(const Access &access) const;
+  ByteRange limitsOf(const Access &access);
   FormulaId leaves(const Access &access, ByteRange limits);
   Wide leastOf(const Linear &form, FormulaId condition, Interval range);
   const Linear *startOf(const Run &run);

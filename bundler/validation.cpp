@@ -1,5 +1,7 @@
 #include "bundler/validation.h"
 
+#include "bundler/kernel_abi.h"
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -44,7 +46,9 @@ public:
     check("slot", descriptor.slots, &DescriptorCheck::ofSlot);
     check("input", footprint.inputs, &DescriptorCheck::ofInput);
     check("term", footprint.terms, &DescriptorCheck::ofTerm);
+    check("scratch", footprint.scratch, &DescriptorCheck::ofScratch);
     check("access", footprint.accesses, &DescriptorCheck::ofAccess);
+    check("phase", footprint.phases, &DescriptorCheck::ofPhase);
     check("cover", footprint.covers, &DescriptorCheck::ofRun);
     check("stream", footprint.streams, &DescriptorCheck::ofRun);
     return std::move(found);
@@ -72,6 +76,9 @@ private:
       return "its reduction's value has an impossible size or alignment";
     if (!std::has_single_bit(descriptor.itemsPerThread) || descriptor.itemsPerThread > 256)
       return "it has an impossible number of items for a thread";
+    if (footprint.teamItems > mostTeamItems || descriptor.fixedScratchBytes > mostScratchBytes ||
+        (footprint.teamItems != 0 && descriptor.valueBytes != 0))
+      return "it has impossible teams";
     return nullptr;
   }
 
@@ -125,6 +132,9 @@ private:
       return "reads outside its object";
     if ((slot.kind == Kind::Lower || slot.kind == Kind::Count) && slot.source >= descriptor.rank)
       return "refers to no dimension";
+    if ((slot.kind == Kind::ScratchStart || slot.kind == Kind::ScratchEnd) &&
+        slot.source >= footprint.scratch.size())
+      return "refers to no scratch";
     if (slot.destination == Slot::parameters)
       return fits(slot.position, slot.bytes, descriptor.parameterBytes)
                  ? nullptr
@@ -176,8 +186,25 @@ private:
     return hasWidth && (term.bits < 1 || term.bits > 64) ? "has the width of no integer" : nullptr;
   }
 
+  [[nodiscard]] Flaw ofScratch(const Scratch &scratch) const {
+    if (scratch.count >= footprint.terms.size() || scratch.name >= footprint.texts.size())
+      return "refers to no term or no text";
+    return scratch.unit < 1 || scratch.unit > mostBytes ? "has an impossible size" : nullptr;
+  }
+
+  [[nodiscard]] Flaw ofPhase(const Phase &phase) const {
+    const auto exceeds = [](const std::vector<std::uint32_t> &numbers, std::size_t count) {
+      return !numbers.empty() && std::ranges::max(numbers) >= count;
+    };
+    if (exceeds(phase.members, footprint.terms.size()) ||
+        exceeds(phase.shared, footprint.terms.size()))
+      return "refers to no term";
+    return exceeds(phase.accesses, footprint.accesses.size()) ? "refers to no access" : nullptr;
+  }
+
   [[nodiscard]] Flaw ofAccess(const Access &access) const {
-    if (access.object >= objects.size())
+    if (access.object >=
+        (access.role == Access::Role::Scratch ? footprint.scratch.size() : objects.size()))
       return "refers to no object";
     if (std::max({access.offset, access.bytes, access.guard}) >= footprint.terms.size())
       return "refers to no term";

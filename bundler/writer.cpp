@@ -1,7 +1,5 @@
 #include "bundler/writer.h"
 
-#include "bundler/archive.h"
-
 namespace gpuc::bundler {
 namespace {
 
@@ -22,15 +20,36 @@ std::size_t aligned(std::size_t offset) {
   return (offset + imageAlignment - 1) / imageAlignment * imageAlignment;
 }
 
+Encoder encode(Manifest &manifest, std::uint32_t version) {
+  Encoder encoder;
+  encoder.version = version;
+  encoder(manifest);
+  return encoder;
+}
+
+/// A version holds a manifest if nothing is lost on the way through it.
+Encoder encodeInOldestVersion(Manifest &manifest) {
+  Encoder newest = encode(manifest, bundleVersion);
+  for (std::uint32_t version = 1; version < bundleVersion; ++version) {
+    Encoder older = encode(manifest, version);
+    Decoder decoder(older.bytes);
+    decoder.version = version;
+    Manifest copy;
+    decoder(copy);
+    if (encode(copy, bundleVersion).bytes == newest.bytes)
+      return older;
+  }
+  return newest;
+}
+
 } // namespace
 
 std::string writeBundle(Manifest manifest, const std::string &hostTriple) {
   for (Image &image : manifest.images)
     image.checksum = checksum(image.bytes);
-  Encoder encoder;
-  encoder(manifest);
+  const Encoder encoder = encodeInOldestVersion(manifest);
   std::string hostEntry(manifestMagic);
-  append(hostEntry, bundleVersion);
+  append(hostEntry, encoder.version);
   append(hostEntry, checksum(encoder.bytes));
   hostEntry += encoder.bytes;
   manifest.images.front().bytes = hostEntry;

@@ -23,6 +23,9 @@ struct Reach {
   bundler::Access formula;
   /// Whether it is at one known place of an object, and so in bounds.
   bool isExact = false;
+  /// Whether the user vouches for it; and whether the library does, for its bounds too.
+  bool isVouched = false;
+  bool isTrusted = false;
 };
 
 class Footprint {
@@ -47,10 +50,14 @@ public:
   Terms terms;
   /// In the order of the instructions, so that those of one access are neighbours.
   std::vector<Reach> reaches;
+  /// Those of a kernel of teams, in the order of its `Team`.
+  std::vector<bundler::Phase> phases;
+  std::vector<bundler::Scratch> scratch;
 
 private:
   void addAccess(Walker &walker, RegionId region, const Touch &touch, Span span);
   void addSubscript(Walker &walker, llvm::CallBase &marker);
+  void addTeam(Walker &walker);
   void nameElements(bundler::Access &formula, Span span, bool isExact);
   void push(Walker &walker, Reach reach, TermId condition);
   std::uint32_t text(const std::string &wanted);
@@ -59,6 +66,7 @@ private:
   const PointsTo &pointsTo;
   Slots &slots;
   Targets vouched;
+  std::set<RegionId> trusted;
   std::set<RegionId> divided;
   std::map<RegionId, std::vector<TermId>> subscripts;
   std::vector<std::string> texts;

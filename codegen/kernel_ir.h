@@ -9,6 +9,8 @@
 
 namespace gpuc::codegen {
 
+struct Team;
+
 struct KernelIr {
   const bundler::Signatures &signatures;
   const bundler::Kernel &kernel;
@@ -20,6 +22,8 @@ struct KernelIr {
   /// Those three, and then the recursive functions, which are all that inlining leaves.
   llvm::SetVector<llvm::Function *> functions = {};
   std::vector<bundler::Diagnostic> errors = {};
+  /// Null unless the kernel is one of teams.
+  Team *team = nullptr;
 
   [[nodiscard]] bool isRoot(const llvm::Function *function) const {
     return function == item || function == combine || function == initial;

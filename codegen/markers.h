@@ -1,5 +1,5 @@
-// The functions by which the headers tell the analysis what `indices`, `region` and
-// `assume_disjoint` mean. <gpuc/detail/markers.hpp> gives their parameters.
+// The functions by which the headers tell the analysis what `indices`, `region`,
+// `assume_disjoint` and teams mean. <gpuc/detail/markers.hpp> gives their parameters.
 #pragma once
 
 #include <llvm/IR/InstrTypes.h>
@@ -8,7 +8,21 @@ namespace gpuc::codegen {
 
 struct KernelIr;
 
-enum class Marker : std::uint8_t { None, Listed, Part, Vouch };
+enum class Marker : std::uint8_t {
+  None,
+  Listed,
+  Part,
+  Vouch,
+  Trust,
+  Team,
+  Phase,
+  Item,
+  Scratch,
+  PerItem,
+  Own,
+  /// One of the operations in <gpuc/detail/lanes.hpp>, which the device library defines.
+  Lane
+};
 
 /// The parameters of `Marker::Part`.
 enum class PartArgument : std::uint8_t { First, Rows, Width, Pitch, Number, Row, Column };

@@ -28,6 +28,7 @@ struct Region {
     Object,    ///< Host memory of a known type.
     Buffer,    ///< Host memory with flat elements.
     Forbidden, ///< What a host pointer that cannot cross points to.
+    Scratch,   ///< What a team shares.
     Local,
     Result, ///< A reduction's value.
     Constant,
@@ -44,6 +45,8 @@ struct Region {
   std::string whyReadOnly = {};
 
   [[nodiscard]] bool isHost() const { return kind == Kind::Object || kind == Kind::Buffer; }
+  /// Whether the rules on races and bounds cover it.
+  [[nodiscard]] bool isChecked() const { return isHost() || kind == Kind::Scratch; }
 };
 
 struct Target {

@@ -55,7 +55,7 @@ Error describeObject(raw_ostream &out, const object::ObjectFile &file, const Twi
       const std::optional<bundler::Manifest> manifest = bundler::readBundle(bytes, problem);
       if (!manifest)
         return createStringError(problem);
-      out << name << ": " << manifest->source << ", bundle version " << bundler::bundleVersion
+      out << name << ": " << manifest->source << ", bundle version " << manifest->version
           << "\n  targets: " << manifest->imageNames() << "\n";
       for (std::size_t kernel = 0; kernel < manifest->kernels.size(); ++kernel)
         describeKernel(out, *manifest, kernel);

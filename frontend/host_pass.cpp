@@ -40,7 +40,7 @@ bool importsModules(CompilerInstance &compiler) {
 
 /// A wrong guess costs only time.
 bool seemsToLaunch(llvm::StringRef text) {
-  return text.contains("gpuc::parallel_for") || text.contains("gpuc::reduce");
+  return text.contains("gpuc::parallel_") || text.contains("gpuc::reduce");
 }
 
 class HostConsumer : public KernelFinder {

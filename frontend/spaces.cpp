@@ -38,7 +38,8 @@ class LaunchFinder : public DynamicRecursiveASTVisitor {
 public:
   explicit LaunchFinder(ASTContext &ast)
       : context(ast),
-        launches{findInLibrary(ast, "parallel_for", false), findInLibrary(ast, "reduce", false)} {
+        launches{findInLibrary(ast, "parallel_for", false), findInLibrary(ast, "reduce", false),
+                 findInLibrary(ast, "parallel_teams", false)} {
     ShouldVisitTemplateInstantiations = true;
   }
 
@@ -83,7 +84,7 @@ private:
   }
 
   ASTContext &context;
-  std::array<const NamedDecl *, 2> launches;
+  std::array<const NamedDecl *, 3> launches;
 };
 
 } // namespace

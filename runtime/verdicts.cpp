@@ -59,7 +59,8 @@ Parts findParts(bundler::Solver &solver, const bundler::Descriptor &descriptor,
   RangeSet read;
   RangeSet written;
   for (const bundler::Access &access : footprint.accesses) {
-    if (access.object != object || access.role == bundler::Access::Role::Subscript)
+    if (access.object != object || access.role == bundler::Access::Role::Subscript ||
+        access.role == bundler::Access::Role::Scratch)
       continue;
     RangeSet &set = access.writes ? written : read;
     const Range rough = toRange(solver.reach(access, false));

@@ -18,6 +18,7 @@
 #include <gpuc/error.hpp>
 #include <gpuc/indices.hpp>
 #include <gpuc/launch.hpp>
+#include <gpuc/parallel_teams.hpp>
 #include <gpuc/region.hpp>
 #include <gpuc/resident.hpp>
 #include <gpuc/space.hpp>

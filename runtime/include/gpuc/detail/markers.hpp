@@ -23,6 +23,32 @@ inline void mark_part(const void * /*first*/, std::int64_t /*rows*/, std::int64_
 /// The user vouches that items do not race on the buffer that `data` points into.
 inline void mark_vouched(const void * /*data*/) noexcept {}
 
+/// For the library's own kernels: the same, and the bounds go unchecked too. It takes scratch also.
+inline void trust(const void * /*data*/) noexcept {}
+
+/// The kernel is a team's, with these extents; 0 stands for none.
+inline void mark_team(int /*first*/, int /*second*/, int /*third*/) noexcept {}
+
+/// The test of a phase's loop, which holds once for each item, and that item's index.
+inline bool mark_phase() noexcept { return false; }
+inline int mark_item(int /*dimension*/) noexcept { return 0; }
+
+/// As the default argument of a constructor, the name of the variable that is constructed.
+using variable_name = const char *;
+inline variable_name mark_variable() noexcept { return nullptr; }
+
+/// The first of `count` elements that the team shares.
+inline void *mark_scratch(std::int64_t /*count*/, std::size_t /*unit*/, std::size_t /*alignment*/,
+                          variable_name) noexcept {
+  return nullptr;
+}
+
+/// A value for each item, and the running item's among them.
+inline void *mark_per_item(std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept {
+  return nullptr;
+}
+inline void *mark_own(void *values, std::size_t /*bytes*/) noexcept { return values; }
+
 /// The one that does something: only a kernel may go on from here, and there its body is empty.
 inline void mark_kernel_only() {
 #ifdef __GPUC__
