@@ -114,6 +114,16 @@ struct Site {
   void fields(auto &archive) { archive(location, format, hasCode); }
 };
 
+/// One dimension of the items that a thread of the tiled variant runs.
+struct TileAxis {
+  std::uint32_t dimension = 0;
+  /// Both are powers of two. The items lie `spacing` apart, and other threads take those between.
+  std::uint32_t items = 1;
+  std::uint32_t spacing = 1;
+
+  void fields(auto &archive) { archive(dimension, items, spacing); }
+};
+
 struct Descriptor {
   bool isForGpu = false;
   std::uint32_t rank = 1;
@@ -145,24 +155,34 @@ struct Descriptor {
   /// What a team needs before the scratch whose size the launch decides.
   std::uint32_t fixedScratchBytes = 0;
 
+  /// Every dimension, starting with the one that goes along x. Empty without a tiled variant.
+  std::vector<TileAxis> tile;
+  bool hasDeepVariant = false;
+  /// Whether an item runs a loop, and so takes long.
+  bool hasLoops = false;
+  /// The most blocks that a reduction has for each of a GPU's multiprocessors.
+  std::uint32_t reductionBlocks = 16;
+
   void fields(auto &archive) {
     archive(isForGpu, rank, objects, slots, parameters, parameterBytes, fastParameters, footprint,
             valueBytes, valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail,
             checksBounds, prints, watches, sites);
     if (archive.version >= 2)
-      archive(fixedScratchBytes);
+      archive(fixedScratchBytes, tile, hasDeepVariant, hasLoops, reductionBlocks);
   }
 };
 
 /// The fast variant assumes that no written buffer overlaps another and that the launch has proved
 /// the bounds; on a GPU also that buffers and streams have `wideAccess` alignment, and that indices
-/// fit 32 bits.
-enum class Variant : std::uint8_t { Fast, General };
+/// fit 32 bits. A GPU may run one of the last two in its place, depending on the size of the space.
+enum class Variant : std::uint8_t { Fast, General, Tiled, Deep };
+
+inline constexpr const char *variantNames[] = {"fast", "general", "tiled", "deep"};
 
 inline constexpr const char *entryPrefix = "gpuc_kernel_";
 
 inline std::string entryName(std::size_t kernel, Variant variant) {
-  return entryPrefix + std::to_string(kernel) + (variant == Variant::Fast ? "_fast" : "_general");
+  return entryPrefix + std::to_string(kernel) + "_" + variantNames[static_cast<int>(variant)];
 }
 
 } // namespace gpuc::bundler
