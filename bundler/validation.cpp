@@ -79,7 +79,20 @@ private:
     if (footprint.teamItems > mostTeamItems || descriptor.fixedScratchBytes > mostScratchBytes ||
         (footprint.teamItems != 0 && descriptor.valueBytes != 0))
       return "it has impossible teams";
-    return nullptr;
+    if (descriptor.reductionBlocks == 0 || descriptor.reductionBlocks > 256)
+      return "its reduction has an impossible number of blocks";
+    return descriptor.tile.empty() || isTileSound() ? nullptr : "its tile does not fit its space";
+  }
+
+  [[nodiscard]] bool isTileSound() const {
+    const auto isSound = [&](const TileAxis &axis) {
+      return axis.dimension < descriptor.rank &&
+             std::ranges::count(descriptor.tile, axis.dimension, &TileAxis::dimension) == 1 &&
+             std::has_single_bit(axis.items) && axis.items <= 64 &&
+             std::has_single_bit(axis.spacing) && axis.spacing <= 256;
+    };
+    return descriptor.tile.size() == descriptor.rank &&
+           std::ranges::all_of(descriptor.tile, isSound);
   }
 
   /// Whether the bytes lie in an object whose size is known before the launch.
