@@ -3,6 +3,30 @@ set(bin_dir ${CMAKE_CURRENT_BINARY_DIR}/bin)
 set(baseline_objects)
 set(baseline_libraries)
 
+set(GPUC_PERF_ARCHS "" CACHE STRING "The GPUs of the larger benchmarks, if not gpuc's default")
+set(perf_archs)
+set(cuda_archs sm_75 sm_90)
+if(GPUC_PERF_ARCHS)
+  set(perf_archs --offload-arch=${GPUC_PERF_ARCHS})
+  string(REGEX MATCHALL "sm_[0-9]+" cuda_archs ${GPUC_PERF_ARCHS})
+endif()
+
+# Compiles a baseline with nvcc, and names the object in the variable `result`.
+function(perf_add_cuda_object result source)
+  get_filename_component(name ${source} NAME)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  list(TRANSFORM cuda_archs REPLACE "sm_(.*)" "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]")
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${GPUC_NVCC} -std=c++20 -O3 ${cuda_archs} -Xcompiler=-fPIC -I${PROJECT_SOURCE_DIR}
+            -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
+    DEPENDS ${source}
+    DEPFILE ${object}.d
+    COMMENT "Compiling ${name} with nvcc"
+    VERBATIM)
+  set(${result} ${object} PARENT_SCOPE)
+endfunction()
+
 set(has_cuda false)
 find_program(GPUC_NVCC nvcc HINTS ${GPUC_CUDA_PATH}/bin PATHS /usr/local/cuda/bin)
 if(GPUC_NVCC)
@@ -82,5 +106,8 @@ gpuc_add_program(
   LINK ${cuda_loops} ${cuda_libraries} -s)
 add_custom_command(OUTPUT ${bin_dir}/loops APPEND DEPENDS ${cuda_loops})
 
+add_subdirectory(rajaperf)
+
 add_custom_target(perf)
+add_dependencies(perf rajaperf_program)
 add_dependencies(perf stream_program safety_program transfers_program loops_program)

@@ -1,16 +1,13 @@
 #include "perf/timing.h"
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 
 namespace perf {
 namespace {
 
-constexpr std::size_t rounds = 21;
-
-/// Long enough that the final wait is lost in the batch.
-constexpr double shortestBatchSeconds = 0.02;
-constexpr int fewestCalls = 4;
+using Seconds = std::chrono::duration<double>;
 
 double secondsFor(const Batch &batch, int calls) {
   const auto start = std::chrono::steady_clock::now();
@@ -18,25 +15,31 @@ double secondsFor(const Batch &batch, int calls) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-int callsPerBatch(const Batch &batch) {
+int callsPerBatch(const Batch &batch, const Effort &effort) {
   batch(1);
-  int calls = fewestCalls;
-  while (secondsFor(batch, calls) < shortestBatchSeconds)
+  int calls = effort.fewestCalls;
+  while (Seconds(secondsFor(batch, calls)) < effort.batch)
     calls *= 2;
   return calls;
 }
 
 Timing summarise(std::vector<double> samples) {
   std::sort(samples.begin(), samples.end());
-  const auto quartile = [&](std::size_t k) { return samples[k * (samples.size() - 1) / 4]; };
+  const auto quartile = [&](std::size_t k) {
+    const std::size_t quarters = k * (samples.size() - 1);
+    return std::lerp(samples[quarters / 4], samples[(quarters + 3) / 4], quarters % 4 / 4.0);
+  };
   return {quartile(2), (quartile(3) - quartile(1)) / quartile(2)};
 }
 
 /// `sample` gives the seconds of one call.
-std::vector<Timing> takeTurns(const std::vector<Batch> &contenders,
+std::vector<Timing> takeTurns(const std::vector<Batch> &contenders, const Effort &effort,
                               const std::function<double(const Batch &)> &sample) {
   std::vector<std::vector<double>> samples(contenders.size());
-  for (std::size_t round = 0; round < rounds; ++round) {
+  const auto end = std::chrono::steady_clock::now() + effort.budget;
+  for (std::size_t round = 0; round < effort.rounds; ++round) {
+    if (round >= 3 && std::chrono::steady_clock::now() > end)
+      break;
     for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
       const std::size_t who = (round + turn) % contenders.size();
       samples[who].push_back(sample(contenders[who]));
@@ -49,19 +52,31 @@ std::vector<Timing> takeTurns(const std::vector<Batch> &contenders,
 
 } // namespace
 
-std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders,
-                                std::chrono::milliseconds rest) {
-  const int calls = callsPerBatch(contenders.front());
-  return takeTurns(contenders, [&](const Batch &batch) {
-    std::this_thread::sleep_for(rest);
-    // Wakes the contender's threads, and clears the caches of the other's data.
-    batch(1);
+std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders, const Effort &effort) {
+  const int calls = callsPerBatch(contenders.front(), effort);
+  return takeTurns(contenders, effort, [&](const Batch &batch) {
+    std::this_thread::sleep_for(effort.rest);
+    // Wakes the contender's threads, and clears the caches of the other's data. A call that takes
+    // many times a batch's time does not notice either.
+    const double first = secondsFor(batch, 1);
+    if (calls == 1 && Seconds(first) > 8 * effort.batch)
+      return first;
     return secondsFor(batch, calls) / calls;
   });
 }
 
+std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders,
+                                std::chrono::milliseconds rest) {
+  return timeInTurns(contenders, Effort{.rest = rest});
+}
+
+std::vector<Timing> timeOnceEach(const std::vector<Batch> &contenders, unsigned rounds) {
+  return takeTurns(contenders, {.rounds = rounds},
+                   [](const Batch &batch) { return secondsFor(batch, 1); });
+}
+
 std::vector<Timing> timeSingleCalls(const std::vector<Batch> &contenders) {
-  return takeTurns(contenders, [](const Batch &batch) {
+  return takeTurns(contenders, {}, [](const Batch &batch) {
     batch(1);
     const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
     while (std::chrono::steady_clock::now() < end) {

@@ -17,10 +17,25 @@ struct Timing {
   double spread;
 };
 
+struct Effort {
+  /// It passes before each turn.
+  std::chrono::milliseconds rest{0};
+  unsigned rounds = 21;
+  /// The least time of a batch: so long that the final wait is lost in it.
+  std::chrono::milliseconds batch{20};
+  int fewestCalls = 4;
+  /// No round but the first three starts after this.
+  std::chrono::milliseconds budget = std::chrono::hours(1);
+};
+
 /// Times the contenders in turn, round after round, so that a drifting clock rate or a busy
-/// neighbour affects them alike. `rest` passes before each turn.
+/// neighbour affects them alike.
+std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders, const Effort &effort);
 std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders,
                                 std::chrono::milliseconds rest);
+
+/// Times single calls in turn, which are so long that they need no warming up.
+std::vector<Timing> timeOnceEach(const std::vector<Batch> &contenders, unsigned rounds);
 
 /// Times single calls in turn, each after the calling thread has been busy for so long that all
 /// others have gone to sleep.

@@ -1,0 +1,234 @@
+// Checks and times the RAJAPerf kernels on one device, beside the baselines for that device.
+#include "perf/rajaperf/catalogue.h"
+#include "perf/rajaperf/contender.h"
+#include "perf/rajaperf/results.h"
+
+#include <gpuc/gpuc.hpp>
+
+#include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <malloc.h>
+#include <span>
+#include <thread>
+
+namespace perf::raja {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char *usage =
+    "usage: rajaperf [--check] [--quick] [--end-to-end] [--size small|default|large]\n"
+    "                [--json FILE] [KERNEL...]\n";
+
+constexpr const char *sizeNames[] = {"small", "default", "large"};
+
+struct Options {
+  bool onlyChecks = false, isQuick = false, timesCopies = false;
+  std::vector<Size> sizes;
+  std::vector<Kernel> kernels;
+  std::string json;
+};
+
+Options parse(std::span<char *> arguments) {
+  Options options;
+  const std::vector<Kernel> all = catalogue();
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    const std::string word = *next++;
+    const auto value = [&]() -> std::string {
+      if (next == arguments.end())
+        throw std::invalid_argument(word + " needs a value");
+      return *next++;
+    };
+    if (word == "--check") {
+      options.onlyChecks = true;
+    } else if (word == "--quick") {
+      options.isQuick = true;
+    } else if (word == "--end-to-end") {
+      options.timesCopies = true;
+    } else if (word == "--json") {
+      options.json = value();
+    } else if (word == "--size") {
+      const std::string name = value();
+      const auto *size = std::ranges::find(sizeNames, name);
+      if (size == std::end(sizeNames))
+        throw std::invalid_argument("there is no size '" + name + "'");
+      options.sizes.push_back(static_cast<Size>(size - sizeNames));
+    } else if (const auto kernel = std::ranges::find(all, word, &Kernel::name);
+               kernel != all.end()) {
+      options.kernels.push_back(*kernel);
+    } else {
+      std::string text = "'" + word + "' is no option, and none of the kernels";
+      for (const Kernel &known : all)
+        text.append(" ").append(known.name);
+      throw std::invalid_argument(text);
+    }
+  }
+  if (options.kernels.empty())
+    options.kernels = all;
+  if (options.sizes.empty())
+    options.sizes =
+        options.onlyChecks ? std::vector{Size::Small} : std::vector{Size::Default, Size::Large};
+  return options;
+}
+
+std::string cpuModel() {
+  std::ifstream info("/proc/cpuinfo");
+  std::string line;
+  while (std::getline(info, line) && !line.starts_with("model name")) {
+  }
+  return std::to_string(std::thread::hardware_concurrency()) + " cores of " +
+         (info ? line.substr(line.find(':') + 2) : "a CPU");
+}
+
+struct Side {
+  std::string name;
+  Entries entries;
+};
+
+/// Who runs on this device, and who says what is right.
+struct Field {
+  std::string device = gpuc::device_name(), model = device;
+  std::vector<Side> sides{{"gpuc", gpucEntries()}};
+  Entries reference = serialEntries();
+
+  explicit Field(const Options &options) {
+    if (device == "cpu")
+      model = cpuModel();
+    if constexpr (PERF_HAS_CUDA) {
+      if (device.starts_with("cuda")) {
+        sides.push_back({"plain_cuda", plainCudaEntries(gpuc::current_device())});
+        sides.push_back({"tuned_cuda", tunedCudaEntries()});
+        model = cudaModel(gpuc::current_device());
+      }
+    }
+    if constexpr (PERF_HAS_OPENMP) {
+      if (device == "cpu")
+        sides.push_back({"openmp", openMpEntries()});
+      // The serial loops would take longer than all the timing.
+      if (!options.onlyChecks)
+        reference = openMpEntries();
+    }
+  }
+};
+
+using Contenders = std::vector<std::unique_ptr<Contender>>;
+
+std::unique_ptr<Contender> make(const Entries &entries, const std::string &name, Size size,
+                                const Arrays &arrays) {
+  const auto entry = std::ranges::find(entries, name, &Entry::name);
+  return entry == entries.end() ? nullptr : entry->make(size, arrays);
+}
+
+Answer solve(Contender &contender) {
+  contender.send();
+  contender.step();
+  return contender.fetch();
+}
+
+void timeKernels(const Contenders &contenders, const Options &options, bool isOnCpu,
+                 Result &result) {
+  std::vector<Batch> batches;
+  for (const auto &contender : contenders) {
+    batches.emplace_back([&contender](int calls) {
+      for (int call = 0; call < calls; ++call)
+        contender->step();
+      contender->wait();
+    });
+  }
+  // On the CPU, the last contender's threads must have stopped spinning.
+  const Effort effort{.rest = isOnCpu ? 6ms : 0ms,
+                      .rounds = options.isQuick ? 5U : 15U,
+                      .batch = isOnCpu ? 8ms : 3ms,
+                      .fewestCalls = 1,
+                      .budget = options.isQuick ? 200ms : 600ms};
+  const std::vector<Timing> timings = timeInTurns(batches, effort);
+  for (std::size_t k = 0; k < timings.size(); ++k)
+    result.figures[k].kernels = timings[k];
+}
+
+/// Tuning does not change the copies, so only the first baseline takes part.
+void timeWithCopies(const Contenders &contenders, Result &result) {
+  std::vector<Batch> batches;
+  for (const auto &contender : contenders)
+    if (batches.size() < 2)
+      batches.emplace_back([&contender](int) { solve(*contender); });
+  contenders.front()->fetch();
+  const std::vector<Timing> timings = timeOnceEach(batches, 3);
+  for (std::size_t k = 0; k < timings.size(); ++k)
+    result.figures[k].endToEnd = timings[k];
+}
+
+Result measure(const Field &field, const Kernel &kernel, Size size, const Options &options) {
+  const Inputs inputs = kernel.inputs(size);
+  Result result{kernel.name, sizeNames[static_cast<int>(size)], inputs.bytes, {}};
+  const auto reference = make(field.reference, result.name, size, inputs.arrays);
+  const Answer expected = solve(*reference);
+
+  Contenders contenders;
+  for (const Side &side : field.sides) {
+    auto contender = make(side.entries, result.name, size, inputs.arrays);
+    if (!contender)
+      continue;
+    const std::string wrong = firstDifference(inputs.arrays, expected, solve(*contender));
+    if (!wrong.empty())
+      throw std::runtime_error(side.name + " gives " + wrong);
+    result.figures.push_back({side.name, {}, {}, contender->registers(), contender->choices()});
+    contenders.push_back(std::move(contender));
+  }
+  if (options.onlyChecks)
+    return result;
+  const bool isOnCpu = field.device == "cpu";
+  timeKernels(contenders, options, isOnCpu, result);
+  if (options.timesCopies && !isOnCpu)
+    timeWithCopies(contenders, result);
+  return result;
+}
+
+/// Goes on after a wrong answer, and returns whether there was none.
+bool run(const Options &options) {
+  const Field field(options);
+  std::printf("device: %s (%s)\n", field.device.c_str(), field.model.c_str());
+  std::vector<Result> results;
+  bool isRight = true;
+  for (const Size size : options.sizes) {
+    for (const Kernel &kernel : options.kernels) {
+      try {
+        results.push_back(measure(field, kernel, size, options));
+      } catch (const std::runtime_error &error) {
+        std::fprintf(stderr, "rajaperf: error: %s: %s\n", kernel.name, error.what());
+        isRight = false;
+        continue;
+      }
+      if (options.onlyChecks)
+        std::printf("%s: right\n", kernel.name);
+      else
+        printRow(results.back());
+    }
+  }
+  if (!options.onlyChecks) {
+    printMeans(results);
+    if (isRight && !options.json.empty())
+      writeJson(options.json, field.device, field.model, results);
+  }
+  return isRight;
+}
+
+} // namespace
+} // namespace perf::raja
+
+int main(int argc, char **argv) {
+  // One problem's pages serve the next. Fresh ones would cost more than all the timing.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  try {
+    return perf::raja::run(perf::raja::parse({argv + 1, argv + argc})) ? 0 : 1;
+  } catch (const std::invalid_argument &error) {
+    std::fprintf(stderr, "rajaperf: error: %s\n%s", error.what(), perf::raja::usage);
+    return 2;
+  } catch (const std::exception &error) {
+    std::fprintf(stderr, "rajaperf: error: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,77 @@
+#include "perf/rajaperf/results.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <fstream>
+#include <map>
+#include <stdexcept>
+
+namespace perf::raja {
+
+void printRow(const Result &result) {
+  const Figures &own = result.figures.front();
+  std::printf("%-21s %-7s %9.1f us %5.0f GB/s", result.name.c_str(), result.size.c_str(),
+              own.kernels.seconds * 1e6, result.bytes / own.kernels.seconds / 1e9);
+  double spread = 0;
+  for (const Figures &figures : result.figures)
+    spread = std::max(spread, figures.kernels.spread);
+  std::printf(" +-%2.0f%%", spread * 100);
+  for (const Figures &other : result.figures) {
+    if (&other == &own)
+      continue;
+    std::printf("  %s %.3f", other.contender.c_str(), other.kernels.seconds / own.kernels.seconds);
+    if (other.endToEnd)
+      std::printf(" (with copies %.2f)", other.endToEnd->seconds / own.endToEnd->seconds);
+    if (!other.choices.empty())
+      std::printf(" [%s]", other.choices.c_str());
+  }
+  std::printf("\n");
+  std::fflush(stdout);
+}
+
+void printMeans(const std::vector<Result> &results) {
+  std::map<std::string, std::vector<std::pair<double, std::string>>> groups;
+  for (const Result &result : results)
+    for (std::size_t k = 1; k < result.figures.size(); ++k)
+      groups[result.size + " size, over " + result.figures[k].contender].emplace_back(
+          result.figures[k].kernels.seconds / result.figures[0].kernels.seconds, result.name);
+  for (const auto &[title, ratios] : groups) {
+    double logs = 0;
+    for (const auto &ratio : ratios)
+      logs += std::log(ratio.first);
+    const auto &[least, name] = *std::min_element(ratios.begin(), ratios.end());
+    std::printf("%s: geometric mean of %zu is %.3f; least %.3f, %s\n", title.c_str(), ratios.size(),
+                std::exp(logs / static_cast<double>(ratios.size())), least, name.c_str());
+  }
+}
+
+void writeJson(const std::string &path, const std::string &device, const std::string &model,
+               const std::vector<Result> &results) {
+  std::ofstream out(path);
+  out << R"({"device": ")" << device << R"(", "model": ")" << model << R"(", "kernels": [)";
+  for (const Result &result : results) {
+    out << (&result == results.data() ? "\n" : ",\n") << R"({"name": ")" << result.name
+        << R"(", "size": ")" << result.size << R"(", "bytes": )" << result.bytes;
+    for (const Figures &figures : result.figures) {
+      const auto field = [&](const char *name) -> std::ostream & {
+        return out << ", \"" << figures.contender << "_" << name << "\": ";
+      };
+      field("seconds") << figures.kernels.seconds;
+      field("spread") << figures.kernels.spread;
+      if (figures.endToEnd) {
+        field("end_to_end_seconds") << figures.endToEnd->seconds;
+        field("end_to_end_spread") << figures.endToEnd->spread;
+      }
+      if (figures.registers != 0)
+        field("registers") << figures.registers;
+      if (!figures.choices.empty())
+        field("choices") << '"' << figures.choices << '"';
+    }
+    out << "}";
+  }
+  if (!(out << "\n]}\n" << std::flush))
+    throw std::runtime_error("cannot write " + path);
+}
+
+} // namespace perf::raja

@@ -1,0 +1,37 @@
+// The figures of a run, as lines of a table and as JSON.
+#pragma once
+
+#include "perf/timing.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace perf::raja {
+
+struct Figures {
+  /// `gpuc`, `plain_cuda`, `tuned_cuda` or `openmp`.
+  std::string contender;
+  Timing kernels{};
+  std::optional<Timing> endToEnd;
+  int registers = 0;
+  std::string choices;
+};
+
+struct Result {
+  std::string name, size;
+  double bytes;
+  /// gpuc's come first.
+  std::vector<Figures> figures;
+};
+
+void printRow(const Result &result);
+
+/// For each size and baseline: the geometric mean of gpuc's speed over the baseline's, and the
+/// least.
+void printMeans(const std::vector<Result> &results);
+
+void writeJson(const std::string &path, const std::string &device, const std::string &model,
+               const std::vector<Result> &results);
+
+} // namespace perf::raja
