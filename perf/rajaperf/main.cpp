@@ -1,4 +1,5 @@
 // Checks and times the RAJAPerf kernels on one device, beside the baselines for that device.
+#include "perf/awake.h"
 #include "perf/rajaperf/catalogue.h"
 #include "perf/rajaperf/contender.h"
 #include "perf/rajaperf/results.h"
@@ -91,6 +92,11 @@ struct Field {
   std::string device = gpuc::device_name(), model = device;
   std::vector<Side> sides{{"gpuc", gpucEntries()}};
   Entries reference = serialEntries();
+  /// Runs the timing, and returns the device's clock rate if that is known.
+  int (*alone)(const std::function<void()> &) = [](const std::function<void()> &timing) {
+    timing();
+    return 0;
+  };
 
   explicit Field(const Options &options) {
     if (device == "cpu")
@@ -100,6 +106,8 @@ struct Field {
         sides.push_back({"plain_cuda", plainCudaEntries(gpuc::current_device())});
         sides.push_back({"tuned_cuda", tunedCudaEntries()});
         model = cudaModel(gpuc::current_device());
+        keepCardAwake(gpuc::current_device());
+        alone = withCardAlone;
       }
     }
     if constexpr (PERF_HAS_OPENMP) {
@@ -179,9 +187,11 @@ Result measure(const Field &field, const Kernel &kernel, Size size, const Option
   if (options.onlyChecks)
     return result;
   const bool isOnCpu = field.device == "cpu";
-  timeKernels(contenders, options, isOnCpu, result);
+  // The check has taken gpuc's data off the device.
+  contenders.front()->step();
+  result.megahertz = field.alone([&] { timeKernels(contenders, options, isOnCpu, result); });
   if (options.timesCopies && !isOnCpu)
-    timeWithCopies(contenders, result);
+    field.alone([&] { timeWithCopies(contenders, result); });
   return result;
 }
 

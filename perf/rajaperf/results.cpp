@@ -17,6 +17,8 @@ void printRow(const Result &result) {
   for (const Figures &figures : result.figures)
     spread = std::max(spread, figures.kernels.spread);
   std::printf(" +-%2.0f%%", spread * 100);
+  if (result.megahertz != 0)
+    std::printf(" %4d MHz", result.megahertz);
   for (const Figures &other : result.figures) {
     if (&other == &own)
       continue;
@@ -53,6 +55,8 @@ void writeJson(const std::string &path, const std::string &device, const std::st
   for (const Result &result : results) {
     out << (&result == results.data() ? "\n" : ",\n") << R"({"name": ")" << result.name
         << R"(", "size": ")" << result.size << R"(", "bytes": )" << result.bytes;
+    if (result.megahertz != 0)
+      out << R"(, "megahertz": )" << result.megahertz;
     for (const Figures &figures : result.figures) {
       const auto field = [&](const char *name) -> std::ostream & {
         return out << ", \"" << figures.contender << "_" << name << "\": ";

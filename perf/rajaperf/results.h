@@ -23,6 +23,8 @@ struct Result {
   double bytes;
   /// gpuc's come first.
   std::vector<Figures> figures;
+  /// The card's clock around the timing; 0 if it is not known.
+  int megahertz = 0;
 };
 
 void printRow(const Result &result);

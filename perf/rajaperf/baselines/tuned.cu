@@ -1,6 +1,7 @@
 // The paper's kernels as an expert would leave them without changing the algorithm: inputs that are
 // known not to alias, sums in registers, 16-byte accesses, and for each loop the best form and
 // block size of a sweep.
+#include "perf/awake.h"
 #include "perf/rajaperf/baselines/cuda.cuh"
 #include "perf/rajaperf/problems/material.h"
 #include "perf/rajaperf/problems/matrices.h"
@@ -88,16 +89,25 @@ template <class T> union Unset {
   __device__ Unset() {}
 };
 
+/// A problem's first or second written array. nvcc cannot launch a template of a member's address.
+template <class S> __device__ auto &written(Energy<S> &p, int which) {
+  return which == 0 ? p.energy : p.viscosity;
+}
+
+template <class S> __device__ auto &written(Pressure<S> &p, int which) {
+  return which == 0 ? p.bulk : p.pressure;
+}
+
 /// An element-wise loop, two items a thread. It writes one array.
-template <template <class> class P, auto Item, auto Written, auto ItemInRegisters, auto Result>
-__global__ void paired(P<Tuned> p) {
+template <class P, class InRegisters, auto Item, auto ItemInRegisters, int Which>
+__global__ void paired(P p) {
   const int i = 2 * thread();
   if (i + 1 < p.n) {
-    Unset<P<Registers>> a, b;
+    Unset<InRegisters> a, b;
     members(PairLoader{i}, p, a.value, b.value);
     (a.value.*ItemInRegisters)(0);
     (b.value.*ItemInRegisters)(0);
-    pairAt(p.*Written, i) = {(a.value.*Result).value, (b.value.*Result).value};
+    pairAt(written(p, Which), i) = {written(a.value, Which).value, written(b.value, Which).value};
   } else if (i < p.n) {
     (p.*Item)(i);
   }
@@ -189,21 +199,21 @@ template <auto Item, class P> Form singleForm(const P &p, Range range) {
   return formOf(single<Item, P>, range.hi - range.lo, 1, p, range.lo, range.hi);
 }
 
-#define ELEMENT_WISE(P, item, array)                                                               \
+#define ELEMENT_WISE(P, item, which)                                                               \
   Forms {                                                                                          \
-    singleForm<&P<Tuned>::item>(p, p.n), formOf(paired<P, &P<Tuned>::item, &P<Tuned>::array,       \
-                                                       &P<Registers>::item, &P<Registers>::array>, \
-                                                p.n, 2, p)                                         \
+    singleForm<&P<Tuned>::item>(p, p.n),                                                           \
+        formOf(paired<P<Tuned>, P<Registers>, &P<Tuned>::item, &P<Registers>::item, which>, p.n,   \
+               2, p)                                                                               \
   }
 
 std::vector<Forms> loopsOf(const Energy<Tuned> &p) {
-  return {ELEMENT_WISE(Energy, predict, energy), ELEMENT_WISE(Energy, halfViscosity, viscosity),
-          ELEMENT_WISE(Energy, correct, energy), ELEMENT_WISE(Energy, addWork, energy),
-          ELEMENT_WISE(Energy, finish, energy),  ELEMENT_WISE(Energy, fullViscosity, viscosity)};
+  return {ELEMENT_WISE(Energy, predict, 0), ELEMENT_WISE(Energy, halfViscosity, 1),
+          ELEMENT_WISE(Energy, correct, 0), ELEMENT_WISE(Energy, addWork, 0),
+          ELEMENT_WISE(Energy, finish, 0),  ELEMENT_WISE(Energy, fullViscosity, 1)};
 }
 
 std::vector<Forms> loopsOf(const Pressure<Tuned> &p) {
-  return {ELEMENT_WISE(Pressure, stiffen, bulk), ELEMENT_WISE(Pressure, press, pressure)};
+  return {ELEMENT_WISE(Pressure, stiffen, 0), ELEMENT_WISE(Pressure, press, 1)};
 }
 
 std::vector<Forms> loopsOf(const Fir<Tuned> &p) {
@@ -263,8 +273,10 @@ public:
     P<Tuned> problem(size);
     bind(problem);
     send();
-    for (const Forms &forms : loopsOf(problem))
-      chosen.push_back(sweep(forms));
+    withCardAlone([&] {
+      for (const Forms &forms : loopsOf(problem))
+        chosen.push_back(sweep(forms));
+    });
     upload([](Role role) { return role == Role::Out; });
   }
 

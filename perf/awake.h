@@ -1,0 +1,16 @@
+// A card lowers its clocks while the host prepares a problem, and takes longer to raise them than
+// a few short batches last. This keeps one thread of it busy in between.
+#pragma once
+
+#include <functional>
+
+namespace perf {
+
+/// Starts that, on the card with this number, until the process ends.
+void keepCardAwake(int device);
+
+/// Leaves the card to `timing`, once its clock is near the highest, or after a while if it does not
+/// get there. It returns the lower of the clock's rates before and after, in MHz.
+int withCardAlone(const std::function<void()> &timing);
+
+} // namespace perf
