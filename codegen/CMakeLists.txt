@@ -50,6 +50,11 @@ add_library(
   runtime_calls.cpp
   slots.cpp
   source_lines.cpp
+  teams/barriers.cpp
+  teams/locals.cpp
+  teams/lowering.cpp
+  teams/phase_terms.cpp
+  teams/team.cpp
   terms.cpp
   unrolling.cpp
   verdict.cpp

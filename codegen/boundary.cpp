@@ -94,7 +94,7 @@ private:
         boundary.constantWrites.push_back(&instruction);
       else if (region.kind == Kind::Object)
         checkObject(access, target, targets.size() == 1 && target.stride == 0 && access.bytes != 0);
-      else if (region.kind == Kind::Buffer)
+      else if (region.kind == Kind::Buffer || region.kind == Kind::Scratch)
         usageOf(target.region).touches.push_back({access, {}, false});
 
       if (access.writes && region.kind == Kind::Buffer && !region.whyReadOnly.empty())
@@ -107,6 +107,10 @@ private:
                "the kernel stores a device address in " +
                    (region.isHost() ? quoted(region.pointer) : "its result") +
                    ", where the host would read it; store an index");
+      if (access.writes && region.kind == Kind::Scratch && storesAddress(access))
+        refuse(instruction, region.pointer,
+               "the kernel stores an address in the scratch " + quoted(region.pointer) +
+                   ", which takes only flat data; store an index");
     }
   }
 

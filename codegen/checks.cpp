@@ -74,10 +74,11 @@ public:
           [&](const Reach &each) { return each.access.pointer == rest.front().access.pointer; });
       rest = rest.drop_front(places.size());
       const bool isWatched = options.watches && any_of(places, [](const Reach &each) {
-                               return each.formula.role == Role::Vouched;
+                               return each.formula.role == Role::Vouched && !each.isTrusted;
                              });
-      const bool isChecked =
-          options.checksBounds && places.front().formula.check != Checking::AtLaunch;
+      const bool isChecked = options.checksBounds &&
+                             places.front().formula.check != Checking::AtLaunch &&
+                             !all_of(places, std::mem_fn(&Reach::isTrusted));
       if (places.front().formula.role == Role::Subscript || (!isChecked && !isWatched))
         continue;
       const Check check =
@@ -184,7 +185,7 @@ private:
       measure(builder, check, pointer, reach.formula, need);
     }
     const bool mayBeElsewhere = any_of(pointsTo.of(*access.pointer), [&](const Target &target) {
-      return !pointsTo.regions[target.region].isHost();
+      return !pointsTo.regions[target.region].isChecked();
     });
     if (places.size() == 1 && !mayBeElsewhere)
       return each.front();

@@ -2,6 +2,7 @@
 
 #include "codegen/devicelib/kernel.h"
 #include "codegen/target.h"
+#include "codegen/teams/lowering.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
@@ -12,9 +13,11 @@ namespace {
 using namespace llvm;
 using bundler::Slot;
 
-/// `noalias` lets plain accesses move across a fence, which is wrong for data that items hand to
-/// each other.
+/// `noalias` lets plain accesses move across a fence or a barrier, which is wrong for data that
+/// items hand to each other.
 bool synchronises(const KernelIr &kernel) {
+  if (kernel.team && kernel.target != TargetKind::Cpu)
+    return true;
   return any_of(kernel.instructions(), [](const Instruction *instruction) {
     const auto *update = dyn_cast<AtomicRMWInst>(instruction);
     return update ? update->getOrdering() != AtomicOrdering::Monotonic
@@ -45,6 +48,8 @@ public:
     if (!isGpu)
       return unpackFor(*entry, name);
     gpuTarget(kernel.target).makeKernel(*entry);
+    if (kernel.team)
+      describeBlock(kernel, *entry);
     return entry;
   }
 
@@ -87,6 +92,8 @@ private:
   [[nodiscard]] std::string libraryFunction(const Group &group) const {
     if (kernel.combine || !isGpu)
       return kernel.combine ? "__gpuc_reduce" : "__gpuc_loop";
+    if (kernel.team)
+      return "__gpuc_teams";
     return "__gpuc_loop_" + (isFast && group.function ? "groups" : std::to_string(descriptor.rank));
   }
 

@@ -1,6 +1,7 @@
 #include "codegen/footprint.h"
 
 #include "codegen/markers.h"
+#include "codegen/teams/team.h"
 #include "codegen/walker.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -58,9 +59,9 @@ Footprint::Footprint(KernelIr &analysed, const PointsTo &analysis, Slots &parame
     const Marker marker = markerOf(*instruction);
     if (marker == Marker::Vouch)
       append_range(vouched, pointsTo.of(instruction->getOperand(0)));
-    else if (marker == Marker::Part)
+    else if (marker == Marker::Part || marker == Marker::Trust)
       for (const Target &target : pointsTo.of(instruction->getOperand(0)))
-        divided.insert(target.region);
+        (marker == Marker::Part ? divided : trusted).insert(target.region);
   }
 
   const auto places = placesByInstruction(boundary, slots);
@@ -74,6 +75,8 @@ Footprint::Footprint(KernelIr &analysed, const PointsTo &analysis, Slots &parame
           addAccess(walker, each.region, *each.first, each.hull);
       }
     }
+    if (kernel.team && function == kernel.item)
+      addTeam(walker);
   }
 }
 
@@ -89,7 +92,11 @@ void Footprint::nameElements(bundler::Access &formula, Span span, bool isExact) 
   const std::vector<bundler::Type> &types = kernel.signatures.types;
   formula.unit = std::max<std::int64_t>(1, types[region.type].bytes);
   std::string name = region.pointer.path;
-  if (region.kind == Region::Kind::Object) {
+  if (region.kind == Region::Kind::Scratch) {
+    const Team::Scratch &own = kernel.team->scratch[kernel.team->numberOfScratch(formula.object)];
+    formula.unit = own.unit;
+    formula.end = own.bytes.value_or(bundler::Access::endOfObject);
+  } else if (region.kind == Region::Kind::Object) {
     std::vector<Leaf> leaves;
     pointsTo.forEachLeaf(formula.object, span, [&](const Leaf &leaf) { leaves.push_back(leaf); });
     const bundler::Type *element = leaves.size() == 1 ? leaves.front().type : nullptr;
@@ -115,6 +122,10 @@ void Footprint::push(Walker &walker, Reach reach, TermId condition) {
   // Conditions on data can only narrow an address that is made of data too.
   formula.guard = dependsOnData(formula) ? guard : terms.withoutData(guard);
   formula.isCertain = formula.guard == guard && instruction.getFunction() == kernel.item;
+  // In a phase, a condition on what the team has in common can keep its items apart.
+  if (kernel.team && kernel.team->phaseOf(instruction) &&
+      (formula.role == Role::Scratch || slots.placements[formula.object].isWritten()))
+    formula.guard = guard;
   formula.isShared =
       instruction.getFunction() != kernel.item && kernel.isRoot(instruction.getFunction());
   formula.location = text(kernel.locate(instruction).fileAndLine());
@@ -124,7 +135,7 @@ void Footprint::push(Walker &walker, Reach reach, TermId condition) {
 void Footprint::addAccess(Walker &walker, RegionId region, const Touch &touch, Span span) {
   const Access &access = touch.access;
   const Region &source = pointsTo.regions[region];
-  const bool isBuffer = source.kind == Region::Kind::Buffer;
+  const bool isBuffer = source.kind != Region::Kind::Object;
   Targets targets = pointsTo.of(*access.pointer);
   erase_if(targets, [&](const Target &target) { return target.region != region; });
   Reach reach{access,
@@ -143,11 +154,17 @@ void Footprint::addAccess(Walker &walker, RegionId region, const Touch &touch, S
     formula.end = formula.begin + static_cast<std::int64_t>(alignTo(span.size(), step));
   }
 
-  if (divided.contains(region))
+  reach.isTrusted = trusted.contains(region);
+  reach.isVouched = reach.isTrusted ||
+                    (source.kind == Region::Kind::Buffer && source.pointer.type->isVouched) ||
+                    any_of(vouched, [&](const Target &each) {
+                      return each.region == region && (isBuffer || each.reach.overlaps(span));
+                    });
+  if (source.kind == Region::Kind::Scratch)
+    formula.role = Role::Scratch;
+  else if (divided.contains(region))
     formula.role = Role::Owned;
-  else if ((isBuffer && source.pointer.type->isVouched) || any_of(vouched, [&](const Target &each) {
-             return each.region == region && (isBuffer || each.reach.overlaps(span));
-           }))
+  else if (reach.isVouched)
     formula.role = Role::Vouched;
 
   const Walker::Address address =
@@ -203,6 +220,8 @@ bundler::Footprint Footprint::draft() const {
   bundler::Footprint footprint;
   footprint.terms = terms.all();
   footprint.texts = texts;
+  footprint.teamItems = kernel.team ? kernel.team->items : 0;
+  footprint.phases = phases;
   for (const Reach &reach : reaches)
     footprint.accesses.push_back(reach.formula);
   return footprint;
@@ -215,9 +234,16 @@ bundler::Footprint Footprint::describe(std::vector<bundler::Run> covers,
   footprint.streams = std::move(streams);
   std::vector<TermId *> roots;
   for (bundler::Access &access : footprint.accesses) {
-    access.object = slots.objectOf(access.object);
+    access.object = access.role == Role::Scratch ? kernel.team->numberOfScratch(access.object)
+                                                 : slots.objectOf(access.object);
     roots.insert(roots.end(), {&access.offset, &access.bytes, &access.guard});
   }
+  footprint.scratch = scratch;
+  for (bundler::Scratch &each : footprint.scratch)
+    roots.push_back(&each.count);
+  for (bundler::Phase &phase : footprint.phases)
+    for (TermId &term : concat<TermId>(phase.members, phase.shared))
+      roots.push_back(&term);
   for (bundler::Run &run : concat<bundler::Run>(footprint.covers, footprint.streams)) {
     run.object = slots.objectOf(run.object);
     append_range(roots, make_pointer_range(run.starts));

@@ -2,6 +2,8 @@
 
 #include "codegen/markers.h"
 #include "codegen/runtime_calls.h"
+#include "codegen/teams/lowering.h"
+#include "codegen/teams/team.h"
 
 #include <llvm/IR/InstIterator.h>
 
@@ -41,10 +43,19 @@ LimitsBuilder::LimitsBuilder(const KernelIr &checked, const PointsTo &analysis, 
       if (scalar.pointer && scalar.pointer->leaf.type->kind != bundler::Type::Kind::End &&
           !parts.contains(scalar.pointer->region))
         starts.insert(scalar.load);
+  if (kernel.team)
+    for (const Team::Scratch &scratch : kernel.team->scratch)
+      starts.insert(scratch.start);
 }
 
 Limits LimitsBuilder::fromCells(IRBuilderBase &builder, RegionId region, Slots::Need need) {
   Function &root = *builder.GetInsertBlock()->getParent();
+  if (pointsTo.regions[region].kind == Region::Kind::Scratch) {
+    const std::uint32_t number = kernel.team->numberOfScratch(region);
+    const Team::Scratch &scratch = kernel.team->scratch[number];
+    return {builder.CreatePtrToInt(scratch.start, builder.getInt64Ty()),
+            scratch.bytes ? nullptr : loadScratchBytes(root, slots, number)};
+  }
   const bool isBlock = slots.placements[region].kind == Placement::Kind::Block;
   Value *start = slots.load(root, isBlock ? SlotKind::Block : SlotKind::Address,
                             {.kind = Slot::Kind::Address, .source = region}, need);

@@ -36,6 +36,10 @@ Marker markerOf(const llvm::Value &value);
 /// Takes their bodies away, so that the calls outlast inlining.
 void keepMarkers(llvm::Module &module);
 
+/// The name of the variable that a value comes from; empty if it has none.
+llvm::StringRef sourceName(const llvm::Value &value);
+
+/// All but those of scratch and of lanes, which become code later.
 void dropMarkers(const KernelIr &kernel);
 
 } // namespace gpuc::codegen

@@ -9,6 +9,9 @@
 #include "codegen/normalise.h"
 #include "codegen/passes.h"
 #include "codegen/runtime_calls.h"
+#include "codegen/teams/locals.h"
+#include "codegen/teams/lowering.h"
+#include "codegen/teams/team.h"
 #include "codegen/verdict.h"
 
 #include <llvm/IR/DebugInfo.h>
@@ -66,6 +69,10 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
            const LoweringOptions &options, LoweredKernels &lowered) {
   const TimeTraceScope timed("Check kernel", kernel.kernel.location.fileAndLine());
   copyRecursiveFunctions(kernel);
+  std::optional<Team> team = findTeam(kernel);
+  if (!kernel.errors.empty())
+    return;
+  kernel.team = team ? &*team : nullptr;
   PointsTo pointsTo(kernel);
   const Boundary boundary = checkBoundary(kernel, pointsTo);
   // What cannot cross usually brings calls that cannot run, and those bring pointers that cannot be
@@ -74,6 +81,8 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
     checkLegality(kernel, library);
   if (kernel.errors.empty())
     refuseStrayAccesses(kernel, boundary);
+  if (kernel.errors.empty() && team)
+    checkTeamLocals(kernel, pointsTo);
   if (!kernel.errors.empty())
     return;
 
@@ -88,6 +97,9 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   const std::size_t size = kernel.item->getInstructionCount();
   const bool isTooLarge = isHuge(kernel, library);
   chooseChecks(kernel, footprint);
+  std::optional<TeamLowering> threads;
+  if (team)
+    threads.emplace(kernel, slots, footprint);
   const std::vector<Check> checks =
       prepareChecks(kernel, pointsTo, slots, footprint, options.safety);
   if (!kernel.errors.empty())
@@ -97,11 +109,15 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   bundler::Descriptor descriptor = blankDescriptor(kernel, options.safety);
   dropMarkers(kernel);
   slots.replaceLoads();
-  Group group = planGroup(kernel, slots, std::move(runs.streams), size);
+  Group group = team ? Group() : planGroup(kernel, slots, std::move(runs.streams), size);
+  if (threads)
+    threads->spreadOverThreads();
   insertChecks(kernel, slots, checks);
   if (kernel.target == TargetKind::Cpu)
     checkDivisions(kernel);
   lowerRuntimeCalls(kernel, slots, descriptor);
+  if (threads)
+    threads->finish(descriptor, options.safety);
   for (Function *function : kernel.functions) {
     dropDeadCode(*function);
     if (kernel.isRoot(function))

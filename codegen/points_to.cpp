@@ -1,6 +1,8 @@
 // How addresses flow through a kernel. points_to_offsets.cpp has the arithmetic on them.
 #include "codegen/points_to.h"
 
+#include "codegen/teams/team.h"
+
 #include <llvm/IR/DataLayout.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -73,6 +75,13 @@ PointsTo::PointsTo(const KernelIr &analysed) : kernel(analysed) {
   for (const Instruction *instruction : all)
     if (isa<AllocaInst>(instruction))
       flow(instruction, {startOf(addRegion({.kind = Region::Kind::Local}))});
+  if (kernel.team) {
+    for (Team::Scratch &scratch : kernel.team->scratch) {
+      scratch.region = addRegion({.kind = Region::Kind::Scratch});
+      regions.back().pointer.path = scratch.name;
+      flow(scratch.start, {startOf(scratch.region)});
+    }
+  }
   const auto converge = [&] {
     do {
       changed = false;
@@ -204,7 +213,7 @@ void PointsTo::visitLoad(const Instruction &load) {
       if (isPointer || target.region != constants)
         flow(&load, {target});
     // A number from the host is no address on the device.
-    if (isPointer && found.empty() && regions[from.region].isHost() && !from.isPastEnd)
+    if (isPointer && found.empty() && regions[from.region].isChecked() && !from.isPastEnd)
       flow(&load, {startOf(unknown)});
   }
 }

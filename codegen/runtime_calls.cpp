@@ -61,6 +61,7 @@ public:
 
   void run() {
     guardRecursion();
+    SmallVector<CallInst *> questions;
     for (Instruction *instruction : kernel.instructions()) {
       auto *call = dyn_cast<CallInst>(instruction);
       if (!call)
@@ -73,7 +74,11 @@ public:
         lowerPrint(*call, *print);
       else if (kernel.functions.contains(call->getCalledFunction()))
         passControl(*call);
+      else if (calleeName(*call) == "__gpuc_lane_sees_failure")
+        questions.push_back(call);
     }
+    for (CallInst *question : questions)
+      lowerQuestion(*question);
     for (const auto &[function, failures] : failuresIn)
       joinFailures(*function, failures);
   }
@@ -183,6 +188,21 @@ private:
     }
   }
 
+  /// Whether any item has failed.
+  void lowerQuestion(CallInst &call) {
+    IRBuilder<> builder(&call);
+    Function &function = *call.getFunction();
+    Value *answer = builder.getInt32(0);
+    if (!failuresIn.empty())
+      answer = builder.CreateCall(
+          kernel.module().getOrInsertFunction("__gpuc_launch_has_failed", builder.getInt32Ty(),
+                                              builder.getInt64Ty(), builder.getPtrTy()),
+          {loadMayFail(function, slots, descriptor),
+           controlIn(function, descriptor.canFail ? Slots::Need::Always : Slots::Need::Deferred)});
+    call.replaceAllUsesWith(answer);
+    call.eraseFromParent();
+  }
+
   void lowerWatch(CallInst &call) {
     descriptor.watches = true;
     if (kernel.target != TargetKind::Cpu) {
@@ -231,6 +251,13 @@ private:
 
 Value *contextOf(Function &recursive, Context which) {
   return recursive.getArg(recursive.arg_size() - contextParameters + static_cast<unsigned>(which));
+}
+
+Value *loadMayFail(Function &function, Slots &slots, const bundler::Descriptor &descriptor) {
+  if (descriptor.canFail)
+    return ConstantInt::get(Type::getInt64Ty(function.getContext()), 1);
+  return slots.load(function, SlotKind::Int64, {.kind = bundler::Slot::Kind::Checks},
+                    Slots::Need::Deferred);
 }
 
 void passContext(CallBase &call, Context which, Value *value) {

@@ -66,14 +66,24 @@ public:
       : kernel(judged), footprint(taken), draft(taken.draft()) {}
 
   void run() {
+    for (const bundler::Phase &each : draft.phases) {
+      phase = &each;
+      judge(each.accesses);
+    }
+    phase = nullptr;
+    judge(to_vector(seq<std::uint32_t>(draft.accesses.size())));
+  }
+
+private:
+  void judge(ArrayRef<std::uint32_t> accesses) {
     std::map<RegionId, std::vector<std::size_t>> byRegion;
-    for (const auto &[number, access] : enumerate(draft.accesses))
-      byRegion[access.object].push_back(number);
+    for (const std::uint32_t number : accesses)
+      byRegion[draft.accesses[number].object].push_back(number);
     for (const auto &[region, all] : byRegion) {
       if (none_of(all, [&](std::size_t k) { return draft.accesses[k].writes; }))
         continue;
       const std::optional<Finding> first =
-          trial(samples.front(), 0, false).solver->glanceForRace(all);
+          trial(samples.front(), 0, false).solver->glanceForRace(all, phase);
       std::optional<Finding> finding =
           first && first->kind == Finding::Kind::TooManyForms ? first : findCertainRace(all);
       if (!finding && any_of(all, [&](std::size_t k) { return isAtLarge(k); }))
@@ -83,7 +93,6 @@ public:
     }
   }
 
-private:
   Trial &trial(Sample sample, std::int64_t start, bool isWhole) {
     return trials.try_emplace({sample, start, isWhole}, kernel, draft, sample, start, isWhole)
         .first->second;
@@ -91,7 +100,7 @@ private:
 
   std::optional<Finding> find(Finding::Kind kind, Trial &launch, ArrayRef<std::size_t> accesses) {
     std::optional<Finding> finding =
-        launch.solver->glanceForRace({accesses.data(), accesses.size()});
+        launch.solver->glanceForRace({accesses.data(), accesses.size()}, phase);
     return finding && finding->kind == kind ? finding : std::nullopt;
   }
 
@@ -102,12 +111,17 @@ private:
   }
 
   std::optional<Finding> findCertainRace(ArrayRef<std::size_t> all) {
-    constexpr std::int64_t elsewhere = 64;
+    // Every team has scratch of its own, so a guard against the end of the data excuses no race.
+    const bool isScratch = draft.accesses[all.front()].role == bundler::Access::Role::Scratch;
+    const std::int64_t elsewhere = isScratch ? 0 : 64;
     for (const bool isWhole : {true, false}) {
       const auto accesses = filter_to_vector(all, [&](std::size_t k) {
         return !footprint.dependsOnData(draft.accesses[k]) &&
                !footprint.terms.traitsOf(draft.accesses[k].bytes).hasInput &&
-               !has(isWhole ? &Terms::Traits::hasInput : &Terms::Traits::dependsOnLaunch, k);
+               (isScratch && !isWhole
+                    ? !footprint.terms.traitsOf(draft.accesses[k].offset).dependsOnLaunch
+                    : !has(isWhole ? &Terms::Traits::hasInput : &Terms::Traits::dependsOnLaunch,
+                           k));
       });
       const auto races = [&](Sample sample, std::int64_t start) {
         return find(Finding::Kind::Race, trial(sample, start, isWhole), accesses);
@@ -161,6 +175,8 @@ private:
   KernelIr &kernel;
   const Footprint &footprint;
   bundler::Footprint draft;
+  /// The one whose items are being judged; null for the items of the space.
+  const bundler::Phase *phase = nullptr;
   std::map<std::tuple<Sample, std::int64_t, bool>, Trial> trials;
 };
 
@@ -188,7 +204,8 @@ void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
     const bool isBuffer = formula.end == bundler::Access::endOfObject;
     if (reach.isExact)
       return Check::AtLaunch;
-    if (formula.check == Check::InKernel || formula.role == bundler::Access::Role::Owned ||
+    if (formula.check == Check::InKernel || reach.isTrusted ||
+        formula.role == bundler::Access::Role::Owned ||
         reach.access.instruction->getFunction() != kernel.item ||
         (footprint.dependsOnData(formula) &&
          !launch.solver->staysWithin(

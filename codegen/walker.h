@@ -36,6 +36,9 @@ public:
   /// The condition that a block runs, in the current iteration of each loop around it.
   TermId reaches(const llvm::BasicBlock *block) { return path(block, &function.getEntryBlock()); }
 
+  /// The number of loops around a value.
+  [[nodiscard]] unsigned depthOf(const llvm::Value *value) const;
+
 private:
   using Kind = Terms::Kind;
 
@@ -83,7 +86,6 @@ private:
   TermId input(SlotKind kind, bundler::Slot::Kind slot, RegionId region, std::int64_t offset = 0);
   /// Whether a value is the same in all iterations of a loop or, without one, for all items.
   bool isFixed(const llvm::Value *value, const llvm::Loop *loop);
-  [[nodiscard]] unsigned depthOf(const llvm::Value *value) const;
 
   // walker_addresses.cpp: pointers.
   Address addressOf(const llvm::Value *pointer, RegionId region);

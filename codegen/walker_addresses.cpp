@@ -2,6 +2,8 @@
 // each.
 #include "codegen/walker.h"
 
+#include "codegen/markers.h"
+
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -19,7 +21,7 @@ bool Walker::mayBeNull(const Value *pointer) const {
   for (std::size_t k = 0; k < sources.size(); ++k) {
     const auto *source = dyn_cast<Instruction>(sources[k]);
     if (!isa_and_nonnull<GetElementPtrInst, AddrSpaceCastInst, PHINode, SelectInst>(source)) {
-      if (!scalars.contains(source))
+      if (!scalars.contains(source) && markerOf(*sources[k]) != Marker::Scratch)
         return true;
       continue;
     }
@@ -39,7 +41,7 @@ std::optional<RegionId> Walker::commonRegion(const Value *a, const Value *b) con
   append_range(targets, others);
   const RegionId region = targets.front().region;
   const bool agree = all_of(targets, [&](const Target &each) { return each.region == region; });
-  return agree && pointsTo.regions[region].isHost() ? std::optional(region) : std::nullopt;
+  return agree && pointsTo.regions[region].isChecked() ? std::optional(region) : std::nullopt;
 }
 
 Walker::Address Walker::address(const Use &pointer, RegionId region) {
@@ -108,6 +110,8 @@ std::optional<Walker::Address> Walker::deriveAddress(const Instruction &instruct
                                                      RegionId region) {
   if (!instruction.getType()->isPointerTy())
     return std::nullopt;
+  if (markerOf(instruction) == Marker::Scratch)
+    return Address{};
   if (const auto *load = dyn_cast<LoadInst>(&instruction))
     return loadedAddress(*load, region);
   if (const auto *gep = dyn_cast<GetElementPtrInst>(&instruction)) {

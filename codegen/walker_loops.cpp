@@ -2,6 +2,8 @@
 // variable that changes by a fixed step is a line in that counter.
 #include "codegen/walker.h"
 
+#include "codegen/teams/team.h"
+
 #include <llvm/IR/PatternMatch.h>
 
 namespace gpuc::codegen {
@@ -334,6 +336,9 @@ std::optional<Walker::Count> Walker::countOf(const Loop &loop) {
   SmallVector<BasicBlock *> latches;
   loop.getExitingBlocks(exiting);
   loop.getLoopLatches(latches);
+  // One item's failure does not keep the others of its team from running.
+  if (kernel.team && kernel.team->isPhaseLoop(loop.getHeader()))
+    exiting = latches;
   std::optional<TermId> limit;
   bool isExact = !exiting.empty();
   for (const BasicBlock *block : exiting) {

@@ -17,8 +17,7 @@ using namespace llvm;
 void describeKernel(raw_ostream &out, const bundler::Manifest &manifest, std::size_t kernel) {
   const bundler::Descriptor &descriptor = manifest.passes.back()[kernel];
   out << formatv("  kernel {0}: {1} over {2} dimension{3}\n", manifest.kernels[kernel],
-                 descriptor.valueBytes != 0 ? "reduce" : "parallel_for", descriptor.rank,
-                 descriptor.rank == 1 ? "" : "s");
+                 launchOf(descriptor), descriptor.rank, descriptor.rank == 1 ? "" : "s");
   for (const auto &[number, object] : enumerate(descriptor.objects))
     if (!object.isValue)
       out << "    " << object.name << ": " << directionOf(descriptor, number) << "\n";

@@ -10,12 +10,13 @@ using namespace llvm;
 using bundler::Direction;
 using Role = bundler::Access::Role;
 
-std::string checksOf(const bundler::Descriptor &descriptor, std::uint32_t object) {
+std::string checksOf(const bundler::Descriptor &descriptor, std::uint32_t object, bool isScratch) {
   std::vector<std::string> lines;
   bool isAtLaunch = false;
   bool isVouched = false;
   for (const bundler::Access &access : descriptor.footprint.accesses) {
-    if (access.object != object || access.role == Role::Subscript)
+    if (access.object != object || access.role == Role::Subscript ||
+        (access.role == Role::Scratch) != isScratch)
       continue;
     const std::string &line = descriptor.footprint.texts[access.location];
     const bool isInKernel = access.check == bundler::Access::Check::InKernel;
@@ -44,6 +45,12 @@ std::string registersOf(const DeviceResult::Image &image, std::size_t kernel) {
 
 } // namespace
 
+StringRef launchOf(const bundler::Descriptor &descriptor) {
+  return descriptor.valueBytes != 0            ? "reduce"
+         : descriptor.footprint.teamItems != 0 ? "parallel_teams"
+                                               : "parallel_for";
+}
+
 StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t number) {
   const bundler::Object &object = descriptor.objects[number];
   const auto has = [&](Direction direction) {
@@ -64,7 +71,7 @@ std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatur
   std::vector<bundler::Diagnostic> remarks;
   for (const auto &[number, kernel, descriptor] :
        enumerate(signatures.kernels, devices.front().descriptors)) {
-    std::string text = descriptor.valueBytes != 0 ? "kernel of reduce" : "kernel of parallel_for";
+    std::string text = "kernel of " + launchOf(descriptor).str();
     for (const auto &[k, object] : enumerate(descriptor.objects)) {
       const bool isRead = any_of(descriptor.slots, [&, source = k](const bundler::Slot &slot) {
         return slot.kind == bundler::Slot::Kind::Value && slot.source == source;
@@ -72,8 +79,11 @@ std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatur
       if (!object.isValue || isRead || !object.pieces.empty())
         text += "\n  " + object.name + ": " +
                 (object.isValue ? "by value" : directionOf(descriptor, k).str()) +
-                checksOf(descriptor, k);
+                checksOf(descriptor, k, false);
     }
+    for (const auto &[k, scratch] : enumerate(descriptor.footprint.scratch))
+      text += "\n  " + descriptor.footprint.texts[scratch.name] + ": scratch" +
+              checksOf(descriptor, k, true);
     for (const DeviceResult &device : devices) {
       for (const DeviceResult::Image &image : device.images) {
         if (image.registers.empty())

@@ -5,6 +5,9 @@
 
 namespace gpuc::driver {
 
+/// The name of the function that launches it.
+llvm::StringRef launchOf(const bundler::Descriptor &descriptor);
+
 /// Such as "in and out".
 llvm::StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t object);
 

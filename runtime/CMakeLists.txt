@@ -49,6 +49,7 @@ add_library(
   staging.cpp
   stopwatch.cpp
   stream.cpp
+  teams.cpp
   thread_pool.cpp
   trace.cpp
   verdicts.cpp

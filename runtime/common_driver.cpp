@@ -210,9 +210,9 @@ void CommonDriver::reserveStack(void *function, std::size_t bytes) {
 }
 
 void CommonDriver::launch(void *function, const Shape &shape, void **parameters, void *stream) {
-  const auto &[blocks, threads] = shape;
+  const auto &[blocks, threads, scratchBytes] = shape;
   checkOnCard(api.launch, function, blocks[0], blocks[1], blocks[2], threads[0], threads[1],
-              threads[2], 0U, stream, parameters, nullptr);
+              threads[2], scratchBytes, stream, parameters, nullptr);
 }
 
 } // namespace gpuc::runtime

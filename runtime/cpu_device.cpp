@@ -3,6 +3,7 @@
 #include "runtime/device.h"
 #include "runtime/process.h"
 #include "runtime/race_watch.h"
+#include "runtime/teams.h"
 #include "runtime/thread_pool.h"
 
 #include <gpuc/error.hpp>
@@ -171,6 +172,8 @@ private:
 
 Outcome CpuDevice::run(const Launch &launch) {
   const bundler::Descriptor &descriptor = *launch.descriptor;
+  if (hasTeams(launch))
+    layOutScratch(launch, bundler::mostScratchBytes, *this);
   if (descriptor.prints && !log)
     log = allocateScratch(logBytes, 1);
 

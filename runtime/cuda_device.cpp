@@ -13,7 +13,7 @@ using bundler::ImageKind;
 
 constexpr int stubLibraryStatus = 34;
 constexpr unsigned portableHostMemory = 1, mappedHostMemory = 2;
-constexpr int localBytesAttribute = 3;
+constexpr int localBytesAttribute = 3, scratchBytesAttribute = 8;
 constexpr int memoryTypeAttribute = 2;
 constexpr unsigned hostMemoryType = 1;
 constexpr int errorLogOption = 5, errorLogBytesOption = 6;
@@ -25,6 +25,7 @@ enum DeviceAttribute : int {
   Multiprocessors = 16,
   MajorVersion = 75,
   MinorVersion = 76,
+  MaxScratchBytes = 97,
 };
 
 /// `sm_90a` is version 90 with the suffix `a`.
@@ -91,6 +92,7 @@ public:
         retainPrimaryContext(library, "cuDevicePrimaryCtxRetain"),
         getContext(library, "cuCtxGetCurrent"), setContext(library, "cuCtxSetCurrent"),
         load(library, "cuModuleLoadDataEx"), getFunctionAttribute(library, "cuFuncGetAttribute"),
+        setFunctionAttribute(library, "cuFuncSetAttribute"),
         getPointerAttributes(library, "cuPointerGetAttributes") {}
 
   [[nodiscard]] std::vector<const Image *>
@@ -128,6 +130,12 @@ public:
     return module;
   }
 
+  /// Without this, a block gets 48 KiB.
+  void allowScratch(void *function) override {
+    checkOnCard(setFunctionAttribute, function, scratchBytesAttribute,
+                static_cast<int>(properties().scratchBytes));
+  }
+
 private:
   bool start() override {
     const int status = init(0);
@@ -150,7 +158,8 @@ private:
             .model = model.data(),
             .arch = "sm_" + std::to_string(10 * attribute(MajorVersion) + attribute(MinorVersion)),
             .multiprocessors = attribute(Multiprocessors),
-            .maxBlocks = {attribute(MaxBlocksX), attribute(MaxBlocksY), attribute(MaxBlocksZ)}};
+            .maxBlocks = {attribute(MaxBlocksX), attribute(MaxBlocksY), attribute(MaxBlocksZ)},
+            .scratchBytes = attribute(MaxScratchBytes)};
   }
 
   /// The primary context is the one that the program's own CUDA code uses too.
@@ -198,6 +207,7 @@ private:
   VendorFunction<int(void **module, const void *image, unsigned count, int *options, void **values)>
       load;
   VendorFunction<int(int *value, int attribute, void *function)> getFunctionAttribute;
+  VendorFunction<int(void *function, int attribute, int value)> setFunctionAttribute;
   VendorFunction<int(unsigned count, int *attributes, void **values, const void *address)>
       getPointerAttributes;
 

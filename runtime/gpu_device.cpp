@@ -2,6 +2,7 @@
 #include "runtime/gpu_controls.h"
 #include "runtime/gpu_transfers.h"
 #include "runtime/shapes.h"
+#include "runtime/teams.h"
 
 #include <gpuc/error.hpp>
 
@@ -112,6 +113,7 @@ private:
   [[nodiscard]] Shape reductionShape(const Launch &launch) const;
   void startGrid(void *function, const Launch &launch, std::span<const bundler::Axis> part,
                  const Shape &shape, void *control);
+  void startTeams(void *function, const Launch &launch, void *control);
   void startLoop(void *function, const Launch &launch, void *control);
 
   std::shared_ptr<GpuCard> card;
@@ -155,6 +157,8 @@ void *GpuDevice::functionOf(const Launch &launch) {
       driver->findFunction(program.module.get(), entryName(launch.kernel, launch.variant));
   if (launch.descriptor->stackBytes != 0)
     driver->reserveStack(found, launch.descriptor->stackBytes);
+  if (hasTeams(launch))
+    driver->allowScratch(found);
   function = found;
   return found;
 }
@@ -190,7 +194,20 @@ void GpuDevice::startGrid(void *function, const Launch &launch, std::span<const 
   driver->launch(function, shape, parameterAddresses.data(), stream.get());
 }
 
+void GpuDevice::startTeams(void *function, const Launch &launch, void *control) {
+  const GpuDriver::Properties &limits = driver->properties();
+  Shape team;
+  team.threads[0] = launch.descriptor->footprint.teamItems;
+  team.scratchBytes = layOutScratch(launch, limits.scratchBytes, *this);
+  forEachGridOfTeams(launch.space, team, limits.maxBlocks,
+                     [&](std::span<const bundler::Axis> part, const Shape &shape) {
+                       startGrid(function, launch, part, shape, control);
+                     });
+}
+
 void GpuDevice::startLoop(void *function, const Launch &launch, void *control) {
+  if (hasTeams(launch))
+    return startTeams(function, launch, control);
   const bool isFast = launch.variant == bundler::Variant::Fast;
   forEachGrid(launch.space, isFast ? launch.descriptor->itemsPerThread : 1,
               driver->properties().maxBlocks,

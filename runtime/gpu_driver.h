@@ -11,6 +11,8 @@ namespace gpuc::runtime {
 struct Shape {
   std::array<std::uint32_t, 3> blocks{1, 1, 1};
   std::array<std::uint32_t, 3> threads{1, 1, 1};
+  /// For each block.
+  std::uint32_t scratchBytes = 0;
 };
 
 /// Calls come from any host thread, and may overlap, but for those that load a module or look into
@@ -27,6 +29,8 @@ public:
     std::uint32_t multiprocessors = 0;
     /// The most blocks of up to `bundler::blockThreads` threads in each dimension of a grid.
     std::array<std::uint32_t, 3> maxBlocks{};
+    /// The most that a block can have.
+    std::uint32_t scratchBytes = 0;
   };
   struct Memory {
     std::size_t free = 0;
@@ -81,6 +85,8 @@ public:
   virtual void *findFunction(void *module, const std::string &name) = 0;
   /// Lets each thread of `function` use `bytes` of stack beyond its own frame. Never shrinks it.
   virtual void reserveStack(void *function, std::size_t bytes) = 0;
+  /// Lets each block of `function` use all the scratch that the card has for one.
+  virtual void allowScratch(void *function) = 0;
   /// Returns without waiting. `parameters` points to each parameter's value.
   virtual void launch(void *function, const Shape &shape, void **parameters, void *stream) = 0;
 };

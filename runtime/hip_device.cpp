@@ -22,14 +22,17 @@ constexpr unsigned portableHostMemory = 1, mappedHostMemory = 2, coherentHostMem
 /// The members of `hipDeviceProp_tR0600` that are needed. HIP has frozen its layout.
 struct alignas(8) DeviceProperties {
   char name[256];
-  char skippedAfterName[132];
+  char skippedAfterName[40];
+  std::size_t sharedMemPerBlock;
+  char skippedAfterMemory[84];
   int multiProcessorCount;
   char skippedAfterCount[768];
   /// The processor and its features: `gfx942:sramecc+:xnack-`.
   char gcnArchName[256];
   char skippedAfterArch[56];
 };
-static_assert(offsetof(DeviceProperties, multiProcessorCount) == 388 &&
+static_assert(offsetof(DeviceProperties, sharedMemPerBlock) == 296 &&
+              offsetof(DeviceProperties, multiProcessorCount) == 388 &&
               offsetof(DeviceProperties, gcnArchName) == 1160 && sizeof(DeviceProperties) == 1472);
 
 /// `hipPointerAttribute_t`.
@@ -165,6 +168,8 @@ public:
     CommonDriver::reserveStack(function, bytes);
   }
 
+  void allowScratch(void *) override {}
+
 private:
   Properties choose(int ordinal) override {
     device = ordinal;
@@ -174,7 +179,8 @@ private:
             .model = found.name,
             .arch = {found.gcnArchName, std::strcspn(found.gcnArchName, ":")},
             .multiprocessors = static_cast<std::uint32_t>(found.multiProcessorCount),
-            .maxBlocks = maxBlocks};
+            .maxBlocks = maxBlocks,
+            .scratchBytes = static_cast<std::uint32_t>(found.sharedMemPerBlock)};
   }
 
   Binding createBinding() override { return device; }

@@ -47,7 +47,7 @@ endfunction()
 set(math_sources bessel.cpp complex.cpp int128.cpp math.cpp)
 foreach(target nvptx64 amdgcn)
   gpuc_add_device_library(strings ${target} strings.cpp)
-  gpuc_add_device_library(loops ${target} control.cpp gpu_loop.cpp gpu_reduce.cpp)
+  gpuc_add_device_library(loops ${target} control.cpp gpu_loop.cpp gpu_reduce.cpp gpu_teams.cpp)
   gpuc_add_device_library(math ${target} ${math_sources})
 endforeach()
 gpuc_add_device_library(strings cpu strings.cpp)
@@ -58,5 +58,5 @@ set(GPUC_DEVICE_LIBRARIES ${GPUC_DEVICE_LIBRARIES} PARENT_SCOPE)
 
 # Never built: it puts the sources in compile_commands.json, for clang-tidy and editors.
 add_library(gpuc_device_sources OBJECT EXCLUDE_FROM_ALL ${math_sources} control.cpp cpu_loops.cpp
-                                                        gpu_loop.cpp gpu_reduce.cpp strings.cpp)
+                                                        gpu_loop.cpp gpu_reduce.cpp gpu_teams.cpp strings.cpp)
 target_compile_options(gpuc_device_sources PRIVATE ${common_flags} ${amdgcn_flags})

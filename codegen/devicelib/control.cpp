@@ -36,6 +36,10 @@ extern "C" [[noreturn]] void __gpuc_fail(bundler::Control &control, U64 site, I6
 #endif
 }
 
+extern "C" int __gpuc_launch_has_failed(U64 mayFail, const volatile bundler::Control *control) {
+  return mayFail != 0 && control->failed != 0 ? 1 : 0;
+}
+
 extern "C" void __gpuc_watch(bundler::Control &control, U64 site, U64 how, U64 address, U64 bytes,
                              I64 index) {
   control.watch(site, how, address, bytes, index);

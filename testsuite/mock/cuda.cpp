@@ -15,11 +15,14 @@ namespace {
 constexpr int invalidValue = 1, unsupportedPtxVersion = 222;
 constexpr int errorLogOption = 5, errorLogBytesOption = 6;
 
+constexpr int mostScratch = 227 << 10;
+
 struct Module;
 
 struct Function {
   const Module *module;
   std::string name;
+  unsigned scratchBytes = 48 << 10;
 };
 
 struct Module {
@@ -120,9 +123,10 @@ int cuDeviceGetName(char *name, int bytes, int device) {
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   MOCK_CALL();
   const int version = versionOf(cardAt(device));
-  // The grid's limits, the multiprocessors, and the compute capability.
-  const std::map<int, int> values{{5, INT32_MAX}, {6, UINT16_MAX},    {7, UINT16_MAX},
-                                  {16, 132},      {75, version / 10}, {76, version % 10}};
+  // The grid's limits, the multiprocessors, the compute capability, and a block's scratch.
+  const std::map<int, int> values{{5, INT32_MAX},   {6, UINT16_MAX},    {7, UINT16_MAX},
+                                  {16, 132},        {75, version / 10}, {76, version % 10},
+                                  {97, mostScratch}};
   require(values.contains(attribute), "the stand-in has no attribute ", attribute);
   *value = values.at(attribute);
   return Success;
@@ -310,14 +314,24 @@ int cuFuncGetAttribute(int *value, int attribute, const Function *) {
   return Success;
 }
 
+int cuFuncSetAttribute(Function *function, int attribute, int value) {
+  MOCK_CALL();
+  require(attribute == 8 && value <= mostScratch, "no block can have ", value, " bytes of scratch");
+  function->scratchBytes = value;
+  return Success;
+}
+
 int cuLaunchKernel(const Function *function, unsigned blocksX, unsigned blocksY, unsigned blocksZ,
-                   unsigned threadsX, unsigned threadsY, unsigned threadsZ, unsigned, void *stream,
-                   void **parameters, void **extra) {
+                   unsigned threadsX, unsigned threadsY, unsigned threadsZ, unsigned scratchBytes,
+                   void *stream, void **parameters, void **extra) {
   MOCK_CALL();
   const Dimensions blocks{blocksX, blocksY, blocksZ}, threads{threadsX, threadsY, threadsZ};
   log(join("launch ", function->name, ": ", describe(blocks), " blocks of ", describe(threads)));
   require(function->module->card == &card(), function->name, " was loaded on another card");
   require(parameters && !extra, "the arguments must come as kernelParams alone");
+  require(scratchBytes <= function->scratchBytes, function->name, " may not have that scratch");
+  if (scratchBytes != 0)
+    log(join("with ", scratchBytes, " bytes of scratch"));
   require(threadsZ <= 64, "no block can have ", describe(threads), " threads");
   card().checkLaunch(blocks, threads, stream);
   card().launch(function->module, stream, parameters);

@@ -14,7 +14,9 @@ constexpr unsigned coherentFlag = 0x40000000;
 constexpr std::size_t largestDynamicStack = std::size_t{16} << 10;
 
 /// Where `hipDeviceProp_tR0600` has its members.
-constexpr std::size_t propertiesBytes = 1472, multiprocessorsOffset = 388, archOffset = 1160;
+constexpr std::size_t mostScratch = 64 << 10;
+constexpr std::size_t propertiesBytes = 1472, scratchOffset = 296, multiprocessorsOffset = 388,
+                      archOffset = 1160;
 /// The size of `hipPointerAttribute_t`, which starts with the type of memory.
 constexpr std::size_t pointerAttributesBytes = 32;
 
@@ -144,6 +146,7 @@ int hipGetDevicePropertiesR0600(char *properties, int device) {
   std::memset(properties, 0xff, propertiesBytes);
   std::memcpy(properties, name.c_str(), name.size() + 1);
   std::memcpy(properties + multiprocessorsOffset, &multiprocessors, sizeof multiprocessors);
+  std::memcpy(properties + scratchOffset, &mostScratch, sizeof mostScratch);
   std::memcpy(properties + archOffset, arch.c_str(), arch.size() + 1);
   return Success;
 }
@@ -321,7 +324,9 @@ int hipModuleLaunchKernel(const Function *function, unsigned blocksX, unsigned b
   require(module->card == &card(), kernel->name, " was loaded on another card");
   require(module->image == module->copy, "the image of ", kernel->name, " has changed");
   require(parameters && !extra, "the arguments must come as kernelParams alone");
-  require(sharedBytes == 0, kernel->name, " has no use for dynamic shared memory");
+  require(sharedBytes <= mostScratch, kernel->name, " may not have that scratch");
+  if (sharedBytes != 0)
+    log(join("with ", sharedBytes, " bytes of scratch"));
   card().checkLaunch(blocks, threads, stream);
   checkShape(*kernel, blocks, threads);
   checkStack(*kernel);

@@ -14,7 +14,6 @@ extern "C" {
 [[clang::convergent]] std::uint64_t __gpuc_lane_ballot(int predicate) noexcept;
 [[clang::convergent]] std::uint64_t __gpuc_lane_match(std::uint32_t word) noexcept;
 [[clang::convergent]] void __gpuc_lane_barrier() noexcept;
-int __gpuc_lane_sees_failure() noexcept;
 }
 
 namespace gpuc::detail {
@@ -37,10 +36,24 @@ inline std::uint64_t lane_match(std::uint32_t word) noexcept { return __gpuc_lan
 /// Orders the warp's accesses before it and after it.
 inline void lane_barrier() noexcept { __gpuc_lane_barrier(); }
 
-/// A failure ends its team, so whatever waits for another team must ask this as it waits. It is
-/// constant in a kernel that cannot fail.
-inline bool launch_has_failed() noexcept { return __gpuc_lane_sees_failure() != 0; }
-
 } // namespace gpuc::detail
 
 #endif
+
+#ifdef __GPUC__
+extern "C" int __gpuc_lane_sees_failure() noexcept;
+#endif
+
+namespace gpuc::detail {
+
+/// On every device. A failure ends its item or its team, so whatever waits for another must ask
+/// this as it waits. It is constant in a kernel that cannot fail.
+inline bool launch_has_failed() noexcept {
+#ifdef __GPUC__
+  return __gpuc_lane_sees_failure() != 0;
+#else
+  return false;
+#endif
+}
+
+} // namespace gpuc::detail

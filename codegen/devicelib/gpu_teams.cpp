@@ -1,0 +1,100 @@
+// `parallel_teams` on a GPU: a block for each team, laid out as runtime/teams.h says.
+#include "codegen/devicelib/gpu.h"
+#include "codegen/devicelib/kernel.h"
+
+namespace gpuc::codegen {
+namespace {
+
+using bundler::I64;
+using bundler::U32;
+using bundler::U64;
+
+[[gnu::always_inline]] inline I64 indexAt(const KernelCall &call, I64 lower, U32 offset) {
+  return call.isNarrow ? static_cast<int>(lower) + static_cast<int>(offset) : lower + offset;
+}
+
+} // namespace
+
+extern "C" void __gpuc_teams(const KernelCall &call) {
+  const U32 x = __gpu_block_id(0), y = __gpu_block_id(1), z = __gpu_block_id(2);
+  const auto rows = static_cast<U32>(call.count[1]);
+  const U64 rank = call.rank;
+  call.item(call.slots, nullptr,
+            indexAt(call, call.lower[0],
+                    rank == 1   ? x
+                    : rank == 2 ? y
+                    : rank == 3 ? z
+                                : z / rows),
+            indexAt(call, call.lower[1],
+                    rank == 2   ? x
+                    : rank == 3 ? y
+                                : z % rows),
+            indexAt(call, call.lower[2], rank == 3 ? x : y), indexAt(call, call.lower[3], x));
+}
+
+extern "C" U32 __gpuc_team_thread(U32 threads) {
+  const U32 thread = __gpu_thread_id(0);
+  __builtin_assume(thread < threads);
+  return thread;
+}
+
+/// `flag` is in the team's memory, and says that one of its threads has failed.
+extern "C" void __gpuc_team_start(U64 mayFail, volatile U32 *flag) {
+  if (mayFail == 0)
+    return;
+  if (__gpu_thread_id(0) == 0)
+    *flag = 0;
+  barrier();
+}
+
+extern "C" void __gpuc_team_abandon(volatile U32 *flag) { *flag = 1; }
+
+/// It does not wait for threads that have ended.
+extern "C" void __gpuc_team_barrier(U64 isNeeded, U64 mayFail, const volatile U32 *flag) {
+  if (isNeeded == 0)
+    return;
+  barrier();
+  if (mayFail != 0 && *flag != 0)
+    __gpu_exit();
+}
+
+// <gpuc/detail/lanes.hpp> describes the rest.
+
+extern "C" int __gpuc_lane_count() { return static_cast<int>(warpLanes()); }
+extern "C" int __gpuc_lane_id() { return static_cast<int>(__gpu_thread_id(0) % warpLanes()); }
+
+extern "C" U32 __gpuc_lane_shuffle(U32 word, int from) {
+#ifdef __AMDGPU__
+  return __builtin_amdgcn_ds_bpermute(from * 4, static_cast<int>(word));
+#else
+  return __nvvm_shfl_sync_idx_i32(~0U, static_cast<int>(word), from, 31);
+#endif
+}
+
+extern "C" U64 __gpuc_lane_ballot(int predicate) {
+#ifdef __AMDGPU__
+  return __builtin_amdgcn_ballot_w64(predicate != 0);
+#else
+  return __nvvm_vote_ballot_sync(~0U, predicate != 0);
+#endif
+}
+
+extern "C" U64 __gpuc_lane_match(U32 word) {
+#ifdef __AMDGPU__
+  return __gpu_match_any_u32(__gpu_lane_mask(), word);
+#else
+  return __nvvm_match_any_sync_i32(~0U, word);
+#endif
+}
+
+extern "C" void __gpuc_lane_barrier() {
+#ifdef __AMDGPU__
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+#else
+  __nvvm_bar_warp_sync(~0U);
+#endif
+}
+
+} // namespace gpuc::codegen
