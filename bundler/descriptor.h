@@ -163,21 +163,30 @@ struct Descriptor {
   /// The most blocks that a reduction has for each of a GPU's multiprocessors.
   std::uint32_t reductionBlocks = 16;
 
+  /// The objects that a block of the binned variant updates in its own scratch; empty without that
+  /// variant. Each has a `Size` slot. A block needs their sizes, each rounded up to `wideAccess`,
+  /// and at least `leastBinBytes`.
+  std::vector<std::uint32_t> binned;
+  std::uint32_t leastBinBytes = 0;
+  /// As `itemsPerThread`, for each step of that variant's threads.
+  std::uint32_t binnedItems = 1;
+
   void fields(auto &archive) {
     archive(isForGpu, rank, objects, slots, parameters, parameterBytes, fastParameters, footprint,
             valueBytes, valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail,
             checksBounds, prints, watches, sites);
     if (archive.version >= 2)
-      archive(fixedScratchBytes, tile, hasDeepVariant, hasLoops, reductionBlocks);
+      archive(fixedScratchBytes, tile, hasDeepVariant, hasLoops, reductionBlocks, binned,
+              leastBinBytes, binnedItems);
   }
 };
 
 /// The fast variant assumes that no written buffer overlaps another and that the launch has proved
 /// the bounds; on a GPU also that buffers and streams have `wideAccess` alignment, and that indices
-/// fit 32 bits. A GPU may run one of the last two in its place, depending on the size of the space.
-enum class Variant : std::uint8_t { Fast, General, Tiled, Deep };
+/// fit 32 bits. A GPU may run one of the last three in its place, depending on the launch's sizes.
+enum class Variant : std::uint8_t { Fast, General, Tiled, Deep, Binned };
 
-inline constexpr const char *variantNames[] = {"fast", "general", "tiled", "deep"};
+inline constexpr const char *variantNames[] = {"fast", "general", "tiled", "deep", "binned"};
 
 inline constexpr const char *entryPrefix = "gpuc_kernel_";
 

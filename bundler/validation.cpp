@@ -81,7 +81,21 @@ private:
       return "it has impossible teams";
     if (descriptor.reductionBlocks == 0 || descriptor.reductionBlocks > 256)
       return "its reduction has an impossible number of blocks";
+    if (!areBinsSound())
+      return "it has impossible bins";
     return descriptor.tile.empty() || isTileSound() ? nullptr : "its tile does not fit its space";
+  }
+
+  [[nodiscard]] bool areBinsSound() const {
+    const auto hasSize = [&](std::uint32_t object) {
+      return std::ranges::any_of(descriptor.slots, [&](const Slot &slot) {
+        return slot.kind == Slot::Kind::Size && slot.source == object &&
+               slot.destination == Slot::parameters;
+      });
+    };
+    return std::ranges::all_of(descriptor.binned, hasSize) &&
+           descriptor.leastBinBytes <= mostScratchBytes &&
+           std::has_single_bit(descriptor.binnedItems) && descriptor.binnedItems <= 256;
   }
 
   [[nodiscard]] bool isTileSound() const {
