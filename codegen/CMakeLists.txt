@@ -21,6 +21,7 @@ add_library(
   deferral/runtime_interface.cpp
   deferral/sweeps.cpp
   device_link.cpp
+  early_start.cpp
   embed.cpp
   entry.cpp
   failures.cpp

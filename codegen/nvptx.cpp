@@ -1,4 +1,5 @@
-#include "bundler/kernel_abi.h"
+#include "bundler/image_marks.h"
+#include "codegen/early_start.h"
 #include "codegen/failures.h"
 #include "codegen/library.h"
 #include "codegen/target.h"
@@ -93,6 +94,14 @@ void expandInWords(MemIntrinsic &call) {
   call.eraseFromParent();
 }
 
+void addMark(Module &module, StringRef name) {
+  constexpr unsigned globalMemory = 1;
+  Type *type = Type::getInt8Ty(module.getContext());
+  module.insertGlobalVariable(new GlobalVariable(type, false, GlobalValue::ExternalLinkage,
+                                                 Constant::getNullValue(type), name,
+                                                 GlobalValue::NotThreadLocal, globalMemory));
+}
+
 void finish(Module &module) {
   SmallVector<MemIntrinsic *> calls;
   for (Function &function : module)
@@ -101,6 +110,9 @@ void finish(Module &module) {
         calls.push_back(call);
   for (MemIntrinsic *call : calls)
     expandInWords(*call);
+  addMark(module, bundler::endFlagMark);
+  if (awaitEarlierKernels(module))
+    addMark(module, bundler::earlyStartMark);
 }
 
 /// LLVM stores the low bits of a register by naming the whole register. If a floating-point

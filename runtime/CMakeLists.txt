@@ -18,6 +18,7 @@ add_library(
   gpu_controls.cpp
   gpu_device.cpp
   gpu_transfers.cpp
+  gpu_waits.cpp
   host_calls.cpp
   host_thread.cpp
   json.cpp

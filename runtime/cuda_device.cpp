@@ -28,6 +28,23 @@ enum DeviceAttribute : int {
   MaxScratchBytes = 97,
 };
 
+/// `CUlaunchAttribute`, as `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION` with the
+/// value 1.
+struct EarlyStart {
+  int attribute = 6;
+  alignas(8) std::array<int, 16> value{1};
+};
+
+/// `CUlaunchConfig`.
+struct LaunchSettings {
+  std::array<std::uint32_t, 3> blocks;
+  std::array<std::uint32_t, 3> threads;
+  unsigned scratchBytes;
+  void *stream;
+  EarlyStart *attributes;
+  unsigned attributeCount;
+};
+
 /// `sm_90a` is version 90 with the suffix `a`.
 struct Arch {
   unsigned version = 0;
@@ -93,7 +110,9 @@ public:
         getContext(library, "cuCtxGetCurrent"), setContext(library, "cuCtxSetCurrent"),
         load(library, "cuModuleLoadDataEx"), getFunctionAttribute(library, "cuFuncGetAttribute"),
         setFunctionAttribute(library, "cuFuncSetAttribute"),
-        getPointerAttributes(library, "cuPointerGetAttributes") {}
+        getPointerAttributes(library, "cuPointerGetAttributes"),
+        launchWith(LaunchWith::ifPresent(library, "cuLaunchKernelEx")),
+        writeValue(WriteValue::ifPresent(library, "cuStreamWriteValue32_v2")) {}
 
   [[nodiscard]] std::vector<const Image *>
   usableImages(const bundler::Manifest &manifest) const override {
@@ -136,7 +155,26 @@ public:
                 static_cast<int>(properties().scratchBytes));
   }
 
+  void writeWord(void *word, std::uint32_t value, void *stream) override {
+    if (writeValue)
+      checkOnCard(*writeValue, stream, word, value, 0U);
+  }
+
+  void launchEarly(void *function, const Shape &shape, void **parameters, void *stream) override {
+    if (!launchWith)
+      return launch(function, shape, parameters, stream);
+    EarlyStart early;
+    const LaunchSettings settings{shape.blocks, shape.threads, shape.scratchBytes,
+                                  stream,       &early,        1};
+    checkOnCard(*launchWith, &settings, function, parameters, nullptr);
+  }
+
 private:
+  using LaunchWith = VendorFunction<int(const LaunchSettings *settings, void *function,
+                                        void **parameters, void **extra)>;
+  using WriteValue =
+      VendorFunction<int(void *stream, void *word, std::uint32_t value, unsigned flags)>;
+
   bool start() override {
     const int status = init(0);
     if (status != Success && status != NoDevice && status != stubLibraryStatus)
@@ -159,7 +197,8 @@ private:
             .arch = "sm_" + std::to_string(10 * attribute(MajorVersion) + attribute(MinorVersion)),
             .multiprocessors = attribute(Multiprocessors),
             .maxBlocks = {attribute(MaxBlocksX), attribute(MaxBlocksY), attribute(MaxBlocksZ)},
-            .scratchBytes = attribute(MaxScratchBytes)};
+            .scratchBytes = attribute(MaxScratchBytes),
+            .writesWords = writeValue.has_value()};
   }
 
   /// The primary context is the one that the program's own CUDA code uses too.
@@ -210,6 +249,8 @@ private:
   VendorFunction<int(void *function, int attribute, int value)> setFunctionAttribute;
   VendorFunction<int(unsigned count, int *attributes, void **values, const void *address)>
       getPointerAttributes;
+  std::optional<LaunchWith> launchWith;
+  std::optional<WriteValue> writeValue;
 
   int device = 0;
   bool isDefaultDevice = true;

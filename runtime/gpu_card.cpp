@@ -4,6 +4,8 @@
 
 #include <gpuc/error.hpp>
 
+#include <cstring>
+
 namespace gpuc::runtime {
 namespace {
 
@@ -38,6 +40,12 @@ void GpuCard::Releaser::operator()(void *handle) const noexcept {
       (*card->driver.*release)(handle);
   } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): see the declaration.
   }
+}
+
+MappedMemory::MappedMemory(GpuCard &card, std::size_t bytes)
+    : host(card.own(card.driver->allocateMapped(bytes), &GpuDriver::releasePinned)),
+      device(card.driver->deviceAddress(host.get())) {
+  std::memset(host.get(), 0, bytes);
 }
 
 } // namespace gpuc::runtime

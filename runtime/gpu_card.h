@@ -39,4 +39,13 @@ private:
   unsigned forksAtOpening = 0;
 };
 
+/// Host memory that kernels can write.
+struct MappedMemory {
+  MappedMemory() = default;
+  MappedMemory(GpuCard &card, std::size_t bytes);
+
+  GpuCard::Handle host;
+  void *device = nullptr;
+};
+
 } // namespace gpuc::runtime

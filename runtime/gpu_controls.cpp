@@ -1,5 +1,6 @@
 #include "runtime/gpu_controls.h"
 
+#include "bundler/image_marks.h"
 #include "runtime/pool.h"
 
 #include <algorithm>
@@ -20,12 +21,6 @@ GpuCard::Handle allocateOrThrow(Device &device, GpuCard &card, std::size_t bytes
 }
 
 } // namespace
-
-MappedMemory::MappedMemory(GpuCard &card, std::size_t bytes)
-    : host(card.own(card.driver->allocateMapped(bytes), &GpuDriver::releasePinned)),
-      device(card.driver->deviceAddress(host.get())) {
-  std::memset(host.get(), 0, bytes);
-}
 
 void *ControlBlock::prepare(const bundler::Descriptor &descriptor, std::size_t blocks) {
   if (!block) {
@@ -63,11 +58,19 @@ void *ControlBlock::prepare(const bundler::Descriptor &descriptor, std::size_t b
   // Until `collect` knows better.
   isStale = true;
   std::memset(failure.host.get(), 0, sizeof(bundler::Failure));
+  if (std::uint32_t *flag = endFlag(descriptor))
+    *flag = 0;
   return block.get();
 }
 
+std::uint32_t *ControlBlock::endFlag(const bundler::Descriptor &descriptor) const {
+  if (!bundler::hasEndFlag(descriptor.valueBytes))
+    return nullptr;
+  return static_cast<std::uint32_t *>(result.host.get()) +
+         bundler::valueStride(descriptor.valueBytes) / sizeof(std::uint32_t);
+}
+
 Outcome ControlBlock::collect(const Launch &launch) {
-  device.synchronize();
   Outcome outcome;
   std::memcpy(&outcome.failure, failure.host.get(), sizeof outcome.failure);
   isStale = outcome.failure.site != 0 || launch.descriptor->prints;

@@ -6,15 +6,6 @@
 
 namespace gpuc::runtime {
 
-/// Host memory that kernels can write.
-struct MappedMemory {
-  MappedMemory() = default;
-  MappedMemory(GpuCard &card, std::size_t bytes);
-
-  GpuCard::Handle host;
-  void *device = nullptr;
-};
-
 /// For the launch that the host waits for: its failure, its value and its output.
 class ControlBlock {
 public:
@@ -23,7 +14,9 @@ public:
   /// Makes it ready for a kernel, which is a reduction in `blocks` blocks or has no value, and
   /// returns its address on the device.
   void *prepare(const bundler::Descriptor &descriptor, std::size_t blocks);
-  /// Waits for the kernel.
+  /// Null for a kernel that has none; see `bundler::endFlagMark`.
+  [[nodiscard]] std::uint32_t *endFlag(const bundler::Descriptor &descriptor) const;
+  /// The kernel must have been waited for.
   Outcome collect(const Launch &launch);
 
 private:

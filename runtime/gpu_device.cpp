@@ -1,4 +1,5 @@
 // What all GPUs have in common: choosing an image, shaping a launch, and a stream for each sibling.
+#include "bundler/image_marks.h"
 #include "runtime/gpu_controls.h"
 #include "runtime/gpu_transfers.h"
 #include "runtime/shapes.h"
@@ -24,6 +25,9 @@ struct GpuProgram : Program {
 
   std::shared_ptr<GpuCard> card;
   GpuCard::Handle module;
+  /// The image's marks.
+  bool startsEarly = false;
+  bool flagsEnds = false;
   /// Two for each kernel, found at first use.
   std::vector<std::atomic<void *>> functions;
 };
@@ -73,9 +77,8 @@ public:
     transfers.download(host, device, bytes);
   }
   void synchronize() override {
-    driver->synchronize(stream.get());
-    ring.harvest();
-    transfers.noteIdle();
+    waits.untilIdle();
+    noteIdle();
   }
 
   std::unique_ptr<Event> makeEvent(bool isTimed) override {
@@ -109,6 +112,11 @@ public:
   }
 
 private:
+  void noteIdle() {
+    ring.harvest();
+    transfers.noteIdle();
+  }
+  Outcome collect(const Launch &launch);
   void *functionOf(const Launch &launch);
   [[nodiscard]] Shape reductionShape(const Launch &launch) const;
   void startGrid(void *function, const Launch &launch, std::span<const bundler::Axis> part,
@@ -119,7 +127,8 @@ private:
   std::shared_ptr<GpuCard> card;
   GpuDriver *driver;
   GpuCard::Handle stream;
-  Transfers transfers{*this, *card};
+  Waits waits{*this, *card};
+  Transfers transfers{*this, *card, waits};
   ControlBlock block{*this, *card};
   ControlRing ring{*this, *card};
   std::vector<void *> parameterAddresses;
@@ -134,6 +143,8 @@ std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
       const std::lock_guard lock(card->mutex);
       program->module = card->own(driver->loadModule(*image), &GpuDriver::unloadModule);
       program->descriptors = &manifest.passes[image->pass];
+      program->startsEarly = image->bytes.find(bundler::earlyStartMark) != std::string_view::npos;
+      program->flagsEnds = image->bytes.find(bundler::endFlagMark) != std::string_view::npos;
       return program;
     } catch (const error &refusal) {
       refusals += "; " + image->name() + ": " + refusal.what();
@@ -191,7 +202,11 @@ void GpuDevice::startGrid(void *function, const Launch &launch, std::span<const 
     parameterAddresses.push_back(launch.parameters + position);
   parameterAddresses.push_back(nullptr);
   fillLaunchSlots(launch, part, control);
-  driver->launch(function, shape, parameterAddresses.data(), stream.get());
+  waits.noteWork();
+  if (static_cast<GpuProgram *>(launch.program)->startsEarly)
+    driver->launchEarly(function, shape, parameterAddresses.data(), stream.get());
+  else
+    driver->launch(function, shape, parameterAddresses.data(), stream.get());
 }
 
 void GpuDevice::startTeams(void *function, const Launch &launch, void *control) {
@@ -216,17 +231,28 @@ void GpuDevice::startLoop(void *function, const Launch &launch, void *control) {
               });
 }
 
+Outcome GpuDevice::collect(const Launch &launch) {
+  // Where a thread can fail, the flag may be set before its record has arrived.
+  if (std::uint32_t *flag = block.endFlag(*launch.descriptor);
+      flag && static_cast<GpuProgram *>(launch.program)->flagsEnds && !launch.answers())
+    waits.untilSet(*flag);
+  else
+    waits.untilIdle();
+  noteIdle();
+  return block.collect(launch);
+}
+
 Outcome GpuDevice::run(const Launch &launch) {
   void *function = functionOf(launch);
   if (launch.result) {
     const Shape shape = reductionShape(launch);
     startGrid(function, launch, launch.space, shape,
               block.prepare(*launch.descriptor, shape.blocks[0]));
-    return block.collect(launch);
+    return collect(launch);
   }
   const bool answers = launch.answers();
   startLoop(function, launch, answers ? block.prepare(*launch.descriptor, 0) : nullptr);
-  return answers ? block.collect(launch) : Outcome{};
+  return answers ? collect(launch) : Outcome{};
 }
 
 } // namespace

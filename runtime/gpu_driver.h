@@ -31,6 +31,8 @@ public:
     std::array<std::uint32_t, 3> maxBlocks{};
     /// The most that a block can have.
     std::uint32_t scratchBytes = 0;
+    /// Whether `writeWord` may be called.
+    bool writesWords = false;
   };
   struct Memory {
     std::size_t free = 0;
@@ -68,6 +70,8 @@ public:
   virtual void upload(void *device, const void *host, std::size_t bytes, void *stream) = 0;
   virtual void download(void *host, const void *device, std::size_t bytes, void *stream) = 0;
   virtual void synchronize(void *stream) = 0;
+  /// Has the card write a word of mapped memory, once all the stream's work so far can be seen.
+  virtual void writeWord(void * /*device*/, std::uint32_t /*value*/, void * /*stream*/) {}
 
   virtual void *createEvent(bool isTimed) = 0;
   virtual void destroyEvent(void *event) = 0;
@@ -89,6 +93,10 @@ public:
   virtual void allowScratch(void *function) = 0;
   /// Returns without waiting. `parameters` points to each parameter's value.
   virtual void launch(void *function, const Shape &shape, void **parameters, void *stream) = 0;
+  /// For a kernel that itself waits until the writes of the one before it can be seen.
+  virtual void launchEarly(void *function, const Shape &shape, void **parameters, void *stream) {
+    launch(function, shape, parameters, stream);
+  }
 };
 
 /// The result of looking for a card.

@@ -10,8 +10,11 @@ namespace {
 
 constexpr std::size_t kibibyte = 1024, mebibyte = 1024 * kibibyte;
 
-/// Beyond this the driver is faster, since it starts the copy engine before it has all the bytes.
-constexpr std::size_t largestUnawaitedUpload = 64 * kibibyte;
+/// Beyond this the driver is faster, since its own buffers stay in the core's cache.
+constexpr std::size_t largestUnawaitedUpload = 512 * kibibyte;
+/// A larger copy goes through the slot in pieces, so that the host and the engine work at once.
+constexpr std::size_t largestUncutCopy = 64 * kibibyte;
+constexpr std::size_t largestSmallPiece = 128 * kibibyte;
 constexpr std::size_t copyAlignment = 64;
 /// Below this, waking the threads costs as much as they save.
 constexpr std::size_t smallestStagedCopy = 4 * mebibyte;
@@ -22,6 +25,17 @@ constexpr std::size_t smallestPiece = 512 * kibibyte;
 constexpr std::size_t piecesWanted = 16;
 /// A source that may be in the cache is staged faster past it, and a larger one by `memcpy`.
 constexpr std::size_t largestUncachedUpload = 16 * mebibyte;
+
+std::size_t aligned(std::size_t bytes) {
+  return (bytes + copyAlignment - 1) / copyAlignment * copyAlignment;
+}
+
+std::size_t pieceOfSmallCopy(std::size_t bytes) {
+  if (bytes <= largestUncutCopy)
+    return bytes;
+  const std::size_t pieces = std::max<std::size_t>(2, (bytes - 1) / largestSmallPiece + 1);
+  return aligned((bytes - 1) / pieces + 1);
+}
 
 /// Leaves no copy behind that would touch host memory after an error has been thrown.
 template <class Copy> void copyAndWait(Device &stream, const Copy &copy) {
@@ -152,6 +166,18 @@ std::byte *Transfers::takeSlot() {
   return slot->memory;
 }
 
+void Transfers::uploadThrough(std::byte *pinned, std::byte *to, const std::byte *from,
+                              std::size_t bytes) {
+  slotUsed += aligned(bytes);
+  waits.noteWork();
+  const std::size_t piece = pieceOfSmallCopy(bytes);
+  for (std::size_t at = 0; at < bytes; at += piece) {
+    const std::size_t size = std::min(piece, bytes - at);
+    card.driver->upload(to + at, std::memcpy(pinned + at, from + at, size), size,
+                        stream.nativeStream());
+  }
+}
+
 void Transfers::upload(void *device, const void *host, std::size_t bytes) {
   if (bytes == 0)
     return;
@@ -159,26 +185,47 @@ void Transfers::upload(void *device, const void *host, std::size_t bytes) {
   if (isSmall && bytes > PinnedSlot::bytes - slotUsed)
     stream.synchronize();
   if (std::byte *pinned = isSmall ? takeSlot() : nullptr) {
-    const void *kept = std::memcpy(pinned + slotUsed, host, bytes);
-    slotUsed += (bytes + copyAlignment - 1) / copyAlignment * copyAlignment;
-    card.driver->upload(device, kept, bytes, stream.nativeStream());
+    uploadThrough(pinned + slotUsed, static_cast<std::byte *>(device),
+                  static_cast<const std::byte *>(host), bytes);
   } else if (bytes < smallestStagedCopy || !stage(&Job::upload, device, host, host, bytes)) {
     card.driver->upload(device, host, bytes, stream.nativeStream());
     stream.synchronize();
   }
 }
 
+/// The uploads in the slot come earlier in the stream, so they are done with it in time.
+void Transfers::downloadThrough(std::byte *pinned, std::byte *to, const std::byte *from,
+                                std::size_t bytes) {
+  const bool isCut = bytes > largestUncutCopy && waits.wantsMarks();
+  const std::size_t piece = isCut ? pieceOfSmallCopy(bytes) : bytes;
+  std::array<std::optional<Waits::Mark>, PinnedSlot::bytes / largestSmallPiece> marks;
+  std::size_t done = 0;
+  // The wait would give the slot back before its bytes have been read.
+  const std::optional<PinnedSlot> held = std::exchange(slot, std::nullopt);
+  copyAndWait(stream, [&] {
+    for (std::size_t at = 0; at < bytes; at += piece) {
+      waits.noteWork();
+      card.driver->download(pinned + at, from + at, std::min(piece, bytes - at),
+                            stream.nativeStream());
+      if (isCut)
+        marks[at / piece] = waits.mark();
+    }
+    for (; bytes - done > piece; done += piece) {
+      waits.until(marks[done / piece]);
+      std::memcpy(to + done, pinned + done, piece);
+    }
+  });
+  std::memcpy(to + done, pinned + done, bytes - done);
+}
+
 void Transfers::download(void *host, const void *device, std::size_t bytes) {
   if (bytes >= smallestStagedCopy && stage(&Job::download, host, device, host, bytes))
     return;
-  // The uploads in the slot come earlier in the stream, so they are done with it by then.
-  std::byte *pinned = bytes <= PinnedSlot::bytes ? takeSlot() : nullptr;
-  card.driver->download(pinned ? pinned : host, device, bytes, stream.nativeStream());
-  // The wait would give the slot back before its bytes have been read.
-  const std::optional<PinnedSlot> held = std::exchange(slot, std::nullopt);
+  if (std::byte *pinned = bytes != 0 && bytes <= PinnedSlot::bytes ? takeSlot() : nullptr)
+    return downloadThrough(pinned, static_cast<std::byte *>(host),
+                           static_cast<const std::byte *>(device), bytes);
+  card.driver->download(host, device, bytes, stream.nativeStream());
   stream.synchronize();
-  if (pinned)
-    std::memcpy(host, pinned, bytes);
 }
 
 } // namespace gpuc::runtime

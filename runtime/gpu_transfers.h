@@ -6,8 +6,7 @@
 // on the pieces before. Pinning the program's memory in place costs more than copying it.
 #pragma once
 
-#include "runtime/device.h"
-#include "runtime/gpu_card.h"
+#include "runtime/gpu_waits.h"
 #include "runtime/staging.h"
 
 namespace gpuc::runtime {
@@ -15,7 +14,8 @@ namespace gpuc::runtime {
 /// Those of one stream, with the promises of `Device::upload` and `Device::download`.
 class Transfers {
 public:
-  Transfers(Device &owner, GpuCard &ownersCard) : stream(owner), card(ownersCard) {}
+  Transfers(Device &owner, GpuCard &ownersCard, Waits &ownersWaits)
+      : stream(owner), card(ownersCard), waits(ownersWaits) {}
 
   void upload(void *device, const void *host, std::size_t bytes);
   void download(void *host, const void *device, std::size_t bytes);
@@ -31,11 +31,14 @@ private:
 
   /// Null if there is none to be had.
   std::byte *takeSlot();
+  void uploadThrough(std::byte *pinned, std::byte *to, const std::byte *from, std::size_t bytes);
+  void downloadThrough(std::byte *pinned, std::byte *to, const std::byte *from, std::size_t bytes);
   /// False if the copy is better left to the driver.
   bool stage(Lane lane, void *to, const void *from, const void *host, std::size_t bytes);
 
   Device &stream;
   GpuCard &card;
+  Waits &waits;
   /// Holds small uploads until the next wait, so that they need none of their own.
   std::optional<PinnedSlot> slot;
   std::size_t slotUsed = 0;

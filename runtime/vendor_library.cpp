@@ -31,6 +31,8 @@ VendorLibrary::VendorLibrary(const std::vector<std::string> &files) {
   }
 }
 
+bool VendorLibrary::has(const char *symbol) const { return dlsym(handle, symbol) != nullptr; }
+
 void *VendorLibrary::find(const char *symbol) const {
   void *address = dlsym(handle, symbol);
   if (!address)

@@ -1,6 +1,7 @@
 // A vendor's library, loaded at run time so that a program starts on a machine without it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ public:
   /// The loader's complaint about a file that exists but does not load, if there is one.
   [[nodiscard]] const std::string &loadError() const { return complaint; }
 
+  [[nodiscard]] bool has(const char *symbol) const;
   /// Throws a `gpuc::error` if the library has no such symbol.
   [[nodiscard]] void *find(const char *symbol) const;
 
@@ -31,6 +33,11 @@ template <class Result, class... Parameter> class VendorFunction<Result(Paramete
 public:
   VendorFunction(const VendorLibrary &library, const char *symbol)
       : symbol(symbol), address(reinterpret_cast<Result (*)(Parameter...)>(library.find(symbol))) {}
+
+  /// For a function that older libraries lack.
+  static std::optional<VendorFunction> ifPresent(const VendorLibrary &library, const char *symbol) {
+    return library.has(symbol) ? std::optional(VendorFunction(library, symbol)) : std::nullopt;
+  }
 
   Result operator()(Parameter... arguments) const { return address(arguments...); }
   [[nodiscard]] const char *name() const { return symbol; }

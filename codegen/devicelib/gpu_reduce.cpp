@@ -4,6 +4,7 @@
 // its threads' values; and the block that finishes last combines the blocks' values, by their
 // numbers. An operator has no identity element, but the threads that have a value always come
 // first, so a count says which do.
+#include "bundler/image_marks.h"
 #include "codegen/devicelib/gpu.h"
 #include "codegen/devicelib/kernel.h"
 
@@ -115,6 +116,17 @@ template <class To, class From>
   return hasFailed != 0;
 }
 
+/// Follows the result and every other write. The host takes it for the end of the kernel.
+[[gnu::always_inline]] inline void flagEnd([[maybe_unused]] const KernelCall &call) {
+#ifdef __NVPTX__
+  if (bundler::hasEndFlag(call.valueBytes)) {
+    volatile U32 *flag = words(call.control->result) + strideOf(call) / 4;
+    __nvvm_membar_sys();
+    *flag = 1;
+  }
+#endif
+}
+
 [[gnu::always_inline]] inline void finish(const KernelCall &call) {
   const U32 thread = __gpu_thread_id_x();
   const U32 blocks = __gpu_num_blocks_x();
@@ -129,6 +141,7 @@ template <class To, class From>
     call.combine(call.slots, call.next, call.total);
     copyWords(call, words(call.control->result), words(call.next));
     call.control->finishedBlocks = 0;
+    flagEnd(call);
   }
 }
 

@@ -149,6 +149,14 @@ void Card::synchronize(void *stream) {
   log("wait");
 }
 
+int Card::writeWord(void *word, std::uint32_t value, void *stream) {
+  require(locate(word).starts_with("mapping"), word, " is not mapped memory");
+  streamAt(stream)->add(0, [=] { *static_cast<std::uint32_t *>(word) = value; });
+  if (setting("STALLS", "").empty())
+    synchronize(stream);
+  return Success;
+}
+
 void Card::finish() {
   for (const auto &[handle, stream] : streams)
     stream->finish();

@@ -34,6 +34,8 @@ public:
   int createStream(void **stream, unsigned flags);
   void destroyStream(void *stream);
   void synchronize(void *stream);
+  /// The host is about to watch the word, which the stand-in cannot see. So this waits.
+  int writeWord(void *word, std::uint32_t value, void *stream);
   /// Does the work of all streams.
   void finish();
   int createEvent(void **event, unsigned flags);

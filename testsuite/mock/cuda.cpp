@@ -29,6 +29,7 @@ struct Module {
   const Card *card;
   std::string image;
   bool isPtx;
+  bool waits = false;
   std::deque<Function> functions{};
 };
 
@@ -71,6 +72,48 @@ void writeErrorLog(const char *text, unsigned count, const int *options, void **
     given[options[k]] = values[k];
   std::snprintf(static_cast<char *>(given[errorLogOption]),
                 reinterpret_cast<std::size_t>(given[errorLogBytesOption]), "%s", text);
+}
+
+struct LaunchAttribute {
+  int kind;
+  alignas(8) std::array<int, 16> value;
+};
+
+struct LaunchSettings {
+  Dimensions blocks, threads;
+  unsigned scratchBytes;
+  void *stream;
+  const LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
+
+/// Whether the image has `griddepcontrol.wait`, which is `ACQBULK` in a cubin.
+bool waitsForEarlierKernels(const Module &module) {
+  return module.image.find(module.isPtx
+                               ? std::string("griddepcontrol.wait")
+                               : std::string("\x2e\x78\0\0\0\0\0\0", 8)) != std::string::npos;
+}
+
+int launch(const LaunchSettings &settings, const Function &function, void **parameters,
+           void **extra) {
+  const auto &[blocks, threads, scratchBytes, stream, attributes, attributeCount] = settings;
+  const bool isEarly = attributeCount != 0;
+  log(join("launch ", function.name, ": ", describe(blocks), " blocks of ", describe(threads),
+           isEarly ? ", early" : ""));
+  if (isEarly) {
+    require(attributeCount == 1 && attributes->kind == 6 && attributes->value[0] == 1,
+            "the stand-in knows only programmatic stream serialisation");
+    require(function.module->waits, function.name, " would not wait for the kernel before it");
+  }
+  require(function.module->card == &card(), function.name, " was loaded on another card");
+  require(parameters && !extra, "the arguments must come as kernelParams alone");
+  require(scratchBytes <= function.scratchBytes, function.name, " may not have that scratch");
+  if (scratchBytes != 0)
+    log(join("with ", scratchBytes, " bytes of scratch"));
+  require(threads[2] <= 64, "no block can have ", describe(threads), " threads");
+  card().checkLaunch(blocks, threads, stream);
+  card().launch(function.module, stream, parameters);
+  return Success;
 }
 
 } // namespace
@@ -216,6 +259,12 @@ int cuStreamSynchronize(void *stream) {
   return call.failure;
 }
 
+int cuStreamWriteValue32_v2(void *stream, void *word, std::uint32_t value, unsigned flags) {
+  MOCK_CALL();
+  require(flags == 0, "the write must follow the stream's other writes");
+  return card().writeWord(word, value, stream);
+}
+
 int cuMemFreeHost(void *host) {
   const Call call(__func__);
   card().releaseHost(host);
@@ -295,6 +344,7 @@ int cuModuleLoadDataEx(Module **module, const char *image, unsigned count, int *
   }
   log("load " + what);
   *module = new Module{&card(), bytes, isPtx};
+  (*module)->waits = waitsForEarlierKernels(**module);
   card().addModule(*module);
   return Success;
 }
@@ -326,16 +376,13 @@ int cuLaunchKernel(const Function *function, unsigned blocksX, unsigned blocksY,
                    void *stream, void **parameters, void **extra) {
   MOCK_CALL();
   const Dimensions blocks{blocksX, blocksY, blocksZ}, threads{threadsX, threadsY, threadsZ};
-  log(join("launch ", function->name, ": ", describe(blocks), " blocks of ", describe(threads)));
-  require(function->module->card == &card(), function->name, " was loaded on another card");
-  require(parameters && !extra, "the arguments must come as kernelParams alone");
-  require(scratchBytes <= function->scratchBytes, function->name, " may not have that scratch");
-  if (scratchBytes != 0)
-    log(join("with ", scratchBytes, " bytes of scratch"));
-  require(threadsZ <= 64, "no block can have ", describe(threads), " threads");
-  card().checkLaunch(blocks, threads, stream);
-  card().launch(function->module, stream, parameters);
-  return Success;
+  return launch({blocks, threads, scratchBytes, stream, nullptr, 0}, *function, parameters, extra);
+}
+
+int cuLaunchKernelEx(const LaunchSettings *settings, const Function *function, void **parameters,
+                     void **extra) {
+  MOCK_CALL();
+  return launch(*settings, *function, parameters, extra);
 }
 }
 // NOLINTEND(readability-identifier-naming)

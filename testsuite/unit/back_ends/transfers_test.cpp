@@ -59,6 +59,35 @@ TEST_F(Transfers, KeepEveryByteAtEverySize) {
   EXPECT_TRUE(survivesRoundTrip(*device, block, 32 * mebibyte + 12345, ++seed));
 }
 
+/// After its first waits, a stream watches memory, and cuts downloads into pieces.
+TEST_F(Transfers, KeepEveryBytePieceByPiece) {
+  unsigned char *block = allocate(2 * mebibyte);
+  unsigned seed = 0;
+  const auto sweep = [&] {
+    for (std::size_t size = 32 << 10; size <= mebibyte; size += size < 256 << 10 ? 32 << 10 : size)
+      for (const std::size_t bytes : {size - 1, size, size + 1, size * 3 / 4})
+        EXPECT_TRUE(survivesRoundTrip(*device, block, bytes, ++seed)) << bytes;
+  };
+  sweep();
+  sweep();
+  const MockSetting slow("GPUC_MOCK_STALLS", "1");
+  sweep();
+}
+
+TEST_F(Transfers, ReportAFaultThatKeepsTheCardFromAnswering) {
+  if (!mockCount)
+    GTEST_SKIP() << "needs a stand-in library";
+  unsigned char *block = allocate(2 * mebibyte);
+  for (unsigned k = 0; k < 40; ++k)
+    ASSERT_TRUE(survivesRoundTrip(*device, block, 100, k));
+  const MockSetting slow("GPUC_MOCK_STALLS", "1");
+  const bool isCuda = device->name().starts_with("cuda");
+  const MockSetting fault("GPUC_MOCK_FAIL",
+                          isCuda ? "cuStreamSynchronize=700" : "hipStreamSynchronize=700");
+  for (const std::size_t bytes : {std::size_t{100}, mebibyte, mebibyte / 4, std::size_t{100}})
+    EXPECT_THROW(survivesRoundTrip(*device, block, bytes, 1), error) << bytes;
+}
+
 TEST_F(Transfers, KeepManySmallUploadsApartWithoutWaits) {
   constexpr std::size_t part = 5000, parts = 300;
   const Bytes wanted = randomBytes(part * parts, 1);
