@@ -30,6 +30,7 @@ Range reserveAround(Reservation &reservation, Residency &residency, Range range)
 /// Ends a claim, and drops the copies that no longer fit one. A copy must never outlive its data,
 /// which the host may free after this, so what cannot be brought back is lost.
 void endClaim(Reservation &reservation, Residency &residency, Lease *claim, bool bringsBack) {
+  const bool isBuffer = claim->kind == Lease::Kind::Buffer;
   const Range range = residency.claims.remove(claim)->range;
   residency.noteChange();
   // So ends a nested claim, which may come at every step of a loop.
@@ -51,9 +52,12 @@ void endClaim(Reservation &reservation, Residency &residency, Lease *claim, bool
       claimed.add(region->range);
     for (const Range part : claimed.missingFrom(range))
       residency.noteHostWrite(part);
-    for (Copy *copy : misfits())
-      if (copy->staleOnHost.empty())
+    for (Copy *copy : misfits()) {
+      if (copy->staleOnHost.empty() && isBuffer)
+        residency.discard(reservation, *copy);
+      else if (copy->staleOnHost.empty())
         residency.drop(reservation, *copy);
+    }
   };
   try {
     if (bringsBack) {

@@ -5,15 +5,12 @@
 #include <bit>
 
 namespace gpuc::runtime {
-namespace {
 
 /// Sixteen sizes for each power of two, so that data which grows slowly finds its old block.
-std::size_t sizeClass(std::size_t bytes) {
+std::size_t Pool::sizeClass(std::size_t bytes) {
   const std::size_t step = std::max<std::size_t>(256, std::bit_floor(bytes) / 16);
   return (bytes + step - 1) / step * step;
 }
-
-} // namespace
 
 void throwOutOfMemory(Device &device, std::size_t bytes, const std::string &what) {
   const GpuDriver::Memory memory = device.memory();

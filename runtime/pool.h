@@ -24,6 +24,8 @@ public:
   using Block = std::unique_ptr<std::byte, Recycler>;
 
   static std::size_t sizeOf(const Block &block) { return block.get_deleter().bytes; }
+  /// The size of the block that a request gets, unless the card is nearly full.
+  static std::size_t sizeClass(std::size_t bytes);
 
   /// Null if the card is full, even without the spare blocks.
   Block allocate(Stream &stream, std::size_t bytes);

@@ -100,15 +100,27 @@ public:
   void evict(Reservation &reservation, Copy &copy);
   /// Removes the copy, with whatever is newer in it.
   void drop(Reservation &reservation, Copy &copy);
+  /// The same, without a wait for the caller's own kernels, so that a temporary costs none.
+  void discard(Reservation &reservation, Copy &copy);
   /// In the child of a `fork`, for the automatic copies of a thread that it does not have.
   void abandon(Shelf shelf);
 
 private:
+  /// The memory of a discarded copy, which work in one stream may still use.
+  struct BusyBlock {
+    Pool::Block block;
+    Stream *stream = nullptr;
+  };
+
+  /// Null if there is none of about that size.
+  Pool::Block takeBusyBlock(const Stream &stream, std::size_t bytes);
+  void recycleIdleBlocks();
   void noteWrite(Range range, const Copy *written);
   void waitForOthers(Reservation &reservation, Copy &copy, Range range, bool writes);
 
   std::uint64_t changes = 0;
   std::uint64_t uses = 0;
+  std::vector<BusyBlock> busyBlocks;
   /// Each by the end of the range. A device that works in place has none.
   std::map<Shelf, std::map<std::uintptr_t, Copy>> shelves;
 };

@@ -12,6 +12,7 @@ Pool::Block Residency::allocate(Reservation &reservation, Card &card, std::size_
   const auto capacity = [&] {
     return stream.use([](Device &device) { return device.memory().total; });
   };
+  recycleIdleBlocks();
   Pool::Block block = attempt();
   if (!block && evicts && bytes <= reservation.unlocked(capacity))
     while (!block && makeRoom(reservation, card))
@@ -22,6 +23,13 @@ Pool::Block Residency::allocate(Reservation &reservation, Card &card, std::size_
 bool Residency::makeRoom(Reservation &reservation, Card &card) {
   if (reservation.unlocked([&] { return card.pool.trim(reservation.streams.on(card)); }))
     return true;
+  const auto cardOf = [](const BusyBlock &each) { return &each.stream->card; };
+  if (const auto found = std::ranges::find(busyBlocks, &card, cardOf); found != busyBlocks.end()) {
+    const BusyBlock busy = std::move(*found);
+    busyBlocks.erase(found);
+    reservation.unlocked([&] { busy.stream->waitQuietly(); });
+    return true;
+  }
   // Automatic copies go before resident ones, and of each the one that was prepared longest ago.
   const auto worth = [&](const Copy &copy) { return std::pair(copy.shelf == &card, copy.lastUse); };
   Copy *cheapest = nullptr;
@@ -72,11 +80,19 @@ Copy *Residency::placeRegion(Reservation &reservation, Card &card, Range region)
     return nullptr;
   for (Copy *copy : outgrown)
     evict(reservation, *copy);
-  Pool::Block block = allocate(reservation, card, region.size(), true);
+  Stream &stream = reservation.streams.on(card);
+  Pool::Block block = takeBusyBlock(stream, region.size());
+  const bool isBusy = block != nullptr;
+  if (!isBusy)
+    block = allocate(reservation, card, region.size(), true);
   if (!block)
     return nullptr;
   std::byte *start = block.get();
-  return &add({region, &card, &card, std::move(block), start});
+  Copy &copy = add({region, &card, &card, std::move(block), start});
+  // This stream's order keeps the new work behind the old, and any other must wait.
+  if (isBusy)
+    copy.pending.emplace_back(Copy::Pending{&stream}).writes.add(region);
+  return &copy;
 }
 
 void Residency::evict(Reservation &reservation, Copy &copy) {
@@ -92,6 +108,36 @@ void Residency::drop(Reservation &reservation, Copy &copy) {
         pending.stream->waitQuietly();
   });
   shelves[copy.shelf].erase(std::uintptr_t{copy.range.end});
+}
+
+void Residency::discard(Reservation &reservation, Copy &copy) {
+  constexpr std::size_t mostBusyBlocks = 16;
+  recycleIdleBlocks();
+  if (copy.pending.size() == 1 && busyBlocks.size() < mostBusyBlocks) {
+    Stream &stream = *copy.pending.front().stream;
+    if (copy.card->isGpu && reservation.streams.includes(stream) && !stream.isIdle()) {
+      busyBlocks.push_back({std::move(copy.block), &stream});
+      copy.pending.clear();
+    }
+  }
+  drop(reservation, copy);
+  recycleIdleBlocks();
+}
+
+Pool::Block Residency::takeBusyBlock(const Stream &stream, std::size_t bytes) {
+  const auto found = std::ranges::find_if(busyBlocks, [&](const BusyBlock &each) {
+    const std::size_t size = Pool::sizeOf(each.block);
+    return each.stream == &stream && size >= bytes && size <= Pool::sizeClass(bytes);
+  });
+  if (found == busyBlocks.end())
+    return {};
+  Pool::Block block = std::move(found->block);
+  busyBlocks.erase(found);
+  return block;
+}
+
+void Residency::recycleIdleBlocks() {
+  std::erase_if(busyBlocks, [](const BusyBlock &each) { return each.stream->isIdle(); });
 }
 
 void Residency::abandon(Shelf shelf) {
