@@ -34,6 +34,7 @@ add_library(
   process.cpp
   profile.cpp
   profiler.cpp
+  progression.cpp
   race_watch.cpp
   ranges.cpp
   ranks.cpp
@@ -46,6 +47,7 @@ add_library(
   runtime_devices.cpp
   runtime_process.cpp
   selection.cpp
+  series.cpp
   shapes.cpp
   staging.cpp
   stopwatch.cpp

@@ -33,9 +33,7 @@ void Launcher::run(Request &given, Result &result) {
   formGroups();
   arrange();
   const std::uint64_t revision = readValues();
-  verdict = &given.history.verdicts.judge(*descriptor, next.parameters.data(), given.launch.space,
-                                          arrangement);
-  findMoves();
+  judge();
 
   Reservation reservation(residency.reservations, streams, given.isAlone);
   reservation.reserve([&] { return plan(); });
@@ -50,7 +48,7 @@ void Launcher::run(Request &given, Result &result) {
   };
   try {
     runPrepared(reservation, result);
-    if (!movesData() && residency.revision() == revision)
+    if (!movesData() && residency.revision() == revision && !(series && given.kernel.profile))
       remember();
     groups.clear();
   } catch (...) {
@@ -105,9 +103,6 @@ void Launcher::prepareStart() {
     next.isResident &= group.copy && group.isClaimed;
     next.failsLate &= next.isResident && residency.claims.regionOf(group.reach)->failsLate();
   }
-  next.footprintBytes = 0;
-  for (const Move &move : moves)
-    next.footprintBytes += move.host.size();
 }
 
 void Launcher::start(Reservation &reservation, History::Start &prepared, Result &result) {
@@ -283,9 +278,41 @@ std::uint64_t Launcher::readValues() {
   return revision;
 }
 
+void Launcher::judge() {
+  History &history = request->history;
+  const std::byte *parameters = next.parameters.data();
+  const std::span<const bundler::Axis> space = request->launch.space;
+  const auto adopt = [&](const Verdict &given) {
+    verdict = &given;
+    findMoves();
+  };
+  series = nullptr;
+  if (history.series.hasAny())
+    series =
+        history.series.find(history.verdicts.keyOf(*descriptor, parameters, space, arrangement));
+  if (series) {
+    adopt(series->verdict);
+    series = canAffordSeries() ? series : nullptr;
+  }
+  // A profile needs the launch's own footprint.
+  if (series && !request->kernel.profile)
+    return;
+
+  adopt(history.verdicts.judge(*descriptor, parameters, space, arrangement));
+  next.footprintBytes = 0;
+  for (const Move &move : moves)
+    next.footprintBytes += move.host.size();
+  if (series)
+    adopt(series->verdict);
+  else if (const std::vector<std::int64_t> *key = history.verdicts.newKey())
+    history.series.note(*descriptor, *key, arrangement, *verdict);
+}
+
 void Launcher::findMoves() {
   moves.clear();
   for (Group &group : groups) {
+    group.reach = {};
+    group.moveCount = 0;
     group.firstMove = moves.size();
     const auto add = [&](const Use &use, Range host, bool isWrite) {
       group.reach = group.moveCount++ == 0 ? host : group.reach.hull(host);

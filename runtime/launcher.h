@@ -3,7 +3,9 @@
 #pragma once
 
 #include "runtime/deferred.h"
-#include "runtime/verdicts.h"
+#include "runtime/series.h"
+
+#include <random>
 
 namespace gpuc::runtime {
 
@@ -22,20 +24,25 @@ struct History {
     std::size_t footprintBytes = 0;
   };
   /// A launch that moved nothing and left the residency table as it was. While the table stays so,
-  /// another with the same objects, space and inputs to the footprint needs no preparation.
+  /// another with the same objects and numbers needs no preparation.
   struct Repeat {
-    std::optional<std::uint64_t> revision;
     std::vector<Range> objects;
-    std::vector<bundler::Axis> space;
-    std::vector<std::int64_t> inputs;
+    /// As `listNumbers` gives them. There are several lists if the launch was one of a series.
+    Progression numbers;
     std::vector<Hold> holds;
     Start start;
   };
 
   Verdicts verdicts;
-  /// Several, for a loop that swaps its vectors or calls one function with different ones.
+  SeriesFinder series;
+  /// Many, for a loop that swaps its vectors or calls one function with different ones. The first
+  /// `liveRepeats` hold for the table's `revision`, and the others are kept for their memory.
   std::vector<Repeat> repeats;
-  std::size_t oldest = 0;
+  std::size_t liveRepeats = 0;
+  std::uint64_t revision = 0;
+  /// A loop goes through them in the order in which they were added, or stays with one.
+  std::size_t latest = 0;
+  std::size_t expected = 0;
 };
 
 /// One for each host thread. It is kept between launches only so that they allocate nothing.
@@ -121,6 +128,7 @@ private:
   void formGroups();
   void arrange();
   std::uint64_t readValues();
+  void judge();
   void findMoves();
   void checkObjections();
   void prepareStart();
@@ -133,9 +141,11 @@ private:
   }
 
   // launcher_repeats.cpp
+  void copyValues(std::byte *parameters) const;
+  History::Repeat *findRepeat();
   bool repeat(Result &result);
-  [[nodiscard]] bool matches(History::Repeat &earlier) const;
   void remember();
+  bool canAffordSeries();
 
   // launcher_places.cpp
   std::span<const Hold> plan();
@@ -172,6 +182,10 @@ private:
   History::Start next;
   Arrangement arrangement;
   const Verdict *verdict = nullptr;
+  /// Null unless the verdict is a whole series'.
+  const Series *series = nullptr;
+  std::vector<std::int64_t> numbers;
+  std::minstd_rand chance; // NOLINT(bugprone-random-generator-seed): any sequence will do.
 };
 
 } // namespace gpuc::runtime

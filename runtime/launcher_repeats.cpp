@@ -1,64 +1,110 @@
-// The short cut for a launch that is like an earlier one.
+// The short cuts for a launch that is like an earlier one.
 #include "runtime/launcher.h"
 
 #include <cstring>
+#include <utility>
 
 namespace gpuc::runtime {
 
 using bundler::Slot;
 
-/// It leaves the values of this launch in the parameters of `earlier`.
-bool Launcher::matches(History::Repeat &earlier) const {
-  if (!std::equal(objects.begin(), objects.end(), earlier.objects.begin(),
-                  [](const Object &object, Range host) { return object.host == host; }) ||
-      !std::ranges::equal(earlier.space, request->launch.space))
-    return false;
-  std::byte *parameters = earlier.start.parameters.data();
+void Launcher::copyValues(std::byte *parameters) const {
   for (const Slot &slot : descriptor->slots)
     if (slot.kind == Slot::Kind::Value)
       std::memcpy(parameters + slot.position, objects[slot.source].host.data() + slot.offset,
                   slot.bytes);
-  return std::ranges::equal(descriptor->footprint.inputs, earlier.inputs, {},
-                            [&](const bundler::Input &each) { return valueOf(each, parameters); });
+}
+
+/// It leaves the values of this launch in the parameters of the one that it returns.
+History::Repeat *Launcher::findRepeat() {
+  History &history = request->history;
+  bool hasNumbers = false;
+  std::size_t at = history.expected;
+  for (std::size_t tries = 0; tries < history.liveRepeats; ++tries, ++at) {
+    at = at < history.liveRepeats ? at : 0;
+    History::Repeat &earlier = history.repeats[at];
+    if (!std::equal(objects.begin(), objects.end(), earlier.objects.begin(),
+                    [](const Object &object, Range host) { return object.host == host; }))
+      continue;
+    // The numbers include the objects' sizes, which are in the parameters already.
+    std::byte *parameters = earlier.start.parameters.data();
+    const bool hasValues = !std::exchange(hasNumbers, true);
+    if (hasValues) {
+      copyValues(parameters);
+      listNumbers(numbers, *descriptor, parameters, request->launch.space);
+    }
+    if (!earlier.numbers.contains(numbers))
+      continue;
+    if (!hasValues)
+      copyValues(parameters);
+    history.expected = std::exchange(history.latest, at) == at ? at : at + 1;
+    return &earlier;
+  }
+  return nullptr;
 }
 
 bool Launcher::repeat(Result &result) {
-  if (request->history.repeats.empty() || request->isAlone)
+  const History &history = request->history;
+  if (history.liveRepeats == 0 || request->isAlone)
     return false;
   Reservation reservation(residency.reservations, streams);
-  for (History::Repeat &earlier : request->history.repeats) {
-    if (earlier.revision != residency.revision() || !matches(earlier))
-      continue;
-    reservation.reserve([&] { return std::span(earlier.holds); });
-    if (earlier.revision != residency.revision())
-      return false;
-    start(reservation, earlier.start, result);
-    return true;
-  }
-  return false;
+  History::Repeat *earlier = history.revision == residency.revision() ? findRepeat() : nullptr;
+  if (!earlier)
+    return false;
+  reservation.reserve([&] { return std::span(earlier->holds); });
+  if (history.revision != residency.revision())
+    return false;
+  start(reservation, earlier->start, result);
+  return true;
 }
 
 void Launcher::remember() {
-  constexpr std::size_t mostRepeats = 8;
+  constexpr std::size_t mostRepeats = 256;
   History &history = request->history;
-  auto place = std::ranges::find_if(history.repeats, [&](const History::Repeat &each) {
-    return each.revision != residency.revision();
-  });
-  History::Repeat &latest = place != history.repeats.end() ? *place
-                            : history.repeats.size() < mostRepeats
-                                ? history.repeats.emplace_back()
-                                : history.repeats[history.oldest++ % mostRepeats];
-  latest.revision.reset();
-  latest.objects.clear();
+  if (std::exchange(history.revision, residency.revision()) != residency.revision())
+    history.liveRepeats = 0;
+  if (history.liveRepeats == mostRepeats) {
+    // With the oldest one gone each time, a longer loop would never find any.
+    std::swap(history.repeats[chance() % mostRepeats], history.repeats.back());
+    --history.liveRepeats;
+  }
+  if (history.liveRepeats == history.repeats.size())
+    history.repeats.emplace_back();
+  History::Repeat &added = history.repeats[history.liveRepeats];
+  added.objects.clear();
   for (const Object &object : objects)
-    latest.objects.push_back(object.host);
-  latest.space.assign(request->launch.space.begin(), request->launch.space.end());
-  latest.inputs.clear();
-  for (const bundler::Input &input : descriptor->footprint.inputs)
-    latest.inputs.push_back(valueOf(input, next.parameters.data()));
-  latest.holds = holds;
-  latest.start = next;
-  latest.revision = residency.revision();
+    added.objects.push_back(object.host);
+  if (series) {
+    added.numbers = series->keys;
+  } else {
+    listNumbers(added.numbers.first, *descriptor, next.parameters.data(), request->launch.space);
+    added.numbers.step.clear();
+    added.numbers.length = 1;
+  }
+  added.holds = holds;
+  added.start = next;
+  ++history.liveRepeats;
+}
+
+/// A series' parts are wider than one launch's. That is free where they are on the device already,
+/// and to send a little ahead of time is cheaper than to send it bit by bit.
+bool Launcher::canAffordSeries() {
+  constexpr std::size_t mostBytesAhead = std::size_t{64} << 10;
+  if (card->worksInPlace)
+    return true;
+  const Reservation reservation(residency.reservations, streams);
+  std::size_t bytes = 0;
+  for (const Group &group : groups) {
+    const Copy *copy =
+        residency.claims.regionOf(group.reach) ? findCopy(group, card) : findCopy(group, &deferred);
+    for (const Move &move : movesOf(group)) {
+      if (!copy || (move.isWrite && !copy->staleOnHost.missingFrom(move.host).empty()))
+        return false;
+      for (const Range part : copy->staleOnDevice.within(move.host))
+        bytes += part.size();
+    }
+  }
+  return bytes <= mostBytesAhead;
 }
 
 } // namespace gpuc::runtime

@@ -82,6 +82,19 @@ Parts findParts(bundler::Solver &solver, const bundler::Descriptor &descriptor,
   return parts;
 }
 
+} // namespace
+
+std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters) {
+  const auto read = [&](auto value) -> std::int64_t {
+    std::memcpy(&value, parameters + input.position, sizeof value);
+    return value;
+  };
+  return input.bytes == 8   ? read(std::int64_t{})
+         : input.bytes == 4 ? read(std::int32_t{})
+         : input.bytes == 2 ? read(std::int16_t{})
+                            : read(std::int8_t{});
+}
+
 Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts,
               const Arrangement &arrangement) {
   bundler::Solver solver(descriptor.footprint, facts);
@@ -104,33 +117,36 @@ Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts
   return verdict;
 }
 
-} // namespace
+void listNumbers(std::vector<std::int64_t> &numbers, const bundler::Descriptor &descriptor,
+                 const std::byte *parameters, std::span<const bundler::Axis> space) {
+  numbers.resize(descriptor.footprint.inputs.size() + 2 * space.size());
+  std::int64_t *next = numbers.data();
+  for (const bundler::Input &input : descriptor.footprint.inputs)
+    *next++ = valueOf(input, parameters);
+  for (const bundler::Axis &axis : space) {
+    *next++ = axis.lower;
+    *next++ = axis.count;
+  }
+}
 
-std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters) {
-  const auto read = [&](auto value) -> std::int64_t {
-    std::memcpy(&value, parameters + input.position, sizeof value);
-    return value;
-  };
-  return input.bytes == 8   ? read(std::int64_t{})
-         : input.bytes == 4 ? read(std::int32_t{})
-         : input.bytes == 2 ? read(std::int16_t{})
-                            : read(std::int8_t{});
+const std::vector<std::int64_t> &Verdicts::keyOf(const bundler::Descriptor &descriptor,
+                                                 const std::byte *parameters,
+                                                 std::span<const bundler::Axis> space,
+                                                 const Arrangement &arrangement) {
+  listNumbers(key, descriptor, parameters, space);
+  for (const std::vector<bundler::Place> *places : {&arrangement.objects, &arrangement.values})
+    for (const bundler::Place &place : *places)
+      for (const std::int64_t number : {place.memory, place.position, place.bytes})
+        key.push_back(number);
+  return key;
 }
 
 const Verdict &Verdicts::judge(const bundler::Descriptor &descriptor, const std::byte *parameters,
                                std::span<const bundler::Axis> space,
                                const Arrangement &arrangement) {
   const std::vector<bundler::Input> &inputs = descriptor.footprint.inputs;
-  key.resize(inputs.size() + 2 * space.size() +
-             3 * (arrangement.objects.size() + arrangement.values.size()));
-  std::int64_t *next = key.data();
-  for (const bundler::Input &input : inputs)
-    *next++ = valueOf(input, parameters);
-  for (const bundler::Axis &axis : space)
-    next = std::ranges::copy(std::array{axis.lower, axis.count}, next).out;
-  for (const std::vector<bundler::Place> *places : {&arrangement.objects, &arrangement.values})
-    for (const bundler::Place &place : *places)
-      next = std::ranges::copy(std::array{place.memory, place.position, place.bytes}, next).out;
+  keyOf(descriptor, parameters, space, arrangement);
+  hasSolved = false;
   if (latest && latest->first == key)
     return latest->second;
 
@@ -143,6 +159,7 @@ const Verdict &Verdicts::judge(const bundler::Descriptor &descriptor, const std:
     if (known.size() >= mostVerdicts)
       known.clear();
     found = known.emplace(key, std::move(verdict)).first;
+    hasSolved = true;
   }
   latest = &*found;
   return latest->second;

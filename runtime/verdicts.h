@@ -25,6 +25,10 @@ inline bool hasParts(const bundler::Object &object) {
 /// The value of one of the footprint's inputs.
 std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters);
 
+/// The footprint's inputs, and then the lower bound and the count of each dimension.
+void listNumbers(std::vector<std::int64_t> &numbers, const bundler::Descriptor &descriptor,
+                 const std::byte *parameters, std::span<const bundler::Axis> space);
+
 /// What the solver has shown of a launch that may run.
 struct Verdict {
   /// Whether the bounds need no deferred checks.
@@ -44,6 +48,10 @@ struct Arrangement {
   std::vector<std::uint32_t> valueSources;
 };
 
+/// Throws a `gpuc::error` if the launch must not run.
+Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts,
+              const Arrangement &arrangement);
+
 /// Those of one kernel. A verdict depends on the space, the sizes of the buffers, how they overlap,
 /// and the integers that go into indices and conditions; not on addresses or other values.
 class Verdicts {
@@ -52,12 +60,23 @@ public:
   const Verdict &judge(const bundler::Descriptor &descriptor, const std::byte *parameters,
                        std::span<const bundler::Axis> space, const Arrangement &arrangement);
 
+  /// All that a verdict depends on: what `listNumbers` gives, and then the arrangement.
+  const std::vector<std::int64_t> &keyOf(const bundler::Descriptor &descriptor,
+                                         const std::byte *parameters,
+                                         std::span<const bundler::Axis> space,
+                                         const Arrangement &arrangement);
+  /// That of the last launch that was judged; null unless it needed the solver.
+  [[nodiscard]] const std::vector<std::int64_t> *newKey() const {
+    return hasSolved ? &latest->first : nullptr;
+  }
+
 private:
   using Known = std::map<std::vector<std::int64_t>, Verdict>;
 
   std::vector<std::int64_t> key;
   Known known;
   const Known::value_type *latest = nullptr;
+  bool hasSolved = false;
 };
 
 } // namespace gpuc::runtime
