@@ -6,7 +6,7 @@ function(add_example name)
   add_dependencies(examples ${name}_program)
 endfunction()
 
-foreach(example IN ITEMS cg heat nbody)
+foreach(example IN ITEMS cg heat matmul nbody)
   add_example(${example})
 endforeach()
 

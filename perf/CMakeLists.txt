@@ -107,7 +107,9 @@ gpuc_add_program(
 add_custom_command(OUTPUT ${bin_dir}/loops APPEND DEPENDS ${cuda_loops})
 
 add_subdirectory(rajaperf)
+add_subdirectory(teams)
 
 add_custom_target(perf)
 add_dependencies(perf rajaperf_program)
 add_dependencies(perf stream_program safety_program transfers_program loops_program)
+add_dependencies(perf tiled_program)

@@ -59,8 +59,8 @@ class Planner {
 public:
   Planner(const KernelIr &planned, const Footprint &taken)
       : kernel(planned), team(*planned.team), footprint(taken), draft(taken.draft()),
-        space(planned.kernel.rank, {0, 1}), solver(draft, {space, {}}), blocks(planned.item),
-        loops(DominatorTree(*planned.item)) {}
+        space(planned.kernel.rank, {0, 1}), inputs(draft.terms.size()),
+        solver(draft, {space, inputs}), blocks(planned.item), loops(DominatorTree(*planned.item)) {}
 
   BarrierPlan run() {
     findSteps();
@@ -217,7 +217,9 @@ private:
   const Team &team;
   const Footprint &footprint;
   bundler::Footprint draft;
+  /// No question depends on these two.
   std::vector<bundler::Axis> space;
+  std::vector<std::int64_t> inputs;
   bundler::Solver solver;
   ReversePostOrderTraversal<const Function *> blocks;
   LoopInfo loops;
