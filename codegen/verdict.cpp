@@ -13,15 +13,19 @@ using bundler::Finding;
 using bundler::Term;
 using Check = bundler::Access::Check;
 
-/// Input `k` gets `first + k * step`.
+/// The first input gets `first`, and each of the others `step` more than the one before it.
 struct Sample {
   std::int64_t first;
   std::int64_t step;
+  /// Whether the steps vary, so that no few inputs nearly cancel each other.
+  bool isUneven = false;
 
   auto operator<=>(const Sample &) const = default;
 };
 
 constexpr std::array<Sample, 4> samples{{{37, 6}, {4, 0}, {(1 << 20) + 7, 0}, {1009, -10}}};
+/// The pitches of a view of several dimensions are far apart.
+constexpr Sample farApart{100'003, 10'007, true};
 
 /// A launch that is made up: two items in each dimension from `start`, as far as nothing else is
 /// known. `isWhole` takes all of a dimension that is a constant.
@@ -43,7 +47,8 @@ public:
     };
     for (const Term &term : draft.terms) {
       set(term, value);
-      value += term.kind == Term::Kind::Input ? sample.step : 0;
+      if (term.kind == Term::Kind::Input)
+        value += sample.step * (sample.isUneven ? 1 + (value % 251) : 1);
       if (term.kind == Term::Kind::Listed)
         for (const auto &[operand, wanted] : {std::pair(term.a, 0), {term.b, 3}, {term.c, 1}})
           set(draft.terms[operand], wanted);
@@ -128,7 +133,8 @@ private:
       };
       std::optional<Finding> finding = races(samples.front(), 0);
       if (finding && races(samples.front(), elsewhere) &&
-          (isWhole || all_of(samples, [&](Sample each) { return races(each, 0).has_value(); })))
+          (isWhole || (races(farApart, 0) &&
+                       all_of(samples, [&](Sample each) { return races(each, 0).has_value(); }))))
         return finding;
     }
     return std::nullopt;
