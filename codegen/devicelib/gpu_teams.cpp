@@ -38,7 +38,11 @@ extern "C" U32 __gpuc_team_thread(U32 threads) {
   return thread;
 }
 
-/// `flag` is in the team's memory, and says that one of its threads has failed.
+// A barrier does not wait for threads that have ended. NVIDIA's can count those that arrive. On AMD,
+// one that fails raises `flag`, which is in the team's memory.
+
+#ifdef __AMDGPU__
+
 extern "C" void __gpuc_team_start(U64 mayFail, volatile U32 *flag) {
   if (mayFail == 0)
     return;
@@ -49,7 +53,6 @@ extern "C" void __gpuc_team_start(U64 mayFail, volatile U32 *flag) {
 
 extern "C" void __gpuc_team_abandon(volatile U32 *flag) { *flag = 1; }
 
-/// It does not wait for threads that have ended.
 extern "C" void __gpuc_team_barrier(U64 isNeeded, U64 mayFail, const volatile U32 *flag) {
   if (isNeeded == 0)
     return;
@@ -57,6 +60,19 @@ extern "C" void __gpuc_team_barrier(U64 isNeeded, U64 mayFail, const volatile U3
   if (mayFail != 0 && *flag != 0)
     __gpu_exit();
 }
+
+#else
+
+extern "C" void __gpuc_team_barrier(U64 isNeeded, U64 mayFail, const volatile U32 *) {
+  if (isNeeded == 0)
+    return;
+  if (mayFail == 0)
+    barrier();
+  else if (static_cast<U32>(__nvvm_bar0_popc(1)) != __gpu_num_threads(0))
+    __gpu_exit();
+}
+
+#endif
 
 // <gpuc/detail/lanes.hpp> describes the rest.
 

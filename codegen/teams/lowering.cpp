@@ -189,7 +189,7 @@ void TeamLowering::placeScratch(SafetyOptions safety) {
 }
 
 /// A thread that fails ends itself. The others must not go on with what it has left unwritten, on
-/// which a loop may depend, so it raises a flag that they look at after each barrier.
+/// which a loop may depend, so they end at their next barrier.
 void TeamLowering::endTogether(const bundler::Descriptor &descriptor) {
   const auto failures = filter_to_vector(kernel.instructions(), [](const Instruction *instruction) {
     return calleeName(*instruction) == "__gpuc_fail";
@@ -198,14 +198,17 @@ void TeamLowering::endTogether(const bundler::Descriptor &descriptor) {
     return;
   Function &root = *kernel.item;
   Value *mayFail = loadMayFail(root, slots, descriptor);
+  for (CallInst *barrier : barriers)
+    barrier->setArgOperand(1, mayFail);
+  if (kernel.target != TargetKind::Amdgpu)
+    return;
+
   Instruction *top = topOf(root, slots);
   IRBuilder<> builder(top);
   Value *flag = sharedAt(builder.getInt64(reserve(sizeof(bundler::U32), 1)), top);
   callLibrary(builder, "__gpuc_team_start", builder.getVoidTy(), {mayFail, flag});
-  for (CallInst *barrier : barriers) {
-    barrier->setArgOperand(1, mayFail);
+  for (CallInst *barrier : barriers)
     barrier->setArgOperand(2, flag);
-  }
   for (Instruction *failure : failures) {
     builder.SetInsertPoint(failure);
     callLibrary(builder, "__gpuc_team_abandon", builder.getVoidTy(), {flag});
