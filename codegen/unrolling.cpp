@@ -73,7 +73,10 @@ unsigned copiesOf(const Loop &loop, ScalarEvolution &evolution) {
   return copies <= mostIterations + 1 && copies * size <= mostInstructions ? copies : 0;
 }
 
-bool unrollOnce(Function &function) {
+} // namespace
+
+bool unrollLoops(Function &function,
+                 function_ref<unsigned(const Loop &, ScalarEvolution &)> copies) {
   Loops loops(function);
   const TargetTransformInfo noTarget(function.getDataLayout());
   OptimizationRemarkEmitter remarks(&function);
@@ -82,7 +85,7 @@ bool unrollOnce(Function &function) {
   const auto all = loops.info.getLoopsInPreorder();
   for (Loop *loop : reverse(all)) {
     UnrollLoopOptions options{};
-    options.Count = copiesOf(*loop, loops.evolution);
+    options.Count = copies(*loop, loops.evolution);
     options.Force = true;
     if (options.Count == 0)
       continue;
@@ -95,12 +98,10 @@ bool unrollOnce(Function &function) {
   return changed;
 }
 
-} // namespace
-
 void unrollTableLoops(Function &function, Passes &passes) {
   // A table's elements can make the length of a further loop a constant.
   constexpr int mostRounds = 3;
-  for (int round = 0; round < mostRounds && unrollOnce(function); ++round)
+  for (int round = 0; round < mostRounds && unrollLoops(function, copiesOf); ++round)
     passes.simplify(function);
 }
 

@@ -5,8 +5,15 @@
 
 #include "codegen/passes.h"
 
+#include <llvm/Analysis/ScalarEvolution.h>
+
 namespace gpuc::codegen {
 
 void unrollTableLoops(llvm::Function &function, Passes &passes);
+
+/// Unrolls, in full and from the inside out, each loop whose header `copies` says runs so many
+/// times; 0 leaves it. Returns whether there was one.
+bool unrollLoops(llvm::Function &function,
+                 llvm::function_ref<unsigned(const llvm::Loop &, llvm::ScalarEvolution &)> copies);
 
 } // namespace gpuc::codegen

@@ -1,13 +1,19 @@
 #include "codegen/teams/lowering.h"
 
 #include "bundler/kernel_abi.h"
+#include "codegen/markers.h"
+#include "codegen/math.h"
 #include "codegen/runtime_calls.h"
 #include "codegen/teams/team.h"
+#include "codegen/unrolling.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -154,6 +160,44 @@ void TeamLowering::spreadOverThreads() {
     giveToOneThread(*single, thread);
 }
 
+/// With constant offsets, a GPU reads several elements of scratch at once and keeps an item's array
+/// in registers, and on the CPU the loop over the items becomes the innermost, which is vectorised.
+void TeamLowering::unrollTileLoops() {
+  constexpr unsigned mostIterations = 64;
+  constexpr std::size_t mostInstructions = 8000;
+  const Team &team = *kernel.team;
+  SmallPtrSet<const BasicBlock *, 8> phaseLoops;
+  for (const BasicBlock &block : *kernel.item)
+    if (!isGpu && team.isPhaseLoop(&block))
+      phaseLoops.insert(&block);
+  const auto usesTile = [&](const Instruction &instruction) {
+    const Value *pointer = getLoadStorePointerOperand(&instruction);
+    const Value *object = pointer ? getUnderlyingObject(pointer, 0) : nullptr;
+    return object && (markerOf(*object) == Marker::Scratch || team.ownValues.contains(object));
+  };
+  // A barrier or a math function, beside which the loop's own cost is nothing.
+  const auto isSlow = [](const Instruction &instruction) {
+    const auto *call = dyn_cast<CallBase>(&instruction);
+    return call && markerOf(*call) != Marker::Lane &&
+           (!isa<IntrinsicInst>(call) || isMathIntrinsic(call->getIntrinsicID()));
+  };
+  unrollLoops(*kernel.item, [&](const Loop &loop, ScalarEvolution &evolution) {
+    if (!loop.isInnermost() || !loop.isLoopSimplifyForm() ||
+        phaseLoops.contains(loop.getHeader()) || (hasUnrollTransformation(&loop) & TM_Disable) != 0)
+      return 0U;
+    std::size_t size = 0;
+    bool gains = false;
+    for (const BasicBlock *block : loop.blocks()) {
+      if (any_of(*block, isSlow))
+        return 0U;
+      size += block->size();
+      gains = gains || any_of(*block, usesTile);
+    }
+    const unsigned copies = evolution.getSmallConstantMaxTripCount(&loop);
+    return gains && copies <= mostIterations + 1 && copies * size <= mostInstructions ? copies : 0U;
+  });
+}
+
 void TeamLowering::placeScratch(SafetyOptions safety) {
   Function &root = *kernel.item;
   for (const auto &[number, scratch, offset] : enumerate(kernel.team->scratch, offsets)) {
@@ -216,6 +260,7 @@ void TeamLowering::endTogether(const bundler::Descriptor &descriptor) {
 }
 
 void TeamLowering::finish(bundler::Descriptor &descriptor, SafetyOptions safety) {
+  unrollTileLoops();
   placeScratch(safety);
   if (isGpu)
     endTogether(descriptor);

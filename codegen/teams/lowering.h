@@ -23,6 +23,7 @@ private:
   llvm::Value *sharedAt(llvm::Value *offset, llvm::Instruction *before);
   void addBarrier(llvm::Instruction *before, llvm::Value *isNeeded);
   void giveToOneThread(llvm::Instruction &single, llvm::Value *thread);
+  void unrollTileLoops();
   void placeScratch(SafetyOptions safety);
   void endTogether(const bundler::Descriptor &descriptor);
 
