@@ -129,11 +129,22 @@ ByteRange Solver::reach(const Access &access, bool isExact) {
   return {static_cast<std::int64_t>(first), static_cast<std::int64_t>(last)};
 }
 
-/// Null unless it is linear in the indices, which are the first variables.
+/// Null unless it is linear in the indices, which are the first variables, and in those of a team's
+/// items.
 const Linear *Solver::startOf(const Run &run) {
   const Linear &start = item.value(run.starts.front());
+  const auto isIndex = [&](Linear::Part part) {
+    const Linear alone{0, {{part.variable, 1}}};
+    return part.variable < facts.space.size() ||
+           std::ranges::any_of(
+               footprint.phases,
+               [&](const Phase &phase) {
+                 return std::ranges::any_of(phase.members,
+                                            [&](TermId each) { return item.value(each) == alone; });
+               });
+  };
   const bool isLinear =
-      (start.isConstant() || start.parts.back().variable < facts.space.size()) &&
+      std::ranges::all_of(start.parts, isIndex) &&
       std::ranges::all_of(run.starts, [&](TermId each) { return item.value(each) == start; });
   return isLinear ? &start : nullptr;
 }
@@ -148,10 +159,11 @@ ByteRange Solver::filled(const Run &run) {
   std::vector<Linear::Part> steps = start->parts;
   std::ranges::sort(steps, {}, [](Linear::Part part) { return magnitude(part.factor); });
   Wide bytes = run.bytes;
-  for (const auto &[dimension, step] : steps) {
-    if (magnitude(step) > bytes && facts.space[dimension].count > 1)
+  for (const auto &[variable, step] : steps) {
+    const Interval range = logic.variables[variable].range;
+    if (magnitude(step) > bytes && range.hi > range.lo)
       return {};
-    bytes += magnitude(step) * (facts.space[dimension].count - 1);
+    bytes += magnitude(step) * (range.hi - range.lo);
   }
   const Wide begin = logic.rangeOf(*start).lo;
   return {static_cast<std::int64_t>(begin), static_cast<std::int64_t>(begin + bytes)};

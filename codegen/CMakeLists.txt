@@ -52,6 +52,7 @@ add_library(
   slots.cpp
   source_lines.cpp
   teams/barriers.cpp
+  teams/covers.cpp
   teams/locals.cpp
   teams/lowering.cpp
   teams/phase_terms.cpp

@@ -9,6 +9,7 @@
 #include "codegen/normalise.h"
 #include "codegen/passes.h"
 #include "codegen/runtime_calls.h"
+#include "codegen/teams/covers.h"
 #include "codegen/teams/locals.h"
 #include "codegen/teams/lowering.h"
 #include "codegen/teams/team.h"
@@ -98,8 +99,10 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   const bool isTooLarge = isHuge(kernel, library);
   chooseChecks(kernel, footprint);
   std::optional<TeamLowering> threads;
-  if (team)
+  if (team) {
+    append_range(runs.covers, findCoversOfPhases(kernel, slots, footprint));
     threads.emplace(kernel, slots, footprint);
+  }
   const std::vector<Check> checks =
       prepareChecks(kernel, pointsTo, slots, footprint, options.safety);
   if (!kernel.errors.empty())

@@ -216,6 +216,26 @@ TEST(Teams, OneVectorAsInputAndOutput) {
   EXPECT_EQ(other, data);
 }
 
+TEST(Teams, WhatNoPhaseWritesKeepsItsValue) {
+  for (const int pitch : {8, 9}) {
+    std::vector<int> all(std::size_t{4} * pitch, -1), some(32, -1), gaps(64, -1), none(32, -1);
+    const int turns = pitch - 8;
+    gpuc::parallel_teams(4, shape<2, 4>(), [&](auto team, int t) {
+      team.each([&](int y, int x) {
+        all[pitch * t + 4 * y + x] = gaps[16 * t + 8 * y + x] = 1;
+        if (x != 2)
+          some[8 * t + 4 * y + x] = 1;
+      });
+      for (int turn = 0; turn < turns; ++turn)
+        team.each([&](int y, int x) { none[8 * t + 4 * y + x] = 1; });
+    });
+    EXPECT_TRUE(holds(all, [&](int i) { return i % pitch < 8 ? 1 : -1; }));
+    EXPECT_TRUE(holds(some, [](int i) { return i % 4 != 2 ? 1 : -1; }));
+    EXPECT_TRUE(holds(gaps, [](int i) { return i % 8 < 4 ? 1 : -1; }));
+    EXPECT_EQ(none, std::vector(32, turns == 0 ? -1 : 1));
+  }
+}
+
 TEST(Teams, EachTeamOwnsAPartOfARegion) {
   const std::vector<int> offsets{0, 3, 3, 200, 201};
   std::vector<int> data(201);
