@@ -64,8 +64,8 @@ void keepMarkers(Module &module) {
     const Marker marker = markerNamed(function.getName());
     if (marker == Marker::None || marker == Marker::Lane)
       continue;
-    // One declaration is one piece of memory, and a phase's loop must keep its shape.
-    if (is_contained({Marker::Phase, Marker::Scratch, Marker::PerItem}, marker))
+    // One declaration is one piece of memory.
+    if (marker == Marker::Scratch || marker == Marker::PerItem)
       function.setCannotDuplicate();
     function.deleteBody();
     function.setComdat(nullptr);

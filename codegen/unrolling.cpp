@@ -1,8 +1,10 @@
 #include "codegen/unrolling.h"
 
 #include "codegen/loops.h"
+#include "codegen/markers.h"
 
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
@@ -52,6 +54,18 @@ bool fillsLocalTable(const Instruction &instruction) {
          isa<AllocaInst>(getUnderlyingObjectAggressive(store->getPointerOperand()));
 }
 
+/// Whether it runs phases at a distance that doubles or halves, or with two arrays in turn, which
+/// no line in its counter describes.
+bool isTreeOfPhases(const Loop &loop, ScalarEvolution &evolution) {
+  const auto runsPhase = [](const BasicBlock *block) {
+    return any_of(*block, [](const Instruction &each) { return markerOf(each) == Marker::Phase; });
+  };
+  return any_of(loop.blocks(), runsPhase) && any_of(loop.getHeader()->phis(), [&](PHINode &phi) {
+           return evolution.isSCEVable(phi.getType()) &&
+                  !isa<SCEVAddRecExpr>(evolution.getSCEV(&phi));
+         });
+}
+
 /// How often the loop's header runs, if it is to be unrolled; otherwise 0.
 unsigned copiesOf(const Loop &loop, ScalarEvolution &evolution) {
   std::size_t size = 0;
@@ -67,9 +81,10 @@ unsigned copiesOf(const Loop &loop, ScalarEvolution &evolution) {
   const bool hasFlag = any_of(loop.getHeader()->phis(), [](const PHINode &phi) {
     return all_of(phi.incoming_values(), IsaPred<ConstantInt>);
   });
-  const unsigned copies = (usesTable || hasFlag) && loop.isLoopSimplifyForm()
-                              ? evolution.getSmallConstantMaxTripCount(&loop)
-                              : 0;
+  const unsigned copies =
+      (usesTable || hasFlag || isTreeOfPhases(loop, evolution)) && loop.isLoopSimplifyForm()
+          ? evolution.getSmallConstantMaxTripCount(&loop)
+          : 0;
   return copies <= mostIterations + 1 && copies * size <= mostInstructions ? copies : 0;
 }
 

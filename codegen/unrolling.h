@@ -1,6 +1,6 @@
 // Unrolls short loops over tables, such as a lattice's directions, an array of views or a local
 // array of indices. Each element is then a value of its own, and the indices that are made of it
-// are affine.
+// are affine. So are those of a tree of phases, once it is unrolled.
 #pragma once
 
 #include "codegen/passes.h"

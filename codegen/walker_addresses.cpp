@@ -200,6 +200,23 @@ std::optional<TermId> Walker::lookUp(const LoadInst &load) {
 /// Pointers that a loop only swaps keep their offsets.
 std::optional<Walker::Address> Walker::exchangedAddress(const PHINode &phi, RegionId region) {
   const Loop *loop = loopHeadedBy(&phi);
+  const auto nextOf = [&](const PHINode &each) {
+    const auto *next = each.getNumIncomingValues() == 2 && loop->getLoopLatch()
+                           ? dyn_cast<PHINode>(each.getIncomingValueForBlock(loop->getLoopLatch()))
+                           : nullptr;
+    return next && next->getParent() == loop->getHeader() ? next : nullptr;
+  };
+  // Two that change places in every iteration are never in the same place.
+  if (const PHINode *other = nextOf(phi); other && nextOf(*other) == &phi) {
+    if (const std::optional<Count> count = countOf(*loop)) {
+      const TermId isEven =
+          terms.equal(terms.make(Kind::Remainder, count->counter, terms.constant(2)), Terms::zero);
+      return mergeAddresses({{terms.invert(isEven), choicesOf(*other).front().second},
+                             {isEven, choicesOf(phi).front().second}},
+                            region);
+    }
+  }
+
   std::optional<TermId> offset;
   SmallSetVector<const Instruction *, 8> choices;
   choices.insert(&phi);

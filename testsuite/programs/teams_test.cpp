@@ -81,6 +81,40 @@ TEST(Teams, TreeSumInALoopOfPhases) {
   EXPECT_TRUE(holds(sums, [](long t) { return 1024 * 1024 * t + 1023 * 512; }));
 }
 
+TEST(Teams, BitonicSortAndScanInScratch) {
+  std::vector<int> out(128);
+  gpuc::parallel_teams(1, shape<128>(), [&](auto team, int) {
+    scratch<int, 2, 128> s(team);
+    team.each([&](int x) { s(0, x) = x * 37 % 128; });
+    for (int run = 2; run <= 128; run *= 2)
+      for (int gap = run / 2; gap > 0; gap /= 2)
+        team.each([&](int x) {
+          if (const int other = x ^ gap; other > x && (s(0, x) > s(0, other)) == ((x & run) == 0))
+            std::swap(s(0, x), s(0, other));
+        });
+    int now = 0;
+    for (int gap = 1; gap < 128; gap *= 2, now = 1 - now)
+      team.each([&](int x) { s(1 - now, x) = s(now, x) + (x >= gap ? s(now, x - gap) : 0); });
+    team.each([&](int x) { out[x] = s(now, x); });
+  });
+  EXPECT_TRUE(holds(out, [](int i) { return i * (i + 1) / 2; }));
+}
+
+TEST(Teams, TwoScratchesThatChangePlaces) {
+  std::vector<int> out(64);
+  for (const int steps : {0, 1, 40}) {
+    gpuc::parallel_teams(1, shape<64>(), [&](auto team, int) {
+      scratch<int, 64> a(team), b(team);
+      int *now = a.data(), *next = b.data();
+      team.each([&](int x) { now[x] = x; });
+      for (int step = 0; step < steps; ++step, std::swap(now, next))
+        team.each([&](int x) { next[x] = now[(x + 1) % 64] + 100; });
+      team.each([&](int x) { out[x] = now[x]; });
+    });
+    EXPECT_TRUE(holds(out, [&](int i) { return (i + steps) % 64 + 100 * steps; }));
+  }
+}
+
 TEST(Teams, ItemsKeepValuesAcrossPhases) {
   std::vector<std::complex<double>> out(300);
   const int turns = 7;
