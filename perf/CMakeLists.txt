@@ -106,10 +106,12 @@ gpuc_add_program(
   LINK ${cuda_loops} ${cuda_libraries} -s)
 add_custom_command(OUTPUT ${bin_dir}/loops APPEND DEPENDS ${cuda_loops})
 
+add_subdirectory(hydro)
 add_subdirectory(rajaperf)
 add_subdirectory(teams)
 
 add_custom_target(perf)
+add_dependencies(perf hydro_program)
 add_dependencies(perf rajaperf_program)
 add_dependencies(perf stream_program safety_program transfers_program loops_program)
 add_dependencies(perf tiled_program)

@@ -1,0 +1,153 @@
+// A whole application: compressible flow in two dimensions, checked against exact solutions, and
+// timed from host data to host data beside its twin in CUDA.
+#include "perf/hydro/checks.h"
+#include "perf/timing.h"
+
+#include <gpuc/gpuc.hpp>
+
+#include <charconv>
+#include <fstream>
+#include <optional>
+
+namespace hydro {
+namespace {
+
+constexpr unsigned rounds = 7;
+/// Beyond this, the twin's indices overflow.
+constexpr int smallestSide = 16, largestSide = 16384;
+
+struct Options {
+  bool checksOnly = false;
+  std::string jsonFile;
+  std::vector<int> sides;
+};
+
+struct Result {
+  int side = 0;
+  int steps = 0;
+  double error = 0;
+  /// For each solver.
+  std::vector<perf::Timing> timings;
+};
+
+std::optional<Options> parse(const std::vector<std::string_view> &words) {
+  Options options;
+  for (std::size_t k = 0; k < words.size(); ++k) {
+    const std::string_view word = words[k];
+    int side = 0;
+    if (word == "--check")
+      options.checksOnly = true;
+    else if (word == "--json" && k + 1 < words.size())
+      options.jsonFile = words[++k];
+    else if (std::from_chars(word.begin(), word.end(), side).ptr == word.end() &&
+             side >= smallestSide && side <= largestSide && side % 2 == 0)
+      options.sides.push_back(side);
+    else
+      return std::nullopt;
+  }
+  if (options.checksOnly && words.size() > 1)
+    return std::nullopt;
+  return options;
+}
+
+Result measure(const std::vector<Solver> &solvers, int side) {
+  const Mesh mesh{side, side};
+  const Gas start = startOfSodTube(mesh);
+  Result result{side, 0, 0, {}};
+  // Each timed run gets a gas that is ready, so that setting it up is no part of the time.
+  std::vector<std::vector<Gas>> gases(solvers.size(), std::vector(rounds, start));
+  std::vector<perf::Batch> batches;
+  for (std::size_t k = 0; k < solvers.size(); ++k) {
+    Gas gas = start;
+    const Summary summary = solvers[k].simulate(mesh, gas, sodDuration);
+    const double error = checkSodTube(solvers[k], mesh, gas, summary);
+    if (k == 0)
+      result = {side, summary.steps, error, {}};
+    else if (summary.steps != result.steps || std::abs(error - result.error) > 1e-9)
+      throw std::runtime_error("the two solvers disagree");
+    batches.emplace_back([&, k, round = std::size_t{0}](int) mutable {
+      solvers[k].simulate(mesh, gases[k].at(round++), sodDuration);
+    });
+  }
+  result.timings = perf::timeOnceEach(batches, rounds);
+  return result;
+}
+
+void print(const Result &result) {
+  std::printf("%5d^2 %6d %9.6f", result.side, result.steps, result.error);
+  for (const perf::Timing &timing : result.timings)
+    std::printf(" %10.2f %6.1f%%", 1e3 * timing.seconds, 100 * timing.spread);
+  if (result.timings.size() > 1) {
+    const double gain = result.timings[1].seconds / result.timings[0].seconds;
+    std::printf("  gain %.3f >= 1 %s", gain, gain >= 1 ? "met" : "MISSED");
+  }
+  std::printf("\n");
+}
+
+void writeJson(const std::string &file, const std::vector<Result> &results) {
+  std::ofstream out(file);
+  out << "{\n  \"device\": \"" << gpuc::device_name() << "\",\n  \"runs\": [";
+  for (const Result &result : results) {
+    out << (&result == results.data() ? "" : ",") << "\n    {\"side\": " << result.side
+        << ", \"steps\": " << result.steps << ", \"density_error\": " << result.error;
+    for (std::size_t k = 0; k < result.timings.size(); ++k) {
+      const char *name = k == 0 ? "gpuc" : "cuda";
+      out << ", \"" << name << "_seconds\": " << result.timings[k].seconds << ", \"" << name
+          << "_spread\": " << result.timings[k].spread;
+    }
+    out << "}";
+  }
+  out << "\n  ]\n}\n";
+  out.close();
+  if (!out)
+    throw std::runtime_error("cannot write '" + file + "'");
+}
+
+void run(Options options) {
+  const std::string device = gpuc::device_name();
+  std::printf("device: %s\n", device.c_str());
+  std::vector<Solver> solvers{{"gpuc", simulate}};
+  if constexpr (PERF_HAS_CUDA) {
+    if (device.starts_with("cuda:")) {
+      chooseCudaDevice(gpuc::current_device());
+      solvers.push_back({"CUDA", simulateWithCuda});
+    }
+  }
+  for (const Solver &solver : solvers)
+    checkSolver(solver);
+  if (options.checksOnly)
+    return;
+
+  if (options.sides.empty())
+    options.sides = device.starts_with("cpu") ? std::vector{256} : std::vector{256, 1024};
+  std::printf("%7s %6s %9s", "cells", "steps", "error");
+  for (const Solver &solver : solvers)
+    std::printf(" %6s, ms %7s", solver.name, "spread");
+  std::printf("\n");
+  std::vector<Result> results;
+  for (const int side : options.sides)
+    print(results.emplace_back(measure(solvers, side)));
+  if (!options.jsonFile.empty())
+    writeJson(options.jsonFile, results);
+}
+
+} // namespace
+} // namespace hydro
+
+int main(int argc, char **argv) try {
+  const std::optional<hydro::Options> options = hydro::parse({argv + 1, argv + argc});
+  if (!options) {
+    std::fprintf(stderr,
+                 "usage: hydro --check | [--json FILE] [SIDE...]\n"
+                 "  --check  check the answers on small meshes, and time nothing\n"
+                 "  SIDE     time Sod's tube on SIDE x SIDE cells: even, from %d to %d\n",
+                 hydro::smallestSide, hydro::largestSide);
+    return 2;
+  }
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  hydro::run(*options);
+  return 0;
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "hydro: error: %s\n", error.what());
+  return 1;
+}
