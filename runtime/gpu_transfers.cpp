@@ -17,7 +17,7 @@ constexpr std::size_t largestUncutCopy = 64 * kibibyte;
 constexpr std::size_t largestSmallPiece = 128 * kibibyte;
 constexpr std::size_t copyAlignment = 64;
 /// Below this, waking the threads costs as much as they save.
-constexpr std::size_t smallestStagedCopy = 4 * mebibyte;
+constexpr std::size_t smallestStagedCopy = 1536 * kibibyte;
 /// A smaller copy is done sooner by the driver than after another stream's turn at the staging.
 constexpr std::size_t smallestQueuedCopy = 8 * mebibyte;
 /// Each piece costs the driver about 9 microseconds, and the first and the last overlap nothing.
