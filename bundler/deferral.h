@@ -29,6 +29,10 @@ struct DeferredWindow {
   std::uintptr_t end;
 };
 
+/// As the `writes` of a touch: the host's next access writes all of the range. Such a touch needs
+/// nothing back, so it puts up with a failed copy.
+inline constexpr int writesAll = 2;
+
 } // namespace gpuc::bundler
 
 #pragma GCC visibility push(default)
@@ -43,7 +47,8 @@ void __gpuc_launch_deferred(void *kernel, const void *closure, const gpuc::range
 gpuc::bundler::DeferredWindow *__gpuc_deferred_window() noexcept;
 
 /// The host is about to read a range or, if `writes` is not 0, to write any or all of it. These two
-/// keep `errno`. If a copy fails again and again, they end the process with a message.
+/// keep `errno`. If a copy fails again and again, they print the error, and it ends the
+/// process through `std::terminate`.
 void __gpuc_touch(const void *begin, std::size_t bytes, int writes) noexcept;
 /// Brings back all that the thread has deferred, and forgets its automatic copies.
 void __gpuc_flush() noexcept;
@@ -57,6 +62,13 @@ void __gpuc_wait() noexcept;
 /// no automatic copies, and what its deferred kernels have written is unspecified.
 void __gpuc_touch_or_throw(const void *begin, std::size_t bytes, int writes);
 void __gpuc_flush_or_throw();
+
+/// The same, but they return 0 after a failed copy, and 1 otherwise. The caller must then call the
+/// third, which throws the error and ends any chain, or the fourth, which ends the process.
+int __gpuc_try_touch(const void *begin, std::size_t bytes, int writes) noexcept;
+int __gpuc_try_flush() noexcept;
+[[noreturn]] void __gpuc_throw_loss();
+[[noreturn]] void __gpuc_end_with_loss() noexcept;
 
 /// Between these two, the caller does nothing that it could see after an exception, so a deferred
 /// launch may leave its failure to the next launch, or to the end. Whichever throws it has flushed

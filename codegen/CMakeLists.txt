@@ -18,6 +18,7 @@ add_library(
   deferral/loop_reports.cpp
   deferral/regions.cpp
   deferral/rewrite.cpp
+  deferral/rollback.cpp
   deferral/runtime_interface.cpp
   deferral/sweeps.cpp
   device_link.cpp

@@ -20,6 +20,18 @@ Range findStack() {
   return Range::of(begin, bytes);
 }
 
+template <class Call> void insist(Call call) {
+  constexpr int mostTries = 3;
+  for (int tries = 1;; ++tries) {
+    try {
+      return call();
+    } catch (const error &) {
+      if (tries == mostTries)
+        throw;
+    }
+  }
+}
+
 } // namespace
 
 bool Deferred::accepts(Range range) {
@@ -87,13 +99,13 @@ Range Deferred::chunkFor(Range range, const RangeSet &watched) const {
           range.end + std::min(margin, limits.end - range.end)};
 }
 
-void Deferred::touch(Range range, bool writes) {
+void Deferred::announce(Range range, bool writes) {
   range = range.within({deferredWindow.begin, deferredWindow.end});
   if (range.empty())
     return;
   // By now the calls have cost about as much as it does to send everything again.
   if (++touches > std::max<std::size_t>(1 << 13, bytes / 64))
-    return flush();
+    return bringAllBack();
   Watched &watched = writes ? used : written;
   if (watched.isClear(range))
     return;
@@ -138,26 +150,36 @@ void Deferred::removeAll(bool bringsBack) {
   }
 }
 
-template <class Call> void Deferred::insist(Call call) {
-  constexpr int mostTries = 3;
-  for (int tries = 1;; ++tries) {
-    try {
-      return call();
-    } catch (const error &failure) {
-      if (tries < mostTries)
-        continue;
-      removeAll(false);
-      reset();
-      throw error(std::string("cannot bring back what kernels have written: ") + failure.what());
-    }
+void Deferred::bringAllBack() {
+  insist([&] { removeAll(true); });
+  reset();
+}
+
+template <class Call> void Deferred::orDropAll(Call call) {
+  try {
+    call();
+  } catch (const error &failure) {
+    removeAll(false);
+    reset();
+    throw error(std::string("cannot bring back what kernels have written: ") + failure.what());
   }
 }
 
+void Deferred::touch(Range range, bool writes) {
+  orDropAll([&] { announce(range, writes); });
+}
+
 void Deferred::flush() {
-  if (isEmpty())
-    return;
-  insist([&] { removeAll(true); });
-  reset();
+  if (!isEmpty())
+    orDropAll([&] { bringAllBack(); });
+}
+
+void Deferred::overwrite(Range range) {
+  try {
+    announce(range, true);
+  } catch (const error &) {
+    forget(range);
+  }
 }
 
 void Deferred::forget(Range range) {

@@ -36,6 +36,8 @@ public:
   /// If a copy fails again and again, these two drop all automatic copies and throw.
   void touch(Range range, bool writes);
   void flush();
+  /// A touch for a write of all of `range`. A failed copy is left for a later call to meet again.
+  void overwrite(Range range);
   void forget(Range range);
 
 private:
@@ -49,9 +51,11 @@ private:
   };
 
   [[nodiscard]] Range chunkFor(Range range, const RangeSet &watched) const;
+  void announce(Range range, bool writes);
   void bringBack(Range range, bool writes);
+  void bringAllBack();
   void removeAll(bool bringsBack);
-  template <class Call> void insist(Call call);
+  template <class Call> void orDropAll(Call call);
   void reset();
 
   Residency &residency;

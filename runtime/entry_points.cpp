@@ -4,6 +4,7 @@
 #include "runtime/runtime.h"
 
 #include <cerrno>
+#include <utility>
 
 using gpuc::bundler::BundleRecord;
 using gpuc::detail::host_access;
@@ -13,15 +14,31 @@ using gpuc::runtime::shared;
 namespace {
 
 /// For a caller that cannot unwind. To go on would give a wrong answer.
-template <class Call> void orAbort(Call call) noexcept {
+template <class Call> void orTerminate(Call call) noexcept {
   const int saved = errno;
   try {
     call();
   } catch (const std::exception &failure) {
     std::fprintf(stderr, "gpuc: error: %s\n", failure.what());
-    std::abort();
+    std::fflush(stdout);
+    std::terminate();
   }
   errno = saved;
+}
+
+/// On its way from a call that cannot throw to `__gpuc_throw_loss`.
+thread_local std::exception_ptr *loss = nullptr;
+
+template <class Call> int orKeepLoss(Call call) noexcept {
+  const int saved = errno;
+  try {
+    call();
+  } catch (const std::exception &) {
+    loss = new (std::nothrow) std::exception_ptr(std::current_exception());
+    return 0;
+  }
+  errno = saved;
+  return 1;
 }
 
 } // namespace
@@ -51,22 +68,22 @@ gpuc::bundler::DeferredWindow *__gpuc_deferred_window() noexcept {
 }
 
 void __gpuc_touch(const void *begin, std::size_t bytes, int writes) noexcept {
-  orAbort([&] { shared().touch(begin, bytes, writes); });
+  orTerminate([&] { shared().touch(begin, bytes, writes); });
 }
 
 void __gpuc_flush() noexcept {
-  orAbort([] { shared().flush(); });
+  orTerminate([] { shared().flush(); });
 }
 
 void __gpuc_begin_chain() noexcept { shared().beginChain(); }
 void __gpuc_end_chain() { shared().endChain(); }
 
 void __gpuc_forget(const void *begin, std::size_t bytes) noexcept {
-  orAbort([&] { shared().forget(begin, bytes); });
+  orTerminate([&] { shared().forget(begin, bytes); });
 }
 
 void __gpuc_wait() noexcept {
-  orAbort([] { shared().wait(); });
+  orTerminate([] { shared().wait(); });
 }
 
 void __gpuc_touch_or_throw(const void *begin, std::size_t bytes, int writes) {
@@ -81,6 +98,28 @@ void __gpuc_flush_or_throw() {
   errno = saved;
 }
 
+int __gpuc_try_touch(const void *begin, std::size_t bytes, int writes) noexcept {
+  return orKeepLoss([&] { shared().touch(begin, bytes, writes); });
+}
+
+int __gpuc_try_flush() noexcept {
+  return orKeepLoss([] { shared().flush(); });
+}
+
+void __gpuc_throw_loss() {
+  const std::unique_ptr<std::exception_ptr> kept(std::exchange(loss, nullptr));
+  // The failure of a kernel comes first.
+  shared().endChain();
+  if (!kept)
+    throw std::bad_alloc();
+  std::rethrow_exception(*kept);
+}
+
+void __gpuc_end_with_loss() noexcept {
+  orTerminate(__gpuc_throw_loss);
+  __builtin_unreachable();
+}
+
 void *__gpuc_keep(const void *begin, std::size_t bytes, bool readOnly) {
   return shared().keep(begin, bytes, readOnly);
 }
@@ -93,7 +132,7 @@ void *__gpuc_claim(const void *begin, std::size_t bytes, bool readOnly,
 }
 
 void __gpuc_discard(void *claim) noexcept {
-  orAbort([&] { shared().discard(claim); });
+  orTerminate([&] { shared().discard(claim); });
 }
 
 void *__gpuc_open(const void *begin, std::size_t bytes, host_access access) {

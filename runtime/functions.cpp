@@ -127,7 +127,12 @@ constinit const Functions ownFunctions{
     .deferredWindow = []() noexcept { return &deferredWindow; },
     .touch =
         [](const void *begin, std::size_t bytes, int writes) {
-          ifDeferring([&](Deferred &own) { own.touch(saturated(begin, bytes), writes != 0); });
+          ifDeferring([&](Deferred &own) {
+            if (writes == bundler::writesAll)
+              own.overwrite(saturated(begin, bytes));
+            else
+              own.touch(saturated(begin, bytes), writes != 0);
+          });
         },
     .flush = [] { ifDeferring([](Deferred &own) { own.flush(); }); },
     .forget =

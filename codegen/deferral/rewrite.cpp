@@ -3,6 +3,7 @@
 #include "codegen/deferral/chains.h"
 #include "codegen/deferral/host_loops.h"
 #include "codegen/deferral/last_launch.h"
+#include "codegen/deferral/rollback.h"
 #include "codegen/deferral/runtime_interface.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -27,6 +28,7 @@ bool joins(Touch &earlier, const Touch &touch) {
   const std::int64_t otherEnd = touch.offset + other->getSExtValue();
   if (touch.offset > ownEnd || earlier.offset > otherEnd)
     return false;
+  earlier.isOverwritten = false;
   earlier.offset = std::min(earlier.offset, touch.offset);
   earlier.access.bytes =
       ConstantInt::get(own->getType(), std::max(ownEnd, otherEnd) - earlier.offset);
@@ -46,7 +48,7 @@ std::vector<Touch> touchesOf(const Region &region) {
       firstCandidate = touches.size();
     for (const Access &access :
          member.isEntered ? ArrayRef(member.effect.accesses) : ArrayRef<Access>()) {
-      Touch touch{instruction, access};
+      Touch touch{instruction, access, 0, isa<StoreInst>(instruction)};
       if (isSimple) {
         APInt offset(64, 0);
         Value *base = access.pointer->stripAndAccumulateConstantOffsets(
@@ -67,27 +69,11 @@ std::vector<Touch> touchesOf(const Region &region) {
   return touches;
 }
 
-/// The point that is reached when `call` returns, and only then.
-Instruction *pointAfter(CallBase &call) {
-  auto *invoke = dyn_cast<InvokeInst>(&call);
-  if (!invoke)
-    return call.getNextNode();
-  return SplitBlockPredecessors(invoke->getNormalDest(), invoke->getParent(), "")->getTerminator();
-}
-
 /// Inserts what `Foresight` has made, and returns a point that is reached if its answer is true.
 Instruction *branchOn(ArrayRef<Instruction *> foreseen, Instruction *before) {
   for (Instruction *instruction : foreseen)
     instruction->insertBefore(before->getIterator());
   return SplitBlockAndInsertIfThen(foreseen.back(), before, false);
-}
-
-/// Whether an exception from right beside `call` would find the cleanups that it needs.
-bool lendsLandingPad(const CallBase &call) {
-  const Function *callee = call.getCalledFunction();
-  // The C++ runtime's own calls find an exception object half made.
-  return !call.doesNotThrow() && !call.isInlineAsm() && !call.isMustTailCall() &&
-         !(callee && callee->getName().starts_with("__cxa_"));
 }
 
 /// A call that may throw, if nothing before it in the block needs the data.
@@ -133,6 +119,7 @@ public:
           region.launches.contains(call) && member.isLeft && lendsLandingPad(*call))
         foreseenEnds[call] = foreseeEnd(*call, region);
     const SmallVector<Chain> chains = findChains();
+    const Rollback rollback(region);
 
     // From here on blocks are split, so all that is known by its block comes first.
     SmallVector<std::pair<Instruction *, CallBase *>> flushes;
@@ -158,6 +145,7 @@ public:
     for (const Touch &touch : touches)
       runtime.touch(touch);
     runtime.finish();
+    rollback.apply(function);
   }
 
 private:

@@ -119,9 +119,10 @@ void RuntimeInterface::deferLaunch(CallBase &launch) {
   redirect(launch, *cast<Function>(callee.getCallee()));
 }
 
-void RuntimeInterface::touchRange(Instruction *before, Access::Kind kind, Value *begin,
-                                  Value *bytes) {
-  moveTo(before);
+void RuntimeInterface::touchRange(const Touch &touch, Value *begin, Value *bytes) {
+  const Access::Kind kind = touch.access.kind;
+  const int writes = touch.isOverwritten ? bundler::writesAll : kind == Access::Kind::Write ? 1 : 0;
+  moveTo(touch.before);
   Value *first = builder.CreatePtrToInt(begin, builder.getInt64Ty());
   Value *startsBeforeEnd = builder.CreateICmpULT(first, windowField(windowEnd));
   // The size that `snprintf` gets may be any number.
@@ -134,8 +135,7 @@ void RuntimeInterface::touchRange(Instruction *before, Access::Kind kind, Value 
   if (kind == Access::Kind::Free)
     callRuntime("__gpuc_forget", {begin, size});
   else
-    callRuntime("__gpuc_touch",
-                {begin, size, builder.getInt32(kind == Access::Kind::Write ? 1 : 0)});
+    callRuntime("__gpuc_touch", {begin, size, builder.getInt32(writes)});
 }
 
 void RuntimeInterface::touch(const Touch &touch) {
@@ -154,13 +154,13 @@ void RuntimeInterface::touch(const Touch &touch) {
   if (const auto *lanes = dyn_cast<FixedVectorType>(pointer->getType())) {
     for (unsigned k = 0; k < lanes->getNumElements(); ++k) {
       moveTo(touch.before);
-      touchRange(touch.before, access.kind, builder.CreateExtractElement(pointer, k), bytes);
+      touchRange(touch, builder.CreateExtractElement(pointer, k), bytes);
     }
     return;
   }
   if (touch.offset != 0)
     pointer = builder.CreatePtrAdd(pointer, builder.getInt64(touch.offset));
-  touchRange(touch.before, access.kind, pointer, bytes);
+  touchRange(touch, pointer, bytes);
 }
 
 void RuntimeInterface::takePrecaution(CallBase &call, const Effect &effect) {
@@ -177,7 +177,31 @@ void RuntimeInterface::takePrecaution(CallBase &call, const Effect &effect) {
     callRuntime("__gpuc_before_clock", {});
 }
 
-void RuntimeInterface::callBeside(StringRef name, CallBase &neighbour) {
+Instruction *pointAfter(CallBase &call) {
+  auto *invoke = dyn_cast<InvokeInst>(&call);
+  if (!invoke)
+    return call.getNextNode();
+  return SplitBlockPredecessors(invoke->getNormalDest(), invoke->getParent(), "")->getTerminator();
+}
+
+bool lendsLandingPad(const CallBase &call) {
+  const Function *callee = call.getCalledFunction();
+  // The C++ runtime's own calls find an exception object half made.
+  return !call.doesNotThrow() && !call.isInlineAsm() && !call.isMustTailCall() &&
+         !(callee && callee->getName().starts_with("__cxa_"));
+}
+
+bool isBookkeeping(const CallBase &call) {
+  StringRef name = call.getCalledFunction() ? call.getCalledFunction()->getName() : "";
+  return name.consume_front("__gpuc_") &&
+         (name.starts_with("before_") ||
+          is_contained({"deferred_window", "touch", "touch_string", "forget", "flush",
+                        "flush_or_throw", "begin_chain", "end_chain"},
+                       name));
+}
+
+void callBeside(IRBuilder<> &builder, StringRef name, CallBase &neighbour) {
+  Module &module = *neighbour.getModule();
   CallInst *call = builder.CreateCall(module.getOrInsertFunction(name, builder.getVoidTy()));
   auto *model = dyn_cast<InvokeInst>(&neighbour);
   if (!model)
@@ -192,7 +216,7 @@ void RuntimeInterface::flush(Instruction *before, CallBase *neighbour) {
   moveTo(before);
   builder.CreateStore(emptyWindow, window);
   if (neighbour)
-    callBeside("__gpuc_flush_or_throw", *neighbour);
+    callBeside(builder, "__gpuc_flush_or_throw", *neighbour);
   else
     callRuntime("__gpuc_flush", {});
 }
@@ -204,7 +228,7 @@ void RuntimeInterface::beginChain(Instruction *before) {
 
 void RuntimeInterface::endChain(Instruction *before, CallBase &last) {
   moveTo(before);
-  callBeside("__gpuc_end_chain", last);
+  callBeside(builder, "__gpuc_end_chain", last);
 }
 
 Function *RuntimeInterface::flushingWrapper(CallBase &call) {

@@ -16,6 +16,8 @@ struct Touch {
   Access access;
   /// From the access's pointer.
   std::int64_t offset = 0;
+  /// Whether the very next access writes all of it.
+  bool isOverwritten = false;
 };
 
 class RuntimeInterface {
@@ -32,8 +34,7 @@ public:
   void takePrecaution(llvm::CallBase &call, const Effect &effect);
 
   /// A failed copy is thrown as if by `neighbour`, a call that may throw and that is right before
-  /// or after this point. Without one, no landing pad is known to fit, and the runtime ends the
-  /// process.
+  /// or after this point. Without one, it is left to rollback.h.
   void flush(llvm::Instruction *before, llvm::CallBase *neighbour = nullptr);
 
   void beginChain(llvm::Instruction *before);
@@ -49,11 +50,9 @@ private:
   void moveTo(llvm::Instruction *before);
   llvm::CallInst *callRuntime(llvm::StringRef name, llvm::ArrayRef<llvm::Value *> arguments,
                               llvm::Type *result = nullptr);
-  void callBeside(llvm::StringRef name, llvm::CallBase &neighbour);
   llvm::Value *windowField(unsigned field);
   void enterRareBranch(llvm::Value *condition);
-  void touchRange(llvm::Instruction *before, Access::Kind kind, llvm::Value *begin,
-                  llvm::Value *bytes);
+  void touchRange(const Touch &touch, llvm::Value *begin, llvm::Value *bytes);
   llvm::Function *flushingWrapper(llvm::CallBase &call);
 
   llvm::Function &function;
@@ -64,6 +63,18 @@ private:
   llvm::Constant *emptyWindow;
   llvm::SmallVector<llvm::CallInst *> fetches;
 };
+
+/// The point that is reached when `call` returns, and only then.
+llvm::Instruction *pointAfter(llvm::CallBase &call);
+
+/// Whether an exception from right beside `call` would find the cleanups that it needs.
+bool lendsLandingPad(const llvm::CallBase &call);
+
+/// Calls a function of the runtime that throws as `neighbour` would.
+void callBeside(llvm::IRBuilder<> &builder, llvm::StringRef name, llvm::CallBase &neighbour);
+
+/// Whether it calls one of the runtime's functions that only this pass uses, but for a launch.
+bool isBookkeeping(const llvm::CallBase &call);
 
 /// Makes `call` call `callee`, of the same type, and drops what was known of the old callee.
 void redirect(llvm::CallBase &call, llvm::Function &callee);
