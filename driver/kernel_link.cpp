@@ -8,12 +8,13 @@
 #include "driver/tools.h"
 #include "frontend/diagnostics.h"
 
-#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ObjCopy/ConfigManager.h>
 #include <llvm/ObjCopy/ObjCopy.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
+
+#include <set>
 
 namespace gpuc::driver {
 namespace {
@@ -29,6 +30,14 @@ DeviceResult buildFor(const DeviceJob *job, const StoredCode &file, Resolver::Re
   return result;
 }
 
+std::vector<std::string> guardsOf(ArrayRef<std::vector<std::string>> sources) {
+  std::set<std::string> guards;
+  for (const std::vector<std::string> &ids : sources)
+    for (const std::string &id : ids)
+      guards.insert(codegen::sourceGuard(id));
+  return {guards.begin(), guards.end()};
+}
+
 /// Adds one file's kernels to `object`, and returns the errors.
 std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Resolver &resolver,
                                                OffloadOptions options, Shared shared,
@@ -42,6 +51,8 @@ std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Res
     return {{file.host.kernels.front().location, toString(plan.takeError()), {}}};
 
   std::vector<DeviceResult> results(1 + plan->jobs.size());
+  // A target may call functions, and so use files, that the others do not.
+  std::vector<std::vector<std::string>> sources(results.size());
   std::vector<llvm::thread> threads;
   threads.reserve(plan->jobs.size());
   for (std::size_t k = 0; k < plan->jobs.size(); ++k) {
@@ -49,10 +60,12 @@ std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Res
       LLVMContext context;
       Resolver::Result resolved = resolver.resolve(file, &plan->jobs[k], context);
       results[1 + k] = buildFor(&plan->jobs[k], file, resolved, shared);
+      sources[1 + k] = std::move(resolved.sources);
     }));
   }
   Resolver::Result cpu = resolver.resolve(file, nullptr, object.getContext());
   results.front() = buildFor(nullptr, file, cpu, shared);
+  sources.front() = std::move(cpu.sources);
   for (llvm::thread &job : threads)
     job.join();
   if (std::vector<bundler::Diagnostic> errors = firstErrors(results); !errors.empty())
@@ -62,7 +75,7 @@ std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Res
     frontend::printWithoutSource(makeRemarks(file.host, results), /*areErrors=*/false);
   codegen::defineBundleRecord(*cpu.module, makeBundle(file.origin, file.host, results, {}),
                               file.host.kernels.size(), codegen::RecordNames::acrossLink(file.id));
-  codegen::requireMarkers(*cpu.module, map_to_vector(cpu.sources, codegen::sourceGuard));
+  codegen::requireMarkers(*cpu.module, guardsOf(sources));
   results.front().note(codegen::absorb(object, std::move(cpu.module)));
   return results.front().errors;
 }
