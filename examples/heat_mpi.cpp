@@ -104,11 +104,7 @@ void simulate(const CommandLine &arguments) {
 
   std::printf("device: %s\n", gpuc::device_name().c_str());
   std::printf("ranks: %d\n", ranks);
-  std::printf("plate: %d x %d points, %d steps\n", n, n, steps);
-  std::printf("total heat: %.9e\n", heat);
-  std::printf("peak temperature: %.9e\n", peak);
-  std::printf("largest error: %.2e\n", error);
-  std::printf("picture: %s\n", path.c_str());
+  hot_spots::printResults(n, steps, heat, peak, error, path);
 }
 
 } // namespace

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <cmath>
+#include <cstdio>
+#include <string>
 
 namespace hot_spots {
 
@@ -23,6 +25,15 @@ inline double exact(double x, double y, double time) {
     sum += spot.temperature * spot.variance / variance * std::exp(-distance2 / (2 * variance));
   }
   return sum;
+}
+
+inline void printResults(int points, int steps, double heat, double peak, double error,
+                         const std::string &picture) {
+  std::printf("plate: %d x %d points, %d steps\n", points, points, steps);
+  std::printf("total heat: %.9e\n", heat);
+  std::printf("peak temperature: %.9e\n", peak);
+  std::printf("largest error: %.2e\n", error);
+  std::printf("picture: %s\n", picture.c_str());
 }
 
 } // namespace hot_spots
