@@ -47,6 +47,7 @@ add_library(
   points_to.cpp
   points_to_offsets.cpp
   printing.cpp
+  reach.cpp
   records.cpp
   runs.cpp
   runtime_calls.cpp
@@ -64,7 +65,8 @@ add_library(
   walker.cpp
   walker_addresses.cpp
   walker_loops.cpp
-  walker_paths.cpp)
+  walker_paths.cpp
+  weak_uses.cpp)
 target_link_libraries(gpuc_codegen PUBLIC gpuc_bundler gpuc_llvm)
 
 add_subdirectory(devicelib)

@@ -27,13 +27,9 @@ struct Part {
 /// For each kernel, whether it can reach a function of another file.
 llvm::BitVector findWaitingKernels(llvm::Module &module, const bundler::Signatures &signatures);
 
-/// Says of each kernel in `signatures` which weak definition it has been compiled with, if any.
-std::vector<bundler::Diagnostic> findWeakUses(const llvm::Module &module,
-                                              const bundler::Signatures &signatures);
-
-/// A copy with the kernels whose bit is `wanted`.
-bundler::Signatures selectKernels(const bundler::Signatures &signatures,
-                                  const llvm::BitVector &bits, bool wanted);
+/// Keeps the kernels whose bit is `wanted`.
+bundler::Signatures selectKernels(bundler::Signatures signatures, const llvm::BitVector &bits,
+                                  bool wanted);
 
 /// A module of just the kernels and the device functions in `signatures`, and of what they reach.
 /// Drops from `signatures` the functions that nothing reaches.
@@ -42,8 +38,5 @@ std::unique_ptr<llvm::Module> setAside(llvm::Module &module, bundler::Signatures
 std::string toBitcode(const llvm::Module &module);
 llvm::Expected<std::unique_ptr<llvm::Module>> fromBitcode(llvm::StringRef bitcode,
                                                           llvm::LLVMContext &context);
-
-/// Moves all of `other` into `module`, whose flags stay as they are.
-llvm::Error absorb(llvm::Module &module, std::unique_ptr<llvm::Module> other);
 
 } // namespace gpuc::codegen

@@ -1,6 +1,7 @@
 #include "codegen/embed.h"
 
 #include "codegen/device_link.h"
+#include "codegen/library.h"
 #include "codegen/own_launches.h"
 
 #include <llvm/IR/IRBuilder.h>

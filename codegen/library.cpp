@@ -20,7 +20,24 @@ Expected<std::unique_ptr<Module>> load(const std::string &path, LLVMContext &con
   return module;
 }
 
+/// `other` takes on the target and the flags of `module`. Returns whether that has succeeded.
+bool merge(Module &module, std::unique_ptr<Module> other, Linker::Flags which) {
+  for (const char *name : {"llvm.module.flags", "llvm.ident"})
+    if (NamedMDNode *list = other->getNamedMetadata(name))
+      list->eraseFromParent();
+  other->setTargetTriple(module.getTargetTriple());
+  if (!module.getDataLayout().isDefault())
+    other->setDataLayout(module.getDataLayout());
+  return !Linker::linkModules(module, std::move(other), which);
+}
+
 } // namespace
+
+Error absorb(Module &module, std::unique_ptr<Module> other) {
+  if (!merge(module, std::move(other), Linker::None))
+    return createStringError("cannot link the kernels' code");
+  return Error::success();
+}
 
 void forgetProcessor(Function &function) {
   for (const char *name : {"target-cpu", "target-features", "tune-cpu"})
@@ -44,11 +61,7 @@ Error linkBitcode(Module &module, const std::string &path) {
     return library.takeError();
   if (Error error = (*library)->materializeMetadata())
     return error;
-  (*library)->setTargetTriple(module.getTargetTriple());
-  (*library)->setDataLayout(module.getDataLayout());
-  if (NamedMDNode *flags = (*library)->getModuleFlagsMetadata())
-    flags->eraseFromParent();
-  if (Linker::linkModules(module, std::move(*library), Linker::LinkOnlyNeeded))
+  if (!merge(module, std::move(*library), Linker::LinkOnlyNeeded))
     return createStringError("cannot link the device library '" + path + "'");
   return Error::success();
 }

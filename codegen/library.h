@@ -32,6 +32,10 @@ private:
   llvm::StringSet<> math;
 };
 
+/// Moves all of `other` into `module`, whose flags stay as they are. The cause of an error has gone
+/// to the context's handler.
+llvm::Error absorb(llvm::Module &module, std::unique_ptr<llvm::Module> other);
+
 /// Links the definitions from a bitcode file that `module` needs. They take on its processor.
 llvm::Error linkBitcode(llvm::Module &module, const std::string &path);
 

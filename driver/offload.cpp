@@ -1,5 +1,6 @@
 #include "driver/offload.h"
 
+#include "codegen/weak_uses.h"
 #include "driver/join.h"
 #include "driver/remarks.h"
 #include "driver/routes.h"
@@ -18,6 +19,8 @@ Offload::Offload(const OffloadOptions &chosen, ArrayRef<const char *> clangArgum
     : options(chosen), arguments(clangArguments), hostInvocation(invocation) {}
 
 std::shared_ptr<const clang::CompilerInvocation> Offload::deviceInvocation() {
+  if (forDevices)
+    return forDevices;
   // The host pass has reported whatever is wrong with them.
   clang::IgnoringDiagConsumer silence;
   clang::DiagnosticOptions diagnosticOptions;
@@ -26,7 +29,7 @@ std::shared_ptr<const clang::CompilerInvocation> Offload::deviceInvocation() {
   auto invocation = std::make_shared<clang::CompilerInvocation>();
   clang::CompilerInvocation::CreateFromArgs(*invocation, withoutHostOptions(arguments), engine,
                                             Installation::get().executable.c_str());
-  return invocation;
+  return forDevices = std::move(invocation);
 }
 
 Error Offload::configure() {
@@ -140,8 +143,8 @@ void Offload::build(Pass &pass, DeviceResult &result) {
   if (host.storesCode && shared.makesImages)
     setAside(pass);
   result = checkKernels(*pass.unit.module,
-                        codegen::selectKernels(pass.unit.signatures, host.waits, false),
-                        host.finished, pass.job, shared);
+                        codegen::selectKernels(std::move(pass.unit.signatures), host.waits, false),
+                        host.finished(), pass.job, shared);
   pass.verdict.set_value(result.errors);
   compileKernels(*pass.unit.module, pass.job, shared, result);
   if (pass.job) {
@@ -150,33 +153,36 @@ void Offload::build(Pass &pass, DeviceResult &result) {
   }
 }
 
+std::vector<bundler::Diagnostic> Offload::awaitVerdicts() {
+  if (passes.empty())
+    return firstErrors(results);
+  std::vector<DeviceResult> verdicts;
+  verdicts.reserve(passes.size());
+  for (Pass &pass : passes)
+    verdicts.push_back({pass.verdict.get_future().get(), {}, {}});
+  return firstErrors(verdicts);
+}
+
 std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compiler,
                                                  frontend::Unit host,
                                                  const frontend::HostSymbols &symbols) {
   const BitVector waits = codegen::findWaitingKernels(*host.module, host.signatures);
   const bool servesOthers =
       any_of(host.signatures.deviceFunctions, std::mem_fn(&bundler::DeviceFunction::isDefined));
-  deciding.set_value({host.signatures, waits, codegen::selectKernels(host.signatures, waits, false),
-                      waits.any() || servesOthers});
+  std::optional<bundler::Signatures> others;
+  if (waits.any())
+    others = codegen::selectKernels(host.signatures, waits, false);
+  deciding.set_value({host.signatures, waits, std::move(others), waits.any() || servesOthers});
   frontend::warn(compiler.getSourceManager(),
-                 codegen::findWeakUses(*host.module, decision.get().finished));
+                 codegen::findWeakUses(*host.module, decision.get().finished()));
   std::vector<bundler::Diagnostic> errors = std::exchange(host.errors, {});
-  if (passes.empty()) {
-    append_range(errors, firstErrors(results));
-    return errors;
-  }
-  if (!hasCpuPass) {
+  if (!passes.empty() && !hasCpuPass) {
     passes.front().unit = std::move(host);
     build(passes.front(), results.front());
   }
-  std::vector<bundler::Diagnostic> first;
-  for (Pass &pass : passes) {
-    std::vector<bundler::Diagnostic> verdict = pass.verdict.get_future().get();
-    if (first.empty())
-      first = std::move(verdict);
+  append_range(errors, awaitVerdicts());
+  for (const Pass &pass : passes)
     frontend::addDependencies(compiler, pass.unit.headers);
-  }
-  append_range(errors, first);
   if (errors.empty() && shared.remarks) {
     joinPasses();
     errors = firstErrors(results);
@@ -190,7 +196,7 @@ std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compil
 
 void Offload::remark(clang::CompilerInstance &compiler) const {
   const Decision &host = decision.get();
-  std::vector<bundler::Diagnostic> remarks = makeRemarks(host.finished, results);
+  std::vector<bundler::Diagnostic> remarks = makeRemarks(host.finished(), results);
   for (const unsigned kernel : host.waits.set_bits())
     remarks.push_back({host.all.kernels[kernel].location,
                        "this kernel calls a function of another file, so the link checks and "
@@ -203,7 +209,7 @@ Expected<std::string> Offload::finishedKernels(const Origin &origin) {
   joinPasses();
   if (const std::vector<bundler::Diagnostic> errors = firstErrors(results); !errors.empty())
     return createStringError(errors.front().message);
-  const bundler::Signatures &host = decision.get().finished;
+  const bundler::Signatures &host = decision.get().finished();
   Module &cpu = *passes.front().unit.module;
   codegen::defineBundleRecord(cpu, makeBundle(origin, host, results, shared.paths),
                               host.kernels.size(), codegen::RecordNames::withinFile());
@@ -217,7 +223,7 @@ void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbo
   embedding.descriptors = symbols.descriptors;
   embedding.countFunctions = symbols.countFunctions;
   embedding.waits = host.waits;
-  if (!host.finished.kernels.empty())
+  if (!host.finished().kernels.empty())
     embedding.finished = [this, origin] { return finishedKernels(origin); };
   if (host.storesCode) {
     StoredCode code;

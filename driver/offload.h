@@ -27,9 +27,12 @@ private:
   struct Decision {
     bundler::Signatures all;
     llvm::BitVector waits;
-    /// The kernels that do not wait for the link.
-    bundler::Signatures finished;
+    /// Nothing, unless a kernel waits for the link.
+    std::optional<bundler::Signatures> others;
     bool storesCode = false;
+
+    /// The kernels that do not wait.
+    [[nodiscard]] const bundler::Signatures &finished() const { return others ? *others : all; }
   };
   struct Pass {
     /// Null for the CPU.
@@ -50,6 +53,7 @@ private:
   void parse(Pass &pass, const frontend::Source &source);
   void build(Pass &pass, DeviceResult &result);
   void setAside(Pass &pass);
+  std::vector<bundler::Diagnostic> awaitVerdicts();
   llvm::Expected<std::string> finishedKernels(const Origin &origin);
   void remark(clang::CompilerInstance &compiler) const;
   void embed(clang::CompilerInstance &compiler, const frontend::HostSymbols &symbols);
@@ -57,6 +61,7 @@ private:
   const OffloadOptions &options;
   llvm::ArrayRef<const char *> arguments;
   const clang::CompilerInvocation &hostInvocation;
+  std::shared_ptr<const clang::CompilerInvocation> forDevices;
   DevicePlan plan;
   Shared shared;
   std::atomic<bool> isAbandoned = false;

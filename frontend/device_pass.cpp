@@ -95,11 +95,9 @@ Unit runDevicePass(const Source &source, const std::string &triple) {
   if (carriesText(source.text.getBuffer(), kind))
     return *parse(source, {triple, source.predefines, carriedText(source.text.getBuffer(), kind)},
                   false);
-  if (kind == PassKind::Gpu)
-    if (auto unit = parse(source, {triple, predefinesFor(source, kind, true), {}}, true))
-      return std::move(*unit);
-  // The file depends on the vector macros, or does not parse without them.
-  return *parse(source, {triple, predefinesFor(source, kind, false), {}}, false);
+  return readWithMacros(source, kind, [&](const std::string &predefines, bool isLast) {
+    return parse(source, {triple, predefines, {}}, !isLast);
+  });
 }
 
 } // namespace gpuc::frontend

@@ -20,6 +20,16 @@ std::string libraryMacrosOf(const clang::Preprocessor &host);
 
 std::string predefinesFor(const Source &source, PassKind kind, bool hidesVectorMacros);
 
+/// Reads a file with the macros of its pass. `attempt(predefines, isLast)` returns an optional,
+/// which unless `isLast` is empty if the file has errors, or if `ownCodeNamesVectorMacro`.
+auto readWithMacros(const Source &source, PassKind kind, auto attempt) {
+  if (kind == PassKind::Gpu)
+    if (auto result = attempt(predefinesFor(source, kind, true), false))
+      return std::move(*result);
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the last attempt has a result.
+  return std::move(*attempt(predefinesFor(source, kind, false), true));
+}
+
 /// Such code may choose a block size by them, so they must stay visible for the passes to agree.
 bool ownCodeNamesVectorMacro(const clang::SourceManager &sources);
 

@@ -34,10 +34,23 @@ std::string carry(llvm::StringRef text, PassKind kind) {
   return openingOf(kind) + std::to_string(text.size()) + ":" + llvm::encodeBase64(packed) + "\"\n";
 }
 
+bool prints(const CompilerInstance &compiler) {
+  return compiler.getFrontendOpts().ProgramAction == clang::frontend::PrintPreprocessedInput;
+}
+
+/// Reads the file to its end. The text is empty unless the action is to print it, as `-E` does and
+/// `-M` does not.
 std::string print(CompilerInstance &compiler, const PreprocessorOutputOptions &options) {
+  Preprocessor &preprocessor = compiler.getPreprocessor();
   std::string text;
   llvm::raw_string_ostream out(text);
-  DoPrintPreprocessedInput(compiler.getPreprocessor(), &out, options);
+  if (prints(compiler)) {
+    DoPrintPreprocessedInput(preprocessor, &out, options);
+  } else {
+    preprocessor.IgnorePragmas();
+    preprocessor.EnterMainSourceFile();
+    preprocessor.LexTokensUntilEOF();
+  }
   return text;
 }
 
@@ -70,16 +83,18 @@ struct PassText {
   std::vector<Header> headers;
 };
 
-/// Chooses the macros as `runDevicePass` does.
-PassText preprocess(const Source &source, PassKind kind, bool hidesMacros) {
-  FurtherText action;
-  ReadingResult result = read(source, {"", predefinesFor(source, kind, hidesMacros), {}}, action);
-  if (hidesMacros && (action.namesVectorMacro || !result.errors.empty()))
-    return preprocess(source, kind, false);
-  // They count only if the file has kernels, which the compile of this text finds out.
-  for (const bundler::Diagnostic &error : result.errors)
-    action.text += "\n#error " + error.location.fileAndLine() + ": " + error.message + "\n";
-  return {std::move(action.text), std::move(result.headers)};
+PassText preprocess(const Source &source, PassKind kind) {
+  return readWithMacros(
+      source, kind, [&](const std::string &predefines, bool isLast) -> std::optional<PassText> {
+        FurtherText action;
+        ReadingResult result = read(source, {"", predefines, {}}, action);
+        if (!isLast && (action.namesVectorMacro || !result.errors.empty()))
+          return std::nullopt;
+        // They count only if the file has kernels, which the compile of this text finds out.
+        for (const bundler::Diagnostic &error : result.errors)
+          action.text += "\n#error " + error.location.fileAndLine() + ": " + error.message + "\n";
+        return PassText{std::move(action.text), std::move(result.headers)};
+      });
 }
 
 class PreprocessingAction : public PreprocessorFrontendAction {
@@ -92,18 +107,17 @@ private:
   void ExecuteAction() override {
     CompilerInstance &compiler = getCompilerInstance();
     const PreprocessorOutputOptions &options = compiler.getPreprocessorOutputOpts();
-    const bool prints =
-        compiler.getFrontendOpts().ProgramAction == clang::frontend::PrintPreprocessedInput;
-    std::string text = print(compiler, options);
-    const std::string further = readFurther(text);
-    if (!prints)
+    const std::string text = print(compiler, options);
+    const std::string further =
+        readFurther(text, prints(compiler) && options.ShowCPP && !options.DirectivesOnly);
+    if (!prints(compiler))
       return;
     if (auto out = compiler.createDefaultOutputFile(true, getCurrentFileOrBufferName()))
-      *out << text << (options.ShowCPP && !options.DirectivesOnly ? further : "");
+      *out << text << further;
   }
 
-  /// Returns what follows the host's text.
-  std::string readFurther(llvm::StringRef hostText) {
+  /// Notes the other passes' headers, and returns what follows the host's text, if that is wanted.
+  std::string readFurther(llvm::StringRef hostText, bool isWanted) {
     CompilerInstance &compiler = getCompilerInstance();
     const Preprocessor &host = compiler.getPreprocessor();
     const SourceManager &sources = compiler.getSourceManager();
@@ -115,14 +129,14 @@ private:
     std::string further;
     for (const PassKind kind : {PassKind::Cpu, PassKind::Gpu}) {
       if (carriesText(source.text.getBuffer(), kind)) {
-        further += carry(carriedText(source.text.getBuffer(), kind), kind);
+        further += isWanted ? carry(carriedText(source.text.getBuffer(), kind), kind) : "";
         continue;
       }
       if (kind == PassKind::Cpu && source.libraryMacros.empty())
         continue;
-      const PassText pass = preprocess(source, kind, kind == PassKind::Gpu);
+      const PassText pass = preprocess(source, kind);
       addDependencies(compiler, pass.headers);
-      if (withoutPreamble(pass.text) != withoutPreamble(hostText))
+      if (isWanted && withoutPreamble(pass.text) != withoutPreamble(hostText))
         further += markersFor(pass.headers) + carry(pass.text, kind);
     }
     return further;
