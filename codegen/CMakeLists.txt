@@ -31,6 +31,7 @@ add_library(
   host_watch.cpp
   inlining.cpp
   kernel_ir.cpp
+  late_bundle.cpp
   layout.cpp
   legality.cpp
   library.cpp

@@ -1,5 +1,6 @@
 #include "codegen/backend.h"
 
+#include "bundler/descriptor.h"
 #include "codegen/atomics.h"
 #include "codegen/math.h"
 #include "codegen/passes.h"
@@ -11,6 +12,7 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -82,6 +84,31 @@ void optimiseCallers(Module &module, Passes &passes) {
   passes.runWithout(module, "default<O3>", finished);
 }
 
+/// What -O3 has to offer for loops that can be neither vectorised nor unrolled.
+constexpr StringLiteral scalarPipeline =
+    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(licm,loop-rotate,licm),loop(indvars),instcombine<no-verify-fixpoint>,simplifycfg";
+
+bool isBody(const Function &function) {
+  return function.hasLocalLinkage() && function.getName().starts_with(bundler::entryPrefix);
+}
+
+/// That leaves the back end half as many functions.
+void inlineBodies(Module &module) {
+  for (Function &body : make_early_inc_range(module)) {
+    auto *call = isBody(body) && body.hasOneUse() ? dyn_cast<CallInst>(body.user_back()) : nullptr;
+    if (!call)
+      continue;
+    if (body.hasOptSize())
+      call->getFunction()->addFnAttr(Attribute::OptimizeForSize);
+    InlineFunctionInfo information;
+    if (InlineFunction(*call, information, /*MergeAttributes=*/true, nullptr,
+                       /*InsertLifetime=*/false)
+            .isSuccess())
+      body.eraseFromParent();
+  }
+}
+
 Expected<std::string> emit(Module &module, TargetMachine &machine, CodeGenFileType type,
                            StringRef arch, const ErrorTrap &errors) {
   SmallString<0> output;
@@ -146,7 +173,20 @@ Error optimiseForCpu(Module &module) {
   Expected<std::unique_ptr<TargetMachine>> machine = createMachine(module, "", "");
   if (!machine)
     return machine.takeError();
-  Passes(machine->get()).run(module, "default<O3>");
+  // An entry only unpacks the parameters for a body, whose own say what the optimiser may assume.
+  SmallVector<Function *> spared;
+  SmallVector<Function *> rare;
+  for (Function &function : module)
+    if (!function.isDeclaration() && !function.hasLocalLinkage())
+      spared.push_back(&function);
+    else if (isBody(function) && function.hasOptSize())
+      rare.push_back(&function);
+  append_range(spared, rare);
+
+  Passes passes(machine->get());
+  passes.run(rare, scalarPipeline);
+  passes.runWithout(module, "default<O3>", spared);
+  inlineBodies(module);
   return Error::success();
 }
 

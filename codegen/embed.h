@@ -25,7 +25,7 @@ struct Embedding {
   llvm::BitVector waits;
   /// That of the file's stored code; empty if it has none.
   std::string id;
-  /// Waits for the bitcode of the other kernels' CPU module, with their bundle. It is null if there
+  /// Waits for the bitcode of the other kernels' CPU module, with their record. It is null if there
   /// are none.
   std::function<llvm::Expected<std::string>()> finished;
   /// For the top level of the host's module.

@@ -55,6 +55,15 @@ void Passes::run(Module &module, StringRef pipeline) {
   modules.clear();
 }
 
+void Passes::run(ArrayRef<Function *> some, StringRef pipeline) {
+  FunctionPassManager manager;
+  cantFail(builder.parsePassPipeline(manager, pipeline));
+  for (Function *function : some) {
+    manager.run(*function, functions);
+    functions.clear();
+  }
+}
+
 void Passes::runWithout(Module &module, StringRef pipeline, ArrayRef<Function *> spared) {
   skipped.insert_range(spared);
   run(module, pipeline);

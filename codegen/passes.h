@@ -13,8 +13,9 @@ public:
 
   /// A pipeline in the syntax of `opt -passes`.
   void run(llvm::Module &module, llvm::StringRef pipeline);
+  void run(llvm::ArrayRef<llvm::Function *> some, llvm::StringRef pipeline);
 
-  /// The same, except that passes over single functions and their loops leave `spared` out.
+  /// The first, except that passes over single functions and their loops leave `spared` out.
   void runWithout(llvm::Module &module, llvm::StringRef pipeline,
                   llvm::ArrayRef<llvm::Function *> spared);
 

@@ -2,6 +2,7 @@
 
 #include "bundler/bundle.h"
 
+#include <llvm/IR/ConstantFold.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
@@ -26,17 +27,20 @@ Function *callerOf(Module &module, StringRef runtimeFunction, Constant *record) 
 }
 
 GlobalVariable *defineRecord(Module &module, const RecordNames &names, Constant *bytes,
-                             std::size_t size, Constant *entries,
-                             GlobalValue::LinkageTypes linkage) {
+                             Constant *entries, GlobalValue::LinkageTypes linkage) {
   IRBuilder<> builder(module.getContext());
   GlobalVariable *record =
       defineRecordData(module, names.bundle,
-                       ConstantStruct::getAnon({bytes, builder.getInt64(size), entries,
+                       ConstantStruct::getAnon({bytes, builder.getInt64(0), entries,
                                                 declareRecordData(module, names.counts),
                                                 Constant::getNullValue(builder.getPtrTy())}),
                        linkage);
   record->setConstant(false);
   return record;
+}
+
+GlobalVariable &bundleOf(const GlobalVariable &record) {
+  return *cast<GlobalVariable>(record.getInitializer()->getOperand(0));
 }
 
 } // namespace
@@ -77,15 +81,8 @@ void requireMarkers(Module &module, ArrayRef<std::string> names) {
                                 GlobalValue::InternalLinkage));
 }
 
-void defineBundleRecord(Module &cpu, StringRef bundle, std::size_t kernels,
-                        const RecordNames &names) {
+void defineBundleRecord(Module &cpu, std::size_t kernels, const RecordNames &names) {
   LLVMContext &context = cpu.getContext();
-  GlobalVariable *bytes =
-      defineRecordData(cpu, "gpuc.bundle", ConstantDataArray::getString(context, bundle, false),
-                       GlobalValue::InternalLinkage);
-  bytes->setSection(bundler::bundleSection);
-  bytes->setAlignment(Align(bundler::imageAlignment));
-
   SmallVector<Constant *> entries;
   for (std::size_t kernel = 0; kernel < kernels; ++kernel) {
     for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General}) {
@@ -96,7 +93,7 @@ void defineBundleRecord(Module &cpu, StringRef bundle, std::size_t kernels,
     }
   }
   Constant *record =
-      defineRecord(cpu, names, bytes, bundle.size(),
+      defineRecord(cpu, names, declareRecordData(cpu, "gpuc.bundle"),
                    defineRecordData(cpu, "gpuc.entries", pointerTable(context, entries),
                                     GlobalValue::InternalLinkage),
                    GlobalValue::ExternalLinkage);
@@ -104,8 +101,27 @@ void defineBundleRecord(Module &cpu, StringRef bundle, std::size_t kernels,
   appendToGlobalDtors(cpu, callerOf(cpu, "__gpuc_unregister", record), registrationPriority);
 }
 
+bool lacksBundle(const Module &module, const RecordNames &names) {
+  const GlobalVariable *record = module.getNamedGlobal(names.bundle);
+  return record && record->hasInitializer() && bundleOf(*record).isDeclaration();
+}
+
+void defineBundle(Module &module, const RecordNames &names, StringRef bundle) {
+  GlobalVariable &record = *module.getNamedGlobal(names.bundle);
+  GlobalVariable &bytes = bundleOf(record);
+  bytes.replaceInitializer(ConstantDataArray::getString(module.getContext(), bundle, false));
+  bytes.setConstant(true);
+  bytes.setLinkage(GlobalValue::InternalLinkage);
+  bytes.setSection(bundler::bundleSection);
+  bytes.setAlignment(Align(bundler::imageAlignment));
+  bytes.setNoSanitizeMetadata();
+
+  Constant *size = ConstantInt::get(Type::getInt64Ty(module.getContext()), bundle.size());
+  record.setInitializer(ConstantFoldInsertValueInstruction(record.getInitializer(), size, 1));
+}
+
 GlobalVariable *defineWaitingRecord(Module &host, const RecordNames &names) {
-  return defineRecord(host, names, declareRecordData(host, linkGuard), 0,
+  return defineRecord(host, names, declareRecordData(host, linkGuard),
                       Constant::getNullValue(PointerType::get(host.getContext(), 0)),
                       GlobalValue::WeakAnyLinkage);
 }

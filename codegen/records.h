@@ -31,10 +31,13 @@ inline std::string sourceGuard(const std::string &id) {
 inline constexpr const char *linkGuard =
     "__gpuc_kernels_call_other_files_so_link_with_gpuc_or_see_gpuc_link_kernels";
 
-/// Adds the bundle, its record and its registration to the module of the CPU's entry functions.
-/// The record is then the module's only visible definition.
-void defineBundleRecord(llvm::Module &cpu, llvm::StringRef bundle, std::size_t kernels,
-                        const RecordNames &names);
+/// Adds a bundle's record and its registration to the module of the CPU's entry functions. The
+/// record is then the module's only visible definition, and the bundle is only declared.
+void defineBundleRecord(llvm::Module &cpu, std::size_t kernels, const RecordNames &names);
+
+/// Whether the module has that record, and `defineBundle` is still to come.
+bool lacksBundle(const llvm::Module &module, const RecordNames &names);
+void defineBundle(llvm::Module &module, const RecordNames &names, llvm::StringRef bundle);
 
 /// Stands in for a record until the link defines it. A launch finds no bundle in it, and says so.
 llvm::GlobalVariable *defineWaitingRecord(llvm::Module &host, const RecordNames &names);

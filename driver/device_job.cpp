@@ -27,16 +27,15 @@ Error saveModule(const Module &module, const Shared &shared, const std::string &
   return writeFile(keptName(shared, target, "ll"), text);
 }
 
-Error makeImages(const DeviceJob &job, const std::string &arch, const Module &lowered,
+Error makeImages(const DeviceJob &job, const std::string &arch, Module &module,
                  const Shared &shared, DeviceResult &result) {
   const TimeTraceScope timed("Make images", arch);
   const Vendor &vendor = *job.vendor;
-  const std::unique_ptr<Module> module = CloneModule(lowered);
   Expected<std::string> code =
-      codegen::compileForGpu(*module, *vendor.target, arch, shared.library, job.tools.libraries);
+      codegen::compileForGpu(module, *vendor.target, arch, shared.library, job.tools.libraries);
   if (!code)
     return code.takeError();
-  if (Error error = saveModule(*module, shared, arch))
+  if (Error error = saveModule(module, shared, arch))
     return error;
 
   const auto workFile = [&](const char *suffix) {
@@ -50,8 +49,8 @@ Error makeImages(const DeviceJob &job, const std::string &arch, const Module &lo
     return output.takeError();
   if (Error error = writeFile(input->path(), *code))
     return error;
-  Expected<std::string> printed =
-      runTool(vendor.command(job.tools, arch, input->path(), output->path()));
+  Expected<std::string> printed = runTool(
+      vendor.command(job.tools, arch, input->path(), output->path(), shared.lowering.keepsLines));
   if (!printed)
     return printed.takeError();
   Expected<std::string> image = output->read();
@@ -73,10 +72,10 @@ Error compile(Module &module, const DeviceJob *job, const Shared &shared, Device
       return error;
     return saveModule(module, shared, "cpu");
   }
-  for (const std::string &arch : job->archs)
-    if (Error error = makeImages(*job, arch, module, shared, result))
+  for (const std::string &arch : drop_end(job->archs))
+    if (Error error = makeImages(*job, arch, *CloneModule(module), shared, result))
       return error;
-  return Error::success();
+  return makeImages(*job, job->archs.back(), module, shared, result);
 }
 
 } // namespace

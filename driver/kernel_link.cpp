@@ -73,8 +73,9 @@ std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Res
 
   if (shared.remarks)
     frontend::printWithoutSource(makeRemarks(file.host, results), /*areErrors=*/false);
-  codegen::defineBundleRecord(*cpu.module, makeBundle(file.origin, file.host, results, {}),
-                              file.host.kernels.size(), codegen::RecordNames::acrossLink(file.id));
+  const auto names = codegen::RecordNames::acrossLink(file.id);
+  codegen::defineBundleRecord(*cpu.module, file.host.kernels.size(), names);
+  codegen::defineBundle(*cpu.module, names, makeBundle(file.origin, file.host, results, {}));
   codegen::requireMarkers(*cpu.module, guardsOf(sources));
   results.front().note(codegen::absorb(object, std::move(cpu.module)));
   return results.front().errors;

@@ -4,15 +4,23 @@
 #include "driver/join.h"
 #include "driver/remarks.h"
 #include "driver/routes.h"
-#include "frontend/device_pass.h"
 #include "frontend/diagnostics.h"
 #include "frontend/preprocessing.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 
 namespace gpuc::driver {
+namespace {
 
 using namespace llvm;
+
+bool writesOnlyMachineCode(const clang::CompilerInvocation &invocation) {
+  using namespace clang::frontend;
+  return is_contained({EmitObj, EmitAssembly}, invocation.getFrontendOpts().ProgramAction) &&
+         !invocation.getCodeGenOpts().FatLTO;
+}
+
+} // namespace
 
 Offload::Offload(const OffloadOptions &chosen, ArrayRef<const char *> clangArguments,
                  const clang::CompilerInvocation &invocation)
@@ -68,25 +76,26 @@ void Offload::prepare() {
   for (const DeviceJob &job : plan.jobs)
     passes.emplace_back().job = &job;
   results.resize(passes.size());
+  // The remarks on loops of launches read the bundle.
+  if (writesOnlyMachineCode(hostInvocation) && !shared.remarks)
+    lateBundle.emplace([this] { return finishedBundle(); });
 }
 
-void Offload::startPass(std::size_t number, const std::optional<frontend::Source> &early) {
-  threads.push_back(startJob([this, number, early] {
+llvm::thread Offload::startPass(std::size_t number, const std::optional<frontend::Source> &early) {
+  return startJob([this, number, early] {
     Pass &pass = passes[number];
     if (early)
-      pass.unit = frontend::runDevicePass(*early, pass.triple());
-    if (const std::optional<frontend::Source> &source = confirmed.get()) {
-      parse(pass, *source);
-      build(pass, results[number]);
-    }
-  }));
+      parse(pass, *early, frontend::Bodies::Likely);
+    if (const std::optional<frontend::Source> &source = confirmed.get())
+      build(number, parseAndCheck(pass, *source));
+  });
 }
 
 void Offload::anticipate(frontend::Source source) {
   prepare();
   source.isAbandoned = &isAbandoned;
   for (std::size_t k = 1; k < passes.size(); ++k)
-    startPass(k, source);
+    gpuThreads.push_back(startPass(k, source));
 }
 
 void Offload::abandon() {
@@ -95,10 +104,16 @@ void Offload::abandon() {
   joinPasses();
 }
 
+void Offload::joinCpuPass() {
+  if (cpuThread.joinable())
+    cpuThread.join();
+}
+
 void Offload::joinPasses() {
-  for (llvm::thread &job : threads)
+  joinCpuPass();
+  for (llvm::thread &job : gpuThreads)
     job.join();
-  threads.clear();
+  gpuThreads.clear();
 }
 
 void Offload::start(const frontend::Source &source) {
@@ -107,21 +122,35 @@ void Offload::start(const frontend::Source &source) {
     errs() << "gpuc: note: " << note << "\n";
   isStarted = true;
   confirming.set_value(source);
-  for (std::size_t k = 1 + threads.size(); k < passes.size(); ++k)
-    startPass(k, std::nullopt);
-  hasCpuPass = !passes.empty() && frontend::needsCpuPass(source);
-  if (hasCpuPass)
-    startPass(0, std::nullopt);
+  for (std::size_t k = 1 + gpuThreads.size(); k < passes.size(); ++k)
+    gpuThreads.push_back(startPass(k, std::nullopt));
+  if (!passes.empty() && frontend::needsCpuPass(source))
+    cpuThread = startPass(0, std::nullopt);
 }
 
-void Offload::parse(Pass &pass, const frontend::Source &source) {
-  if (!pass.unit.module || !source.libraryMacros.empty()) {
-    // A module must go before its context.
-    pass.unit.module.reset();
-    pass.unit = frontend::runDevicePass(source, pass.triple());
+void Offload::parse(Pass &pass, const frontend::Source &source, frontend::Bodies bodies) {
+  // A module must go before its context.
+  pass.unit.module.reset();
+  pass.unit = frontend::runDevicePass(source, pass.triple(), bodies);
+}
+
+DeviceResult Offload::parseAndCheck(Pass &pass, const frontend::Source &source) {
+  const auto matchAndCheck = [&] {
+    if (pass.unit.errors.empty())
+      pass.unit.errors = matchKernels(decision.get().all, pass.unit.signatures);
+    return check(pass);
+  };
+  if (!pass.unit.module || !source.libraryMacros.empty())
+    parse(pass, source, frontend::Bodies::Likely);
+  // Only the link finds out what stored code needs.
+  if (!pass.unit.lacksBodies || !decision.get().storesCode) {
+    DeviceResult result = matchAndCheck();
+    // The CPU's errors hide the others'.
+    if (result.errors.empty() || (pass.job && !passes.front().verdict.get().empty()))
+      return result;
   }
-  if (pass.unit.errors.empty())
-    pass.unit.errors = matchKernels(decision.get().all, pass.unit.signatures);
+  parse(pass, source, frontend::Bodies::All);
+  return matchAndCheck();
 }
 
 void Offload::setAside(Pass &pass) {
@@ -136,16 +165,23 @@ void Offload::setAside(Pass &pass) {
   pass.part.bitcode = codegen::toBitcode(*part);
 }
 
-void Offload::build(Pass &pass, DeviceResult &result) {
+DeviceResult Offload::check(Pass &pass) {
   if (!pass.unit.errors.empty())
-    return pass.verdict.set_value(pass.unit.errors);
+    return {pass.unit.errors, {}, {}};
   const Decision &host = decision.get();
   if (host.storesCode && shared.makesImages)
     setAside(pass);
-  result = checkKernels(*pass.unit.module,
-                        codegen::selectKernels(std::move(pass.unit.signatures), host.waits, false),
-                        host.finished(), pass.job, shared);
-  pass.verdict.set_value(result.errors);
+  return checkKernels(*pass.unit.module,
+                      codegen::selectKernels(std::move(pass.unit.signatures), host.waits, false),
+                      host.finished(), pass.job, shared);
+}
+
+void Offload::build(std::size_t number, DeviceResult checked) {
+  Pass &pass = passes[number];
+  DeviceResult &result = results[number] = std::move(checked);
+  pass.judging.set_value(result.errors);
+  if (!result.errors.empty())
+    return;
   compileKernels(*pass.unit.module, pass.job, shared, result);
   if (pass.job) {
     pass.unit.module.reset();
@@ -158,8 +194,8 @@ std::vector<bundler::Diagnostic> Offload::awaitVerdicts() {
     return firstErrors(results);
   std::vector<DeviceResult> verdicts;
   verdicts.reserve(passes.size());
-  for (Pass &pass : passes)
-    verdicts.push_back({pass.verdict.get_future().get(), {}, {}});
+  for (const Pass &pass : passes)
+    verdicts.push_back({pass.verdict.get(), {}, {}});
   return firstErrors(verdicts);
 }
 
@@ -176,9 +212,9 @@ std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compil
   frontend::warn(compiler.getSourceManager(),
                  codegen::findWeakUses(*host.module, decision.get().finished()));
   std::vector<bundler::Diagnostic> errors = std::exchange(host.errors, {});
-  if (!passes.empty() && !hasCpuPass) {
+  if (!passes.empty() && !cpuThread.joinable()) {
     passes.front().unit = std::move(host);
-    build(passes.front(), results.front());
+    cpuThread = startJob([this] { build(0, check(passes.front())); });
   }
   append_range(errors, awaitVerdicts());
   for (const Pass &pass : passes)
@@ -205,26 +241,38 @@ void Offload::remark(clang::CompilerInstance &compiler) const {
   frontend::remark(compiler.getSourceManager(), remarks);
 }
 
-Expected<std::string> Offload::finishedKernels(const Origin &origin) {
+Expected<std::string> Offload::finishedBundle() {
   joinPasses();
   if (const std::vector<bundler::Diagnostic> errors = firstErrors(results); !errors.empty())
     return createStringError(errors.front().message);
-  const bundler::Signatures &host = decision.get().finished();
+  return makeBundle(origin, decision.get().finished(), results, shared.paths);
+}
+
+Expected<std::string> Offload::finishedKernels() {
+  joinCpuPass();
+  if (!results.front().errors.empty())
+    return createStringError(results.front().errors.front().message);
   Module &cpu = *passes.front().unit.module;
-  codegen::defineBundleRecord(cpu, makeBundle(origin, host, results, shared.paths),
-                              host.kernels.size(), codegen::RecordNames::withinFile());
+  const auto names = codegen::RecordNames::withinFile();
+  codegen::defineBundleRecord(cpu, decision.get().finished().kernels.size(), names);
+  if (!lateBundle) {
+    Expected<std::string> bundle = finishedBundle();
+    if (!bundle)
+      return bundle;
+    codegen::defineBundle(cpu, names, *bundle);
+  }
   return codegen::toBitcode(cpu);
 }
 
 void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbols &symbols) {
   const Decision &host = decision.get();
-  const Origin origin{compiler.getCodeGenOpts().MainFileName, compiler.getTargetOpts().Triple,
-                      compiler.getTargetOpts().CPU};
+  origin = {compiler.getCodeGenOpts().MainFileName, compiler.getTargetOpts().Triple,
+            compiler.getTargetOpts().CPU};
   embedding.descriptors = symbols.descriptors;
   embedding.countFunctions = symbols.countFunctions;
   embedding.waits = host.waits;
   if (!host.finished().kernels.empty())
-    embedding.finished = [this, origin] { return finishedKernels(origin); };
+    embedding.finished = [this] { return finishedKernels(); };
   if (host.storesCode) {
     StoredCode code;
     code.origin = origin;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "codegen/embed.h"
+#include "codegen/late_bundle.h"
 #include "driver/stored_code.h"
+#include "frontend/device_pass.h"
 #include "frontend/host_pass.h"
 
 #include <future>
@@ -40,7 +42,8 @@ private:
     frontend::Unit unit;
     codegen::Part part;
     /// The errors of the rules. The host's code is optimised while the images are still being made.
-    std::promise<std::vector<bundler::Diagnostic>> verdict;
+    std::promise<std::vector<bundler::Diagnostic>> judging;
+    std::shared_future<std::vector<bundler::Diagnostic>> verdict = judging.get_future();
 
     [[nodiscard]] std::string triple() const { return job ? job->vendor->target->triple : ""; }
   };
@@ -48,13 +51,17 @@ private:
   llvm::Error configure();
   void prepare();
   /// `early` is what the pass may parse before `start`.
-  void startPass(std::size_t number, const std::optional<frontend::Source> &early);
+  llvm::thread startPass(std::size_t number, const std::optional<frontend::Source> &early);
+  void joinCpuPass();
   void joinPasses();
-  void parse(Pass &pass, const frontend::Source &source);
-  void build(Pass &pass, DeviceResult &result);
+  void parse(Pass &pass, const frontend::Source &source, frontend::Bodies bodies);
+  DeviceResult parseAndCheck(Pass &pass, const frontend::Source &source);
+  DeviceResult check(Pass &pass);
+  void build(std::size_t number, DeviceResult checked);
   void setAside(Pass &pass);
   std::vector<bundler::Diagnostic> awaitVerdicts();
-  llvm::Expected<std::string> finishedKernels(const Origin &origin);
+  llvm::Expected<std::string> finishedKernels();
+  llvm::Expected<std::string> finishedBundle();
   void remark(clang::CompilerInstance &compiler) const;
   void embed(clang::CompilerInstance &compiler, const frontend::HostSymbols &symbols);
 
@@ -74,8 +81,11 @@ private:
   std::vector<Pass> passes;
   std::vector<DeviceResult> results;
   bool isStarted = false;
-  bool hasCpuPass = false;
-  std::vector<llvm::thread> threads;
+  llvm::thread cpuThread;
+  std::vector<llvm::thread> gpuThreads;
+  Origin origin;
+  /// Nothing, if the bundle is needed before the host's back end runs.
+  std::optional<codegen::LateBundle> lateBundle;
   codegen::Embedding embedding;
 };
 

@@ -84,6 +84,11 @@ const char *includeOption() {
   return folder == "/usr/include" || folder == "/usr/local/include" ? "-idirafter" : "-isystem";
 }
 
+bool hasDebugInfo(const Command &compile) {
+  return any_of(compile.getArguments(),
+                [](StringRef word) { return word.starts_with("-debug-info-kind="); });
+}
+
 bool printDevicePlan(const Compilation &compilation, const OffloadOptions &offload) {
   Expected<DevicePlan> plan = planDevices(offload);
   if (!plan) {
@@ -103,8 +108,9 @@ bool printDevicePlan(const Compilation &compilation, const OffloadOptions &offlo
       for (const std::string &arch : job.archs) {
         const std::string name = stemOf(compile) + "." + arch + ".";
         errs() << "#   ";
-        for (const std::string &word : job.vendor->command(
-                 job.tools, arch, name + job.vendor->inputSuffix, name + job.vendor->outputSuffix))
+        for (const std::string &word :
+             job.vendor->command(job.tools, arch, name + job.vendor->inputSuffix,
+                                 name + job.vendor->outputSuffix, hasDebugInfo(compile)))
           sys::printArg(errs() << " ", word, true);
         errs() << "\n";
       }

@@ -79,14 +79,19 @@ Expected<VendorTools> findRocm(const OffloadOptions &options) {
 }
 
 std::vector<std::string> ptxasCommand(const VendorTools &tools, const std::string &arch,
-                                      const std::string &input, const std::string &output) {
+                                      const std::string &input, const std::string &output,
+                                      bool keepsLines) {
   // The image records the number of threads, which therefore must not depend on the machine.
-  return {tools.tool,   "-O3", "-lineinfo", "-v", "--split-compile=4",
-          "--gpu-name", arch,  input,       "-o", output};
+  std::vector<std::string> command{
+      tools.tool, "-O3", "-v", "--split-compile=4", "--gpu-name", arch, input, "-o", output};
+  // It also puts a copy of the PTX into the image.
+  if (keepsLines)
+    command.emplace_back("-lineinfo");
+  return command;
 }
 
 std::vector<std::string> lldCommand(const VendorTools &tools, const std::string &,
-                                    const std::string &input, const std::string &output) {
+                                    const std::string &input, const std::string &output, bool) {
   return {tools.tool, "-shared", "--no-undefined", input, "-o", output};
 }
 

@@ -42,7 +42,8 @@ struct Vendor {
   /// The error says what is missing, and how to get it.
   llvm::Expected<VendorTools> (*findTools)(const OffloadOptions &options);
   std::vector<std::string> (*command)(const VendorTools &tools, const std::string &arch,
-                                      const std::string &input, const std::string &output);
+                                      const std::string &input, const std::string &output,
+                                      bool keepsLines);
   /// From the tool's input, or from what it has printed.
   Registers (*countRegisters)(llvm::StringRef input, llvm::StringRef printed);
 };

@@ -10,6 +10,7 @@ add_library(
   library_types.cpp
   macros.cpp
   preprocessing.cpp
+  skipping.cpp
   source.cpp
   resident_objects.cpp
   spaces.cpp

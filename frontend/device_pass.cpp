@@ -2,6 +2,7 @@
 
 #include "frontend/macros.h"
 #include "frontend/preprocessing.h"
+#include "frontend/skipping.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
@@ -24,6 +25,8 @@ public:
     return !unit && KernelFinder::HandleTopLevelDecl(group);
   }
 
+  bool shouldSkipFunctionBody(Decl *function) override { return hostOnly.contains(*function); }
+
   void HandleTranslationUnit(ASTContext &) override {
     std::vector<CXXMethodDecl *> countFunctions;
     if (!unit && !compiler.getDiagnostics().hasErrorOccurred() &&
@@ -35,6 +38,7 @@ private:
   const Source &source;
   bool hidesMacros;
   std::optional<Unit> &unit;
+  HostOnlyCode hostOnly;
 };
 
 class DeviceAction : public ASTFrontendAction {
@@ -82,7 +86,7 @@ bool needsCpuPass(const Source &source) {
   return !source.libraryMacros.empty() || carriesText(source.text.getBuffer(), PassKind::Cpu);
 }
 
-Unit runDevicePass(const Source &source, const std::string &triple) {
+Unit runDevicePass(const Source &source, const std::string &triple, Bodies bodies) {
   const PassKind kind = triple.empty() ? PassKind::Cpu : PassKind::Gpu;
   if (kind == PassKind::Gpu && source.importsModules) {
     Unit refused;
@@ -96,7 +100,7 @@ Unit runDevicePass(const Source &source, const std::string &triple) {
     return *parse(source, {triple, source.predefines, carriedText(source.text.getBuffer(), kind)},
                   false);
   return readWithMacros(source, kind, [&](const std::string &predefines, bool isLast) {
-    return parse(source, {triple, predefines, {}}, !isLast);
+    return parse(source, {triple, predefines, {}, bodies == Bodies::Likely}, !isLast);
   });
 }
 

@@ -11,7 +11,10 @@ namespace gpuc::frontend {
 /// Whether the host's own parse will not do for the CPU's kernels.
 bool needsCpuPass(const Source &source);
 
+/// Which functions a pass parses. See skipping.h.
+enum class Bodies : std::uint8_t { Likely, All };
+
 /// An empty `triple` stands for the CPU. A pass that has given up returns no module.
-Unit runDevicePass(const Source &source, const std::string &triple);
+Unit runDevicePass(const Source &source, const std::string &triple, Bodies bodies);
 
 } // namespace gpuc::frontend

@@ -107,8 +107,7 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
   }
   // Generating code can load more declarations from a precompiled header.
   const std::vector<Decl *> soFar = definitions;
-  unit.module =
-      generateKernelModule(compiler, *unit.context, soFar, roots, unit.signatures, unit.errors);
+  generateKernelModule(compiler, soFar, roots, unit);
   return unit;
 }
 

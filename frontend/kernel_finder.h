@@ -25,6 +25,8 @@ struct Unit {
   std::unique_ptr<llvm::LLVMContext> context = std::make_unique<llvm::LLVMContext>();
   /// Null if the file has no kernels, or does not parse.
   std::unique_ptr<llvm::Module> module;
+  /// Whether the module declares a function whose body the pass has skipped.
+  bool lacksBodies = false;
   std::vector<bundler::Diagnostic> errors;
   /// The files that a further pass has read.
   std::vector<Header> headers;

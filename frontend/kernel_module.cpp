@@ -3,6 +3,7 @@
 #include "frontend/device_functions.h"
 #include "frontend/diagnostics.h"
 #include "frontend/macros.h"
+#include "frontend/skipping.h"
 
 #include <clang/AST/ASTDiagnostic.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
@@ -180,10 +181,10 @@ void mark(llvm::Function &function, const bundler::Location &where, const std::s
 
 } // namespace
 
-std::unique_ptr<llvm::Module>
-generateKernelModule(CompilerInstance &compiler, llvm::LLVMContext &context,
-                     llvm::ArrayRef<Decl *> definitions, llvm::ArrayRef<Root> roots,
-                     bundler::Signatures &signatures, std::vector<bundler::Diagnostic> &errors) {
+void generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> definitions,
+                          llvm::ArrayRef<Root> roots, Unit &unit) {
+  llvm::LLVMContext &context = *unit.context;
+  bundler::Signatures &signatures = unit.signatures;
   SourceManager &sources = compiler.getSourceManager();
   ErrorCollector collector;
   DiagnosticOptions diagnosticOptions;
@@ -221,6 +222,7 @@ generateKernelModule(CompilerInstance &compiler, llvm::LLVMContext &context,
       signatures.deviceFunctions.back().symbol = function.getName();
       signatures.deviceFunctions.back().isDefined = !function.isDeclaration();
     }
+    unit.lacksBodies |= decl && hasSkippedBody(*decl);
     if (function.isDeclaration() || !decl || !decl->hasBody(decl))
       continue;
     if (llvm::DISubprogram *scope = function.getSubprogram()) {
@@ -247,8 +249,8 @@ generateKernelModule(CompilerInstance &compiler, llvm::LLVMContext &context,
     });
   }
   for (const Finding &finding : unplaced)
-    errors.push_back({toLocation(sources, finding.location), finding.message, {}});
-  return generator->ReleaseModule();
+    unit.errors.push_back({toLocation(sources, finding.location), finding.message, {}});
+  unit.module = generator->ReleaseModule();
 }
 
 } // namespace gpuc::frontend

@@ -4,14 +4,9 @@
 // with it every verdict, is the same at each `-O` and under sanitizers or coverage.
 #pragma once
 
-#include "bundler/signature.h"
+#include "frontend/kernel_finder.h"
 
 #include <clang/AST/GlobalDecl.h>
-#include <llvm/IR/Module.h>
-
-namespace clang {
-class CompilerInstance;
-} // namespace clang
 
 namespace gpuc::frontend {
 
@@ -25,9 +20,8 @@ struct Root {
 /// `definitions` are the file's top-level declarations. A global that is mutable or initialised at
 /// run time is only declared in the module, so that nothing can mistake its first value for its
 /// only one.
-std::unique_ptr<llvm::Module>
-generateKernelModule(clang::CompilerInstance &compiler, llvm::LLVMContext &context,
-                     llvm::ArrayRef<clang::Decl *> definitions, llvm::ArrayRef<Root> roots,
-                     bundler::Signatures &signatures, std::vector<bundler::Diagnostic> &errors);
+void generateKernelModule(clang::CompilerInstance &compiler,
+                          llvm::ArrayRef<clang::Decl *> definitions, llvm::ArrayRef<Root> roots,
+                          Unit &unit);
 
 } // namespace gpuc::frontend

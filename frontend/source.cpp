@@ -92,6 +92,7 @@ ReadingResult read(const Source &source, const Reading &reading, FrontendAction 
     retarget(*invocation, reading.triple);
   invocation->getDiagnosticOpts().IgnoreWarnings = true;
   invocation->getDiagnosticOpts().ShowCarets = false;
+  invocation->getFrontendOpts().SkipFunctionBodies = reading.skipsBodies;
 
   // A pipe cannot be read twice. A file is, so that its own folder is searched for headers.
   FrontendInputFile &input = invocation->getFrontendOpts().Inputs.front();

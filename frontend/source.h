@@ -39,6 +39,8 @@ struct Reading {
   std::string predefines;
   /// In place of the source's own text.
   std::optional<std::string> text;
+  /// Those that the action's consumer chooses.
+  bool skipsBodies = false;
 };
 
 struct ReadingResult {

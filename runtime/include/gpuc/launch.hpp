@@ -53,14 +53,19 @@ inline constexpr bool
     is_callable<F, types<Index...>, decltype(void(std::declval<F &>()(std::declval<Index>()...)))> =
         true;
 
-template <class F, class... Index> constexpr bool check_kernel() {
+template <class F, class Indices> inline constexpr bool is_kernel = false;
+template <class F, class... Index>
+inline constexpr bool is_kernel<F, types<Index...>> =
+    is_callable<F, types<Index...>> && (std::is_integral_v<Index> && ...) &&
+    __is_class(std::remove_reference_t<F>);
+
+template <class F, class... Index> void refuse_kernel(types<Index...>) {
   constexpr bool callable = is_callable<F, types<Index...>>;
   constexpr bool integers = (std::is_integral_v<Index> && ...);
   static_assert(callable, "the kernel must take one integer for each dimension of the space");
   static_assert(integers, "the kernel's indices must have integer types");
   constexpr bool object = std::is_class_v<std::remove_reference_t<F>>;
   static_assert(object, "the kernel must be a lambda or a function object; wrap a function in one");
-  return callable && integers && object;
 }
 
 template <std::size_t Dimension = 0, std::size_t Rank, class Visit>
@@ -87,8 +92,10 @@ struct kernel_refusal {
   [[noreturn]] void operator()(const char *cause) const { __gpuc_refuse(kernel, cause); }
 };
 
+/// The optimiser would otherwise go over each launch once for each of its layers.
 template <class Closure, class T>
-static void run(Closure closure, const grid<Closure::rank> &space, T *result) {
+[[gnu::always_inline]] static inline void run(Closure closure, const grid<Closure::rank> &space,
+                                              T *result) {
   void *kernel = detail::descriptor_of<Closure>();
   closure.space.check(space, kernel_refusal{kernel});
   __gpuc_launch(kernel, &closure, space.axes, result);
@@ -129,25 +136,19 @@ template <class... Index> listed_items<Index...> items_of(const indices &list, t
   return {list};
 }
 
-/// The types of a kernel's parameters.
-template <class F, class Space> constexpr auto parameters_for() {
-  if constexpr (!std::is_same_v<Space, indices>)
-    return index_types<F, Space>{};
-  else if constexpr (is_callable<F, types<std::int64_t, std::int64_t>>)
-    return index_types<F, grid<2>>{};
-  else
-    return index_types<F, range>{};
-}
+template <class Space> struct kernel_over {
+  template <class F> using parameters = index_types<F, Space>;
+};
 
-template <class Space, class F, class... Index>
-static void run_loop(const Space &given, F &&body, types<Index...> parameters) {
-  const auto space = space_traits<Space>::to_grid(given);
-  auto items = detail::items_of(given, parameters);
-  if constexpr (detail::check_kernel<F, Index...>())
-    if (!detail::is_empty(space))
-      detail::run(loop<F, decltype(items)>{std::forward<F>(body), items}, space,
-                  static_cast<void *>(nullptr));
-}
+template <> struct kernel_over<indices> {
+  template <class F>
+  using parameters = index_types<
+      F, std::conditional_t<is_callable<F, types<std::int64_t, std::int64_t>>, grid<2>, range>>;
+};
+
+/// The types of a kernel's parameters.
+template <class F, class Space>
+using parameters_for = typename kernel_over<Space>::template parameters<F>;
 
 template <class Space, class T, class Op, class F, class... Index>
 static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
@@ -157,7 +158,9 @@ static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
   static_assert(std::is_trivially_destructible_v<T>,
                 "gpuc::reduce needs a flat type: arithmetic types, enums, or structs and arrays of "
                 "those");
-  if constexpr (detail::check_kernel<F, Index...>() && std::is_trivially_destructible_v<T>) {
+  if constexpr (!is_kernel<F, types<Index...>>) {
+    detail::refuse_kernel<F>(parameters);
+  } else if constexpr (std::is_trivially_destructible_v<T>) {
     using item = std::invoke_result_t<F &, Index...>;
     using combined = std::decay_t<std::invoke_result_t<Op &, T &, T &>>;
     // Adding two shorts gives an int, which is no sign of a mistake.
@@ -182,7 +185,14 @@ static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
 
 /// Calls `body` once for each item of `space`, in no particular order, on the current device.
 template <class Space, class F> static void parallel_for(const Space &space, F &&body) {
-  detail::run_loop(space, std::forward<F>(body), detail::parameters_for<F, Space>());
+  using parameters = detail::parameters_for<F, Space>;
+  const auto all = detail::space_traits<Space>::to_grid(space);
+  auto items = detail::items_of(space, parameters());
+  if constexpr (!detail::is_kernel<F, parameters>)
+    detail::refuse_kernel<F>(parameters());
+  else if (!detail::is_empty(all))
+    detail::run(detail::loop<F, decltype(items)>{static_cast<F &&>(body), items}, all,
+                static_cast<void *>(nullptr));
 }
 
 /// Combines `init` and every `body(item)` with `op`, which is associative and commutative. The

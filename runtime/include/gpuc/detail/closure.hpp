@@ -9,18 +9,16 @@
 
 namespace gpuc::detail {
 
-/// How an item's indices become the kernel's arguments, over a grid.
-template <class... Index> struct grid_items {
-  static constexpr std::size_t rank = sizeof...(Index);
-
-  template <class F> decltype(auto) call(F &body, const std::int64_t (&index)[4]) const {
-    return spread(body, index, std::index_sequence_for<Index...>{});
-  }
-
-  template <class F, std::size_t... D>
-  static decltype(auto) spread(F &body, const std::int64_t (&index)[4], std::index_sequence<D...>) {
+template <class Dimensions, class... Index> struct spread;
+template <std::size_t... D, class... Index> struct spread<std::index_sequence<D...>, Index...> {
+  template <class F> static decltype(auto) call(F &body, const std::int64_t (&index)[4]) {
     return body(static_cast<Index>(index[D])...);
   }
+};
+
+/// How an item's indices become the kernel's arguments, over a grid.
+template <class... Index> struct grid_items : spread<std::index_sequence_for<Index...>, Index...> {
+  static constexpr std::size_t rank = sizeof...(Index);
 
   template <class Refuse> void check(const grid<rank> &space, Refuse refuse) const {
     check_size(space, refuse);
@@ -35,8 +33,8 @@ template <class... Index> struct listed_items {
 
   template <class F> decltype(auto) call(F &body, const std::int64_t (&index)[4]) const {
     const std::int64_t value = listed::at(list, index[0]);
-    return grid_items<Index...>().call(body,
-                                       {sizeof...(Index) == 1 ? value : index[0], value, 0, 0});
+    return grid_items<Index...>::call(body,
+                                      {sizeof...(Index) == 1 ? value : index[0], value, 0, 0});
   }
 
   template <class Refuse> void check(const grid<1> &space, Refuse refuse) const {

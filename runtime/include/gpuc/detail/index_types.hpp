@@ -9,7 +9,9 @@
 
 namespace gpuc::detail {
 
-template <class... T> struct types {};
+template <class... T> struct types {
+  using type = types;
+};
 template <class T, std::size_t> using repeat = T;
 
 /// A larger number wins overload resolution.
@@ -22,10 +24,11 @@ template <class R, class C, class... A> types<std::decay_t<A>...> parameters(R (
 template <class R, class C, class... A>
 types<std::decay_t<A>...> parameters(R (C::*)(A...) const &);
 
-template <class F, class Default, class Dimensions> struct index_deduction;
+template <class Default, class Dimensions> struct index_deduction;
 
-template <class F, class Default, std::size_t... D>
-struct index_deduction<F, Default, std::index_sequence<D...>> {
+/// Kernels share this class, which is slow to instantiate.
+template <class Default, std::size_t... D>
+struct index_deduction<Default, std::index_sequence<D...>> {
   /// Default arguments, or a pack beside an `int`, give a list of another length.
   template <class... A, std::enable_if_t<sizeof...(A) == sizeof...(D), int> = 0>
   static types<A...> of_rank(types<A...>);
@@ -38,7 +41,6 @@ struct index_deduction<F, Default, std::index_sequence<D...>> {
   using braced = decltype(void(std::declval<G &>()({std::declval<repeat<T, D>>()}...)),
                           types<repeat<T, D>...>{});
 
-  template <class G> static decltype(of_rank(parameters(&G::operator()))) find(priority<9>);
   template <class G> static generic<G, repeat<Default, D>...> find(priority<8>);
   template <class G> static generic<G, Default> find(priority<7>);
   template <class G> static generic<G, Default, Default> find(priority<6>);
@@ -49,13 +51,22 @@ struct index_deduction<F, Default, std::index_sequence<D...>> {
   template <class G> static braced<G, std::uint32_t> find(priority<1>);
   template <class G> static types<repeat<Default, D>...> find(priority<0>);
 
-  using type = decltype(find<F>(priority<9>{}));
+  /// Only a kernel that is generic or overloaded pays for trying all those.
+  template <class G> struct search {
+    using type = decltype(find<G>(priority<8>{}));
+  };
+  template <class G> static decltype(of_rank(parameters(&G::operator()))) start(priority<1>);
+  template <class G> static search<G> start(priority<0>);
 };
+
+template <class Space>
+using deduction_for = index_deduction<typename space_traits<Space>::index,
+                                      std::make_index_sequence<space_traits<Space>::rank>>;
 
 template <class F, class Space>
 using index_types =
-    typename index_deduction<std::remove_reference_t<F>, typename space_traits<Space>::index,
-                             std::make_index_sequence<space_traits<Space>::rank>>::type;
+    typename decltype(deduction_for<Space>::template start<std::remove_reference_t<F>>(
+        priority<1>{}))::type;
 
 template <class Index> constexpr bool holds(range axis) {
   using limits = std::numeric_limits<Index>;
