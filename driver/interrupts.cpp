@@ -1,11 +1,13 @@
 #include "driver/interrupts.h"
 
 #include <llvm/Support/Signals.h>
+#include <llvm/Support/Threading.h>
 
+#include <algorithm>
 #include <array>
-#include <atomic>
 #include <charconv>
 #include <csignal>
+#include <cstring>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,20 +15,21 @@
 namespace gpuc::driver {
 namespace {
 
-// A signal handler can reach nothing else.
+// A signal handler can reach nothing else. A negative number is a thread that is starting a tool.
 std::array<std::atomic<pid_t>, 16> tools;
 std::atomic<bool> isInterrupted = false;
-std::array<char, 64> childrenPath;
 
 void stop(pid_t process) {
   if (process > 0 && kill(process, SIGTERM) == 0)
     waitpid(process, nullptr, 0);
 }
 
-/// Clang's driver does not say which processes it has started.
-void stopMainThreadsChildren() {
+void stopChildrenOf(pid_t thread) {
+  std::array<char, 64> path{"/proc/self/task/"};
+  char *const number = path.data() + std::strlen(path.data());
+  std::ranges::copy("/children", std::to_chars(number, number + 16, thread).ptr);
   std::array<char, 256> text{};
-  const int file = open(childrenPath.data(), O_RDONLY);
+  const int file = open(path.data(), O_RDONLY);
   const ssize_t size = file < 0 ? 0 : read(file, text.data(), text.size());
   const char *const end = text.data() + std::max<ssize_t>(size, 0);
   for (const char *next = text.data(); next < end; ++next) {
@@ -39,9 +42,10 @@ void stopMainThreadsChildren() {
 void onInterrupt(int number) {
   if (isInterrupted.exchange(true))
     return;
-  stopMainThreadsChildren();
-  for (const std::atomic<pid_t> &tool : tools)
-    stop(tool);
+  // Clang's driver does not say which processes it has started.
+  stopChildrenOf(getpid());
+  for (const pid_t tool : tools)
+    tool < 0 ? stopChildrenOf(-tool) : stop(tool);
   llvm::sys::RunInterruptHandlers();
   std::signal(number, SIG_DFL);
   std::raise(number);
@@ -53,21 +57,23 @@ void onInterrupt(int number) {
 } // namespace
 
 void stopToolsOnInterrupt() {
-  std::snprintf(childrenPath.data(), childrenPath.size(), "/proc/self/task/%d/children", getpid());
   for (const int number : {SIGHUP, SIGINT, SIGTERM})
     std::signal(number, onInterrupt);
 }
 
-WatchedTool::WatchedTool(pid_t process) : watched(process) {
+WatchedTool::WatchedTool() {
+  const auto thread = static_cast<pid_t>(llvm::get_threadid());
   for (std::atomic<pid_t> &tool : tools)
-    if (pid_t none = 0; tool.compare_exchange_strong(none, watched))
-      return;
+    if (pid_t none = 0; !watched && tool.compare_exchange_strong(none, -thread))
+      watched = &tool;
+  yieldToInterrupt();
 }
 
-WatchedTool::~WatchedTool() {
-  for (std::atomic<pid_t> &tool : tools)
-    if (pid_t own = watched; tool.compare_exchange_strong(own, 0))
-      return;
+WatchedTool::~WatchedTool() { hasStarted(0); }
+
+void WatchedTool::hasStarted(pid_t process) {
+  if (watched)
+    *watched = process;
 }
 
 void yieldToInterrupt() {

@@ -2,6 +2,7 @@
 // after the clean-up.
 #pragma once
 
+#include <atomic>
 #include <sys/types.h>
 
 namespace gpuc::driver {
@@ -10,16 +11,19 @@ namespace gpuc::driver {
 /// children and each `WatchedTool`, removes the files given to `RemoveFileOnSignal`, and ends gpuc.
 void stopToolsOnInterrupt();
 
-/// A child of another thread, for as long as this lives.
+/// A child of another thread, for as long as this lives. It is made before the child is started.
 class WatchedTool {
 public:
-  explicit WatchedTool(pid_t process);
+  WatchedTool();
   WatchedTool(const WatchedTool &) = delete;
   WatchedTool &operator=(const WatchedTool &) = delete;
   ~WatchedTool();
 
+  void hasStarted(pid_t process);
+
 private:
-  pid_t watched;
+  /// Null if too many tools are running.
+  std::atomic<pid_t> *watched = nullptr;
 };
 
 /// Never returns if an interrupt is being handled: the caller would go on to make new files.

@@ -53,9 +53,11 @@ Expected<std::string> runTool(ArrayRef<std::string> command) {
     return log.takeError();
   const SmallVector<StringRef> arguments(command.begin(), command.end());
   std::string problem;
+  WatchedTool watch;
   const sys::ProcessInfo process = sys::ExecuteNoWait(command.front(), arguments, std::nullopt,
                                                       {"", log->path(), log->path()}, 0, &problem);
-  const WatchedTool watch(process.Pid);
+  if (process.Pid != sys::ProcessInfo::InvalidPid)
+    watch.hasStarted(process.Pid);
   const int status = process.Pid == sys::ProcessInfo::InvalidPid
                          ? -1
                          : sys::Wait(process, std::nullopt, &problem).ReturnCode;
