@@ -30,6 +30,7 @@ add_library(
   libraries.cpp
   mappings.cpp
   outcome.cpp
+  pace.cpp
   pool.cpp
   process.cpp
   profile.cpp

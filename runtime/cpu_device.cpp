@@ -1,10 +1,10 @@
 // `cpu` and `cpu-isolated`, which run the same code. The second has memory of its own.
 #include "runtime/cores.h"
 #include "runtime/device.h"
+#include "runtime/pace.h"
 #include "runtime/process.h"
 #include "runtime/race_watch.h"
 #include "runtime/teams.h"
-#include "runtime/thread_pool.h"
 
 #include <gpuc/error.hpp>
 
@@ -24,6 +24,8 @@ using bundler::Task;
 
 struct CpuProgram : Program {
   const bundler::CpuEntry *entries = nullptr;
+  /// By kernel.
+  std::vector<Pace> paces;
 };
 
 /// All work is done when its call returns, so only the time is left to record.
@@ -84,11 +86,12 @@ void watchAccess(bundler::U64 site, bundler::U64 how, bundler::U64 address, bund
   raceWatch->note(site, how, address, bytes, index);
 }
 
-void runTask(bundler::CpuEntry entry, const void *parameters, const Task &task) {
+/// Returns early if a kernel fails.
+void runTasks(const auto &tasks) {
   std::jmp_buf start;
   taskStart = &start;
   if (_setjmp(start) == 0)
-    entry(parameters, &task);
+    tasks();
   taskStart = nullptr;
 }
 
@@ -149,6 +152,7 @@ public:
     auto program = std::make_unique<CpuProgram>();
     program->descriptors = &manifest.passes[manifest.images.front().pass];
     program->entries = record.entries;
+    program->paces = std::vector<Pace>(program->descriptors->size());
     return program;
   }
 
@@ -190,33 +194,36 @@ Outcome CpuDevice::run(const Launch &launch) {
 
   const std::int64_t items = itemCount(launch.space);
   const auto stride = static_cast<std::int64_t>(bundler::valueStride(descriptor.valueBytes));
-  const std::int64_t wanted = launch.result  ? reductionTasks(items, stride)
-                              : threads == 1 ? 1
-                                             : 8 * threads;
-  const std::int64_t share = divideUp(items, wanted);
-  const std::int64_t tasks = divideUp(items, share);
+  // The parts of a reduction have a value each. Those of a loop are its items.
+  const std::int64_t share = launch.result ? divideUp(items, reductionTasks(items, stride)) : 1;
+  const std::int64_t parts = divideUp(items, share);
   std::unique_ptr<void, Free> scratch;
   if (launch.result)
-    scratch = allocateScratch((tasks + 1) * stride, descriptor.valueAlignment);
+    scratch = allocateScratch((parts + 1) * stride, descriptor.valueAlignment);
   auto *values = static_cast<std::byte *>(scratch.get());
 
+  auto &program = *static_cast<CpuProgram *>(launch.program);
   const bundler::CpuEntry entry =
-      static_cast<CpuProgram *>(launch.program)
-          ->entries[2 * launch.kernel + static_cast<std::size_t>(launch.variant)];
-  const auto runShare = [&](std::int64_t k) {
-    if (std::atomic_ref(control.failed).load(std::memory_order_relaxed) == 0)
-      runTask(entry, launch.parameters,
-              {k * share, std::min(items, (k + 1) * share), values + k * stride, nullptr});
+      program.entries[2 * launch.kernel + static_cast<std::size_t>(launch.variant)];
+  const auto enter = [entry, parameters = launch.parameters](const Task &task) {
+    entry(parameters, &task);
   };
-  if (descriptor.watches)
-    for (std::int64_t k = 0; k < tasks; ++k)
-      runShare(k);
-  else
-    pool.get(threads).run(tasks, std::ref(runShare));
+  const auto runParts = [=, &control](std::int64_t begin, std::int64_t end) {
+    if (std::atomic_ref(control.failed).load(std::memory_order_relaxed) != 0)
+      return;
+    runTasks([&] {
+      if (!values)
+        return enter({begin, end, nullptr, nullptr});
+      for (std::int64_t k = begin; k < end; ++k)
+        enter({k * share, std::min(items, (k + 1) * share), values + k * stride, nullptr});
+    });
+  };
+  program.paces[launch.kernel].run(pool.get(threads), descriptor.watches ? 1 : threads, items,
+                                   parts, std::ref(runParts));
 
   if (launch.result && control.failed == 0) {
-    std::byte *total = values + tasks * stride;
-    runTask(entry, launch.parameters, {0, tasks, total, values});
+    std::byte *total = values + parts * stride;
+    runTasks([&] { enter({0, parts, total, values}); });
     std::memcpy(launch.result, total, descriptor.valueBytes);
   }
   outcome.log.assign(control.log, control.log + std::min(control.logUsed, control.logWords));

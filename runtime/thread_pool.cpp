@@ -2,23 +2,41 @@
 
 #include "runtime/cores.h"
 
+#include <algorithm>
 #include <chrono>
 #include <system_error>
 #include <thread>
 #include <xmmintrin.h>
 
 namespace gpuc::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+using enum std::memory_order;
+
+/// The next launch of a time-step loop comes sooner than a thread can wake.
+constexpr auto timeBeforeSleep = 1ms;
+/// A task that changes threads takes its data along, which costs more than a short wait.
+constexpr auto timeBeforeHelp = 3us;
+
+/// Returns whether `isOver` has come true in that time.
+bool spin(std::chrono::nanoseconds patience, auto isOver) {
+  const auto end = std::chrono::steady_clock::now() + patience;
+  while (!isOver()) {
+    if (std::chrono::steady_clock::now() > end)
+      return false;
+    _mm_pause();
+  }
+  return true;
+}
+
+} // namespace
 
 ThreadPool::ThreadPool(unsigned threads) : spins(threads <= usableCores()), shares(threads) {}
 
-/// Spins before it sleeps: the next launch of a time-step loop comes sooner than a thread can wake.
 void ThreadPool::awaitChange(const std::atomic<std::uint32_t> &value, std::uint32_t old) const {
-  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
-  while (value.load() == old) {
-    if (!spins || std::chrono::steady_clock::now() > patience)
-      value.wait(old);
-    _mm_pause();
-  }
+  if (!spins || !spin(timeBeforeSleep, [&] { return value.load() != old; }))
+    value.wait(old);
 }
 
 void ThreadPool::startThreads() {
@@ -39,47 +57,71 @@ void ThreadPool::run(std::int64_t tasks, const std::function<void(std::int64_t)>
     return;
   if (!hasThreads)
     startThreads();
-  const auto threads = static_cast<std::int64_t>(shares.size());
-  for (std::int64_t thread = 0; thread < threads; ++thread) {
-    shares[thread].next.store(first + (tasks - first) * thread / threads,
-                              std::memory_order_relaxed);
-    shares[thread].end = first + (tasks - first) * (thread + 1) / threads;
-  }
-  job = &task;
+  runTask = &task;
   floatModes = _mm_getcsr();
-  isOpen.store(true);
-  ++epoch;
-  epoch.notify_all();
+  for (; first < tasks; first += mostTasks)
+    runTogether(first, std::min<std::int64_t>(tasks - first, mostTasks));
+}
 
-  work(0);
-  // Every task is taken now. A thread that wakes late finds the job closed, and is not waited for.
-  isOpen.store(false);
-  for (std::uint32_t busy = helpers.load(); busy != 0; busy = helpers.load())
-    awaitChange(helpers, busy);
+void ThreadPool::runTogether(std::int64_t first, std::uint32_t tasks) {
+  firstTask = first;
+  unfinished.store(tasks, relaxed);
+  const Ticket job = (announced.load(relaxed) | mostTasks) + 1 + tasks;
+  announced.store(job, release);
+  ++bell;
+  bell.notify_all();
+
+  work(0, job);
+  for (std::uint32_t left = unfinished.load(); left != 0; left = unfinished.load())
+    awaitChange(unfinished, left);
 }
 
 void ThreadPool::serve(unsigned thread) {
-  for (std::uint32_t seen = 0;;) {
-    awaitChange(epoch, seen);
-    seen = epoch.load();
-    ++helpers;
-    if (isOpen.load()) {
-      _mm_setcsr(floatModes);
-      work(thread);
-    }
-    if (--helpers == 0)
-      helpers.notify_one();
+  for (std::uint32_t heard = 0;;) {
+    awaitChange(bell, heard);
+    heard = bell.load();
+    work(thread, announced.load(acquire));
   }
 }
 
-void ThreadPool::work(unsigned thread) {
-  for (std::size_t k = 0; k < shares.size(); ++k) {
-    Share &share = shares[(thread + k) % shares.size()];
-    while (share.next.load(std::memory_order_relaxed) < share.end)
-      if (const std::int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
-          task < share.end)
-        (*job)(task);
+/// A thread that wakes after the job's end finds every task taken.
+void ThreadPool::work(unsigned thread, Ticket job) {
+  const bool isCaller = thread == 0;
+  finish(drain(thread, job, isCaller));
+  // Only the caller watches the count, since each reader slows those that lower it.
+  const auto isOver = [&] {
+    return isCaller ? unfinished.load(relaxed) == 0 : announced.load(relaxed) != job;
+  };
+  if ((spins && spin(timeBeforeHelp, isOver)) || unfinished.load(relaxed) == 0)
+    return;
+  std::uint32_t done = 0;
+  for (std::size_t k = 1; k < shares.size() && !isOver(); ++k)
+    done += drain((thread + k) % shares.size(), job, isCaller);
+  finish(done);
+}
+
+/// Returns how many tasks this thread has run.
+std::uint32_t ThreadPool::drain(std::size_t share, Ticket job, bool isCaller) {
+  const Ticket none = job & ~mostTasks;
+  const Ticket begin = (job & mostTasks) * share / shares.size();
+  const Ticket all = none + (job & mostTasks) * (share + 1) / shares.size() - begin;
+  std::atomic<Ticket> &taken = shares[share].taken;
+  std::uint32_t done = 0;
+  for (Ticket seen = taken.load(relaxed); std::max(seen, none) < all;) {
+    const Ticket next = std::max(seen, none);
+    if (!taken.compare_exchange_weak(seen, next + 1, relaxed))
+      continue;
+    if (done++ == 0 && !isCaller)
+      _mm_setcsr(floatModes);
+    (*runTask)(firstTask + static_cast<std::int64_t>(begin + next - none));
+    seen = taken.load(relaxed);
   }
+  return done;
+}
+
+void ThreadPool::finish(std::uint32_t tasks) {
+  if (tasks != 0 && unfinished.fetch_sub(tasks) == tasks)
+    unfinished.notify_one();
 }
 
 } // namespace gpuc::runtime
