@@ -54,6 +54,7 @@ add_library(
   runtime_calls.cpp
   slots.cpp
   source_lines.cpp
+  split_words.cpp
   teams/barriers.cpp
   teams/covers.cpp
   teams/locals.cpp

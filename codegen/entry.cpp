@@ -1,5 +1,6 @@
 #include "codegen/entry.h"
 
+#include "bundler/attributes.h"
 #include "codegen/devicelib/kernel.h"
 #include "codegen/target.h"
 #include "codegen/teams/lowering.h"
@@ -89,7 +90,13 @@ private:
     parameter.addAttrs(attributes);
   }
 
+  [[nodiscard]] bool isNarrow() const {
+    return isGpu ? isFast : kernel.item->hasFnAttribute(bundler::narrowIndexAttribute);
+  }
+
   [[nodiscard]] std::string libraryFunction(const Group &group) const {
+    if (!kernel.combine && !isGpu && isNarrow())
+      return "__gpuc_loop_narrow";
     if (kernel.combine || !isGpu)
       return kernel.combine ? "__gpuc_reduce" : "__gpuc_loop";
     if (kernel.team)
@@ -140,7 +147,7 @@ private:
     set(offsetof(KernelCall, initial), kernel.initial);
     set(offsetof(KernelCall, rank), builder.getInt64(descriptor.rank));
     set(offsetof(KernelCall, groupItems), builder.getInt64(group.items));
-    set(offsetof(KernelCall, isNarrow), builder.getInt64(isFast && isGpu));
+    set(offsetof(KernelCall, isNarrow), builder.getInt64(isNarrow()));
     set(offsetof(KernelCall, canFail),
         builder.getInt64(descriptor.canFail || parameters.size() > descriptor.fastParameters));
     set(offsetof(KernelCall, valueBytes), builder.getInt64(descriptor.valueBytes));

@@ -1,5 +1,7 @@
 #include "codegen/passes.h"
 
+#include "codegen/split_words.h"
+
 #include <llvm/Analysis/BasicAliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -24,11 +26,16 @@ Passes::Passes(TargetMachine *machine)
     : builder(machine, tuning(machine), std::nullopt, &callbacks) {
   timing.registerCallbacks(callbacks);
   callbacks.registerShouldRunOptionalPassCallback([this](StringRef, Any unit) {
+    if (skipped.empty())
+      return true;
     if (const auto *const *loop = any_cast<const Loop *>(&unit))
-      return !skipped.contains((*loop)->getHeader()->getParent());
+      return !skipped.contains((*loop)->getHeader()->getParent()->getName());
     const auto *const *function = any_cast<const Function *>(&unit);
-    return !function || !skipped.contains(*function);
+    return !function || !skipped.contains((*function)->getName());
   });
+  if (machine && !machine->getTargetTriple().isGPU())
+    builder.registerScalarOptimizerLateEPCallback(
+        [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(SplitWords()); });
   TargetLibraryInfoImpl library(machine ? machine->getTargetTriple() : Triple());
   if (!machine || machine->getTargetTriple().isGPU())
     library.disableAllFunctions();
@@ -65,7 +72,8 @@ void Passes::run(ArrayRef<Function *> some, StringRef pipeline) {
 }
 
 void Passes::runWithout(Module &module, StringRef pipeline, ArrayRef<Function *> spared) {
-  skipped.insert_range(spared);
+  for (const Function *function : spared)
+    skipped.insert(function->getName());
   run(module, pipeline);
   skipped.clear();
 }

@@ -1,6 +1,7 @@
 // Runs LLVM's own passes.
 #pragma once
 
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
 
@@ -28,7 +29,8 @@ public:
   void forwardStores(llvm::Function &function);
 
 private:
-  llvm::SmallPtrSet<const llvm::Function *, 8> skipped;
+  /// By name, since a pass that changes a signature makes a new function.
+  llvm::StringSet<> skipped;
   llvm::PassInstrumentationCallbacks callbacks;
   /// For `-ftime-trace`.
   llvm::TimeProfilingPassesHandler timing;

@@ -32,6 +32,17 @@ SourceLocation locate(const CXXRecordDecl &closure) {
   return body->isLambda() || calls.empty() ? body->getLocation() : calls.front()->getLocation();
 }
 
+/// Whether the last index is an `int` or narrower, and signed. A launch checks that it fits.
+bool endsInNarrowIndex(const CXXRecordDecl &closure) {
+  const auto *items = dyn_cast_or_null<ClassTemplateSpecializationDecl>(
+      std::next(closure.field_begin())->getType()->getPointeeCXXRecordDecl());
+  if (!items || items->getSpecializedTemplate()->getCanonicalDecl() !=
+                    findInLibrary(closure.getASTContext(), "grid_items", true))
+    return false;
+  const QualType last = items->getTemplateArgs()[0].pack_elements().back().getAsType();
+  return last->isSignedIntegerType() && closure.getASTContext().getTypeSize(last) <= 32;
+}
+
 } // namespace
 
 bool lendHostTarget(CompilerInstance &compiler) {
@@ -80,7 +91,8 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
     kernel.location = toLocation(compiler.getSourceManager(), locate(closure));
     kernel.rank = member<VarDecl>(closure, "rank")->evaluateValue()->getInt().getZExtValue();
     kernel.knownAxes = spaces.lookup({bodyOf(closure)->getCanonicalDecl(), kernel.rank});
-    roots.push_back({member<FunctionDecl>(closure, "item"), &kernel.item});
+    roots.push_back(
+        {member<FunctionDecl>(closure, "item"), &kernel.item, endsInNarrowIndex(closure)});
     const auto *combine = member<FunctionDecl>(closure, "combine");
     if (!combine)
       continue;

@@ -1,5 +1,6 @@
 #include "frontend/kernel_module.h"
 
+#include "bundler/attributes.h"
 #include "frontend/device_functions.h"
 #include "frontend/diagnostics.h"
 #include "frontend/macros.h"
@@ -211,6 +212,9 @@ void generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> def
       served.insert(generator->GetMangledName(root.function));
   }
   generator->HandleTranslationUnit(compiler.getASTContext());
+  for (const Root &root : roots)
+    if (root.hasNarrowIndex)
+      generator->GetModule()->getFunction(*root.name)->addFnAttr(bundler::narrowIndexAttribute);
 
   std::vector<Finding> &unplaced = collector.findings;
   for (llvm::Function &function : *generator->GetModule()) {

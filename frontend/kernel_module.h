@@ -15,6 +15,7 @@ namespace gpuc::frontend {
 struct Root {
   clang::GlobalDecl function;
   std::string *name = nullptr;
+  bool hasNarrowIndex = false;
 };
 
 /// `definitions` are the file's top-level declarations. A global that is mutable or initialised at

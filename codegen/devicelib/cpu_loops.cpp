@@ -21,6 +21,12 @@ public:
               call.rank == 3 ? i : i2, i);
   }
 
+  [[gnu::always_inline]] void advance() {
+    if (carries(2, call.lower[2], call.count[2], i2) &&
+        carries(1, call.lower[1], call.count[1], i1))
+      ++i0;
+  }
+
 private:
   [[gnu::always_inline]] I64 take(U64 dimension, I64 lower, I64 count, U64 &number) const {
     if (dimension + 1 >= call.rank)
@@ -28,6 +34,14 @@ private:
     const U64 offset = number % count;
     number /= count;
     return lower + static_cast<I64>(offset);
+  }
+
+  [[gnu::always_inline]] bool carries(U64 dimension, I64 lower, I64 count, I64 &index) const {
+    if (dimension + 1 >= call.rank)
+      return true;
+    const bool wraps = index + 1 == lower + count;
+    index = wraps ? lower : index + 1;
+    return wraps;
   }
 
   const KernelCall &call;
@@ -47,15 +61,21 @@ template <class Visit>
   const I64 lower = last(call, call.lower);
   const I64 length = last(call, call.count);
   I64 left = call.task->end - call.task->begin;
-  I64 row = call.rank == 1 ? 0 : call.task->begin / length;
-  I64 offset = call.task->begin - row * length;
-  do {
+  const I64 first = call.rank == 1 ? 0 : call.task->begin / length;
+  I64 offset = call.task->begin - first * length;
+  for (Row row(call, first);; row.advance(), offset = 0) {
     const I64 count = call.rank == 1 || left < length - offset ? left : length - offset;
-    [[clang::always_inline]] visit(Row(call, row), lower + offset, lower + offset + count);
+    [[clang::always_inline]] visit(row, lower + offset, lower + offset + count);
     left -= count;
-    offset = 0;
-    ++row;
-  } while (left > 0);
+    if (left == 0)
+      return;
+  }
+}
+
+/// The optimiser sees that neighbouring items use neighbouring elements only if their indices are
+/// counted in the kernel's own type, without overflow.
+[[gnu::always_inline]] inline I64 indexAfter(const KernelCall &call, I64 index, int steps) {
+  return call.isNarrow ? static_cast<int>(index) + steps : index + steps;
 }
 
 [[gnu::always_inline]] inline void accumulate(const KernelCall &call, void *value, bool &isFirst) {
@@ -74,11 +94,11 @@ template <class Visit>
 [[gnu::always_inline]] inline I64 reduceInLanes(const KernelCall &call, const Row &row, I64 i,
                                                 I64 end, bool &isFirst) {
   constexpr I64 lanes = cpuLanes;
-  for (I64 lane = 0; lane < lanes; ++lane)
-    row.run(i + lane, valueAt(call, call.lanes, lane));
+  for (int lane = 0; lane < lanes; ++lane)
+    row.run(indexAfter(call, i, lane), valueAt(call, call.lanes, lane));
   for (i += lanes; end - i >= lanes; i += lanes) {
-    for (I64 lane = 0; lane < lanes; ++lane) {
-      row.run(i + lane, call.next);
+    for (int lane = 0; lane < lanes; ++lane) {
+      row.run(indexAfter(call, i, lane), call.next);
       call.combine(call.slots, valueAt(call, call.lanes, lane), call.next);
     }
   }
@@ -93,6 +113,17 @@ extern "C" void __gpuc_loop(const KernelCall &call) {
   forEachRow(call, [&](const Row &row, I64 begin, I64 end) {
     for (I64 i = begin; i < end; ++i)
       row.run(i, nullptr);
+  });
+}
+
+/// The same with the last index in an `int`, which may not hold `end`. See `indexAfter`.
+extern "C" void __gpuc_loop_narrow(const KernelCall &call) {
+  forEachRow(call, [&](const Row &row, I64 begin, I64 end) {
+    for (int i = static_cast<int>(begin);; ++i) {
+      row.run(i, nullptr);
+      if (i == static_cast<int>(end - 1))
+        return;
+    }
   });
 }
 

@@ -23,7 +23,7 @@ struct KernelCall {
   void (*initial)(void *slots, void *value);
   bundler::U64 rank;
   bundler::U64 groupItems;
-  /// Whether every index fits 32 bits.
+  /// Whether every index fits an `int`; on the CPU, whether the last one does.
   bundler::U64 isNarrow;
   bundler::U64 canFail;
   bundler::U64 valueBytes;
