@@ -8,6 +8,7 @@ add_library(
   boundary.cpp
   checks.cpp
   coarsen.cpp
+  deferral/aftermath.cpp
   deferral/chains.cpp
   deferral/deferral.cpp
   deferral/effects.cpp

@@ -150,7 +150,8 @@ void measureLaunches() {
     return seconds;
   };
   const double repeated = time("a whole launch, the same as the last", [](int) {});
-  time("the same as one of many before", [&](int call) { data.a.resize(1 + call % 16); });
+  time("the same as one of the last 16", [&](int call) { data.a.resize(1 + call % 16); });
+  time("the same as one of the last 4096", [&](int call) { data.a.resize(1 + call % 4096); });
   time("with sizes that the solver has not seen", [&](int) { data.a.push_back(0); });
   std::printf("target for the first: <= 0.30 %s\n", repeated <= 0.3e-6 ? "met" : "MISSED");
 }

@@ -29,6 +29,7 @@ bool joins(Touch &earlier, const Touch &touch) {
   if (touch.offset > ownEnd || earlier.offset > otherEnd)
     return false;
   earlier.isOverwritten = false;
+  earlier.holdsPointers &= touch.holdsPointers;
   earlier.offset = std::min(earlier.offset, touch.offset);
   earlier.access.bytes =
       ConstantInt::get(own->getType(), std::max(ownEnd, otherEnd) - earlier.offset);
@@ -50,6 +51,7 @@ std::vector<Touch> touchesOf(const Region &region) {
          member.isEntered ? ArrayRef(member.effect.accesses) : ArrayRef<Access>()) {
       Touch touch{instruction, access, 0, isa<StoreInst>(instruction)};
       if (isSimple) {
+        touch.holdsPointers = getLoadStoreType(instruction)->isPtrOrPtrVectorTy();
         APInt offset(64, 0);
         Value *base = access.pointer->stripAndAccumulateConstantOffsets(
             instruction->getDataLayout(), offset, true);

@@ -1,12 +1,9 @@
 #include "codegen/deferral/rollback.h"
 
-#include "bundler/deferral.h"
+#include "codegen/deferral/aftermath.h"
 #include "codegen/deferral/runtime_interface.h"
 
-#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/Analysis/CFG.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
@@ -17,17 +14,10 @@
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-#include <set>
-
 namespace gpuc::codegen::deferral {
 namespace {
 
 using namespace llvm;
-
-/// These keep the added code, and the search, small.
-constexpr std::size_t mostStores = 24;
-constexpr std::size_t mostBlocks = 256;
-constexpr std::uint64_t widestStore = 64;
 
 /// A call that prints, reads a clock or computes. One that returns a pointer may have allocated.
 bool isHarmless(const CallBase &call, const Effect &effect) {
@@ -51,117 +41,6 @@ bool makesNothing(const CallBase &launch) {
          (callee.partialDemangle(name.c_str()) || !callee.isCtorOrDtor());
 }
 
-bool mayEndProcess(const CallBase &call) {
-  const StringRef name = call.getCalledFunction()->getName();
-  const auto *writes =
-      name == "__gpuc_touch" ? dyn_cast<ConstantInt>(call.getArgOperand(2)) : nullptr;
-  return isa<CallInst>(call) &&
-         (name == "__gpuc_flush" || (writes && !writes->equalsInt(bundler::writesAll)));
-}
-
-/// What may follow a launch, as far as it can be taken back.
-struct Aftermath {
-  CallBase *launch = nullptr;
-  /// In an order in which they can run. None runs twice.
-  SmallVector<StoreInst *> stores = {};
-  SmallVector<AllocaInst *> endedVariables = {};
-  SmallVector<CallInst *> copies = {};
-  /// It ends before each of these.
-  SmallVector<Instruction *> limits = {};
-};
-
-class Explorer {
-public:
-  Explorer(Function &function, const DenseSet<const Instruction *> &harmlessCalls)
-      : harmless(harmlessCalls), dominators(function), loops(dominators) {
-    const ReversePostOrderTraversal<Function *> traversal(&function);
-    isReducible = !containsIrreducibleCFG<const BasicBlock *>(traversal, loops);
-    blocks.assign(traversal.begin(), traversal.end());
-    for (const auto &[number, block] : enumerate(blocks))
-      numbers[block] = number;
-  }
-
-  Aftermath explore(CallBase &launch) {
-    found = {&launch};
-    if (!isReducible || !numbers.contains(launch.getParent()))
-      return found;
-    waiting.clear();
-    seen.clear();
-    neededStores = 0;
-    if (launch.isTerminator())
-      reach(*cast<InvokeInst>(launch).getNormalDest());
-    else
-      follow(launch.getNextNode());
-    while (!waiting.empty())
-      follow(&blocks[waiting.extract(waiting.begin()).value()]->front());
-    found.stores.truncate(neededStores);
-    return found;
-  }
-
-private:
-  void reach(BasicBlock &block) {
-    if (!seen.insert(&block).second)
-      return;
-    // Round a loop, the values that the landing pad uses would be computed anew.
-    if (block.isEHPad() || seen.size() > mostBlocks ||
-        dominators.dominates(&block, found.launch->getParent()))
-      found.limits.push_back(&*block.getFirstInsertionPt());
-    else
-      waiting.insert(numbers.lookup(&block));
-  }
-
-  void follow(Instruction *first) {
-    for (Instruction *each = first; each; each = each->getNextNode())
-      if (!passes(*each))
-        return found.limits.push_back(each);
-    for (BasicBlock *next : successors(first->getParent()))
-      reach(*next);
-  }
-
-  bool passes(Instruction &instruction) {
-    if (auto *store = dyn_cast<StoreInst>(&instruction)) {
-      const Loop *loop = loops.getLoopFor(store->getParent());
-      const TypeSize bytes =
-          store->getDataLayout().getTypeStoreSize(store->getValueOperand()->getType());
-      if (!store->isSimple() || (loop && !loop->contains(found.launch)) ||
-          store->getPointerAddressSpace() != 0 || bytes.getKnownMinValue() > widestStore ||
-          found.stores.size() == mostStores)
-        return false;
-      found.stores.push_back(store);
-      return true;
-    }
-    if (auto *marker = dyn_cast<LifetimeIntrinsic>(&instruction)) {
-      auto *variable = dyn_cast<AllocaInst>(marker->getArgOperand(0));
-      if (variable && marker->getIntrinsicID() == Intrinsic::lifetime_end)
-        found.endedVariables.push_back(variable);
-      return true;
-    }
-    if (auto *call = dyn_cast<CallBase>(&instruction); call && isBookkeeping(*call)) {
-      if (mayEndProcess(*call)) {
-        found.copies.push_back(cast<CallInst>(call));
-        neededStores = found.stores.size();
-      }
-      return true;
-    }
-    return !instruction.mayWriteToMemory() || harmless.contains(&instruction) ||
-           isa<AssumeInst, NoAliasScopeDeclInst>(instruction);
-  }
-
-  const DenseSet<const Instruction *> &harmless;
-  DominatorTree dominators;
-  LoopInfo loops;
-  bool isReducible = false;
-  /// In reverse post-order, in which they are explored.
-  std::vector<BasicBlock *> blocks;
-  DenseMap<const BasicBlock *, std::size_t> numbers;
-
-  Aftermath found;
-  std::set<std::size_t> waiting;
-  SmallPtrSet<const BasicBlock *, 32> seen;
-  /// The stores that can come before a copy.
-  std::size_t neededStores = 0;
-};
-
 class Instrumenter {
 public:
   explicit Instrumenter(Function &host)
@@ -179,7 +58,7 @@ public:
     const auto own =
         map_to_vector(aftermath.stores, [&](StoreInst *each) { return recordOf(*each); });
     builder.SetInsertPoint(pointAfter(*aftermath.launch));
-    builder.CreateStore(number, latest);
+    Instruction *start = builder.CreateStore(number, latest);
     for (const Record &record : own)
       builder.CreateStore(nowhere, record.place);
 
@@ -195,6 +74,8 @@ public:
     callBeside(builder, "__gpuc_throw_loss", *aftermath.launch);
     for (CallInst *copy : aftermath.copies)
       ways[copy].emplace_back(number, undo);
+    for (Instruction *value : aftermath.renewedValues)
+      renewals[value].emplace_back(start, undo);
     if (isa<InvokeInst>(aftermath.launch))
       lastingVariables.insert_range(aftermath.endedVariables);
   }
@@ -202,6 +83,8 @@ public:
   void finish() {
     for (const auto &[copy, choices] : ways)
       divert(*copy, choices);
+    for (const auto &[value, uses] : renewals)
+      preserve(*value, uses);
     // A landing pad may still need such a variable, so no other gets its place in the frame.
     for (AllocaInst *variable : lastingVariables)
       for (User *user : make_early_inc_range(variable->users()))
@@ -227,6 +110,8 @@ private:
     AllocaInst *old;
   };
   using Choices = SmallVector<std::pair<ConstantInt *, BasicBlock *>, 2>;
+  /// For each launch, a point right after it, and the block that goes back to it.
+  using Renewals = SmallVector<std::pair<Instruction *, BasicBlock *>, 2>;
 
   AllocaInst *addVariable(Type *type) {
     return variables.emplace_back(
@@ -244,6 +129,18 @@ private:
     before.CreateStore(old, record.old);
     before.CreateStore(store.getPointerOperand(), record.place);
     return records[&store] = record;
+  }
+
+  void preserve(Instruction &value, const Renewals &uses) {
+    Type *type = value.getType();
+    AllocaInst *current = variables.emplace_back(DemoteRegToStack(value));
+    for (const auto &[start, undo] : uses) {
+      AllocaInst *saved = addVariable(type);
+      IRBuilder<> after(start);
+      after.CreateStore(after.CreateLoad(type, current), saved);
+      IRBuilder<> back(&undo->front());
+      back.CreateStore(back.CreateLoad(type, saved), current);
+    }
   }
 
   void divert(CallInst &copy, const Choices &choices) {
@@ -286,6 +183,7 @@ private:
   BasicBlock *hopeless = nullptr;
   DenseMap<StoreInst *, Record> records;
   MapVector<CallInst *, Choices> ways;
+  MapVector<Instruction *, Renewals> renewals;
   SetVector<AllocaInst *> lastingVariables;
 };
 
@@ -304,11 +202,7 @@ Rollback::Rollback(const Region &region) {
 void Rollback::apply(Function &function) const {
   if (launches.empty())
     return;
-  Explorer explorer(function, harmless);
-  std::vector<Aftermath> all;
-  for (CallBase *launch : launches)
-    if (Aftermath aftermath = explorer.explore(*launch); !aftermath.copies.empty())
-      all.push_back(std::move(aftermath));
+  const std::vector<Aftermath> all = findAftermaths(function, launches.getArrayRef(), harmless);
   if (all.empty())
     return;
   Instrumenter instrumenter(function);

@@ -132,10 +132,11 @@ void RuntimeInterface::touchRange(const Touch &touch, Value *begin, Value *bytes
   Value *endsAfterBegin = builder.CreateICmpUGT(end, windowField(windowBegin));
   enterRareBranch(builder.CreateAnd(startsBeforeEnd, endsAfterBegin));
   Value *size = isSmall ? bytes : builder.CreateSub(end, first);
-  if (kind == Access::Kind::Free)
-    callRuntime("__gpuc_forget", {begin, size});
-  else
-    callRuntime("__gpuc_touch", {begin, size, builder.getInt32(writes)});
+  CallInst *call = kind == Access::Kind::Free
+                       ? callRuntime("__gpuc_forget", {begin, size})
+                       : callRuntime("__gpuc_touch", {begin, size, builder.getInt32(writes)});
+  if (touch.holdsPointers)
+    call->setMetadata(pointersOnly, MDNode::get(module.getContext(), {}));
 }
 
 void RuntimeInterface::touch(const Touch &touch) {

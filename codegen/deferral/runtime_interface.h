@@ -9,6 +9,8 @@ namespace gpuc::codegen::deferral {
 
 inline constexpr llvm::StringLiteral launchName = "__gpuc_launch";
 inline constexpr llvm::StringLiteral deferredLaunchName = "__gpuc_launch_deferred";
+/// The metadata of a touch of pointers. No kernel writes any, so it has nothing to bring back.
+inline constexpr llvm::StringLiteral pointersOnly = "gpuc.pointers";
 
 /// An access that is announced to the runtime before an instruction.
 struct Touch {
@@ -18,6 +20,7 @@ struct Touch {
   std::int64_t offset = 0;
   /// Whether the very next access writes all of it.
   bool isOverwritten = false;
+  bool holdsPointers = false;
 };
 
 class RuntimeInterface {

@@ -88,6 +88,25 @@ int untilItIsLargeEnough(Cells &u, int count) {
   return step != count ? 1 : 0;
 }
 
+/// The handler gets the values of the step that has failed, though the next has begun.
+int probeFirst(Cells &u, int count) {
+  Cells next(u.size());
+  int step = 0, stale = 0;
+  try {
+    for (; step < count; ++step) {
+      stale += u[0] != (step + 1) / 2 ? 1 : 0;
+      failFrom(step);
+      bump(next);
+      std::swap(u, next);
+    }
+  } catch (const gpuc::error &) {
+    if (step != firstBadStep || u.size() != next.size() || u.data() == next.data())
+      return 1;
+    throw;
+  }
+  return stale;
+}
+
 /// No landing pad is known to fit once a host loop has written.
 int afterAHostLoop(Cells &u, int count) {
   Cells other(u.size());
@@ -143,9 +162,11 @@ int main(int argc, char **) {
   // CHECK-NEXT: sumOnHost: 6 errors, 0 stale
   // CHECK-NEXT: wallThenLaunch: 6 errors, 0 stale
   // CHECK-NEXT: untilItIsLargeEnough: 6 errors, 0 stale
+  // CHECK-NEXT: probeFirst: 6 errors, 0 stale
   check("probe", probe);
   check("swapThenProbe", swapThenProbe);
   check("sumOnHost", sumOnHost);
   check("wallThenLaunch", wallThenLaunch);
   check("untilItIsLargeEnough", untilItIsLargeEnough);
+  check("probeFirst", probeFirst);
 }

@@ -2,6 +2,7 @@
 // waits that watch memory, and the verdicts that serve a whole series.
 #include "testsuite/support/checks.h"
 
+#include <random>
 #include <thread>
 
 namespace {
@@ -173,6 +174,62 @@ TEST(Series, TheFirstLaunchWithARaceIsRefused) {
     }));
     EXPECT_EQ(k, 201);
   }
+}
+
+/// An integer that goes up in even steps.
+struct Line {
+  int first, step;
+  [[nodiscard]] int at(int k) const { return first + k * step; }
+};
+
+void shift(std::vector<int> &cells, gpuc::range items, int stride, int to, int from) {
+  gpuc::parallel_for(items, [&](int i) { cells[stride * i + to] = cells[i + from] + 1; });
+}
+
+/// Does the same on the host, unless an access is out of bounds or two items race.
+bool shiftIfSafe(std::vector<int> &cells, int lo, int hi, int stride, int to, int from) {
+  const int n = static_cast<int>(cells.size());
+  for (int i = lo; i < hi; ++i) {
+    const int written = stride * i + to, reader = written - from;
+    if (std::min(written, i + from) < 0 || std::max(written, i + from) >= n ||
+        (reader != i && reader >= lo && reader < hi))
+      return false;
+  }
+  for (int i = lo; i < hi; ++i)
+    cells[stride * i + to] = cells[i + from] + 1;
+  return true;
+}
+
+TEST(Series, RandomOnesAreJudgedAsTheirSingleLaunchesAre) {
+  std::mt19937 random(7); // NOLINT(bugprone-random-generator-seed)
+  const auto between = [&](int lo, int hi) {
+    return std::uniform_int_distribution(lo, hi)(random);
+  };
+  int refusals = 0;
+  for (int round = 0; round < 100; ++round) {
+    std::vector<int> cells = counting<int>(between(1000, 3000)), wanted = cells;
+    const Line lower{between(0, 20), between(0, 1)}, count{between(1, 40), between(0, 3) / 3};
+    const Line to{between(0, 900), between(-4, 4)}, from{between(0, 900), between(-4, 4)};
+    const int stride = between(1, 3);
+    {
+      const gpuc::resident keep{cells};
+      shift(cells, {0, static_cast<int>(wanted.size())}, 1, 0, 0);
+      std::ranges::transform(wanted, wanted.begin(), [](int cell) { return cell + 1; });
+      for (int k = 0; k < 200; ++k) {
+        const int lo = lower.at(k), hi = lo + count.at(k);
+        const auto launch = [&] { shift(cells, {lo, hi}, stride, to.at(k), from.at(k)); };
+        if (shiftIfSafe(wanted, lo, hi, stride, to.at(k), from.at(k))) {
+          launch();
+        } else {
+          ASSERT_TRUE(failsWith({}, launch)) << round << ", " << k;
+          refusals += k > 30 ? 1 : 0;
+          break;
+        }
+      }
+    }
+    ASSERT_EQ(cells, wanted) << round;
+  }
+  EXPECT_GT(refusals, 10);
 }
 
 } // namespace
