@@ -153,6 +153,14 @@ void measureLaunches() {
   time("the same as one of the last 16", [&](int call) { data.a.resize(1 + call % 16); });
   time("the same as one of the last 4096", [&](int call) { data.a.resize(1 + call % 4096); });
   time("with sizes that the solver has not seen", [&](int) { data.a.push_back(0); });
+  std::vector<char> cells(1 << 26);
+  int next = 0;
+  const Batch counted = [&](int calls) {
+    for (int call = 0; call < calls; ++call, next = (next + 1) % (1 << 26))
+      gpuc::parallel_for(1, [&](int i) { cells[next + i] = 1; });
+  };
+  std::printf("%-44s %7.3f microseconds\n", "a store, at an index that goes up each time",
+              1e6 * timeInTurns({counted}, 0ms).front().seconds);
   std::printf("target for the first: <= 0.30 %s\n", repeated <= 0.3e-6 ? "met" : "MISSED");
 }
 

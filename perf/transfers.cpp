@@ -16,9 +16,19 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kibibyte = 1024, mebibyte = 1024 * kibibyte;
 /// Close together where the runtime changes its method.
-constexpr std::size_t sizes[] = {
-    64,       kibibyte,     16 * kibibyte, 64 * kibibyte, 128 * kibibyte, 256 * kibibyte,
-    mebibyte, 2 * mebibyte, 4 * mebibyte,  8 * mebibyte,  32 * mebibyte,  512 * mebibyte};
+constexpr std::size_t sizes[] = {64,
+                                 kibibyte,
+                                 16 * kibibyte,
+                                 64 * kibibyte,
+                                 128 * kibibyte,
+                                 256 * kibibyte,
+                                 512 * kibibyte,
+                                 mebibyte,
+                                 2 * mebibyte,
+                                 4 * mebibyte,
+                                 8 * mebibyte,
+                                 32 * mebibyte,
+                                 512 * mebibyte};
 constexpr std::size_t largestChecked = 8 * mebibyte;
 
 struct Direction {

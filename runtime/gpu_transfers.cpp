@@ -13,8 +13,10 @@ constexpr std::size_t kibibyte = 1024, mebibyte = 1024 * kibibyte;
 /// Beyond this the driver is faster, since its own buffers stay in the core's cache.
 constexpr std::size_t largestUnawaitedUpload = 512 * kibibyte;
 /// A larger copy goes through the slot in pieces, so that the host and the engine work at once.
-constexpr std::size_t largestUncutCopy = 64 * kibibyte;
 constexpr std::size_t largestSmallPiece = 128 * kibibyte;
+constexpr std::size_t largestUncutDownload = 64 * kibibyte;
+/// The driver reads a smaller upload itself, and should find it in the cache.
+constexpr std::size_t smallestUncachedUpload = 32 * kibibyte;
 constexpr std::size_t copyAlignment = 64;
 /// Below this, waking the threads costs as much as they save.
 constexpr std::size_t smallestStagedCopy = 1536 * kibibyte;
@@ -30,10 +32,8 @@ std::size_t aligned(std::size_t bytes) {
   return (bytes + copyAlignment - 1) / copyAlignment * copyAlignment;
 }
 
-std::size_t pieceOfSmallCopy(std::size_t bytes) {
-  if (bytes <= largestUncutCopy)
-    return bytes;
-  const std::size_t pieces = std::max<std::size_t>(2, (bytes - 1) / largestSmallPiece + 1);
+std::size_t pieceOfSmallCopy(std::size_t bytes, std::size_t fewestPieces) {
+  const std::size_t pieces = std::max(fewestPieces, (bytes - 1) / largestSmallPiece + 1);
   return aligned((bytes - 1) / pieces + 1);
 }
 
@@ -170,11 +170,14 @@ void Transfers::uploadThrough(std::byte *pinned, std::byte *to, const std::byte 
                               std::size_t bytes) {
   slotUsed += aligned(bytes);
   waits.noteWork();
-  const std::size_t piece = pieceOfSmallCopy(bytes);
+  const std::size_t piece = pieceOfSmallCopy(bytes, 1);
   for (std::size_t at = 0; at < bytes; at += piece) {
     const std::size_t size = std::min(piece, bytes - at);
-    card.driver->upload(to + at, std::memcpy(pinned + at, from + at, size), size,
-                        stream.nativeStream());
+    if (size < smallestUncachedUpload)
+      std::memcpy(pinned + at, from + at, size);
+    else
+      copyPastCaches(pinned + at, from + at, size);
+    card.driver->upload(to + at, pinned + at, size, stream.nativeStream());
   }
 }
 
@@ -196,8 +199,8 @@ void Transfers::upload(void *device, const void *host, std::size_t bytes) {
 /// The uploads in the slot come earlier in the stream, so they are done with it in time.
 void Transfers::downloadThrough(std::byte *pinned, std::byte *to, const std::byte *from,
                                 std::size_t bytes) {
-  const bool isCut = bytes > largestUncutCopy && waits.wantsMarks();
-  const std::size_t piece = isCut ? pieceOfSmallCopy(bytes) : bytes;
+  const bool isCut = bytes > largestUncutDownload && waits.wantsMarks();
+  const std::size_t piece = isCut ? pieceOfSmallCopy(bytes, 2) : bytes;
   std::array<std::optional<Waits::Mark>, PinnedSlot::bytes / largestSmallPiece> marks;
   std::size_t done = 0;
   // The wait would give the slot back before its bytes have been read.
