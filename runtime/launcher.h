@@ -26,6 +26,8 @@ struct History {
   /// A launch that moved nothing and left the residency table as it was. While the table stays so,
   /// another with the same objects and numbers needs no preparation.
   struct Repeat {
+    /// Of the objects. It turns most others away at a glance.
+    std::uintptr_t digest = 0;
     std::vector<Range> objects;
     /// As `listNumbers` gives them. There are several lists if the launch was one of a series.
     Progression numbers;
@@ -142,6 +144,7 @@ private:
 
   // launcher_repeats.cpp
   void copyValues(std::byte *parameters) const;
+  [[nodiscard]] std::uintptr_t digestOfObjects() const;
   History::Repeat *findRepeat();
   bool repeat(Result &result);
   void remember();

@@ -15,15 +15,25 @@ void Launcher::copyValues(std::byte *parameters) const {
                   slot.bytes);
 }
 
+std::uintptr_t Launcher::digestOfObjects() const {
+  std::uintptr_t digest = 0;
+  for (const Object &object : objects)
+    digest = 31 * digest + object.host.end;
+  return digest;
+}
+
 /// It leaves the values of this launch in the parameters of the one that it returns.
 History::Repeat *Launcher::findRepeat() {
   History &history = request->history;
   bool hasNumbers = false;
+  std::uintptr_t digest = 0;
   std::size_t at = history.expected;
   for (std::size_t tries = 0; tries < history.liveRepeats; ++tries, ++at) {
     at = at < history.liveRepeats ? at : 0;
     History::Repeat &earlier = history.repeats[at];
-    if (!std::equal(objects.begin(), objects.end(), earlier.objects.begin(),
+    digest = tries == 1 ? digestOfObjects() : digest;
+    if ((tries != 0 && earlier.digest != digest) ||
+        !std::equal(objects.begin(), objects.end(), earlier.objects.begin(),
                     [](const Object &object, Range host) { return object.host == host; }))
       continue;
     // The numbers include the objects' sizes, which are in the parameters already.
@@ -71,6 +81,7 @@ void Launcher::remember() {
   if (history.liveRepeats == history.repeats.size())
     history.repeats.emplace_back();
   History::Repeat &added = history.repeats[history.liveRepeats];
+  added.digest = digestOfObjects();
   added.objects.clear();
   for (const Object &object : objects)
     added.objects.push_back(object.host);

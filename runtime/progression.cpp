@@ -13,7 +13,7 @@ std::vector<std::int64_t> Progression::at(std::int64_t t) const {
 
 bool Progression::contains(std::span<const std::int64_t> list) const {
   if (length == 1)
-    return std::equal(list.begin(), list.end(), first.begin());
+    return std::ranges::mismatch(list, first).in1 == list.end();
   const std::size_t leader =
       std::ranges::find_if(step, [](std::int64_t each) { return each != 0; }) - step.begin();
   const auto [lowest, highest] =
