@@ -9,6 +9,9 @@ add_library(
   checks.cpp
   coarsen.cpp
   deferral/aftermath.cpp
+  contention/bins.cpp
+  contention/updates.cpp
+  contention/warps.cpp
   deferral/chains.cpp
   deferral/deferral.cpp
   deferral/effects.cpp

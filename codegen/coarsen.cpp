@@ -26,14 +26,14 @@ constexpr std::uint64_t stageAlignment = 64;
 
 /// Loads move ahead of the items' own code, so no item may stop early or wait for another. A bounds
 /// check may stop one: the launch has proved that the streams are in bounds.
-bool isStraightforward(const KernelIr &kernel) {
+bool isStraightforward(const KernelIr &kernel, bool allowsUpdates) {
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> loops;
   FindFunctionBackedges(*kernel.item, loops);
   return loops.empty() &&
          all_of(kernel.functions, [&](Function *each) { return kernel.isRoot(each); }) &&
-         none_of(kernel.instructions(), [](const Instruction *each) {
-           return each->isAtomic() || each->isVolatile() || calleeName(*each) == failureMarker ||
-                  recognisePrint(*each);
+         none_of(kernel.instructions(), [&](const Instruction *each) {
+           return (each->isAtomic() && !(allowsUpdates && isa<AtomicRMWInst>(each))) ||
+                  each->isVolatile() || calleeName(*each) == failureMarker || recognisePrint(*each);
          });
 }
 
@@ -166,8 +166,8 @@ private:
 } // namespace
 
 Group planGroup(const KernelIr &kernel, const Slots &slots, std::vector<Stream> streams,
-                std::size_t size) {
-  if (kernel.target == TargetKind::Cpu || !isStraightforward(kernel))
+                std::size_t size, bool allowsUpdates) {
+  if (kernel.target == TargetKind::Cpu || !isStraightforward(kernel, allowsUpdates))
     return {};
   erase_if(streams, [&](const Stream &stream) {
     unsigned fuel = 64;

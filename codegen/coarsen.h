@@ -16,9 +16,10 @@ struct Group {
 };
 
 /// Before the checks are inserted. The group has no function yet, and no streams if it is not
-/// worth one. `size` counts the instructions that the item has of its own.
+/// worth one. `size` counts the instructions that the item has of its own. Atomic updates
+/// lose by a group, unless they go to bins.
 Group planGroup(const KernelIr &kernel, const Slots &slots, std::vector<Stream> streams,
-                std::size_t size);
+                std::size_t size, bool allowsUpdates = false);
 
 /// When the item is final.
 void buildGroup(const KernelIr &kernel, const bundler::Descriptor &descriptor, Group &group);

@@ -1,6 +1,8 @@
 #include "codegen/pipeline.h"
 
 #include "codegen/checks.h"
+#include "codegen/contention/bins.h"
+#include "codegen/contention/warps.h"
 #include "codegen/entry.h"
 #include "codegen/faults.h"
 #include "codegen/legality.h"
@@ -110,8 +112,12 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   // The verdict is final.
 
   bundler::Descriptor descriptor = blankDescriptor(kernel, options.safety);
+  markContendedUpdates(kernel, footprint);
+  Bins bins = isTooLarge ? Bins() : planBins(kernel, pointsTo, footprint, slots);
   dropMarkers(kernel);
   slots.replaceLoads();
+  if (!bins.buffers.empty())
+    bins.group = planGroup(kernel, slots, runs.streams, size, /*allowsUpdates=*/true);
   Group group = team ? Group() : planGroup(kernel, slots, std::move(runs.streams), size);
   if (threads)
     threads->spreadOverThreads();
@@ -137,7 +143,9 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   // The parameters are final.
 
   buildGroup(kernel, descriptor, group);
-  const auto streams = map_range(group.streams, std::mem_fn(&Stream::run));
+  buildGroup(kernel, descriptor, bins.group);
+  const auto streams =
+      map_range((bins.group.function ? bins.group : group).streams, std::mem_fn(&Stream::run));
   descriptor.footprint =
       footprint.describe(std::move(runs.covers), {streams.begin(), streams.end()});
   descriptor.itemsPerThread = group.items;
@@ -145,6 +153,7 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General})
     if (descriptor.hasFastVariant || variant == bundler::Variant::General)
       generateEntry(kernel, slots, group, descriptor, variant, entryName(number, variant));
+  generateBinnedEntry(kernel, slots, bins, descriptor, entryName(number, bundler::Variant::Binned));
   lowered.descriptors.push_back(std::move(descriptor));
   lowered.usedFields.push_back(boundary.usedFields);
 }
@@ -188,6 +197,11 @@ Expected<LoweredKernels> lowerKernels(Module &module, const bundler::Signatures 
   for (int round = 0; round < 2; ++round)
     passes.run(module,
                "always-inline,function(sroa,early-cse,simplifycfg,instsimplify,sroa),globaldce");
+  if (combineInWarps(module)) {
+    if (Error error = library.link(module, DeviceLibrary::Part::Loops, target))
+      return error;
+    keepOnlyEntries(module);
+  }
   return lowered;
 }
 

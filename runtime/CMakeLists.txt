@@ -5,6 +5,7 @@ add_library(gpuc_vendors OBJECT ${GPUC_VENDOR_SOURCES})
 
 add_library(
   gpuc_runtime STATIC
+  bins.cpp
   card.cpp
   claims.cpp
   cores.cpp

@@ -1,5 +1,6 @@
 // What all GPUs have in common: choosing an image, shaping a launch, and a stream for each sibling.
 #include "bundler/image_marks.h"
+#include "runtime/bins.h"
 #include "runtime/gpu_controls.h"
 #include "runtime/gpu_transfers.h"
 #include "runtime/shapes.h"
@@ -13,9 +14,11 @@
 namespace gpuc::runtime {
 namespace {
 
+constexpr std::size_t variants = std::size(bundler::variantNames);
+
 struct GpuProgram : Program {
   GpuProgram(std::shared_ptr<GpuCard> home, std::size_t kernels)
-      : card(std::move(home)), functions(2 * kernels) {}
+      : card(std::move(home)), functions(variants * kernels) {}
   ~GpuProgram() override {
     if (!module || !card->isAlive())
       return;
@@ -28,7 +31,7 @@ struct GpuProgram : Program {
   /// The image's marks.
   bool startsEarly = false;
   bool flagsEnds = false;
-  /// Two for each kernel, found at first use.
+  /// One for each variant of each kernel, found at first use.
   std::vector<std::atomic<void *>> functions;
 };
 
@@ -102,8 +105,7 @@ public:
                                 const bundler::BundleRecord &) override;
   Outcome run(const Launch &launch) override;
   void start(const Launch &launch, std::uintptr_t tag) override {
-    void *function = functionOf(launch);
-    startLoop(function, launch, launch.answers() ? ring.take(tag) : nullptr);
+    startLoop(launch, launch.answers() ? ring.take(tag) : nullptr);
   }
   std::optional<LateFailure> takeFailure() override {
     if (!ring.isIdle())
@@ -117,12 +119,13 @@ private:
     transfers.noteIdle();
   }
   Outcome collect(const Launch &launch);
-  void *functionOf(const Launch &launch);
+  void *functionOf(const Launch &launch, bundler::Variant variant);
   [[nodiscard]] Shape reductionShape(const Launch &launch) const;
   void startGrid(void *function, const Launch &launch, std::span<const bundler::Axis> part,
                  const Shape &shape, void *control);
   void startTeams(void *function, const Launch &launch, void *control);
-  void startLoop(void *function, const Launch &launch, void *control);
+  void startBinned(const Launch &launch, const BinPlan &bins, void *control);
+  void startLoop(const Launch &launch, void *control);
 
   std::shared_ptr<GpuCard> card;
   GpuDriver *driver;
@@ -154,18 +157,17 @@ std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
               refusals + "; update the driver");
 }
 
-void *GpuDevice::functionOf(const Launch &launch) {
+void *GpuDevice::functionOf(const Launch &launch, bundler::Variant variant) {
   auto &program = *static_cast<GpuProgram *>(launch.program);
   std::atomic<void *> &function =
-      program.functions[2 * launch.kernel + static_cast<std::size_t>(launch.variant)];
+      program.functions[variants * launch.kernel + static_cast<std::size_t>(variant)];
   if (void *known = function.load(std::memory_order_acquire))
     return known;
   static std::atomic<bool> hasWarned = false;
   if (launch.descriptor->watches && !hasWarned.exchange(true))
     std::fprintf(stderr, "gpuc: -fgpuc-check finds races only on the CPU; set GPUC_DEVICE=cpu\n");
   const std::lock_guard lock(card->mutex);
-  void *found =
-      driver->findFunction(program.module.get(), entryName(launch.kernel, launch.variant));
+  void *found = driver->findFunction(program.module.get(), entryName(launch.kernel, variant));
   if (launch.descriptor->stackBytes != 0)
     driver->reserveStack(found, launch.descriptor->stackBytes);
   if (hasTeams(launch))
@@ -220,9 +222,20 @@ void GpuDevice::startTeams(void *function, const Launch &launch, void *control) 
                      });
 }
 
-void GpuDevice::startLoop(void *function, const Launch &launch, void *control) {
+void GpuDevice::startBinned(const Launch &launch, const BinPlan &bins, void *control) {
+  void *function = functionOf(launch, bundler::Variant::Binned);
+  forEachGrid(launch.space, launch.descriptor->binnedItems, driver->properties().maxBlocks,
+              [&](std::span<const bundler::Axis> part, const Shape &shape) {
+                startGrid(function, launch, part, bins.narrow(shape), control);
+              });
+}
+
+void GpuDevice::startLoop(const Launch &launch, void *control) {
   if (hasTeams(launch))
-    return startTeams(function, launch, control);
+    return startTeams(functionOf(launch, launch.variant), launch, control);
+  if (const std::optional<BinPlan> bins = planBins(launch, driver->properties()))
+    return startBinned(launch, *bins, control);
+  void *function = functionOf(launch, launch.variant);
   const bool isFast = launch.variant == bundler::Variant::Fast;
   forEachGrid(launch.space, isFast ? launch.descriptor->itemsPerThread : 1,
               driver->properties().maxBlocks,
@@ -243,15 +256,15 @@ Outcome GpuDevice::collect(const Launch &launch) {
 }
 
 Outcome GpuDevice::run(const Launch &launch) {
-  void *function = functionOf(launch);
   if (launch.result) {
+    void *function = functionOf(launch, launch.variant);
     const Shape shape = reductionShape(launch);
     startGrid(function, launch, launch.space, shape,
               block.prepare(*launch.descriptor, shape.blocks[0]));
     return collect(launch);
   }
   const bool answers = launch.answers();
-  startLoop(function, launch, answers ? block.prepare(*launch.descriptor, 0) : nullptr);
+  startLoop(launch, answers ? block.prepare(*launch.descriptor, 0) : nullptr);
   return answers ? collect(launch) : Outcome{};
 }
 

@@ -86,17 +86,21 @@ std::uint64_t TeamLowering::reserve(std::uint64_t bytes, std::uint64_t alignment
   return offset;
 }
 
-/// All scratch is one block, whose size the launch gives.
-Value *TeamLowering::sharedAt(Value *offset, Instruction *before) {
-  IRBuilder<> builder(before);
+Value *blockScratch(IRBuilderBase &builder, Value *offset) {
+  Module &module = *builder.GetInsertBlock()->getModule();
   constexpr StringLiteral name = "gpuc_scratch";
   Type *bytes = ArrayType::get(builder.getInt8Ty(), 0);
-  GlobalVariable *block = kernel.module().getOrInsertGlobal(name, bytes, [&] {
-    return new GlobalVariable(kernel.module(), bytes, false, GlobalValue::ExternalLinkage, nullptr,
+  GlobalVariable *block = module.getOrInsertGlobal(name, bytes, [&] {
+    return new GlobalVariable(module, bytes, false, GlobalValue::ExternalLinkage, nullptr,
                               name, nullptr, GlobalValue::NotThreadLocal, sharedAddressSpace);
   });
   block->setAlignment(Align(highestAlignment));
   return builder.CreateAddrSpaceCast(builder.CreatePtrAdd(block, offset), builder.getPtrTy());
+}
+
+Value *TeamLowering::sharedAt(Value *offset, Instruction *before) {
+  IRBuilder<> builder(before);
+  return blockScratch(builder, offset);
 }
 
 void TeamLowering::addBarrier(Instruction *before, Value *isNeeded) {

@@ -4,6 +4,8 @@
 #include "codegen/safety_options.h"
 #include "codegen/teams/barriers.h"
 
+#include <llvm/IR/IRBuilder.h>
+
 namespace gpuc::codegen {
 
 class TeamLowering {
@@ -36,6 +38,9 @@ private:
   std::uint64_t fixedBytes = 0;
   std::vector<llvm::CallInst *> barriers;
 };
+
+/// A place in a GPU block's scratch, which is all one piece, whose size the launch gives.
+llvm::Value *blockScratch(llvm::IRBuilderBase &builder, llvm::Value *offset);
 
 /// Tells a GPU's back end the size of the block.
 void describeBlock(const KernelIr &kernel, llvm::Function &entry);
