@@ -38,8 +38,8 @@ extern "C" U32 __gpuc_team_thread(U32 threads) {
   return thread;
 }
 
-// A barrier does not wait for threads that have ended. NVIDIA's can count those that arrive. On AMD,
-// one that fails raises `flag`, which is in the team's memory.
+// A barrier does not wait for threads that have ended. NVIDIA's can count those that arrive. On
+// AMD, one that fails raises `flag`, which is in the team's memory.
 
 #ifdef __AMDGPU__
 

@@ -11,6 +11,8 @@
 
 #include "codegen/kernel_ir.h"
 
+#include <llvm/ADT/SmallPtrSet.h>
+
 #include <deque>
 
 namespace gpuc::codegen {
