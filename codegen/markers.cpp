@@ -21,6 +21,7 @@ Marker markerNamed(StringRef symbol) {
       .StartsWith("9mark_partE", Marker::Part)
       .StartsWith("12mark_vouchedE", Marker::Vouch)
       .StartsWith("5trustE", Marker::Trust)
+      .StartsWith("16mark_overwrittenE", Marker::Overwritten)
       .StartsWith("9mark_teamE", Marker::Team)
       .StartsWith("10mark_phaseE", Marker::Phase)
       .StartsWith("9mark_itemE", Marker::Item)

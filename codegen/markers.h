@@ -14,6 +14,7 @@ enum class Marker : std::uint8_t {
   Part,
   Vouch,
   Trust,
+  Overwritten,
   Team,
   Phase,
   Item,

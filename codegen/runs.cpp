@@ -1,6 +1,7 @@
 #include "codegen/runs.h"
 
 #include "bundler/kernel_abi.h"
+#include "codegen/markers.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/IR/CFG.h>
@@ -59,10 +60,20 @@ public:
           step > 0 && step <= widestStream && !slots.placements[key.first].isPatchedIn)
         addStreams(members, step);
     }
+    addPromisedCovers(pointsTo);
     return std::move(runs);
   }
 
 private:
+  void addPromisedCovers(const PointsTo &pointsTo) {
+    constexpr std::int64_t beyondAnyBuffer = std::int64_t{1} << 56;
+    for (const Instruction *instruction : kernel.instructions())
+      if (markerOf(*instruction) == Marker::Overwritten)
+        for (const Target &target : pointsTo.of(instruction->getOperand(0)))
+          if (slots.placements[target.region].isWritten())
+            runs.covers.push_back({target.region, {terms.constant(0)}, beyondAnyBuffer});
+  }
+
   /// 0 unless the first index is all that changes, by a constant step.
   [[nodiscard]] std::int64_t stepOf(const std::map<TermId, std::int64_t> &parts) const {
     std::int64_t step = 0;

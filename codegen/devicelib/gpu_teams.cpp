@@ -103,6 +103,33 @@ extern "C" U64 __gpuc_lane_match(U32 word) {
 #endif
 }
 
+extern "C" U64 __gpuc_lane_match_byte(U32 word) {
+#ifdef __AMDGPU__
+  U64 peers = __gpu_lane_mask();
+#pragma unroll
+  for (U32 bit = 1; bit < 256; bit *= 2) {
+    const U64 votes = __builtin_amdgcn_ballot_w64((word & bit) != 0);
+    peers &= (word & bit) != 0 ? votes : ~votes;
+  }
+#else
+  // From this form ptxas sets all predicates at once, and joins three masks in one instruction.
+  const auto alike = [word](U32 bit) {
+    U32 lanes;
+    asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0;"
+                 "vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }"
+                 : "=r"(lanes)
+                 : "r"(word), "r"(bit));
+    return lanes;
+  };
+  U32 peers = alike(1);
+#pragma unroll
+  for (U32 bit = 2; bit < 128; bit *= 4)
+    asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(peers) : "r"(alike(bit)), "r"(alike(2 * bit)));
+  peers &= alike(128);
+#endif
+  return peers;
+}
+
 extern "C" void __gpuc_lane_barrier() {
 #ifdef __AMDGPU__
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");

@@ -13,6 +13,7 @@ extern "C" {
 [[clang::convergent]] std::uint32_t __gpuc_lane_shuffle(std::uint32_t word, int from) noexcept;
 [[clang::convergent]] std::uint64_t __gpuc_lane_ballot(int predicate) noexcept;
 [[clang::convergent]] std::uint64_t __gpuc_lane_match(std::uint32_t word) noexcept;
+[[clang::convergent]] std::uint64_t __gpuc_lane_match_byte(std::uint32_t word) noexcept;
 [[clang::convergent]] void __gpuc_lane_barrier() noexcept;
 }
 
@@ -32,6 +33,11 @@ inline std::uint64_t lane_ballot(bool predicate) noexcept { return __gpuc_lane_b
 
 /// A bit for each lane that passes the same word.
 inline std::uint64_t lane_match(std::uint32_t word) noexcept { return __gpuc_lane_match(word); }
+
+/// The same for the word's lowest byte, in a time that does not grow with the distinct values.
+inline std::uint64_t lane_match_byte(std::uint32_t word) noexcept {
+  return __gpuc_lane_match_byte(word);
+}
 
 /// Orders the warp's accesses before it and after it.
 inline void lane_barrier() noexcept { __gpuc_lane_barrier(); }

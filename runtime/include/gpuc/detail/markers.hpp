@@ -26,6 +26,9 @@ inline void mark_vouched(const void * /*data*/) noexcept {}
 /// For the library's own kernels: the same, and the bounds go unchecked too. It takes scratch also.
 inline void trust(const void * /*data*/) noexcept {}
 
+/// The launch assigns every element of that buffer, which therefore need not go in.
+inline void mark_overwritten(const void * /*data*/) noexcept {}
+
 /// The kernel is a team's, with these extents; 0 stands for none.
 inline void mark_team(int /*first*/, int /*second*/, int /*third*/) noexcept {}
 
