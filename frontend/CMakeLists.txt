@@ -7,6 +7,7 @@ add_library(
   kernel_finder.cpp
   kernel_module.cpp
   keys.cpp
+  late_parsing.cpp
   library_types.cpp
   macros.cpp
   preprocessing.cpp

@@ -40,7 +40,9 @@ bool importsModules(CompilerInstance &compiler) {
 
 /// A wrong guess costs only time.
 bool seemsToLaunch(llvm::StringRef text) {
-  return text.contains("gpuc::parallel_") || text.contains("gpuc::reduce");
+  return llvm::any_of(std::array{"gpuc::parallel_", "gpuc::reduce", "gpuc::sort", "gpuc::copy_if",
+                                 "gpuc::inclusive_scan", "gpuc::exclusive_scan"},
+                      [&](const char *name) { return text.contains(name); });
 }
 
 class HostConsumer : public KernelFinder {

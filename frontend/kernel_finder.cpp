@@ -3,6 +3,7 @@
 #include "frontend/device_functions.h"
 #include "frontend/diagnostics.h"
 #include "frontend/kernel_module.h"
+#include "frontend/late_parsing.h"
 #include "frontend/spaces.h"
 #include "frontend/traits.h"
 #include "frontend/type_graph.h"
@@ -50,6 +51,10 @@ bool lendHostTarget(CompilerInstance &compiler) {
     return false;
   compiler.setAuxTarget(&compiler.getTarget());
   return true;
+}
+
+KernelFinder::KernelFinder(CompilerInstance &instance) : compiler(instance) {
+  parseAlgorithmsLate(instance);
 }
 
 bool KernelFinder::HandleTopLevelDecl(DeclGroupRef group) {

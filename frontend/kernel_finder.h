@@ -38,7 +38,7 @@ bool lendHostTarget(clang::CompilerInstance &compiler);
 
 class KernelFinder : public clang::ASTConsumer {
 public:
-  explicit KernelFinder(clang::CompilerInstance &instance) : compiler(instance) {}
+  explicit KernelFinder(clang::CompilerInstance &instance);
 
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override;
   void HandleCXXStaticMemberVarInstantiation(clang::VarDecl *variable) override;

@@ -1,7 +1,5 @@
 #include "frontend/spaces.h"
 
-#include "frontend/traits.h"
-
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
@@ -34,19 +32,23 @@ unsigned rankOf(const Expr &space) {
              : 1;
 }
 
+/// By name, since `reduce` has overloads.
+bool isLaunch(const FunctionDecl &function) {
+  const auto *scope = dyn_cast<NamespaceDecl>(function.getDeclContext());
+  return scope && scope->getName() == "gpuc" && function.getIdentifier() &&
+         llvm::is_contained({"parallel_for", "reduce", "parallel_teams"}, function.getName());
+}
+
 class LaunchFinder : public DynamicRecursiveASTVisitor {
 public:
-  explicit LaunchFinder(ASTContext &ast)
-      : context(ast),
-        launches{findInLibrary(ast, "parallel_for", false), findInLibrary(ast, "reduce", false),
-                 findInLibrary(ast, "parallel_teams", false)} {
+  explicit LaunchFinder(ASTContext &ast) : context(ast) {
     ShouldVisitTemplateInstantiations = true;
   }
 
   bool VisitCallExpr(CallExpr *call) override {
     const FunctionDecl *callee = call->getDirectCallee();
     if (!callee || !callee->getPrimaryTemplate() || call->isInstantiationDependent() ||
-        !llvm::is_contained(launches, callee->getPrimaryTemplate()))
+        !isLaunch(*callee))
       return true;
     const CXXRecordDecl *kernel =
         call->getArg(call->getNumArgs() - 1)->getType()->getAsCXXRecordDecl();
@@ -84,7 +86,6 @@ private:
   }
 
   ASTContext &context;
-  std::array<const NamedDecl *, 3> launches;
 };
 
 } // namespace

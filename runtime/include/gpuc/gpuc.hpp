@@ -11,6 +11,11 @@
 #pragma GCC diagnostic ignored_attributes "gpuc::"
 #endif
 
+#include <gpuc/algorithms/collectives.hpp>
+#include <gpuc/algorithms/copy_if.hpp>
+#include <gpuc/algorithms/operators.hpp>
+#include <gpuc/algorithms/scan.hpp>
+#include <gpuc/algorithms/sort.hpp>
 #include <gpuc/atomic.hpp>
 #include <gpuc/buffer.hpp>
 #include <gpuc/buffer_traits.hpp>
