@@ -111,6 +111,7 @@ add_subdirectory(rajaperf)
 add_subdirectory(teams)
 
 add_custom_target(perf)
+add_subdirectory(algorithms)
 add_dependencies(perf hydro_program)
 add_dependencies(perf rajaperf_program)
 add_dependencies(perf stream_program safety_program transfers_program loops_program)
