@@ -66,8 +66,8 @@ void *ControlBlock::prepare(const bundler::Descriptor &descriptor, std::size_t b
 std::uint32_t *ControlBlock::endFlag(const bundler::Descriptor &descriptor) const {
   if (!bundler::hasEndFlag(descriptor.valueBytes))
     return nullptr;
-  return static_cast<std::uint32_t *>(result.host.get()) +
-         bundler::valueStride(descriptor.valueBytes) / sizeof(std::uint32_t);
+  return reinterpret_cast<std::uint32_t *>(static_cast<std::byte *>(result.host.get()) +
+                                           bundler::valueStride(descriptor.valueBytes));
 }
 
 Outcome ControlBlock::collect(const Launch &launch) {

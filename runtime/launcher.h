@@ -5,8 +5,6 @@
 #include "runtime/deferred.h"
 #include "runtime/series.h"
 
-#include <random>
-
 namespace gpuc::runtime {
 
 /// What one thread remembers of one kernel's launches on one device.
@@ -45,6 +43,7 @@ struct History {
   /// A loop goes through them in the order in which they were added, or stays with one.
   std::size_t latest = 0;
   std::size_t expected = 0;
+  std::uint32_t evictions = 0;
 };
 
 /// One for each host thread. It is kept between launches only so that they allocate nothing.
@@ -188,7 +187,6 @@ private:
   /// Null unless the verdict is a whole series'.
   const Series *series = nullptr;
   std::vector<std::int64_t> numbers;
-  std::minstd_rand chance; // NOLINT(bugprone-random-generator-seed): any sequence will do.
 };
 
 } // namespace gpuc::runtime

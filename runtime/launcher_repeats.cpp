@@ -74,8 +74,9 @@ void Launcher::remember() {
   if (std::exchange(history.revision, residency.revision()) != residency.revision())
     history.liveRepeats = 0;
   if (history.liveRepeats == mostRepeats) {
-    // With the oldest one gone each time, a longer loop would never find any.
-    std::swap(history.repeats[chance() % mostRepeats], history.repeats.back());
+    // With the oldest one gone each time, a longer loop would never find any. This scatters them.
+    const std::uint32_t mixed = ++history.evictions * 0x9e3779b1U;
+    std::swap(history.repeats[(mixed * mixed >> 16) % mostRepeats], history.repeats.back());
     --history.liveRepeats;
   }
   if (history.liveRepeats == history.repeats.size())

@@ -77,6 +77,7 @@ TEST(Sequence, ATemporaryBufferPassesItsMemoryOn) {
 TEST(Sequence, ManyDifferentLaunchesRepeat) {
   std::vector<std::vector<int>> all(300, std::vector<int>(5));
   std::vector<std::unique_ptr<gpuc::resident>> claims;
+  claims.reserve(all.size());
   for (std::vector<int> &each : all)
     claims.push_back(std::make_unique<gpuc::resident>(each));
   for (const std::size_t count : {20, 20, 20, 300, 300, 300, 20})
