@@ -15,12 +15,10 @@ Stream &Card::addStream() {
                                   : nullptr);
 }
 
-std::vector<Stream *> Card::streams() {
+void Card::appendStreams(std::vector<Stream *> &list) {
   const std::lock_guard lock(mutex);
-  std::vector<Stream *> found;
   for (Stream &stream : all)
-    found.push_back(&stream);
-  return found;
+    list.push_back(&stream);
 }
 
 void Card::forked() {

@@ -16,7 +16,7 @@ public:
   Card(std::unique_ptr<Device> opened, std::size_t place, Profile *timing);
 
   Stream &addStream();
-  std::vector<Stream *> streams();
+  void appendStreams(std::vector<Stream *> &list);
   /// In the child of a `fork`.
   void forked();
 

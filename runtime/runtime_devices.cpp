@@ -99,7 +99,7 @@ std::vector<Stream *> Runtime::allStreams() {
   std::vector<Stream *> streams;
   const std::lock_guard lock(registry);
   for (Card &card : cards)
-    std::ranges::copy(card.streams(), std::back_inserter(streams));
+    card.appendStreams(streams);
   return streams;
 }
 

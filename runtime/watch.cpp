@@ -24,11 +24,25 @@ struct Record {
   std::string site;
 };
 
+struct Loan {
+  const void *lease = nullptr;
+  Range range;
+  bool readOnly = false;
+};
+
 /// Nothing allocates under the lock: an instrumented allocator asks for it while holding its own.
 struct Table {
   std::mutex mutex;
   /// By lease, since a program may have very many buffers.
   std::map<const void *, Record> records;
+  /// Accessors come and go at every step, so the first few need no memory of their own.
+  std::array<Loan, 8> loans;
+
+  /// With null, a free place. Null if there is none.
+  Loan *findLoan(const void *lease) {
+    auto *found = std::ranges::find(loans, lease, &Loan::lease);
+    return found != loans.end() ? found : nullptr;
+  }
 };
 
 /// Addresses that all lie in the same claims and loans.
@@ -92,17 +106,21 @@ void *note(void *lease, Range range, bool isLoan, bool readOnly) {
 Stretch lookUp(std::uintptr_t address) {
   Stretch stretch{{0, ~std::uintptr_t{0}}};
   const std::lock_guard lock(table().mutex);
-  for (const auto &[lease, record] : table().records) {
-    if (record.range.end <= address) {
-      stretch.range.begin = std::max(stretch.range.begin, record.range.end);
-    } else if (address < record.range.begin) {
-      stretch.range.end = std::min(stretch.range.end, record.range.begin);
+  const auto meet = [&](Range range, bool isLoan, bool readOnly) {
+    if (range.end <= address) {
+      stretch.range.begin = std::max(stretch.range.begin, range.end);
+    } else if (address < range.begin) {
+      stretch.range.end = std::min(stretch.range.end, range.begin);
     } else {
-      stretch.range = stretch.range.within(record.range);
-      (record.isLoan ? stretch.isLent : stretch.isResident) = true;
-      (record.isLoan ? stretch.isLentForWriting : stretch.mayBeStale) |= !record.readOnly;
+      stretch.range = stretch.range.within(range);
+      (isLoan ? stretch.isLent : stretch.isResident) = true;
+      (isLoan ? stretch.isLentForWriting : stretch.mayBeStale) |= !readOnly;
     }
-  }
+  };
+  for (const auto &[lease, record] : table().records)
+    meet(record.range, record.isLoan, record.readOnly);
+  for (const Loan &loan : table().loans)
+    meet(loan.range, true, loan.readOnly);
   return stretch;
 }
 
@@ -164,6 +182,15 @@ void *noteClaim(void *lease, Range range, bool readOnly) {
 }
 
 void *noteLoan(void *lease, Range range, bool readOnly) {
+  const Pause pause;
+  std::unique_lock lock(table().mutex);
+  if (Loan *place = table().findLoan(nullptr)) {
+    *place = {lease, range, readOnly};
+    ++version;
+    ++recordCount;
+    return lease;
+  }
+  lock.unlock();
   return note(lease, range, true, readOnly);
 }
 
@@ -171,8 +198,9 @@ void forget(const void *lease) {
   const Pause pause;
   std::map<const void *, Record>::node_type removed;
   const std::lock_guard lock(table().mutex);
-  removed = table().records.extract(lease);
-  if (!removed)
+  if (Loan *loan = lease ? table().findLoan(lease) : nullptr)
+    *loan = {};
+  else if (removed = table().records.extract(lease); !removed)
     return;
   ++version;
   --recordCount;
