@@ -66,6 +66,15 @@ add_library(
   teams/phase_terms.cpp
   teams/team.cpp
   terms.cpp
+  tuning/addresses.cpp
+  tuning/bare_item.cpp
+  tuning/batches.cpp
+  tuning/divergence.cpp
+  tuning/lockstep.cpp
+  tuning/tile_choice.cpp
+  tuning/tile_thread.cpp
+  tuning/traffic.cpp
+  tuning/variants.cpp
   unrolling.cpp
   verdict.cpp
   walker.cpp

@@ -23,6 +23,9 @@ using bundler::wideAccess;
 constexpr unsigned mostInstructions = 1200;
 constexpr std::int64_t mostStagedBytes = 512;
 constexpr std::uint64_t stageAlignment = 64;
+/// For each thread of a reduction, enough to cover the time that memory takes to answer.
+constexpr std::int64_t bytesInFlight = 64;
+constexpr std::int64_t mostGroupsAtOnce = 4;
 
 /// Loads move ahead of the items' own code, so no item may stop early or wait for another. A bounds
 /// check may stop one: the launch has proved that the streams are in bounds.
@@ -181,14 +184,20 @@ Group planGroup(const KernelIr &kernel, const Slots &slots, std::vector<Stream> 
     bytes += stream.run.bytes;
   }
   group.items = kernel.combine ? bundler::reductionGroup : wideAccess / widest;
-  if (group.streams.empty() || group.items * bytes > mostStagedBytes ||
+  const bool hasGroupsAnyway = kernel.combine && kernel.kernel.rank == 1;
+  if ((group.streams.empty() && !hasGroupsAnyway) || group.items * bytes > mostStagedBytes ||
       group.items * size > mostInstructions)
     return {};
+  if (kernel.combine && bytes != 0)
+    group.atOnce = std::max<std::int64_t>(
+        1, std::min<std::int64_t>(
+               {bytesInFlight / (group.items * bytes), mostGroupsAtOnce,
+                static_cast<std::int64_t>(mostInstructions / (group.items * size))}));
   return group;
 }
 
 void buildGroup(const KernelIr &kernel, const bundler::Descriptor &descriptor, Group &group) {
-  if (!group.streams.empty())
+  if (!group.streams.empty() || group.items > 1)
     GroupBuilder(kernel, group).build(descriptor);
 }
 

@@ -29,11 +29,14 @@ bool synchronises(const KernelIr &kernel) {
 class EntryBuilder {
 public:
   EntryBuilder(const KernelIr &entered, const Slots &cells, const bundler::Descriptor &described,
-               bool fast)
+               bundler::Variant variant)
       : kernel(entered), slots(cells), descriptor(described),
         parameters(ArrayRef(cells.parameters)
-                       .take_front(fast ? described.fastParameters : cells.parameters.size())),
-        isFast(fast), isGpu(entered.target != TargetKind::Cpu), context(entered.item->getContext()),
+                       .take_front(variant == bundler::Variant::General
+                                       ? cells.parameters.size()
+                                       : described.fastParameters)),
+        isFast(variant != bundler::Variant::General), isTiled(variant == bundler::Variant::Tiled),
+        isGpu(entered.target != TargetKind::Cpu), context(entered.item->getContext()),
         builder(context) {}
 
   Function *build(const Group &group, const std::string &name) {
@@ -101,6 +104,8 @@ private:
       return kernel.combine ? "__gpuc_reduce" : "__gpuc_loop";
     if (kernel.team)
       return "__gpuc_teams";
+    if (isTiled)
+      return "__gpuc_loop_tiles";
     return "__gpuc_loop_" + (isFast && group.function ? "groups" : std::to_string(descriptor.rank));
   }
 
@@ -148,6 +153,7 @@ private:
     set(offsetof(KernelCall, rank), builder.getInt64(descriptor.rank));
     set(offsetof(KernelCall, groupItems), builder.getInt64(group.items));
     set(offsetof(KernelCall, isNarrow), builder.getInt64(isNarrow()));
+    set(offsetof(KernelCall, groupsAtOnce), builder.getInt64(group.atOnce));
     set(offsetof(KernelCall, canFail),
         builder.getInt64(descriptor.canFail || parameters.size() > descriptor.fastParameters));
     set(offsetof(KernelCall, valueBytes), builder.getInt64(descriptor.valueBytes));
@@ -191,6 +197,7 @@ private:
   const bundler::Descriptor &descriptor;
   ArrayRef<std::uint32_t> parameters;
   bool isFast;
+  bool isTiled;
   bool isGpu;
   LLVMContext &context;
   IRBuilder<> builder;
@@ -209,8 +216,7 @@ void requireEntryCells(const KernelIr &kernel, Slots &slots) {
 Function *generateEntry(const KernelIr &kernel, const Slots &slots, const Group &group,
                         const bundler::Descriptor &descriptor, bundler::Variant variant,
                         const std::string &name) {
-  return EntryBuilder(kernel, slots, descriptor, variant == bundler::Variant::Fast)
-      .build(group, name);
+  return EntryBuilder(kernel, slots, descriptor, variant).build(group, name);
 }
 
 } // namespace gpuc::codegen

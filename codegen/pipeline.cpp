@@ -15,6 +15,7 @@
 #include "codegen/teams/locals.h"
 #include "codegen/teams/lowering.h"
 #include "codegen/teams/team.h"
+#include "codegen/tuning/variants.h"
 #include "codegen/verdict.h"
 
 #include <llvm/IR/DebugInfo.h>
@@ -142,6 +143,8 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
          {}});
   // The parameters are final.
 
+  const TunedItems tuned =
+      isTooLarge ? TunedItems() : tuneItem(kernel, slots, footprint, group, descriptor);
   buildGroup(kernel, descriptor, group);
   buildGroup(kernel, descriptor, bins.group);
   const auto streams =
@@ -154,6 +157,10 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
     if (descriptor.hasFastVariant || variant == bundler::Variant::General)
       generateEntry(kernel, slots, group, descriptor, variant, entryName(number, variant));
   generateBinnedEntry(kernel, slots, bins, descriptor, entryName(number, bundler::Variant::Binned));
+  for (const auto &[variant, item] : tuned) {
+    kernel.item = item;
+    generateEntry(kernel, slots, {}, descriptor, variant, entryName(number, variant));
+  }
   lowered.descriptors.push_back(std::move(descriptor));
   lowered.usedFields.push_back(boundary.usedFields);
 }

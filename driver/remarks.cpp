@@ -35,12 +35,24 @@ std::string checksOf(const bundler::Descriptor &descriptor, std::uint32_t object
 
 std::string registersOf(const DeviceResult::Image &image, std::size_t kernel) {
   std::vector<std::string> variants;
-  for (const auto &[variant, name] :
-       {std::pair(bundler::Variant::Fast, "fast"), std::pair(bundler::Variant::General, "general")})
-    if (const auto found = image.registers.find(entryName(kernel, variant));
+  for (const auto &[variant, name] : enumerate(bundler::variantNames))
+    if (const auto found =
+            image.registers.find(entryName(kernel, static_cast<bundler::Variant>(variant)));
         found != image.registers.end())
       variants.push_back(std::to_string(found->second) + " registers in the " + name + " variant");
   return join(variants, ", ");
+}
+
+std::string tileOf(const bundler::Descriptor &descriptor) {
+  if (descriptor.tile.empty())
+    return "";
+  std::vector<std::string> sides(descriptor.rank);
+  for (const bundler::TileAxis &axis : descriptor.tile)
+    sides[axis.dimension] = std::to_string(axis.items);
+  const std::uint32_t alongX = descriptor.tile.front().dimension;
+  return "; tiles of " + join(sides, " x ") + " items" +
+         (alongX + 1 == descriptor.rank ? ""
+                                        : ", with index " + std::to_string(alongX) + " along x");
 }
 
 } // namespace
@@ -91,6 +103,7 @@ std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatur
         text += "\n  " + image.arch + ": " + registersOf(image, number);
         if (const std::uint32_t items = device.descriptors[number].itemsPerThread; items > 1)
           text += "; " + std::to_string(items) + " items a thread";
+        text += tileOf(device.descriptors[number]);
       }
     }
     remarks.push_back({kernel.location, text, {}});

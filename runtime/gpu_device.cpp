@@ -178,7 +178,7 @@ void *GpuDevice::functionOf(const Launch &launch, bundler::Variant variant) {
 
 /// It fixes the order of the operations, so it depends only on the space, the type and the model.
 Shape GpuDevice::reductionShape(const Launch &launch) const {
-  constexpr std::int64_t blocksPerMultiprocessor = 16;
+  const std::int64_t blocksPerMultiprocessor = launch.descriptor->reductionBlocks;
   const std::int64_t items = itemCount(launch.space);
   const std::int64_t groups = bundler::reducesInGroups(launch.space.size(), items)
                                   ? groupCount(launch.space[0], bundler::reductionGroup)
@@ -224,7 +224,10 @@ void GpuDevice::startTeams(void *function, const Launch &launch, void *control) 
 
 void GpuDevice::startBinned(const Launch &launch, const BinPlan &bins, void *control) {
   void *function = functionOf(launch, bundler::Variant::Binned);
-  forEachGrid(launch.space, launch.descriptor->binnedItems, driver->properties().maxBlocks,
+  Layout layout = chooseLayout(*launch.descriptor, bundler::Variant::General, launch.space,
+                               driver->properties().multiprocessors);
+  layout.axes[0].items = launch.descriptor->binnedItems;
+  forEachGrid(launch.space, layout, driver->properties().maxBlocks,
               [&](std::span<const bundler::Axis> part, const Shape &shape) {
                 startGrid(function, launch, part, bins.narrow(shape), control);
               });
@@ -235,10 +238,10 @@ void GpuDevice::startLoop(const Launch &launch, void *control) {
     return startTeams(functionOf(launch, launch.variant), launch, control);
   if (const std::optional<BinPlan> bins = planBins(launch, driver->properties()))
     return startBinned(launch, *bins, control);
-  void *function = functionOf(launch, launch.variant);
-  const bool isFast = launch.variant == bundler::Variant::Fast;
-  forEachGrid(launch.space, isFast ? launch.descriptor->itemsPerThread : 1,
-              driver->properties().maxBlocks,
+  const Layout layout = chooseLayout(*launch.descriptor, launch.variant, launch.space,
+                                     driver->properties().multiprocessors);
+  void *function = functionOf(launch, layout.variant);
+  forEachGrid(launch.space, layout, driver->properties().maxBlocks,
               [&](std::span<const bundler::Axis> part, const Shape &shape) {
                 startGrid(function, launch, part, shape, control);
               });

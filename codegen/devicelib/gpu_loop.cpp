@@ -58,6 +58,9 @@ template <int Rank> [[gnu::always_inline]] inline void runItem(const KernelCall 
 
 // A kernel calls just its own, since a copy of them all would take longer to fold than to compile.
 extern "C" void __gpuc_loop_groups(const KernelCall &call) { runGroup(call); }
+extern "C" void __gpuc_loop_tiles(const KernelCall &call) {
+  call.item(call.slots, nullptr, position<0>(), position<1>(), position<2>(), 0);
+}
 extern "C" void __gpuc_loop_1(const KernelCall &call) { runItem<1>(call); }
 extern "C" void __gpuc_loop_2(const KernelCall &call) { runItem<2>(call); }
 extern "C" void __gpuc_loop_3(const KernelCall &call) { runItem<3>(call); }

@@ -19,6 +19,10 @@ using bundler::U64;
 [[clang::loader_uninitialized]] __gpu_local U32 isLastBlock;
 [[clang::loader_uninitialized]] __gpu_local U32 hasFailed;
 
+/// The warps of a block exchange values up to this size in shared memory, and others in global.
+constexpr U64 mostSharedWords = 32;
+[[clang::loader_uninitialized]] __gpu_local U32 warpValues[blockThreads / 32 * mostSharedWords];
+
 [[gnu::always_inline]] inline U64 strideOf(const KernelCall &call) {
   return bundler::valueStride(call.valueBytes);
 }
@@ -75,10 +79,28 @@ template <class To, class From>
   } while (++item < end);
 }
 
-/// Leaves the value of the first `count` lanes with lane 0.
-[[gnu::always_inline]] inline void reduceWarp(const KernelCall &call, int count) {
+/// Combines most of the thread's groups after the one at `done`, and returns where the last starts.
+/// This is where the time goes, so it tests nothing else. Only a fast variant has groups, and its
+/// offsets fit 32 bits without a sign.
+[[gnu::always_inline]] inline I64 runWholeGroups(const KernelCall &call, I64 done, I64 step,
+                                                 I64 items) {
+  U32 first = done + step;
+  const U32 reach = (call.groupsAtOnce - 1) * step + bundler::reductionGroup;
+#pragma clang loop unroll(disable)
+  while (first + reach <= static_cast<U32>(items)) {
+#pragma clang loop unroll(full)
+    for (U64 k = 0; k < call.groupsAtOnce; ++k, first += step) {
+      call.group(call.slots, call.part, static_cast<int>(call.lower[0]) + static_cast<int>(first));
+      call.combine(call.slots, call.total, call.part);
+    }
+  }
+  return first - step;
+}
+
+/// Leaves the value of the first `count` lanes with lane 0. No more than `most` have one.
+[[gnu::always_inline]] inline void reduceWarp(const KernelCall &call, int count, U32 most) {
   const U32 lane = __gpu_thread_id_x() % warpLanes();
-  for (U32 distance = warpLanes() / 2; distance != 0; distance /= 2) {
+  for (U32 distance = most / 2; distance != 0; distance /= 2) {
     for (U64 k = 0; k < strideOf(call) / 4; ++k)
       words(call.next)[k] = shuffleDown(words(call.total)[k], distance);
     if (lane < distance && static_cast<int>(lane + distance) < count)
@@ -92,14 +114,23 @@ template <class To, class From>
   const U32 warp = thread / warpLanes();
   const U32 warps = (count + warpLanes() - 1) / warpLanes();
   const U64 own = __gpu_num_blocks_x() + U64{__gpu_block_id_x()} * (bundler::partialsPerBlock - 1);
-  reduceWarp(call, static_cast<int>(count - warp * warpLanes()));
-  if (thread % warpLanes() == 0 && warp < warps)
-    copyWords(call, partial(call, own + warp), words(call.total));
+  const U64 size = strideOf(call) / 4;
+  reduceWarp(call, static_cast<int>(count - warp * warpLanes()), warpLanes());
+  if (thread % warpLanes() == 0 && warp < warps) {
+    if (size <= mostSharedWords)
+      copyWords(call, warpValues + warp * size, words(call.total));
+    else
+      copyWords(call, partial(call, own + warp), words(call.total));
+  }
   barrier();
-  if (thread < warps)
-    copyWords(call, words(call.total), partial(call, own + thread));
+  if (thread < warps) {
+    if (size <= mostSharedWords)
+      copyWords(call, words(call.total), warpValues + thread * size);
+    else
+      copyWords(call, words(call.total), partial(call, own + thread));
+  }
   if (warp == 0)
-    reduceWarp(call, static_cast<int>(warps));
+    reduceWarp(call, static_cast<int>(warps), blockThreads / warpLanes());
 }
 
 /// A thread that has failed is gone, and the operator must not be given what it left behind.
@@ -127,16 +158,31 @@ template <class To, class From>
 #endif
 }
 
-[[gnu::always_inline]] inline void finish(const KernelCall &call) {
+/// Hands in the block's value. The block that is the last to do so goes on, with all blocks' value.
+[[gnu::always_inline]] inline bool joinBlocks(const KernelCall &call) {
   const U32 thread = __gpu_thread_id_x();
   const U32 blocks = __gpu_num_blocks_x();
-  deviceFence();
-  for (U32 block = thread; block < blocks; block += blockThreads) {
+  if (thread == 0) {
+    copyWords(call, partial(call, __gpu_block_id_x()), words(call.total));
+    const U32 finished = countArrival(call.control->finishedBlocks);
+    isLastBlock = finished + 1 == blocks;
+  }
+  barrier();
+  if (isLastBlock == 0)
+    return false;
+  if (thread < blocks)
+    copyWords(call, words(call.total), partial(call, thread));
+#pragma clang loop unroll(disable)
+  for (U32 block = thread + blockThreads; block < blocks; block += blockThreads) {
     copyWords(call, words(call.next), partial(call, block));
-    accumulate(call, call.total, call.next, block == thread);
+    call.combine(call.slots, call.total, call.next);
   }
   reduceBlock(call, blocks < blockThreads ? blocks : blockThreads);
-  if (thread == 0) {
+  return true;
+}
+
+[[gnu::always_inline]] inline void finish(const KernelCall &call) {
+  if (__gpu_thread_id_x() == 0) {
     call.initial(call.slots, call.next);
     call.combine(call.slots, call.next, call.total);
     copyWords(call, words(call.control->result), words(call.next));
@@ -166,6 +212,8 @@ extern "C" void __gpuc_reduce(const KernelCall &call) {
   for (I64 first = start; first < items; first += step) {
     runUnit(call, first, size, items);
     accumulate(call, call.total, call.part, first == start);
+    if (call.group && size != 1)
+      first = runWholeGroups(call, first, step, items);
   }
   if (call.canFail && anyThreadFailed(call))
     return;
@@ -173,15 +221,7 @@ extern "C" void __gpuc_reduce(const KernelCall &call) {
   const I64 units =
       size == 1 ? items - blockStart : (items - blockStart + size - 1) / bundler::reductionGroup;
   reduceBlock(call, units < blockThreads ? static_cast<U32>(units) : blockThreads);
-  if (thread == 0) {
-    copyWords(call, partial(call, __gpu_block_id_x()), words(call.total));
-    deviceFence();
-    const U32 finished = __scoped_atomic_fetch_add(&call.control->finishedBlocks, 1,
-                                                   __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
-    isLastBlock = finished + 1 == __gpu_num_blocks_x();
-  }
-  barrier();
-  if (isLastBlock != 0)
+  if (__gpu_num_blocks_x() == 1 || joinBlocks(call))
     finish(call);
 }
 

@@ -23,6 +23,8 @@ struct KernelCall {
   void (*initial)(void *slots, void *value);
   bundler::U64 rank;
   bundler::U64 groupItems;
+  /// The groups of a reduction whose loads a thread has in flight together.
+  bundler::U64 groupsAtOnce;
   /// Whether every index fits an `int`; on the CPU, whether the last one does.
   bundler::U64 isNarrow;
   bundler::U64 canFail;

@@ -7,31 +7,76 @@
 namespace gpuc::runtime {
 namespace {
 
+using bundler::Axis;
+using bundler::Variant;
+
+/// One more than the position of the thread that has the last index, as images compute it.
+std::int64_t threadsNeeded(std::span<const Axis> space, const Layout &layout, std::size_t k) {
+  if (k >= space.size())
+    return 1;
+  const auto [dimension, items, spacing] = layout.axes[k];
+  const Axis axis = space[dimension];
+  const std::int64_t before = k == 0 && spacing == 1 ? axis.lower & (items - 1) : 0;
+  std::int64_t needed = 0;
+  for (std::int64_t offset = before; offset < before + axis.count; ++offset)
+    needed = std::max(needed, offset / spacing / items * spacing + offset % spacing + 1);
+  return needed;
+}
+
 TEST(Shapes, GridsStayWithinTheLimitsAndHoldTheSpace) {
   std::mt19937 random(5); // NOLINT(bugprone-random-generator-seed)
   const std::array<std::uint32_t, 3> limits{3, 2, 2};
   for (int round = 0; round < 500; ++round) {
-    std::vector<bundler::Axis> space(1 + random() % 4);
-    for (bundler::Axis &axis : space)
-      axis = {static_cast<int>(random() % 20) - 10,
-              1 + static_cast<int>(random() % (space.size() == 1 ? 9000 : 200 / space.size()))};
-    const std::uint32_t perThread = space.size() == 1 ? 4 : 1;
+    std::vector<Axis> space(1 + random() % 4);
+    Layout layout{.threads = 32U << random() % 4};
+    for (std::uint32_t d = 0; d < space.size(); ++d) {
+      space[d] = {static_cast<int>(random() % 20) - 10,
+                  1 + static_cast<int>(random() % (space.size() == 1 ? 9000 : 160 / space.size()))};
+      layout.axes[d] = {d, 1U << random() % 3, d == 0 && random() % 2 == 0 ? 32U : 1U};
+    }
+    std::shuffle(layout.axes.begin(), layout.axes.begin() + std::ssize(space), random);
 
     std::int64_t items = 0;
-    forEachGrid(space, perThread, limits, [&](std::span<const bundler::Axis> part, Shape shape) {
+    forEachGrid(space, layout, limits, [&](std::span<const Axis> part, Shape shape) {
       items += itemCount(part);
-      const std::size_t rank = part.size();
-      const std::array<std::int64_t, 3> needed{groupCount(part.back(), perThread),
-                                               rank > 1 ? part[rank - 2].count : 1,
-                                               rank > 2 ? itemCount(part.first(rank - 2)) : 1};
-      EXPECT_LE(shape.threads[0] * shape.threads[1] * shape.threads[2], bundler::blockThreads);
+      const auto needed = [&](std::size_t k) { return threadsNeeded(part, layout, k); };
+      const std::array<std::int64_t, 3> extents{needed(0), needed(1), needed(2) * needed(3)};
+      EXPECT_LE(shape.threads[0] * shape.threads[1] * shape.threads[2], layout.threads);
       for (std::size_t d = 0; d < 3; ++d) {
         EXPECT_LE(shape.blocks[d], limits[d]);
-        EXPECT_GE(shape.blocks[d] * shape.threads[d], needed[d]);
+        EXPECT_EQ(shape.blocks[d], divideUp(extents[d], shape.threads[d]));
       }
     });
     ASSERT_EQ(items, itemCount(space)) << round;
   }
+}
+
+TEST(Shapes, ADescriptorOfVersionOneKeepsItsLayout) {
+  bundler::Descriptor descriptor;
+  descriptor.itemsPerThread = 4;
+  for (const std::int64_t count : {5, 5000, 5'000'000}) {
+    const std::array<Axis, 1> line{{{0, count}}};
+    const Layout fast = chooseLayout(descriptor, Variant::Fast, line, 132);
+    EXPECT_EQ(fast.variant, Variant::Fast);
+    EXPECT_EQ(fast.axes[0].items, 4U);
+    EXPECT_EQ(fast.threads, bundler::blockThreads);
+    EXPECT_EQ(chooseLayout(descriptor, Variant::General, line, 132).axes[0].items, 1U);
+  }
+}
+
+TEST(Shapes, TheSizeOfTheSpaceChoosesTheVariant) {
+  bundler::Descriptor product;
+  product.tile = {{1, 4, 32}, {0, 4}};
+  product.hasDeepVariant = product.hasLoops = true;
+  const auto layoutFor = [&](std::int64_t rows, std::int64_t columns, Variant allowed) {
+    return chooseLayout(product, allowed, std::array<Axis, 2>{{{0, rows}, {0, columns}}}, 132);
+  };
+  EXPECT_EQ(layoutFor(1000, 1000, Variant::Fast).variant, Variant::Tiled);
+  EXPECT_EQ(layoutFor(1000, 1000, Variant::General).variant, Variant::General);
+  EXPECT_EQ(layoutFor(100'000, 100, Variant::Fast).variant, Variant::Fast);
+  EXPECT_EQ(layoutFor(300, 300, Variant::Fast).variant, Variant::Fast);
+  EXPECT_EQ(layoutFor(30, 30, Variant::Fast).variant, Variant::Deep);
+  EXPECT_EQ(layoutFor(30, 30, Variant::Fast).threads, 8U);
 }
 
 } // namespace

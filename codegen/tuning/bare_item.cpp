@@ -1,0 +1,125 @@
+#include "codegen/tuning/bare_item.h"
+
+#include "bundler/kernel_abi.h"
+#include "codegen/tuning/batches.h"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+constexpr unsigned firstIndex = 2;
+
+SmallVector<std::uint32_t> fastCells(const Slots &slots) {
+  return filter_to_vector(slots.parameters,
+                          [&](std::uint32_t cell) { return !slots.cells[cell].isDeferred; });
+}
+
+Type *typeOf(const Cell &cell, LLVMContext &context) {
+  return abiRow(cell.kind).typeOn(TargetKind::Cpu, context);
+}
+
+bool isBuffer(const Cell &cell) {
+  return cell.placement && cell.placement->kind == Placement::Kind::Buffer;
+}
+
+/// As the entry function has them. A buffer that is patched in is also reached through memory.
+void describe(Argument &parameter, const Cell &cell) {
+  if (cell.kind != SlotKind::Block && !isBuffer(cell))
+    return;
+  const bool isWritten = cell.kind != SlotKind::Block && cell.placement->isWritten();
+  if (!isWritten)
+    parameter.addAttr(Attribute::ReadOnly);
+  if (!isWritten || !cell.placement->isPatchedIn)
+    parameter.addAttr(Attribute::NoAlias);
+}
+
+} // namespace
+
+bool isSelfContained(const KernelIr &kernel) {
+  return kernel.functions.size() == 1 &&
+         none_of(instructions(*kernel.item), [](const Instruction &each) {
+           const auto *local = dyn_cast<AllocaInst>(&each);
+           const StringRef callee = calleeName(each);
+           return each.isAtomic() || each.isVolatile() || (local && !local->isStaticAlloca()) ||
+                  (isa<CallBase>(each) && callee.empty()) ||
+                  (callee.starts_with("__gpuc_") && callee != "__gpuc_fail") ||
+                  callee.starts_with("llvm.nvvm.") || callee.starts_with("llvm.amdgcn.");
+         });
+}
+
+Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Passes &passes) {
+  Function &item = *kernel.item;
+  IRBuilder<> builder(item.getContext());
+  const SmallVector<std::uint32_t> cells = fastCells(slots);
+  SmallVector<Type *> types = map_to_vector(
+      cells, [&](std::uint32_t cell) { return typeOf(slots.cells[cell], item.getContext()); });
+  types.append(kernel.kernel.rank, builder.getInt32Ty());
+  Function *bare = Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
+                                    GlobalValue::InternalLinkage, "bare_item", kernel.module());
+
+  // The item's own loads of its cells stay, and read a local array that the clean-up dissolves.
+  builder.SetInsertPoint(BasicBlock::Create(item.getContext(), "", bare));
+  builder.SetCurrentDebugLocation(giveScope(*bare, item));
+  builder.SetInsertPoint(builder.CreateRetVoid());
+  bare->addFnAttrs(AttrBuilder(item.getContext(), item.getAttributes().getFnAttrs()));
+  Value *array = createLocal(*bare, 8 * slots.cells.size(), 8);
+  for (const std::uint32_t number : slots.parameters) {
+    const Cell &cell = slots.cells[number];
+    // With a zero for `Slot::Kind::Checks`, the deferred checks fold away.
+    Value *value = Constant::getNullValue(typeOf(cell, item.getContext()));
+    if (!cell.isDeferred) {
+      Argument *parameter = bare->getArg(find(cells, number) - cells.begin());
+      describe(*parameter, cell);
+      value = parameter;
+    }
+    builder.CreateStore(value,
+                        builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), array, number));
+  }
+  SmallVector<Value *> arguments{array, ConstantPointerNull::get(builder.getPtrTy())};
+  for (Argument &index : drop_begin(bare->args(), cells.size()))
+    arguments.push_back(builder.CreateSExt(&index, builder.getInt64Ty()));
+  arguments.resize(firstIndex + 4, builder.getInt64(0));
+  InlineFunctionInfo inlining;
+  InlineFunction(*builder.CreateCall(&item, arguments), inlining);
+
+  // Neither instcombine nor indvars: they drop the flags by which addresses are compared.
+  passes.run(bare, "sroa,early-cse<memssa>,simplifycfg,instsimplify");
+  if (hasLoops(*bare)) {
+    passes.run(bare, "loop-mssa(loop-instsimplify,licm,loop-rotate,licm),loop(loop-unroll-full),"
+                     "sroa,early-cse<memssa>,simplifycfg,instsimplify");
+    carryRecurrences(*bare);
+  }
+  passes.run(bare, "adce");
+  return bare;
+}
+
+Function *startCaller(const KernelIr &kernel, const Slots &slots, IRBuilderBase &builder,
+                      SmallVectorImpl<Value *> &arguments) {
+  LLVMContext &context = builder.getContext();
+  Function *caller = Function::Create(kernel.item->getFunctionType(), GlobalValue::InternalLinkage,
+                                      "thread", kernel.module());
+  caller->addFnAttrs(AttrBuilder(context, kernel.item->getAttributes().getFnAttrs()));
+  builder.SetInsertPoint(BasicBlock::Create(context, "", caller));
+  builder.SetCurrentDebugLocation(giveScope(*caller, *kernel.item));
+  builder.SetInsertPoint(builder.CreateRetVoid());
+  MDNode *wide =
+      MDNode::get(context, ConstantAsMetadata::get(builder.getInt64(bundler::wideAccess)));
+  for (const std::uint32_t number : fastCells(slots)) {
+    const Cell &cell = slots.cells[number];
+    LoadInst *value = builder.CreateLoad(
+        typeOf(cell, context),
+        builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), caller->getArg(0), number));
+    if (isBuffer(cell))
+      value->setMetadata(LLVMContext::MD_align, wide);
+    arguments.push_back(value);
+  }
+  return caller;
+}
+
+} // namespace gpuc::codegen

@@ -1,0 +1,26 @@
+// A copy of the item that takes the fast variant's parameters one by one, and so knows by itself
+// that its buffers are apart. It can be optimised before it has an entry function.
+#pragma once
+
+#include "codegen/passes.h"
+#include "codegen/slots.h"
+
+#include <llvm/IR/IRBuilder.h>
+
+namespace gpuc::codegen {
+
+/// Whether the item touches memory by plain accesses alone, and calls nothing but the math library.
+/// Then no item can tell in which order others run.
+bool isSelfContained(const KernelIr &kernel);
+
+/// After `Slots::describe`. The indices come last, in 32 bits. Loops of a few rounds are unrolled,
+/// and what a loop accumulates in memory is in a register.
+llvm::Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Passes &passes);
+
+/// Starts a function with the item's own parameters, and leaves `builder` before its return.
+/// `arguments` gets those that a bare item takes ahead of its indices.
+llvm::Function *startCaller(const KernelIr &kernel, const Slots &slots,
+                            llvm::IRBuilderBase &builder,
+                            llvm::SmallVectorImpl<llvm::Value *> &arguments);
+
+} // namespace gpuc::codegen

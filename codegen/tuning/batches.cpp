@@ -1,0 +1,136 @@
+#include "codegen/tuning/batches.h"
+
+#include "codegen/loops.h"
+#include "codegen/math.h"
+
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+#include <llvm/Transforms/Utils/UnrollLoop.h>
+
+#include <bit>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+constexpr unsigned mostRounds = 32;
+constexpr std::size_t mostInstructions = 1500;
+/// For the rounds that fill no batch.
+constexpr unsigned roundsOfRest = 4;
+
+SmallVector<Loop *> straightLoops(const Loops &loops) {
+  SmallVector<Loop *> all = loops.info.getLoopsInPreorder();
+  erase_if(all, [](const Loop *loop) {
+    return loop->getNumBlocks() != 1 || !loop->isLoopSimplifyForm() || !loop->getExitBlock();
+  });
+  return all;
+}
+
+unsigned roundsFor(const Loop &loop, ScalarEvolution &evolution, unsigned registers) {
+  const BasicBlock &body = *loop.getHeader();
+  std::uint64_t words = 0;
+  for (const Instruction &instruction : body) {
+    if (isa<LoadInst>(instruction))
+      words += divideCeil(body.getDataLayout().getTypeStoreSize(instruction.getType()), 4);
+    // Each would become a copy of a long function, and its time would dwarf that of the loads.
+    if (const auto *call = dyn_cast<CallBase>(&instruction);
+        call && (!isa<IntrinsicInst>(call) || isMathIntrinsic(call->getIntrinsicID())))
+      return 0;
+  }
+  if (words == 0 || hasUnrollTransformation(&loop) != TM_Unspecified ||
+      isa<SCEVCouldNotCompute>(evolution.getBackedgeTakenCount(&loop)))
+    return 0;
+  const unsigned longest = evolution.getSmallConstantMaxTripCount(&loop);
+  return std::bit_floor(std::min<std::uint64_t>({registers / words, mostInstructions / body.size(),
+                                                 mostRounds, longest != 0 ? longest : mostRounds}));
+}
+
+/// Adds what must move with `instruction` to come before `top`, with operands ahead of their users.
+bool gather(Instruction &instruction, const Instruction &top, SetVector<Instruction *> &moved) {
+  for (Value *operand : instruction.operand_values()) {
+    auto *source = dyn_cast<Instruction>(operand);
+    if (!source || source->getParent() != top.getParent() || source->comesBefore(&top) ||
+        moved.contains(source))
+      continue;
+    if (source == &top || source->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(source) ||
+        !gather(*source, top, moved))
+      return false;
+  }
+  moved.insert(&instruction);
+  return true;
+}
+
+} // namespace
+
+void hoistLoads(BasicBlock &block, Separations *separations) {
+  const auto mayPass = [&](const LoadInst &load, const Instruction &earlier) {
+    const auto *store = dyn_cast<StoreInst>(&earlier);
+    if (!store || !store->isSimple())
+      return !earlier.mayHaveSideEffects();
+    return separations ? separations->keepApart(load, *store)
+                       : areApart(store->getPointerOperand(), load.getPointerOperand());
+  };
+  auto *top = new FreezeInst(ConstantInt::getFalse(block.getContext()), "",
+                             block.getFirstNonPHIOrDbgOrAlloca());
+  for (Instruction &instruction :
+       make_early_inc_range(make_range(top->getIterator(), block.end()))) {
+    auto *load = dyn_cast<LoadInst>(&instruction);
+    SetVector<Instruction *> moved;
+    if (load && load->isSimple() && gather(*load, *top, moved) &&
+        all_of(make_range(top->getIterator(), load->getIterator()),
+               [&](const Instruction &earlier) { return mayPass(*load, earlier); }))
+      for (Instruction *each : moved)
+        each->moveBefore(top->getIterator());
+  }
+  top->eraseFromParent();
+}
+
+bool hasLoops(const Function &function) {
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> backEdges;
+  FindFunctionBackedges(function, backEdges);
+  return !backEdges.empty();
+}
+
+void carryRecurrences(Function &function) {
+  const Loops loops(function);
+  for (const Loop *loop : straightLoops(loops))
+    carryStores(*loop->getHeader(), *loop->getLoopPreheader());
+}
+
+bool batchLoads(Function &function, unsigned registers) {
+  Loops loops(function);
+  const TargetTransformInfo noTarget(function.getDataLayout());
+  OptimizationRemarkEmitter remarks(&function);
+  bool changed = false;
+  for (Loop *loop : straightLoops(loops)) {
+    UnrollLoopOptions options{};
+    options.Count = roundsFor(*loop, loops.evolution, registers);
+    options.Runtime = options.AllowExpensiveTripCount = true;
+    if (options.Count < 2)
+      continue;
+    formLCSSARecursively(*loop->getOutermostLoop(), loops.dominators, &loops.info,
+                         &loops.evolution);
+    Loop *rest = nullptr;
+    const LoopUnrollResult result =
+        UnrollLoop(loop, options, &loops.info, &loops.evolution, &loops.dominators,
+                   &loops.assumptions, &noTarget, &remarks, true, &rest);
+    if (result != LoopUnrollResult::PartiallyUnrolled)
+      continue;
+    changed = true;
+    hoistLoads(*loop->getHeader(), nullptr);
+    loop->setLoopAlreadyUnrolled();
+    if (rest && options.Count > roundsOfRest) {
+      rest->getLoopLatch()->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
+      addStringMetadataToLoop(rest, "llvm.loop.unroll.count", roundsOfRest);
+    }
+  }
+  return changed;
+}
+
+} // namespace gpuc::codegen

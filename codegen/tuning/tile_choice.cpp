@@ -1,0 +1,138 @@
+#include "codegen/tuning/tile_choice.h"
+
+#include "bundler/kernel_abi.h"
+
+#include <bit>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+using Kind = Stride::Kind;
+
+constexpr std::uint32_t warpThreads = 32;
+constexpr double lineBytes = 128;
+
+/// The lines of the cache that a warp touches at once, and so the cycles that the access takes.
+double linesOf(const Traffic &access, std::uint32_t alongX) {
+  const Stride stride = access.strides[alongX];
+  if (stride.kind >= Kind::Wide)
+    return warpThreads;
+  return std::clamp<double>(warpThreads * std::abs(static_cast<double>(stride.bytes)) / lineBytes,
+                            1, warpThreads);
+}
+
+/// For each item. An access is made once for all the items whose address is the same.
+double costOf(ArrayRef<Traffic> traffic, const Tile &tile) {
+  double cost = 0;
+  for (const Traffic &access : traffic) {
+    double own = access.repeats * linesOf(access, tile.front().dimension);
+    for (const bundler::TileAxis &axis : tile)
+      if (!access.dependsOn(axis.dimension))
+        own /= axis.items;
+    cost += own;
+  }
+  return cost;
+}
+
+/// One item, with the other dimensions in their own order.
+Tile startingWith(std::uint32_t alongX, std::uint32_t rank) {
+  Tile tile{{alongX}};
+  for (std::uint32_t d = rank; d-- > 0;)
+    if (d != alongX)
+      tile.push_back({d});
+  return tile;
+}
+
+/// Doubles the side that saves most, for as long as that pays. Among equals the shortest grows, so
+/// that no extent of the space has to be long.
+void growForReuse(ArrayRef<Traffic> traffic, Tile &tile, std::uint32_t mostItems) {
+  constexpr double worthwhile = 0.93;
+  while (2 * itemsOf(tile) <= mostItems) {
+    std::optional<std::tuple<double, std::uint32_t, bundler::TileAxis *>> best;
+    for (bundler::TileAxis &axis : tile) {
+      axis.items *= 2;
+      const std::tuple choice(costOf(traffic, tile), axis.items, &axis);
+      axis.items /= 2;
+      best = best ? std::min(*best, choice) : choice;
+    }
+    if (std::get<0>(*best) > worthwhile * costOf(traffic, tile))
+      break;
+    std::get<2>(*best)->items *= 2;
+  }
+  tile.front().spacing = tile.front().items > 1 ? warpThreads : 1;
+}
+
+/// Whether some buffer has so many accesses that neighbouring items are likely to share them.
+bool isStencil(ArrayRef<Traffic> traffic) {
+  return any_of(traffic, [&](const Traffic &access) {
+    return std::ranges::count(traffic, access.buffer, &Traffic::buffer) >= 3;
+  });
+}
+
+/// Enough items for their loads to cover the time that memory takes to answer. They lie along the
+/// slowest dimension, where a stencil's neighbours are least likely to be found in the cache.
+void growForLatency(ArrayRef<Traffic> traffic, Tile &tile, std::uint32_t mostItems) {
+  const std::int64_t mostBytes = tile.size() > 1 && isStencil(traffic) ? 1024 : usualBytes;
+  const std::int64_t bytes = bytesOf(traffic);
+  // A gather's time goes to its scattered lines, which no tile makes fewer.
+  const auto gathers = [](const Traffic &access) {
+    return access.strides[0].kind == Kind::Unknown;
+  };
+  if (bytes == 0 || (tile.size() == 1 && any_of(traffic, gathers)))
+    return;
+  bundler::TileAxis &axis = tile[std::min<std::size_t>(tile.size(), 3) - 1];
+  axis.items =
+      std::bit_floor<std::uint32_t>(std::clamp<std::int64_t>(mostBytes / bytes, 1, mostItems));
+  if (tile.size() == 1 && axis.items > 1)
+    axis.spacing = warpThreads;
+}
+
+/// Larger tiles are bound by arithmetic, and only lose threads and registers.
+std::uint32_t itemsWithin(std::size_t instructions, std::size_t size, std::uint32_t most) {
+  return std::clamp<std::size_t>(instructions / size, 1, most);
+}
+
+} // namespace
+
+std::int64_t bytesOf(ArrayRef<Traffic> traffic) {
+  double bytes = 0;
+  for (const Traffic &access : traffic)
+    if (any_of(access.strides, [](Stride stride) { return stride.kind != Kind::None; }))
+      bytes += static_cast<double>(access.bytes) * access.repeats;
+  return static_cast<std::int64_t>(std::min(bytes, 1e9));
+}
+
+std::uint32_t itemsOf(const Tile &tile) {
+  std::uint32_t items = 1;
+  for (const bundler::TileAxis &axis : tile)
+    items *= axis.items;
+  return items;
+}
+
+Tile chooseTile(ArrayRef<Traffic> traffic, std::uint32_t rank, std::size_t size, bool hasLoops) {
+  const std::uint32_t mostItems = itemsWithin(2400, size, 16);
+  // The user's order wins unless another is clearly better.
+  constexpr double clearly = 0.7;
+  Tile best;
+  double least = 0;
+  for (std::uint32_t alongX = rank; alongX-- > 0;) {
+    Tile tile = startingWith(alongX, rank);
+    if (hasLoops && rank > 1)
+      growForReuse(traffic, tile, mostItems);
+    if (const double cost = costOf(traffic, tile); best.empty() || cost < clearly * least) {
+      best = std::move(tile);
+      least = cost;
+    }
+  }
+
+  const auto *sliding = find_if(traffic, std::mem_fn(&Traffic::slides));
+  if (rank == 1 && sliding != traffic.end())
+    best.front().items = std::bit_floor<std::uint32_t>(
+        std::clamp<std::int64_t>(bundler::wideAccess / sliding->bytes, 1, mostItems));
+  else if (!hasLoops)
+    growForLatency(traffic, best, itemsWithin(800, size, 4));
+  return best;
+}
+
+} // namespace gpuc::codegen

@@ -1,0 +1,197 @@
+#include "codegen/tuning/variants.h"
+
+#include "codegen/math.h"
+#include "codegen/tuning/addresses.h"
+#include "codegen/tuning/bare_item.h"
+#include "codegen/tuning/batches.h"
+#include "codegen/tuning/lockstep.h"
+#include "codegen/tuning/tile_thread.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/TimeProfiler.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+/// The registers of 32 bits that one batch of a loop's loads may fill.
+constexpr unsigned batchRegisters = 128;
+
+bool isMathCall(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  return call && !calleeName(*call).starts_with("__gpuc_") &&
+         (!isa<IntrinsicInst>(call) || isMathIntrinsic(call->getIntrinsicID()));
+}
+
+/// Roughly, in a GPU's instructions.
+std::size_t sizeOf(const Function &function) {
+  std::size_t size = 0;
+  for (const Instruction &instruction : instructions(function)) {
+    const auto *call = dyn_cast<CallBase>(&instruction);
+    const bool isSlow = instruction.getOpcode() == Instruction::FDiv ||
+                        (call && call->getIntrinsicID() == Intrinsic::sqrt);
+    size += isMathCall(instruction) ? 100 : isSlow ? 20 : 1;
+  }
+  return size;
+}
+
+enum class Fit : std::uint8_t {
+  Well,     ///< The group leaves nothing to gain.
+  Partly,   ///< It is better than single items.
+  Badly,    ///< Single items are better.
+  Needless, ///< They are better than a tile too.
+};
+
+/// Of a 1-D kernel without loops. In a group, an access that lies neither in nor beside a stream
+/// touches twice the lines or more, since a warp's addresses have gaps.
+Fit fitOf(const Group &group, const Function &item, const Footprint &footprint) {
+  const Terms &terms = footprint.terms;
+  std::set<std::pair<RegionId, std::map<TermId, std::int64_t>>> families;
+  for (const Stream &stream : group.streams)
+    families.emplace(stream.run.object, terms.unwrapped(stream.run.starts.front()).parts);
+  std::size_t strays = 0;
+  std::int64_t bytes = 0;
+  std::set<std::pair<RegionId, TermId>> seen;
+  for (const Reach &reach : footprint.reaches) {
+    const bundler::Access &formula = reach.formula;
+    const Terms::Traits &traits = terms.traitsOf(formula.offset);
+    if ((!traits.hasItem && !traits.hasData) || formula.end != bundler::Access::endOfObject ||
+        !seen.emplace(formula.object, formula.offset).second)
+      continue;
+    bytes += reach.access.bytes;
+    strays += families.contains({formula.object, terms.unwrapped(formula.offset).parts}) ? 0 : 1;
+  }
+  if (strays != 0)
+    return 2 * strays > group.streams.size() ? Fit::Badly : Fit::Partly;
+  // A pair of such items takes so many registers that the threads that are lost outweigh it.
+  const bool isHeavy = 2 * bytes > usualBytes || any_of(instructions(item), isMathCall);
+  return group.items == 2 && isHeavy ? Fit::Needless : Fit::Well;
+}
+
+/// The entry function says all this again, and for a whole thread.
+void forgetAliasing(Function &function) {
+  for (Argument &parameter : function.args())
+    parameter.removeAttr(Attribute::NoAlias);
+}
+
+/// ptxas otherwise aims for 32 registers, and gets there by waiting for each load in turn.
+void allowManyRegisters(const KernelIr &kernel, Function &thread) {
+  if (kernel.target == TargetKind::Nvptx)
+    thread.addFnAttr("nvvm.minctasm", "1");
+}
+
+class Tuner {
+public:
+  Tuner(const KernelIr &tuned, const Slots &parameters)
+      : kernel(tuned), slots(parameters), item(*makeBareItem(tuned, parameters, passes)),
+        loops(hasLoops(item)) {}
+
+  Function *makeTiled(const Footprint &footprint, Tile &tile) {
+    const std::vector<Traffic> traffic = measureTraffic(kernel, footprint);
+    tile = chooseTile(traffic, kernel.kernel.rank, sizeOf(item), loops);
+    ValueToValueMapTy map;
+    Function &eager = *CloneFunction(&item, map);
+    Separations separations(item.arg_size() - tile.size());
+    if (!loops)
+      for (BasicBlock &block : eager)
+        hoistLoads(block, &separations);
+
+    SmallVector<unsigned, 4> extents(tile.size());
+    for (const bundler::TileAxis &axis : tile)
+      extents[axis.dimension] = axis.items;
+    const bool repeats = loops && tile.size() > 1;
+    Function *whole = itemsOf(tile) > 1 ? runInLockstep(eager, extents, repeats, passes) : nullptr;
+    if (!whole) {
+      for (bundler::TileAxis &axis : tile)
+        axis = {axis.dimension};
+      if (tile.front().dimension + 1 == tile.size() && !separations.hasConditions()) {
+        tile.clear();
+        return nullptr;
+      }
+      whole = &eager;
+    }
+
+    Function *thread =
+        makeTileThread(kernel, slots, tile, *whole, repeats ? nullptr : &item, separations);
+    if (loops && itemsOf(tile) > 1)
+      batchLoads(*whole, batchRegisters);
+    if (itemsOf(tile) > 1 &&
+        (loops || (tile.size() > 1 && itemsOf(tile) * bytesOf(traffic) > usualBytes)))
+      allowManyRegisters(kernel, *thread);
+    forgetAliasing(*whole);
+    // Only in the thread is it plain which items are neighbours.
+    InlineFunctionInfo inlining;
+    InlineFunction(*cast<CallBase>(whole->user_back()), inlining);
+    shareAddresses(*thread);
+    if (tile.front().spacing == 1 && tile.front().items > 1)
+      passes.run(thread, "instcombine<no-verify-fixpoint>,infer-alignment");
+    return thread;
+  }
+
+  Function *makeDeep() {
+    if (!loops)
+      return nullptr;
+    ValueToValueMapTy map;
+    Function *deep = CloneFunction(&item, map);
+    if (!batchLoads(*deep, batchRegisters))
+      return nullptr;
+    forgetAliasing(*deep);
+    IRBuilder<> builder(item.getContext());
+    SmallVector<Value *> arguments;
+    Function *thread = startCaller(kernel, slots, builder, arguments);
+    for (unsigned d = 0; d < kernel.kernel.rank; ++d)
+      arguments.push_back(builder.CreateTrunc(thread->getArg(2 + d), builder.getInt32Ty()));
+    builder.CreateCall(deep, arguments);
+    allowManyRegisters(kernel, *thread);
+    return thread;
+  }
+
+  void finish(bundler::Descriptor &descriptor) {
+    descriptor.hasLoops = loops;
+    forgetAliasing(item);
+  }
+
+private:
+  const KernelIr &kernel;
+  const Slots &slots;
+  Passes passes;
+  Function &item;
+  bool loops;
+};
+
+} // namespace
+
+TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
+                    Group &group, bundler::Descriptor &descriptor) {
+  if (kernel.target == TargetKind::Cpu || kernel.team || kernel.combine)
+    return {};
+  descriptor.hasLoops = hasLoops(*kernel.item);
+  if (kernel.kernel.rank == 1 && !descriptor.hasLoops) {
+    const Fit fit = fitOf(group, *kernel.item, footprint);
+    if (fit == Fit::Badly || fit == Fit::Needless)
+      group = {};
+    if (fit == Fit::Well || fit == Fit::Needless)
+      return {};
+  }
+  if (!isSelfContained(kernel))
+    return {};
+
+  const TimeTraceScope timed("Tune kernel");
+  Tuner tuner(kernel, slots);
+  TunedItems items;
+  if (Function *tiled = tuner.makeTiled(footprint, descriptor.tile)) {
+    items[bundler::Variant::Tiled] = tiled;
+    group = {};
+  }
+  if (Function *deep = tuner.makeDeep()) {
+    items[bundler::Variant::Deep] = deep;
+    descriptor.hasDeepVariant = true;
+  }
+  tuner.finish(descriptor);
+  return items;
+}
+
+} // namespace gpuc::codegen
