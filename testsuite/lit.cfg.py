@@ -39,6 +39,7 @@ def configure(config: Any) -> None:
     if config.llvm_bin.startswith("/usr/lib/llvm-") and shutil.which("dpkg-shlibdeps"):
         config.available_features.add("debian-llvm")
     cards = re.findall(r"^ +(cuda|hip):0 ", doctor, re.MULTILINE)
+    config.available_features.update(cards)
 
     # One processor of each vendor keeps compiles short. Beside a card, tests must run on it.
     archs = ["none"]

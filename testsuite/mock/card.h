@@ -57,6 +57,8 @@ public:
   /// `allocation 2+16` or `mapping 1+0`. Empty unless the address is within, or at the end of,
   /// memory that a kernel on this card can reach.
   [[nodiscard]] std::string locate(const void *address) const;
+  /// Where the host finds those bytes, which must lie within one allocation.
+  char *contentsAt(const void *device, std::size_t bytes) const;
 
   const int ordinal;
   std::size_t stackLimit = defaultStackLimit;
@@ -74,7 +76,6 @@ private:
   using Blocks = std::map<std::uintptr_t, Block>;
 
   [[nodiscard]] const Blocks::value_type *find(const void *address) const;
-  char *contentsAt(const void *device, std::size_t bytes) const;
   const std::shared_ptr<Stream> &streamAt(void *stream) const;
   Event &eventAt(void *event);
   void copy(void *to, const void *from, std::size_t bytes, void *stream);

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include <dlfcn.h>
 #include <elf.h>
 
 using namespace gpuc::mock;
@@ -94,6 +95,17 @@ bool waitsForEarlierKernels(const Module &module) {
                                : std::string("\x2e\x78\0\0\0\0\0\0", 8)) != std::string::npos;
 }
 
+void runInProgram(const std::string &name, const Dimensions &blocks, const Dimensions &threads,
+                  void **parameters) {
+  using Locator = char *(*)(const void *, std::size_t);
+  using Runner = void (*)(const char *, const unsigned *, const unsigned *, void **, Locator);
+  const auto run = reinterpret_cast<Runner>(dlsym(RTLD_DEFAULT, "gpucMockRun"));
+  require(run != nullptr, "the program does not export gpucMockRun");
+  card().finish();
+  run(name.c_str(), blocks.data(), threads.data(), parameters,
+      [](const void *device, std::size_t bytes) { return card().contentsAt(device, bytes); });
+}
+
 int launch(const LaunchSettings &settings, const Function &function, void **parameters,
            void **extra) {
   const auto &[blocks, threads, scratchBytes, stream, attributes, attributeCount] = settings;
@@ -112,6 +124,8 @@ int launch(const LaunchSettings &settings, const Function &function, void **para
     log(join("with ", scratchBytes, " bytes of scratch"));
   require(threads[2] <= 64, "no block can have ", describe(threads), " threads");
   card().checkLaunch(blocks, threads, stream);
+  if (setting("KERNELS", "") == "run")
+    runInProgram(function.name, blocks, threads, parameters);
   card().launch(function.module, stream, parameters);
   return Success;
 }
@@ -167,9 +181,11 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
   MOCK_CALL();
   const int version = versionOf(cardAt(device));
   // The grid's limits, the multiprocessors, the compute capability, and a block's scratch.
-  const std::map<int, int> values{{5, INT32_MAX},   {6, UINT16_MAX},    {7, UINT16_MAX},
-                                  {16, 132},        {75, version / 10}, {76, version % 10},
-                                  {97, mostScratch}};
+  const std::map<int, int> values{
+      {5, INT32_MAX},     {6, UINT16_MAX},
+      {7, UINT16_MAX},    {16, std::stoi(setting("MULTIPROCESSORS", "132"))},
+      {75, version / 10}, {76, version % 10},
+      {97, mostScratch}};
   require(values.contains(attribute), "the stand-in has no attribute ", attribute);
   *value = values.at(attribute);
   return Success;

@@ -1,0 +1,68 @@
+"""Turns the final IR of an NVIDIA image into IR for the host, which emulator.cpp runs.
+
+Each access to the card's memory goes through `emulatedAddress`, which checks its bounds and its
+alignment. Threads run one after another, so kernels with barriers are left out of reach.
+"""
+
+import re
+import sys
+
+GLOBAL = r"ptr addrspace\(1\)"
+ACCESS = re.compile(
+    rf"(?:= load |^  store )(?:volatile )?(?P<type><[^>]*>|{GLOBAL}|\w+).*?"
+    rf", {GLOBAL} (?P<pointer>%[-\w.]+), align (?P<alignment>\d+)"
+)
+# Of a masked access or a copy, only the first byte is checked.
+ARGUMENT = re.compile(rf"{GLOBAL}[^%,]* (?P<pointer>%[-\w.]+)")
+
+
+def translate(line: str, number: int) -> str:
+    if match := ACCESS.search(line):
+        size = f"ptrtoint (ptr getelementptr ({match['type']}, ptr null, i32 1) to i64)"
+        accesses = [(match, size, match["alignment"])]
+    elif re.search(r"call .*@llvm\.(masked|mem)", line):
+        accesses = [(each, "1", "1") for each in ARGUMENT.finditer(line)]
+    else:
+        return line
+    calls = ""
+    for match, size, alignment in reversed(accesses):
+        name = f"%emulated.{number}.{match.start()}"
+        calls += (
+            f"  {name} = call ptr addrspace(1) @emulatedAddress("
+            f"ptr addrspace(1) {match['pointer']}, i64 {size}, i64 {alignment})\n"
+        )
+        line = line[: match.start("pointer")] + name + line[match.end("pointer") :]
+    return calls + line
+
+
+def unpacker(name: str, parameters: str) -> str:
+    """A function that takes the parameters as the driver does."""
+    body = ""
+    arguments = []
+    for k, parameter in enumerate(re.findall(r"\s*(.*?) %\w+(?:,|$)", parameters)):
+        kind = "ptr addrspace(1)" if re.match(GLOBAL, parameter) else parameter.split()[0]
+        body += f"  %slot{k} = getelementptr ptr, ptr %all, i64 {k}\n"
+        body += f"  %place{k} = load ptr, ptr %slot{k}\n"
+        if block := re.search(r"byval\(.*?\) align \d+", parameter):
+            arguments.append(f"ptr {block[0]} %place{k}")
+        else:
+            body += f"  %value{k} = load {kind}, ptr %place{k}\n"
+            arguments.append(f"{kind} %value{k}")
+    call = f"  call void @{name}({', '.join(arguments)})\n"
+    return f"define void @run_{name}(ptr %all) {{\n{body}{call}  ret void\n}}\n"
+
+
+def main() -> None:
+    text = sys.stdin.read()
+    kernels = re.findall(r"^define .*@(gpuc_kernel_\w+)\((.*)\) local_unnamed_addr", text, re.M)
+    text = re.sub(r'^target .*|ptx_kernel |"(target-cpu|target-features)"="[^"]*"', "", text, flags=re.M)
+    text = re.sub(r"@llvm\.nvvm\.([\w.]+)", lambda m: "@nvvm_" + m[1].replace(".", "_"), text)
+    text = re.sub(r'asm sideeffect "exit;", ""', "@llvm.trap", text)
+    print("\n".join(translate(line, number) for number, line in enumerate(text.split("\n"))))
+    print("declare ptr addrspace(1) @emulatedAddress(ptr addrspace(1), i64, i64)")
+    for name, parameters in kernels:
+        print(unpacker(name, parameters))
+
+
+if __name__ == "__main__":
+    main()
