@@ -36,6 +36,7 @@ add_library(
   inlining.cpp
   kernel_ir.cpp
   late_bundle.cpp
+  launch_layers.cpp
   layout.cpp
   legality.cpp
   library.cpp

@@ -1,6 +1,7 @@
 #include "codegen/embed.h"
 
 #include "codegen/device_link.h"
+#include "codegen/launch_layers.h"
 #include "codegen/library.h"
 #include "codegen/own_launches.h"
 
@@ -65,6 +66,8 @@ void referToRecords(const Embedding &embedding, Module &host) {
     descriptors.push_back(function);
   }
   keepOwnLaunches(descriptors);
+  for (Function *function : descriptors)
+    inlineLayersEarly(*function);
 }
 
 void addFinishedKernels(const Embedding &embedding, Module &host) {

@@ -85,8 +85,7 @@ void DeviceResult::note(Error error) {
     errors.push_back({{}, toString(std::move(error)), {}});
 }
 
-DeviceResult checkKernels(Module &module, const bundler::Signatures &own,
-                          const bundler::Signatures &host, const DeviceJob *job,
+DeviceResult checkKernels(Module &module, const bundler::Signatures &own, const DeviceJob *job,
                           const Shared &shared) {
   DeviceResult result;
   if (own.kernels.empty())
@@ -97,10 +96,15 @@ DeviceResult checkKernels(Module &module, const bundler::Signatures &own,
                                     shared.library, shared.lowering)
                   .moveInto(lowered));
   append_range(result.errors, lowered.errors);
-  if (result.errors.empty())
-    result.errors = compareLayouts(host, own, lowered.usedFields);
   result.descriptors = std::move(lowered.descriptors);
+  result.usedFields = std::move(lowered.usedFields);
   return result;
+}
+
+void checkLayouts(const bundler::Signatures &own, const bundler::Signatures &host,
+                  DeviceResult &result) {
+  if (result.errors.empty() && !own.kernels.empty())
+    result.errors = compareLayouts(host, own, result.usedFields);
 }
 
 void compileKernels(Module &module, const DeviceJob *job, const Shared &shared,

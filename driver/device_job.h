@@ -32,16 +32,20 @@ struct DeviceResult {
   std::vector<bundler::Diagnostic> errors;
   std::vector<bundler::Descriptor> descriptors;
   std::vector<Image> images;
+  std::vector<bundler::UsedFields> usedFields = {};
 
   /// Adds an error that has no place in the source.
   void note(llvm::Error error);
 };
 
-/// Applies every rule to the kernels of `own`, which are those of `host`, and lowers them: for the
+/// Applies every rule that needs no other pass to the kernels of `own`, and lowers them: for the
 /// vendor of `job` or, without one, for the CPU.
 DeviceResult checkKernels(llvm::Module &module, const bundler::Signatures &own,
-                          const bundler::Signatures &host, const DeviceJob *job,
-                          const Shared &shared);
+                          const DeviceJob *job, const Shared &shared);
+
+/// Applies the last rule, unless there is an error. Both have the same kernels.
+void checkLayouts(const bundler::Signatures &own, const bundler::Signatures &host,
+                  DeviceResult &result);
 
 /// Goes on from there, unless there is an error. With a `job`, the result gets an image for each
 /// processor. Without one, `module` becomes the CPU's optimised kernels.

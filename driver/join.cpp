@@ -136,6 +136,11 @@ private:
 
 } // namespace
 
+bool hasSameKernels(const Signatures &host, const Signatures &device) {
+  return host.countFunctions == device.countFunctions &&
+         std::ranges::equal(host.kernels, device.kernels, {}, &Kernel::key, &Kernel::key);
+}
+
 std::vector<Diagnostic> matchKernels(const Signatures &host, Signatures &device) {
   llvm::StringMap<unsigned> hostCounts;
   llvm::StringMap<std::vector<const Kernel *>> candidates;

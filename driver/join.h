@@ -10,6 +10,9 @@ namespace gpuc::driver {
 std::vector<bundler::Diagnostic> matchKernels(const bundler::Signatures &host,
                                               bundler::Signatures &device);
 
+/// Whether `matchKernels` would leave them as they are.
+bool hasSameKernels(const bundler::Signatures &host, const bundler::Signatures &device);
+
 /// Safety rule 6, for what the device's code for each kernel uses.
 std::vector<bundler::Diagnostic> compareLayouts(const bundler::Signatures &host,
                                                 const bundler::Signatures &device,

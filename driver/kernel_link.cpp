@@ -25,7 +25,8 @@ DeviceResult buildFor(const DeviceJob *job, const StoredCode &file, Resolver::Re
                       const Shared &shared) {
   if (!resolved.errors.empty())
     return {resolved.errors, {}, {}};
-  DeviceResult result = checkKernels(*resolved.module, resolved.signatures, file.host, job, shared);
+  DeviceResult result = checkKernels(*resolved.module, resolved.signatures, job, shared);
+  checkLayouts(resolved.signatures, file.host, result);
   compileKernels(*resolved.module, job, shared, result);
   return result;
 }

@@ -85,7 +85,7 @@ llvm::thread Offload::startPass(std::size_t number, const std::optional<frontend
   return startJob([this, number, early] {
     Pass &pass = passes[number];
     if (early)
-      parse(pass, *early, frontend::Bodies::Likely);
+      runAhead(pass, *early);
     if (const std::optional<frontend::Source> &source = confirmed.get())
       build(number, parseAndCheck(pass, *source));
   });
@@ -131,7 +131,16 @@ void Offload::start(const frontend::Source &source) {
 void Offload::parse(Pass &pass, const frontend::Source &source, frontend::Bodies bodies) {
   // A module must go before its context.
   pass.unit.module.reset();
+  pass.early.reset();
   pass.unit = frontend::runDevicePass(source, pass.triple(), bodies);
+}
+
+/// This parse is shorter than the host's, which nearly always finds the same kernels.
+void Offload::runAhead(Pass &pass, const frontend::Source &source) {
+  parse(pass, source, frontend::Bodies::Likely);
+  const frontend::Unit &unit = pass.unit;
+  if (unit.module && unit.errors.empty() && unit.signatures.deviceFunctions.empty() && !isAbandoned)
+    pass.early = checkKernels(*unit.module, unit.signatures, pass.job, shared);
 }
 
 DeviceResult Offload::parseAndCheck(Pass &pass, const frontend::Source &source) {
@@ -140,7 +149,9 @@ DeviceResult Offload::parseAndCheck(Pass &pass, const frontend::Source &source) 
       pass.unit.errors = matchKernels(decision.get().all, pass.unit.signatures);
     return check(pass);
   };
-  if (!pass.unit.module || !source.libraryMacros.empty())
+  if (!pass.unit.module || !source.libraryMacros.empty() ||
+      (pass.early &&
+       (decision.get().storesCode || !hasSameKernels(decision.get().all, pass.unit.signatures))))
     parse(pass, source, frontend::Bodies::Likely);
   // Only the link finds out what stored code needs.
   if (!pass.unit.lacksBodies || !decision.get().storesCode) {
@@ -171,9 +182,12 @@ DeviceResult Offload::check(Pass &pass) {
   const Decision &host = decision.get();
   if (host.storesCode && shared.makesImages)
     setAside(pass);
-  return checkKernels(*pass.unit.module,
-                      codegen::selectKernels(std::move(pass.unit.signatures), host.waits, false),
-                      host.finished(), pass.job, shared);
+  const bundler::Signatures own =
+      codegen::selectKernels(std::move(pass.unit.signatures), host.waits, false);
+  DeviceResult result =
+      pass.early ? std::move(*pass.early) : checkKernels(*pass.unit.module, own, pass.job, shared);
+  checkLayouts(own, host.finished(), result);
+  return result;
 }
 
 void Offload::build(std::size_t number, DeviceResult checked) {

@@ -40,6 +40,8 @@ private:
     /// Null for the CPU.
     const DeviceJob *job = nullptr;
     frontend::Unit unit;
+    /// If the unit's kernels have been lowered before the host's were known.
+    std::optional<DeviceResult> early;
     codegen::Part part;
     /// The errors of the rules. The host's code is optimised while the images are still being made.
     std::promise<std::vector<bundler::Diagnostic>> judging;
@@ -55,6 +57,7 @@ private:
   void joinCpuPass();
   void joinPasses();
   void parse(Pass &pass, const frontend::Source &source, frontend::Bodies bodies);
+  void runAhead(Pass &pass, const frontend::Source &source);
   DeviceResult parseAndCheck(Pass &pass, const frontend::Source &source);
   DeviceResult check(Pass &pass);
   void build(std::size_t number, DeviceResult checked);

@@ -92,10 +92,8 @@ struct kernel_refusal {
   [[noreturn]] void operator()(const char *cause) const { __gpuc_refuse(kernel, cause); }
 };
 
-/// The optimiser would otherwise go over each launch once for each of its layers.
 template <class Closure, class T>
-[[gnu::always_inline]] static inline void run(Closure closure, const grid<Closure::rank> &space,
-                                              T *result) {
+static void run(Closure closure, const grid<Closure::rank> &space, T *result) {
   void *kernel = detail::descriptor_of<Closure>();
   closure.space.check(space, kernel_refusal{kernel});
   __gpuc_launch(kernel, &closure, space.axes, result);
