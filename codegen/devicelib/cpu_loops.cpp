@@ -96,6 +96,8 @@ template <class Visit>
   constexpr I64 lanes = cpuLanes;
   for (int lane = 0; lane < lanes; ++lane)
     row.run(indexAfter(call, i, lane), valueAt(call, call.lanes, lane));
+  // The lanes are the vector. Vectorising across these steps too would only shuffle them.
+#pragma clang loop vectorize(disable) interleave(disable)
   for (i += lanes; end - i >= lanes; i += lanes) {
     for (int lane = 0; lane < lanes; ++lane) {
       row.run(indexAfter(call, i, lane), call.next);
@@ -130,6 +132,7 @@ extern "C" void __gpuc_loop_narrow(const KernelCall &call) {
 extern "C" void __gpuc_reduce(const KernelCall &call) {
   if (call.task->partials) {
     call.initial(call.slots, call.total);
+#pragma clang loop unroll(disable)
     for (I64 k = 0; k < call.task->end; ++k)
       call.combine(call.slots, call.total, valueAt(call, call.task->partials, k));
   } else {
