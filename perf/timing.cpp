@@ -78,7 +78,7 @@ std::vector<Timing> timeOnceEach(const std::vector<Batch> &contenders, unsigned 
 std::vector<Timing> timeSingleCalls(const std::vector<Batch> &contenders) {
   return takeTurns(contenders, {}, [](const Batch &batch) {
     batch(1);
-    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
     while (std::chrono::steady_clock::now() < end) {
     }
     return secondsFor(batch, 1);
