@@ -8,10 +8,11 @@ add_library(
   boundary.cpp
   checks.cpp
   coarsen.cpp
-  deferral/aftermath.cpp
+  contention/binned_entry.cpp
   contention/bins.cpp
   contention/updates.cpp
   contention/warps.cpp
+  deferral/aftermath.cpp
   deferral/chains.cpp
   deferral/deferral.cpp
   deferral/effects.cpp

@@ -1,7 +1,7 @@
 #include "codegen/pipeline.h"
 
 #include "codegen/checks.h"
-#include "codegen/contention/bins.h"
+#include "codegen/contention/binned_entry.h"
 #include "codegen/contention/warps.h"
 #include "codegen/entry.h"
 #include "codegen/faults.h"
@@ -156,7 +156,7 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
   for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General})
     if (descriptor.hasFastVariant || variant == bundler::Variant::General)
       generateEntry(kernel, slots, group, descriptor, variant, entryName(number, variant));
-  generateBinnedEntry(kernel, slots, bins, descriptor, entryName(number, bundler::Variant::Binned));
+  generateBinnedEntry(kernel, slots, bins, descriptor, number);
   for (const auto &[variant, item] : tuned) {
     kernel.item = item;
     generateEntry(kernel, slots, {}, descriptor, variant, entryName(number, variant));
@@ -204,7 +204,9 @@ Expected<LoweredKernels> lowerKernels(Module &module, const bundler::Signatures 
   for (int round = 0; round < 2; ++round)
     passes.run(module,
                "always-inline,function(sroa,early-cse,simplifycfg,instsimplify,sroa),globaldce");
-  if (combineInWarps(module)) {
+  if (target == TargetKind::Cpu) {
+    updateOwnBinsPlainly(module);
+  } else if (combineInWarps(module)) {
     if (Error error = library.link(module, DeviceLibrary::Part::Loops, target))
       return error;
     keepOnlyEntries(module);

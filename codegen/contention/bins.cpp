@@ -1,11 +1,6 @@
 #include "codegen/contention/bins.h"
 
 #include "bundler/kernel_abi.h"
-#include "codegen/contention/warps.h"
-#include "codegen/entry.h"
-#include "codegen/teams/lowering.h"
-
-#include <llvm/IR/Module.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -74,7 +69,7 @@ std::uint32_t roomFor(const AtomicRMWInst &update, TargetKind target) {
   // Sixteen copies of 256 words, with their padding.
   constexpr std::uint32_t usual = 17 << 10;
   if (target != TargetKind::Nvptx)
-    return usual;
+    return target == TargetKind::Cpu ? 0 : usual;
   // In NVIDIA's scratch, all but 32-bit integers take a loop that lanes repeat when they meet.
   if (!update.getType()->isIntegerTy(32))
     return 2 * usual;
@@ -83,125 +78,12 @@ std::uint32_t roomFor(const AtomicRMWInst &update, TargetKind target) {
   return update.getOperation() == AtomicRMWInst::Add && operand && operand->isOne() ? 0 : usual;
 }
 
-/// Turns an entry of the fast variant into the binned one.
-class BinnedEntry {
-public:
-  BinnedEntry(const Bins &planned, const Slots &cells, Function &changed)
-      : bins(planned), slots(cells), entry(changed), module(*changed.getParent()),
-        loop(cast<CallInst>(changed.front().getTerminator()->getPrevNode())),
-        builder(&*changed.front().getFirstNonPHIOrDbgOrAlloca()) {
-    builder.SetCurrentDebugLocation(loop->getDebugLoc());
-  }
-
-  void build(const bundler::Descriptor &descriptor) {
-    layOut(descriptor.leastBinBytes);
-    forEachColumn("__gpuc_clear_bins_",
-                  [](const Place &, const Column &) { return SmallVector<Value *>{}; });
-    callConvergent(builder, "__gpuc_bins_barrier", builder.getVoidTy(), {});
-    redirect();
-
-    const std::string form = bins.group.function ? "groups" : std::to_string(descriptor.rank);
-    loop->setCalledFunction(
-        module.getOrInsertFunction("__gpuc_stride_" + form, loop->getFunctionType()));
-    builder.SetInsertPoint(loop->getNextNode());
-    builder.SetCurrentDebugLocation(loop->getDebugLoc());
-    callConvergent(builder, "__gpuc_bins_barrier", builder.getVoidTy(), {});
-    forEachColumn("__gpuc_flush_bins_", [&](const Place &place, const Column &column) {
-      Value *home = builder.CreateAddrSpaceCast(place.buffer, builder.getPtrTy());
-      return SmallVector<Value *>{builder.CreatePtrAdd(home, builder.getInt64(column.begin)),
-                                  column.operation.apply(module), column.operation.update(module)};
-    });
-  }
-
-private:
-  struct Place {
-    Argument *buffer;
-    Value *bytes;
-    /// Of the first copy.
-    Value *address;
-    ArrayRef<Column> columns;
-  };
-
-  [[nodiscard]] Argument *parameter(Slot::Kind kind, RegionId region) const {
-    const auto cell = find_if(slots.parameters, [&](std::uint32_t number) {
-      return slots.cells[number].slot.kind == kind && slots.cells[number].slot.source == region;
-    });
-    return entry.getArg(cell - slots.parameters.begin());
-  }
-
-  /// A copy has all the buffers, one after another.
-  void layOut(std::uint32_t room) {
-    Value *scratch = blockScratch(builder, builder.getInt64(0));
-    Value *total = builder.getInt32(0);
-    unsigned widest = 0;
-    for (const auto &[region, columns] : bins.buffers) {
-      Value *bytes = builder.CreateTrunc(parameter(Slot::Kind::Size, region), builder.getInt32Ty());
-      places.push_back({parameter(Slot::Kind::Address, region), bytes,
-                        builder.CreatePtrAdd(scratch, total), columns});
-      Value *rounded = builder.CreateAdd(bytes, builder.getInt32(bundler::wideAccess - 1));
-      total =
-          builder.CreateAdd(total, builder.CreateAnd(rounded, ~0U << Log2_64(bundler::wideAccess)));
-      for (const Column &column : columns)
-        widest = std::max(widest, column.operation.bytes());
-    }
-    // With an odd number of words between them, the copies of one bin lie in different banks.
-    pitch = builder.CreateAdd(total, builder.getInt32(widest));
-    copies = callConvergent(builder, "__gpuc_bin_copies", builder.getInt32Ty(),
-                            {pitch, builder.getInt32(room)});
-  }
-
-  void forEachColumn(StringRef function,
-                     function_ref<SmallVector<Value *>(const Place &, const Column &)> more) {
-    for (const Place &place : places) {
-      for (const Column &column : place.columns) {
-        Value *end = column.end == endOfObject ? place.bytes : builder.getInt32(column.end);
-        const unsigned bytes = column.operation.bytes();
-        Value *count = builder.CreateUDiv(
-            builder.CreateAdd(end, ConstantInt::getSigned(builder.getInt32Ty(),
-                                                          column.stride - column.begin - bytes)),
-            builder.getInt32(column.stride));
-        SmallVector<Value *> arguments{
-            builder.CreatePtrAdd(place.address, builder.getInt32(column.begin)),
-            count,
-            builder.getInt32(column.stride),
-            copies,
-            pitch,
-            column.operation.identity()};
-        append_range(arguments, more(place, column));
-        callConvergent(builder, function + Twine(8 * bytes), builder.getVoidTy(), arguments);
-      }
-    }
-  }
-
-  /// So far, the entry only puts each parameter into its cell.
-  void redirect() {
-    Value *shift = builder.CreateMul(
-        callConvergent(builder, "__gpuc_own_bin_copy", builder.getInt32Ty(), {copies}), pitch);
-    for (const Place &place : places) {
-      Value *given = place.buffer;
-      if (given->getType() != builder.getPtrTy())
-        given = given->user_back();
-      given->replaceAllUsesWith(builder.CreatePtrAdd(place.address, shift));
-    }
-  }
-
-  const Bins &bins;
-  const Slots &slots;
-  Function &entry;
-  Module &module;
-  CallInst *loop;
-  IRBuilder<> builder;
-  SmallVector<Place> places;
-  Value *pitch = nullptr;
-  Value *copies = nullptr;
-};
-
 } // namespace
 
 Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Footprint &footprint,
               Slots &slots) {
   Bins bins;
-  if (kernel.target == TargetKind::Cpu || kernel.combine || kernel.team || ordersAccesses(kernel))
+  if (kernel.combine || kernel.team || ordersAccesses(kernel))
     return bins;
   std::map<RegionId, SmallVector<const Reach *>> byRegion;
   for (const Reach &reach : footprint.reaches)
@@ -228,23 +110,13 @@ Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Footprint 
     for (const Reach *reach : reaches) {
       auto &update = cast<AtomicRMWInst>(*reach->access.instruction);
       bins.room = std::max(bins.room, roomFor(update, kernel.target));
-      markBinned(update);
+      update.setMetadata(binnedMark, MDNode::get(update.getContext(), {}));
     }
   }
+  for (const Reach &reach : footprint.reaches)
+    if (reach.access.instruction->isAtomic() && !bins.buffers.contains(reach.formula.object))
+      reach.access.instruction->setMetadata(binnedMark, nullptr);
   return bins;
-}
-
-void generateBinnedEntry(const KernelIr &kernel, const Slots &slots, const Bins &bins,
-                         bundler::Descriptor &descriptor, const std::string &name) {
-  if (bins.buffers.empty())
-    return;
-  for (const RegionId region : make_first_range(bins.buffers))
-    descriptor.binned.push_back(slots.objectOf(region));
-  descriptor.binnedItems = bins.group.items;
-  descriptor.leastBinBytes = bins.room;
-  Function *entry =
-      generateEntry(kernel, slots, bins.group, descriptor, bundler::Variant::Fast, name);
-  BinnedEntry(bins, slots, *entry).build(descriptor);
 }
 
 } // namespace gpuc::codegen

@@ -1,12 +1,9 @@
-// The binned variant. If all that a kernel does with a buffer is to update it atomically, without a
-// look at the old values, no item can tell where that buffer is. So each block updates *bins* in
-// its own scratch, which start as the operation's identity, and adds them to the buffer when it
-// ends.
+// Finds the buffers for the binned variant.
 //
-// The item is unchanged: the entry gives it the bins' address in place of the buffer's. Its bounds
-// checks therefore hold for the bins too. A block runs many items, to pay for clearing and adding,
-// and keeps several copies of small bins, so that its lanes seldom meet. The launch chooses this
-// variant if the buffers are small (runtime/bins.h).
+// If all that a kernel does with a buffer is to update it atomically, without a look at the old
+// values, no item can tell where that buffer is. So each block of a GPU, or task of the CPU,
+// updates *bins* of its own, which start as the operation's identity, and adds them to the buffer
+// when it ends. That pays if the buffer is small, which only the launch knows (runtime/bins.h).
 #pragma once
 
 #include "codegen/coarsen.h"
@@ -37,8 +34,11 @@ struct Bins {
 Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Footprint &footprint,
               Slots &slots);
 
-/// Adds the entry, if there are bins, and describes it.
-void generateBinnedEntry(const KernelIr &kernel, const Slots &slots, const Bins &bins,
-                         bundler::Descriptor &descriptor, const std::string &name);
+/// The name of the metadata on an update that goes to bins, in a function with this attribute.
+inline constexpr llvm::StringLiteral binnedMark = "gpuc.binned";
+
+inline bool goesToBins(const llvm::Instruction &update) {
+  return update.hasMetadata(binnedMark) && update.getFunction()->hasFnAttribute(binnedMark);
+}
 
 } // namespace gpuc::codegen

@@ -1,5 +1,7 @@
 #include "codegen/contention/warps.h"
 
+#include "codegen/contention/bins.h"
+
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
@@ -10,14 +12,9 @@ namespace {
 using namespace llvm;
 
 constexpr StringLiteral contendedMark = "gpuc.contended";
-constexpr StringLiteral binnedMark = "gpuc.binned";
 
 /// Each grows by about a hundred instructions.
 constexpr std::size_t mostUpdates = 32;
-
-void mark(Instruction &instruction, StringRef name) {
-  instruction.setMetadata(name, MDNode::get(instruction.getContext(), {}));
-}
 
 bool isSpread(const KernelIr &kernel, const Footprint &footprint, TermId offset) {
   if (!kernel.team)
@@ -68,13 +65,11 @@ void markContendedUpdates(const KernelIr &kernel, const Footprint &footprint) {
     if (const std::optional<Operation> operation = Operation::of(*reach.access.instruction))
       if (!isSpread(kernel, footprint, reach.formula.offset) &&
           !isFastAnyway(reach, *operation, footprint.terms))
-        mark(*reach.access.instruction, contendedMark);
+        reach.access.instruction->setMetadata(contendedMark,
+                                              MDNode::get(kernel.item->getContext(), {}));
 }
 
-void markBinned(Instruction &update) { mark(update, binnedMark); }
-
 bool combineInWarps(Module &module) {
-  const StringRef binnedName = bundler::variantNames[static_cast<int>(bundler::Variant::Binned)];
   const unsigned contended = module.getMDKindID(contendedMark);
   SmallVector<AtomicRMWInst *> chosen;
   // What is left beside the entries is recursive, and is not known to keep a warp together.
@@ -84,7 +79,7 @@ bool combineInWarps(Module &module) {
     SmallVector<AtomicRMWInst *> own;
     for (Instruction &instruction : instructions(entry))
       if (instruction.hasMetadata(contended) && Operation::of(instruction) &&
-          !(instruction.hasMetadata(binnedMark) && entry.getName().ends_with(binnedName)))
+          !goesToBins(instruction))
         own.push_back(cast<AtomicRMWInst>(&instruction));
     if (own.size() <= mostUpdates)
       append_range(chosen, own);

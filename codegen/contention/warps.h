@@ -13,9 +13,6 @@ namespace gpuc::codegen {
 /// Marks the updates at which lanes may meet. Copies of the instructions keep the mark.
 void markContendedUpdates(const KernelIr &kernel, const Footprint &footprint);
 
-/// Says that the binned variant has no use for an update's mark.
-void markBinned(llvm::Instruction &update);
-
 /// Once the items have been inlined into the entries. Returns whether it has added calls of the
 /// device library.
 bool combineInWarps(llvm::Module &module);

@@ -45,19 +45,19 @@ function(gpuc_add_device_library part target)
 endfunction()
 
 set(math_sources bessel.cpp complex.cpp int128.cpp math.cpp)
-set(gpu_sources gpu_atomics.cpp gpu_bins.cpp gpu_loop.cpp gpu_reduce.cpp gpu_teams.cpp)
+set(gpu_sources gpu_atomics.cpp gpu_loop.cpp gpu_reduce.cpp gpu_strides.cpp gpu_teams.cpp)
 foreach(target nvptx64 amdgcn)
   gpuc_add_device_library(strings ${target} strings.cpp)
-  gpuc_add_device_library(loops ${target} control.cpp ${gpu_sources})
+  gpuc_add_device_library(loops ${target} bins.cpp control.cpp ${gpu_sources})
   gpuc_add_device_library(math ${target} ${math_sources})
 endforeach()
 gpuc_add_device_library(strings cpu strings.cpp)
-gpuc_add_device_library(loops cpu control.cpp cpu_loops.cpp)
+gpuc_add_device_library(loops cpu bins.cpp control.cpp cpu_loops.cpp)
 
 add_custom_target(gpuc_device_libraries DEPENDS ${GPUC_DEVICE_LIBRARIES})
 set(GPUC_DEVICE_LIBRARIES ${GPUC_DEVICE_LIBRARIES} PARENT_SCOPE)
 
 # Never built: it puts the sources in compile_commands.json, for clang-tidy and editors.
-add_library(gpuc_device_sources OBJECT EXCLUDE_FROM_ALL ${math_sources} control.cpp cpu_loops.cpp
+add_library(gpuc_device_sources OBJECT EXCLUDE_FROM_ALL ${math_sources} bins.cpp control.cpp cpu_loops.cpp
                                                         ${gpu_sources} strings.cpp)
 target_compile_options(gpuc_device_sources PRIVATE ${common_flags} ${amdgcn_flags})

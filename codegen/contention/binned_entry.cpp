@@ -1,0 +1,216 @@
+#include "codegen/contention/binned_entry.h"
+
+#include "bundler/kernel_abi.h"
+#include "codegen/entry.h"
+#include "codegen/teams/lowering.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+using bundler::Slot;
+using bundler::Variant;
+constexpr std::int64_t endOfObject = bundler::Access::endOfObject;
+
+/// On the stack.
+constexpr std::int64_t cpuBinBytes = 48 << 10;
+/// Clearing and reading this much takes less time than one atomic update does.
+constexpr std::int64_t cpuBytesForEachItem = 8;
+
+unsigned positionOf(const Slots &slots, Slot::Kind kind, RegionId region) {
+  const auto isWanted = [&](std::uint32_t number) {
+    return slots.cells[number].slot.kind == kind && slots.cells[number].slot.source == region;
+  };
+  return find_if(slots.parameters, isWanted) - slots.parameters.begin();
+}
+
+Value *roundUp(IRBuilderBase &builder, Value *bytes) {
+  Constant *mask = ConstantInt::get(bytes->getType(), bundler::wideAccess - 1);
+  return builder.CreateAnd(builder.CreateAdd(bytes, mask), builder.CreateNot(mask));
+}
+
+/// An entry ends with its one call.
+CallInst *callIn(Function &entry) {
+  return cast<CallInst>(entry.front().getTerminator()->getPrevNode());
+}
+
+/// Turns an entry of the fast variant into the binned one.
+class BinnedEntry {
+public:
+  BinnedEntry(const Bins &planned, const Slots &cells, Function &changed)
+      : bins(planned), slots(cells), entry(changed), module(*changed.getParent()),
+        loop(callIn(changed)), builder(&*changed.front().getFirstNonPHIOrDbgOrAlloca()) {
+    builder.SetCurrentDebugLocation(loop->getDebugLoc());
+  }
+
+  void build(const bundler::Descriptor &descriptor) {
+    layOut(descriptor.isForGpu ? blockScratch(builder, builder.getInt64(0))
+                               : createLocal(entry, cpuBinBytes, bundler::wideAccess));
+    forEachColumn("__gpuc_clear_bins_",
+                  [](const Place &, const Column &) { return SmallVector<Value *>{}; });
+    callConvergent(builder, "__gpuc_bins_barrier", builder.getVoidTy(), {});
+    redirect();
+
+    const std::string form = bins.group.function ? "groups" : std::to_string(descriptor.rank);
+    if (descriptor.isForGpu)
+      loop->setCalledFunction(
+          module.getOrInsertFunction("__gpuc_stride_" + form, loop->getFunctionType()));
+    builder.SetInsertPoint(loop->getNextNode());
+    builder.SetCurrentDebugLocation(loop->getDebugLoc());
+    callConvergent(builder, "__gpuc_bins_barrier", builder.getVoidTy(), {});
+    forEachColumn("__gpuc_flush_bins_", [&](const Place &place, const Column &column) {
+      Value *home = builder.CreateAddrSpaceCast(place.buffer, builder.getPtrTy());
+      return SmallVector<Value *>{builder.CreatePtrAdd(home, builder.getInt64(column.begin)),
+                                  column.operation.apply(module), column.operation.update(module)};
+    });
+  }
+
+private:
+  struct Place {
+    Argument *buffer;
+    Value *bytes;
+    /// Of the first copy.
+    Value *address;
+    ArrayRef<Column> columns;
+  };
+
+  [[nodiscard]] Argument *parameter(Slot::Kind kind, RegionId region) const {
+    return entry.getArg(positionOf(slots, kind, region));
+  }
+
+  /// A copy has all the buffers, one after another.
+  void layOut(Value *scratch) {
+    Value *total = builder.getInt32(0);
+    unsigned widest = 0;
+    for (const auto &[region, columns] : bins.buffers) {
+      Value *bytes = builder.CreateTrunc(parameter(Slot::Kind::Size, region), builder.getInt32Ty());
+      places.push_back({parameter(Slot::Kind::Address, region), bytes,
+                        builder.CreatePtrAdd(scratch, total), columns});
+      total = builder.CreateAdd(total, roundUp(builder, bytes));
+      for (const Column &column : columns)
+        widest = std::max(widest, column.operation.bytes());
+    }
+    // With an odd number of words between them, the copies of one bin lie in different banks.
+    pitch = builder.CreateAdd(total, builder.getInt32(widest));
+    copies = callConvergent(builder, "__gpuc_bin_copies", builder.getInt32Ty(),
+                            {pitch, builder.getInt32(bins.room)});
+  }
+
+  void forEachColumn(StringRef function,
+                     function_ref<SmallVector<Value *>(const Place &, const Column &)> more) {
+    for (const Place &place : places) {
+      for (const Column &column : place.columns) {
+        Value *end = column.end == endOfObject ? place.bytes : builder.getInt32(column.end);
+        const unsigned bytes = column.operation.bytes();
+        Value *count = builder.CreateUDiv(
+            builder.CreateAdd(end, ConstantInt::getSigned(builder.getInt32Ty(),
+                                                          column.stride - column.begin - bytes)),
+            builder.getInt32(column.stride));
+        SmallVector<Value *> arguments{
+            builder.CreatePtrAdd(place.address, builder.getInt32(column.begin)),
+            count,
+            builder.getInt32(column.stride),
+            copies,
+            pitch,
+            column.operation.identity()};
+        append_range(arguments, more(place, column));
+        callConvergent(builder, function + Twine(8 * bytes), builder.getVoidTy(), arguments);
+      }
+    }
+  }
+
+  /// So far, the entry only puts each parameter into its cell.
+  void redirect() {
+    Value *shift = builder.CreateMul(
+        callConvergent(builder, "__gpuc_own_bin_copy", builder.getInt32Ty(), {copies}), pitch);
+    for (const Place &place : places) {
+      Value *given = place.buffer;
+      if (given->getType() != builder.getPtrTy())
+        given = given->user_back();
+      given->replaceAllUsesWith(builder.CreatePtrAdd(place.address, shift));
+    }
+  }
+
+  const Bins &bins;
+  const Slots &slots;
+  Function &entry;
+  Module &module;
+  CallInst *loop;
+  IRBuilder<> builder;
+  SmallVector<Place> places;
+  Value *pitch = nullptr;
+  Value *copies = nullptr;
+};
+
+/// The CPU's runtime knows two variants, so each task of the fast one chooses for itself.
+void chooseInTask(const Bins &bins, const Slots &slots, CallInst &usual, Function &binned) {
+  IRBuilder<> builder(&usual);
+  Type *word = builder.getInt64Ty();
+  Value *bytes = builder.getInt64(0);
+  Value *isAligned = builder.getTrue();
+  for (const auto &[region, columns] : bins.buffers) {
+    Value *size = usual.getArgOperand(positionOf(slots, Slot::Kind::Size, region));
+    bytes = builder.CreateAdd(bytes, roundUp(builder, size));
+    Value *address = builder.CreatePtrToInt(
+        usual.getArgOperand(positionOf(slots, Slot::Kind::Address, region)), word);
+    for (const Column &column : columns)
+      isAligned = builder.CreateAnd(isAligned, builder.CreateIsNull(builder.CreateAnd(
+                                                   address, column.operation.bytes() - 1)));
+  }
+  const auto field = [&](std::size_t offset) {
+    Value *task = usual.getArgOperand(usual.arg_size() - 1);
+    return builder.CreateLoad(word, builder.CreatePtrAdd(task, builder.getInt64(offset)));
+  };
+  Value *begin = field(offsetof(bundler::Task, begin));
+  Value *items = builder.CreateSub(field(offsetof(bundler::Task, end)), begin);
+  Value *worth = builder.CreateBinaryIntrinsic(Intrinsic::umin, items,
+                                               builder.getInt64(cpuBinBytes / cpuBytesForEachItem));
+  Value *fits =
+      builder.CreateICmpULE(bytes, builder.CreateMul(worth, builder.getInt64(cpuBytesForEachItem)));
+
+  Instruction *with = nullptr, *without = nullptr;
+  SplitBlockAndInsertIfThenElse(builder.CreateAnd(fits, isAligned), &usual, &with, &without);
+  builder.SetInsertPoint(with);
+  builder.SetCurrentDebugLocation(usual.getDebugLoc());
+  builder.CreateCall(&binned, SmallVector<Value *>(usual.args()));
+  usual.moveBefore(without->getIterator());
+}
+
+} // namespace
+
+void generateBinnedEntry(const KernelIr &kernel, const Slots &slots, const Bins &bins,
+                         bundler::Descriptor &descriptor, std::size_t number) {
+  if (bins.buffers.empty())
+    return;
+  Function *entry = generateEntry(kernel, slots, bins.group, descriptor, Variant::Fast,
+                                  entryName(number, Variant::Binned));
+  if (kernel.target == TargetKind::Cpu) {
+    Function *body = callIn(*entry)->getCalledFunction();
+    entry->eraseFromParent();
+    entry = body;
+    Function *fast = kernel.module().getFunction(entryName(number, Variant::Fast));
+    chooseInTask(bins, slots, *callIn(*fast), *body);
+  } else {
+    for (const RegionId region : make_first_range(bins.buffers))
+      descriptor.binned.push_back(slots.objectOf(region));
+    descriptor.binnedItems = bins.group.items;
+    descriptor.leastBinBytes = bins.room;
+  }
+  entry->addFnAttr(binnedMark);
+  BinnedEntry(bins, slots, *entry).build(descriptor);
+}
+
+void updateOwnBinsPlainly(Module &module) {
+  for (Function &function : module)
+    if (function.hasFnAttribute(binnedMark))
+      for (Instruction &instruction : make_early_inc_range(instructions(function)))
+        if (auto *update = dyn_cast<AtomicRMWInst>(&instruction); update && goesToBins(*update))
+          lowerAtomicRMWInst(update);
+}
+
+} // namespace gpuc::codegen
