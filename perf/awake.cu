@@ -24,7 +24,8 @@ __global__ void spin(int *megahertz) {
   unsigned long long now = start;
   while (now - start < spinNanoseconds)
     now = nanoseconds();
-  *megahertz = static_cast<int>(1000 * (clock64() - firstCycle) / (now - start));
+  if (blockIdx.x == 0)
+    *megahertz = static_cast<int>(1000 * (clock64() - firstCycle) / (now - start));
 }
 
 class Spinner {
@@ -32,6 +33,7 @@ public:
   explicit Spinner(int device) {
     check(cudaSetDevice(device));
     check(cudaDeviceGetAttribute(&highestKilohertz, cudaDevAttrClockRate, device));
+    check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device));
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     check(cudaMallocHost(&rate, sizeof *rate));
     spinOnce();
@@ -40,7 +42,7 @@ public:
       for (cudaSetDevice(device); !stop.stop_requested();) {
         isWanted.wait(true);
         const std::scoped_lock lock(card);
-        spin<<<1, 1, 0, stream>>>(rate);
+        spin<<<processors, 1, 0, stream>>>(rate);
         cudaStreamSynchronize(stream);
       }
     });
@@ -51,7 +53,7 @@ public:
     const std::scoped_lock lock(card);
     isWanted = false;
     isWanted.notify_one();
-    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
     int before = spinOnce();
     while (before < 0.95e-3 * highestKilohertz && std::chrono::steady_clock::now() < end)
       before = spinOnce();
@@ -61,12 +63,12 @@ public:
 
 private:
   int spinOnce() {
-    spin<<<1, 1, 0, stream>>>(rate);
+    spin<<<processors, 1, 0, stream>>>(rate);
     check(cudaStreamSynchronize(stream));
     return *rate;
   }
 
-  int highestKilohertz = 0;
+  int highestKilohertz = 0, processors = 0;
   cudaStream_t stream = nullptr;
   int *rate = nullptr;
   std::mutex card;
@@ -83,6 +85,12 @@ void keepCardAwake(int device) {
   // It is made after the CUDA runtime has started, and so ends before that does.
   static Spinner only(device);
   spinner = &only;
+}
+
+std::string modelOfCard(int device) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device));
+  return properties.name;
 }
 
 int withCardAlone(const std::function<void()> &timing) { return spinner->alone(timing); }

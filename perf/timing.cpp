@@ -56,12 +56,11 @@ std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders, const Effo
   const int calls = callsPerBatch(contenders.front(), effort);
   return takeTurns(contenders, effort, [&](const Batch &batch) {
     std::this_thread::sleep_for(effort.rest);
-    // Wakes the contender's threads, and clears the caches of the other's data. A call that takes
-    // many times a batch's time does not notice either.
+    // Wakes the contender's threads, and clears the caches of the other's data.
     const double first = secondsFor(batch, 1);
-    if (calls == 1 && Seconds(first) > 8 * effort.batch)
-      return first;
-    return secondsFor(batch, calls) / calls;
+    // A far slower contender gets fewer calls, and a very long call needs no warming up.
+    const int own = static_cast<int>(std::min<double>(calls, 8 * effort.batch / Seconds(first)));
+    return own == 0 ? first : secondsFor(batch, own) / own;
   });
 }
 

@@ -68,6 +68,10 @@ void inParallel(std::size_t count, const std::function<void(std::size_t, std::si
   work(0, count / shares);
 }
 
+void doAtOnce(const std::vector<std::function<void()>> &work) {
+  const std::vector<std::jthread> threads(work.begin(), work.end());
+}
+
 std::shared_ptr<void> allocateOnHost(std::size_t bytes) {
   return {::operator new(bytes), [](void *memory) { ::operator delete(memory); }};
 }

@@ -25,6 +25,9 @@ using Arrays = std::vector<Array>;
 /// Divides [0, count) among all cores. Large problems take seconds to set up on one.
 void inParallel(std::size_t count, const std::function<void(std::size_t, std::size_t)> &work);
 
+/// Each on a thread of its own.
+void doAtOnce(const std::vector<std::function<void()>> &work);
+
 /// Its pages are not touched.
 std::shared_ptr<void> allocateOnHost(std::size_t bytes);
 

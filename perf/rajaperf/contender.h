@@ -40,11 +40,8 @@ template <class Implementation> Entry entryFor() {
 Entries gpucEntries();
 Entries serialEntries();
 Entries openMpEntries();
-Entries plainCudaEntries(int device);
-/// Has the kernels of the paper only.
+Entries plainCudaEntries();
+/// Has only some of the problems.
 Entries tunedCudaEntries();
-
-/// The model of the card that the CUDA baselines use.
-std::string cudaModel(int device);
 
 } // namespace perf::raja

@@ -1,4 +1,5 @@
-// Checks and times the RAJAPerf kernels on one device, beside the baselines for that device.
+// Checks and times a catalogue of problems on one device, beside the baselines for that device. It
+// is linked with the RAJAPerf kernels, or with those of perf/atomics/.
 #include "perf/awake.h"
 #include "perf/rajaperf/catalogue.h"
 #include "perf/rajaperf/contender.h"
@@ -19,8 +20,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char *usage =
-    "usage: rajaperf [--check] [--quick] [--end-to-end] [--size small|default|large]\n"
-    "                [--json FILE] [KERNEL...]\n";
+    "[--check] [--quick] [--end-to-end] [--size small|default|large] [--json FILE] [KERNEL...]";
+
+constexpr int idleMegahertz = 1000;
 
 constexpr const char *sizeNames[] = {"small", "default", "large"};
 
@@ -103,9 +105,9 @@ struct Field {
       model = cpuModel();
     if constexpr (PERF_HAS_CUDA) {
       if (device.starts_with("cuda")) {
-        sides.push_back({"plain_cuda", plainCudaEntries(gpuc::current_device())});
+        sides.push_back({"plain_cuda", plainCudaEntries()});
         sides.push_back({"tuned_cuda", tunedCudaEntries()});
-        model = cudaModel(gpuc::current_device());
+        model = modelOfCard(gpuc::current_device());
         keepCardAwake(gpuc::current_device());
         alone = withCardAlone;
       }
@@ -189,7 +191,12 @@ Result measure(const Field &field, const Kernel &kernel, Size size, const Option
   const bool isOnCpu = field.device == "cpu";
   // The check has taken gpuc's data off the device.
   contenders.front()->step();
-  result.megahertz = field.alone([&] { timeKernels(contenders, options, isOnCpu, result); });
+  // Now and then a card falls to its idle clock all the same.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    result.megahertz = field.alone([&] { timeKernels(contenders, options, isOnCpu, result); });
+    if (result.megahertz == 0 || result.megahertz > idleMegahertz)
+      break;
+  }
   if (options.timesCopies && !isOnCpu)
     field.alone([&] { timeWithCopies(contenders, result); });
   return result;
@@ -206,7 +213,7 @@ bool run(const Options &options) {
       try {
         results.push_back(measure(field, kernel, size, options));
       } catch (const std::runtime_error &error) {
-        std::fprintf(stderr, "rajaperf: error: %s: %s\n", kernel.name, error.what());
+        std::fprintf(stderr, "error: %s: %s\n", kernel.name, error.what());
         isRight = false;
         continue;
       }
@@ -235,10 +242,10 @@ int main(int argc, char **argv) {
   try {
     return perf::raja::run(perf::raja::parse({argv + 1, argv + argc})) ? 0 : 1;
   } catch (const std::invalid_argument &error) {
-    std::fprintf(stderr, "rajaperf: error: %s\n%s", error.what(), perf::raja::usage);
+    std::fprintf(stderr, "error: %s\nusage: %s %s\n", error.what(), argv[0], perf::raja::usage);
     return 2;
   } catch (const std::exception &error) {
-    std::fprintf(stderr, "rajaperf: error: %s\n", error.what());
+    std::fprintf(stderr, "error: %s\n", error.what());
     return 1;
   }
 }

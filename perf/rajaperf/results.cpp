@@ -11,7 +11,7 @@ namespace perf::raja {
 
 void printRow(const Result &result) {
   const Figures &own = result.figures.front();
-  std::printf("%-21s %-7s %9.1f us %5.0f GB/s", result.name.c_str(), result.size.c_str(),
+  std::printf("%-24s %-7s %9.1f us %5.0f GB/s", result.name.c_str(), result.size.c_str(),
               own.kernels.seconds * 1e6, result.bytes / own.kernels.seconds / 1e9);
   double spread = 0;
   for (const Figures &figures : result.figures)

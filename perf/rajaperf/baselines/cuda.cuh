@@ -16,6 +16,18 @@ template <class Kernel> int registersOf(Kernel *kernel) {
   return attributes.numRegs;
 }
 
+template <class T> Memory<T> allocatePinned(std::size_t count) {
+  T *pointer = nullptr;
+  check(cudaMallocHost(&pointer, count * sizeof(T)));
+  return {pointer, cudaFreeHost};
+}
+
+/// CUB's scratch, allocated beforehand. It reports an error if it needs more.
+struct CubRoom {
+  std::size_t bytes = 32 << 20;
+  Memory<char> memory = allocate<char>(bytes);
+};
+
 class CudaContender : public Contender {
 public:
   void send() override {

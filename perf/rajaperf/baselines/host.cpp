@@ -1,50 +1,17 @@
-// Ordinary loops. This file is compiled twice: with -fopenmp it is the baseline on the CPU, and
-// without, the serial reference.
-#include "perf/rajaperf/contender.h"
+// The kernels as ordinary loops. This file is compiled twice: with -fopenmp and without.
+#include "perf/rajaperf/baselines/host.h"
+
 #include "perf/rajaperf/problems/all.h"
+
+#include <numeric>
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
 namespace perf::raja {
-namespace {
 
-/// Each thread has its own copy of the problem's pointers and scalars, so that the optimiser knows
-/// that no store changes those.
-struct Host : Pointers {
-  template <auto Item, class P> static void each(Loop<Item>, P p, Range xs) {
-#pragma omp parallel for firstprivate(p, xs)
-    for (Index i = xs.lo; i < xs.hi; ++i)
-      (p.*Item)(i);
-  }
-
-  template <auto Item, class P> static void each(Loop<Item>, P p, Range ys, Range xs) {
-#pragma omp parallel for firstprivate(p, ys, xs)
-    for (Index j = ys.lo; j < ys.hi; ++j)
-      for (Index i = xs.lo; i < xs.hi; ++i)
-        (p.*Item)(j, i);
-  }
-
-  template <auto Item, class P> static void each(Loop<Item>, P p, Range zs, Range ys, Range xs) {
-#pragma omp parallel for collapse(2) firstprivate(p, zs, ys, xs)
-    for (Index k = zs.lo; k < zs.hi; ++k)
-      for (Index j = ys.lo; j < ys.hi; ++j)
-        for (Index i = xs.lo; i < xs.hi; ++i)
-          (p.*Item)(k, j, i);
-  }
-
-  static void wait() {}
-
-  static void atomicAdd(double &target, double value) {
-#pragma omp atomic
-    target += value;
-  }
-};
-
-template <class P> void launch(P &p) { p.launches(); }
-
-template <class P> double sumOfItems(P p) {
+template <class P> static double sumOfItems(P p) {
   double sum = 0;
 #pragma omp parallel for firstprivate(p) reduction(+ : sum)
   for (Index i = 0; i < p.n; ++i)
@@ -52,10 +19,10 @@ template <class P> double sumOfItems(P p) {
   return sum;
 }
 
-void launch(PiReduce<Host> &p) { p.deliver(sumOfItems(p)); }
-void launch(TrapInt<Host> &p) { p.deliver(sumOfItems(p)); }
+static void launch(PiReduce<Host> &p) { p.deliver(sumOfItems(p)); }
+static void launch(TrapInt<Host> &p) { p.deliver(sumOfItems(p)); }
 
-void launch(Reduce3Int<Host> &p) {
+static void launch(Reduce3Int<Host> &p) {
   const int *values = p.values;
   int sum = 0, least = INT_MAX, greatest = INT_MIN;
 #pragma omp parallel for firstprivate(values) reduction(+ : sum) reduction(min : least)            \
@@ -70,7 +37,7 @@ void launch(Reduce3Int<Host> &p) {
 
 #pragma omp declare reduction(first:Least : omp_out = Least::combine(omp_out, omp_in))
 
-void launch(FirstMin<Host> &p) {
+static void launch(FirstMin<Host> &p) {
   const double *x = p.x;
   Least least;
 #pragma omp parallel for firstprivate(x) reduction(first : least)
@@ -80,30 +47,38 @@ void launch(FirstMin<Host> &p) {
   p.deliver(least);
 }
 
-template <template <class> class P> class HostContender final : public Contender {
-public:
-  static constexpr const char *name = P<Host>::name;
-
-  HostContender(Size size, const Arrays &inputs) : problem(size), arrays(privateCopy(inputs)) {
-    auto array = arrays.begin();
-    problem.arrays([&]<class T>(T *&pointer, auto...) {
-      pointer = static_cast<T *>((array++)->memory.get());
-    });
+#ifdef _OPENMP
+/// Each thread counts its share, and then lists it after those before.
+static void launch(IndexList<Host> &p) {
+  std::vector<Index> ends(1);
+#pragma omp parallel
+  {
+    const IndexList<Host> own = p;
+    const int share = omp_get_thread_num(), shares = omp_get_num_threads();
+    const Index lo = own.n * share / shares, hi = own.n * (share + 1) / shares;
+    Index count = 0;
+    for (Index i = lo; i < hi; ++i)
+      count += own.isListed(i);
+#pragma omp single
+    ends.resize(shares + 1);
+    ends[share + 1] = count;
+#pragma omp barrier
+    int *next = own.list + std::accumulate(ends.begin(), ends.begin() + share + 1, Index{0});
+    for (Index i = lo; i < hi; ++i)
+      if (own.isListed(i))
+        *next++ = static_cast<int>(i);
   }
-
-  void step() override { launch(problem); }
-  Answer fetch() override { return answerIn(arrays, problem.totals); }
-
-private:
-  P<Host> problem;
-  Arrays arrays;
-};
-
-template <template <class> class... P> Entries entriesOf(Problems<P...>) {
-  return {entryFor<HostContender<P>>()...};
+  p.deliver(std::accumulate(ends.begin(), ends.end(), Index{0}));
 }
-
-} // namespace
+#else
+static void launch(IndexList<Host> &p) {
+  Index count = 0;
+  for (Index i = 0; i < p.n; ++i)
+    if (p.isListed(i))
+      p.list[count++] = static_cast<int>(i);
+  p.deliver(count);
+}
+#endif
 
 #ifdef _OPENMP
 Entries openMpEntries() {

@@ -1,77 +1,14 @@
-// CUDA as RAJAPerf's base variants launch it: a thread for each item, 256 threads a block, 64-bit
-// indices and plain pointers.
-#include "perf/rajaperf/baselines/cuda.cuh"
+// The kernels in plain CUDA.
+#include "perf/rajaperf/baselines/plain.cuh"
+
 #include "perf/rajaperf/problems/all.h"
 
-#include <algorithm>
+#include <cub/device/device_select.cuh>
+#include <thrust/iterator/counting_iterator.h>
 
 namespace perf::raja {
-namespace {
 
-constexpr unsigned blockSize = 256;
-
-/// The most registers of the kernels that have been launched since it was cleared.
-int mostRegisters = 0;
-
-template <auto Kernel, class... Argument>
-void start(dim3 blocks, dim3 threads, const Argument &...arguments) {
-  static const int registers = registersOf(Kernel);
-  mostRegisters = std::max(mostRegisters, registers);
-  Kernel<<<blocks, threads>>>(arguments...);
-}
-
-template <auto Item, class P> __global__ __launch_bounds__(blockSize) void line(P p, Range xs) {
-  const Index i = xs.lo + blockIdx.x * blockSize + threadIdx.x;
-  if (i < xs.hi)
-    (p.*Item)(i);
-}
-
-template <auto Item, class P>
-__global__ __launch_bounds__(blockSize) void plane(P p, Range ys, Range xs) {
-  const Index j = ys.lo + blockIdx.y * 8 + threadIdx.y, i = xs.lo + blockIdx.x * 32 + threadIdx.x;
-  if (j < ys.hi && i < xs.hi)
-    (p.*Item)(j, i);
-}
-
-template <auto Item, class P, unsigned Depth>
-__global__ __launch_bounds__(blockSize) void box(P p, Range zs, Range ys, Range xs) {
-  const Index k = zs.lo + blockIdx.z * Depth + threadIdx.z;
-  const Index j = ys.lo + blockIdx.y * (8 / Depth) + threadIdx.y;
-  const Index i = xs.lo + blockIdx.x * 32 + threadIdx.x;
-  if (k < zs.hi && j < ys.hi && i < xs.hi)
-    (p.*Item)(k, j, i);
-}
-
-unsigned blocksOver(Range range, unsigned block) { return blocksFor(range.hi - range.lo, block); }
-
-struct Plain : Pointers {
-  template <auto Item, class P> static void each(Loop<Item>, const P &p, Range xs) {
-    start<line<Item, P>>(blocksOver(xs, blockSize), blockSize, p, xs);
-  }
-
-  template <auto Item, class P> static void each(Loop<Item>, const P &p, Range ys, Range xs) {
-    start<plane<Item, P>>({blocksOver(xs, 32), blocksOver(ys, 8)}, {32, 8}, p, ys, xs);
-  }
-
-  template <unsigned Depth = 1, auto Item, class P>
-  static void each(Loop<Item>, const P &p, Range zs, Range ys, Range xs) {
-    start<box<Item, P, Depth>>(
-        {blocksOver(xs, 32), blocksOver(ys, 8 / Depth), blocksOver(zs, Depth)},
-        {32, 8 / Depth, Depth}, p, zs, ys, xs);
-  }
-
-  static void wait() { check(cudaStreamSynchronize(nullptr)); }
-
-  static PERF_ITEM void atomicAdd([[maybe_unused]] double &target, [[maybe_unused]] double value) {
-#ifdef __CUDA_ARCH__
-    ::atomicAdd(&target, value);
-#endif
-  }
-};
-
-template <class P> void launch(P &p) { p.launches(); }
-
-void launch(Ltimes<Plain> &p) {
+static void launch(Ltimes<Plain> &p) {
   Plain::each<2>(Loop<&Ltimes<Plain>::item>{}, p, p.zones, p.groups, p.moments);
 }
 
@@ -125,9 +62,7 @@ template <class T, class P> struct Reducer {
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, reduction<T, P>, blockSize, 0));
     capacity = processors * each;
     device = allocate<T>(capacity);
-    T *memory = nullptr;
-    check(cudaMallocHost(&memory, capacity * sizeof(T)));
-    pinned.reset(memory);
+    pinned = allocatePinned<T>(capacity);
   }
 };
 
@@ -152,43 +87,27 @@ template <class T, class P> T reduce(const P &p) {
   return total;
 }
 
-void launch(PiReduce<Plain> &p) { p.deliver(reduce<Sum>(p).value); }
-void launch(TrapInt<Plain> &p) { p.deliver(reduce<Sum>(p).value); }
-void launch(Reduce3Int<Plain> &p) { p.deliver(reduce<Summary>(p)); }
-void launch(FirstMin<Plain> &p) { p.deliver(reduce<Least>(p)); }
+static void launch(PiReduce<Plain> &p) { p.deliver(reduce<Sum>(p).value); }
+static void launch(TrapInt<Plain> &p) { p.deliver(reduce<Sum>(p).value); }
+static void launch(Reduce3Int<Plain> &p) { p.deliver(reduce<Summary>(p)); }
+static void launch(FirstMin<Plain> &p) { p.deliver(reduce<Least>(p)); }
 
-template <template <class> class P> class PlainContender final : public CudaContender {
-public:
-  static constexpr const char *name = P<Plain>::name;
-
-  PlainContender(Size size, const Arrays &inputs) : CudaContender(inputs), problem(size) {
-    bind(problem);
-    mostRegisters = 0;
-  }
-
-  void step() override { launch(problem); }
-  Answer fetch() override { return download(problem.totals); }
-  [[nodiscard]] int registers() const override { return mostRegisters; }
-
-private:
-  P<Plain> problem;
+struct IsListed {
+  IndexList<Plain> p;
+  __device__ bool operator()(int i) const { return p.isListed(i); }
 };
 
-template <template <class> class... P> Entries entriesOf(Problems<P...>) {
-  return {entryFor<PlainContender<P>>()...};
+/// RAJAPerf has its own scan in one pass, of the kind that CUB's selection is built on.
+static void launch(IndexList<Plain> &p) {
+  static const CubRoom room;
+  static const Memory<int> count = allocatePinned<int>(1);
+  std::size_t bytes = room.bytes;
+  check(cub::DeviceSelect::If(room.memory.get(), bytes, thrust::counting_iterator<int>(0), p.list,
+                              count.get(), p.n, IsListed{p}));
+  Plain::wait();
+  p.deliver(*count);
 }
 
-} // namespace
-
-Entries plainCudaEntries(int device) {
-  check(cudaSetDevice(device));
-  return entriesOf(AllProblems{});
-}
-
-std::string cudaModel(int device) {
-  cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, device));
-  return properties.name;
-}
+Entries plainCudaEntries() { return entriesOf(AllProblems{}); }
 
 } // namespace perf::raja

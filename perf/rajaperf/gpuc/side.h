@@ -6,6 +6,7 @@
 #include <gpuc/gpuc.hpp>
 
 #include <optional>
+#include <span>
 
 namespace perf::raja {
 
@@ -14,14 +15,20 @@ struct Gpuc {
   template <class T> using Out = std::vector<T>;
   template <class T> using List = gpuc::indices;
 
-  static void atomicAdd(double &target, double value) { gpuc::atomic_add(target, value); }
+  template <class T> static T atomicAdd(T &target, T value) {
+    return gpuc::atomic_add(target, value);
+  }
 };
 
-/// Each gives an array its first values, when the returned work is done.
-std::function<void()> loader(std::vector<double> &to, const Array &from);
-std::function<void()> loader(std::vector<int> &to, const Array &from);
-std::function<void()> loader(gpuc::indices &to, const Array &from);
-void doAtOnce(const std::vector<std::function<void()>> &work);
+template <class T> std::span<const T> elementsOf(const Array &array) {
+  return {static_cast<const T *>(array.memory.get()), array.count};
+}
+
+template <class T> void load(std::vector<T> &to, const Array &from) {
+  to.assign(elementsOf<T>(from).begin(), elementsOf<T>(from).end());
+}
+
+void load(gpuc::indices &to, const Array &from);
 
 /// `launch(problem)` is found by its argument's type.
 template <template <class> class P> class GpucContender final : public Contender {
@@ -30,8 +37,9 @@ public:
 
   GpucContender(Size size, const Arrays &arrays) : problem(size) {
     std::vector<std::function<void()>> loads;
-    problem.arrays(
-        [&](auto &array, auto...) { loads.push_back(loader(array, arrays[loads.size()])); });
+    problem.arrays([&](auto &array, auto...) {
+      loads.emplace_back([&array, &from = arrays[loads.size()]] { load(array, from); });
+    });
     doAtOnce(loads);
   }
 
@@ -65,5 +73,6 @@ template <template <class> class... P> Entries gpucEntriesOf() {
 Entries gpucPaperEntries();
 Entries gpucLoopEntries();
 Entries gpucNestEntries();
+Entries gpucTeamEntries();
 
 } // namespace perf::raja

@@ -8,6 +8,7 @@
 #include "perf/rajaperf/problems/meshes.h"
 #include "perf/rajaperf/problems/reductions.h"
 #include "perf/rajaperf/problems/streams.h"
+#include "perf/rajaperf/problems/teams.h"
 
 namespace perf::raja {
 
@@ -15,6 +16,6 @@ using AllProblems =
     Problems<Energy, Pressure, Fir, Ltimes, Matvec3dStencil, Vol3d, DelDotVec2d, Triad, Hydro1d,
              Eos, DiffPredict, Planckian, IfQuad, FirstMin, Reduce3Int, PiReduce, TrapInt,
              NodalAccumulation3d, HaloPacking, NestedInit, Hydro2d, Fdtd2d, Jacobi2d, Heat3d, Gemm,
-             Atax, Adi, FloydWarshall>;
+             Atax, Adi, FloydWarshall, IndexList, MatMatShared, Mass3dpa>;
 
 } // namespace perf::raja

@@ -63,6 +63,25 @@ template <class S> struct Reduce3Int : Problem {
   void deliver(Summary s) { totals = {1.0 * s.sum, 1.0 * s.least, 1.0 * s.greatest}; }
 };
 
+/// The indices of the negative elements, in their order, and how many there are.
+template <class S> struct IndexList : Problem {
+  static constexpr const char *name = "INDEXLIST";
+  Index n;
+  In<S> x{};
+  Out<S, int> list{};
+
+  explicit IndexList(Size size) : n(pick(size, 10'007, 1'000'000, 48'000'000)) {}
+
+  template <class Visit> void arrays(Visit visit) {
+    visit(x, n, Role::In, Between{-1, 1});
+    visit(list, n, Role::Out, Between{-1, -1});
+  }
+
+  [[nodiscard]] double bytes() const { return (8 + 4 / 2.0) * n; }
+  [[nodiscard]] PERF_ITEM bool isListed(Index i) const { return x[i] < 0; }
+  void deliver(Index count) { totals = {static_cast<double>(count)}; }
+};
+
 /// Pi, by the midpoint rule.
 template <class S> struct PiReduce : Problem {
   static constexpr const char *name = "PI_REDUCE";
