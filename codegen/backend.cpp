@@ -52,9 +52,11 @@ Expected<std::unique_ptr<TargetMachine>> createMachine(const Module &module, Str
   // The options' default fuses only what the source allows, so both variants round alike.
   TargetOptions options;
   options.UseInitArray = true;
-  return std::unique_ptr<TargetMachine>(
-      target->createTargetMachine(module.getTargetTriple(), processor, features, options,
-                                  Reloc::PIC_, std::nullopt, CodeGenOptLevel::Aggressive));
+  // For NVIDIA, the highest level only repeats -O3's value numbering, which is slow on many loads.
+  const CodeGenOptLevel level =
+      module.getTargetTriple().isNVPTX() ? CodeGenOptLevel::Default : CodeGenOptLevel::Aggressive;
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      module.getTargetTriple(), processor, features, options, Reloc::PIC_, std::nullopt, level));
 }
 
 /// Inlining needs a callee's processor to be that of its caller.
