@@ -50,6 +50,22 @@ DenseMap<const Instruction *, SmallVector<Places, 1>> placesByInstruction(const 
   return all;
 }
 
+/// The library's kernels use all of the buffers that they trust. Saying just that spares each
+/// launch of a new size a millisecond of solving.
+void widenTrusted(bundler::Footprint &footprint, ArrayRef<Reach> reaches) {
+  const auto anywhere = static_cast<TermId>(footprint.terms.size());
+  footprint.terms.push_back({.kind = bundler::Term::Kind::Unknown, .bits = 58, .value = anywhere});
+  for (auto [access, reach] : zip(footprint.accesses, reaches)) {
+    const bool isScratch = access.role == Role::Scratch;
+    if (!reach.isTrusted || (!isScratch && access.end != bundler::Access::endOfObject))
+      continue;
+    access.offset = anywhere;
+    access.bytes = Terms::one;
+    access.guard = isScratch ? Terms::zero : Terms::one;
+    access.check = bundler::Access::Check::InKernel;
+  }
+}
+
 } // namespace
 
 Footprint::Footprint(KernelIr &analysed, const PointsTo &analysis, Slots &parameters,
@@ -232,6 +248,7 @@ bundler::Footprint Footprint::describe(std::vector<bundler::Run> covers,
   bundler::Footprint footprint = draft();
   footprint.covers = std::move(covers);
   footprint.streams = std::move(streams);
+  widenTrusted(footprint, reaches);
   std::vector<TermId *> roots;
   for (bundler::Access &access : footprint.accesses) {
     access.object = access.role == Role::Scratch ? kernel.team->numberOfScratch(access.object)
