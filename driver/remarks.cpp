@@ -83,6 +83,9 @@ std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatur
   std::vector<bundler::Diagnostic> remarks;
   for (const auto &[number, kernel, descriptor] :
        enumerate(signatures.kernels, devices.front().descriptors)) {
+    // A sort alone has a dozen, whose captures mean nothing to its caller.
+    if (StringRef(kernel.location.file).contains("/gpuc/algorithms/"))
+      continue;
     std::string text = "kernel of " + launchOf(descriptor).str();
     for (const auto &[k, object] : enumerate(descriptor.objects)) {
       const bool isRead = any_of(descriptor.slots, [&, source = k](const bundler::Slot &slot) {
