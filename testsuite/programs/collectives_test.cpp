@@ -90,13 +90,14 @@ TEST(Collectives, KeepTheItemsOrderInTeamsOfAnyShape) {
 }
 
 TEST(Collectives, RunInALoopThatTheirResultsSteer) {
-  const std::vector<int> starts = counting<int>(4 * 96, 1);
+  const auto starts = counting<std::int16_t>(4 * 96, 1);
   std::vector<int> rounds(4);
   gpuc::parallel_teams(4, gpuc::shape<96>(), [&](auto team, int t) {
-    gpuc::per_item value(team, 0);
+    gpuc::per_item<std::int16_t> value(team);
     team.each([&](int x) { *value = starts[96 * t + x]; });
     int count = 0;
-    for (; gpuc::reduce(team, 0, gpuc::maximum(), [&] { return *value; }) > 0; ++count)
+    for (; gpuc::reduce(team, std::int16_t{0}, gpuc::maximum(), [&] { return *value; }) > 0;
+         ++count)
       team.each([&] { *value /= 2; });
     rounds[t] = count;
   });

@@ -31,22 +31,15 @@ TEST(Scan, KeepsTheOrderOfItsOperands) {
   }
 }
 
-/// Permutations of `Size` things, composed.
-template <std::size_t Size> void scanPermutations(const std::vector<std::size_t> &sizes) {
-  using Permutation = std::array<std::uint8_t, Size>;
-  const auto compose = [](const Permutation &first, const Permutation &then) {
-    Permutation both;
-    for (std::size_t k = 0; k < Size; ++k)
-      both[k] = then[first[k] % Size];
-    return both;
+/// An element is a map for each of `K`.
+template <std::size_t... K>
+void scanSeveralMaps(const std::vector<std::size_t> &sizes, std::index_sequence<K...>) {
+  using Maps = std::array<Affine, sizeof...(K)>;
+  const auto compose = [](const Maps &first, const Maps &then) {
+    return Maps{Compose()(first[K], then[K])...};
   };
   for (const std::size_t n : sizes) {
-    auto found = seeded(n, [](std::uint64_t bits) {
-      Permutation swapped;
-      std::iota(swapped.begin(), swapped.end(), 0);
-      std::swap(swapped[bits % Size], swapped[(bits >> 32) % Size]);
-      return swapped;
-    });
+    auto found = seeded(n, [](std::uint64_t bits) { return Maps{Affine(bits * (2 * K + 1))...}; });
     auto wanted = found;
     gpuc::inclusive_scan(found, found, compose);
     std::partial_sum(wanted.begin(), wanted.end(), wanted.begin(), compose);
@@ -59,11 +52,11 @@ TEST(Scan, LooksBackOverManyGroupsOfTiles) {
   std::vector<std::size_t> sizes;
   for (const std::size_t tiles : {16, 17, 32, 33, 256, 272, 288, 600})
     sizes.insert(sizes.end(), {256 * tiles, 256 * tiles + 1});
-  scanPermutations<43>(sizes);
+  scanSeveralMaps(sizes, std::make_index_sequence<3>());
 }
 
 TEST(Scan, TakesElementsThatFitNoTile) {
-  scanPermutations<250>({1, 31, 32, 33, 1056, 1057, 40'000});
+  scanSeveralMaps({1, 31, 32, 33, 1056, 1057, 40'000}, std::make_index_sequence<9>());
 }
 
 TEST(Scan, AddsInTheOutputsType) {

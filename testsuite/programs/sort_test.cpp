@@ -128,20 +128,26 @@ TEST(Sort, MovesLargeValuesWithAColumnOfKeys) {
   EXPECT_TRUE(same(values, moved));
 }
 
+/// Orders positions by what a table has there, and says yes to anything if that is 0.
+struct ByEntry {
+  const Words &table;
+  bool operator()(std::uint32_t a, std::uint32_t b) const {
+    return table[a] == 0 || table[a] < table[b];
+  }
+};
+
 TEST(Sort, StaysInBoundsWhateverItsComparisonDoes) {
-  auto weights = seeded(30'000, [](std::uint64_t bits) { return static_cast<float>(bits % 1000); });
-  const auto lighter = [&](std::uint32_t a, std::uint32_t b) { return weights[a] < weights[b]; };
-  Words cells = counting<std::uint32_t>(weights.size());
-  gpuc::sort(cells, lighter);
+  Words weights = masked(30'000, 0x3ff), cells = counting<std::uint32_t>(weights.size());
+  gpuc::sort(cells, ByEntry{weights});
   EXPECT_TRUE(same(cells, stableOrder(weights, std::less<>())));
 
   for (std::size_t i = 0; i < weights.size(); i += 3)
-    weights[i] = NAN;
-  gpuc::sort(cells, lighter);
+    weights[i] = 0;
+  gpuc::sort(cells, ByEntry{weights});
   EXPECT_LT(std::ranges::max(cells), weights.size());
 
   cells[777] = 30'001;
-  EXPECT_TRUE(failsWith({"weights", "30001"}, [&] { gpuc::sort(cells, lighter); }));
+  EXPECT_TRUE(failsWith({"table", "30001"}, [&] { gpuc::sort(cells, ByEntry{weights}); }));
 }
 
 TEST(Sort, TakesSpansBuffersAndResidentData) {
@@ -164,6 +170,11 @@ TEST(Sort, RefusesWrongSizesAndOverlap) {
   EXPECT_TRUE(failsWith({"gpuc::sort_by_key", "10 keys", "9 values"},
                         [&] { gpuc::sort_by_key(keys, values); }));
   EXPECT_TRUE(failsWith({"overlap"}, [&] { gpuc::sort_by_key(keys, keys); }));
+}
+
+TEST(Sort, RefusesAComparisonThatReadsTheKeys) {
+  Words cells = counting<std::uint32_t>(30'000);
+  EXPECT_TRUE(failsWith({"data race"}, [&] { gpuc::sort(cells, ByEntry{cells}); }));
 }
 
 TEST(Sort, LeavesCallsWithIteratorsToTheStandardLibrary) {
