@@ -174,7 +174,7 @@ TEST(Sort, RefusesWrongSizesAndOverlap) {
 
 TEST(Sort, RefusesAComparisonThatReadsTheKeys) {
   Words cells = counting<std::uint32_t>(30'000);
-  EXPECT_TRUE(failsWith({"data race"}, [&] { gpuc::sort(cells, ByEntry{cells}); }));
+  EXPECT_TRUE(failsWith({"race", "less.table"}, [&] { gpuc::sort(cells, ByEntry{cells}); }));
 }
 
 TEST(Sort, LeavesCallsWithIteratorsToTheStandardLibrary) {
