@@ -34,12 +34,15 @@ Descriptor sampleDescriptor() {
                           {{.object = 1, .offset = 2, .bytes = 1, .guard = 4, .writes = true}},
                           {"cells"},
                           {{1, {2}, 1}},
-                          {{1, {2}, 1}}};
+                          {{1, {2}, 1}},
+                          0,
+                          {},
+                          {}};
   return descriptor;
 }
 
 Manifest sampleManifest() {
-  Manifest manifest{"a.cpp", {"a.cpp:3"}, {{sampleDescriptor()}, {sampleDescriptor()}}, {}};
+  Manifest manifest{0, "a.cpp", {"a.cpp:3"}, {{sampleDescriptor()}, {sampleDescriptor()}}, {}};
   manifest.passes[1][0].isForGpu = true;
   manifest.images.push_back({ImageKind::Cpu, "x86-64", 0, 0, {}});
   manifest.images.push_back({ImageKind::Ptx, "sm_90", 1, 0, ptx});
@@ -71,6 +74,19 @@ TEST(Bundle, ReadsBackWhatALinkerHasConcatenated) {
     EXPECT_EQ(descriptor.footprint.terms[0], (Term{.value = INT64_MIN}));
   }
   EXPECT_TRUE(rest.empty());
+}
+
+TEST(Bundle, GetsTheOldestVersionThatHoldsIt) {
+  for (const std::uint32_t teamItems : {0, 64}) {
+    Manifest written = sampleManifest();
+    written.passes[1][0].footprint.teamItems = teamItems;
+    const std::string bundle = writeBundle(written, "x86_64-pc-linux-gnu");
+    std::string_view bytes = bundle;
+    std::string problem;
+    const Manifest read = readBundle(bytes, problem).value_or(Manifest{});
+    ASSERT_EQ(read.version, teamItems == 0 ? 1U : 2U) << problem;
+    EXPECT_EQ(read.passes[1][0].footprint.teamItems, teamItems);
+  }
 }
 
 TEST(Bundle, NamesAnUnknownVersion) {
@@ -184,6 +200,17 @@ TEST(Validation, Footprints) {
   EXPECT_FLAW(f.accesses[0].unit = 0, "access 0 has impossible bounds");
   EXPECT_FLAW(f.covers[0].starts.clear(), "cover 0 refers to no term");
   EXPECT_FLAW(f.streams[0].object = 2, "stream 0 refers to no object");
+}
+
+TEST(Validation, Teams) {
+  EXPECT_FLAW(f.teamItems = 1025, "impossible teams");
+  EXPECT_FLAW(d.fixedScratchBytes = 1 << 20, "impossible teams");
+  EXPECT_FLAW(d.slots[1].kind = Slot::Kind::ScratchEnd, "slot 1 refers to no scratch");
+  EXPECT_FLAW(f.accesses[0].role = Access::Role::Scratch, "access 0 refers to no object");
+  EXPECT_FLAW(f.scratch.push_back({.count = 5}), "scratch 0 refers to no term");
+  EXPECT_FLAW(f.scratch.push_back({.unit = 0}), "scratch 0 has an impossible size");
+  EXPECT_FLAW(f.phases.emplace_back().shared.push_back(5), "phase 0 refers to no term");
+  EXPECT_FLAW(f.phases.emplace_back().accesses.push_back(1), "phase 0 refers to no access");
 }
 
 TEST(Validation, TheSolverTakesTheTallestTermThatPasses) {

@@ -46,6 +46,8 @@ void fillParameters(const Descriptor &descriptor, std::span<const Axis> space) {
       requireIn(slot.source, slot.offset, slot.bytes);
     else if (slot.kind == Slot::Kind::Lower || slot.kind == Slot::Kind::Count)
       require(space[slot.source].count > 0);
+    else if (slot.kind == Slot::Kind::ScratchEnd)
+      require(descriptor.footprint.scratch[slot.source].unit > 0);
     else if (slot.kind <= Slot::Kind::Size)
       requireIn(slot.source, 0, 0);
     if (slot.destination == Slot::parameters)
@@ -99,6 +101,11 @@ void launch(const Descriptor &descriptor, std::mt19937_64 &random) {
        {solver.checkBounds().violation, solver.glanceForRace(accesses)})
     if (finding && finding->kind != Finding::Kind::WritesValue)
       require(!explain(*finding, footprint, facts).summary.empty());
+  for (const Phase &phase : footprint.phases) {
+    accesses.assign(phase.accesses.begin(), phase.accesses.end());
+    if (const std::optional<Finding> finding = solver.glanceForRace(accesses, &phase))
+      require(!explain(*finding, footprint, facts).summary.empty());
+  }
   for (const Run &stream : footprint.streams)
     solver.isStream(stream, wideAccess);
   for (const Run &cover : footprint.covers)
@@ -107,7 +114,7 @@ void launch(const Descriptor &descriptor, std::mt19937_64 &random) {
 
 void saveSeeds(const Manifest &manifest, const std::string &folder) {
   for (std::size_t kernel = 0; kernel < manifest.kernels.size(); ++kernel) {
-    Manifest seed{"", {""}, {{manifest.passes.back()[kernel]}}, {Image{}}};
+    Manifest seed{0, "", {""}, {{manifest.passes.back()[kernel]}}, {Image{}}};
     seed.passes[0][0].isForGpu = false;
     Encoder encoder;
     encoder(seed);
