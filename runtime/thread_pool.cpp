@@ -16,16 +16,19 @@ using enum std::memory_order;
 
 /// The next launch of a time-step loop comes sooner than a thread can wake.
 constexpr auto timeBeforeSleep = 1ms;
+/// On a busy machine, the thread that is awaited may need this core.
+constexpr auto timeBeforeYield = 20us;
 /// A task that changes threads takes its data along, which costs more than a short wait.
 constexpr auto timeBeforeHelp = 3us;
 
 /// Returns whether `isOver` has come true in that time.
 bool spin(std::chrono::nanoseconds patience, auto isOver) {
-  const auto end = std::chrono::steady_clock::now() + patience;
+  const auto start = std::chrono::steady_clock::now();
   while (!isOver()) {
-    if (std::chrono::steady_clock::now() > end)
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > patience)
       return false;
-    _mm_pause();
+    waited > timeBeforeYield ? std::this_thread::yield() : _mm_pause();
   }
   return true;
 }
