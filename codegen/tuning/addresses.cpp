@@ -17,7 +17,8 @@ using Atom = std::pair<const Value *, bool>;
 using Polynomial = std::map<std::vector<Atom>, std::uint64_t>;
 
 void addTo(Polynomial &sum, const std::vector<Atom> &product, std::uint64_t factor) {
-  if ((sum[product] += factor) == 0)
+  sum[product] += factor;
+  if (sum[product] == 0)
     sum.erase(product);
 }
 

@@ -19,10 +19,10 @@ namespace {
 
 using namespace llvm;
 
-constexpr unsigned mostRounds = 32;
+/// Twice as many gain a third for the shortest loops, but double the time that they take to
+/// compile.
+constexpr unsigned mostRounds = 16;
 constexpr std::size_t mostInstructions = 1500;
-/// For the rounds that fill no batch.
-constexpr unsigned roundsOfRest = 4;
 
 SmallVector<Loop *> straightLoops(const Loops &loops) {
   SmallVector<Loop *> all = loops.info.getLoopsInPreorder();
@@ -125,9 +125,10 @@ bool batchLoads(Function &function, unsigned registers) {
     changed = true;
     hoistLoads(*loop->getHeader(), nullptr);
     loop->setLoopAlreadyUnrolled();
-    if (rest && options.Count > roundsOfRest) {
+    // The rounds that fill no batch are left to the vendor's assembler, which may unroll them.
+    if (rest) {
       rest->getLoopLatch()->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
-      addStringMetadataToLoop(rest, "llvm.loop.unroll.count", roundsOfRest);
+      addStringMetadataToLoop(rest, "llvm.loop.unroll.runtime.disable", 1);
     }
   }
   return changed;
