@@ -8,6 +8,7 @@
 #include "frontend/preprocessing.h"
 
 #include <clang/Frontend/CompilerInstance.h>
+#include <llvm/Support/BuryPointer.h>
 
 namespace gpuc::driver {
 namespace {
@@ -25,6 +26,12 @@ bool writesOnlyMachineCode(const clang::CompilerInvocation &invocation) {
 Offload::Offload(const OffloadOptions &chosen, ArrayRef<const char *> clangArguments,
                  const clang::CompilerInvocation &invocation)
     : options(chosen), arguments(clangArguments), hostInvocation(invocation) {}
+
+Offload::~Offload() {
+  // The process is about to end, and freeing the modules would only hold that up.
+  if (hostInvocation.getFrontendOpts().DisableFree)
+    BuryPointer(std::make_unique<std::vector<Pass>>(std::move(passes)));
+}
 
 std::shared_ptr<const clang::CompilerInvocation> Offload::deviceInvocation() {
   if (forDevices)
@@ -194,13 +201,8 @@ void Offload::build(std::size_t number, DeviceResult checked) {
   Pass &pass = passes[number];
   DeviceResult &result = results[number] = std::move(checked);
   pass.judging.set_value(result.errors);
-  if (!result.errors.empty())
-    return;
-  compileKernels(*pass.unit.module, pass.job, shared, result);
-  if (pass.job) {
-    pass.unit.module.reset();
-    pass.unit.context.reset();
-  }
+  if (result.errors.empty())
+    compileKernels(*pass.unit.module, pass.job, shared, result);
 }
 
 std::vector<bundler::Diagnostic> Offload::awaitVerdicts() {

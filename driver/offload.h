@@ -16,6 +16,9 @@ public:
   /// The arguments are those of `-cc1`, from which `invocation` is made. All must outlive this.
   Offload(const OffloadOptions &chosen, llvm::ArrayRef<const char *> clangArguments,
           const clang::CompilerInvocation &invocation);
+  Offload(const Offload &) = delete;
+  Offload &operator=(const Offload &) = delete;
+  ~Offload() override;
 
   [[nodiscard]] std::shared_ptr<const clang::CompilerInvocation> deviceInvocation() override;
   void anticipate(frontend::Source source) override;
