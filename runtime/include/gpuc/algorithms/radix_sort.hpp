@@ -218,7 +218,8 @@ template <class Order, class Key, class Value>
 static void radix_sort_in_tiles(const rows<Key, Value> &data) {
   // The digits of floating-point keys take registers of their own.
   constexpr int most = std::is_floating_point_v<Key> ? 24 : 32;
-  constexpr int items = 256, each = least(144 / row_bytes<Key, Value>, most), size = items * each;
+  constexpr int share = is_value<Value> ? 176 : 144, items = 256;
+  constexpr int each = least(share / row_bytes<Key, Value>, most), size = items * each;
   constexpr int row_count = items / 32;
   using ranks = ranking<each>;
   // The words are the digits' counts, where their keys start, the tickets, and the tiles' counts.
@@ -252,19 +253,23 @@ static void radix_sort_in_tiles(const rows<Key, Value> &data) {
       const auto source = from.trusted() + t * size, target = to.trusted();
       const int count = static_cast<int>(least(size, total - t * size));
 
-      struct held_keys {
+      struct held_rows {
         Key keys[each];
+        uninitialised<Value> values[each];
       };
-      per_item held(team, held_keys{});
+      per_item<held_rows> held(team);
       // A short tile is filled up with a key that goes last in every pass, and is not written.
       team.each([&](int x) {
+        const auto load = [&](int k, bool exists) {
+          const int at = ranks::place(x, k);
+          held->keys[k] = exists ? source.keys[at] : Order::last();
+          if constexpr (is_value<Value>)
+            detail::put(held->values[k].value, source.values[exists ? at : 0]);
+        };
         if (count == size)
-          repeat_all<each>([&](int k) { held->keys[k] = source.keys[ranks::place(x, k)]; });
+          repeat_all<each>([&](int k) { load(k, true); });
         else
-          repeat_all<each>([&](int k) {
-            const int at = ranks::place(x, k);
-            held->keys[k] = at < count ? source.keys[at] : Order::last();
-          });
+          repeat_all<each>([&](int k) { load(k, ranks::place(x, k) < count); });
         repeat_all<row_count * radix / items>([&](int k) { counters[k * items + x] = 0; });
       });
       team.each([&](int x) {
@@ -293,18 +298,12 @@ static void radix_sort_in_tiles(const rows<Key, Value> &data) {
       });
 
       team.each([&](int x) {
-        uninitialised<Value> beside[each];
-        if constexpr (is_value<Value>)
-          repeat_all<each>([&](int k) {
-            const int at = ranks::place(x, k);
-            detail::put(beside[k].value, source.values[at < count ? at : 0]);
-          });
         repeat_all<each>([&](int k) {
           const Key key = held->keys[k];
           const int at = ranks::take(&counters[ranks::row(x) * radix], Order::digit(key, pass));
           tile.keys[at] = key;
           if constexpr (is_value<Value>)
-            detail::put(tile.values[at], beside[k].value);
+            detail::put(tile.values[at], held->values[k].value);
         });
         if (x < radix) {
           const auto earlier = t == 0 ? static_cast<std::int64_t>(words[digits + pass * radix + x])
