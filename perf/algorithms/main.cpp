@@ -16,17 +16,17 @@
 namespace perf {
 namespace {
 
-constexpr std::pair<std::string_view, Case> cases[] = {{"reduce", Case::Reduce},
-                                                       {"scan", Case::Scan},
-                                                       {"scan-float", Case::ScanFloat},
-                                                       {"scan-double", Case::ScanDouble},
-                                                       {"copy-if", Case::CopyIf},
-                                                       {"indices", Case::Indices},
-                                                       {"sort", Case::Sort},
-                                                       {"sort-float", Case::SortFloat},
-                                                       {"sort-64", Case::SortWide},
-                                                       {"sort-pairs", Case::SortPairs},
-                                                       {"sort-compared", Case::SortCompared}};
+constexpr std::pair<const char *, Case> cases[] = {{"reduce", Case::Reduce},
+                                                   {"scan", Case::Scan},
+                                                   {"scan-float", Case::ScanFloat},
+                                                   {"scan-double", Case::ScanDouble},
+                                                   {"copy-if", Case::CopyIf},
+                                                   {"indices", Case::Indices},
+                                                   {"sort", Case::Sort},
+                                                   {"sort-float", Case::SortFloat},
+                                                   {"sort-64", Case::SortWide},
+                                                   {"sort-pairs", Case::SortPairs},
+                                                   {"sort-compared", Case::SortCompared}};
 
 double secondsForEach(const Contender &contender, int calls) {
   if (contender.restore)
@@ -71,11 +71,11 @@ Contender baselineFor([[maybe_unused]] Case which, [[maybe_unused]] std::size_t 
   return {};
 }
 
-void measure(std::string_view name, Case which, std::size_t n, const std::string &device) {
+void measure(const char *name, Case which, std::size_t n, const std::string &device) {
   const std::array both{makeGpuc(which, n), baselineFor(which, n, device)};
   secondsForEach(both[0], 1);
   if (!both[1].run) {
-    std::printf("%-14s %10.1f\n", name.data(), 1e6 * secondsForEach(both[0], 1));
+    std::printf("%-14s %10.1f\n", name, 1e6 * secondsForEach(both[0], 1));
     return;
   }
   secondsForEach(both[1], 1);
@@ -89,7 +89,7 @@ void measure(std::string_view name, Case which, std::size_t n, const std::string
   const auto [own, other] = seconds;
   if (both[0].result() != both[1].result())
     throw std::runtime_error(std::string(name) + ": gpuc's result differs from the baseline's");
-  std::printf("%-14s %10.1f %10.1f %7.2f\n", name.data(), 1e6 * own, 1e6 * other, other / own);
+  std::printf("%-14s %10.1f %10.1f %7.2f\n", name, 1e6 * own, 1e6 * other, other / own);
   std::fflush(stdout);
 }
 
@@ -97,7 +97,7 @@ int run(const std::vector<std::string_view> &arguments) {
   int power = 26;
   const auto names = std::span(arguments).subspan(arguments.empty() ? 0 : 1);
   const auto isCase = [](std::string_view name) {
-    return std::ranges::count(cases, name, &std::pair<std::string_view, Case>::first) != 0;
+    return std::ranges::any_of(cases, [&](const auto &each) { return name == each.first; });
   };
   const bool isNumber =
       arguments.empty() ||
@@ -105,7 +105,7 @@ int run(const std::vector<std::string_view> &arguments) {
   if (!isNumber || power < 0 || power > 30 || !std::ranges::all_of(names, isCase)) {
     std::fputs("usage: algorithms [LOG2_ELEMENTS [CASE...]], with 0 to 30 and of these:", stderr);
     for (const auto &[name, which] : cases)
-      std::fprintf(stderr, " %s", name.data());
+      std::fprintf(stderr, " %s", name);
     std::fputs("\n", stderr);
     return 2;
   }
@@ -113,7 +113,7 @@ int run(const std::vector<std::string_view> &arguments) {
   std::printf("device: %s; 2^%d elements; microseconds\n%-14s %10s %10s %7s\n", device.c_str(),
               power, "", "gpuc", device.starts_with("cpu") ? "TBB" : "CUB", "speed");
   for (const auto &[name, which] : cases)
-    if (names.empty() || std::ranges::count(names, name) != 0)
+    if (names.empty() || std::ranges::count(names, std::string_view(name)) != 0)
       measure(name, which, std::size_t{1} << power, device);
   return 0;
 }
