@@ -1,7 +1,9 @@
 #include "codegen/atomics.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/Support/Regex.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -43,6 +45,14 @@ void rewrite(Function &function, const Helper &helper) {
   }
 }
 
+/// Whether a register's name stands in `text` just once.
+bool isNamedOnce(StringRef text, StringRef name) {
+  unsigned count = 0;
+  for (std::size_t at = text.find(name); at != StringRef::npos; at = text.find(name, at + 1))
+    count += !isDigit(text[at + name.size()]);
+  return count == 1;
+}
+
 } // namespace
 
 void useNativeFloatAtomics(Module &module) {
@@ -77,6 +87,34 @@ void lowerGpuAtomics(Module &module, StringRef scope) {
         builder.CreateFence(AtomicOrdering::Acquire, device);
     }
   }
+}
+
+std::string dropOldValues(StringRef ptx) {
+  const Regex update("^[[:space:]]*atom([.]global[.](add|min|max|and|or|xor)[.][a-z0-9]+)"
+                     "[[:space:]]+(%[a-z]+[0-9]+),(.*)$");
+  // A piece has a whole kernel. If it has other functions too, fewer names stand in it once.
+  constexpr StringLiteral end = ".entry ";
+  std::string repaired;
+  while (!ptx.empty()) {
+    const StringRef function = ptx.take_front(ptx.split(end).first.size() + end.size());
+    ptx = ptx.drop_front(function.size());
+    // A fence of the program's own may acquire what an update has read.
+    if (!function.contains("membar") || !function.contains("atom.") ||
+        function.contains("fence.")) {
+      repaired += function;
+      continue;
+    }
+    ListSeparator separator("\n");
+    for (const StringRef line : split(function, '\n')) {
+      repaired += StringRef(separator);
+      SmallVector<StringRef, 5> parts;
+      if (line.contains("atom.") && update.match(line, &parts) && isNamedOnce(function, parts[3]))
+        repaired += ("\tred" + parts[1] + parts[4]).str();
+      else
+        repaired += line;
+    }
+  }
+  return repaired;
 }
 
 } // namespace gpuc::codegen

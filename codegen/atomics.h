@@ -12,4 +12,8 @@ void useNativeFloatAtomics(llvm::Module &module);
 /// since NVPTX drops the ordering of some.
 void lowerGpuAtomics(llvm::Module &module, llvm::StringRef scope);
 
+/// In a function with a barrier for memory, as every one that can fail has, ptxas makes a thread
+/// wait for the old value of each update. This tells it where none is wanted.
+std::string dropOldValues(llvm::StringRef ptx);
+
 } // namespace gpuc::codegen

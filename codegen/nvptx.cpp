@@ -1,4 +1,5 @@
 #include "bundler/image_marks.h"
+#include "codegen/atomics.h"
 #include "codegen/early_start.h"
 #include "codegen/failures.h"
 #include "codegen/library.h"
@@ -157,6 +158,8 @@ std::string spellOutTruncations(StringRef ptx) {
   return repaired;
 }
 
+std::string repair(StringRef ptx) { return dropOldValues(spellOutTruncations(ptx)); }
+
 } // namespace
 
 const GpuTarget nvptxTarget{TargetKind::Nvptx,
@@ -168,6 +171,6 @@ const GpuTarget nvptxTarget{TargetKind::Nvptx,
                             makeKernel,
                             linkVendor,
                             finish,
-                            spellOutTruncations};
+                            repair};
 
 } // namespace gpuc::codegen

@@ -39,12 +39,21 @@ CallInst *callIn(Function &entry) {
   return cast<CallInst>(entry.front().getTerminator()->getPrevNode());
 }
 
+/// They move to the top, since those that end up behind a loop would stay in memory.
+Instruction *afterLocals(Function &entry) {
+  const BasicBlock::iterator start = entry.front().getFirstNonPHIOrDbgOrAlloca();
+  for (Instruction &instruction : make_early_inc_range(make_range(start, entry.front().end())))
+    if (isa<AllocaInst>(instruction))
+      instruction.moveBefore(start);
+  return &*start;
+}
+
 /// Turns an entry of the fast variant into the binned one.
 class BinnedEntry {
 public:
   BinnedEntry(const Bins &planned, const Slots &cells, Function &changed)
       : bins(planned), slots(cells), entry(changed), module(*changed.getParent()),
-        loop(callIn(changed)), builder(&*changed.front().getFirstNonPHIOrDbgOrAlloca()) {
+        loop(callIn(changed)), builder(afterLocals(changed)) {
     builder.SetCurrentDebugLocation(loop->getDebugLoc());
   }
 
@@ -60,7 +69,10 @@ public:
     if (descriptor.isForGpu)
       loop->setCalledFunction(
           module.getOrInsertFunction("__gpuc_stride_" + form, loop->getFunctionType()));
-    builder.SetInsertPoint(loop->getNextNode());
+    Instruction *after = loop->getNextNode();
+    if (bins.group.items == bundler::wideAccess)
+      copyLoopForBytes();
+    builder.SetInsertPoint(after);
     builder.SetCurrentDebugLocation(loop->getDebugLoc());
     callConvergent(builder, "__gpuc_bins_barrier", builder.getVoidTy(), {});
     forEachColumn("__gpuc_flush_bins_", [&](const Place &place, const Column &column) {
@@ -134,6 +146,32 @@ private:
         given = given->user_back();
       given->replaceAllUsesWith(builder.CreatePtrAdd(place.address, shift));
     }
+  }
+
+  /// Items that read single bytes are likely to count those, and so short that a bounds check
+  /// shows. A second loop, which knows that there are 256 bins or more, has none for them.
+  void copyLoopForBytes() {
+    builder.SetInsertPoint(loop);
+    SmallVector<std::pair<StoreInst *, Value *>> sizes;
+    Value *areEnough = builder.getTrue();
+    for (const auto &[region, columns] : bins.buffers) {
+      if (columns.front().end != endOfObject)
+        continue;
+      Argument *size = parameter(Slot::Kind::Size, region);
+      Value *least = builder.getInt64(256 * columns.front().stride);
+      sizes.emplace_back(cast<StoreInst>(*find_if(size->users(), IsaPred<StoreInst>)),
+                         builder.CreateBinaryIntrinsic(Intrinsic::umax, size, least));
+      areEnough = builder.CreateAnd(areEnough, builder.CreateICmpUGE(size, least));
+    }
+    if (sizes.empty())
+      return;
+    Instruction *with = nullptr, *without = nullptr;
+    SplitBlockAndInsertIfThenElse(areEnough, loop, &with, &without);
+    loop->moveBefore(without->getIterator());
+    builder.SetInsertPoint(with);
+    for (const auto &[cell, size] : sizes)
+      builder.CreateStore(size, cell->getPointerOperand());
+    builder.Insert(loop->clone())->setDebugLoc(loop->getDebugLoc());
   }
 
   const Bins &bins;
