@@ -57,7 +57,10 @@ std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders, const Effo
   return takeTurns(contenders, effort, [&](const Batch &batch) {
     std::this_thread::sleep_for(effort.rest);
     // Wakes the contender's threads, and clears the caches of the other's data.
-    const double first = secondsFor(batch, 1);
+    const auto warm = std::chrono::steady_clock::now() + effort.warmUp;
+    double first = secondsFor(batch, 1);
+    while (std::chrono::steady_clock::now() < warm)
+      first = secondsFor(batch, 1);
     // A far slower contender gets fewer calls, and a very long call needs no warming up.
     const int own = static_cast<int>(std::min<double>(calls, 8 * effort.batch / Seconds(first)));
     return own == 0 ? first : secondsFor(batch, own) / own;

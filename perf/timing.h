@@ -20,6 +20,8 @@ struct Timing {
 struct Effort {
   /// It passes before each turn.
   std::chrono::milliseconds rest{0};
+  /// The least time of the calls that start a turn, and are not timed. There is always one.
+  std::chrono::milliseconds warmUp{0};
   unsigned rounds = 21;
   /// The least time of a batch: so long that the final wait is lost in it.
   std::chrono::milliseconds batch{20};

@@ -2,12 +2,19 @@
 #include "perf/atomics/problems.h"
 #include "perf/rajaperf/gpuc/side.h"
 
+#include <bit>
+
 namespace perf::raja {
 
 template <class Sample, bool IsSkewed> static void launch(Histogram<Gpuc, Sample, IsSkewed> &p) {
   gpuc::parallel_for(p.binCount, [&](int bin) { p.bins[bin] = 0; });
   gpuc::parallel_for(p.n, [&](Index i) { gpuc::atomic_add(p.bins[p.samples[i]], 1); });
 }
+
+/// As CUDA's `uint4`. A vector's elements start at a multiple of its size.
+struct [[gnu::may_alias]] alignas(16) Chunk {
+  std::uint32_t words[4];
+};
 
 template <class Sample, bool IsSkewed>
 static void launch(TeamHistogram<Gpuc, Sample, IsSkewed> &p) {
@@ -23,10 +30,8 @@ static void launch(TeamHistogram<Gpuc, Sample, IsSkewed> &p) {
       for (Index round = 0; round < rounds; ++round) {
         const Index first = ((part * rounds + round) * items + item) * each;
         if (first + each <= n) {
-          Sample own[each];
-          for (int k = 0; k < each; ++k)
-            own[k] = p.samples[first + k];
-          for (const Sample sample : own)
+          for (const Sample sample : std::bit_cast<std::array<Sample, each>>(
+                   *reinterpret_cast<const Chunk *>(&p.samples[first])))
             gpuc::atomic_add(counts[sample], 1);
         } else {
           for (Index i = first; i < n; ++i)

@@ -146,8 +146,10 @@ void timeKernels(const Contenders &contenders, const Options &options, bool isOn
       contender->wait();
     });
   }
-  // On the CPU, the last contender's threads must have stopped spinning.
+  // On the CPU, the last contender's threads must have stopped spinning, and this one's must have
+  // found their cores.
   const Effort effort{.rest = isOnCpu ? 6ms : 0ms,
+                      .warmUp = isOnCpu ? 12ms : 0ms,
                       .rounds = options.isQuick ? 5U : 15U,
                       .batch = isOnCpu ? 8ms : 3ms,
                       .fewestCalls = 1,
