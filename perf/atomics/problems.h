@@ -50,10 +50,9 @@ template <class S, Places Where> struct Scatter : Problem {
 
   template <class Visit> void arrays(Visit visit) {
     visit(places, n, Role::In, [count = count](Index i, double random) -> Index {
-      return Where == Places::Runs  ? i / 32 + (i % 32 > 20 && i / 32 + 1 < count)
-             : Where != Places::Hot ? count * random
-             : random < 0.5         ? 2 * count * random
-                                    : 77;
+      if (Where == Places::Runs)
+        return i / 32 + (i % 32 > 20 && i / 32 + 1 < count);
+      return Where != Places::Hot ? count * random : random < 0.5 ? 2 * count * random : 77;
     });
     visit(values, n, Role::In, Between{0, 1});
     visit(sums, count, Role::InOut, Between{0, 1});

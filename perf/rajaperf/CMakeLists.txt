@@ -44,9 +44,9 @@ if(counted_archs)
   list(JOIN counted_archs , counted_archs)
   add_custom_command(
     OUTPUT ${bin_dir}/rajaperf-resources.json
-    COMMAND ./resources ${bin_dir}/rajaperf-resources.json ${GPUC_LLVM_BIN_DIR}/llvm-readelf
-            ${counted_archs} ${kernel_sources} -- $<TARGET_FILE:gpuc> -std=c++20 -O3
-            -I${PROJECT_SOURCE_DIR}
+    COMMAND ./resources ${bin_dir}/rajaperf-resources.json ${GPUC_CUDA_PATH}/bin/ptxas
+            ${GPUC_LLVM_BIN_DIR}/llvm-readelf ${counted_archs} ${kernel_sources}
+            -- $<TARGET_FILE:gpuc> -std=c++20 -O3 -I${PROJECT_SOURCE_DIR}
     DEPENDS resources ${bin_dir}/rajaperf
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMENT "Counting the registers of the RAJAPerf kernels"

@@ -1,4 +1,4 @@
-"""A run's ratios as an SVG bar chart. Its scale is logarithmic, so a loss looks as large as a gain."""
+"""A run's ratios as an SVG bar chart, on a logarithmic scale: a loss is as long as a gain."""
 
 import math
 from html import escape
@@ -48,7 +48,8 @@ def chart(rows: list[Row], baseline: str, title: str) -> str | None:
         parts.append(text(LEFT - 10, TOP + ROW * number + BAR + 4, name, 'text-anchor="end"'))
     for level, (size, ratios) in enumerate(series.items()):
         parts.append(box(12 + 300 * level, 42, 12, 12, COLOURS[size]))
-        parts.append(text(30 + 300 * level, 52, f"{size} size: geometric mean {mean(ratios):.2f}×"))
+        legend = f"{size} size: geometric mean {mean(ratios):.2f}×"
+        parts.append(text(30 + 300 * level, 52, legend))
         for number, name in enumerate(names):
             y, value = TOP + ROW * number + (BAR + 1) * level, ratios[name]
             start, end = sorted((place(1), place(value)))

@@ -179,8 +179,7 @@ TEST(Bins, EachFieldHasItsOwnOperation) {
 
 TEST(Bins, BytesOverRangesThatNoGroupDivides) {
   std::vector<std::uint8_t> bytes(many), halves(many);
-  std::mt19937 random(1);
-  std::ranges::generate(bytes, random);
+  std::ranges::copy(patterns(many, 256)[0], bytes.begin());
   for (const gpuc::range space : {gpuc::range{0, many}, {5, 20'000}, {16, 16'400}, {31, 50'001}}) {
     std::array<unsigned, 256> bins{}, expected{};
     gpuc::parallel_for(space, [&](int i) {
