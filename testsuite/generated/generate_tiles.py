@@ -13,6 +13,25 @@ from collections.abc import Callable
 INDEX_TYPES = ["int", "int", "long", "long", "unsigned", "std::size_t"]
 WORDS = ["std::uint8_t", "std::uint32_t", "std::uint32_t", "std::uint64_t", "std::uint64_t"]
 
+PRODUCT = (
+    "for (long k = 0; k < d.rounds; ++k)"
+    " v0 += d.a[(i0 - d.lower[0]) * d.rounds + k] * d.b[k * d.rounds + i1 - d.lower[1]];"
+)
+ROW = "(i0 - d.lower[0]) * (d.rounds + 2)"
+SWEEP = "for (long k = 0; k < d.rounds; ++k)"
+STEP = f"d.rows[{ROW} + k + 1] = d.rows[{ROW} + k] * 3 + d.a[k];"
+# The first kernels, by rank and body. Each is wrong without a rule that chance seldom tests.
+CHOSEN = [
+    # An item that stands in for a missing one must not update anything twice.
+    (2, f"{PRODUCT} if (v0 & 1) d.out[own] += d.b[own];"),
+    (2, f"{PRODUCT} d.out[own] *= 3; if (v0 & 1) d.out[own] = d.b[own];"),
+    # Without loops `rounds` is 0, so the load may not pass the store.
+    (1, f"d.rows[{ROW} + d.rounds] = d.a[own]; v1 += d.rows[{ROW}] * d.b[own];"),
+    # A store is carried to the next round only if no other may come between.
+    (1, f"{SWEEP} {{ {STEP} }}"),
+    (1, f"{SWEEP} {{ {STEP} d.rows[{ROW} + 1 + d.choice % 2] ^= 5; }}"),
+]
+
 
 class Kernel:
     def __init__(self, number: int, dice: random.Random) -> None:
@@ -25,6 +44,10 @@ class Kernel:
         self.loops = dice.random() < 0.5
         self.uses_rows = False
         self.counters: list[str] = []
+        if number < len(CHOSEN):
+            self.rank, body = CHOSEN[number]
+            self.index, self.word, self.is_transposed = "long", "std::uint32_t", False
+            self.loops, self.uses_rows = "for" in body, "rows" in body
 
     def pitch(self, d: int) -> str:
         fastest = 0 if self.is_transposed else self.rank - 1
@@ -73,7 +96,8 @@ class Kernel:
             *(f"{k} % 3 == 1" for k in self.counters),
         ]
         first, second = self.dice.choice(choices), self.dice.choice(choices)
-        return self.dice.choice([first, first, f"({first}) && ({second})", f"({first}) || ({second})"])
+        both, either = f"({first}) && ({second})", f"({first}) || ({second})"
+        return self.dice.choice([first, first, both, either])
 
     def update(self) -> str:
         target = self.variable()
@@ -133,15 +157,23 @@ class Kernel:
         cases = f"case 0: {block()} break; case 1: v0 += 7; [[fallthrough]]; case 2: v1 *= 5;"
         return f"switch ({selector}) {{ {cases} }}"
 
-    def source(self) -> str:
+    def body(self) -> list[str]:
+        if self.number < len(CHOSEN):
+            return [CHOSEN[self.number][1]]
         body = [self.update(), *(self.statement(0) for _ in range(self.dice.randint(1, 4)))]
         if self.loops:
             body.insert(1, self.loop("d.rounds", lambda _: self.update()))
+        return body
+
+    def source(self) -> str:
+        statements = "\n  ".join(self.body())
+        assignment = "+=" if self.number < len(CHOSEN) else self.dice.choice(["+=", "="])
         dimensions = list(range(self.rank))
         parameters = ", ".join(f"{self.index} i{d}" for d in dimensions)
-        axes = ", ".join(f"gpuc::range{{d.lower[{d}], d.lower[{d}] + d.count[{d}]}}" for d in dimensions)
+        axes = ", ".join(
+            f"gpuc::range{{d.lower[{d}], d.lower[{d}] + d.count[{d}]}}" for d in dimensions
+        )
         flags = [self.index in ("int", "long"), self.is_transposed, self.loops, self.uses_rows]
-        statements = "\n  ".join(body)
         return f"""
 namespace kernel{self.number} {{
 using Data = tiles::Data<{self.word}>;
@@ -151,7 +183,7 @@ static void item(Data &d, {parameters}) {{
   Value v0 = 1, v1 = 2, v2 = 3;
   [[maybe_unused]] Value local[4] = {{}};
   {statements}
-  d.out[own] {self.dice.choice(['+=', '='])} v0 + 3 * v1 + 5 * v2;
+  d.out[own] {assignment} v0 + 3 * v1 + 5 * v2;
 }}
 static void launch(Data &d) {{
   gpuc::parallel_for(gpuc::grid{{{axes}}},

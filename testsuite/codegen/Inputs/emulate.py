@@ -55,7 +55,7 @@ def unpacker(name: str, parameters: str) -> str:
 def main() -> None:
     text = sys.stdin.read()
     kernels = re.findall(r"^define .*@(gpuc_kernel_\w+)\((.*)\) local_unnamed_addr", text, re.M)
-    text = re.sub(r'^target .*|ptx_kernel |"(target-cpu|target-features)"="[^"]*"', "", text, flags=re.M)
+    text = re.sub(r'(?m)^target .*|ptx_kernel |"target-(cpu|features)"="[^"]*"', "", text)
     text = re.sub(r"@llvm\.nvvm\.([\w.]+)", lambda m: "@nvvm_" + m[1].replace(".", "_"), text)
     text = re.sub(r'asm sideeffect "exit;", ""', "@llvm.trap", text)
     print("\n".join(translate(line, number) for number, line in enumerate(text.split("\n"))))
