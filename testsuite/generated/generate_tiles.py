@@ -167,6 +167,8 @@ class Kernel:
 
     def source(self) -> str:
         statements = "\n  ".join(self.body())
+        if "local[" in statements:
+            statements = "Value local[4] = {};\n  " + statements
         assignment = "+=" if self.number < len(CHOSEN) else self.dice.choice(["+=", "="])
         dimensions = list(range(self.rank))
         parameters = ", ".join(f"{self.index} i{d}" for d in dimensions)
@@ -181,7 +183,6 @@ using Value = std::common_type_t<{self.word}, unsigned>;
 static void item(Data &d, {parameters}) {{
   const {self.index} own = d.margin + {self.place(dimensions)};
   Value v0 = 1, v1 = 2, v2 = 3;
-  [[maybe_unused]] Value local[4] = {{}};
   {statements}
   d.out[own] {assignment} v0 + 3 * v1 + 5 * v2;
 }}
