@@ -11,6 +11,11 @@ std::string outOfBounds(const std::string &index, const std::string &name,
   return "index " + index + " is out of bounds of " + name + ", whose size is " + size;
 }
 
+/// The library's own write to an output or to keys.
+bool isAlgorithms(const Access &access) {
+  return access.isShared && access.writes && access.role == Role::Vouched;
+}
+
 class Explainer {
 public:
   Explainer(const Finding &found, const Footprint &solved, const Facts &given)
@@ -38,6 +43,10 @@ public:
     case Kind::Race:
       return {"data race on " + name + overlap(), example(), fixForRace()};
     case Kind::Unproved:
+      if (isAlgorithms(first))
+        return {"data race on " + nameOf(second), example(),
+                "an operator, a predicate or a comparison must not use what its algorithm writes; "
+                "give it a copy"};
       if (finding.isInPhase)
         return {unproved + overlap(), example(),
                 "read what all items of the team have in common before the phase; for shared "
@@ -82,8 +91,10 @@ private:
   }
 
   [[nodiscard]] std::string actorOf(std::size_t k) const {
-    return (k == 0 ? first : second).isShared ? "the reduction's operator"
-                                              : actor() + " " + describeItem(finding.items[k]);
+    const Access &access = k == 0 ? first : second;
+    if (!access.isShared)
+      return actor() + " " + describeItem(finding.items[k]);
+    return isAlgorithms(access) ? "the algorithm" : "the reduction's operator";
   }
 
   [[nodiscard]] std::string actor() const {

@@ -63,6 +63,8 @@ void widenTrusted(bundler::Footprint &footprint, ArrayRef<Reach> reaches) {
     access.bytes = Terms::one;
     access.guard = isScratch ? Terms::zero : Terms::one;
     access.check = bundler::Access::Check::InKernel;
+    // A user's function must not read what is written, even where one item does all the work.
+    access.isShared = access.writes && !isScratch;
   }
 }
 

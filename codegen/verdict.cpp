@@ -24,6 +24,7 @@ struct Sample {
 };
 
 constexpr std::array<Sample, 4> samples{{{37, 6}, {4, 0}, {(1 << 20) + 7, 0}, {1009, -10}}};
+constexpr Sample zeros{0, 0};
 /// The pitches of a view of several dimensions are far apart.
 constexpr Sample farApart{100'003, 10'007, true};
 
@@ -132,7 +133,13 @@ private:
         return find(Finding::Kind::Race, trial(sample, start, isWhole), accesses);
       };
       std::optional<Finding> finding = races(samples.front(), 0);
-      if (finding && races(samples.front(), elsewhere) &&
+      // A parameter that shifts a guard is often 0, and one that is a size then stops the write.
+      const auto isSafeAtZero = [&] {
+        return isScratch && !races(zeros, 0) &&
+               !trial(zeros, 0, isWhole)
+                    .solver->staysWithin(draft.accesses[finding->accesses[0]], {});
+      };
+      if (finding && races(samples.front(), elsewhere) && !isSafeAtZero() &&
           (isWhole || (races(farApart, 0) &&
                        all_of(samples, [&](Sample each) { return races(each, 0).has_value(); }))))
         return finding;

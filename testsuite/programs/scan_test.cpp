@@ -21,6 +21,16 @@ TEST(Scan, EqualsTheStandardLibrarys) {
   }
 }
 
+TEST(Scan, RefusesAnOperatorThatReadsTheOutput) {
+  for (const std::size_t n : {100, 100'000}) {
+    Words in(n, 1), out(n);
+    EXPECT_TRUE(failsWith({"data race on", "must not use what its algorithm writes"}, [&] {
+      gpuc::inclusive_scan(in, out,
+                           [&](std::uint32_t a, std::uint32_t b) { return a + b + out[0]; });
+    }));
+  }
+}
+
 TEST(Scan, KeepsTheOrderOfItsOperands) {
   for (const std::size_t n : seededSizes(70'000)) {
     const auto in = seeded<Affine>(n);
