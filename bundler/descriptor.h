@@ -160,8 +160,6 @@ struct Descriptor {
   bool hasDeepVariant = false;
   /// Whether an item runs a loop, and so takes long.
   bool hasLoops = false;
-  /// The most blocks that a reduction has for each of a GPU's multiprocessors.
-  std::uint32_t reductionBlocks = 16;
 
   /// The objects that a block of the binned variant updates in its own scratch; empty without that
   /// variant. Each has a `Size` slot. A block needs their sizes, each rounded up to `wideAccess`,
@@ -176,8 +174,8 @@ struct Descriptor {
             valueBytes, valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail,
             checksBounds, prints, watches, sites);
     if (archive.version >= 2)
-      archive(fixedScratchBytes, tile, hasDeepVariant, hasLoops, reductionBlocks, binned,
-              leastBinBytes, binnedItems);
+      archive(fixedScratchBytes, tile, hasDeepVariant, hasLoops, binned, leastBinBytes,
+              binnedItems);
   }
 };
 

@@ -49,7 +49,8 @@ public:
                 "give it a copy"};
       if (finding.isInPhase)
         return {unproved + overlap(), example(),
-                "read what all items of the team have in common before the phase; for shared "
+                "read what all items of the team have in common before the phase, and give a loop "
+                "whose step doubles a constant end; for shared "
                 "updates, use gpuc::atomic_add and its kin; or vouch for the phase with "
                 "gpuc::assume_disjoint"};
       return {

@@ -79,8 +79,6 @@ private:
     if (footprint.teamItems > mostTeamItems || descriptor.fixedScratchBytes > mostScratchBytes ||
         (footprint.teamItems != 0 && descriptor.valueBytes != 0))
       return "it has impossible teams";
-    if (descriptor.reductionBlocks == 0 || descriptor.reductionBlocks > 256)
-      return "its reduction has an impossible number of blocks";
     if (!areBinsSound())
       return "it has impossible bins";
     return descriptor.tile.empty() || isTileSound() ? nullptr : "its tile does not fit its space";

@@ -178,7 +178,7 @@ void *GpuDevice::functionOf(const Launch &launch, bundler::Variant variant) {
 
 /// It fixes the order of the operations, so it depends only on the space, the type and the model.
 Shape GpuDevice::reductionShape(const Launch &launch) const {
-  const std::int64_t blocksPerMultiprocessor = launch.descriptor->reductionBlocks;
+  constexpr std::int64_t blocksPerMultiprocessor = 16;
   const std::int64_t items = itemCount(launch.space);
   const std::int64_t groups = bundler::reducesInGroups(launch.space.size(), items)
                                   ? groupCount(launch.space[0], bundler::reductionGroup)

@@ -152,7 +152,6 @@ TEST(Validation, Kernels) {
   EXPECT_FLAW(d.valueBytes = 8, "differs from that in pass 0");
   EXPECT_FLAW(d.valueAlignment = 0, "impossible size or alignment");
   EXPECT_FLAW(d.itemsPerThread = 3, "items for a thread");
-  EXPECT_FLAW(d.reductionBlocks = 0, "number of blocks");
   EXPECT_FLAW(d.tile.resize(5), "its tile");
   EXPECT_FLAW(d.tile.assign(d.rank, {.items = 3}), "its tile");
   EXPECT_FLAW(d.parameterBytes = UINT32_MAX, "parameters are too large");
