@@ -18,8 +18,7 @@
 //     GPUC_MOCK_KERNEL_FAILS    N,N,...: these launches, counted from 1, fail at their first site,
 //                               with N as the first argument
 //     GPUC_MOCK_STALLS          if set, a word that the card is asked to write does not arrive
-//     before
-//                               the driver waits, as if the card were slow or had faulted
+//                               before the driver waits, as if the card were slow or had faulted
 //     GPUC_MOCK_LOG             if set, calls are logged on stderr
 //     GPUC_MOCK_LEAKS           if set, what is left at exit is counted on stderr
 //
