@@ -46,6 +46,8 @@ constexpr Rule rules[] = {
     {"_ZnwmSt11align_val_tRKSt9nothrow_t _ZnamSt11align_val_tRKSt9nothrow_t", "---"},
     {"_ZdlPvm _ZdaPvm", "dn"},
     {"_ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t", "dn-"},
+    // It only notes the destructor of a `thread_local`.
+    {"__cxa_thread_atexit", "---"},
 
     {"memcpy memmove", "wrn"},
     {"__memcpy_chk __memmove_chk", "wrn-"},

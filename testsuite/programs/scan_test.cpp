@@ -1,6 +1,7 @@
 #include "testsuite/support/seeded.h"
 
 #include <span>
+#include <thread>
 
 namespace {
 
@@ -155,6 +156,32 @@ TEST(CopyIf, EqualsTheStandardLibrarys) {
     found.resize(gpuc::copy_if(found, found, keeps));
     ASSERT_TRUE(same(found, Words(wanted.begin(), end)));
   }
+}
+
+std::size_t countMultiples(int n, int of, int failing = -1) {
+  std::vector<int> list(n);
+  return gpuc::copy_if(n, list, [&](int i) {
+    if (i == failing)
+      gpuc::fail(1);
+    return i % of == 0;
+  });
+}
+
+TEST(CopyIf, StartsAfreshAfterAFailureAndAtAThreadsEnd) {
+  EXPECT_EQ(countMultiples(300'000, 3), 100'000U);
+  EXPECT_TRUE(failsWith({"gpuc::fail(1)"}, [] { countMultiples(300'000, 2, 200'000); }));
+  EXPECT_EQ(countMultiples(300'000, 5), 60'000U);
+  EXPECT_EQ(countMultiples(50'000, 2), 25'000U);
+
+  static std::size_t atTheEnd = 0;
+  struct Late {
+    ~Late() noexcept(false) { atTheEnd = countMultiples(50'000, 10); }
+  };
+  std::thread([] {
+    const thread_local Late late;
+    EXPECT_EQ(countMultiples(50'000, 4), 12'500U);
+  }).join();
+  EXPECT_EQ(atTheEnd, 5'000U);
 }
 
 TEST(CopyIf, ListsIndices) {

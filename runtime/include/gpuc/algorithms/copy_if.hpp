@@ -64,22 +64,52 @@ static std::int64_t select_in_chunks(std::int64_t size, const Keeps &keeps, cons
   return kept;
 }
 
-/// A reduction's result reaches the host sooner than a copy does.
-template <class Word> static std::int64_t last_of(const sequence<Word> &words) {
-  return gpuc::reduce(range(words.size - 1, words.size), std::int64_t{0}, std::plus<>(),
-                      [&](std::int64_t k) { return static_cast<std::int64_t>(words[k]); });
+/// Calls `use` with `count` words that are 0, and returns what it leaves in the last.
+///
+/// To make and clear them takes a fifth of a short selection's time, so each thread keeps a few,
+/// and the reduction that fetches the result clears them again.
+template <class Word, class Use> static std::int64_t with_zeros(std::int64_t count, Use use) {
+  constexpr std::int64_t most_kept = 2048;
+  // It outlives `kept`, for a selection in a later destructor.
+  static thread_local bool has_ended = false;
+  struct kept_words {
+    ~kept_words() { has_ended = true; }
+    temporary<Word> room{most_kept};
+    bool is_clear = false;
+  };
+  const auto run = [&](temporary<Word> &room, bool is_clear) {
+    sequence<Word> words = is_clear ? room.all() : detail::zeroed(room);
+    words.size = count;
+    use(words);
+    return gpuc::reduce(count, std::int64_t{0}, std::plus<>(), [&](std::int64_t k) {
+      const Word word = words[k];
+      words[k] = 0;
+      return k == count - 1 ? static_cast<std::int64_t>(word) : 0;
+    });
+  };
+  if (count > most_kept || has_ended) {
+    temporary<Word> room(count);
+    return run(room, false);
+  }
+  static thread_local kept_words kept;
+  const std::int64_t last = run(kept.room, std::exchange(kept.is_clear, false));
+  kept.is_clear = true;
+  return last;
 }
 
-/// Reads each element once. A tile lists the positions that it keeps, and copies by that list.
-template <class Load, class Keeps, class Value, class Out>
-static std::int64_t select_in_tiles(std::int64_t total, const Load &load, const Keeps &keeps,
-                                    const Value &value, const Out &out) {
-  using T = decltype(load(std::int64_t{}));
-  constexpr int items = 256, each = odd_share(140, sizeof(T) + 2, 31), size = items * each;
-  const std::int64_t tiles = divide_up(total, size);
-  temporary<std::uint64_t> room(tile_totals<std::int64_t>::words_for(tiles) + 1);
-  const tile_totals<std::int64_t> totals{detail::zeroed(room), tiles};
+template <class T> struct selection_tile {
+  static constexpr int items = 256, each = odd_share(140, sizeof(T) + 2, 31), size = items * each;
+};
 
+/// Reads each element once. A tile lists the positions that it keeps, and copies by that list. The
+/// count goes to the last of the totals' words.
+template <class Load, class Keeps, class Value, class Out>
+static void select_with(const tile_totals<std::int64_t> &totals, std::int64_t total,
+                        const Load &load, const Keeps &keeps, const Value &value, const Out &out) {
+  using T = decltype(load(std::int64_t{}));
+  constexpr int items = selection_tile<T>::items, each = selection_tile<T>::each;
+  constexpr int size = selection_tile<T>::size;
+  const std::int64_t tiles = totals.tiles;
   gpuc::parallel_teams(tiles, shape<items>(), [&](auto team, std::int64_t number) {
     scratch<T, size> tile(team);
     scratch<std::uint16_t, size> list(team);
@@ -120,7 +150,16 @@ static std::int64_t select_in_tiles(std::int64_t total, const Load &load, const 
         detail::put(out[earlier + k], value(first + list[k], tile[list[k]]));
     });
   });
-  return detail::last_of(totals.words);
+}
+
+template <class Load, class Keeps, class Value, class Out>
+static std::int64_t select_in_tiles(std::int64_t total, const Load &load, const Keeps &keeps,
+                                    const Value &value, const Out &out) {
+  const std::int64_t tiles = divide_up(total, selection_tile<decltype(load(total))>::size);
+  return detail::with_zeros<std::uint64_t>(
+      tile_totals<std::int64_t>::words_for(tiles) + 1, [&](const sequence<std::uint64_t> &words) {
+        detail::select_with({words, tiles}, total, load, keeps, value, out);
+      });
 }
 
 /// Keeps `value(k)` where `keeps(k)`.
