@@ -91,8 +91,8 @@ Value *blockScratch(IRBuilderBase &builder, Value *offset) {
   constexpr StringLiteral name = "gpuc_scratch";
   Type *bytes = ArrayType::get(builder.getInt8Ty(), 0);
   GlobalVariable *block = module.getOrInsertGlobal(name, bytes, [&] {
-    return new GlobalVariable(module, bytes, false, GlobalValue::ExternalLinkage, nullptr,
-                              name, nullptr, GlobalValue::NotThreadLocal, sharedAddressSpace);
+    return new GlobalVariable(module, bytes, false, GlobalValue::ExternalLinkage, nullptr, name,
+                              nullptr, GlobalValue::NotThreadLocal, sharedAddressSpace);
   });
   block->setAlignment(Align(highestAlignment));
   return builder.CreateAddrSpaceCast(builder.CreatePtrAdd(block, offset), builder.getPtrTy());

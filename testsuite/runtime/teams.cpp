@@ -14,7 +14,7 @@
 #include <cstdio>
 #include <vector>
 
-int main(int argc, char **) {
+int main(int argc, char **) try {
   std::vector<int> in(256), out(256);
   in[64 + 3] = 7;
   const bool leavesOne = argc > 1;
@@ -31,4 +31,7 @@ int main(int argc, char **) {
   // CHECK: 107
   // BLANK-SAME: -1
   std::printf("%d %d\n", out[64 + 24], out[0]);
+} catch (const std::exception &error) {
+  std::puts(error.what());
+  return 1;
 }
