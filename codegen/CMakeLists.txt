@@ -6,6 +6,7 @@ add_library(
   atomics.cpp
   backend.cpp
   boundary.cpp
+  calls.cpp
   checks.cpp
   coarsen.cpp
   contention/binned_entry.cpp

@@ -55,6 +55,18 @@ bool isNamedOnce(StringRef text, StringRef name) {
 
 } // namespace
 
+bool ordersOthers(const Instruction &instruction) {
+  if (const auto *load = dyn_cast<LoadInst>(&instruction))
+    return isStrongerThanMonotonic(load->getOrdering());
+  if (const auto *store = dyn_cast<StoreInst>(&instruction))
+    return isStrongerThanMonotonic(store->getOrdering());
+  if (const auto *update = dyn_cast<AtomicRMWInst>(&instruction))
+    return isStrongerThanMonotonic(update->getOrdering());
+  if (const auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
+    return isStrongerThanMonotonic(exchange->getMergedOrdering());
+  return isa<FenceInst>(instruction);
+}
+
 void useNativeFloatAtomics(Module &module) {
   for (Function &function : module)
     for (const Helper &helper : helpers)

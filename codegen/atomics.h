@@ -4,6 +4,9 @@
 
 namespace gpuc::codegen {
 
+/// Whether it is a fence, or an atomic access that is more than relaxed.
+bool ordersOthers(const llvm::Instruction &instruction);
+
 /// libstdc++ adds to an atomic floating-point number in a compare-and-swap loop, although every
 /// target has an instruction for it.
 void useNativeFloatAtomics(llvm::Module &module);

@@ -1,5 +1,6 @@
 #include "codegen/math.h"
 
+#include "codegen/calls.h"
 #include "codegen/kernel_ir.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -21,13 +22,6 @@ constexpr std::array mathIntrinsics{
     Intrinsic::powi,  Intrinsic::sin,    Intrinsic::sincos,  Intrinsic::sinh,  Intrinsic::tan,
     Intrinsic::tanh};
 
-Value *call(IRBuilderBase &builder, const Twine &name, Type *result, ArrayRef<Value *> arguments) {
-  const auto types = map_to_vector(arguments, [](Value *value) { return value->getType(); });
-  return builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-                                name.str(), FunctionType::get(result, types, false)),
-                            arguments);
-}
-
 Value *convert(IRBuilderBase &builder, Value *value, Type *type) {
   return type->isFloatingPointTy() ? builder.CreateFPCast(value, type)
                                    : builder.CreateSExtOrTrunc(value, type);
@@ -47,7 +41,7 @@ Value *callScalar(IRBuilderBase &builder, StringRef name, Type *result,
   if (!result->isStructTy())
     return convert(
         builder,
-        call(builder, symbol, result->isIntegerTy() ? builder.getInt64Ty() : real, arguments),
+        callByName(builder, symbol, result->isIntegerTy() ? builder.getInt64Ty() : real, arguments),
         result);
 
   // What the intrinsic returns second, and for `sincos` also first, C returns through pointers.
@@ -56,7 +50,7 @@ Value *callScalar(IRBuilderBase &builder, StringRef name, Type *result,
   };
   Value *firstAddress = name == "sincos" ? output() : nullptr;
   Value *secondAddress = output();
-  Value *first = call(builder, symbol, firstAddress ? builder.getVoidTy() : real, arguments);
+  Value *first = callByName(builder, symbol, firstAddress ? builder.getVoidTy() : real, arguments);
   if (firstAddress)
     first = builder.CreateLoad(real, firstAddress);
   Value *second = builder.CreateLoad(name == "frexp" ? builder.getInt32Ty() : real, secondAddress);
@@ -101,8 +95,8 @@ Value *replacementFor(Instruction &instruction) {
     return callForEachLane(builder, "fmod", result, to_vector(instruction.operand_values()));
   if (isa<FPToSIInst, FPToUIInst>(instruction) && isWideInteger(result))
     return convert(builder,
-                   call(builder, "__gpuc_f64_to_i128", builder.getInt128Ty(),
-                        convert(builder, instruction.getOperand(0), builder.getDoubleTy())),
+                   callByName(builder, "__gpuc_f64_to_i128", builder.getInt128Ty(),
+                              convert(builder, instruction.getOperand(0), builder.getDoubleTy())),
                    result);
   if (isa<SIToFPInst, UIToFPInst>(instruction) &&
       isWideInteger(instruction.getOperand(0)->getType())) {
@@ -110,10 +104,11 @@ Value *replacementFor(Instruction &instruction) {
     const bool isDouble = result->isDoubleTy();
     return convert(
         builder,
-        call(builder,
-             Twine("__gpuc_") + (isSigned ? "i" : "u") + "128_to_f" + (isDouble ? "64" : "32"),
-             isDouble ? result : builder.getFloatTy(),
-             builder.CreateIntCast(instruction.getOperand(0), builder.getInt128Ty(), isSigned)),
+        callByName(
+            builder,
+            Twine("__gpuc_") + (isSigned ? "i" : "u") + "128_to_f" + (isDouble ? "64" : "32"),
+            isDouble ? result : builder.getFloatTy(),
+            builder.CreateIntCast(instruction.getOperand(0), builder.getInt128Ty(), isSigned)),
         result);
   }
   return nullptr;

@@ -1,5 +1,6 @@
 #include "codegen/runtime_calls.h"
 
+#include "codegen/calls.h"
 #include "codegen/failures.h"
 #include "codegen/printing.h"
 
@@ -143,15 +144,9 @@ private:
     return builder.getInt64(descriptor.sites.size() - 1);
   }
 
-  CallInst *replace(CallInst &call, StringRef name, ArrayRef<Value *> arguments) {
-    SmallVector<Type *> types;
-    for (const Value *argument : arguments)
-      types.push_back(argument->getType());
+  static CallInst *replace(CallInst &call, StringRef name, ArrayRef<Value *> arguments) {
     IRBuilder<> builder(&call);
-    CallInst *lowered =
-        builder.CreateCall(kernel.module().getOrInsertFunction(
-                               name, FunctionType::get(builder.getVoidTy(), types, false)),
-                           arguments);
+    CallInst *lowered = callByName(builder, name, builder.getVoidTy(), arguments);
     call.eraseFromParent();
     return lowered;
   }

@@ -1,6 +1,7 @@
 #include "codegen/contention/binned_entry.h"
 
 #include "bundler/kernel_abi.h"
+#include "codegen/calls.h"
 #include "codegen/entry.h"
 #include "codegen/teams/lowering.h"
 

@@ -1,5 +1,7 @@
 #include "codegen/contention/updates.h"
 
+#include "codegen/atomics.h"
+
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
@@ -84,15 +86,7 @@ Function *Operation::update(Module &module) const {
 
 bool ordersAccesses(const KernelIr &kernel) {
   return any_of(kernel.instructions(), [](const Instruction *each) {
-    if (const auto *load = dyn_cast<LoadInst>(each))
-      return load->isVolatile() || isStrongerThanMonotonic(load->getOrdering());
-    if (const auto *store = dyn_cast<StoreInst>(each))
-      return store->isVolatile() || isStrongerThanMonotonic(store->getOrdering());
-    if (const auto *update = dyn_cast<Update>(each))
-      return isStrongerThanMonotonic(update->getOrdering());
-    if (const auto *exchange = dyn_cast<AtomicCmpXchgInst>(each))
-      return isStrongerThanMonotonic(exchange->getMergedOrdering());
-    return isa<FenceInst>(each);
+    return ordersOthers(*each) || (isa<LoadInst, StoreInst>(each) && each->isVolatile());
   });
 }
 
@@ -119,18 +113,6 @@ bool movesWithIndex(const Terms &terms, TermId offset, std::int64_t dimension) {
     return term.kind == Terms::Kind::Listed ||
            (term.kind == Terms::Kind::Index && term.value == dimension);
   });
-}
-
-CallInst *callConvergent(IRBuilderBase &builder, const Twine &name, Type *result,
-                         ArrayRef<Value *> arguments) {
-  SmallVector<Type *> types;
-  for (const Value *argument : arguments)
-    types.push_back(argument->getType());
-  CallInst *call = builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-                                          name.str(), FunctionType::get(result, types, false)),
-                                      arguments);
-  call->setConvergent();
-  return call;
 }
 
 } // namespace gpuc::codegen

@@ -40,7 +40,4 @@ bool movesWith(const Terms &terms, TermId offset, llvm::function_ref<bool(TermId
 /// The same, for an item's index in one dimension.
 bool movesWithIndex(const Terms &terms, TermId offset, std::int64_t dimension);
 
-llvm::CallInst *callConvergent(llvm::IRBuilderBase &builder, const llvm::Twine &name,
-                               llvm::Type *result, llvm::ArrayRef<llvm::Value *> arguments);
-
 } // namespace gpuc::codegen

@@ -1,5 +1,6 @@
 #include "codegen/contention/warps.h"
 
+#include "codegen/calls.h"
 #include "codegen/contention/bins.h"
 
 #include <llvm/IR/DebugInfoMetadata.h>

@@ -17,10 +17,6 @@ template <int Dimension> [[gnu::always_inline]] inline U32 position() {
   return offset < static_cast<U32>(count);
 }
 
-[[gnu::always_inline]] inline I64 indexAt(const KernelCall &call, I64 lower, U32 offset) {
-  return call.isNarrow ? static_cast<int>(lower) + static_cast<int>(offset) : lower + offset;
-}
-
 [[gnu::always_inline]] inline void runGroup(const KernelCall &call) {
   const int size = static_cast<int>(call.groupItems);
   const int lower = static_cast<int>(call.lower[0]);

@@ -9,10 +9,6 @@ using bundler::I64;
 using bundler::U32;
 using bundler::U64;
 
-[[gnu::always_inline]] inline I64 indexAt(const KernelCall &call, I64 lower, U32 offset) {
-  return call.isNarrow ? static_cast<int>(lower) + static_cast<int>(offset) : lower + offset;
-}
-
 } // namespace
 
 extern "C" void __gpuc_teams(const KernelCall &call) {

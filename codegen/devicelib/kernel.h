@@ -39,4 +39,9 @@ struct KernelCall {
   bundler::I64 count[4];
 };
 
+[[gnu::always_inline]] inline bundler::I64 indexAt(const KernelCall &call, bundler::I64 lower,
+                                                   bundler::U32 offset) {
+  return call.isNarrow ? static_cast<int>(lower) + static_cast<int>(offset) : lower + offset;
+}
+
 } // namespace gpuc::codegen

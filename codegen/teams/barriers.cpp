@@ -1,6 +1,7 @@
 #include "codegen/teams/barriers.h"
 
 #include "bundler/solver.h"
+#include "codegen/atomics.h"
 #include "codegen/printing.h"
 #include "codegen/teams/team.h"
 
@@ -35,18 +36,6 @@ bool prints(const Instruction &instruction) {
   return call && recognisePrint(*call);
 }
 
-bool orders(const Instruction &instruction) {
-  if (const auto *load = dyn_cast<LoadInst>(&instruction))
-    return isStrongerThanMonotonic(load->getOrdering());
-  if (const auto *store = dyn_cast<StoreInst>(&instruction))
-    return isStrongerThanMonotonic(store->getOrdering());
-  if (const auto *update = dyn_cast<AtomicRMWInst>(&instruction))
-    return isStrongerThanMonotonic(update->getOrdering());
-  if (const auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
-    return isStrongerThanMonotonic(exchange->getMergedOrdering());
-  return isa<FenceInst>(instruction);
-}
-
 bool commute(const Instruction &a, const Instruction &b) {
   const auto isBlindAddition = [](const Instruction &instruction) {
     const auto *update = dyn_cast<AtomicRMWInst>(&instruction);
@@ -74,7 +63,7 @@ private:
   void absorb(Step &step, const Instruction &instruction) {
     append_range(step.reaches, reachesOf.lookup(&instruction));
     step.prints |= prints(instruction);
-    step.orders |= orders(instruction);
+    step.orders |= ordersOthers(instruction);
   }
 
   void findSteps() {

@@ -1,6 +1,7 @@
 #include "codegen/teams/lowering.h"
 
 #include "bundler/kernel_abi.h"
+#include "codegen/calls.h"
 #include "codegen/markers.h"
 #include "codegen/math.h"
 #include "codegen/runtime_calls.h"
@@ -24,18 +25,6 @@ using bundler::Slot;
 /// On both vendors' cards.
 constexpr unsigned sharedAddressSpace = 3;
 constexpr std::uint64_t highestAlignment = 128;
-
-CallInst *callLibrary(IRBuilderBase &builder, StringRef name, Type *result,
-                      ArrayRef<Value *> arguments) {
-  SmallVector<Type *> types;
-  for (const Value *argument : arguments)
-    types.push_back(argument->getType());
-  CallInst *call = builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-                                          name, FunctionType::get(result, types, false)),
-                                      arguments);
-  call->setConvergent();
-  return call;
-}
 
 Value *loadOffset(Function &root, Slots &slots, Slot::Kind kind, std::uint32_t number) {
   return slots.load(root, SlotKind::Int64, {.kind = kind, .source = number});
@@ -106,9 +95,9 @@ Value *TeamLowering::sharedAt(Value *offset, Instruction *before) {
 void TeamLowering::addBarrier(Instruction *before, Value *isNeeded) {
   IRBuilder<> builder(before);
   barriers.push_back(
-      callLibrary(builder, "__gpuc_team_barrier", builder.getVoidTy(),
-                  {builder.CreateZExt(isNeeded, builder.getInt64Ty()), builder.getInt64(0),
-                   ConstantPointerNull::get(builder.getPtrTy())}));
+      callConvergent(builder, "__gpuc_team_barrier", builder.getVoidTy(),
+                     {builder.CreateZExt(isNeeded, builder.getInt64Ty()), builder.getInt64(0),
+                      ConstantPointerNull::get(builder.getPtrTy())}));
 }
 
 void TeamLowering::giveToOneThread(Instruction &single, Value *thread) {
@@ -134,8 +123,8 @@ void TeamLowering::spreadOverThreads() {
   const Team &team = *kernel.team;
   kernel.item->setConvergent();
   IRBuilder<> builder(topOf(*kernel.item, slots));
-  CallInst *thread = callLibrary(builder, "__gpuc_team_thread", builder.getInt32Ty(),
-                                 {builder.getInt32(team.items)});
+  CallInst *thread = callConvergent(builder, "__gpuc_team_thread", builder.getInt32Ty(),
+                                    {builder.getInt32(team.items)});
   SmallVector<Value *, 3> indices(team.extents.size());
   Value *rest = thread;
   for (std::size_t d = indices.size(); d-- > 1;) {
@@ -254,12 +243,12 @@ void TeamLowering::endTogether(const bundler::Descriptor &descriptor) {
   Instruction *top = topOf(root, slots);
   IRBuilder<> builder(top);
   Value *flag = sharedAt(builder.getInt64(reserve(sizeof(bundler::U32), 1)), top);
-  callLibrary(builder, "__gpuc_team_start", builder.getVoidTy(), {mayFail, flag});
+  callConvergent(builder, "__gpuc_team_start", builder.getVoidTy(), {mayFail, flag});
   for (CallInst *barrier : barriers)
     barrier->setArgOperand(2, flag);
   for (Instruction *failure : failures) {
     builder.SetInsertPoint(failure);
-    callLibrary(builder, "__gpuc_team_abandon", builder.getVoidTy(), {flag});
+    callConvergent(builder, "__gpuc_team_abandon", builder.getVoidTy(), {flag});
   }
 }
 
