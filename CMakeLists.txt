@@ -3,6 +3,7 @@ project(gpuc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(GPUC_WERROR "Treat warnings as errors" OFF)
 option(GPUC_TESTS "Build the test suite, which needs GoogleTest" ON)
+option(GPUC_ASSERTIONS "Check the invariants of the compiler and the runtime" OFF)
 set(GPUC_CUDA_PATH "" CACHE PATH "The folder that holds bin/ptxas and nvvm/libdevice")
 set(GPUC_ROCM_DEVICE_LIBS "" CACHE PATH "The folder that holds ocml.bc")
 
@@ -27,12 +28,23 @@ add_compile_options(${GPUC_WARNINGS})
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 include_directories(${PROJECT_SOURCE_DIR})
 
+if(GPUC_ASSERTIONS)
+  add_compile_definitions(GPUC_ASSERTIONS)
+endif()
+
 # The build tree is laid out as the compiler expects to find itself: bin/, include/, lib/gpuc/.
 set(GPUC_LIB_DIR ${PROJECT_BINARY_DIR}/lib/gpuc)
 file(MAKE_DIRECTORY ${GPUC_LIB_DIR})
 
 include(cmake/Llvm.cmake)
+include(cmake/Part.cmake)
+add_subdirectory(abi)
+add_subdirectory(solver)
 add_subdirectory(bundler)
+# The compiler and the runtime both hold these objects.
+set(GPUC_SHARED_OBJECTS $<TARGET_OBJECTS:gpuc_abi> $<TARGET_OBJECTS:gpuc_solver>
+                        $<TARGET_OBJECTS:gpuc_bundle_reader>)
+add_library(gpuc_bundler STATIC bundler/writer.cpp ${GPUC_SHARED_OBJECTS})
 add_subdirectory(runtime)
 add_subdirectory(frontend)
 add_subdirectory(codegen)

@@ -48,20 +48,6 @@ std::vector<std::string_view> readEntries(std::string_view container) {
 
 } // namespace
 
-std::string Image::name() const {
-  if (kind == ImageKind::Cpu)
-    return "cpu";
-  return kind == ImageKind::Ptx ? "compute" + arch.substr(std::min(arch.find('_'), arch.size()))
-                                : arch;
-}
-
-std::string Manifest::imageNames() const {
-  std::string names;
-  for (const Image &image : images)
-    names += (names.empty() ? "" : ", ") + image.name();
-  return names;
-}
-
 // FNV-1a, a word at a time. Each step is a bijection, so no single damaged word goes unnoticed.
 std::uint64_t checksum(std::string_view bytes) {
   constexpr std::uint64_t prime = 0x100000001b3;

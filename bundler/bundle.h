@@ -10,14 +10,14 @@
 //
 //     "GPUC", u32 version, u64 checksum of the rest, the fields of `Manifest`
 //
-// Version 2 adds fields to descriptors, whose defaults mean what version 1 does. A bundle gets the
-// oldest version that holds it, so that an older runtime in the process can run what it knows.
+// Version 2 adds fields to descriptors, whose defaults mean what version 1 does. The reader takes
+// every version, and the writer makes the newest.
 //
 // A linker concatenates the bundles of its inputs, with zeros between them.
 #pragma once
 
 #include "bundler/archive.h"
-#include "bundler/descriptor.h"
+#include "bundler/manifest.h"
 
 #include <optional>
 #include <string_view>
@@ -28,41 +28,6 @@ inline constexpr std::string_view bundleSection = ".gpuc_bundle";
 inline constexpr std::string_view containerMagic = "__CLANG_OFFLOAD_BUNDLE__";
 inline constexpr std::string_view manifestMagic = "GPUC";
 inline constexpr std::size_t imageAlignment = 64;
-
-enum class ImageKind : std::uint8_t { Cpu, Cubin, Ptx, AmdCodeObject, Last = AmdCodeObject };
-
-struct Image {
-  ImageKind kind = ImageKind::Cpu;
-  /// `sm_90` (for PTX too), `gfx942`, or the host's `-march`.
-  std::string arch;
-  /// Which of the manifest's `passes` describes its kernels.
-  std::uint32_t pass = 0;
-  std::uint64_t checksum = 0;
-  /// The container's entry. PTX ends with a null character.
-  std::string_view bytes;
-
-  /// `cpu`, `sm_90`, `compute_90` or `gfx942`.
-  [[nodiscard]] std::string name() const;
-
-  void fields(auto &archive) { archive(kind, arch, pass, checksum); }
-};
-
-struct Manifest {
-  /// That of the bundle which it was read from.
-  std::uint32_t version = 0;
-  std::string source;
-  /// Each kernel's `file:line`.
-  std::vector<std::string> kernels;
-  /// For each compiler pass, a descriptor for each kernel.
-  std::vector<std::vector<Descriptor>> passes;
-  /// One for each entry of the container, in order. The first is the CPU's.
-  std::vector<Image> images;
-
-  /// The images' names, separated by commas.
-  [[nodiscard]] std::string imageNames() const;
-
-  void fields(auto &archive) { archive(source, kernels, passes, images); }
-};
 
 std::uint64_t checksum(std::string_view bytes);
 

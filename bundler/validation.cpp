@@ -1,6 +1,6 @@
 #include "bundler/validation.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 
 #include <algorithm>
 #include <bit>
@@ -8,6 +8,9 @@
 #include <elf.h>
 
 namespace gpuc::bundler {
+
+using namespace abi;
+
 namespace {
 
 /// What is wrong with one part, as the end of a sentence; null if nothing is.

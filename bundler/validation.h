@@ -6,7 +6,9 @@
 // tightened.
 #pragma once
 
-#include "bundler/bundle.h"
+#include "bundler/manifest.h"
+
+#include <optional>
 
 namespace gpuc::bundler {
 
@@ -15,7 +17,7 @@ namespace gpuc::bundler {
 inline constexpr std::uint32_t tallestTerm = 8192;
 
 /// Each returns the first flaw, such as "slot 3 lies beyond the parameters", or nothing.
-std::optional<std::string> findFlaw(const Descriptor &descriptor);
+std::optional<std::string> findFlaw(const abi::Descriptor &descriptor);
 /// The images must have their bytes.
 std::optional<std::string> findFlaw(const Manifest &manifest);
 

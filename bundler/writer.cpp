@@ -20,34 +20,13 @@ std::size_t aligned(std::size_t offset) {
   return (offset + imageAlignment - 1) / imageAlignment * imageAlignment;
 }
 
-Encoder encode(Manifest &manifest, std::uint32_t version) {
-  Encoder encoder;
-  encoder.version = version;
-  encoder(manifest);
-  return encoder;
-}
-
-/// A version holds a manifest if nothing is lost on the way through it.
-Encoder encodeInOldestVersion(Manifest &manifest) {
-  Encoder newest = encode(manifest, bundleVersion);
-  for (std::uint32_t version = 1; version < bundleVersion; ++version) {
-    Encoder older = encode(manifest, version);
-    Decoder decoder(older.bytes);
-    decoder.version = version;
-    Manifest copy;
-    decoder(copy);
-    if (encode(copy, bundleVersion).bytes == newest.bytes)
-      return older;
-  }
-  return newest;
-}
-
 } // namespace
 
 std::string writeBundle(Manifest manifest, const std::string &hostTriple) {
   for (Image &image : manifest.images)
     image.checksum = checksum(image.bytes);
-  const Encoder encoder = encodeInOldestVersion(manifest);
+  Encoder encoder;
+  encoder(manifest);
   std::string hostEntry(manifestMagic);
   append(hostEntry, encoder.version);
   append(hostEntry, checksum(encoder.bytes));

@@ -1,90 +1,11 @@
-add_library(
+gpuc_add_part(
   gpuc_codegen STATIC
-  abi_table.cpp
-  accesses.cpp
-  amdgpu.cpp
-  atomics.cpp
-  backend.cpp
-  boundary.cpp
-  calls.cpp
-  checks.cpp
-  coarsen.cpp
-  contention/binned_entry.cpp
-  contention/bins.cpp
-  contention/updates.cpp
-  contention/warps.cpp
-  deferral/aftermath.cpp
-  deferral/chains.cpp
-  deferral/deferral.cpp
-  deferral/effects.cpp
-  deferral/foresight.cpp
-  deferral/host_loops.cpp
-  deferral/last_launch.cpp
-  deferral/library_calls.cpp
-  deferral/loop_reports.cpp
-  deferral/regions.cpp
-  deferral/rewrite.cpp
-  deferral/rollback.cpp
-  deferral/runtime_interface.cpp
-  deferral/sweeps.cpp
-  device_link.cpp
-  early_start.cpp
-  embed.cpp
-  entry.cpp
-  failures.cpp
-  faults.cpp
-  footprint.cpp
-  host_watch.cpp
-  inlining.cpp
-  kernel_ir.cpp
-  late_bundle.cpp
-  launch_layers.cpp
-  layout.cpp
-  legality.cpp
-  library.cpp
-  limits.cpp
-  loop_checks.cpp
-  markers.cpp
-  math.cpp
-  normalise.cpp
-  nvptx.cpp
-  own_launches.cpp
-  passes.cpp
-  pipeline.cpp
-  placement.cpp
-  points_to.cpp
-  points_to_offsets.cpp
-  printing.cpp
-  reach.cpp
-  records.cpp
-  runs.cpp
-  runtime_calls.cpp
-  slots.cpp
-  source_lines.cpp
-  split_words.cpp
-  teams/barriers.cpp
-  teams/covers.cpp
-  teams/locals.cpp
-  teams/lowering.cpp
-  teams/phase_terms.cpp
-  teams/team.cpp
-  terms.cpp
-  tuning/addresses.cpp
-  tuning/bare_item.cpp
-  tuning/batches.cpp
-  tuning/divergence.cpp
-  tuning/lockstep.cpp
-  tuning/tile_choice.cpp
-  tuning/tile_thread.cpp
-  tuning/traffic.cpp
-  tuning/variants.cpp
-  unrolling.cpp
-  verdict.cpp
-  walker.cpp
-  walker_addresses.cpp
-  walker_loops.cpp
-  walker_paths.cpp
-  weak_uses.cpp)
+  EXCLUDE "devicelib/.*"
+  PRECOMPILE llvm/ADT/StringExtras.h llvm/Analysis/LoopInfo.h llvm/Analysis/ValueTracking.h
+             llvm/IR/DebugInfoMetadata.h llvm/IR/Dominators.h llvm/IR/IRBuilder.h
+             llvm/IR/InstIterator.h llvm/IR/IntrinsicInst.h llvm/IR/Module.h
+             llvm/Passes/PassBuilder.h llvm/Transforms/Utils/BasicBlockUtils.h
+             llvm/Transforms/Utils/Cloning.h llvm/Transforms/Utils/Local.h)
 target_link_libraries(gpuc_codegen PUBLIC gpuc_bundler gpuc_llvm)
 
 add_subdirectory(devicelib)

@@ -1,4 +1,4 @@
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "codegen/library.h"
 #include "codegen/target.h"
 
@@ -30,7 +30,7 @@ void makeKernel(Function &entry) {
   entry.setCallingConv(CallingConv::AMDGPU_KERNEL);
   entry.setConvergent();
   entry.setVisibility(GlobalValue::ProtectedVisibility);
-  entry.addFnAttr("amdgpu-flat-work-group-size", "1," + std::to_string(bundler::blockThreads));
+  entry.addFnAttr("amdgpu-flat-work-group-size", "1," + std::to_string(abi::blockThreads));
   entry.addFnAttr("uniform-work-group-size", "true");
 }
 

@@ -1,6 +1,6 @@
 #include "codegen/backend.h"
 
-#include "bundler/descriptor.h"
+#include "abi/descriptor.h"
 #include "codegen/atomics.h"
 #include "codegen/math.h"
 #include "codegen/passes.h"
@@ -92,7 +92,7 @@ constexpr StringLiteral scalarPipeline =
     "loop-mssa(licm,loop-rotate,licm),loop(indvars),instcombine<no-verify-fixpoint>,simplifycfg";
 
 bool isBody(const Function &function) {
-  return function.hasLocalLinkage() && function.getName().starts_with(bundler::entryPrefix);
+  return function.hasLocalLinkage() && function.getName().starts_with(abi::entryPrefix);
 }
 
 /// That leaves the back end half as many functions.

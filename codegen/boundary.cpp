@@ -12,10 +12,10 @@ std::string quoted(const Leaf &leaf) {
   return leaf.path.empty() ? "the kernel's lambda" : "'" + leaf.path + "'";
 }
 
-bool isArrayOfOne(const bundler::Signatures &signatures, const bundler::Type &type) {
-  if (type.kind == bundler::Type::Kind::Array)
+bool isArrayOfOne(const abi::Signatures &signatures, const abi::Type &type) {
+  if (type.kind == abi::Type::Kind::Array)
     return signatures.types[type.element].bytes == type.bytes;
-  return any_of(type.fields, [&](const bundler::Field &field) {
+  return any_of(type.fields, [&](const abi::Field &field) {
     return field.bytes == type.bytes && isArrayOfOne(signatures, signatures.types[field.type]);
   });
 }
@@ -44,7 +44,7 @@ private:
   void refuse(const Instruction &instruction, const Leaf &leaf, const std::string &message) {
     if (!refused.insert(leaf.path).second)
       return;
-    std::vector<bundler::Note> notes;
+    std::vector<abi::Note> notes;
     if (leaf.declaration.line != 0 && leaf.declaration.line != kernel.locate(instruction).line &&
         !kernel.signatures.systemFiles.contains(leaf.declaration.file))
       notes.push_back({leaf.declaration, "declared or captured here"});
@@ -117,11 +117,11 @@ private:
   void checkObject(const Access &access, const Target &target, bool isCertain) {
     const Instruction &instruction = *access.instruction;
     const Region &region = pointsTo.regions[target.region];
-    const bundler::Type &type = kernel.signatures.types[region.type];
+    const abi::Type &type = kernel.signatures.types[region.type];
     const auto size = static_cast<std::int64_t>(type.bytes);
     const Span span = target.touched(access.bytes);
     // An empty class has a byte, which some targets copy, but nothing in it.
-    if (type.isFlat && type.kind == bundler::Type::Kind::Record && type.fields.empty())
+    if (type.isFlat && type.kind == abi::Type::Kind::Record && type.fields.empty())
       return;
     if (span.empty() && access.bytes == 0)
       return boundary.unknownAccesses.push_back(&instruction);
@@ -129,7 +129,7 @@ private:
     const bool indexesOneValue =
         (target.stride >= size && !isArrayOfOne(kernel.signatures, type)) ||
         (access.bytes == 0 && isa<MemIntrinsic>(instruction) &&
-         type.kind == bundler::Type::Kind::Scalar);
+         type.kind == abi::Type::Kind::Scalar);
     if (span.begin < 0 || span.end > size || indexesOneValue)
       return refuse(instruction, region.pointer,
                     "the kernel reaches outside " + quoted(region.pointer) + ", which is one '" +
@@ -147,7 +147,7 @@ private:
       if (access.writes)
         checkWrite(instruction, region, leaf);
       // A copy may take a forbidden member along, as long as nothing uses it.
-      else if (leaf.type->kind == bundler::Type::Kind::Forbidden && !isa<MemIntrinsic>(instruction))
+      else if (leaf.type->kind == abi::Type::Kind::Forbidden && !isa<MemIntrinsic>(instruction))
         refuseUse(instruction, leaf);
     });
     if (!isInMember && span.size() > 1)
@@ -167,7 +167,7 @@ private:
              "the kernel changes the size of " + quoted(leaf) +
                  ", or what it points to; resize or swap it before the launch, and assign to its "
                  "elements");
-    else if (leaf.type->kind == bundler::Type::Kind::Forbidden)
+    else if (leaf.type->kind == abi::Type::Kind::Forbidden)
       refuseUse(instruction, leaf);
     else if (!leaf.type->isFlat)
       refuseWrite(instruction, leaf, "is a reference; assign to what it refers to");

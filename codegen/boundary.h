@@ -24,7 +24,7 @@ struct Usage {
 struct Boundary {
   /// By region.
   std::vector<Usage> usage;
-  bundler::UsedFields usedFields;
+  abi::UsedFields usedFields;
   std::vector<const llvm::Instruction *> unknownAccesses;
   std::vector<const llvm::Instruction *> constantWrites;
 };

@@ -1,12 +1,12 @@
 #include "codegen/checks.h"
 
-#include "bundler/finding.h"
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "codegen/failures.h"
 #include "codegen/limits.h"
 #include "codegen/loop_checks.h"
 #include "codegen/markers.h"
 #include "codegen/runtime_calls.h"
+#include "solver/finding.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -19,8 +19,8 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using Role = bundler::Access::Role;
-using Checking = bundler::Access::Check;
+using Role = abi::Access::Role;
+using Checking = abi::Access::Check;
 
 /// A pointer as another one and an offset. The offset is computed afresh, since the optimiser takes
 /// an address that is marked `inbounds` at its word.
@@ -91,7 +91,7 @@ public:
     }
     if (watches) {
       IRBuilder<> builder(&*kernel.item->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-      createWatch(builder, "", bundler::startsItem);
+      createWatch(builder, "", abi::startsItem);
     }
     return checks;
   }
@@ -114,10 +114,10 @@ private:
 
   /// Against one region.
   void measure(IRBuilderBase &builder, Check &check, const Decomposition &pointer,
-               const bundler::Access &formula, Slots::Need need) {
+               const abi::Access &formula, Slots::Need need) {
     const Limits room = pointer.part ? LimitsBuilder::limitsOf(builder, *pointer.part)
                                      : limits.limitsOf(builder, formula.object, need);
-    check.bytes = formula.end == bundler::Access::endOfObject
+    check.bytes = formula.end == abi::Access::endOfObject
                       ? room.bytes
                       : builder.getInt64(formula.end - formula.begin);
     const std::int64_t constant = pointer.constant.getSExtValue() - formula.begin;
@@ -217,8 +217,8 @@ private:
   static void watch(const Check &check) {
     IRBuilder<> builder(check.access.instruction);
     createWatch(builder, check.name,
-                (check.access.writes ? bundler::watchedWrite : 0) |
-                    (check.access.instruction->isAtomic() ? bundler::watchedAtomic : 0),
+                (check.access.writes ? abi::watchedWrite : 0) |
+                    (check.access.instruction->isAtomic() ? abi::watchedAtomic : 0),
                 {*check.access.pointer, check.length, indexOf(builder, check, check.position)});
   }
 
@@ -234,7 +234,7 @@ void fail(const Guard &guard, Slots &slots) {
   Value *fails = guard.fails;
   if (check.isDeferred) {
     Value *flag = slots.load(*guard.before->getFunction(), SlotKind::Int64,
-                             {.kind = bundler::Slot::Kind::Checks}, Slots::Need::Deferred);
+                             {.kind = abi::Slot::Kind::Checks}, Slots::Need::Deferred);
     fails = builder.CreateAnd(builder.CreateIsNotNull(flag), fails);
   }
   builder.SetInsertPoint(SplitBlockAndInsertIfThen(
@@ -247,7 +247,7 @@ void fail(const Guard &guard, Slots &slots) {
     failure = createFailure(builder,
                             "every index is out of bounds of " + check.name + ", whose size is 0");
   else
-    failure = createFailure(builder, bundler::outOfBoundsFormat(check.name),
+    failure = createFailure(builder, solver::outOfBoundsFormat(check.name),
                             {indexOf(builder, check, guard.position),
                              builder.CreateUDiv(check.bytes, builder.getInt64(check.unit))});
   if (check.isDeferred)

@@ -1,6 +1,6 @@
 #include "codegen/coarsen.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "codegen/failures.h"
 #include "codegen/printing.h"
 
@@ -17,7 +17,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::wideAccess;
+using abi::wideAccess;
 
 /// Larger groups are bound by arithmetic, and only lose threads and registers.
 constexpr unsigned mostInstructions = 1200;
@@ -58,7 +58,7 @@ public:
   GroupBuilder(const KernelIr &coarsened, Group &result)
       : kernel(coarsened), group(result), builder(coarsened.item->getContext()) {}
 
-  void build(const bundler::Descriptor &descriptor) {
+  void build(const abi::Descriptor &descriptor) {
     Function *item = stagedItem();
     group.function = create({builder.getPtrTy(), builder.getPtrTy(), builder.getInt64Ty()});
     builder.SetInsertPoint(BasicBlock::Create(builder.getContext(), "", group.function));
@@ -183,7 +183,7 @@ Group planGroup(const KernelIr &kernel, const Slots &slots, std::vector<Stream> 
     widest = std::max(widest, std::gcd(stream.run.bytes, wideAccess));
     bytes += stream.run.bytes;
   }
-  group.items = kernel.combine ? bundler::reductionGroup : wideAccess / widest;
+  group.items = kernel.combine ? abi::reductionGroup : wideAccess / widest;
   const bool hasGroupsAnyway = kernel.combine && kernel.kernel.rank == 1;
   if ((group.streams.empty() && !hasGroupsAnyway) || group.items * bytes > mostStagedBytes ||
       group.items * size > mostInstructions)
@@ -196,7 +196,7 @@ Group planGroup(const KernelIr &kernel, const Slots &slots, std::vector<Stream> 
   return group;
 }
 
-void buildGroup(const KernelIr &kernel, const bundler::Descriptor &descriptor, Group &group) {
+void buildGroup(const KernelIr &kernel, const abi::Descriptor &descriptor, Group &group) {
   if (!group.streams.empty() || group.items > 1)
     GroupBuilder(kernel, group).build(descriptor);
 }

@@ -24,6 +24,6 @@ Group planGroup(const KernelIr &kernel, const Slots &slots, std::vector<Stream> 
                 std::size_t size, bool allowsUpdates = false);
 
 /// When the item is final.
-void buildGroup(const KernelIr &kernel, const bundler::Descriptor &descriptor, Group &group);
+void buildGroup(const KernelIr &kernel, const abi::Descriptor &descriptor, Group &group);
 
 } // namespace gpuc::codegen

@@ -31,9 +31,9 @@ void forgetWeak(GlobalValue &value) {
 
 } // namespace
 
-BitVector findWaitingKernels(Module &module, const bundler::Signatures &signatures) {
+BitVector findWaitingKernels(Module &module, const abi::Signatures &signatures) {
   SmallVector<const Function *> foreign;
-  for (const bundler::DeviceFunction &function : signatures.deviceFunctions)
+  for (const abi::DeviceFunction &function : signatures.deviceFunctions)
     if (!function.isDefined)
       foreign.push_back(module.getFunction(function.symbol));
   BitVector waits(signatures.kernels.size());
@@ -45,24 +45,23 @@ BitVector findWaitingKernels(Module &module, const bundler::Signatures &signatur
   return waits;
 }
 
-bundler::Signatures selectKernels(bundler::Signatures signatures, const BitVector &bits,
-                                  bool wanted) {
-  std::vector<bundler::Kernel> all = std::exchange(signatures.kernels, {});
+abi::Signatures selectKernels(abi::Signatures signatures, const BitVector &bits, bool wanted) {
+  std::vector<abi::Kernel> all = std::exchange(signatures.kernels, {});
   for (const auto &[number, kernel] : enumerate(all))
     if (bits[number] == wanted)
       signatures.kernels.push_back(std::move(kernel));
   return signatures;
 }
 
-std::unique_ptr<Module> setAside(Module &module, bundler::Signatures &signatures) {
+std::unique_ptr<Module> setAside(Module &module, abi::Signatures &signatures) {
   Reached reached;
   StringSet<> served;
-  for (const bundler::Kernel &kernel : signatures.kernels)
+  for (const abi::Kernel &kernel : signatures.kernels)
     reach(module, kernel, reached);
-  for (const bundler::DeviceFunction &function : signatures.deviceFunctions)
+  for (const abi::DeviceFunction &function : signatures.deviceFunctions)
     if (function.isDefined && served.insert(function.symbol).second)
       reach(module.getFunction(function.symbol), reached);
-  erase_if(signatures.deviceFunctions, [&](const bundler::DeviceFunction &function) {
+  erase_if(signatures.deviceFunctions, [&](const abi::DeviceFunction &function) {
     return !reached.contains(module.getFunction(function.symbol));
   });
 

@@ -5,7 +5,7 @@
 // sees them, just as if they had been in a header.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 
 #include <llvm/ADT/BitVector.h>
 #include <llvm/IR/Module.h>
@@ -18,22 +18,21 @@ inline constexpr const char *missingAttribute = "gpuc-missing";
 
 /// One file's share of a device link, for one target.
 struct Part {
-  bundler::Signatures signatures;
+  abi::Signatures signatures;
   std::string bitcode;
 
   void fields(auto &archive) { archive(signatures, bitcode); }
 };
 
 /// For each kernel, whether it can reach a function of another file.
-llvm::BitVector findWaitingKernels(llvm::Module &module, const bundler::Signatures &signatures);
+llvm::BitVector findWaitingKernels(llvm::Module &module, const abi::Signatures &signatures);
 
 /// Keeps the kernels whose bit is `wanted`.
-bundler::Signatures selectKernels(bundler::Signatures signatures, const llvm::BitVector &bits,
-                                  bool wanted);
+abi::Signatures selectKernels(abi::Signatures signatures, const llvm::BitVector &bits, bool wanted);
 
 /// A module of just the kernels and the device functions in `signatures`, and of what they reach.
 /// Drops from `signatures` the functions that nothing reaches.
-std::unique_ptr<llvm::Module> setAside(llvm::Module &module, bundler::Signatures &signatures);
+std::unique_ptr<llvm::Module> setAside(llvm::Module &module, abi::Signatures &signatures);
 
 std::string toBitcode(const llvm::Module &module);
 llvm::Expected<std::unique_ptr<llvm::Module>> fromBitcode(llvm::StringRef bitcode,

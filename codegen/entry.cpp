@@ -1,6 +1,6 @@
 #include "codegen/entry.h"
 
-#include "bundler/attributes.h"
+#include "abi/attributes.h"
 #include "codegen/devicelib/kernel.h"
 #include "codegen/target.h"
 #include "codegen/teams/lowering.h"
@@ -12,7 +12,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Slot;
+using abi::Slot;
 
 /// `noalias` lets plain accesses move across a fence or a barrier, which is wrong for data that
 /// items hand to each other.
@@ -28,14 +28,13 @@ bool synchronises(const KernelIr &kernel) {
 
 class EntryBuilder {
 public:
-  EntryBuilder(const KernelIr &entered, const Slots &cells, const bundler::Descriptor &described,
-               bundler::Variant variant)
+  EntryBuilder(const KernelIr &entered, const Slots &cells, const abi::Descriptor &described,
+               abi::Variant variant)
       : kernel(entered), slots(cells), descriptor(described),
         parameters(ArrayRef(cells.parameters)
-                       .take_front(variant == bundler::Variant::General
-                                       ? cells.parameters.size()
-                                       : described.fastParameters)),
-        isFast(variant != bundler::Variant::General), isTiled(variant == bundler::Variant::Tiled),
+                       .take_front(variant == abi::Variant::General ? cells.parameters.size()
+                                                                    : described.fastParameters)),
+        isFast(variant != abi::Variant::General), isTiled(variant == abi::Variant::Tiled),
         isGpu(entered.target != TargetKind::Cpu), context(entered.item->getContext()),
         builder(context) {}
 
@@ -84,7 +83,7 @@ private:
       attributes.addAttribute(Attribute::ReadOnly);
     } else if (isFast && cell.placement && cell.placement->kind == Placement::Kind::Buffer) {
       if (isGpu)
-        attributes.addAlignmentAttr(bundler::wideAccess);
+        attributes.addAlignmentAttr(abi::wideAccess);
       if (!cell.placement->isWritten())
         attributes.addAttribute(Attribute::ReadOnly).addAttribute(Attribute::NoAlias);
       else if (!cell.placement->isPatchedIn && !synchronises(kernel))
@@ -94,7 +93,7 @@ private:
   }
 
   [[nodiscard]] bool isNarrow() const {
-    return isGpu ? isFast : kernel.item->hasFnAttribute(bundler::narrowIndexAttribute);
+    return isGpu ? isFast : kernel.item->hasFnAttribute(abi::narrowIndexAttribute);
   }
 
   [[nodiscard]] std::string libraryFunction(const Group &group) const {
@@ -159,7 +158,7 @@ private:
     set(offsetof(KernelCall, valueBytes), builder.getInt64(descriptor.valueBytes));
     set(offsetof(KernelCall, task), isGpu ? nullptr : entry.getArg(entry.arg_size() - 1));
     const auto room = [&](std::uint64_t values) {
-      return createLocal(entry, values * bundler::valueStride(descriptor.valueBytes),
+      return createLocal(entry, values * abi::valueStride(descriptor.valueBytes),
                          std::max(4U, descriptor.valueAlignment));
     };
     set(offsetof(KernelCall, total), room(1));
@@ -194,7 +193,7 @@ private:
 
   const KernelIr &kernel;
   const Slots &slots;
-  const bundler::Descriptor &descriptor;
+  const abi::Descriptor &descriptor;
   ArrayRef<std::uint32_t> parameters;
   bool isFast;
   bool isTiled;
@@ -214,7 +213,7 @@ void requireEntryCells(const KernelIr &kernel, Slots &slots) {
 }
 
 Function *generateEntry(const KernelIr &kernel, const Slots &slots, const Group &group,
-                        const bundler::Descriptor &descriptor, bundler::Variant variant,
+                        const abi::Descriptor &descriptor, abi::Variant variant,
                         const std::string &name) {
   return EntryBuilder(kernel, slots, descriptor, variant).build(group, name);
 }

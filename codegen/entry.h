@@ -8,7 +8,7 @@
 namespace gpuc::codegen {
 
 llvm::Function *generateEntry(const KernelIr &kernel, const Slots &slots, const Group &group,
-                              const bundler::Descriptor &descriptor, bundler::Variant variant,
+                              const abi::Descriptor &descriptor, abi::Variant variant,
                               const std::string &name);
 
 /// The cells that every entry function of the kernel reads. Call it before `Slots::describe`.

@@ -1,6 +1,6 @@
 #include "codegen/failures.h"
 
-#include "bundler/print_format.h"
+#include "abi/print_format.h"
 #include "codegen/kernel_ir.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -58,11 +58,10 @@ Failure describeLibraryThrow(CallBase &call, StringRef kind) {
   const bool isFormat = kind.consume_back("_fmt");
   const std::string summary = "the kernel threw std::" + kind.str();
   const std::string text = textOf(call, 0);
-  const auto parts = bundler::parseFormat(text);
-  if (!isFormat || !parts || call.arg_size() > 3 ||
-      any_of(*parts, [](const bundler::FormatPart &part) {
-        return part.argument != bundler::FormatPart::Argument::None &&
-               part.argument != bundler::FormatPart::Argument::Long;
+  const auto parts = abi::parseFormat(text);
+  if (!isFormat || !parts || call.arg_size() > 3 || any_of(*parts, [](const abi::FormatPart &part) {
+        return part.argument != abi::FormatPart::Argument::None &&
+               part.argument != abi::FormatPart::Argument::Long;
       }))
     return {escaped(withDetail(summary, text))};
   return {withDetail(summary, text), to_vector(drop_begin(call.operand_values()))};

@@ -6,7 +6,7 @@
 
 namespace gpuc::codegen {
 
-/// `(ptr format, i64, i64, i1 hasCode)`, as in `bundler::Site`. It does not return.
+/// `(ptr format, i64, i64, i1 hasCode)`, as in `abi::Site`. It does not return.
 inline constexpr llvm::StringLiteral failureMarker = "gpuc.failure";
 
 void cutFailures(llvm::Module &module);

@@ -13,8 +13,8 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Term;
-using Role = bundler::Access::Role;
+using abi::Term;
+using Role = abi::Access::Role;
 
 /// The places in one region that one operand may lead to.
 struct Places {
@@ -52,17 +52,17 @@ DenseMap<const Instruction *, SmallVector<Places, 1>> placesByInstruction(const 
 
 /// The library's kernels use all of the buffers that they trust. Saying just that spares each
 /// launch of a new size a millisecond of solving.
-void widenTrusted(bundler::Footprint &footprint, ArrayRef<Reach> reaches) {
+void widenTrusted(abi::Footprint &footprint, ArrayRef<Reach> reaches) {
   const auto anywhere = static_cast<TermId>(footprint.terms.size());
-  footprint.terms.push_back({.kind = bundler::Term::Kind::Unknown, .bits = 58, .value = anywhere});
+  footprint.terms.push_back({.kind = abi::Term::Kind::Unknown, .bits = 58, .value = anywhere});
   for (auto [access, reach] : zip(footprint.accesses, reaches)) {
     const bool isScratch = access.role == Role::Scratch;
-    if (!reach.isTrusted || (!isScratch && access.end != bundler::Access::endOfObject))
+    if (!reach.isTrusted || (!isScratch && access.end != abi::Access::endOfObject))
       continue;
     access.offset = anywhere;
     access.bytes = Terms::one;
     access.guard = isScratch ? Terms::zero : Terms::one;
-    access.check = bundler::Access::Check::InKernel;
+    access.check = abi::Access::Check::InKernel;
     // A user's function must not read what is written, even where one item does all the work.
     access.isShared = access.writes && !isScratch;
   }
@@ -105,24 +105,24 @@ std::uint32_t Footprint::text(const std::string &wanted) {
   return entry->second;
 }
 
-void Footprint::nameElements(bundler::Access &formula, Span span, bool isExact) {
+void Footprint::nameElements(abi::Access &formula, Span span, bool isExact) {
   const Region &region = pointsTo.regions[formula.object];
-  const std::vector<bundler::Type> &types = kernel.signatures.types;
+  const std::vector<abi::Type> &types = kernel.signatures.types;
   formula.unit = std::max<std::int64_t>(1, types[region.type].bytes);
   std::string name = region.pointer.path;
   if (region.kind == Region::Kind::Scratch) {
     const Team::Scratch &own = kernel.team->scratch[kernel.team->numberOfScratch(formula.object)];
     formula.unit = own.unit;
-    formula.end = own.bytes.value_or(bundler::Access::endOfObject);
+    formula.end = own.bytes.value_or(abi::Access::endOfObject);
   } else if (region.kind == Region::Kind::Object) {
     std::vector<Leaf> leaves;
     pointsTo.forEachLeaf(formula.object, span, [&](const Leaf &leaf) { leaves.push_back(leaf); });
-    const bundler::Type *element = leaves.size() == 1 ? leaves.front().type : nullptr;
+    const abi::Type *element = leaves.size() == 1 ? leaves.front().type : nullptr;
     if (element) {
       name = leaves.front().path;
       if (const Span whole = leaves.front().span; isExact)
         span = {std::min(span.begin, whole.begin), std::max(span.end, whole.end)};
-      while (element->kind == bundler::Type::Kind::Array)
+      while (element->kind == abi::Type::Kind::Array)
         element = &types[element->element];
     }
     formula.begin = span.begin;
@@ -134,7 +134,7 @@ void Footprint::nameElements(bundler::Access &formula, Span span, bool isExact) 
 }
 
 void Footprint::push(Walker &walker, Reach reach, TermId condition) {
-  bundler::Access &formula = reach.formula;
+  abi::Access &formula = reach.formula;
   const Instruction &instruction = *reach.access.instruction;
   const TermId guard = terms.both(walker.reaches(instruction.getParent()), condition);
   // Conditions on data can only narrow an address that is made of data too.
@@ -159,7 +159,7 @@ void Footprint::addAccess(Walker &walker, RegionId region, const Touch &touch, S
   Reach reach{access,
               {.object = region, .writes = access.writes},
               !isBuffer && access.bytes != 0 && targets.size() == 1 && targets.front().stride == 0};
-  bundler::Access &formula = reach.formula;
+  abi::Access &formula = reach.formula;
   formula.isAtomic = access.instruction->isAtomic();
   nameElements(formula, span, reach.isExact);
   erase_if(targets, [](const Target &target) { return target.isPastEnd || target.isOverrun; });
@@ -230,12 +230,12 @@ void Footprint::addSubscript(Walker &walker, CallBase &marker) {
   reach.formula.offset = terms.wrap(argument(PartArgument::Number), 64, true);
   reach.formula.bytes = Terms::one;
   reach.formula.unit = 1;
-  reach.formula.check = bundler::Access::Check::InKernel;
+  reach.formula.check = abi::Access::Check::InKernel;
   push(walker, reach, Terms::one);
 }
 
-bundler::Footprint Footprint::draft() const {
-  bundler::Footprint footprint;
+abi::Footprint Footprint::draft() const {
+  abi::Footprint footprint;
   footprint.terms = terms.all();
   footprint.texts = texts;
   footprint.teamItems = kernel.team ? kernel.team->items : 0;
@@ -245,25 +245,25 @@ bundler::Footprint Footprint::draft() const {
   return footprint;
 }
 
-bundler::Footprint Footprint::describe(std::vector<bundler::Run> covers,
-                                       std::vector<bundler::Run> streams) const {
-  bundler::Footprint footprint = draft();
+abi::Footprint Footprint::describe(std::vector<abi::Run> covers,
+                                   std::vector<abi::Run> streams) const {
+  abi::Footprint footprint = draft();
   footprint.covers = std::move(covers);
   footprint.streams = std::move(streams);
   widenTrusted(footprint, reaches);
   std::vector<TermId *> roots;
-  for (bundler::Access &access : footprint.accesses) {
+  for (abi::Access &access : footprint.accesses) {
     access.object = access.role == Role::Scratch ? kernel.team->numberOfScratch(access.object)
                                                  : slots.objectOf(access.object);
     roots.insert(roots.end(), {&access.offset, &access.bytes, &access.guard});
   }
   footprint.scratch = scratch;
-  for (bundler::Scratch &each : footprint.scratch)
+  for (abi::Scratch &each : footprint.scratch)
     roots.push_back(&each.count);
-  for (bundler::Phase &phase : footprint.phases)
+  for (abi::Phase &phase : footprint.phases)
     for (TermId &term : concat<TermId>(phase.members, phase.shared))
       roots.push_back(&term);
-  for (bundler::Run &run : concat<bundler::Run>(footprint.covers, footprint.streams)) {
+  for (abi::Run &run : concat<abi::Run>(footprint.covers, footprint.streams)) {
     run.object = slots.objectOf(run.object);
     append_range(roots, make_pointer_range(run.starts));
   }

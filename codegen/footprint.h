@@ -20,7 +20,7 @@ struct Reach {
   /// For a region's subscript, the call of the marker.
   Access access;
   /// Its object is a region.
-  bundler::Access formula;
+  abi::Access formula;
   /// Whether it is at one known place of an object, and so in bounds.
   bool isExact = false;
   /// Whether the user vouches for it; and whether the library does, for its bounds too.
@@ -35,12 +35,12 @@ public:
             const Boundary &boundary);
 
   /// With regions as its objects, for the compiler's own questions.
-  [[nodiscard]] bundler::Footprint draft() const;
+  [[nodiscard]] abi::Footprint draft() const;
   /// After `Slots::describe`. The runs' objects are regions.
-  [[nodiscard]] bundler::Footprint describe(std::vector<bundler::Run> covers,
-                                            std::vector<bundler::Run> streams) const;
+  [[nodiscard]] abi::Footprint describe(std::vector<abi::Run> covers,
+                                        std::vector<abi::Run> streams) const;
 
-  [[nodiscard]] bool dependsOnData(const bundler::Access &formula) const {
+  [[nodiscard]] bool dependsOnData(const abi::Access &formula) const {
     return terms.traitsOf(formula.offset).hasData || terms.traitsOf(formula.bytes).hasData;
   }
   [[nodiscard]] const std::string &nameOf(const Reach &reach) const {
@@ -51,14 +51,14 @@ public:
   /// In the order of the instructions, so that those of one access are neighbours.
   std::vector<Reach> reaches;
   /// Those of a kernel of teams, in the order of its `Team`.
-  std::vector<bundler::Phase> phases;
-  std::vector<bundler::Scratch> scratch;
+  std::vector<abi::Phase> phases;
+  std::vector<abi::Scratch> scratch;
 
 private:
   void addAccess(Walker &walker, RegionId region, const Touch &touch, Span span);
   void addSubscript(Walker &walker, llvm::CallBase &marker);
   void addTeam(Walker &walker);
-  void nameElements(bundler::Access &formula, Span span, bool isExact);
+  void nameElements(abi::Access &formula, Span span, bool isExact);
   void push(Walker &walker, Reach reach, TermId condition);
   std::uint32_t text(const std::string &wanted);
 

@@ -1,6 +1,6 @@
 #include "codegen/host_watch.h"
 
-#include "bundler/host_use.h"
+#include "abi/host_use.h"
 
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -13,7 +13,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::HostUse;
+using abi::HostUse;
 
 constexpr int none = -1;
 
@@ -220,7 +220,7 @@ private:
     const auto [entry, isNew] = sites.try_emplace({location->getFile(), location->getLine()});
     if (!isNew)
       return entry->second;
-    if (const std::optional<bundler::Location> line = lines.ownLine(location))
+    if (const std::optional<abi::Location> line = lines.ownLine(location))
       entry->second = builder.CreateGlobalString(line->fileAndLine(), "site", 0, &module);
     return entry->second;
   }

@@ -28,7 +28,7 @@ std::vector<CallInst *> callsIn(Function &function) {
 
 void replaceWithRefusal(CallInst &call, StringRef message) {
   IRBuilder<> builder(&call);
-  builder.CreateCall(call.getModule()->getOrInsertFunction(bundler::unsupportedMarker,
+  builder.CreateCall(call.getModule()->getOrInsertFunction(abi::unsupportedMarker,
                                                            builder.getVoidTy(), builder.getPtrTy()),
                      builder.CreateGlobalString(message));
   changeToUnreachable(&call);
@@ -83,7 +83,7 @@ private:
         return true;
       }
       if (needsOtherProcessor(*callee, root)) {
-        replaceWithRefusal(*call, bundler::intrinsicsRefusal);
+        replaceWithRefusal(*call, abi::intrinsicsRefusal);
         return true;
       }
       InlineFunctionInfo information;

@@ -11,7 +11,7 @@ namespace {
 using namespace llvm;
 
 struct Frame {
-  bundler::Location location;
+  abi::Location location;
   std::string function;
   bool isSystem = false;
 };
@@ -60,7 +60,7 @@ std::vector<Instruction *> KernelIr::instructions() const {
   return all;
 }
 
-bundler::Location KernelIr::locate(const Instruction &instruction) const {
+abi::Location KernelIr::locate(const Instruction &instruction) const {
   for (const Frame &frame : callChain(*this, &instruction))
     if (!frame.isSystem)
       return frame.location;
@@ -68,9 +68,9 @@ bundler::Location KernelIr::locate(const Instruction &instruction) const {
 }
 
 void KernelIr::refuse(const Instruction &instruction, const std::string &message,
-                      std::vector<bundler::Note> notes) {
-  const bundler::Location where = locate(instruction);
-  if (any_of(errors, [&](const bundler::Diagnostic &error) { return error.message == message; }))
+                      std::vector<abi::Note> notes) {
+  const abi::Location where = locate(instruction);
+  if (any_of(errors, [&](const abi::Diagnostic &error) { return error.message == message; }))
     return;
   const std::vector<Frame> frames = callChain(*this, &instruction);
   const auto own = find_if(frames, [](const Frame &frame) { return !frame.isSystem; });

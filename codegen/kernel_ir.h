@@ -1,7 +1,7 @@
 // One kernel's functions, as the passes hand them on, and how they blame a place in them.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 #include "codegen/abi_table.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -12,8 +12,8 @@ namespace gpuc::codegen {
 struct Team;
 
 struct KernelIr {
-  const bundler::Signatures &signatures;
-  const bundler::Kernel &kernel;
+  const abi::Signatures &signatures;
+  const abi::Kernel &kernel;
   TargetKind target;
   /// Each takes the closure first. Only a reduction has the last two.
   llvm::Function *item = nullptr;
@@ -21,7 +21,7 @@ struct KernelIr {
   llvm::Function *initial = nullptr;
   /// Those three, and then the recursive functions, which are all that inlining leaves.
   llvm::SetVector<llvm::Function *> functions = {};
-  std::vector<bundler::Diagnostic> errors = {};
+  std::vector<abi::Diagnostic> errors = {};
   /// Null unless the kernel is one of teams.
   Team *team = nullptr;
 
@@ -34,11 +34,11 @@ struct KernelIr {
   [[nodiscard]] std::vector<llvm::Instruction *> instructions() const;
 
   /// The innermost place in the user's own code on the way to an instruction.
-  [[nodiscard]] bundler::Location locate(const llvm::Instruction &instruction) const;
+  [[nodiscard]] abi::Location locate(const llvm::Instruction &instruction) const;
 
   /// Adds an error, with the chain of calls from the kernel.
   void refuse(const llvm::Instruction &instruction, const std::string &message,
-              std::vector<bundler::Note> notes = {});
+              std::vector<abi::Note> notes = {});
 };
 
 /// `roots`, and the defined functions that they call, directly or not.

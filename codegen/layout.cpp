@@ -5,9 +5,9 @@
 namespace gpuc::codegen {
 namespace {
 
-using Kind = bundler::Type::Kind;
+using Kind = abi::Type::Kind;
 
-Span spanOf(const bundler::Field &field, std::int64_t record) {
+Span spanOf(const abi::Field &field, std::int64_t record) {
   const std::int64_t begin = record + static_cast<std::int64_t>(field.offset);
   return {begin, begin + static_cast<std::int64_t>(field.bytes)};
 }
@@ -45,9 +45,9 @@ void Layout::forEachLeaf(Span span, const Leaf &start,
   walk(type, span, std::move(leaf), visit);
 }
 
-void Layout::walk(bundler::TypeId current, Span span, Leaf leaf,
+void Layout::walk(abi::TypeId current, Span span, Leaf leaf,
                   llvm::function_ref<void(const Leaf &)> visit) const {
-  const bundler::Type &node = types[current];
+  const abi::Type &node = types[current];
   if (node.kind == Kind::Record) {
     for (const auto &[position, field] : llvm::enumerate(node.fields)) {
       const Span place = spanOf(field, leaf.span.begin);
@@ -91,7 +91,7 @@ llvm::SmallVector<Layout::Level, 8> Layout::levelsAt(std::int64_t offset) const 
       level = {&types[outer.type->element], {begin, begin + step}};
     }
     // Of a union's members, the largest stands for all.
-    for (const bundler::Field &field : outer.type->fields)
+    for (const abi::Field &field : outer.type->fields)
       if (const Span place = spanOf(field, outer.span.begin);
           place.contains(offset) && place.size() > level.span.size())
         level = {&types[field.type], place};
@@ -110,7 +110,7 @@ Span Layout::flatAround(std::int64_t offset) const {
 
   // Programs index members such as `x, y, z` as if they were an array.
   std::vector<Span> runs{flat->span};
-  for (const bundler::Field &field : flat[-1].type->fields)
+  for (const abi::Field &field : flat[-1].type->fields)
     if (&types[field.type] == flat->type)
       runs.push_back(spanOf(field, flat[-1].span.begin));
   coalesce(runs);

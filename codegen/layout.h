@@ -1,7 +1,7 @@
 // Answers what lies at an offset within a type of the signature.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/SmallVector.h>
@@ -25,22 +25,22 @@ void coalesce(std::vector<Span> &spans);
 /// A scalar, an array of flat elements, a pointer, or something forbidden.
 struct Leaf {
   Span span;
-  const bundler::Type *type = nullptr;
+  const abi::Type *type = nullptr;
   /// Such as `this->mesh.cells`.
   std::string path;
   /// Where the innermost named member on the way is declared or captured.
-  bundler::Location declaration;
+  abi::Location declaration;
   /// The outermost capture by copy on the way; empty if there is none.
   std::string copiedCapture;
   bool isInContainer = false;
-  llvm::SmallVector<std::pair<bundler::TypeId, std::size_t>, 4> fields;
+  llvm::SmallVector<std::pair<abi::TypeId, std::size_t>, 4> fields;
 
   [[nodiscard]] bool isPointer() const;
 };
 
 class Layout {
 public:
-  Layout(const bundler::Signatures &signatures, bundler::TypeId root)
+  Layout(const abi::Signatures &signatures, abi::TypeId root)
       : types(signatures.types), type(root) {}
 
   /// `start` gives the path and the declaration of the object itself.
@@ -60,16 +60,16 @@ public:
 
 private:
   struct Level {
-    const bundler::Type *type;
+    const abi::Type *type;
     Span span;
   };
   /// The types that enclose `offset`, outermost first.
   [[nodiscard]] llvm::SmallVector<Level, 8> levelsAt(std::int64_t offset) const;
-  void walk(bundler::TypeId current, Span span, Leaf leaf,
+  void walk(abi::TypeId current, Span span, Leaf leaf,
             llvm::function_ref<void(const Leaf &)> visit) const;
 
-  const std::vector<bundler::Type> &types;
-  bundler::TypeId type;
+  const std::vector<abi::Type> &types;
+  abi::TypeId type;
 };
 
 } // namespace gpuc::codegen

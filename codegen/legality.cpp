@@ -78,7 +78,7 @@ std::string whyNotIntrinsic(const IntrinsicInst &call, TargetKind target) {
       call.getIntrinsicID() == Intrinsic::threadlocal_address)
     return "";
   if (name.starts_with("llvm.x86."))
-    return target == TargetKind::Cpu ? "" : bundler::intrinsicsRefusal;
+    return target == TargetKind::Cpu ? "" : abi::intrinsicsRefusal;
   if (name.starts_with("llvm.stack"))
     return variableArray;
   if (name.starts_with("llvm.va_"))
@@ -147,7 +147,7 @@ private:
     const StringRef name = calleeName(call);
     if (call.isInlineAsm())
       return "a kernel cannot use inline assembly";
-    if (name == bundler::unsupportedMarker)
+    if (name == abi::unsupportedMarker)
       return constantText(call.getArgOperand(0)).value_or("a kernel cannot run this code");
     if (const std::optional<Print> print = recognisePrint(call))
       return print->problem;

@@ -1,6 +1,6 @@
 #include "codegen/library.h"
 
-#include "bundler/descriptor.h"
+#include "abi/descriptor.h"
 
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Linker/Linker.h>
@@ -46,7 +46,7 @@ void forgetProcessor(Function &function) {
 
 void keepOnlyEntries(Module &module) {
   for (GlobalValue &value : module.global_values()) {
-    if (value.isDeclaration() || value.getName().starts_with(bundler::entryPrefix) ||
+    if (value.isDeclaration() || value.getName().starts_with(abi::entryPrefix) ||
         value.getName().starts_with("llvm."))
       continue;
     value.setLinkage(GlobalValue::InternalLinkage);

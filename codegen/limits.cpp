@@ -11,7 +11,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Slot;
+using abi::Slot;
 
 constexpr std::array fields{&Limits::start, &Limits::bytes, &Limits::pitch, &Limits::width};
 
@@ -40,7 +40,7 @@ LimitsBuilder::LimitsBuilder(const KernelIr &checked, const PointsTo &analysis, 
           cast<CallBase>(instruction));
   for (const Placement &placement : slots.placements)
     for (const Placement::Scalar &scalar : placement.scalars)
-      if (scalar.pointer && scalar.pointer->leaf.type->kind != bundler::Type::Kind::End &&
+      if (scalar.pointer && scalar.pointer->leaf.type->kind != abi::Type::Kind::End &&
           !parts.contains(scalar.pointer->region))
         starts.insert(scalar.load);
   if (kernel.team)
@@ -158,8 +158,8 @@ Value *LimitsBuilder::loadedOrigin(LoadInst &load, Slots::Need need) {
     const Region &region = pointsTo.regions[target.region];
     Value *offset = builder.CreateSub(place, limitsOf(builder, region.parent, need).start);
     Value *isHere = builder.CreateICmpEQ(offset, builder.getInt64(region.pointer.span.begin));
-    if (const bundler::Extent &extent = region.pointer.type->extent;
-        extent.kind == bundler::Extent::Kind::EndPointer)
+    if (const abi::Extent &extent = region.pointer.type->extent;
+        extent.kind == abi::Extent::Kind::EndPointer)
       isHere = builder.CreateOr(
           isHere, builder.CreateICmpEQ(
                       offset, builder.getInt64(region.pointer.span.begin + extent.offset)));

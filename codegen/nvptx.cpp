@@ -1,4 +1,4 @@
-#include "bundler/image_marks.h"
+#include "abi/image_marks.h"
 #include "codegen/atomics.h"
 #include "codegen/early_start.h"
 #include "codegen/failures.h"
@@ -50,7 +50,7 @@ std::string features(StringRef arch) { return "+ptx" + std::to_string(findArch(a
 void makeKernel(Function &entry) {
   entry.setCallingConv(CallingConv::PTX_Kernel);
   entry.setConvergent();
-  entry.addFnAttr("nvvm.maxntid", std::to_string(bundler::blockThreads));
+  entry.addFnAttr("nvvm.maxntid", std::to_string(abi::blockThreads));
 }
 
 Error linkVendor(Module &module, StringRef, const std::string &libdevice) {
@@ -111,9 +111,9 @@ void finish(Module &module) {
         calls.push_back(call);
   for (MemIntrinsic *call : calls)
     expandInWords(*call);
-  addMark(module, bundler::endFlagMark);
+  addMark(module, abi::endFlagMark);
   if (awaitEarlierKernels(module))
-    addMark(module, bundler::earlyStartMark);
+    addMark(module, abi::earlyStartMark);
 }
 
 /// LLVM stores the low bits of a register by naming the whole register. If a floating-point

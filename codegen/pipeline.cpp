@@ -29,19 +29,19 @@ namespace {
 
 using namespace llvm;
 
-SmallVector<Function *, 3> rootsOf(Module &module, const bundler::Kernel &kernel) {
+SmallVector<Function *, 3> rootsOf(Module &module, const abi::Kernel &kernel) {
   SmallVector<Function *, 3> roots{module.getFunction(kernel.item)};
   if (kernel.value)
     roots.append({module.getFunction(kernel.combine), module.getFunction(kernel.initial)});
   return roots;
 }
 
-bundler::Descriptor blankDescriptor(const KernelIr &kernel, SafetyOptions safety) {
-  bundler::Descriptor descriptor;
+abi::Descriptor blankDescriptor(const KernelIr &kernel, SafetyOptions safety) {
+  abi::Descriptor descriptor;
   descriptor.checksBounds = safety.checksBounds;
   descriptor.isForGpu = kernel.target != TargetKind::Cpu;
   descriptor.rank = kernel.kernel.rank;
-  if (const std::optional<bundler::TypeId> value = kernel.kernel.value) {
+  if (const std::optional<abi::TypeId> value = kernel.kernel.value) {
     descriptor.valueBytes = kernel.signatures.types[*value].bytes;
     descriptor.valueAlignment = kernel.signatures.types[*value].alignment;
   }
@@ -112,7 +112,7 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
     return;
   // The verdict is final.
 
-  bundler::Descriptor descriptor = blankDescriptor(kernel, options.safety);
+  abi::Descriptor descriptor = blankDescriptor(kernel, options.safety);
   markContendedUpdates(kernel, footprint);
   Bins bins = isTooLarge ? Bins() : planBins(kernel, pointsTo, footprint, slots);
   dropMarkers(kernel);
@@ -153,8 +153,8 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
       footprint.describe(std::move(runs.covers), {streams.begin(), streams.end()});
   descriptor.itemsPerThread = group.items;
   descriptor.hasFastVariant = group.function || !isTooLarge;
-  for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General})
-    if (descriptor.hasFastVariant || variant == bundler::Variant::General)
+  for (const abi::Variant variant : {abi::Variant::Fast, abi::Variant::General})
+    if (descriptor.hasFastVariant || variant == abi::Variant::General)
       generateEntry(kernel, slots, group, descriptor, variant, entryName(number, variant));
   generateBinnedEntry(kernel, slots, bins, descriptor, number);
   for (const auto &[variant, item] : tuned) {
@@ -167,12 +167,12 @@ void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
 
 } // namespace
 
-Expected<LoweredKernels> lowerKernels(Module &module, const bundler::Signatures &signatures,
+Expected<LoweredKernels> lowerKernels(Module &module, const abi::Signatures &signatures,
                                       TargetKind target, const DeviceLibrary &library,
                                       const LoweringOptions &options) {
   const TimeTraceScope timed("Lower kernels");
   SmallVector<Function *> allRoots;
-  for (const bundler::Kernel &kernel : signatures.kernels)
+  for (const abi::Kernel &kernel : signatures.kernels)
     append_range(allRoots, rootsOf(module, kernel));
   if (Error error = normalise(module, allRoots, library, target))
     return error;

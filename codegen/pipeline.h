@@ -1,7 +1,7 @@
 // From the front end's module to entry functions and descriptors, for any target.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 #include "codegen/library.h"
 #include "codegen/safety_options.h"
 
@@ -14,15 +14,14 @@ struct LoweringOptions {
 
 struct LoweredKernels {
   /// These two have an element for each of the signatures' kernels, unless there are errors.
-  std::vector<bundler::Descriptor> descriptors;
-  std::vector<bundler::UsedFields> usedFields;
-  std::vector<bundler::Diagnostic> errors;
+  std::vector<abi::Descriptor> descriptors;
+  std::vector<abi::UsedFields> usedFields;
+  std::vector<abi::Diagnostic> errors;
 };
 
-/// Leaves only the entry functions visible in `module`, each named by `bundler::entryName`. The
+/// Leaves only the entry functions visible in `module`, each named by `abi::entryName`. The
 /// module is then the same for all processors of the target.
-llvm::Expected<LoweredKernels> lowerKernels(llvm::Module &module,
-                                            const bundler::Signatures &signatures,
+llvm::Expected<LoweredKernels> lowerKernels(llvm::Module &module, const abi::Signatures &signatures,
                                             TargetKind target, const DeviceLibrary &library,
                                             const LoweringOptions &options);
 

@@ -4,7 +4,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Direction;
+using abi::Direction;
 
 Direction directionOf(bool reads, bool writes) {
   if (writes)
@@ -19,8 +19,8 @@ bool anyContains(const std::vector<Span> &sorted, std::int64_t offset) {
 }
 
 /// Cuts `all` wherever the direction changes.
-std::vector<bundler::Piece> cutIntoPieces(std::vector<Span> all, std::vector<Span> reads,
-                                          std::vector<Span> writes) {
+std::vector<abi::Piece> cutIntoPieces(std::vector<Span> all, std::vector<Span> reads,
+                                      std::vector<Span> writes) {
   std::vector<std::int64_t> cuts;
   for (std::vector<Span> *spans : {&all, &reads, &writes}) {
     coalesce(*spans);
@@ -28,7 +28,7 @@ std::vector<bundler::Piece> cutIntoPieces(std::vector<Span> all, std::vector<Spa
       cuts.insert(cuts.end(), {span.begin, span.end});
   }
   sort(cuts);
-  std::vector<bundler::Piece> pieces;
+  std::vector<abi::Piece> pieces;
   for (std::size_t k = 1; k < cuts.size(); ++k)
     if (const std::int64_t begin = cuts[k - 1]; begin < cuts[k] && anyContains(all, begin))
       pieces.push_back({static_cast<std::uint64_t>(begin),
@@ -75,7 +75,7 @@ private:
       return;
     placements[region].kind = Placement::Kind::Buffer;
     placements[region].pieces.push_back(
-        {0, bundler::Piece::all,
+        {0, abi::Piece::all,
          directionOf(any_of(touches, [](const Touch &touch) { return touch.access.reads; }),
                      any_of(touches, [](const Touch &touch) { return touch.access.writes; }))});
   }
@@ -104,7 +104,7 @@ private:
 
   void placeObject(RegionId region, bool isDemoted) {
     const Usage &usage = boundary.usage[region];
-    const bundler::Type &type = kernel.signatures.types[pointsTo.regions[region].type];
+    const abi::Type &type = kernel.signatures.types[pointsTo.regions[region].type];
     Placement &placement = placements[region];
     std::vector<Span> writes;
     for (const Touch &touch : usage.touches)
@@ -167,8 +167,7 @@ Span Placement::window() const {
 }
 
 bool Placement::isWritten() const {
-  return any_of(pieces,
-                [](const bundler::Piece &piece) { return bundler::isWritten(piece.direction); });
+  return any_of(pieces, [](const abi::Piece &piece) { return abi::isWritten(piece.direction); });
 }
 
 std::vector<Placement> placeObjects(const KernelIr &kernel, PointsTo &pointsTo,

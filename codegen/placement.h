@@ -27,7 +27,7 @@ struct Placement {
   Kind kind = Kind::Nowhere;
   std::vector<Scalar> scalars;
   /// The bytes of a block or a buffer.
-  std::vector<bundler::Piece> pieces;
+  std::vector<abi::Piece> pieces;
   /// The pointers among them.
   std::vector<Pointer> patches;
   /// Whether its own address is among some object's patches.

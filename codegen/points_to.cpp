@@ -12,7 +12,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using TypeKind = bundler::Type::Kind;
+using TypeKind = abi::Type::Kind;
 
 /// More exact offsets than this in one piece of flat data become a stride, so that loops converge.
 constexpr std::size_t mostExactOffsets = 4;
@@ -48,7 +48,7 @@ bool mayOverlap(const Target &a, std::int64_t aBytes, const Target &b, std::int6
 }
 
 std::string whyReadOnly(const Leaf &pointer, const Region &parent) {
-  const bundler::Type &type = *pointer.type;
+  const abi::Type &type = *pointer.type;
   if (type.isTemporary)
     return "belongs to a temporary function object, so the write would be lost; keep the object in "
            "a variable, or let it refer to the data";
@@ -122,7 +122,7 @@ void PointsTo::forEachLeaf(RegionId object, Span span,
 }
 
 RegionId PointsTo::follow(RegionId object, const Leaf &pointer) {
-  const bundler::Type &type = *pointer.type;
+  const abi::Type &type = *pointer.type;
   if (type.kind == TypeKind::End) {
     RegionId buffer = unknown;
     const std::int64_t begin = pointer.span.begin + type.extent.offset;

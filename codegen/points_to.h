@@ -40,7 +40,7 @@ struct Region {
   Leaf pointer = {};
   RegionId parent = 0;
   /// The type of the object, or of the buffer's elements.
-  bundler::TypeId type = 0;
+  abi::TypeId type = 0;
   /// Why a kernel may not write here, to follow the path; empty if it may.
   std::string whyReadOnly = {};
 

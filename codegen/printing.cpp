@@ -7,7 +7,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using Kind = bundler::FormatPart::Argument;
+using Kind = abi::FormatPart::Argument;
 
 /// A string takes two of the 64 words that the device library's mask describes.
 constexpr std::size_t mostArguments = 31;
@@ -26,7 +26,7 @@ bool matches(const Type &type, Kind kind) {
 
 Print parse(const std::string &format, ArrayRef<Value *> values) {
   Print print{format, {}, ""};
-  const auto parts = bundler::parseFormat(format);
+  const auto parts = abi::parseFormat(format);
   if (!parts)
     return {format,
             {},
@@ -38,7 +38,7 @@ Print parse(const std::string &format, ArrayRef<Value *> values) {
     else
       print.arguments.push_back({values.consume_front(), kind == Kind::String, nullptr});
   };
-  for (const bundler::FormatPart &part : *parts) {
+  for (const abi::FormatPart &part : *parts) {
     for (unsigned k = 0; k < part.stars; ++k)
       take(Kind::Int);
     if (part.argument != Kind::None)

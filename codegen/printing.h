@@ -2,7 +2,7 @@
 // and AMD's needs help from its runtime, so kernels write to a log that the host prints.
 #pragma once
 
-#include "bundler/print_format.h"
+#include "abi/print_format.h"
 
 #include <llvm/IR/Instructions.h>
 

@@ -23,7 +23,7 @@ void reach(const Constant *start, Reached &reached) {
   }
 }
 
-void reach(const Module &module, const bundler::Kernel &kernel, Reached &reached) {
+void reach(const Module &module, const abi::Kernel &kernel, Reached &reached) {
   for (const std::string *name : {&kernel.item, &kernel.combine, &kernel.initial})
     reach(module.getFunction(*name), reached);
 }

@@ -1,7 +1,7 @@
 // What a function or a kernel refers to, by calls or by addresses, directly or not.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Module.h>
@@ -13,6 +13,6 @@ using Reached = llvm::SetVector<const llvm::Constant *>;
 
 /// Both add to `reached`. `start` may be null.
 void reach(const llvm::Constant *start, Reached &reached);
-void reach(const llvm::Module &module, const bundler::Kernel &kernel, Reached &reached);
+void reach(const llvm::Module &module, const abi::Kernel &kernel, Reached &reached);
 
 } // namespace gpuc::codegen

@@ -85,7 +85,7 @@ void defineBundleRecord(Module &cpu, std::size_t kernels, const RecordNames &nam
   LLVMContext &context = cpu.getContext();
   SmallVector<Constant *> entries;
   for (std::size_t kernel = 0; kernel < kernels; ++kernel) {
-    for (const bundler::Variant variant : {bundler::Variant::Fast, bundler::Variant::General}) {
+    for (const abi::Variant variant : {abi::Variant::Fast, abi::Variant::General}) {
       Function *entry = cpu.getFunction(entryName(kernel, variant));
       if (entry)
         entry->setLinkage(GlobalValue::InternalLinkage);

@@ -1,4 +1,4 @@
-// The records of bundler/kernel_abi.h, which tie a bundle to the CPU's kernels and to the host.
+// The records of abi/kernel_abi.h, which tie a bundle to the CPU's kernels and to the host.
 #pragma once
 
 #include <llvm/IR/Module.h>

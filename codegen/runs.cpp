@@ -1,6 +1,6 @@
 #include "codegen/runs.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "codegen/markers.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
@@ -51,9 +51,8 @@ public:
     }
 
     for (const auto &[key, members] : families) {
-      if (any_of(slots.placements[key.first].pieces, [](const bundler::Piece &piece) {
-            return piece.direction == bundler::Direction::Out;
-          }))
+      if (any_of(slots.placements[key.first].pieces,
+                 [](const abi::Piece &piece) { return piece.direction == abi::Direction::Out; }))
         for (const Span span : alwaysTouched(members, true))
           runs.covers.push_back(runOver(members, span));
       if (const std::int64_t step = stepOf(key.second);
@@ -99,7 +98,7 @@ private:
     return spans;
   }
 
-  bundler::Run runOver(ArrayRef<Member> members, Span span) {
+  abi::Run runOver(ArrayRef<Member> members, Span span) {
     SetVector<TermId, std::vector<TermId>> starts;
     for (const Member &member : members)
       if (member.span.overlaps(span))
@@ -118,8 +117,7 @@ private:
     for (const auto &[begin, members] : elements) {
       const Span element{begin, begin + step};
       // A written buffer is staged in registers, so nothing may go to it by another way.
-      if (begin % bundler::wideAccess != 0 ||
-          (isWritten && members.size() != accessCounts[region]) ||
+      if (begin % abi::wideAccess != 0 || (isWritten && members.size() != accessCounts[region]) ||
           any_of(members, [&](const Member &each) { return each.span.end > element.end; }) ||
           alwaysTouched(members, isWritten) != std::vector{element})
         continue;

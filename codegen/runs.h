@@ -14,14 +14,14 @@ struct Stream {
     /// From the start.
     std::int64_t offset = 0;
   };
-  bundler::Run run;
+  abi::Run run;
   std::vector<Member> members;
   bool isRead = false;
   bool isWritten = false;
 };
 
 struct Runs {
-  std::vector<bundler::Run> covers;
+  std::vector<abi::Run> covers;
   std::vector<Stream> streams;
 };
 

@@ -57,7 +57,7 @@ std::uint64_t frameBytes(Function &function) {
 
 class Lowering {
 public:
-  Lowering(KernelIr &lowered, Slots &cells, bundler::Descriptor &described)
+  Lowering(KernelIr &lowered, Slots &cells, abi::Descriptor &described)
       : kernel(lowered), slots(cells), descriptor(described) {}
 
   void run() {
@@ -88,7 +88,7 @@ private:
   Value *controlIn(Function &function, Slots::Need need = Slots::Need::Always) {
     if (!kernel.isRoot(&function))
       return contextOf(function, Context::Control);
-    return slots.load(function, SlotKind::Address, {.kind = bundler::Slot::Kind::Control}, need);
+    return slots.load(function, SlotKind::Address, {.kind = abi::Slot::Kind::Control}, need);
   }
 
   static Value *frameAddress(IRBuilderBase &builder) {
@@ -238,7 +238,7 @@ private:
 
   KernelIr &kernel;
   Slots &slots;
-  bundler::Descriptor &descriptor;
+  abi::Descriptor &descriptor;
   MapVector<Function *, std::vector<CallInst *>> failuresIn;
 };
 
@@ -248,10 +248,10 @@ Value *contextOf(Function &recursive, Context which) {
   return recursive.getArg(recursive.arg_size() - contextParameters + static_cast<unsigned>(which));
 }
 
-Value *loadMayFail(Function &function, Slots &slots, const bundler::Descriptor &descriptor) {
+Value *loadMayFail(Function &function, Slots &slots, const abi::Descriptor &descriptor) {
   if (descriptor.canFail)
     return ConstantInt::get(Type::getInt64Ty(function.getContext()), 1);
-  return slots.load(function, SlotKind::Int64, {.kind = bundler::Slot::Kind::Checks},
+  return slots.load(function, SlotKind::Int64, {.kind = abi::Slot::Kind::Checks},
                     Slots::Need::Deferred);
 }
 
@@ -299,7 +299,7 @@ void copyRecursiveFunctions(KernelIr &kernel) {
   }
 }
 
-void lowerRuntimeCalls(KernelIr &kernel, Slots &slots, bundler::Descriptor &descriptor) {
+void lowerRuntimeCalls(KernelIr &kernel, Slots &slots, abi::Descriptor &descriptor) {
   Lowering(kernel, slots, descriptor).run();
 }
 

@@ -25,10 +25,9 @@ void createWatch(llvm::IRBuilderBase &builder, const std::string &name, std::uin
                  llvm::ArrayRef<llvm::Value *> access = {});
 
 /// Also makes recursion fail before it overflows the stack, and lists the sites in `descriptor`.
-void lowerRuntimeCalls(KernelIr &kernel, Slots &slots, bundler::Descriptor &descriptor);
+void lowerRuntimeCalls(KernelIr &kernel, Slots &slots, abi::Descriptor &descriptor);
 
 /// After that, in a kernel with failures: a 64-bit integer that is 0 if this launch has none.
-llvm::Value *loadMayFail(llvm::Function &function, Slots &slots,
-                         const bundler::Descriptor &descriptor);
+llvm::Value *loadMayFail(llvm::Function &function, Slots &slots, const abi::Descriptor &descriptor);
 
 } // namespace gpuc::codegen

@@ -7,7 +7,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Slot;
+using abi::Slot;
 
 Slot slotFor(Slot::Kind kind, RegionId region) {
   Slot slot;
@@ -62,7 +62,7 @@ std::optional<std::uint32_t> Slots::cellOf(const Value *value) const {
 
 Value *Slots::loadPointer(Function &root, const Placement::Pointer &pointer) {
   const bool isBlock = placements[pointer.region].kind == Placement::Kind::Block;
-  if (pointer.leaf.type->kind != bundler::Type::Kind::End)
+  if (pointer.leaf.type->kind != abi::Type::Kind::End)
     return load(root, isBlock ? SlotKind::Block : SlotKind::Address,
                 slotFor(Slot::Kind::Address, pointer.region));
   // The end is derived from the beginning, so that both are known to point into one buffer.
@@ -90,13 +90,13 @@ void Slots::replaceLoads() {
       root->setAttributes(root->getAttributes().removeParamAttributes(root->getContext(), 0));
 }
 
-std::uint32_t Slots::addObject(bundler::Descriptor &descriptor, RegionId region) {
+std::uint32_t Slots::addObject(abi::Descriptor &descriptor, RegionId region) {
   if (const auto known = objects.find(region); known != objects.end())
     return known->second;
   const Region &source = pointsTo.regions[region];
-  const bundler::Type &type = kernel.signatures.types[source.type];
+  const abi::Type &type = kernel.signatures.types[source.type];
   const Placement &placement = placements[region];
-  bundler::Object object;
+  abi::Object object;
   object.name = source.pointer.path.empty() ? "the captures" : source.pointer.path;
   object.alignment = type.alignment;
   object.extent.unit = type.bytes;
@@ -114,10 +114,10 @@ std::uint32_t Slots::addObject(bundler::Descriptor &descriptor, RegionId region)
   return objects[region] = descriptor.objects.size() - 1;
 }
 
-void Slots::addPatches(bundler::Descriptor &descriptor, const Placement &placement,
+void Slots::addPatches(abi::Descriptor &descriptor, const Placement &placement,
                        std::uint32_t destination, std::int64_t shift) {
   for (const Placement::Pointer &patch : placement.patches) {
-    const bool isEnd = patch.leaf.type->kind == bundler::Type::Kind::End;
+    const bool isEnd = patch.leaf.type->kind == abi::Type::Kind::End;
     Slot slot =
         slotFor(isEnd ? Slot::Kind::End : Slot::Kind::Address, addObject(descriptor, patch.region));
     slot.destination = destination;
@@ -126,7 +126,7 @@ void Slots::addPatches(bundler::Descriptor &descriptor, const Placement &placeme
   }
 }
 
-void Slots::describe(bundler::Descriptor &descriptor) {
+void Slots::describe(abi::Descriptor &descriptor) {
   for (const Instruction *instruction : kernel.instructions())
     if (const std::optional<std::uint32_t> cell = cellOf(instruction))
       cells[*cell].isUsed = true;
@@ -158,7 +158,7 @@ void Slots::describe(bundler::Descriptor &descriptor) {
       continue;
     }
     const std::int64_t shift = slot.position - cell.placement->window().begin;
-    for (const bundler::Piece &piece : cell.placement->pieces)
+    for (const abi::Piece &piece : cell.placement->pieces)
       descriptor.slots.push_back({Slot::Kind::Value, slot.source, piece.offset, piece.bytes,
                                   Slot::parameters, piece.offset + shift});
     addPatches(descriptor, *cell.placement, Slot::parameters, shift);

@@ -11,7 +11,7 @@ namespace gpuc::codegen {
 struct Cell {
   SlotKind kind = SlotKind::Int64;
   /// Its source is a region, and not one of the descriptor's objects.
-  bundler::Slot slot;
+  abi::Slot slot;
   /// For an address or a block, the region's placement.
   const Placement *placement = nullptr;
   /// Whether some function still loads it, which makes it a parameter.
@@ -31,15 +31,14 @@ public:
   void replaceLoads();
 
   /// A cell's value, at the top of one of the kernel's roots.
-  llvm::Value *load(llvm::Function &root, SlotKind kind, bundler::Slot slot,
-                    Need need = Need::Always);
+  llvm::Value *load(llvm::Function &root, SlotKind kind, abi::Slot slot, Need need = Need::Always);
   /// The cell that `value` is a load of, if any.
   [[nodiscard]] std::optional<std::uint32_t> cellOf(const llvm::Value *value) const;
   /// A cell that the entry function or the footprint needs.
-  std::uint32_t require(SlotKind kind, bundler::Slot slot);
+  std::uint32_t require(SlotKind kind, abi::Slot slot);
 
   /// Lays out the parameters that are still in use. From here on, `cells` does not change.
-  void describe(bundler::Descriptor &descriptor);
+  void describe(abi::Descriptor &descriptor);
   /// The descriptor's number for a region.
   [[nodiscard]] std::uint32_t objectOf(RegionId region) const { return objects.at(region); }
 
@@ -49,15 +48,15 @@ public:
   std::vector<std::uint32_t> parameters;
 
 private:
-  std::uint32_t findOrAdd(SlotKind kind, bundler::Slot slot);
+  std::uint32_t findOrAdd(SlotKind kind, abi::Slot slot);
   llvm::Value *loadPointer(llvm::Function &root, const Placement::Pointer &pointer);
-  std::uint32_t addObject(bundler::Descriptor &descriptor, RegionId region);
-  void addPatches(bundler::Descriptor &descriptor, const Placement &placement,
+  std::uint32_t addObject(abi::Descriptor &descriptor, RegionId region);
+  void addPatches(abi::Descriptor &descriptor, const Placement &placement,
                   std::uint32_t destination, std::int64_t shift);
 
   KernelIr &kernel;
   const PointsTo &pointsTo;
-  std::map<std::tuple<SlotKind, bundler::Slot::Kind, std::uint32_t, std::uint64_t>, std::uint32_t>
+  std::map<std::tuple<SlotKind, abi::Slot::Kind, std::uint32_t, std::uint64_t>, std::uint32_t>
       numbers;
   std::map<RegionId, std::uint32_t> objects;
 };

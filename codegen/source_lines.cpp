@@ -24,7 +24,7 @@ SourceLines::SourceLines(ArrayRef<std::string> systemFolders) {
     folders.push_back(absolutePath("", folder) + "/");
 }
 
-std::optional<bundler::Location> SourceLines::ownLine(const DILocation *location) const {
+std::optional<abi::Location> SourceLines::ownLine(const DILocation *location) const {
   if (!location || location->getLine() == 0)
     return std::nullopt;
   const std::string path = absolutePath(location->getDirectory(), location->getFilename());
@@ -32,14 +32,14 @@ std::optional<bundler::Location> SourceLines::ownLine(const DILocation *location
     return std::nullopt;
   // Clang cuts off the part of a path that it shares with the working directory.
   const DICompileUnit *unit = location->getScope()->getSubprogram()->getUnit();
-  return bundler::Location{
+  return abi::Location{
       location->getDirectory() == unit->getDirectory() ? location->getFilename().str() : path,
       location->getLine(), location->getColumn()};
 }
 
-std::optional<bundler::Location> SourceLines::callingLine(const DILocation *location) const {
+std::optional<abi::Location> SourceLines::callingLine(const DILocation *location) const {
   for (; location; location = location->getInlinedAt())
-    if (std::optional<bundler::Location> line = ownLine(location))
+    if (std::optional<abi::Location> line = ownLine(location))
       return line;
   return std::nullopt;
 }

@@ -5,7 +5,7 @@
 namespace gpuc::codegen {
 
 using namespace llvm;
-using bundler::Term;
+using abi::Term;
 
 Terms::Terms() {
   constant(0);
@@ -121,7 +121,7 @@ TermId Terms::make(Term term) {
   own.hasItem |= term.kind == Kind::Index || term.kind == Kind::Listed;
   own.hasInput |= term.kind == Kind::Input;
   own.hasUnknown |= term.kind == Kind::Unknown || term.kind == Kind::Uniform ||
-                    (term.kind == Kind::UpTo && constantOf(term.a) == bundler::mostIterations);
+                    (term.kind == Kind::UpTo && constantOf(term.a) == abi::mostIterations);
   own.hasData |= own.hasUnknown || term.kind == Kind::UpTo;
   const auto changes = [&](TermId each) { return traits[each].hasItem || traits[each].depth != 0; };
   if (term.kind == Kind::Multiply)

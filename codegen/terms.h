@@ -1,7 +1,7 @@
 // Builds the terms of a footprint. Equal terms get one number, and constants are folded.
 #pragma once
 
-#include "bundler/footprint.h"
+#include "abi/footprint.h"
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/UniqueVector.h>
@@ -10,11 +10,11 @@
 
 namespace gpuc::codegen {
 
-using bundler::TermId;
+using abi::TermId;
 
 class Terms {
 public:
-  using Kind = bundler::Term::Kind;
+  using Kind = abi::Term::Kind;
 
   /// What a term is made of, through all its operands.
   struct Traits {
@@ -55,18 +55,18 @@ public:
 
   Terms();
 
-  [[nodiscard]] const std::vector<bundler::Term> &all() const { return terms; }
+  [[nodiscard]] const std::vector<abi::Term> &all() const { return terms; }
   [[nodiscard]] const Traits &traitsOf(TermId term) const { return traits[term]; }
   [[nodiscard]] std::optional<std::int64_t> constantOf(TermId term) const;
   /// The solver recurses, so the walker gives up on such a term.
   [[nodiscard]] bool isTooDeep(TermId term) const { return traits[term].height > 2048; }
 
-  TermId make(bundler::Term term);
+  TermId make(abi::Term term);
   TermId make(Kind kind, TermId a, TermId b = 0, TermId c = 0) { return make({kind, 0, a, b, c}); }
   TermId constant(std::int64_t value) { return make({.value = value}); }
   TermId input(Input source);
 
-  [[nodiscard]] const Input &sourceOf(const bundler::Term &term) const {
+  [[nodiscard]] const Input &sourceOf(const abi::Term &term) const {
     return inputs[term.value + 1];
   }
   /// Each of these three is different from all others. `depth` is that of the loop that makes it.
@@ -99,15 +99,15 @@ public:
   [[nodiscard]] Sum unwrapped(TermId term) const;
 
 private:
-  std::optional<TermId> foldArithmetic(const bundler::Term &term);
-  std::optional<TermId> foldWrap(const bundler::Term &term);
-  std::optional<TermId> foldCondition(const bundler::Term &term);
+  std::optional<TermId> foldArithmetic(const abi::Term &term);
+  std::optional<TermId> foldWrap(const abi::Term &term);
+  std::optional<TermId> foldCondition(const abi::Term &term);
   [[nodiscard]] bool areOpposite(TermId a, TermId b) const;
 
-  std::vector<bundler::Term> terms;
+  std::vector<abi::Term> terms;
   std::vector<Traits> traits;
   llvm::UniqueVector<Input> inputs;
-  std::map<bundler::Term, TermId> numbers;
+  std::map<abi::Term, TermId> numbers;
   std::map<std::array<TermId, 3>, TermId> substitutions;
   llvm::DenseMap<std::pair<TermId, unsigned>, TermId> relaxed;
 };

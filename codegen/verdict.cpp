@@ -1,6 +1,6 @@
 #include "codegen/verdict.h"
 
-#include "bundler/finding.h"
+#include "solver/finding.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/Function.h>
@@ -9,9 +9,9 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Finding;
-using bundler::Term;
-using Check = bundler::Access::Check;
+using abi::Term;
+using solver::Finding;
+using Check = abi::Access::Check;
 
 /// The first input gets `first`, and each of the others `step` more than the one before it.
 struct Sample {
@@ -32,10 +32,10 @@ constexpr Sample farApart{100'003, 10'007, true};
 /// known. `isWhole` takes all of a dimension that is a constant.
 class Trial {
 public:
-  Trial(const KernelIr &kernel, const bundler::Footprint &draft, Sample sample, std::int64_t start,
+  Trial(const KernelIr &kernel, const abi::Footprint &draft, Sample sample, std::int64_t start,
         bool isWhole) {
     for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d) {
-      bundler::Axis axis = kernel.kernel.knownAxes[d].value_or(bundler::Axis{start, 2});
+      abi::Axis axis = kernel.kernel.knownAxes[d].value_or(abi::Axis{start, 2});
       axis.count = std::clamp<std::int64_t>(axis.count, 1, isWhole ? INT64_MAX : 2);
       space.push_back(axis);
     }
@@ -58,11 +58,11 @@ public:
     solver.emplace(draft, facts);
   }
 
-  bundler::Facts facts;
-  std::optional<bundler::Solver> solver;
+  solver::Facts facts;
+  std::optional<solver::Solver> solver;
 
 private:
-  std::vector<bundler::Axis> space;
+  std::vector<abi::Axis> space;
   std::vector<std::int64_t> inputs;
 };
 
@@ -72,7 +72,7 @@ public:
       : kernel(judged), footprint(taken), draft(taken.draft()) {}
 
   void run() {
-    for (const bundler::Phase &each : draft.phases) {
+    for (const abi::Phase &each : draft.phases) {
       phase = &each;
       judge(each.accesses);
     }
@@ -111,14 +111,14 @@ private:
   }
 
   [[nodiscard]] bool has(bool Terms::Traits::*trait, std::size_t access) const {
-    const bundler::Access &formula = draft.accesses[access];
+    const abi::Access &formula = draft.accesses[access];
     return any_of(std::array{formula.offset, formula.bytes, formula.guard},
                   [&](TermId term) { return footprint.terms.traitsOf(term).*trait; });
   }
 
   std::optional<Finding> findCertainRace(ArrayRef<std::size_t> all) {
     // Every team has scratch of its own, so a guard against the end of the data excuses no race.
-    const bool isScratch = draft.accesses[all.front()].role == bundler::Access::Role::Scratch;
+    const bool isScratch = draft.accesses[all.front()].role == abi::Access::Role::Scratch;
     const std::int64_t elsewhere = isScratch ? 0 : 64;
     for (const bool isWhole : {true, false}) {
       const auto accesses = filter_to_vector(all, [&](std::size_t k) {
@@ -150,7 +150,7 @@ private:
   /// Whether data decides an address, and no choice of parameters can keep the items apart.
   bool isAtLarge(std::size_t access) {
     constexpr std::int64_t far = std::int64_t{1} << 28;
-    const bundler::Access &formula = draft.accesses[access];
+    const abi::Access &formula = draft.accesses[access];
     const Terms::Traits &offset = footprint.terms.traitsOf(formula.offset);
     return (offset.hasUnknown || footprint.terms.traitsOf(formula.bytes).hasUnknown) &&
            (!offset.hasItem || !has(&Terms::Traits::hasInput, access) ||
@@ -174,8 +174,8 @@ private:
     finding.knowsElement = none_of(finding.accesses, [&](std::size_t k) {
       return footprint.terms.traitsOf(draft.accesses[k].offset).hasInput;
     });
-    const bundler::Explanation words = explain(finding, draft, {});
-    std::vector<bundler::Note> notes;
+    const solver::Explanation words = explain(finding, draft, {});
+    std::vector<abi::Note> notes;
     for (const auto &[access, deed] : zip(finding.accesses, words.accesses))
       if (!deed.empty())
         notes.push_back(
@@ -187,9 +187,9 @@ private:
 
   KernelIr &kernel;
   const Footprint &footprint;
-  bundler::Footprint draft;
+  abi::Footprint draft;
   /// The one whose items are being judged; null for the items of the space.
-  const bundler::Phase *phase = nullptr;
+  const abi::Phase *phase = nullptr;
   std::map<std::tuple<Sample, std::int64_t, bool>, Trial> trials;
 };
 
@@ -205,7 +205,7 @@ void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
   // a byte, does not: its table may well be shorter.
   constexpr Sample small{64, 0};
   constexpr std::int64_t fewElements = 200;
-  const bundler::Footprint draft = footprint.draft();
+  const abi::Footprint draft = footprint.draft();
   Trial launch(kernel, draft, small, 0, false);
   const auto isPlain = [&](TermId term) {
     constexpr unsigned tallest = 100;
@@ -213,12 +213,12 @@ void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
     return !traits.hasData && !traits.isIntricate && traits.height <= tallest;
   };
   const auto checkOf = [&](const Reach &reach) {
-    const bundler::Access &formula = reach.formula;
-    const bool isBuffer = formula.end == bundler::Access::endOfObject;
+    const abi::Access &formula = reach.formula;
+    const bool isBuffer = formula.end == abi::Access::endOfObject;
     if (reach.isExact)
       return Check::AtLaunch;
     if (formula.check == Check::InKernel || reach.isTrusted ||
-        formula.role == bundler::Access::Role::Owned ||
+        formula.role == abi::Access::Role::Owned ||
         reach.access.instruction->getFunction() != kernel.item ||
         (footprint.dependsOnData(formula) &&
          !launch.solver->staysWithin(

@@ -13,7 +13,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Slot;
+using abi::Slot;
 
 constexpr unsigned firstIndex = 2;
 

@@ -83,7 +83,7 @@ private:
   std::optional<TermId> deriveCall(const llvm::CallBase &call);
   std::optional<TermId> deriveCondition(const llvm::Instruction &instruction);
   std::optional<TermId> compare(const llvm::ICmpInst &comparison);
-  TermId input(SlotKind kind, bundler::Slot::Kind slot, RegionId region, std::int64_t offset = 0);
+  TermId input(SlotKind kind, abi::Slot::Kind slot, RegionId region, std::int64_t offset = 0);
   /// Whether a value is the same in all iterations of a loop or, without one, for all items.
   bool isFixed(const llvm::Value *value, const llvm::Loop *loop);
 

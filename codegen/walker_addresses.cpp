@@ -140,10 +140,10 @@ std::optional<Walker::Address> Walker::deriveAddress(const Instruction &instruct
 /// The pointers that an object holds are to the start of a region, or to its end.
 std::optional<Walker::Address> Walker::loadedAddress(const LoadInst &load, RegionId region) {
   const Region &target = pointsTo.regions[region];
-  const auto sizeOf = [&] { return input(SlotKind::Int64, bundler::Slot::Kind::Size, region); };
+  const auto sizeOf = [&] { return input(SlotKind::Int64, abi::Slot::Kind::Size, region); };
   if (const Placement::Scalar *scalar = scalars.lookup(&load).second; scalar && scalar->pointer)
-    return Address{scalar->pointer->leaf.type->kind == bundler::Type::Kind::End ? sizeOf()
-                                                                                : Terms::zero};
+    return Address{scalar->pointer->leaf.type->kind == abi::Type::Kind::End ? sizeOf()
+                                                                            : Terms::zero};
   if (any_of(pointsTo.of(load.getPointerOperand()), [&](const Target &from) {
         return pointsTo.regions[from.region].kind != Region::Kind::Object;
       }))
@@ -154,9 +154,9 @@ std::optional<Walker::Address> Walker::loadedAddress(const LoadInst &load, Regio
     return terms.both(slot.condition, terms.equal(slot.offset, terms.constant(offset)));
   };
   const TermId isStart = isAt(target.pointer.span.begin);
-  const bundler::Extent &extent = target.pointer.type->extent;
+  const abi::Extent &extent = target.pointer.type->extent;
   const std::int64_t end = target.pointer.span.begin + extent.offset;
-  if (extent.kind != bundler::Extent::Kind::EndPointer ||
+  if (extent.kind != abi::Extent::Kind::EndPointer ||
       none_of(pointsTo.of(load.getPointerOperand()), [&](const Target &from) {
         return from.region == target.parent && from.offset == end;
       }))
@@ -187,7 +187,7 @@ std::optional<TermId> Walker::lookUp(const LoadInst &load) {
     return std::nullopt;
 
   const std::uint32_t cell =
-      slots.require(SlotKind::Block, {.kind = bundler::Slot::Kind::Address, .source = region});
+      slots.require(SlotKind::Block, {.kind = abi::Slot::Kind::Address, .source = region});
   std::optional<TermId> value;
   for (std::int64_t at = start + divideCeilSigned(reach.begin - start, step) * step;
        at + bytes <= reach.end; at += step) {

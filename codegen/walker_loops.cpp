@@ -358,7 +358,7 @@ std::optional<Walker::Count> Walker::countOf(const Loop &loop) {
     count.last = terms.substitute(*limit, endlessAt(loop), own);
   } else {
     count.counter = count.last =
-        terms.upTo(limit.value_or(terms.constant(bundler::mostIterations)), loop.getLoopDepth());
+        terms.upTo(limit.value_or(terms.constant(abi::mostIterations)), loop.getLoopDepth());
   }
   return counts[&loop] = count;
 }

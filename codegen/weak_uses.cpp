@@ -8,12 +8,11 @@ namespace gpuc::codegen {
 
 using namespace llvm;
 
-std::vector<bundler::Diagnostic> findWeakUses(const Module &module,
-                                              const bundler::Signatures &signatures) {
-  std::vector<bundler::Diagnostic> uses;
+std::vector<abi::Diagnostic> findWeakUses(const Module &module, const abi::Signatures &signatures) {
+  std::vector<abi::Diagnostic> uses;
   if (none_of(module.global_values(), std::mem_fn(&GlobalValue::hasWeakAnyLinkage)))
     return uses;
-  for (const bundler::Kernel &kernel : signatures.kernels) {
+  for (const abi::Kernel &kernel : signatures.kernels) {
     Reached reached;
     reach(module, kernel, reached);
     for (const Constant *constant : reached)

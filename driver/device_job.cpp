@@ -85,7 +85,7 @@ void DeviceResult::note(Error error) {
     errors.push_back({{}, toString(std::move(error)), {}});
 }
 
-DeviceResult checkKernels(Module &module, const bundler::Signatures &own, const DeviceJob *job,
+DeviceResult checkKernels(Module &module, const abi::Signatures &own, const DeviceJob *job,
                           const Shared &shared) {
   DeviceResult result;
   if (own.kernels.empty())
@@ -101,8 +101,7 @@ DeviceResult checkKernels(Module &module, const bundler::Signatures &own, const 
   return result;
 }
 
-void checkLayouts(const bundler::Signatures &own, const bundler::Signatures &host,
-                  DeviceResult &result) {
+void checkLayouts(const abi::Signatures &own, const abi::Signatures &host, DeviceResult &result) {
   if (result.errors.empty() && !own.kernels.empty())
     result.errors = compareLayouts(host, own, result.usedFields);
 }
@@ -126,18 +125,18 @@ llvm::thread startJob(std::function<void()> work) {
                       });
 }
 
-std::vector<bundler::Diagnostic> firstErrors(ArrayRef<DeviceResult> results) {
+std::vector<abi::Diagnostic> firstErrors(ArrayRef<DeviceResult> results) {
   for (const DeviceResult &result : results)
     if (!result.errors.empty())
       return result.errors;
   return {};
 }
 
-std::string makeBundle(const Origin &origin, const bundler::Signatures &host,
+std::string makeBundle(const Origin &origin, const abi::Signatures &host,
                        ArrayRef<DeviceResult> results, const PathMap &paths) {
   bundler::Manifest manifest;
   manifest.source = origin.source;
-  for (const bundler::Kernel &kernel : host.kernels)
+  for (const abi::Kernel &kernel : host.kernels)
     manifest.kernels.push_back(kernel.location.fileAndLine());
   manifest.images.push_back({bundler::ImageKind::Cpu, origin.processor, 0, 0, {}});
   for (const DeviceResult &result : results) {

@@ -29,10 +29,10 @@ struct DeviceResult {
     Registers registers = {};
   };
 
-  std::vector<bundler::Diagnostic> errors;
-  std::vector<bundler::Descriptor> descriptors;
+  std::vector<abi::Diagnostic> errors;
+  std::vector<abi::Descriptor> descriptors;
   std::vector<Image> images;
-  std::vector<bundler::UsedFields> usedFields = {};
+  std::vector<abi::UsedFields> usedFields = {};
 
   /// Adds an error that has no place in the source.
   void note(llvm::Error error);
@@ -40,12 +40,11 @@ struct DeviceResult {
 
 /// Applies every rule that needs no other pass to the kernels of `own`, and lowers them: for the
 /// vendor of `job` or, without one, for the CPU.
-DeviceResult checkKernels(llvm::Module &module, const bundler::Signatures &own,
-                          const DeviceJob *job, const Shared &shared);
+DeviceResult checkKernels(llvm::Module &module, const abi::Signatures &own, const DeviceJob *job,
+                          const Shared &shared);
 
 /// Applies the last rule, unless there is an error. Both have the same kernels.
-void checkLayouts(const bundler::Signatures &own, const bundler::Signatures &host,
-                  DeviceResult &result);
+void checkLayouts(const abi::Signatures &own, const abi::Signatures &host, DeviceResult &result);
 
 /// Goes on from there, unless there is an error. With a `job`, the result gets an image for each
 /// processor. Without one, `module` becomes the CPU's optimised kernels.
@@ -56,7 +55,7 @@ void compileKernels(llvm::Module &module, const DeviceJob *job, const Shared &sh
 llvm::thread startJob(std::function<void()> work);
 
 /// The targets word some errors differently, so those of the first that has any are enough.
-std::vector<bundler::Diagnostic> firstErrors(llvm::ArrayRef<DeviceResult> results);
+std::vector<abi::Diagnostic> firstErrors(llvm::ArrayRef<DeviceResult> results);
 
 struct Origin {
   std::string source;
@@ -67,7 +66,7 @@ struct Origin {
 };
 
 /// The CPU's result comes first.
-std::string makeBundle(const Origin &origin, const bundler::Signatures &host,
+std::string makeBundle(const Origin &origin, const abi::Signatures &host,
                        llvm::ArrayRef<DeviceResult> results, const PathMap &paths);
 
 } // namespace gpuc::driver

@@ -15,7 +15,7 @@ namespace {
 using namespace llvm;
 
 void describeKernel(raw_ostream &out, const bundler::Manifest &manifest, std::size_t kernel) {
-  const bundler::Descriptor &descriptor = manifest.passes.back()[kernel];
+  const abi::Descriptor &descriptor = manifest.passes.back()[kernel];
   out << formatv("  kernel {0}: {1} over {2} dimension{3}\n", manifest.kernels[kernel],
                  launchOf(descriptor), descriptor.rank, descriptor.rank == 1 ? "" : "s");
   for (const auto &[number, object] : enumerate(descriptor.objects))
@@ -33,9 +33,9 @@ Error describeStoredCode(raw_ostream &out, const object::ObjectFile &file, const
     out << name << ": " << code.origin.source << ", code for the device link, version "
         << storedCodeVersion << "\n  targets: cpu" << (code.archs.empty() ? "" : ", ")
         << join(code.archs, ", ") << "\n";
-    for (const bundler::Kernel &kernel : code.host.kernels)
+    for (const abi::Kernel &kernel : code.host.kernels)
       out << "  kernel " << kernel.location.fileAndLine() << ": waits for the link\n";
-    for (const bundler::DeviceFunction &function : code.passes[0].part.signatures.deviceFunctions)
+    for (const abi::DeviceFunction &function : code.passes[0].part.signatures.deviceFunctions)
       out << (function.isDefined ? "  defines " : "  needs ") << function.name << ": "
           << function.type << "\n";
   }

@@ -7,7 +7,7 @@
 namespace gpuc::driver {
 namespace {
 
-using namespace bundler;
+using namespace abi;
 
 constexpr const char *advice = "; make it the same with and without __GPUC_DEVICE__ and the macros "
                                "of the CPU's vector units, such as __AVX__";

@@ -1,21 +1,20 @@
 // Makes sure that a device pass has compiled the host's kernels, over the host's layouts.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 
 namespace gpuc::driver {
 
 /// Gives `device` the host's kernels, in the host's order, and the host's numbers for the traits'
 /// functions. A kernel whose key is missing or doubled is an error.
-std::vector<bundler::Diagnostic> matchKernels(const bundler::Signatures &host,
-                                              bundler::Signatures &device);
+std::vector<abi::Diagnostic> matchKernels(const abi::Signatures &host, abi::Signatures &device);
 
 /// Whether `matchKernels` would leave them as they are.
-bool hasSameKernels(const bundler::Signatures &host, const bundler::Signatures &device);
+bool hasSameKernels(const abi::Signatures &host, const abi::Signatures &device);
 
 /// Safety rule 6, for what the device's code for each kernel uses.
-std::vector<bundler::Diagnostic> compareLayouts(const bundler::Signatures &host,
-                                                const bundler::Signatures &device,
-                                                const std::vector<bundler::UsedFields> &used);
+std::vector<abi::Diagnostic> compareLayouts(const abi::Signatures &host,
+                                            const abi::Signatures &device,
+                                            const std::vector<abi::UsedFields> &used);
 
 } // namespace gpuc::driver

@@ -40,9 +40,8 @@ std::vector<std::string> guardsOf(ArrayRef<std::vector<std::string>> sources) {
 }
 
 /// Adds one file's kernels to `object`, and returns the errors.
-std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Resolver &resolver,
-                                               OffloadOptions options, Shared shared,
-                                               Module &object) {
+std::vector<abi::Diagnostic> finishKernels(const StoredCode &file, const Resolver &resolver,
+                                           OffloadOptions options, Shared shared, Module &object) {
   options.archs = file.archs;
   shared.lowering = file.lowering;
   if (!shared.tempsPrefix.empty())
@@ -69,7 +68,7 @@ std::vector<bundler::Diagnostic> finishKernels(const StoredCode &file, const Res
   sources.front() = std::move(cpu.sources);
   for (llvm::thread &job : threads)
     job.join();
-  if (std::vector<bundler::Diagnostic> errors = firstErrors(results); !errors.empty())
+  if (std::vector<abi::Diagnostic> errors = firstErrors(results); !errors.empty())
     return errors;
 
   if (shared.remarks)
@@ -116,7 +115,7 @@ bool hasWaitingKernels(ArrayRef<StoredCode> files) {
 }
 
 std::optional<std::string> linkKernels(ArrayRef<StoredCode> files, const OffloadOptions &options) {
-  const auto fail = [](ArrayRef<bundler::Diagnostic> errors) {
+  const auto fail = [](ArrayRef<abi::Diagnostic> errors) {
     frontend::printWithoutSource(errors, /*areErrors=*/true);
     return std::nullopt;
   };
@@ -131,7 +130,7 @@ std::optional<std::string> linkKernels(ArrayRef<StoredCode> files, const Offload
   LLVMContext context;
   const std::unique_ptr<Module> object = makeEmptyObject(context);
   const Resolver resolver(files);
-  std::vector<bundler::Diagnostic> errors;
+  std::vector<abi::Diagnostic> errors;
   StoredCode receipt;
   for (const StoredCode &file : files) {
     if (file.host.kernels.empty())

@@ -23,11 +23,11 @@ std::string verdictOn(const LoopReport &loop) {
 
 } // namespace
 
-std::vector<bundler::Diagnostic> makeLoopRemarks(ArrayRef<LoopReport> loops) {
-  std::vector<bundler::Diagnostic> remarks;
+std::vector<abi::Diagnostic> makeLoopRemarks(ArrayRef<LoopReport> loops) {
+  std::vector<abi::Diagnostic> remarks;
   for (const LoopReport &loop : loops) {
     remarks.push_back({loop.location, "loop of launches: " + verdictOn(loop), {}});
-    for (const bundler::Note &barrier : loop.barriers)
+    for (const abi::Note &barrier : loop.barriers)
       remarks.push_back({barrier.location, "data comes back for " + barrier.message, {}});
   }
   return remarks;

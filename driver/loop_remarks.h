@@ -6,7 +6,6 @@
 namespace gpuc::driver {
 
 /// One for each loop, followed by one for each line that brings its data back.
-std::vector<bundler::Diagnostic>
-makeLoopRemarks(llvm::ArrayRef<codegen::deferral::LoopReport> loops);
+std::vector<abi::Diagnostic> makeLoopRemarks(llvm::ArrayRef<codegen::deferral::LoopReport> loops);
 
 } // namespace gpuc::driver

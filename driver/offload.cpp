@@ -172,7 +172,7 @@ DeviceResult Offload::parseAndCheck(Pass &pass, const frontend::Source &source) 
 }
 
 void Offload::setAside(Pass &pass) {
-  bundler::Signatures &waiting = pass.part.signatures =
+  abi::Signatures &waiting = pass.part.signatures =
       codegen::selectKernels(pass.unit.signatures, decision.get().waits, true);
   // Modules of one context share their files' names, which are about to change.
   LLVMContext context;
@@ -189,7 +189,7 @@ DeviceResult Offload::check(Pass &pass) {
   const Decision &host = decision.get();
   if (host.storesCode && shared.makesImages)
     setAside(pass);
-  const bundler::Signatures own =
+  const abi::Signatures own =
       codegen::selectKernels(std::move(pass.unit.signatures), host.waits, false);
   DeviceResult result =
       pass.early ? std::move(*pass.early) : checkKernels(*pass.unit.module, own, pass.job, shared);
@@ -205,7 +205,7 @@ void Offload::build(std::size_t number, DeviceResult checked) {
     compileKernels(*pass.unit.module, pass.job, shared, result);
 }
 
-std::vector<bundler::Diagnostic> Offload::awaitVerdicts() {
+std::vector<abi::Diagnostic> Offload::awaitVerdicts() {
   if (passes.empty())
     return firstErrors(results);
   std::vector<DeviceResult> verdicts;
@@ -215,19 +215,18 @@ std::vector<bundler::Diagnostic> Offload::awaitVerdicts() {
   return firstErrors(verdicts);
 }
 
-std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compiler,
-                                                 frontend::Unit host,
-                                                 const frontend::HostSymbols &symbols) {
+std::vector<abi::Diagnostic> Offload::finish(clang::CompilerInstance &compiler, frontend::Unit host,
+                                             const frontend::HostSymbols &symbols) {
   const BitVector waits = codegen::findWaitingKernels(*host.module, host.signatures);
   const bool servesOthers =
-      any_of(host.signatures.deviceFunctions, std::mem_fn(&bundler::DeviceFunction::isDefined));
-  std::optional<bundler::Signatures> others;
+      any_of(host.signatures.deviceFunctions, std::mem_fn(&abi::DeviceFunction::isDefined));
+  std::optional<abi::Signatures> others;
   if (waits.any())
     others = codegen::selectKernels(host.signatures, waits, false);
   deciding.set_value({host.signatures, waits, std::move(others), waits.any() || servesOthers});
   frontend::warn(compiler.getSourceManager(),
                  codegen::findWeakUses(*host.module, decision.get().finished()));
-  std::vector<bundler::Diagnostic> errors = std::exchange(host.errors, {});
+  std::vector<abi::Diagnostic> errors = std::exchange(host.errors, {});
   if (!passes.empty() && !cpuThread.joinable()) {
     passes.front().unit = std::move(host);
     cpuThread = startJob([this] { build(0, check(passes.front())); });
@@ -248,7 +247,7 @@ std::vector<bundler::Diagnostic> Offload::finish(clang::CompilerInstance &compil
 
 void Offload::remark(clang::CompilerInstance &compiler) const {
   const Decision &host = decision.get();
-  std::vector<bundler::Diagnostic> remarks = makeRemarks(host.finished(), results);
+  std::vector<abi::Diagnostic> remarks = makeRemarks(host.finished(), results);
   for (const unsigned kernel : host.waits.set_bits())
     remarks.push_back({host.all.kernels[kernel].location,
                        "this kernel calls a function of another file, so the link checks and "
@@ -259,7 +258,7 @@ void Offload::remark(clang::CompilerInstance &compiler) const {
 
 Expected<std::string> Offload::finishedBundle() {
   joinPasses();
-  if (const std::vector<bundler::Diagnostic> errors = firstErrors(results); !errors.empty())
+  if (const std::vector<abi::Diagnostic> errors = firstErrors(results); !errors.empty())
     return createStringError(errors.front().message);
   return makeBundle(origin, decision.get().finished(), results, shared.paths);
 }

@@ -24,20 +24,20 @@ public:
   void anticipate(frontend::Source source) override;
   void abandon() override;
   void start(const frontend::Source &source) override;
-  std::vector<bundler::Diagnostic> finish(clang::CompilerInstance &compiler, frontend::Unit host,
-                                          const frontend::HostSymbols &symbols) override;
+  std::vector<abi::Diagnostic> finish(clang::CompilerInstance &compiler, frontend::Unit host,
+                                      const frontend::HostSymbols &symbols) override;
 
 private:
   /// What the host pass decides for all the others.
   struct Decision {
-    bundler::Signatures all;
+    abi::Signatures all;
     llvm::BitVector waits;
     /// Nothing, unless a kernel waits for the link.
-    std::optional<bundler::Signatures> others;
+    std::optional<abi::Signatures> others;
     bool storesCode = false;
 
     /// The kernels that do not wait.
-    [[nodiscard]] const bundler::Signatures &finished() const { return others ? *others : all; }
+    [[nodiscard]] const abi::Signatures &finished() const { return others ? *others : all; }
   };
   struct Pass {
     /// Null for the CPU.
@@ -47,8 +47,8 @@ private:
     std::optional<DeviceResult> early;
     codegen::Part part;
     /// The errors of the rules. The host's code is optimised while the images are still being made.
-    std::promise<std::vector<bundler::Diagnostic>> judging;
-    std::shared_future<std::vector<bundler::Diagnostic>> verdict = judging.get_future();
+    std::promise<std::vector<abi::Diagnostic>> judging;
+    std::shared_future<std::vector<abi::Diagnostic>> verdict = judging.get_future();
 
     [[nodiscard]] std::string triple() const { return job ? job->vendor->target->triple : ""; }
   };
@@ -65,7 +65,7 @@ private:
   DeviceResult check(Pass &pass);
   void build(std::size_t number, DeviceResult checked);
   void setAside(Pass &pass);
-  std::vector<bundler::Diagnostic> awaitVerdicts();
+  std::vector<abi::Diagnostic> awaitVerdicts();
   llvm::Expected<std::string> finishedKernels();
   llvm::Expected<std::string> finishedBundle();
   void remark(clang::CompilerInstance &compiler) const;

@@ -41,13 +41,13 @@ void PathMap::apply(Module &module) const {
   }
 }
 
-void PathMap::apply(bundler::Signatures &signatures) const {
-  for (bundler::Kernel &kernel : signatures.kernels)
+void PathMap::apply(abi::Signatures &signatures) const {
+  for (abi::Kernel &kernel : signatures.kernels)
     apply(kernel.location.file);
-  for (bundler::DeviceFunction &function : signatures.deviceFunctions)
+  for (abi::DeviceFunction &function : signatures.deviceFunctions)
     apply(function.location.file);
-  for (bundler::Type &type : signatures.types) {
-    for (bundler::Field &field : type.fields)
+  for (abi::Type &type : signatures.types) {
+    for (abi::Field &field : type.fields)
       apply(field.location.file);
     // An unnamed type is spelled "(lambda at FILE:LINE:COLUMN)".
     constexpr StringLiteral at = " at ";
@@ -69,12 +69,12 @@ void PathMap::apply(bundler::Signatures &signatures) const {
 void PathMap::apply(bundler::Manifest &manifest) const {
   for (std::string &location : manifest.kernels)
     apply(location);
-  for (std::vector<bundler::Descriptor> &pass : manifest.passes) {
-    for (bundler::Descriptor &descriptor : pass) {
-      for (bundler::Site &site : descriptor.sites)
+  for (std::vector<abi::Descriptor> &pass : manifest.passes) {
+    for (abi::Descriptor &descriptor : pass) {
+      for (abi::Site &site : descriptor.sites)
         apply(site.location);
       std::set<std::uint32_t> locations;
-      for (const bundler::Access &access : descriptor.footprint.accesses)
+      for (const abi::Access &access : descriptor.footprint.accesses)
         if (locations.insert(access.location).second)
           apply(descriptor.footprint.texts[access.location]);
     }

@@ -2,8 +2,8 @@
 // more is reported, since an error must name a file that can be opened.
 #pragma once
 
+#include "abi/signature.h"
 #include "bundler/bundle.h"
-#include "bundler/signature.h"
 
 #include <llvm/IR/Module.h>
 
@@ -17,7 +17,7 @@ struct PathMap {
 
   void apply(std::string &path) const;
   void apply(llvm::Module &module) const;
-  void apply(bundler::Signatures &signatures) const;
+  void apply(abi::Signatures &signatures) const;
   void apply(bundler::Manifest &manifest) const;
 };
 

@@ -7,19 +7,19 @@ namespace gpuc::driver {
 namespace {
 
 using namespace llvm;
-using bundler::Direction;
-using Role = bundler::Access::Role;
+using abi::Direction;
+using Role = abi::Access::Role;
 
-std::string checksOf(const bundler::Descriptor &descriptor, std::uint32_t object, bool isScratch) {
+std::string checksOf(const abi::Descriptor &descriptor, std::uint32_t object, bool isScratch) {
   std::vector<std::string> lines;
   bool isAtLaunch = false;
   bool isVouched = false;
-  for (const bundler::Access &access : descriptor.footprint.accesses) {
+  for (const abi::Access &access : descriptor.footprint.accesses) {
     if (access.object != object || access.role == Role::Subscript ||
         (access.role == Role::Scratch) != isScratch)
       continue;
     const std::string &line = descriptor.footprint.texts[access.location];
-    const bool isInKernel = access.check == bundler::Access::Check::InKernel;
+    const bool isInKernel = access.check == abi::Access::Check::InKernel;
     if (isInKernel && !is_contained(lines, line))
       lines.push_back(line);
     isAtLaunch |= !isInKernel;
@@ -35,19 +35,19 @@ std::string checksOf(const bundler::Descriptor &descriptor, std::uint32_t object
 
 std::string registersOf(const DeviceResult::Image &image, std::size_t kernel) {
   std::vector<std::string> variants;
-  for (const auto &[variant, name] : enumerate(bundler::variantNames))
+  for (const auto &[variant, name] : enumerate(abi::variantNames))
     if (const auto found =
-            image.registers.find(entryName(kernel, static_cast<bundler::Variant>(variant)));
+            image.registers.find(entryName(kernel, static_cast<abi::Variant>(variant)));
         found != image.registers.end())
       variants.push_back(std::to_string(found->second) + " registers in the " + name + " variant");
   return join(variants, ", ");
 }
 
-std::string tileOf(const bundler::Descriptor &descriptor) {
+std::string tileOf(const abi::Descriptor &descriptor) {
   if (descriptor.tile.empty())
     return "";
   std::vector<std::string> sides(descriptor.rank);
-  for (const bundler::TileAxis &axis : descriptor.tile)
+  for (const abi::TileAxis &axis : descriptor.tile)
     sides[axis.dimension] = std::to_string(axis.items);
   const std::uint32_t alongX = descriptor.tile.front().dimension;
   return "; tiles of " + join(sides, " x ") + " items" +
@@ -57,20 +57,20 @@ std::string tileOf(const bundler::Descriptor &descriptor) {
 
 } // namespace
 
-StringRef launchOf(const bundler::Descriptor &descriptor) {
+StringRef launchOf(const abi::Descriptor &descriptor) {
   return descriptor.valueBytes != 0            ? "reduce"
          : descriptor.footprint.teamItems != 0 ? "parallel_teams"
                                                : "parallel_for";
 }
 
-StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t number) {
-  const bundler::Object &object = descriptor.objects[number];
+StringRef directionOf(const abi::Descriptor &descriptor, std::uint32_t number) {
+  const abi::Object &object = descriptor.objects[number];
   const auto has = [&](Direction direction) {
     return any_of(object.pieces,
-                  [&](const bundler::Piece &piece) { return piece.direction == direction; });
+                  [&](const abi::Piece &piece) { return piece.direction == direction; });
   };
   const bool mayBeCovered = any_of(descriptor.footprint.covers,
-                                   [&](const bundler::Run &run) { return run.object == number; });
+                                   [&](const abi::Run &run) { return run.object == number; });
   if (has(Direction::InOut) || (has(Direction::Out) && (has(Direction::In) || !mayBeCovered)))
     return "in and out";
   if (has(Direction::Out))
@@ -78,9 +78,9 @@ StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t numbe
   return has(Direction::In) ? "in" : "unused";
 }
 
-std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatures,
-                                             ArrayRef<DeviceResult> devices) {
-  std::vector<bundler::Diagnostic> remarks;
+std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,
+                                         ArrayRef<DeviceResult> devices) {
+  std::vector<abi::Diagnostic> remarks;
   for (const auto &[number, kernel, descriptor] :
        enumerate(signatures.kernels, devices.front().descriptors)) {
     // A sort alone has a dozen, whose captures mean nothing to its caller.
@@ -88,8 +88,8 @@ std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatur
       continue;
     std::string text = "kernel of " + launchOf(descriptor).str();
     for (const auto &[k, object] : enumerate(descriptor.objects)) {
-      const bool isRead = any_of(descriptor.slots, [&, source = k](const bundler::Slot &slot) {
-        return slot.kind == bundler::Slot::Kind::Value && slot.source == source;
+      const bool isRead = any_of(descriptor.slots, [&, source = k](const abi::Slot &slot) {
+        return slot.kind == abi::Slot::Kind::Value && slot.source == source;
       });
       if (!object.isValue || isRead || !object.pieces.empty())
         text += "\n  " + object.name + ": " +

@@ -6,13 +6,13 @@
 namespace gpuc::driver {
 
 /// The name of the function that launches it.
-llvm::StringRef launchOf(const bundler::Descriptor &descriptor);
+llvm::StringRef launchOf(const abi::Descriptor &descriptor);
 
 /// Such as "in and out".
-llvm::StringRef directionOf(const bundler::Descriptor &descriptor, std::uint32_t object);
+llvm::StringRef directionOf(const abi::Descriptor &descriptor, std::uint32_t object);
 
 /// One for each kernel. The CPU's result comes first.
-std::vector<bundler::Diagnostic> makeRemarks(const bundler::Signatures &signatures,
-                                             llvm::ArrayRef<DeviceResult> devices);
+std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,
+                                         llvm::ArrayRef<DeviceResult> devices);
 
 } // namespace gpuc::driver

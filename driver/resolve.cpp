@@ -7,20 +7,20 @@ namespace gpuc::driver {
 namespace {
 
 using namespace llvm;
-using bundler::DeviceFunction;
+using abi::DeviceFunction;
 
 /// Rule 6 across files. A kernel's own file has been compared with the host, so it is enough that
 /// all files agree on each target.
 class Agreement {
 public:
-  Agreement(const DeviceJob *job, std::vector<bundler::Diagnostic> &list)
+  Agreement(const DeviceJob *job, std::vector<abi::Diagnostic> &list)
       : target(job ? "for " + std::string(job->vendor->name) + " GPUs" : "for the CPU"),
         errors(list) {}
 
   void add(const StoredCode &file, const DeviceFunction &function) {
     compare(types, function.symbol, "'" + function.name + "' has two types",
             {&file, &function, &function.type});
-    for (const bundler::Layout &layout : function.layouts)
+    for (const abi::Layout &layout : function.layouts)
       compare(layouts, layout.type, "'" + layout.type + "' has two layouts",
               {&file, &function, &layout.text});
   }
@@ -37,8 +37,8 @@ private:
     if (*first.text == *claim.text || !errors.empty())
       return;
     const auto noteOn = [](const Claim &each) {
-      return bundler::Note{each.function->location, "in " + each.file->origin.source + ", for '" +
-                                                        each.function->name + "': " + *each.text};
+      return abi::Note{each.function->location, "in " + each.file->origin.source + ", for '" +
+                                                    each.function->name + "': " + *each.text};
     };
     errors.push_back({claim.function->location,
                       summary + " " + target + "; compile " + first.file->origin.source + " and " +
@@ -47,7 +47,7 @@ private:
   }
 
   std::string target;
-  std::vector<bundler::Diagnostic> &errors;
+  std::vector<abi::Diagnostic> &errors;
   StringMap<Claim> types;
   StringMap<Claim> layouts;
 };

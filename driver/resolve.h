@@ -10,11 +10,11 @@ public:
   struct Result {
     /// With every function that could be found. The others are marked for the legality check.
     std::unique_ptr<llvm::Module> module;
-    bundler::Signatures signatures;
+    abi::Signatures signatures;
     /// The ids of the files that it is made of.
     std::vector<std::string> sources;
     /// Where two files disagree on a function's type, or on a layout.
-    std::vector<bundler::Diagnostic> errors;
+    std::vector<abi::Diagnostic> errors;
   };
 
   explicit Resolver(llvm::ArrayRef<StoredCode> files);

@@ -26,13 +26,13 @@ void numberKeys(StoredCode &code) {
   const auto renumber = [&](std::string &key) {
     key = std::to_string(numbers.try_emplace(key, numbers.size()).first->second);
   };
-  SmallVector<bundler::Signatures *> all{&code.host};
+  SmallVector<abi::Signatures *> all{&code.host};
   for (StoredCode::Pass &pass : code.passes)
     all.push_back(&pass.part.signatures);
-  for (bundler::Signatures *signatures : all) {
-    for (bundler::Type &type : signatures->types)
+  for (abi::Signatures *signatures : all) {
+    for (abi::Type &type : signatures->types)
       renumber(type.key);
-    for (bundler::Kernel &kernel : signatures->kernels)
+    for (abi::Kernel &kernel : signatures->kernels)
       renumber(kernel.key);
     for_each(signatures->countFunctions, renumber);
   }
@@ -114,7 +114,7 @@ std::string storeCode(StoredCode &code) {
   // kernel.
   std::set<StringRef> needed;
   for (const StoredCode::Pass &pass : code.passes)
-    for (const bundler::DeviceFunction &function : pass.part.signatures.deviceFunctions)
+    for (const abi::DeviceFunction &function : pass.part.signatures.deviceFunctions)
       if (!function.isDefined && needed.insert(function.symbol).second)
         out << ".globl \"" << StringRef(function.symbol).ltrim('\1') << "\"\n";
   return assembly;

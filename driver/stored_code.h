@@ -32,7 +32,7 @@ struct StoredCode {
   std::vector<std::string> archs;
   codegen::LoweringOptions lowering;
   /// With the kernels that wait for the link.
-  bundler::Signatures host;
+  abi::Signatures host;
   /// The CPU's is first.
   std::vector<Pass> passes;
   /// An object of `--link-kernels` stores only this: the files whose kernels it holds.

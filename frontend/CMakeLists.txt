@@ -1,32 +1,6 @@
-add_library(
+gpuc_add_part(
   gpuc_frontend STATIC
-  device_functions.cpp
-  device_pass.cpp
-  diagnostics.cpp
-  host_pass.cpp
-  kernel_finder.cpp
-  kernel_module.cpp
-  keys.cpp
-  late_parsing.cpp
-  library_types.cpp
-  macros.cpp
-  preprocessing.cpp
-  skipping.cpp
-  source.cpp
-  resident_objects.cpp
-  spaces.cpp
-  stale_reads/call_graph.cpp
-  stale_reads/check.cpp
-  stale_reads/claims.cpp
-  stale_reads/handlers.cpp
-  stale_reads/library.cpp
-  stale_reads/places.cpp
-  stale_reads/sizes.cpp
-  stale_reads/walk_calls.cpp
-  stale_reads/walk_containers.cpp
-  stale_reads/walk_declarations.cpp
-  stale_reads/walk_expressions.cpp
-  stale_reads/walk_statements.cpp
-  traits.cpp
-  type_graph.cpp)
+  PRECOMPILE clang/AST/ASTContext.h clang/AST/DeclTemplate.h clang/AST/ExprCXX.h
+             clang/Frontend/CompilerInstance.h clang/Lex/Preprocessor.h clang/Sema/Sema.h
+             llvm/IR/Module.h)
 target_link_libraries(gpuc_frontend PUBLIC gpuc_clang)

@@ -91,7 +91,7 @@ public:
     }
   }
 
-  std::vector<bundler::Layout> layouts;
+  std::vector<abi::Layout> layouts;
 
 private:
   /// Through pointers, references and arrays. Null if this file does not know its members.
@@ -145,7 +145,7 @@ std::vector<GlobalDecl> findDeviceDefinitions(llvm::ArrayRef<Decl *> definitions
   return {found.begin(), found.end()};
 }
 
-bundler::DeviceFunction describeDeviceFunction(const FunctionDecl &function) {
+abi::DeviceFunction describeDeviceFunction(const FunctionDecl &function) {
   const ASTContext &context = function.getASTContext();
   const FunctionDecl *definition = function.getDefinition();
   LayoutFinder finder(context);
@@ -158,7 +158,7 @@ bundler::DeviceFunction describeDeviceFunction(const FunctionDecl &function) {
     type += (parameter->getFunctionScopeIndex() == 0 ? "" : ", ") +
             finder.nameOf(parameter->getType().getUnqualifiedType());
   }
-  bundler::DeviceFunction described;
+  abi::DeviceFunction described;
   described.name = function.getQualifiedNameAsString();
   described.location =
       toLocation(context.getSourceManager(), (definition ? *definition : function).getLocation());

@@ -1,7 +1,7 @@
 // `[[gpuc::device]]`: functions that kernels in other files call.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 
 #include <clang/AST/GlobalDecl.h>
 
@@ -13,6 +13,6 @@ bool isDeviceFunction(const clang::FunctionDecl &function);
 std::vector<clang::GlobalDecl> findDeviceDefinitions(llvm::ArrayRef<clang::Decl *> definitions);
 
 /// What a file assumes of a function that it calls or defines, without the symbol.
-bundler::DeviceFunction describeDeviceFunction(const clang::FunctionDecl &function);
+abi::DeviceFunction describeDeviceFunction(const clang::FunctionDecl &function);
 
 } // namespace gpuc::frontend

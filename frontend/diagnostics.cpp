@@ -9,7 +9,7 @@ namespace gpuc::frontend {
 namespace {
 
 /// Invalid if the file cannot be read, or if `#line` has renumbered it.
-clang::SourceLocation fromLocation(clang::SourceManager &sources, const bundler::Location &where) {
+clang::SourceLocation fromLocation(clang::SourceManager &sources, const abi::Location &where) {
   if (where.line == 0)
     return {};
   clang::FileID file = sources.getMainFileID();
@@ -26,7 +26,7 @@ clang::SourceLocation fromLocation(clang::SourceManager &sources, const bundler:
 }
 
 void emit(clang::SourceManager &sources, clang::DiagnosticsEngine::Level level,
-          const bundler::Location &where, const std::string &message) {
+          const abi::Location &where, const std::string &message) {
   clang::DiagnosticsEngine &engine = sources.getDiagnostics();
   const clang::SourceLocation location = fromLocation(sources, where);
   const bool needsPrefix = location.isInvalid() && where.line != 0;
@@ -36,39 +36,39 @@ void emit(clang::SourceManager &sources, clang::DiagnosticsEngine::Level level,
 
 } // namespace
 
-bundler::Location toLocation(const clang::SourceManager &sources, clang::SourceLocation location) {
+abi::Location toLocation(const clang::SourceManager &sources, clang::SourceLocation location) {
   const clang::PresumedLoc presumed = sources.getPresumedLoc(location);
   if (presumed.isInvalid())
     return {};
   return {presumed.getFilename(), presumed.getLine(), presumed.getColumn()};
 }
 
-void remark(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> remarks) {
-  for (const bundler::Diagnostic &each : remarks)
+void remark(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> remarks) {
+  for (const abi::Diagnostic &each : remarks)
     emit(sources, clang::DiagnosticsEngine::Remark, each.location, each.message);
 }
 
-void warn(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> warnings) {
+void warn(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> warnings) {
   clang::DiagnosticsEngine &engine = sources.getDiagnostics();
   const bool wereErrors = engine.getWarningsAsErrors();
   engine.setWarningsAsErrors(false);
-  for (const bundler::Diagnostic &each : warnings)
+  for (const abi::Diagnostic &each : warnings)
     emit(sources, clang::DiagnosticsEngine::Warning, each.location, each.message);
   engine.setWarningsAsErrors(wereErrors);
 }
 
-void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> errors) {
-  std::set<std::pair<bundler::Location, std::string>> seen;
-  for (const bundler::Diagnostic &error : errors) {
+void report(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> errors) {
+  std::set<std::pair<abi::Location, std::string>> seen;
+  for (const abi::Diagnostic &error : errors) {
     if (!seen.emplace(error.location, error.message).second)
       continue;
     emit(sources, clang::DiagnosticsEngine::Error, error.location, error.message);
-    for (const bundler::Note &note : error.notes)
+    for (const abi::Note &note : error.notes)
       emit(sources, clang::DiagnosticsEngine::Note, note.location, note.message);
   }
 }
 
-void printWithoutSource(llvm::ArrayRef<bundler::Diagnostic> diagnostics, bool areErrors) {
+void printWithoutSource(llvm::ArrayRef<abi::Diagnostic> diagnostics, bool areErrors) {
   clang::DiagnosticOptions options;
   options.ShowColors = llvm::errs().has_colors();
   clang::TextDiagnosticPrinter printer(llvm::errs(), options);

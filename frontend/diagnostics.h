@@ -1,23 +1,23 @@
 // Diagnostics cross from pass to pass as plain data, and are printed through the host pass's Clang.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 
 #include <clang/Basic/SourceManager.h>
 
 namespace gpuc::frontend {
 
-bundler::Location toLocation(const clang::SourceManager &sources, clang::SourceLocation location);
+abi::Location toLocation(const clang::SourceManager &sources, clang::SourceLocation location);
 
 /// Reports each error once, however many passes have found it.
-void report(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> errors);
+void report(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> errors);
 
-void remark(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> remarks);
+void remark(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> remarks);
 
 /// `-Werror` makes no errors of these, so that a new one breaks no build.
-void warn(clang::SourceManager &sources, llvm::ArrayRef<bundler::Diagnostic> warnings);
+void warn(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> warnings);
 
 /// For the link, which has parsed nothing. It quotes the files that it can open.
-void printWithoutSource(llvm::ArrayRef<bundler::Diagnostic> diagnostics, bool areErrors);
+void printWithoutSource(llvm::ArrayRef<abi::Diagnostic> diagnostics, bool areErrors);
 
 } // namespace gpuc::frontend

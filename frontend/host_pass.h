@@ -30,8 +30,8 @@ public:
 
   /// Follows `start`, and returns the errors of all passes. If there are none, it has arranged for
   /// `compiler` to embed the kernels.
-  virtual std::vector<bundler::Diagnostic> finish(clang::CompilerInstance &compiler, Unit host,
-                                                  const HostSymbols &symbols) = 0;
+  virtual std::vector<abi::Diagnostic> finish(clang::CompilerInstance &compiler, Unit host,
+                                              const HostSymbols &symbols) = 0;
 };
 
 /// Does what `clang -cc1` does with `compiler`'s invocation.

@@ -1,7 +1,7 @@
 // The part of a pass that is the same on the host and for a device.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 
 #include <clang/AST/ASTConsumer.h>
 #include <llvm/IR/LLVMContext.h>
@@ -21,13 +21,13 @@ struct Header {
 
 /// What one pass makes of a source file.
 struct Unit {
-  bundler::Signatures signatures;
+  abi::Signatures signatures;
   std::unique_ptr<llvm::LLVMContext> context = std::make_unique<llvm::LLVMContext>();
   /// Null if the file has no kernels, or does not parse.
   std::unique_ptr<llvm::Module> module;
   /// Whether the module declares a function whose body the pass has skipped.
   bool lacksBodies = false;
-  std::vector<bundler::Diagnostic> errors;
+  std::vector<abi::Diagnostic> errors;
   /// The files that a further pass has read.
   std::vector<Header> headers;
 };

@@ -1,6 +1,6 @@
 #include "frontend/kernel_module.h"
 
-#include "bundler/attributes.h"
+#include "abi/attributes.h"
 #include "frontend/device_functions.h"
 #include "frontend/diagnostics.h"
 #include "frontend/macros.h"
@@ -40,7 +40,7 @@ public:
     const bool needsFeature = diagnostic.getID() == diag::err_function_needs_feature ||
                               diagnostic.getID() == diag::err_builtin_needs_feature;
     findings.push_back({diagnostic.getLocation(),
-                        needsFeature ? bundler::intrinsicsRefusal
+                        needsFeature ? abi::intrinsicsRefusal
                                      : "a kernel cannot run this code: " + text.str().str()});
     engine->Reset(/*soft=*/true);
   }
@@ -169,15 +169,15 @@ std::string displayName(const FunctionDecl &function) {
   return name;
 }
 
-void mark(llvm::Function &function, const bundler::Location &where, const std::string &message) {
+void mark(llvm::Function &function, const abi::Location &where, const std::string &message) {
   llvm::IRBuilder<> builder(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   if (llvm::DISubprogram *scope = function.getSubprogram())
     builder.SetCurrentDebugLocation(
         llvm::DILocation::get(function.getContext(), where.line, where.column, scope));
   llvm::Module &module = *function.getParent();
-  builder.CreateCall(module.getOrInsertFunction(bundler::unsupportedMarker, builder.getVoidTy(),
-                                                builder.getPtrTy()),
-                     builder.CreateGlobalString(message));
+  builder.CreateCall(
+      module.getOrInsertFunction(abi::unsupportedMarker, builder.getVoidTy(), builder.getPtrTy()),
+      builder.CreateGlobalString(message));
 }
 
 } // namespace
@@ -185,7 +185,7 @@ void mark(llvm::Function &function, const bundler::Location &where, const std::s
 void generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> definitions,
                           llvm::ArrayRef<Root> roots, Unit &unit) {
   llvm::LLVMContext &context = *unit.context;
-  bundler::Signatures &signatures = unit.signatures;
+  abi::Signatures &signatures = unit.signatures;
   SourceManager &sources = compiler.getSourceManager();
   ErrorCollector collector;
   DiagnosticOptions diagnosticOptions;
@@ -214,7 +214,7 @@ void generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> def
   generator->HandleTranslationUnit(compiler.getASTContext());
   for (const Root &root : roots)
     if (root.hasNarrowIndex)
-      generator->GetModule()->getFunction(*root.name)->addFnAttr(bundler::narrowIndexAttribute);
+      generator->GetModule()->getFunction(*root.name)->addFnAttr(abi::narrowIndexAttribute);
 
   std::vector<Finding> &unplaced = collector.findings;
   for (llvm::Function &function : *generator->GetModule()) {

@@ -91,7 +91,7 @@ PassText preprocess(const Source &source, PassKind kind) {
         if (!isLast && (action.namesVectorMacro || !result.errors.empty()))
           return std::nullopt;
         // They count only if the file has kernels, which the compile of this text finds out.
-        for (const bundler::Diagnostic &error : result.errors)
+        for (const abi::Diagnostic &error : result.errors)
           action.text += "\n#error " + error.location.fileAndLine() + ": " + error.message + "\n";
         return PassText{std::move(action.text), std::move(result.headers)};
       });

@@ -39,9 +39,9 @@ private:
 
   Sema &sema;
   ASTContext &context;
-  bundler::Signatures unused;
+  abi::Signatures unused;
   /// A kernel that uses the type reports them.
-  std::vector<bundler::Diagnostic> problems;
+  std::vector<abi::Diagnostic> problems;
   TypeGraph graph;
 };
 

@@ -16,16 +16,16 @@ using namespace clang;
 
 class ErrorRecorder : public DiagnosticConsumer {
 public:
-  ErrorRecorder(std::vector<bundler::Diagnostic> &list, const char *pass)
+  ErrorRecorder(std::vector<abi::Diagnostic> &list, const char *pass)
       : errors(list), suffix(pass) {}
 
   void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override {
     llvm::SmallString<128> text;
     diagnostic.FormatDiagnostic(text);
-    const bundler::Location where =
+    const abi::Location where =
         diagnostic.hasSourceManager()
             ? toLocation(diagnostic.getSourceManager(), diagnostic.getLocation())
-            : bundler::Location{};
+            : abi::Location{};
     if (level >= DiagnosticsEngine::Error)
       errors.push_back({where, text.str().str() + suffix, {}});
     else if (level == DiagnosticsEngine::Note && !errors.empty())
@@ -33,7 +33,7 @@ public:
   }
 
 private:
-  std::vector<bundler::Diagnostic> &errors;
+  std::vector<abi::Diagnostic> &errors;
   const char *suffix;
 };
 

@@ -44,7 +44,7 @@ struct Reading {
 };
 
 struct ReadingResult {
-  std::vector<bundler::Diagnostic> errors;
+  std::vector<abi::Diagnostic> errors;
   std::vector<Header> headers;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 using namespace clang;
 
-std::optional<bundler::Axis> axisOf(const APValue &value) {
+std::optional<abi::Axis> axisOf(const APValue &value) {
   const bool isRange = value.isStruct() && value.getStructNumFields() == 2;
   const APValue zero(llvm::APSInt::get(0));
   const APValue &lo = isRange ? value.getStructField(0) : zero;
@@ -20,8 +20,8 @@ std::optional<bundler::Axis> axisOf(const APValue &value) {
   if (!lo.isInt() || !hi.isInt() || !lo.getInt().extend(128).isSignedIntN(widest) ||
       !hi.getInt().extend(128).isSignedIntN(widest))
     return std::nullopt;
-  return bundler::Axis{lo.getInt().getExtValue(),
-                       hi.getInt().getExtValue() - lo.getInt().getExtValue()};
+  return abi::Axis{lo.getInt().getExtValue(),
+                   hi.getInt().getExtValue() - lo.getInt().getExtValue()};
 }
 
 unsigned rankOf(const Expr &space) {

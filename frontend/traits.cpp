@@ -59,8 +59,7 @@ NamedDecl *findInLibrary(ASTContext &context, llvm::StringRef name, bool isDetai
 }
 
 llvm::DenseMap<const FieldDecl *, CXXMethodDecl *>
-findCountFunctions(Sema &sema, const CXXRecordDecl &record,
-                   std::vector<bundler::Diagnostic> &errors) {
+findCountFunctions(Sema &sema, const CXXRecordDecl &record, std::vector<abi::Diagnostic> &errors) {
   llvm::DenseMap<const FieldDecl *, CXXMethodDecl *> functions;
   const CXXRecordDecl *traits = specialisationFor(sema, record);
   if (!traits)
@@ -72,7 +71,7 @@ findCountFunctions(Sema &sema, const CXXRecordDecl &record,
     const std::string name = method->getNameAsString();
     const auto *field =
         dyn_cast_or_null<FieldDecl>(lookUp(sema.getASTContext(), &record, method->getName()));
-    const bundler::Location where = toLocation(sema.getSourceManager(), method->getLocation());
+    const abi::Location where = toLocation(sema.getSourceManager(), method->getLocation());
     if (!field)
       errors.push_back({where,
                         llvm::formatv("'{0}' declares no member '{1}'; name each function of its "

@@ -1,7 +1,7 @@
 // Reads users' specialisations of `gpuc::buffer_traits`.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 
 #include <clang/AST/DeclCXX.h>
 
@@ -17,6 +17,6 @@ clang::NamedDecl *findInLibrary(clang::ASTContext &context, llvm::StringRef name
 /// For each member of `record` that a trait lists, the function that counts its elements.
 llvm::DenseMap<const clang::FieldDecl *, clang::CXXMethodDecl *>
 findCountFunctions(clang::Sema &sema, const clang::CXXRecordDecl &record,
-                   std::vector<bundler::Diagnostic> &errors);
+                   std::vector<abi::Diagnostic> &errors);
 
 } // namespace gpuc::frontend

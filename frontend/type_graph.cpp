@@ -11,11 +11,11 @@ namespace gpuc::frontend {
 namespace {
 
 using namespace clang;
-using bundler::Extent;
-using bundler::TypeId;
-using Kind = bundler::Type::Kind;
+using abi::Extent;
+using abi::TypeId;
+using Kind = abi::Type::Kind;
 
-void forbid(bundler::Type &node, Refusal refusal) {
+void forbid(abi::Type &node, Refusal refusal) {
   node.kind = Kind::Forbidden;
   node.reason = std::move(refusal.reason);
   node.fix = std::move(refusal.fix);
@@ -66,8 +66,8 @@ std::string captureName(const LambdaCapture &capture) {
 
 } // namespace
 
-TypeGraph::TypeGraph(Sema &semantics, bundler::Signatures &output,
-                     std::vector<bundler::Diagnostic> &problems)
+TypeGraph::TypeGraph(Sema &semantics, abi::Signatures &output,
+                     std::vector<abi::Diagnostic> &problems)
     : sema(semantics), context(semantics.getASTContext()), signatures(output), errors(problems),
       keys(context) {}
 
@@ -110,16 +110,16 @@ std::string TypeGraph::whyNotFlat(QualType type) {
   return flatness[record] = why;
 }
 
-TypeId TypeGraph::push(bundler::Type type) {
+TypeId TypeGraph::push(abi::Type type) {
   signatures.types.push_back(std::move(type));
   return signatures.types.size() - 1;
 }
 
-bundler::Type TypeGraph::blank(QualType type) {
+abi::Type TypeGraph::blank(QualType type) {
   PrintingPolicy policy = context.getPrintingPolicy();
   policy.SuppressUnwrittenScope = true;
   policy.AnonymousTagLocations = false;
-  bundler::Type node;
+  abi::Type node;
   node.key = keys.of(type);
   node.name = type.getAsString(policy);
   if (type->isReferenceType())
@@ -137,14 +137,14 @@ TypeId TypeGraph::add(QualType type) {
   if (const auto found = known.find(type.getTypePtr()); found != known.end())
     return found->second;
   // The node exists before its parts do, since references can lead back to it.
-  bundler::Type node = blank(type);
+  abi::Type node = blank(type);
   const TypeId id = known[type.getTypePtr()] = push(node);
   describe(type, node);
   signatures.types[id] = std::move(node);
   return id;
 }
 
-void TypeGraph::describe(QualType type, bundler::Type &node) {
+void TypeGraph::describe(QualType type, abi::Type &node) {
   if (type->isReferenceType())
     return describeReference(type->getPointeeType(), node);
   if (type->isPointerType() || type->isMemberPointerType())
@@ -168,7 +168,7 @@ void TypeGraph::describe(QualType type, bundler::Type &node) {
   }
 }
 
-void TypeGraph::describeReference(QualType pointee, bundler::Type &node) {
+void TypeGraph::describeReference(QualType pointee, abi::Type &node) {
   if (pointee->isFunctionType())
     return forbid(node, refusePointer(context.getPointerType(pointee)));
   if (!hasSize(pointee))
@@ -180,8 +180,8 @@ void TypeGraph::describeReference(QualType pointee, bundler::Type &node) {
   node.extent.unit = context.getTypeSizeInChars(pointee).getQuantity();
 }
 
-bundler::Field TypeGraph::describeField(const FieldDecl &field) {
-  bundler::Field result;
+abi::Field TypeGraph::describeField(const FieldDecl &field) {
+  abi::Field result;
   const std::uint64_t bits = context.getFieldOffset(&field);
   if (!isReserved(field.getName()) && !isOurOwn(field))
     result.name = field.getNameAsString();
@@ -203,12 +203,12 @@ bundler::Field TypeGraph::describeField(const FieldDecl &field) {
   return result;
 }
 
-void TypeGraph::describeRecord(const CXXRecordDecl &record, bundler::Type &node) {
+void TypeGraph::describeRecord(const CXXRecordDecl &record, abi::Type &node) {
   const ASTRecordLayout &layout = context.getASTRecordLayout(&record);
   node.kind = Kind::Record;
   node.isLambda = record.isLambda();
   if (record.isDynamicClass() && (!layout.getPrimaryBase() || layout.isPrimaryBaseVirtual())) {
-    bundler::Type table = blank(context.VoidPtrTy);
+    abi::Type table = blank(context.VoidPtrTy);
     table.key = "vtable";
     forbid(table, {"is a host object, and the kernel makes a virtual call on it or uses its "
                    "virtual base",
@@ -220,7 +220,7 @@ void TypeGraph::describeRecord(const CXXRecordDecl &record, bundler::Type &node)
     const CXXRecordDecl *parent = base.getType()->getAsCXXRecordDecl();
     if (base.isVirtual() || parent->isEmpty())
       continue;
-    bundler::Field &field = node.fields.emplace_back();
+    abi::Field &field = node.fields.emplace_back();
     field.type = add(base.getType());
     field.offset = layout.getBaseClassOffset(parent).getQuantity();
     field.bytes = context.getASTRecordLayout(parent).getNonVirtualSize().getQuantity();
@@ -231,7 +231,7 @@ void TypeGraph::describeRecord(const CXXRecordDecl &record, bundler::Type &node)
                            ? llvm::DenseMap<const FieldDecl *, CXXMethodDecl *>()
                            : findCountFunctions(sema, record, errors);
   for (const FieldDecl *member : record.fields()) {
-    bundler::Field field = describeField(*member);
+    abi::Field field = describeField(*member);
     if (node.isLambda) {
       const LambdaCapture &capture = record.captures_begin()[member->getFieldIndex()];
       field.name = captureName(capture);
@@ -260,9 +260,9 @@ void TypeGraph::flatten(const CXXRecordDecl &record, std::uint64_t offset,
   }
 }
 
-bundler::Type TypeGraph::buffer(QualType pointer, std::string key) {
+abi::Type TypeGraph::buffer(QualType pointer, std::string key) {
   const QualType element = pointer->getPointeeType();
-  bundler::Type node = blank(pointer);
+  abi::Type node = blank(pointer);
   node.key = std::move(key);
   const CXXRecordDecl *record = element->getAsCXXRecordDecl();
   if (const std::string why = whyNotFlat(element); why.empty()) {
@@ -284,7 +284,7 @@ bundler::Type TypeGraph::buffer(QualType pointer, std::string key) {
 }
 
 void TypeGraph::describeContainer(const CXXRecordDecl &record, const Container &container,
-                                  bundler::Type &node) {
+                                  abi::Type &node) {
   std::vector<Leaf> leaves;
   flatten(record, 0, leaves);
   const auto named = [&](llvm::ArrayRef<llvm::StringRef> names) {
@@ -303,7 +303,7 @@ void TypeGraph::describeContainer(const CXXRecordDecl &record, const Container &
     return forbid(node, {"is a " + container.name.str() + " whose layout gpuc does not know",
                          "capture a gpuc::view of its elements"});
 
-  bundler::Type first = blank(begin->field->getType());
+  abi::Type first = blank(begin->field->getType());
   if (container.isReference) {
     first.key = node.key + "#begin";
     describeReference(begin->field->getType()->getPointeeType(), first);
@@ -322,11 +322,11 @@ void TypeGraph::describeContainer(const CXXRecordDecl &record, const Container &
   node.kind = Kind::Record;
   node.isContainer = true;
   for (const Leaf &leaf : leaves) {
-    bundler::Field field = describeField(*leaf.field);
+    abi::Field field = describeField(*leaf.field);
     field.name.clear();
     field.offset = leaf.offset;
     if (leaf.field->getType()->isPointerType()) {
-      bundler::Type pointer = first;
+      abi::Type pointer = first;
       if (&leaf != begin)
         pointer.key = node.key + "#" + leaf.field->getNameAsString();
       if (&leaf == end && first.kind == Kind::Begin) {
@@ -358,14 +358,14 @@ TypeId TypeGraph::addCounted(const FieldDecl &field, std::uint64_t offset, CXXMe
     return add(field.getType());
   }
 
-  bundler::Type begin = buffer(pointer->field->getType(), keys.of(field) + "#begin");
+  abi::Type begin = buffer(pointer->field->getType(), keys.of(field) + "#begin");
   begin.extent.kind = Extent::Kind::Function;
   begin.extent.offset = -static_cast<std::int64_t>(offset + pointer->offset);
   begin.extent.function = counters.size();
   counters.push_back(&counter);
   signatures.countFunctions.push_back(keys.of(field));
 
-  bundler::Type node = blank(field.getType());
+  abi::Type node = blank(field.getType());
   node.key = keys.of(field);
   node.kind = Kind::Record;
   node.isContainer = true;
@@ -376,13 +376,13 @@ TypeId TypeGraph::addCounted(const FieldDecl &field, std::uint64_t offset, CXXMe
 TypeId TypeGraph::addClosure(const CXXRecordDecl &closure) {
   const TypeId id = add(context.getCanonicalTagType(&closure));
   for (const FieldDecl *member : closure.fields()) {
-    bundler::Field field = signatures.types[id].fields[member->getFieldIndex()];
+    abi::Field field = signatures.types[id].fields[member->getFieldIndex()];
     const CXXRecordDecl *function = member->getType()->getPointeeCXXRecordDecl();
     if (function && function->isLambda())
       field.name.clear();
     else if (field.name == "body")
       field.name = "this";
-    bundler::Type reference = signatures.types[field.type];
+    abi::Type reference = signatures.types[field.type];
     reference.isTemporary = member->getType()->isRValueReferenceType();
     field.type = push(std::move(reference));
     signatures.types[id].fields[member->getFieldIndex()] = std::move(field);

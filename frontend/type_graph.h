@@ -3,7 +3,7 @@
 // is an error only if a kernel uses it.
 #pragma once
 
-#include "bundler/signature.h"
+#include "abi/signature.h"
 #include "frontend/keys.h"
 #include "frontend/library_types.h"
 
@@ -15,12 +15,12 @@ namespace gpuc::frontend {
 
 class TypeGraph {
 public:
-  TypeGraph(clang::Sema &semantics, bundler::Signatures &output,
-            std::vector<bundler::Diagnostic> &problems);
+  TypeGraph(clang::Sema &semantics, abi::Signatures &output,
+            std::vector<abi::Diagnostic> &problems);
 
   /// For a specialisation of `gpuc::detail::loop` or `reduction`.
-  bundler::TypeId addClosure(const clang::CXXRecordDecl &closure);
-  bundler::TypeId add(clang::QualType type);
+  abi::TypeId addClosure(const clang::CXXRecordDecl &closure);
+  abi::TypeId add(clang::QualType type);
 
   /// Why a type is not flat, such as "its member 'next' is a pointer"; empty if it is.
   std::string whyNotFlat(clang::QualType type);
@@ -34,26 +34,26 @@ private:
     std::uint64_t offset = 0;
   };
 
-  bundler::TypeId push(bundler::Type type);
-  bundler::Type blank(clang::QualType type);
-  void describe(clang::QualType type, bundler::Type &node);
-  void describeReference(clang::QualType pointee, bundler::Type &node);
-  void describeRecord(const clang::CXXRecordDecl &record, bundler::Type &node);
+  abi::TypeId push(abi::Type type);
+  abi::Type blank(clang::QualType type);
+  void describe(clang::QualType type, abi::Type &node);
+  void describeReference(clang::QualType pointee, abi::Type &node);
+  void describeRecord(const clang::CXXRecordDecl &record, abi::Type &node);
   void describeContainer(const clang::CXXRecordDecl &record, const Container &container,
-                         bundler::Type &node);
-  bundler::Type buffer(clang::QualType pointer, std::string key);
-  bundler::TypeId addCounted(const clang::FieldDecl &field, std::uint64_t offset,
-                             clang::CXXMethodDecl &counter);
-  bundler::Field describeField(const clang::FieldDecl &field);
+                         abi::Type &node);
+  abi::Type buffer(clang::QualType pointer, std::string key);
+  abi::TypeId addCounted(const clang::FieldDecl &field, std::uint64_t offset,
+                         clang::CXXMethodDecl &counter);
+  abi::Field describeField(const clang::FieldDecl &field);
   void flatten(const clang::CXXRecordDecl &record, std::uint64_t offset,
                std::vector<Leaf> &leaves) const;
 
   clang::Sema &sema;
   clang::ASTContext &context;
-  bundler::Signatures &signatures;
-  std::vector<bundler::Diagnostic> &errors;
+  abi::Signatures &signatures;
+  std::vector<abi::Diagnostic> &errors;
   Keys keys;
-  llvm::DenseMap<const clang::Type *, bundler::TypeId> known;
+  llvm::DenseMap<const clang::Type *, abi::TypeId> known;
   llvm::DenseMap<const clang::CXXRecordDecl *, std::string> flatness;
   std::vector<clang::CXXMethodDecl *> counters;
 };

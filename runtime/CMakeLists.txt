@@ -60,7 +60,7 @@ add_library(
   verdicts.cpp
   watch.cpp
   $<TARGET_OBJECTS:gpuc_vendors>
-  $<TARGET_OBJECTS:gpuc_bundle_reader>)
+  ${GPUC_SHARED_OBJECTS})
 set_target_properties(gpuc_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${GPUC_LIB_DIR})
 
 foreach(target gpuc_vendors gpuc_runtime)

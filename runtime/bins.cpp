@@ -14,18 +14,18 @@ constexpr std::int64_t mostCopies = 32, padding = 8;
 constexpr std::int64_t fewestItems = 1 << 13;
 /// Each block clears its bins and adds them to the buffer, which must not outweigh its items.
 constexpr std::int64_t itemsForEachByte = 4;
-/// On one multiprocessor, of `bundler::blockThreads` threads.
+/// On one multiprocessor, of `abi::blockThreads` threads.
 constexpr std::int64_t blocksAtOnce = 8;
 
 std::int64_t bytesOfOneCopy(const Launch &launch) {
   std::int64_t bytes = 0;
-  for (const bundler::Slot &slot : launch.descriptor->slots) {
-    if (slot.kind != bundler::Slot::Kind::Size || slot.destination != bundler::Slot::parameters ||
+  for (const abi::Slot &slot : launch.descriptor->slots) {
+    if (slot.kind != abi::Slot::Kind::Size || slot.destination != abi::Slot::parameters ||
         std::ranges::count(launch.descriptor->binned, slot.source) == 0)
       continue;
     std::int64_t size = 0;
     std::memcpy(&size, launch.parameters + slot.position, sizeof size);
-    bytes += divideUp(size, bundler::wideAccess) * bundler::wideAccess;
+    bytes += divideUp(size, abi::wideAccess) * abi::wideAccess;
   }
   return bytes;
 }
@@ -43,10 +43,10 @@ Shape BinPlan::narrow(Shape shape) const {
 }
 
 std::optional<BinPlan> planBins(const Launch &launch, const GpuDriver::Properties &card) {
-  const bundler::Descriptor &descriptor = *launch.descriptor;
-  if (descriptor.binned.empty() || launch.variant != bundler::Variant::Fast)
+  const abi::Descriptor &descriptor = *launch.descriptor;
+  if (descriptor.binned.empty() || launch.variant != abi::Variant::Fast)
     return std::nullopt;
-  const std::int64_t bytes = std::max(bundler::wideAccess, bytesOfOneCopy(launch));
+  const std::int64_t bytes = std::max(abi::wideAccess, bytesOfOneCopy(launch));
   if (bytes > mostBinBytes)
     return std::nullopt;
   const std::int64_t scratchBytes = std::max(

@@ -20,10 +20,10 @@
 namespace gpuc::runtime {
 namespace {
 
-using bundler::Task;
+using abi::Task;
 
 struct CpuProgram : Program {
-  const bundler::CpuEntry *entries = nullptr;
+  const abi::CpuEntry *entries = nullptr;
   /// By kernel.
   std::vector<Pace> paces;
 };
@@ -81,8 +81,8 @@ void stopTask() { _longjmp(*taskStart, 1); }
 
 thread_local RaceWatch *raceWatch = nullptr;
 
-void watchAccess(bundler::U64 site, bundler::U64 how, bundler::U64 address, bundler::U64 bytes,
-                 bundler::I64 index) noexcept {
+void watchAccess(abi::U64 site, abi::U64 how, abi::U64 address, abi::U64 bytes,
+                 abi::I64 index) noexcept {
   raceWatch->note(site, how, address, bytes, index);
 }
 
@@ -148,7 +148,7 @@ public:
   }
 
   std::unique_ptr<Program> load(const bundler::Manifest &manifest,
-                                const bundler::BundleRecord &record) override {
+                                const abi::BundleRecord &record) override {
     auto program = std::make_unique<CpuProgram>();
     program->descriptors = &manifest.passes[manifest.images.front().pass];
     program->entries = record.entries;
@@ -175,17 +175,17 @@ private:
 };
 
 Outcome CpuDevice::run(const Launch &launch) {
-  const bundler::Descriptor &descriptor = *launch.descriptor;
+  const abi::Descriptor &descriptor = *launch.descriptor;
   if (hasTeams(launch))
-    layOutScratch(launch, bundler::mostScratchBytes, *this);
+    layOutScratch(launch, abi::mostScratchBytes, *this);
   if (descriptor.prints && !log)
     log = allocateScratch(logBytes, 1);
 
   Outcome outcome;
-  bundler::Control control{};
+  abi::Control control{};
   control.failure = &outcome.failure;
-  control.log = static_cast<bundler::U64 *>(log.get());
-  control.logWords = logBytes / sizeof(bundler::U64);
+  control.log = static_cast<abi::U64 *>(log.get());
+  control.logWords = logBytes / sizeof(abi::U64);
   control.stop = stopTask;
   control.watch = watchAccess;
   RaceWatch watch(descriptor, launch.space);
@@ -193,7 +193,7 @@ Outcome CpuDevice::run(const Launch &launch) {
   fillLaunchSlots(launch, launch.space, &control);
 
   const std::int64_t items = itemCount(launch.space);
-  const auto stride = static_cast<std::int64_t>(bundler::valueStride(descriptor.valueBytes));
+  const auto stride = static_cast<std::int64_t>(abi::valueStride(descriptor.valueBytes));
   // The parts of a reduction have a value each. Those of a loop are its items.
   const std::int64_t share = launch.result ? divideUp(items, reductionTasks(items, stride)) : 1;
   const std::int64_t parts = divideUp(items, share);
@@ -203,7 +203,7 @@ Outcome CpuDevice::run(const Launch &launch) {
   auto *values = static_cast<std::byte *>(scratch.get());
 
   auto &program = *static_cast<CpuProgram *>(launch.program);
-  const bundler::CpuEntry entry =
+  const abi::CpuEntry entry =
       program.entries[2 * launch.kernel + static_cast<std::size_t>(launch.variant)];
   const auto enter = [entry, parameters = launch.parameters](const Task &task) {
     entry(parameters, &task);

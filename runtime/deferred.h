@@ -1,4 +1,4 @@
-// One host thread's automatic copies, as the host's accesses meet them. bundler/deferral.h has the
+// One host thread's automatic copies, as the host's accesses meet them. abi/deferral.h has the
 // contract.
 //
 // The copies are in the residency table. So that an access needs no lock, the thread keeps its own
@@ -6,14 +6,14 @@
 // it stale, so that record errs on the safe side.
 #pragma once
 
-#include "bundler/deferral.h"
+#include "abi/deferral.h"
 #include "runtime/residency.h"
 
 #include <array>
 
 namespace gpuc::runtime {
 
-inline constinit thread_local bundler::DeferredWindow deferredWindow{};
+inline constinit thread_local abi::DeferredWindow deferredWindow{};
 
 /// Only its own thread uses it.
 class Deferred {

@@ -4,10 +4,10 @@
 
 namespace gpuc::runtime {
 
-void fillLaunchSlots(const Launch &launch, std::span<const bundler::Axis> space, void *control) {
-  using Kind = bundler::Slot::Kind;
+void fillLaunchSlots(const Launch &launch, std::span<const abi::Axis> space, void *control) {
+  using Kind = abi::Slot::Kind;
   const std::int64_t checks = launch.checksAll ? 1 : 0;
-  for (const bundler::Slot &slot : launch.descriptor->slots) {
+  for (const abi::Slot &slot : launch.descriptor->slots) {
     const void *value = nullptr;
     if (slot.kind == Kind::Lower)
       value = &space[slot.source].lower;
@@ -22,9 +22,9 @@ void fillLaunchSlots(const Launch &launch, std::span<const bundler::Axis> space,
   }
 }
 
-std::int64_t itemCount(std::span<const bundler::Axis> space) {
+std::int64_t itemCount(std::span<const abi::Axis> space) {
   std::int64_t items = 1;
-  for (const bundler::Axis &axis : space)
+  for (const abi::Axis &axis : space)
     items *= axis.count;
   return items;
 }

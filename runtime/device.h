@@ -2,7 +2,7 @@
 // one implementation, on top of the vendors' interface in gpu_driver.h.
 #pragma once
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "runtime/gpu_driver.h"
 
 #include <optional>
@@ -14,17 +14,17 @@ namespace gpuc::runtime {
 /// the card and unloads them. It is safe on any thread, after `fork` and at exit.
 struct Program {
   virtual ~Program() = default;
-  const std::vector<bundler::Descriptor> *descriptors = nullptr;
+  const std::vector<abi::Descriptor> *descriptors = nullptr;
 };
 
 struct Launch {
   Program *program = nullptr;
   std::size_t kernel = 0;
-  const bundler::Descriptor *descriptor = nullptr;
-  bundler::Variant variant = bundler::Variant::General;
+  const abi::Descriptor *descriptor = nullptr;
+  abi::Variant variant = abi::Variant::General;
   /// Whether the general variant runs its deferred checks.
   bool checksAll = false;
-  std::span<const bundler::Axis> space;
+  std::span<const abi::Axis> space;
   /// All slots are filled but those that `fillLaunchSlots` fills.
   std::byte *parameters = nullptr;
   /// Where a reduction's value goes.
@@ -40,8 +40,8 @@ struct Launch {
 
 /// What a kernel has left for the host.
 struct Outcome {
-  bundler::Failure failure{};
-  std::vector<bundler::U64> log;
+  abi::Failure failure{};
+  std::vector<abi::U64> log;
   bool logOverflowed = false;
   /// What `-fgpuc-check` has found.
   std::string race;
@@ -110,7 +110,7 @@ public:
   virtual double secondsBetween(const Event &from, const Event &to) = 0;
 
   virtual std::unique_ptr<Program> load(const bundler::Manifest &manifest,
-                                        const bundler::BundleRecord &record) = 0;
+                                        const abi::BundleRecord &record) = 0;
   /// May return before the kernel has run, unless it reduces, prints or can fail.
   virtual Outcome run(const Launch &launch) = 0;
   /// Like `run`, but does not wait for a kernel that can fail: `takeFailure` gives its outcome,
@@ -124,9 +124,9 @@ public:
 };
 
 /// Fills the slots that describe the space, the control block and the checks.
-void fillLaunchSlots(const Launch &launch, std::span<const bundler::Axis> space, void *control);
+void fillLaunchSlots(const Launch &launch, std::span<const abi::Axis> space, void *control);
 
-std::int64_t itemCount(std::span<const bundler::Axis> space);
+std::int64_t itemCount(std::span<const abi::Axis> space);
 
 constexpr std::int64_t divideUp(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <utility>
 
-using gpuc::bundler::BundleRecord;
+using gpuc::abi::BundleRecord;
 using gpuc::detail::host_access;
 using gpuc::runtime::isElecting;
 using gpuc::runtime::shared;
@@ -63,9 +63,7 @@ void __gpuc_launch_deferred(void *kernel, const void *closure, const gpuc::range
   shared().launchDeferred(kernel, closure, axes, result);
 }
 
-gpuc::bundler::DeferredWindow *__gpuc_deferred_window() noexcept {
-  return shared().deferredWindow();
-}
+gpuc::abi::DeferredWindow *__gpuc_deferred_window() noexcept { return shared().deferredWindow(); }
 
 void __gpuc_touch(const void *begin, std::size_t bytes, int writes) noexcept {
   orTerminate([&] { shared().touch(begin, bytes, writes); });
@@ -148,7 +146,7 @@ void *__gpuc_open_native(const void *begin, std::size_t bytes, host_access acces
 
 void __gpuc_close_native(void *loan) { shared().closeNative(loan); }
 
-void __gpuc_check_host(const void *begin, std::size_t bytes, gpuc::bundler::HostUse use,
+void __gpuc_check_host(const void *begin, std::size_t bytes, gpuc::abi::HostUse use,
                        const char *site) {
   if (!isElecting)
     shared().checkHost(begin, bytes, use, site);

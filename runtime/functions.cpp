@@ -13,8 +13,7 @@ using detail::host_access;
 template <bool Defers>
 void launch(void *kernel, const void *closure, const range *axes, void *result) {
   const watch::Pause pause;
-  Runtime::get().launch(*static_cast<bundler::KernelRecord *>(kernel), closure, axes, result,
-                        Defers);
+  Runtime::get().launch(*static_cast<abi::KernelRecord *>(kernel), closure, axes, result, Defers);
 }
 
 void *addClaim(const Lease &wanted, bool isBlank) {
@@ -81,7 +80,7 @@ void *openNative(const void *begin, std::size_t bytes, host_access access,
       access == host_access::read);
 }
 
-void checkHost(const void *begin, std::size_t bytes, bundler::HostUse use, const char *site) {
+void checkHost(const void *begin, std::size_t bytes, abi::HostUse use, const char *site) {
   const watch::Pause pause;
   if (!pause.isNested())
     watch::check(Range::of(begin, bytes), use, site);
@@ -108,12 +107,12 @@ template <auto Method, class... Argument> auto paused(Argument... arguments) {
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is constant.
 constinit const Functions ownFunctions{
-    .add = [](bundler::BundleRecord *bundle) { Runtime::get().add(*bundle); },
-    .remove = [](bundler::BundleRecord *bundle) { paused<&Runtime::remove>(std::ref(*bundle)); },
+    .add = [](abi::BundleRecord *bundle) { Runtime::get().add(*bundle); },
+    .remove = [](abi::BundleRecord *bundle) { paused<&Runtime::remove>(std::ref(*bundle)); },
     .launch = launch<false>,
     .refuse =
         [](void *kernel, const char *cause) {
-          Runtime::get().refuse(*static_cast<bundler::KernelRecord *>(kernel), cause);
+          Runtime::get().refuse(*static_cast<abi::KernelRecord *>(kernel), cause);
         },
     .keep = keepWaiting,
     .release = endClaim,
@@ -128,7 +127,7 @@ constinit const Functions ownFunctions{
     .touch =
         [](const void *begin, std::size_t bytes, int writes) {
           ifDeferring([&](Deferred &own) {
-            if (writes == bundler::writesAll)
+            if (writes == abi::writesAll)
               own.overwrite(saturated(begin, bytes));
             else
               own.touch(saturated(begin, bytes), writes != 0);

@@ -1,9 +1,9 @@
 // One copy of the runtime, as the other copies in the process call it.
 #pragma once
 
-#include "bundler/deferral.h"
-#include "bundler/host_use.h"
-#include "bundler/kernel_abi.h"
+#include "abi/deferral.h"
+#include "abi/host_use.h"
+#include "abi/kernel_abi.h"
 
 #include <gpuc/detail/entry_points.hpp>
 
@@ -14,15 +14,15 @@ namespace gpuc::runtime {
 struct Functions {
   std::size_t bytes = sizeof(Functions);
 
-  void (*add)(bundler::BundleRecord *);
-  void (*remove)(bundler::BundleRecord *);
+  void (*add)(abi::BundleRecord *);
+  void (*remove)(abi::BundleRecord *);
   decltype(&__gpuc_launch) launch;
   void (*refuse)(void *, const char *);
   decltype(&__gpuc_keep) keep;
   decltype(&__gpuc_release) release;
   decltype(&__gpuc_open) open;
   decltype(&__gpuc_close) close;
-  void (*checkHost)(const void *, std::size_t, bundler::HostUse, const char *);
+  void (*checkHost)(const void *, std::size_t, abi::HostUse, const char *);
   const char **(*callSite)();
   decltype(&__gpuc_synchronize) synchronize;
   decltype(&__gpuc_device_name) deviceName;

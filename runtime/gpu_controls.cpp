@@ -1,6 +1,6 @@
 #include "runtime/gpu_controls.h"
 
-#include "bundler/image_marks.h"
+#include "abi/image_marks.h"
 #include "runtime/pool.h"
 
 #include <algorithm>
@@ -22,19 +22,19 @@ GpuCard::Handle allocateOrThrow(Device &device, GpuCard &card, std::size_t bytes
 
 } // namespace
 
-void *ControlBlock::prepare(const bundler::Descriptor &descriptor, std::size_t blocks) {
+void *ControlBlock::prepare(const abi::Descriptor &descriptor, std::size_t blocks) {
   if (!block) {
-    failure = MappedMemory(card, sizeof(bundler::Failure));
-    control.failure = static_cast<bundler::Failure *>(failure.device);
+    failure = MappedMemory(card, sizeof(abi::Failure));
+    control.failure = static_cast<abi::Failure *>(failure.device);
     block = allocateOrThrow(device, card, sizeof control, "the control block");
   }
   if (descriptor.prints && !log) {
     log = allocateOrThrow(device, card, logBytes, "the output of printf");
-    control.log = static_cast<bundler::U64 *>(log.get());
-    control.logWords = logBytes / sizeof(bundler::U64);
+    control.log = static_cast<abi::U64 *>(log.get());
+    control.logWords = logBytes / sizeof(abi::U64);
     isStale = true;
   }
-  const std::size_t stride = bundler::valueStride(descriptor.valueBytes);
+  const std::size_t stride = abi::valueStride(descriptor.valueBytes);
   if (stride > resultRoom) {
     const std::size_t room = std::max<std::size_t>(2 * stride, 4096);
     result = MappedMemory(card, room);
@@ -42,8 +42,7 @@ void *ControlBlock::prepare(const bundler::Descriptor &descriptor, std::size_t b
     control.result = result.device;
     isStale = true;
   }
-  if (const std::size_t needed = blocks * bundler::partialsPerBlock * stride;
-      needed > partialsRoom) {
+  if (const std::size_t needed = blocks * abi::partialsPerBlock * stride; needed > partialsRoom) {
     const std::size_t room = std::max<std::size_t>(needed, 1 << 20);
     partials = allocateOrThrow(device, card, room, "the reduction");
     partialsRoom = room;
@@ -57,17 +56,17 @@ void *ControlBlock::prepare(const bundler::Descriptor &descriptor, std::size_t b
   }
   // Until `collect` knows better.
   isStale = true;
-  std::memset(failure.host.get(), 0, sizeof(bundler::Failure));
+  std::memset(failure.host.get(), 0, sizeof(abi::Failure));
   if (std::uint32_t *flag = endFlag(descriptor))
     *flag = 0;
   return block.get();
 }
 
-std::uint32_t *ControlBlock::endFlag(const bundler::Descriptor &descriptor) const {
-  if (!bundler::hasEndFlag(descriptor.valueBytes))
+std::uint32_t *ControlBlock::endFlag(const abi::Descriptor &descriptor) const {
+  if (!abi::hasEndFlag(descriptor.valueBytes))
     return nullptr;
   return reinterpret_cast<std::uint32_t *>(static_cast<std::byte *>(result.host.get()) +
-                                           bundler::valueStride(descriptor.valueBytes));
+                                           abi::valueStride(descriptor.valueBytes));
 }
 
 Outcome ControlBlock::collect(const Launch &launch) {
@@ -77,37 +76,36 @@ Outcome ControlBlock::collect(const Launch &launch) {
   if (launch.result)
     std::memcpy(launch.result, result.host.get(), launch.descriptor->valueBytes);
   if (launch.descriptor->prints) {
-    bundler::Control after{};
+    abi::Control after{};
     device.download(&after, block.get(), sizeof after);
     outcome.logOverflowed = after.logUsed > control.logWords;
     outcome.log.resize(std::min(after.logUsed, control.logWords));
     if (!outcome.log.empty())
-      device.download(outcome.log.data(), control.log, outcome.log.size() * sizeof(bundler::U64));
+      device.download(outcome.log.data(), control.log, outcome.log.size() * sizeof(abi::U64));
   }
   return outcome;
 }
 
 void *ControlRing::take(std::uintptr_t tag) {
   if (!blocks) {
-    failures = MappedMemory(card, ringBlocks * sizeof(bundler::Failure));
-    blocks =
-        allocateOrThrow(device, card, ringBlocks * sizeof(bundler::Control), "the control blocks");
+    failures = MappedMemory(card, ringBlocks * sizeof(abi::Failure));
+    blocks = allocateOrThrow(device, card, ringBlocks * sizeof(abi::Control), "the control blocks");
   }
   if (tags.size() == ringBlocks)
     device.synchronize();
   if (isStale) {
-    std::vector<bundler::Control> fresh(ringBlocks);
+    std::vector<abi::Control> fresh(ringBlocks);
     for (std::size_t k = 0; k < ringBlocks; ++k)
-      fresh[k].failure = static_cast<bundler::Failure *>(failures.device) + k;
-    device.upload(blocks.get(), fresh.data(), ringBlocks * sizeof(bundler::Control));
+      fresh[k].failure = static_cast<abi::Failure *>(failures.device) + k;
+    device.upload(blocks.get(), fresh.data(), ringBlocks * sizeof(abi::Control));
     isStale = false;
   }
   tags.push_back(tag);
-  return static_cast<bundler::Control *>(blocks.get()) + (tags.size() - 1);
+  return static_cast<abi::Control *>(blocks.get()) + (tags.size() - 1);
 }
 
 void ControlRing::harvest() {
-  auto *records = static_cast<bundler::Failure *>(failures.host.get());
+  auto *records = static_cast<abi::Failure *>(failures.host.get());
   for (std::size_t k = 0; k < tags.size(); ++k) {
     if (records[k].site == 0)
       continue;

@@ -13,9 +13,9 @@ public:
 
   /// Makes it ready for a kernel, which is a reduction in `blocks` blocks or has no value, and
   /// returns its address on the device.
-  void *prepare(const bundler::Descriptor &descriptor, std::size_t blocks);
-  /// Null for a kernel that has none; see `bundler::endFlagMark`.
-  [[nodiscard]] std::uint32_t *endFlag(const bundler::Descriptor &descriptor) const;
+  void *prepare(const abi::Descriptor &descriptor, std::size_t blocks);
+  /// Null for a kernel that has none; see `abi::endFlagMark`.
+  [[nodiscard]] std::uint32_t *endFlag(const abi::Descriptor &descriptor) const;
   /// The kernel must have been waited for.
   Outcome collect(const Launch &launch);
 
@@ -23,7 +23,7 @@ private:
   Device &device;
   GpuCard &card;
   /// The block as every launch finds it, and whether the device's copy may differ from that.
-  bundler::Control control{};
+  abi::Control control{};
   bool isStale = true;
   GpuCard::Handle block;
   GpuCard::Handle log;

@@ -1,5 +1,5 @@
 // What all GPUs have in common: choosing an image, shaping a launch, and a stream for each sibling.
-#include "bundler/image_marks.h"
+#include "abi/image_marks.h"
 #include "runtime/bins.h"
 #include "runtime/gpu_controls.h"
 #include "runtime/gpu_transfers.h"
@@ -14,7 +14,7 @@
 namespace gpuc::runtime {
 namespace {
 
-constexpr std::size_t variants = std::size(bundler::variantNames);
+constexpr std::size_t variants = std::size(abi::variantNames);
 
 struct GpuProgram : Program {
   GpuProgram(std::shared_ptr<GpuCard> home, std::size_t kernels)
@@ -102,7 +102,7 @@ public:
   }
 
   std::unique_ptr<Program> load(const bundler::Manifest &manifest,
-                                const bundler::BundleRecord &) override;
+                                const abi::BundleRecord &) override;
   Outcome run(const Launch &launch) override;
   void start(const Launch &launch, std::uintptr_t tag) override {
     startLoop(launch, launch.answers() ? ring.take(tag) : nullptr);
@@ -119,9 +119,9 @@ private:
     transfers.noteIdle();
   }
   Outcome collect(const Launch &launch);
-  void *functionOf(const Launch &launch, bundler::Variant variant);
+  void *functionOf(const Launch &launch, abi::Variant variant);
   [[nodiscard]] Shape reductionShape(const Launch &launch) const;
-  void startGrid(void *function, const Launch &launch, std::span<const bundler::Axis> part,
+  void startGrid(void *function, const Launch &launch, std::span<const abi::Axis> part,
                  const Shape &shape, void *control);
   void startTeams(void *function, const Launch &launch, void *control);
   void startBinned(const Launch &launch, const BinPlan &bins, void *control);
@@ -138,7 +138,7 @@ private:
 };
 
 std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
-                                         const bundler::BundleRecord &) {
+                                         const abi::BundleRecord &) {
   auto program = std::make_unique<GpuProgram>(card, manifest.kernels.size());
   std::string refusals;
   for (const bundler::Image *image : driver->usableImages(manifest)) {
@@ -146,8 +146,8 @@ std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
       const std::lock_guard lock(card->mutex);
       program->module = card->own(driver->loadModule(*image), &GpuDriver::unloadModule);
       program->descriptors = &manifest.passes[image->pass];
-      program->startsEarly = image->bytes.find(bundler::earlyStartMark) != std::string_view::npos;
-      program->flagsEnds = image->bytes.find(bundler::endFlagMark) != std::string_view::npos;
+      program->startsEarly = image->bytes.find(abi::earlyStartMark) != std::string_view::npos;
+      program->flagsEnds = image->bytes.find(abi::endFlagMark) != std::string_view::npos;
       return program;
     } catch (const error &refusal) {
       refusals += "; " + image->name() + ": " + refusal.what();
@@ -157,7 +157,7 @@ std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
               refusals + "; update the driver");
 }
 
-void *GpuDevice::functionOf(const Launch &launch, bundler::Variant variant) {
+void *GpuDevice::functionOf(const Launch &launch, abi::Variant variant) {
   auto &program = *static_cast<GpuProgram *>(launch.program);
   std::atomic<void *> &function =
       program.functions[variants * launch.kernel + static_cast<std::size_t>(variant)];
@@ -180,23 +180,23 @@ void *GpuDevice::functionOf(const Launch &launch, bundler::Variant variant) {
 Shape GpuDevice::reductionShape(const Launch &launch) const {
   constexpr std::int64_t blocksPerMultiprocessor = 16;
   const std::int64_t items = itemCount(launch.space);
-  const std::int64_t groups = bundler::reducesInGroups(launch.space.size(), items)
-                                  ? groupCount(launch.space[0], bundler::reductionGroup)
+  const std::int64_t groups = abi::reducesInGroups(launch.space.size(), items)
+                                  ? groupCount(launch.space[0], abi::reductionGroup)
                                   : items;
   const auto bytesPerBlock = static_cast<std::int64_t>(
-      bundler::partialsPerBlock * bundler::valueStride(launch.descriptor->valueBytes));
+      abi::partialsPerBlock * abi::valueStride(launch.descriptor->valueBytes));
   Shape shape;
-  shape.threads[0] = bundler::blockThreads;
-  shape.blocks[0] = std::min({divideUp(groups, bundler::blockThreads),
+  shape.threads[0] = abi::blockThreads;
+  shape.blocks[0] = std::min({divideUp(groups, abi::blockThreads),
                               blocksPerMultiprocessor * driver->properties().multiprocessors,
                               std::max<std::int64_t>(1, partialBytes / bytesPerBlock)});
   return shape;
 }
 
-void GpuDevice::startGrid(void *function, const Launch &launch, std::span<const bundler::Axis> part,
+void GpuDevice::startGrid(void *function, const Launch &launch, std::span<const abi::Axis> part,
                           const Shape &shape, void *control) {
-  const bundler::Descriptor &descriptor = *launch.descriptor;
-  const bool isFast = launch.variant == bundler::Variant::Fast;
+  const abi::Descriptor &descriptor = *launch.descriptor;
+  const bool isFast = launch.variant == abi::Variant::Fast;
   parameterAddresses.clear();
   for (const std::uint32_t position :
        std::span(descriptor.parameters)
@@ -217,18 +217,18 @@ void GpuDevice::startTeams(void *function, const Launch &launch, void *control) 
   team.threads[0] = launch.descriptor->footprint.teamItems;
   team.scratchBytes = layOutScratch(launch, limits.scratchBytes, *this);
   forEachGridOfTeams(launch.space, team, limits.maxBlocks,
-                     [&](std::span<const bundler::Axis> part, const Shape &shape) {
+                     [&](std::span<const abi::Axis> part, const Shape &shape) {
                        startGrid(function, launch, part, shape, control);
                      });
 }
 
 void GpuDevice::startBinned(const Launch &launch, const BinPlan &bins, void *control) {
-  void *function = functionOf(launch, bundler::Variant::Binned);
-  Layout layout = chooseLayout(*launch.descriptor, bundler::Variant::General, launch.space,
+  void *function = functionOf(launch, abi::Variant::Binned);
+  Layout layout = chooseLayout(*launch.descriptor, abi::Variant::General, launch.space,
                                driver->properties().multiprocessors);
   layout.axes[0].items = launch.descriptor->binnedItems;
   forEachGrid(launch.space, layout, driver->properties().maxBlocks,
-              [&](std::span<const bundler::Axis> part, const Shape &shape) {
+              [&](std::span<const abi::Axis> part, const Shape &shape) {
                 startGrid(function, launch, part, bins.narrow(shape), control);
               });
 }
@@ -242,7 +242,7 @@ void GpuDevice::startLoop(const Launch &launch, void *control) {
                                      driver->properties().multiprocessors);
   void *function = functionOf(launch, layout.variant);
   forEachGrid(launch.space, layout, driver->properties().maxBlocks,
-              [&](std::span<const bundler::Axis> part, const Shape &shape) {
+              [&](std::span<const abi::Axis> part, const Shape &shape) {
                 startGrid(function, launch, part, shape, control);
               });
 }

@@ -27,7 +27,7 @@ public:
     /// `sm_90` or `gfx942`.
     std::string arch;
     std::uint32_t multiprocessors = 0;
-    /// The most blocks of up to `bundler::blockThreads` threads in each dimension of a grid.
+    /// The most blocks of up to `abi::blockThreads` threads in each dimension of a grid.
     std::array<std::uint32_t, 3> maxBlocks{};
     /// The most that a block can have.
     std::uint32_t scratchBytes = 0;

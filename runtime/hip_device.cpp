@@ -1,7 +1,7 @@
 // AMD GPUs, through HIP 6 or 7. The names and numbers are those of `hip_runtime_api.h`.
 #include "runtime/common_driver.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 
 #include <gpuc/error.hpp>
 
@@ -43,7 +43,7 @@ struct alignas(8) PointerAttributes {
 constexpr int hostMemoryType = 1;
 
 /// HIP counts the threads of each dimension in 32 bits.
-constexpr std::array<std::uint32_t, 3> maxBlocks{UINT32_MAX / bundler::blockThreads, 65535, 65535};
+constexpr std::array<std::uint32_t, 3> maxBlocks{UINT32_MAX / abi::blockThreads, 65535, 65535};
 
 /// Releases of HIP 6 cut a larger dynamic stack down to this, and say nothing.
 constexpr std::size_t largestStackOfHip6 = std::size_t{16} << 10;

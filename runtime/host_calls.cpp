@@ -1,7 +1,7 @@
 // What deferring code calls before a library function that is harmless only in the usual case. It
-// does so only while the thread has automatic copies (bundler/deferral.h). Stored objects refer to
+// does so only while the thread has automatic copies (abi/deferral.h). Stored objects refer to
 // these names. They hold no state, so any library's copy of them will do.
-#include "bundler/deferral.h"
+#include "abi/deferral.h"
 
 #include <cerrno>
 #include <cstdio>

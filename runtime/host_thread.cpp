@@ -39,11 +39,11 @@ void HostThread::endChain() {
 }
 
 std::optional<error> HostThread::failureBefore(const Stream &stream,
-                                               const bundler::Descriptor &kernel) {
+                                               const abi::Descriptor &kernel) {
   // A length from a trait's function may come from what the failed kernel has left.
-  const auto onlyReads = [](const bundler::Object &object) {
-    return object.extent.kind != bundler::Extent::Kind::Function &&
-           std::ranges::none_of(object.pieces, bundler::isWritten, &bundler::Piece::direction);
+  const auto onlyReads = [](const abi::Object &object) {
+    return object.extent.kind != abi::Extent::Kind::Function &&
+           std::ranges::none_of(object.pieces, abi::isWritten, &abi::Piece::direction);
   };
   if (!unanswered || (unanswered == &stream && !stream.isIdle() && kernel.valueBytes != 0 &&
                       !kernel.prints && std::ranges::all_of(kernel.objects, onlyReads)))

@@ -46,7 +46,7 @@ struct HostThread {
   /// Waits for `unanswered`, and throws its failure.
   void endChain();
   /// The failure of `unanswered`, unless the kernel can run behind it without harm.
-  std::optional<error> failureBefore(const Stream &stream, const bundler::Descriptor &kernel);
+  std::optional<error> failureBefore(const Stream &stream, const abi::Descriptor &kernel);
 
   Residency &residency;
   Orphans &orphans;

@@ -6,9 +6,9 @@
 namespace gpuc::runtime {
 namespace {
 
-using bundler::Direction;
-using bundler::Extent;
-using bundler::Slot;
+using abi::Direction;
+using abi::Extent;
+using abi::Slot;
 
 std::uint64_t readWord(std::uintptr_t address) {
   std::uint64_t word = 0;
@@ -92,7 +92,7 @@ void Launcher::prepareStart() {
   }
   next.checksAll = descriptor->checksBounds && !verdict->areBoundsProved;
   const bool isFast = !next.checksAll && allowsFastVariant();
-  next.variant = isFast ? bundler::Variant::Fast : bundler::Variant::General;
+  next.variant = isFast ? abi::Variant::Fast : abi::Variant::General;
 
   next.isResident = true;
   next.canChain = next.failsLate = card->isGpu && !moves.empty();
@@ -140,7 +140,7 @@ void Launcher::findObjects() {
   objects.resize(descriptor->objects.size());
   objects[0] = {Range::of(request->closure, descriptor->objects[0].extent.unit)};
   for (std::uint32_t k = 1; k < objects.size(); ++k) {
-    const bundler::Object &object = descriptor->objects[k];
+    const abi::Object &object = descriptor->objects[k];
     const Extent &extent = object.extent;
     const std::uintptr_t parent = objects[object.parent].host.begin;
     const std::uintptr_t begin = readWord(parent + object.pointerOffset);
@@ -174,12 +174,12 @@ void Launcher::findUses() {
   uses.clear();
   for (std::uint32_t k = 0; k < objects.size(); ++k) {
     const Range whole = objects[k].host;
-    const auto rangeOf = [&](const bundler::Piece &piece) {
+    const auto rangeOf = [&](const abi::Piece &piece) {
       const std::uintptr_t begin = whole.begin + piece.offset;
-      return Range{begin, piece.bytes == bundler::Piece::all ? whole.end : begin + piece.bytes};
+      return Range{begin, piece.bytes == abi::Piece::all ? whole.end : begin + piece.bytes};
     };
-    const std::vector<bundler::Piece> &pieces = descriptor->objects[k].pieces;
-    for (const bundler::Piece &piece : pieces)
+    const std::vector<abi::Piece> &pieces = descriptor->objects[k].pieces;
+    for (const abi::Piece &piece : pieces)
       if (const Range host = rangeOf(piece); !host.empty())
         uses.push_back({k, &piece, host, rangeOf(pieces.front()).hull(rangeOf(pieces.back()))});
   }
@@ -281,7 +281,7 @@ std::uint64_t Launcher::readValues() {
 void Launcher::judge() {
   History &history = request->history;
   const std::byte *parameters = next.parameters.data();
-  const std::span<const bundler::Axis> space = request->launch.space;
+  const std::span<const abi::Axis> space = request->launch.space;
   const auto adopt = [&](const Verdict &given) {
     verdict = &given;
     findMoves();
@@ -349,11 +349,11 @@ bool Launcher::allowsFastVariant() const {
 
   // A thread computes its indices before it finds that they lie beyond the end.
   constexpr std::int64_t limit = std::numeric_limits<std::int32_t>::max() - (1 << 16);
-  for (const bundler::Axis &axis : request->launch.space)
+  for (const abi::Axis &axis : request->launch.space)
     if (axis.lower < -limit || axis.count > limit || axis.lower + axis.count > limit)
       return false;
   for (const Use &use : uses)
-    if (objects[use.object].device % bundler::wideAccess != 0)
+    if (objects[use.object].device % abi::wideAccess != 0)
       return false;
   return verdict->areStreamsAligned;
 }

@@ -12,7 +12,7 @@ struct History {
   /// What a launch needs once its data is in place.
   struct Start {
     std::vector<std::byte> parameters;
-    bundler::Variant variant = bundler::Variant::General;
+    abi::Variant variant = abi::Variant::General;
     bool checksAll = false;
     /// Whether all its buffers are resident, and whether it may then fail after it has returned.
     bool isResident = false;
@@ -55,7 +55,7 @@ public:
     /// It needs neither its variant nor its parameters.
     Launch launch;
     const void *closure;
-    const bundler::CountFunction *countFunctions;
+    const abi::CountFunction *countFunctions;
     History &history;
     bool defers;
     bool isChained;
@@ -88,7 +88,7 @@ private:
   /// A piece of a buffer.
   struct Use {
     std::uint32_t object = 0;
-    const bundler::Piece *piece = nullptr;
+    const abi::Piece *piece = nullptr;
     Range host;
     /// All the object's pieces, which keep their distances on the device.
     Range window;
@@ -158,7 +158,7 @@ private:
   std::pair<Pool::Block, std::byte *> allocate(Reservation &reservation, const Group &group,
                                                Range range, bool isTemporary);
   void placeTheRest();
-  [[nodiscard]] std::uintptr_t slotValue(const bundler::Slot &slot) const;
+  [[nodiscard]] std::uintptr_t slotValue(const abi::Slot &slot) const;
 
   // launcher_copies.cpp
   [[nodiscard]] bool isCovered(const Use &use) const;
@@ -175,7 +175,7 @@ private:
   Deferred &deferred;
   Request *request = nullptr;
   Card *card = nullptr;
-  const bundler::Descriptor *descriptor = nullptr;
+  const abi::Descriptor *descriptor = nullptr;
   std::vector<Object> objects;
   std::vector<Use> uses;
   std::vector<Move> moves;

@@ -5,8 +5,8 @@
 
 namespace gpuc::runtime {
 
-using bundler::Direction;
-using bundler::Slot;
+using abi::Direction;
+using abi::Slot;
 
 bool Launcher::isCovered(const Use &use) const {
   if (use.piece->direction != Direction::Out)

@@ -6,7 +6,7 @@
 namespace gpuc::runtime {
 namespace {
 
-using bundler::Slot;
+using abi::Slot;
 
 constexpr std::size_t blockAlignment = 256;
 /// It makes a host address into one that no device has.

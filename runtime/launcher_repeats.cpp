@@ -6,7 +6,7 @@
 
 namespace gpuc::runtime {
 
-using bundler::Slot;
+using abi::Slot;
 
 void Launcher::copyValues(std::byte *parameters) const {
   for (const Slot &slot : descriptor->slots)

@@ -1,6 +1,6 @@
 #include "runtime/outcome.h"
 
-#include "bundler/print_format.h"
+#include "abi/print_format.h"
 
 #include <gpuc/error.hpp>
 
@@ -9,15 +9,15 @@
 namespace gpuc::runtime {
 namespace {
 
-using bundler::FormatPart;
-using bundler::U64;
+using abi::FormatPart;
+using abi::U64;
 
 /// Reads the words of a log. A kernel that writes out of bounds can damage them.
 class Log {
 public:
   explicit Log(std::span<const U64> all) : words(all) {}
 
-  [[nodiscard]] bool empty() const { return words.empty() || words.front() == bundler::endOfLog; }
+  [[nodiscard]] bool empty() const { return words.empty() || words.front() == abi::endOfLog; }
 
   U64 word() { return take(1).front(); }
 
@@ -74,15 +74,15 @@ std::string formatPart(const FormatPart &part, Log &log) {
   Log::damaged();
 }
 
-const bundler::Site &siteAt(const bundler::Descriptor &descriptor, U64 index) {
+const abi::Site &siteAt(const abi::Descriptor &descriptor, U64 index) {
   if (index >= descriptor.sites.size())
     Log::damaged();
   return descriptor.sites[index];
 }
 
-void print(const Outcome &outcome, const bundler::Descriptor &descriptor) {
+void print(const Outcome &outcome, const abi::Descriptor &descriptor) {
   for (Log log(outcome.log); !log.empty();) {
-    const auto parts = bundler::parseFormat(siteAt(descriptor, log.word()).format);
+    const auto parts = abi::parseFormat(siteAt(descriptor, log.word()).format);
     if (!parts)
       Log::damaged();
     std::string text;
@@ -94,7 +94,7 @@ void print(const Outcome &outcome, const bundler::Descriptor &descriptor) {
 
 } // namespace
 
-void deliver(const Outcome &outcome, const bundler::Descriptor &descriptor) {
+void deliver(const Outcome &outcome, const abi::Descriptor &descriptor) {
   print(outcome, descriptor);
   if (outcome.logOverflowed)
     std::fprintf(stderr,
@@ -105,9 +105,9 @@ void deliver(const Outcome &outcome, const bundler::Descriptor &descriptor) {
     throw error(outcome.race);
   if (outcome.failure.site == 0)
     return;
-  const bundler::Site &site = siteAt(descriptor, outcome.failure.site - 1);
+  const abi::Site &site = siteAt(descriptor, outcome.failure.site - 1);
   const auto &[first, second] = outcome.failure.arguments;
-  throw error(bundler::formatFailure(site.format, first, second) + " at " + site.location,
+  throw error(abi::formatFailure(site.format, first, second) + " at " + site.location,
               site.hasCode ? static_cast<int>(first) : 0);
 }
 

@@ -6,6 +6,6 @@
 namespace gpuc::runtime {
 
 /// Prints the kernel's output, and then throws its failure if it had one.
-void deliver(const Outcome &outcome, const bundler::Descriptor &descriptor);
+void deliver(const Outcome &outcome, const abi::Descriptor &descriptor);
 
 } // namespace gpuc::runtime

@@ -1,10 +1,10 @@
 #include "runtime/race_watch.h"
 
-#include "bundler/finding.h"
+#include "solver/finding.h"
 
 namespace gpuc::runtime {
 
-using bundler::U64;
+using abi::U64;
 
 void RaceWatch::cutAt(U64 address) {
   const auto after = cells.lower_bound(address);
@@ -19,14 +19,14 @@ std::string RaceWatch::describe(Touch touch, U64 how, const std::string &what) c
   std::vector<std::int64_t> indices(space.size());
   for (std::size_t d = space.size(); d-- > 0; touch.item /= space[d].count)
     indices[d] = space[d].lower + touch.item % space[d].count;
-  return "item " + bundler::describeItem(indices) +
-         ((how & bundler::watchedAtomic) != 0 ? " atomically" : "") +
-         ((how & bundler::watchedWrite) != 0 ? " writes " : " reads ") + what + " at " +
+  return "item " + solver::describeItem(indices) +
+         ((how & abi::watchedAtomic) != 0 ? " atomically" : "") +
+         ((how & abi::watchedWrite) != 0 ? " writes " : " reads ") + what + " at " +
          descriptor.sites[touch.site].location;
 }
 
-void RaceWatch::note(U64 site, U64 how, U64 address, U64 bytes, bundler::I64 index) {
-  if (how == bundler::startsItem)
+void RaceWatch::note(U64 site, U64 how, U64 address, U64 bytes, abi::I64 index) {
+  if (how == abi::startsItem)
     ++item;
   const U64 end = address + bytes;
   if (end <= address || !race.empty())
@@ -40,8 +40,7 @@ void RaceWatch::note(U64 site, U64 how, U64 address, U64 bytes, bundler::I64 ind
     std::array<Touch, 4> &first = cell->second.first;
     for (U64 other = 0; other < first.size(); ++other) {
       if (first[other].item < 0 || first[other].item == item ||
-          ((how | other) & bundler::watchedWrite) == 0 ||
-          (how & other & bundler::watchedAtomic) != 0)
+          ((how | other) & abi::watchedWrite) == 0 || (how & other & abi::watchedAtomic) != 0)
         continue;
       const std::string &name = descriptor.sites[site].format;
       race = "data race on " + name + " under gpuc::assume_disjoint: " +

@@ -2,8 +2,8 @@
 // one after another, in order.
 #pragma once
 
-#include "bundler/descriptor.h"
-#include "bundler/kernel_abi.h"
+#include "abi/descriptor.h"
+#include "abi/kernel_abi.h"
 
 #include <array>
 #include <map>
@@ -13,12 +13,11 @@ namespace gpuc::runtime {
 
 class RaceWatch {
 public:
-  RaceWatch(const bundler::Descriptor &watched, std::span<const bundler::Axis> launched)
+  RaceWatch(const abi::Descriptor &watched, std::span<const abi::Axis> launched)
       : descriptor(watched), space(launched) {}
 
   /// As `Control::watch`.
-  void note(bundler::U64 site, bundler::U64 how, bundler::U64 address, bundler::U64 bytes,
-            bundler::I64 index);
+  void note(abi::U64 site, abi::U64 how, abi::U64 address, abi::U64 bytes, abi::I64 index);
 
   /// The first that was found; empty if there is none.
   std::string race;
@@ -27,22 +26,22 @@ private:
   struct Touch {
     /// Its position in the space; negative for none.
     std::int64_t item = -1;
-    bundler::U64 site = 0;
+    abi::U64 site = 0;
   };
   /// Bytes with one history: the first touch of each kind. If any other item has made one of that
   /// kind, the first was another's.
   struct Cell {
-    bundler::U64 end = 0;
+    abi::U64 end = 0;
     std::array<Touch, 4> first = {};
   };
 
-  void cutAt(bundler::U64 address);
-  [[nodiscard]] std::string describe(Touch touch, bundler::U64 how, const std::string &what) const;
+  void cutAt(abi::U64 address);
+  [[nodiscard]] std::string describe(Touch touch, abi::U64 how, const std::string &what) const;
 
-  const bundler::Descriptor &descriptor;
-  std::span<const bundler::Axis> space;
+  const abi::Descriptor &descriptor;
+  std::span<const abi::Axis> space;
   std::int64_t item = -1;
-  std::map<bundler::U64, Cell> cells;
+  std::map<abi::U64, Cell> cells;
 };
 
 } // namespace gpuc::runtime

@@ -73,7 +73,7 @@ void *openReleasedRuntime() {
 }
 
 constinit Functions adopted{};
-constinit bundler::DeferredWindow emptyWindow{};
+constinit abi::DeferredWindow emptyWindow{};
 
 void adopt(void *handle) {
   const auto find = [&]<class Function>(Function &function, const char *name) {

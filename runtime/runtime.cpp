@@ -7,10 +7,10 @@
 
 namespace gpuc::runtime {
 
-void Runtime::add(bundler::BundleRecord &record) { bundleOf(record); }
+void Runtime::add(abi::BundleRecord &record) { bundleOf(record); }
 
 /// At exit other threads may still be running its kernels, and nothing is gained by unloading.
-void Runtime::remove(bundler::BundleRecord &record) {
+void Runtime::remove(abi::BundleRecord &record) {
   if (isExiting)
     return;
   std::unique_ptr<Bundle> bundle;
@@ -26,7 +26,7 @@ void Runtime::remove(bundler::BundleRecord &record) {
 }
 
 /// A constructor or destructor with an extreme priority can launch while no bundle is registered.
-Runtime::Bundle &Runtime::bundleOf(bundler::BundleRecord &record) {
+Runtime::Bundle &Runtime::bundleOf(abi::BundleRecord &record) {
   const std::atomic_ref state(record.state);
   if (void *known = state.load(std::memory_order_acquire))
     return *static_cast<Bundle *>(known);
@@ -54,7 +54,7 @@ std::shared_ptr<const bundler::Manifest> Runtime::manifestOf(Bundle &bundle) {
   return bundle.manifest;
 }
 
-std::string Runtime::locationOf(const bundler::KernelRecord &kernel) {
+std::string Runtime::locationOf(const abi::KernelRecord &kernel) {
   Bundle &bundle = bundleOf(*kernel.bundle);
   const std::lock_guard lock(registry);
   const std::vector<std::string> &locations = manifestOf(bundle)->kernels;
@@ -64,7 +64,7 @@ std::string Runtime::locationOf(const bundler::KernelRecord &kernel) {
   return locations[kernel.index];
 }
 
-HostThread::Binding &Runtime::bind(HostThread &thread, const bundler::KernelRecord &kernel) {
+HostThread::Binding &Runtime::bind(HostThread &thread, const abi::KernelRecord &kernel) {
   Bundle &bundle = bundleOf(*kernel.bundle);
   Card &card = cardOf(thread);
   if (thread.bindings.size() <= card.index)
@@ -87,7 +87,7 @@ HostThread::Binding &Runtime::bind(HostThread &thread, const bundler::KernelReco
   return binding;
 }
 
-void Runtime::launch(const bundler::KernelRecord &kernel, const void *closure, const range *axes,
+void Runtime::launch(const abi::KernelRecord &kernel, const void *closure, const range *axes,
                      void *result, bool defers) {
   HostThread &own = thread();
   flushingOnFailure(own, [&] {
@@ -101,7 +101,7 @@ void Runtime::launch(const bundler::KernelRecord &kernel, const void *closure, c
   });
 }
 
-void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, const void *closure,
+void Runtime::launchOn(HostThread &thread, const abi::KernelRecord &kernel, const void *closure,
                        const range *axes, void *result, bool defers) {
   Launcher::Result ran;
   const Kernel *loaded = nullptr;
@@ -122,7 +122,7 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
       launch.kernel = kernel.index;
       launch.descriptor = loaded->descriptor;
       launch.result = result;
-      std::array<bundler::Axis, 4> space;
+      std::array<abi::Axis, 4> space;
       for (std::size_t d = 0; d < launch.descriptor->rank; ++d)
         space[d] = {axes[d].lo, axes[d].hi - axes[d].lo};
       launch.space = std::span(space).first(launch.descriptor->rank);
@@ -171,7 +171,7 @@ void Runtime::launchOn(HostThread &thread, const bundler::KernelRecord &kernel, 
   thread.throwFailure();
 }
 
-void Runtime::refuse(const bundler::KernelRecord &kernel, const char *cause) {
+void Runtime::refuse(const abi::KernelRecord &kernel, const char *cause) {
   thread().endChain();
   throw blame(locationOf(kernel), error(cause));
 }

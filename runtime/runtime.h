@@ -24,12 +24,12 @@ public:
   /// The card that runs the thread's kernels.
   Card &cardOf(HostThread &thread);
 
-  void add(bundler::BundleRecord &record);
-  void remove(bundler::BundleRecord &record);
+  void add(abi::BundleRecord &record);
+  void remove(abi::BundleRecord &record);
 
-  void launch(const bundler::KernelRecord &kernel, const void *closure, const range *axes,
-              void *result, bool defers);
-  [[noreturn]] void refuse(const bundler::KernelRecord &kernel, const char *cause);
+  void launch(const abi::KernelRecord &kernel, const void *closure, const range *axes, void *result,
+              bool defers);
+  [[noreturn]] void refuse(const abi::KernelRecord &kernel, const char *cause);
   void synchronize();
 
   // runtime_devices.cpp
@@ -44,7 +44,7 @@ public:
 private:
   /// A source file's kernels. The manifest is read at first use.
   struct Bundle {
-    bundler::BundleRecord *record = nullptr;
+    abi::BundleRecord *record = nullptr;
     /// Its place in `bundles`, which a later one may get; and a number that none will.
     std::size_t slot = 0;
     std::uint64_t number = 0;
@@ -56,11 +56,11 @@ private:
   Runtime();
   HostThread &adoptThread();
   void endThread(HostThread &thread);
-  Bundle &bundleOf(bundler::BundleRecord &record);
+  Bundle &bundleOf(abi::BundleRecord &record);
   std::shared_ptr<const bundler::Manifest> manifestOf(Bundle &bundle);
-  std::string locationOf(const bundler::KernelRecord &kernel);
-  HostThread::Binding &bind(HostThread &thread, const bundler::KernelRecord &kernel);
-  void launchOn(HostThread &thread, const bundler::KernelRecord &kernel, const void *closure,
+  std::string locationOf(const abi::KernelRecord &kernel);
+  HostThread::Binding &bind(HostThread &thread, const abi::KernelRecord &kernel);
+  void launchOn(HostThread &thread, const abi::KernelRecord &kernel, const void *closure,
                 const range *axes, void *result, bool defers);
 
   // runtime_devices.cpp

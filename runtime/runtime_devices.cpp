@@ -82,11 +82,11 @@ Module Runtime::load(Bundle &bundle, HostThread &thread, Card &card) {
     loadOn(standIn());
   }
 
-  for (const bundler::Descriptor &descriptor : *module.program->descriptors) {
+  for (const abi::Descriptor &descriptor : *module.program->descriptors) {
     Kernel kernel{manifest.kernels[module.kernels.size()], &descriptor, nullptr, {}};
     if (profile) {
       kernel.profile = &profile->kernel(kernel.location);
-      for (const bundler::Object &object : descriptor.objects)
+      for (const abi::Object &object : descriptor.objects)
         kernel.captures.push_back(
             &profile->capture(*kernel.profile, object.name.empty() ? "captures" : object.name));
     }

@@ -8,9 +8,9 @@
 namespace gpuc::runtime {
 namespace {
 
-using bundler::Axis;
-using bundler::Term;
-using bundler::TermId;
+using abi::Axis;
+using abi::Term;
+using abi::TermId;
 using Kind = Term::Kind;
 
 /// With numbers below this, no series overflows, and no space in one outgrows the fast variant.
@@ -19,12 +19,12 @@ constexpr std::int64_t largestInput = std::int64_t{1} << 48;
 constexpr std::size_t mostSeries = 32;
 
 /// The solver takes the limits of a list of indices, and the sizes of scratch, for constants.
-bool allowsSeries(const bundler::Footprint &footprint) {
+bool allowsSeries(const abi::Footprint &footprint) {
   return footprint.teamItems == 0 &&
          std::ranges::find(footprint.terms, Kind::Listed, &Term::kind) == footprint.terms.end();
 }
 
-std::vector<Axis> spaceIn(std::span<const std::int64_t> key, const bundler::Descriptor &kernel) {
+std::vector<Axis> spaceIn(std::span<const std::int64_t> key, const abi::Descriptor &kernel) {
   std::vector<Axis> space;
   for (std::size_t d = 0, at = kernel.footprint.inputs.size(); d < kernel.rank; ++d, at += 2)
     space.push_back({key[at], key[at + 1]});
@@ -34,7 +34,7 @@ std::vector<Axis> spaceIn(std::span<const std::int64_t> key, const bundler::Desc
 /// A kernel whose one launch may do whatever any launch of a series does.
 class Generalised {
 public:
-  Generalised(const bundler::Descriptor &kernel, const Progression &launches)
+  Generalised(const abi::Descriptor &kernel, const Progression &launches)
       : descriptor(kernel), keys(launches), footprint(descriptor.footprint) {
     const std::size_t ownTerms = footprint.terms.size();
     const auto bits = static_cast<std::uint8_t>(std::countr_zero<std::uint64_t>(keys.length));
@@ -69,21 +69,21 @@ public:
 
   /// Whether each stream starts at a linear form of the indices and the turn. If the first two
   /// launches have theirs aligned, all have then.
-  [[nodiscard]] bool hasLinearStreams(const bundler::Facts &facts) const {
-    bundler::Logic logic;
-    bundler::Item item(footprint, facts.inputs, facts.space, logic);
-    const bundler::VariableId own = item.value(turn).parts.front().variable;
-    const auto isKnown = [&](bundler::Linear::Part part) {
+  [[nodiscard]] bool hasLinearStreams(const solver::Facts &facts) const {
+    solver::Logic logic;
+    solver::Item item(footprint, facts.inputs, facts.space, logic);
+    const solver::VariableId own = item.value(turn).parts.front().variable;
+    const auto isKnown = [&](solver::Linear::Part part) {
       return part.variable < space.size() || part.variable == own;
     };
-    for (const bundler::Run &stream : footprint.streams)
+    for (const abi::Run &stream : footprint.streams)
       for (const TermId start : stream.starts)
         if (!std::ranges::all_of(item.value(start).parts, isKnown))
           return false;
     return true;
   }
 
-  bundler::Descriptor descriptor;
+  abi::Descriptor descriptor;
   std::vector<Axis> space;
 
 private:
@@ -106,29 +106,29 @@ private:
     const TermId upper = add(Kind::Add, lower, changing(position + 1));
     const TermId hasBegun = add(Kind::Not, add(Kind::Less, index, lower));
     const TermId exists = add(Kind::And, hasBegun, add(Kind::Less, index, upper));
-    for (bundler::Access &access : footprint.accesses)
+    for (abi::Access &access : footprint.accesses)
       access.guard = add(Kind::And, access.guard, exists);
     footprint.covers.clear();
   }
 
   const Progression &keys;
-  bundler::Footprint &footprint;
+  abi::Footprint &footprint;
   TermId turn = 0;
 };
 
 /// It gives up early on a hard question, which the single launches may never raise.
-bool isSafe(const bundler::Footprint &footprint, const bundler::Facts &facts) {
-  bundler::Solver solver(footprint, facts);
+bool isSafe(const abi::Footprint &footprint, const solver::Facts &facts) {
+  solver::Solver solver(footprint, facts);
   std::vector<std::size_t> all(footprint.accesses.size());
   std::iota(all.begin(), all.end(), 0);
   return solver.checkBounds().areProved && !solver.glanceForRace(all);
 }
 
-std::optional<Verdict> judgeAll(const bundler::Descriptor &kernel, const Progression &keys,
+std::optional<Verdict> judgeAll(const abi::Descriptor &kernel, const Progression &keys,
                                 const Arrangement &arrangement, bool needsAlignment) {
   const auto factsOf = [&](std::span<const std::int64_t> key, std::span<const Axis> space) {
-    return bundler::Facts{space, key.first(kernel.footprint.inputs.size()), arrangement.objects,
-                          arrangement.values};
+    return solver::Facts{space, key.first(kernel.footprint.inputs.size()), arrangement.objects,
+                         arrangement.values};
   };
   const auto isAligned = [&](std::int64_t turn) {
     const std::vector<std::int64_t> key = keys.at(turn);
@@ -137,7 +137,7 @@ std::optional<Verdict> judgeAll(const bundler::Descriptor &kernel, const Progres
   Generalised all(kernel, keys);
   if (!all.uniteSpaces())
     return std::nullopt;
-  const bundler::Facts facts = factsOf(keys.first, all.space);
+  const solver::Facts facts = factsOf(keys.first, all.space);
   if (!isSafe(all.descriptor.footprint, facts))
     return std::nullopt;
   try {
@@ -180,7 +180,7 @@ bool SeriesFinder::continuesStreak(const std::vector<std::int64_t> &key, std::si
   return streak > 1;
 }
 
-void SeriesFinder::note(const bundler::Descriptor &descriptor, const std::vector<std::int64_t> &key,
+void SeriesFinder::note(const abi::Descriptor &descriptor, const std::vector<std::int64_t> &key,
                         const Arrangement &arrangement, const Verdict &verdict) {
   if (!verdict.areBoundsProved || find(key))
     return;

@@ -27,7 +27,7 @@ public:
   [[nodiscard]] bool hasAny() const { return !known.empty(); }
 
   /// For each launch that the solver has had to judge alone, and has passed.
-  void note(const bundler::Descriptor &descriptor, const std::vector<std::int64_t> &key,
+  void note(const abi::Descriptor &descriptor, const std::vector<std::int64_t> &key,
             const Arrangement &arrangement, const Verdict &verdict);
 
 private:

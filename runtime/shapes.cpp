@@ -6,8 +6,8 @@
 namespace gpuc::runtime {
 namespace {
 
-using bundler::Axis;
-using bundler::Variant;
+using abi::Axis;
+using abi::Variant;
 
 constexpr std::int64_t warpThreads = 32;
 
@@ -36,10 +36,10 @@ std::int64_t threadCount(std::span<const Axis> space, const Layout &layout) {
 }
 
 /// Tiles must leave enough threads to keep the card busy, and be mostly inside the space.
-bool suits(const Layout &tiled, const bundler::Descriptor &descriptor, std::span<const Axis> space,
+bool suits(const Layout &tiled, const abi::Descriptor &descriptor, std::span<const Axis> space,
            std::int64_t multiprocessors) {
   std::int64_t items = 1;
-  for (const bundler::TileAxis &axis : descriptor.tile) {
+  for (const abi::TileAxis &axis : descriptor.tile) {
     if (space[axis.dimension].count < std::int64_t{axis.items} * axis.spacing)
       return false;
     items *= axis.items;
@@ -66,14 +66,14 @@ std::int64_t groupCount(Axis axis, std::int64_t size) {
   return divideUpByPowerOfTwo((axis.lower & (size - 1)) + axis.count, size);
 }
 
-Layout chooseLayout(const bundler::Descriptor &descriptor, Variant allowed,
-                    std::span<const Axis> space, std::uint32_t multiprocessors) {
+Layout chooseLayout(const abi::Descriptor &descriptor, Variant allowed, std::span<const Axis> space,
+                    std::uint32_t multiprocessors) {
   Layout layout{allowed};
   for (std::uint32_t k = 0; k < space.size(); ++k)
     layout.axes[k].dimension = space.size() - 1 - k;
   if (allowed == Variant::Fast) {
     layout.axes[0].items = descriptor.itemsPerThread;
-    Layout tiled{Variant::Tiled, {}, bundler::blockThreads / 2};
+    Layout tiled{Variant::Tiled, {}, abi::blockThreads / 2};
     std::ranges::copy(descriptor.tile, tiled.axes.begin());
     // Warps above each other share more of a loop's loads than warps side by side.
     if (descriptor.hasLoops)
@@ -82,7 +82,7 @@ Layout chooseLayout(const bundler::Descriptor &descriptor, Variant allowed,
       layout = tiled;
     // All of these threads fit on the card at once, however many registers each takes.
     else if (descriptor.hasDeepVariant &&
-             itemCount(space) <= std::int64_t{bundler::blockThreads} * multiprocessors)
+             itemCount(space) <= std::int64_t{abi::blockThreads} * multiprocessors)
       layout.variant = Variant::Deep;
   }
   if (descriptor.hasLoops)
@@ -97,8 +97,8 @@ ShapeOrSplit shapeFor(std::span<const Axis> space, const Layout &layout,
       threadsAlong(space, layout, 2) * threadsAlong(space, layout, 3)};
   // Several rows to a block let a stencil find its neighbours in the cache. CUDA's z stops at 64.
   const bool isOneRow = extents[1] * extents[2] < 4;
-  const std::array<std::int64_t, 3> widest{isOneRow ? bundler::blockThreads : layout.width,
-                                           bundler::blockThreads, 64};
+  const std::array<std::int64_t, 3> widest{isOneRow ? abi::blockThreads : layout.width,
+                                           abi::blockThreads, 64};
   ShapeOrSplit result;
   std::int64_t room = layout.threads;
   for (std::size_t d = 0; d < 3; ++d) {

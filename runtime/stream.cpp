@@ -76,7 +76,7 @@ void Stream::run(const Launch &launch, const Kernel &kernel, std::size_t bytes, 
                  Outcome &outcome) {
   use([&](Device &) {
     timed({.kernel = kernel.profile,
-           .isGeneral = launch.variant != bundler::Variant::Fast,
+           .isGeneral = launch.variant != abi::Variant::Fast,
            .bytes = bytes},
           [&] {
             if (!failsLate) {

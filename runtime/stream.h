@@ -15,7 +15,7 @@ class Card;
 /// A kernel as it is loaded on one card. It lasts until its library is unloaded.
 struct Kernel {
   std::string location;
-  const bundler::Descriptor *descriptor = nullptr;
+  const abi::Descriptor *descriptor = nullptr;
   /// Null and empty unless time is measured. The captures are by object.
   KernelProfile *profile = nullptr;
   std::vector<CaptureProfile *> captures;

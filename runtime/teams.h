@@ -17,8 +17,7 @@ std::uint32_t layOutScratch(const Launch &launch, std::uint64_t room, const Devi
 /// block has one dimension. In the grid, the space's last dimension goes along x, the one before it
 /// along y, and the others along z.
 void forEachGridOfTeams(
-    std::span<const bundler::Axis> space, Shape shape,
-    const std::array<std::uint32_t, 3> &maxBlocks,
-    const std::function<void(std::span<const bundler::Axis>, const Shape &)> &launch);
+    std::span<const abi::Axis> space, Shape shape, const std::array<std::uint32_t, 3> &maxBlocks,
+    const std::function<void(std::span<const abi::Axis>, const Shape &)> &launch);
 
 } // namespace gpuc::runtime

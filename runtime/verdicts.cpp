@@ -1,7 +1,7 @@
 #include "runtime/verdicts.h"
 
-#include "bundler/finding.h"
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
+#include "solver/finding.h"
 
 #include <gpuc/error.hpp>
 
@@ -10,20 +10,20 @@
 namespace gpuc::runtime {
 namespace {
 
-using bundler::Finding;
+using solver::Finding;
 
 /// A kernel whose launches all differ must not fill the memory.
 constexpr std::size_t mostVerdicts = 4096;
 
-[[noreturn]] void refuse(const Finding &finding, const bundler::Descriptor &descriptor,
-                         const bundler::Facts &facts, const Arrangement &arrangement) {
-  const bundler::Footprint &footprint = descriptor.footprint;
+[[noreturn]] void refuse(const Finding &finding, const abi::Descriptor &descriptor,
+                         const solver::Facts &facts, const Arrangement &arrangement) {
+  const abi::Footprint &footprint = descriptor.footprint;
   if (finding.kind == Finding::Kind::WritesValue)
     throw error(
         "data race: '" + descriptor.objects[arrangement.valueSources[finding.accesses[1]]].name +
         "' refers to a part of '" + footprint.texts[footprint.accesses[finding.accesses[0]].name] +
         "', which the kernel writes; copy the value before the launch, and capture the copy");
-  const bundler::Explanation words = explain(finding, footprint, facts);
+  const solver::Explanation words = explain(finding, footprint, facts);
   std::string text = words.summary;
   for (std::size_t k = 0; k < 2 && !words.accesses[k].empty(); ++k)
     text += (k == 0 ? ": " : ", and ") + words.accesses[k] + " at " +
@@ -46,21 +46,21 @@ std::vector<Range> inFewParts(const RangeSet &set) {
   return parts;
 }
 
-Range toRange(bundler::ByteRange bytes) {
+Range toRange(solver::ByteRange bytes) {
   return {static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.begin)),
           static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.end))};
 }
 
-Parts findParts(bundler::Solver &solver, const bundler::Descriptor &descriptor,
-                const Verdict &verdict, std::uint32_t object) {
+Parts findParts(solver::Solver &solver, const abi::Descriptor &descriptor, const Verdict &verdict,
+                std::uint32_t object) {
   // A search takes longer than the copy of a small range.
   constexpr std::size_t worthASearch = 1024;
-  const bundler::Footprint &footprint = descriptor.footprint;
+  const abi::Footprint &footprint = descriptor.footprint;
   RangeSet read;
   RangeSet written;
-  for (const bundler::Access &access : footprint.accesses) {
-    if (access.object != object || access.role == bundler::Access::Role::Subscript ||
-        access.role == bundler::Access::Role::Scratch)
+  for (const abi::Access &access : footprint.accesses) {
+    if (access.object != object || access.role == abi::Access::Role::Subscript ||
+        access.role == abi::Access::Role::Scratch)
       continue;
     RangeSet &set = access.writes ? written : read;
     const Range rough = toRange(solver.reach(access, false));
@@ -71,7 +71,7 @@ Parts findParts(bundler::Solver &solver, const bundler::Descriptor &descriptor,
   Parts parts{{}, inFewParts(written)};
   // An atomic update is listed as a write alone.
   RangeSet filled;
-  if (descriptor.objects[object].pieces.front().direction == bundler::Direction::Out)
+  if (descriptor.objects[object].pieces.front().direction == abi::Direction::Out)
     for (std::size_t k = 0; k < verdict.filled.size(); ++k)
       if (footprint.covers[k].object == object)
         filled.add(toRange(verdict.filled[k]));
@@ -84,7 +84,7 @@ Parts findParts(bundler::Solver &solver, const bundler::Descriptor &descriptor,
 
 } // namespace
 
-std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters) {
+std::int64_t valueOf(const abi::Input &input, const std::byte *parameters) {
   const auto read = [&](auto value) -> std::int64_t {
     std::memcpy(&value, parameters + input.position, sizeof value);
     return value;
@@ -95,10 +95,10 @@ std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters) {
                             : read(std::int8_t{});
 }
 
-Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts,
+Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
               const Arrangement &arrangement) {
-  bundler::Solver solver(descriptor.footprint, facts);
-  bundler::Solver::Bounds bounds = solver.checkBounds();
+  solver::Solver solver(descriptor.footprint, facts);
+  solver::Solver::Bounds bounds = solver.checkBounds();
   if (!descriptor.checksBounds && bounds.violation &&
       bounds.violation->kind == Finding::Kind::MayBeOutOfBounds)
     bounds.violation.reset();
@@ -106,9 +106,9 @@ Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts
           bounds.violation ? bounds.violation : solver.findRace())
     refuse(*finding, descriptor, facts, arrangement);
   Verdict verdict{bounds.areProved, true, {}, {}};
-  for (const bundler::Run &stream : descriptor.footprint.streams)
-    verdict.areStreamsAligned &= solver.isStream(stream, bundler::wideAccess);
-  for (const bundler::Run &cover : descriptor.footprint.covers)
+  for (const abi::Run &stream : descriptor.footprint.streams)
+    verdict.areStreamsAligned &= solver.isStream(stream, abi::wideAccess);
+  for (const abi::Run &cover : descriptor.footprint.covers)
     verdict.filled.push_back(solver.filled(cover));
   verdict.parts.resize(descriptor.objects.size());
   for (std::uint32_t k = 0; k < descriptor.objects.size(); ++k)
@@ -117,34 +117,33 @@ Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts
   return verdict;
 }
 
-void listNumbers(std::vector<std::int64_t> &numbers, const bundler::Descriptor &descriptor,
-                 const std::byte *parameters, std::span<const bundler::Axis> space) {
+void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &descriptor,
+                 const std::byte *parameters, std::span<const abi::Axis> space) {
   numbers.resize(descriptor.footprint.inputs.size() + 2 * space.size());
   std::int64_t *next = numbers.data();
-  for (const bundler::Input &input : descriptor.footprint.inputs)
+  for (const abi::Input &input : descriptor.footprint.inputs)
     *next++ = valueOf(input, parameters);
-  for (const bundler::Axis &axis : space) {
+  for (const abi::Axis &axis : space) {
     *next++ = axis.lower;
     *next++ = axis.count;
   }
 }
 
-const std::vector<std::int64_t> &Verdicts::keyOf(const bundler::Descriptor &descriptor,
+const std::vector<std::int64_t> &Verdicts::keyOf(const abi::Descriptor &descriptor,
                                                  const std::byte *parameters,
-                                                 std::span<const bundler::Axis> space,
+                                                 std::span<const abi::Axis> space,
                                                  const Arrangement &arrangement) {
   listNumbers(key, descriptor, parameters, space);
-  for (const std::vector<bundler::Place> *places : {&arrangement.objects, &arrangement.values})
-    for (const bundler::Place &place : *places)
+  for (const std::vector<solver::Place> *places : {&arrangement.objects, &arrangement.values})
+    for (const solver::Place &place : *places)
       for (const std::int64_t number : {place.memory, place.position, place.bytes})
         key.push_back(number);
   return key;
 }
 
-const Verdict &Verdicts::judge(const bundler::Descriptor &descriptor, const std::byte *parameters,
-                               std::span<const bundler::Axis> space,
-                               const Arrangement &arrangement) {
-  const std::vector<bundler::Input> &inputs = descriptor.footprint.inputs;
+const Verdict &Verdicts::judge(const abi::Descriptor &descriptor, const std::byte *parameters,
+                               std::span<const abi::Axis> space, const Arrangement &arrangement) {
+  const std::vector<abi::Input> &inputs = descriptor.footprint.inputs;
   keyOf(descriptor, parameters, space, arrangement);
   hasSolved = false;
   if (latest && latest->first == key)

@@ -1,9 +1,9 @@
 // Safety rules 2 to 4 at launch: asks the solver, and remembers its answers.
 #pragma once
 
-#include "bundler/descriptor.h"
-#include "bundler/solver.h"
+#include "abi/descriptor.h"
 #include "runtime/ranges.h"
+#include "solver/solver.h"
 
 #include <map>
 
@@ -17,17 +17,17 @@ struct Parts {
 };
 
 /// Whether an object is all one buffer, of which only the footprint's parts move.
-inline bool hasParts(const bundler::Object &object) {
+inline bool hasParts(const abi::Object &object) {
   return object.pieces.size() == 1 && object.pieces.front().offset == 0 &&
-         object.pieces.front().bytes == bundler::Piece::all;
+         object.pieces.front().bytes == abi::Piece::all;
 }
 
 /// The value of one of the footprint's inputs.
-std::int64_t valueOf(const bundler::Input &input, const std::byte *parameters);
+std::int64_t valueOf(const abi::Input &input, const std::byte *parameters);
 
 /// The footprint's inputs, and then the lower bound and the count of each dimension.
-void listNumbers(std::vector<std::int64_t> &numbers, const bundler::Descriptor &descriptor,
-                 const std::byte *parameters, std::span<const bundler::Axis> space);
+void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &descriptor,
+                 const std::byte *parameters, std::span<const abi::Axis> space);
 
 /// What the solver has shown of a launch that may run.
 struct Verdict {
@@ -35,21 +35,21 @@ struct Verdict {
   bool areBoundsProved = true;
   bool areStreamsAligned = true;
   /// For each of the footprint's covers.
-  std::vector<bundler::ByteRange> filled;
+  std::vector<solver::ByteRange> filled;
   /// For each object; empty unless it `hasParts`.
   std::vector<Parts> parts;
 };
 
 /// Where a launch's data lies, as the solver's `Facts` take it.
 struct Arrangement {
-  std::vector<bundler::Place> objects;
-  std::vector<bundler::Place> values;
+  std::vector<solver::Place> objects;
+  std::vector<solver::Place> values;
   /// The object that each value comes from.
   std::vector<std::uint32_t> valueSources;
 };
 
 /// Throws a `gpuc::error` if the launch must not run.
-Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts,
+Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
               const Arrangement &arrangement);
 
 /// Those of one kernel. A verdict depends on the space, the sizes of the buffers, how they overlap,
@@ -57,13 +57,13 @@ Verdict solve(const bundler::Descriptor &descriptor, const bundler::Facts &facts
 class Verdicts {
 public:
   /// Throws a `gpuc::error` if the launch must not run. The result lasts until the next call.
-  const Verdict &judge(const bundler::Descriptor &descriptor, const std::byte *parameters,
-                       std::span<const bundler::Axis> space, const Arrangement &arrangement);
+  const Verdict &judge(const abi::Descriptor &descriptor, const std::byte *parameters,
+                       std::span<const abi::Axis> space, const Arrangement &arrangement);
 
   /// All that a verdict depends on: what `listNumbers` gives, and then the arrangement.
-  const std::vector<std::int64_t> &keyOf(const bundler::Descriptor &descriptor,
+  const std::vector<std::int64_t> &keyOf(const abi::Descriptor &descriptor,
                                          const std::byte *parameters,
-                                         std::span<const bundler::Axis> space,
+                                         std::span<const abi::Axis> space,
                                          const Arrangement &arrangement);
   /// That of the last launch that was judged; null unless it needed the solver.
   [[nodiscard]] const std::vector<std::int64_t> *newKey() const {

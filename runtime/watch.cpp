@@ -14,7 +14,7 @@
 namespace gpuc::runtime::watch {
 namespace {
 
-using bundler::HostUse;
+using abi::HostUse;
 
 struct Record {
   Range range;

@@ -6,7 +6,7 @@
 // residency table and its lock. The record ignores where the data is, so all devices behave alike.
 #pragma once
 
-#include "bundler/host_use.h"
+#include "abi/host_use.h"
 #include "runtime/ranges.h"
 
 namespace gpuc::runtime::watch {
@@ -36,6 +36,6 @@ void forget(const void *lease);
 const char **callSite();
 
 /// Does not return if the use is forbidden. `site` is null in a system header. It needs a `Pause`.
-void check(Range range, bundler::HostUse use, const char *site);
+void check(Range range, abi::HostUse use, const char *site);
 
 } // namespace gpuc::runtime::watch

@@ -1,6 +1,6 @@
 #include "codegen/contention/binned_entry.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "codegen/calls.h"
 #include "codegen/entry.h"
 #include "codegen/teams/lowering.h"
@@ -14,9 +14,9 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Slot;
-using bundler::Variant;
-constexpr std::int64_t endOfObject = bundler::Access::endOfObject;
+using abi::Slot;
+using abi::Variant;
+constexpr std::int64_t endOfObject = abi::Access::endOfObject;
 
 /// On the stack.
 constexpr std::int64_t cpuBinBytes = 48 << 10;
@@ -31,7 +31,7 @@ unsigned positionOf(const Slots &slots, Slot::Kind kind, RegionId region) {
 }
 
 Value *roundUp(IRBuilderBase &builder, Value *bytes) {
-  Constant *mask = ConstantInt::get(bytes->getType(), bundler::wideAccess - 1);
+  Constant *mask = ConstantInt::get(bytes->getType(), abi::wideAccess - 1);
   return builder.CreateAnd(builder.CreateAdd(bytes, mask), builder.CreateNot(mask));
 }
 
@@ -58,9 +58,9 @@ public:
     builder.SetCurrentDebugLocation(loop->getDebugLoc());
   }
 
-  void build(const bundler::Descriptor &descriptor) {
+  void build(const abi::Descriptor &descriptor) {
     layOut(descriptor.isForGpu ? blockScratch(builder, builder.getInt64(0))
-                               : createLocal(entry, cpuBinBytes, bundler::wideAccess));
+                               : createLocal(entry, cpuBinBytes, abi::wideAccess));
     forEachColumn("__gpuc_clear_bins_",
                   [](const Place &, const Column &) { return SmallVector<Value *>{}; });
     callConvergent(builder, "__gpuc_bins_barrier", builder.getVoidTy(), {});
@@ -71,7 +71,7 @@ public:
       loop->setCalledFunction(
           module.getOrInsertFunction("__gpuc_stride_" + form, loop->getFunctionType()));
     Instruction *after = loop->getNextNode();
-    if (bins.group.items == bundler::wideAccess)
+    if (bins.group.items == abi::wideAccess)
       copyLoopForBytes();
     builder.SetInsertPoint(after);
     builder.SetCurrentDebugLocation(loop->getDebugLoc());
@@ -205,8 +205,8 @@ void chooseInTask(const Bins &bins, const Slots &slots, CallInst &usual, Functio
     Value *task = usual.getArgOperand(usual.arg_size() - 1);
     return builder.CreateLoad(word, builder.CreatePtrAdd(task, builder.getInt64(offset)));
   };
-  Value *begin = field(offsetof(bundler::Task, begin));
-  Value *items = builder.CreateSub(field(offsetof(bundler::Task, end)), begin);
+  Value *begin = field(offsetof(abi::Task, begin));
+  Value *items = builder.CreateSub(field(offsetof(abi::Task, end)), begin);
   Value *worth = builder.CreateBinaryIntrinsic(Intrinsic::umin, items,
                                                builder.getInt64(cpuBinBytes / cpuBytesForEachItem));
   Value *fits =
@@ -223,7 +223,7 @@ void chooseInTask(const Bins &bins, const Slots &slots, CallInst &usual, Functio
 } // namespace
 
 void generateBinnedEntry(const KernelIr &kernel, const Slots &slots, const Bins &bins,
-                         bundler::Descriptor &descriptor, std::size_t number) {
+                         abi::Descriptor &descriptor, std::size_t number) {
   if (bins.buffers.empty())
     return;
   Function *entry = generateEntry(kernel, slots, bins.group, descriptor, Variant::Fast,

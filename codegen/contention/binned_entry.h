@@ -12,7 +12,7 @@ namespace gpuc::codegen {
 
 /// After the entry of the fast variant. It does nothing without bins.
 void generateBinnedEntry(const KernelIr &kernel, const Slots &slots, const Bins &bins,
-                         bundler::Descriptor &descriptor, std::size_t number);
+                         abi::Descriptor &descriptor, std::size_t number);
 
 /// On the CPU, no other thread sees a task's bins. It comes after the items have been inlined.
 void updateOwnBinsPlainly(llvm::Module &module);

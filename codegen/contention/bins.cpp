@@ -1,13 +1,13 @@
 #include "codegen/contention/bins.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 
 namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Slot;
-constexpr std::int64_t endOfObject = bundler::Access::endOfObject;
+using abi::Slot;
+constexpr std::int64_t endOfObject = abi::Access::endOfObject;
 
 constexpr std::size_t mostColumns = 16;
 
@@ -21,7 +21,7 @@ bool mayOverlap(const Column &a, const Column &b) {
 /// A stretch of an object, or a field of each of a buffer's elements.
 std::optional<Column> columnOf(const Reach &reach, const Terms &terms) {
   const Operation operation = *Operation::of(*reach.access.instruction);
-  const bundler::Access &formula = reach.formula;
+  const abi::Access &formula = reach.formula;
   const std::int64_t bytes = operation.bytes();
   if (formula.end != endOfObject)
     return Column{operation, divideCeilSigned(formula.begin, bytes) * bytes, formula.end, bytes};
@@ -62,7 +62,7 @@ std::vector<Column> columnsOf(ArrayRef<const Reach *> reaches, const Terms &term
 
 bool isBlindUpdate(const Reach *reach) {
   return Operation::of(*reach->access.instruction) && reach->access.instruction->use_empty() &&
-         reach->formula.role != bundler::Access::Role::Owned;
+         reach->formula.role != abi::Access::Role::Owned;
 }
 
 std::uint32_t roomFor(const AtomicRMWInst &update, TargetKind target) {
@@ -99,7 +99,7 @@ Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Footprint 
     const Region &source = pointsTo.regions[region];
     if (!all_of(reaches, isBlindUpdate) || any_of(reaches, isSpread) ||
         slots.placements[region].isPatchedIn ||
-        kernel.signatures.types[source.type].bytes > bundler::mostScratchBytes)
+        kernel.signatures.types[source.type].bytes > abi::mostScratchBytes)
       continue;
     std::vector<Column> columns = columnsOf(reaches, footprint.terms);
     if (columns.empty())

@@ -15,7 +15,7 @@ namespace gpuc::codegen {
 struct Column {
   Operation operation;
   std::int64_t begin = 0;
-  /// Or `bundler::Access::endOfObject`.
+  /// Or `abi::Access::endOfObject`.
   std::int64_t end = 0;
   std::int64_t stride = 0;
 

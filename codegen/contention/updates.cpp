@@ -95,7 +95,7 @@ bool movesWith(const Terms &terms, TermId offset, function_ref<bool(TermId)> wan
   SmallSetVector<TermId, 16> parts;
   parts.insert(offset);
   for (std::size_t k = 0; k < parts.size(); ++k) {
-    const bundler::Term &term = terms.all()[parts[k]];
+    const abi::Term &term = terms.all()[parts[k]];
     if (wanted(parts[k]))
       return true;
     // A narrow type folds many indices onto one.
@@ -109,7 +109,7 @@ bool movesWith(const Terms &terms, TermId offset, function_ref<bool(TermId)> wan
 
 bool movesWithIndex(const Terms &terms, TermId offset, std::int64_t dimension) {
   return movesWith(terms, offset, [&](TermId id) {
-    const bundler::Term &term = terms.all()[id];
+    const abi::Term &term = terms.all()[id];
     return term.kind == Terms::Kind::Listed ||
            (term.kind == Terms::Kind::Index && term.value == dimension);
   });

@@ -21,7 +21,7 @@ bool isSpread(const KernelIr &kernel, const Footprint &footprint, TermId offset)
   if (!kernel.team)
     return movesWithIndex(footprint.terms, offset, kernel.kernel.rank - 1);
   return movesWith(footprint.terms, offset, [&](TermId term) {
-    return any_of(footprint.phases, [&](const bundler::Phase &phase) {
+    return any_of(footprint.phases, [&](const abi::Phase &phase) {
       return !phase.members.empty() && phase.members.back() == term;
     });
   });
@@ -29,7 +29,7 @@ bool isSpread(const KernelIr &kernel, const Footprint &footprint, TermId offset)
 
 /// Whether there is nothing to gain over what the hardware or the vendor's back end does.
 bool isFastAnyway(const Reach &reach, const Operation &operation, const Terms &terms) {
-  if (reach.formula.role == bundler::Access::Role::Scratch)
+  if (reach.formula.role == abi::Access::Role::Scratch)
     return operation.type->isIntegerTy(32);
   // Both count the lanes that add one constant at an address that is plainly the same for all.
   const Terms::Traits &address = terms.traitsOf(reach.formula.offset);
@@ -75,7 +75,7 @@ bool combineInWarps(Module &module) {
   SmallVector<AtomicRMWInst *> chosen;
   // What is left beside the entries is recursive, and is not known to keep a warp together.
   for (Function &entry : module) {
-    if (!entry.getName().starts_with(bundler::entryPrefix))
+    if (!entry.getName().starts_with(abi::entryPrefix))
       continue;
     SmallVector<AtomicRMWInst *> own;
     for (Instruction &instruction : instructions(entry))

@@ -1,6 +1,6 @@
 #include "codegen/deferral/aftermath.h"
 
-#include "bundler/deferral.h"
+#include "abi/deferral.h"
 #include "codegen/deferral/runtime_interface.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -25,7 +25,7 @@ bool mayEndProcess(const CallBase &call) {
   const auto *writes =
       name == "__gpuc_touch" ? dyn_cast<ConstantInt>(call.getArgOperand(2)) : nullptr;
   return isa<CallInst>(call) && !call.hasMetadata(pointersOnly) &&
-         (name == "__gpuc_flush" || (writes && !writes->equalsInt(bundler::writesAll)));
+         (name == "__gpuc_flush" || (writes && !writes->equalsInt(abi::writesAll)));
 }
 
 class Explorer {

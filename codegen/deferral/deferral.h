@@ -2,7 +2,7 @@
 //
 // The pass needs no alias analysis. Between one launch and the next, each access of the host is
 // announced to the runtime, and all that cannot be understood is a barrier before which everything
-// comes back. bundler/deferral.h is the contract, and regions.h says what "between" means.
+// comes back. abi/deferral.h is the contract, and regions.h says what "between" means.
 //
 // It runs at the end of the optimiser. Calls are inlined and loops vectorised by then, so there are
 // few accesses and no optimisation is lost. What may follow (sanitizers, the link-time optimiser)

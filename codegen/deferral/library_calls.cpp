@@ -1,6 +1,6 @@
 #include "codegen/deferral/library_calls.h"
 
-#include "bundler/print_format.h"
+#include "abi/print_format.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
@@ -168,16 +168,16 @@ bool addFormat(Effect &effect, CallBase &call, unsigned position) {
   StringRef format;
   if (!getConstantStringInfo(call.getArgOperand(position), format))
     return false;
-  const std::optional<std::vector<bundler::FormatPart>> parts = bundler::parseFormat(format);
+  const std::optional<std::vector<abi::FormatPart>> parts = abi::parseFormat(format);
   if (!parts)
     return false;
-  for (const bundler::FormatPart &part : *parts) {
-    if (part.argument == bundler::FormatPart::Argument::None)
+  for (const abi::FormatPart &part : *parts) {
+    if (part.argument == abi::FormatPart::Argument::None)
       continue;
     position += 1 + part.stars;
     if (position >= call.arg_size())
       return false;
-    if (part.argument != bundler::FormatPart::Argument::String)
+    if (part.argument != abi::FormatPart::Argument::String)
       continue;
     // With a precision, the string need not have an end.
     Value *string = call.getArgOperand(position);

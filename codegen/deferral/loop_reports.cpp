@@ -52,7 +52,7 @@ DenseSet<const BasicBlock *> ordinaryBlocks(const Function &function) {
 }
 
 /// Those of the module's own bundle, which is embedded before this pass.
-std::vector<bundler::Descriptor> descriptorsIn(const Module &module) {
+std::vector<abi::Descriptor> descriptorsIn(const Module &module) {
   const GlobalVariable *record = module.getNamedGlobal(RecordNames::withinFile().bundle);
   if (!record || !record->hasInitializer())
     return {};
@@ -60,13 +60,13 @@ std::vector<bundler::Descriptor> descriptorsIn(const Module &module) {
   std::string_view bundle = cast<ConstantDataArray>(bytes->getInitializer())->getRawDataValues();
   std::string problem;
   std::optional<bundler::Manifest> manifest = bundler::readBundle(bundle, problem);
-  return manifest ? std::move(manifest->passes.front()) : std::vector<bundler::Descriptor>();
+  return manifest ? std::move(manifest->passes.front()) : std::vector<abi::Descriptor>();
 }
 
 /// Gathers the launches and barriers of a loop's blocks, and of the functions that they call.
 class Survey {
 public:
-  Survey(const Summaries &known, const SourceLines &source, ArrayRef<bundler::Descriptor> kernels,
+  Survey(const Summaries &known, const SourceLines &source, ArrayRef<abi::Descriptor> kernels,
          LoopReport &result)
       : summaries(known), lines(source), descriptors(kernels), report(result) {}
 
@@ -77,7 +77,7 @@ public:
         visit(*block, report.location, hostLoopOf(*block, loops), &step);
     // On a line that has both, the barrier matters more.
     if (report.carriesData)
-      for (bundler::Note &sweep : sweeps)
+      for (abi::Note &sweep : sweeps)
         addBarrier(sweep.location, std::move(sweep.message));
   }
 
@@ -101,8 +101,8 @@ private:
     return entry->second;
   }
 
-  void addSweep(const Loop *hostLoop, const bundler::Location &line) {
-    const std::optional<bundler::Location> start =
+  void addSweep(const Loop *hostLoop, const abi::Location &line) {
+    const std::optional<abi::Location> start =
         hostLoop ? lines.callingLine(hostLoop->getStartLoc()) : std::nullopt;
     sweeps.push_back({start.value_or(line),
                       std::string("the host, or goes in again: what this ") +
@@ -112,7 +112,7 @@ private:
   }
 
   /// `caller` is blamed for what has no line of the user's. `step` is null in a callee.
-  void visit(BasicBlock &block, const bundler::Location &caller, const Loop *hostLoop,
+  void visit(BasicBlock &block, const abi::Location &caller, const Loop *hostLoop,
              const Loop *step) {
     if (isNeverReached(block))
       return;
@@ -121,7 +121,7 @@ private:
       auto *call = dyn_cast<CallBase>(&instruction);
       if (effect.kind == Effect::Kind::Known && effect.accesses.empty() && !call)
         continue;
-      const bundler::Location line = lines.callingLine(instruction.getDebugLoc()).value_or(caller);
+      const abi::Location line = lines.callingLine(instruction.getDebugLoc()).value_or(caller);
       if (effect.kind == Effect::Kind::Known) {
         if (call && call->getCalledOperand()->getName() == "__gpuc_set_device")
           addBarrier(line, "'gpuc::set_device', if the device changes");
@@ -145,7 +145,7 @@ private:
   }
 
   /// What cannot lead to a return ends the loop, and costs nothing.
-  void visit(Function &callee, const bundler::Location &caller) {
+  void visit(Function &callee, const abi::Location &caller) {
     if (++visits > mostVisits || !active.insert(&callee).second)
       return;
     df_iterator_default_set<BasicBlock *> returning;
@@ -171,12 +171,11 @@ private:
         descriptors.empty())
       return;
     const std::uint64_t index = cast<ConstantInt>(record->getOperand(1))->getZExtValue();
-    for (const bundler::Object &object : descriptors[index].objects) {
-      for (const bundler::Piece &piece : object.pieces) {
-        if (object.isValue || piece.direction == bundler::Direction::Unused)
+    for (const abi::Object &object : descriptors[index].objects) {
+      for (const abi::Piece &piece : object.pieces) {
+        if (object.isValue || piece.direction == abi::Direction::Unused)
           continue;
-        if (piece.direction != bundler::Direction::Out &&
-            !is_contained(report.copiedIn, object.name))
+        if (piece.direction != abi::Direction::Out && !is_contained(report.copiedIn, object.name))
           report.copiedIn.push_back(object.name);
         if (isWritten(piece.direction) && !is_contained(report.copiedOut, object.name))
           report.copiedOut.push_back(object.name);
@@ -184,8 +183,8 @@ private:
     }
   }
 
-  void addBarrier(const bundler::Location &line, std::string phrase) {
-    if (none_of(report.barriers, [&](const bundler::Note &note) {
+  void addBarrier(const abi::Location &line, std::string phrase) {
+    if (none_of(report.barriers, [&](const abi::Note &note) {
           return note.location.fileAndLine() == line.fileAndLine();
         }))
       report.barriers.push_back({line, std::move(phrase)});
@@ -196,11 +195,11 @@ private:
 
   const Summaries &summaries;
   const SourceLines &lines;
-  ArrayRef<bundler::Descriptor> descriptors;
+  ArrayRef<abi::Descriptor> descriptors;
   LoopReport &report;
   SmallPtrSet<const Function *, 8> active;
   unsigned visits = 0;
-  std::vector<bundler::Note> sweeps;
+  std::vector<abi::Note> sweeps;
   /// By the loop's header.
   DenseMap<const BasicBlock *, bool> launchingLoops;
 };
@@ -242,15 +241,14 @@ bool carriesData(const Loop &loop, const Summaries &summaries) {
 } // namespace
 
 void reportLoops(const Module &module, const Summaries &summaries, const Reporting &reporting) {
-  const std::vector<bundler::Descriptor> descriptors = descriptorsIn(module);
-  std::map<bundler::Location, LoopReport> reports;
+  const std::vector<abi::Descriptor> descriptors = descriptorsIn(module);
+  std::map<abi::Location, LoopReport> reports;
   for (Function *function : summaries.launching()) {
     const DominatorTree dominators(*function);
     const LoopInfo loops(dominators);
     const Region region(*function, Role::Original, summaries);
     for (const Loop *loop : loops.getLoopsInPreorder()) {
-      const std::optional<bundler::Location> line =
-          reporting.lines.callingLine(loop->getStartLoc());
+      const std::optional<abi::Location> line = reporting.lines.callingLine(loop->getStartLoc());
       if (!line || none_of(region.launches,
                            [&](const Instruction *launch) { return loop->contains(launch); }))
         continue;

@@ -10,7 +10,7 @@ namespace gpuc::codegen::deferral {
 class Summaries;
 
 struct LoopReport {
-  bundler::Location location;
+  abi::Location location;
   /// The captures that the loop's launches would copy, each for itself. Kernels that wait for the
   /// link add none.
   std::vector<std::string> copiedIn, copiedOut;
@@ -18,7 +18,7 @@ struct LoopReport {
   bool carriesData = false;
   /// What brings everything back when it is reached, each as a phrase such as "a volatile access".
   /// The host's loops and copies that may move whole arrays are among them.
-  std::vector<bundler::Note> barriers;
+  std::vector<abi::Note> barriers;
 };
 
 struct Reporting {

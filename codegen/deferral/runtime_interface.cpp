@@ -1,6 +1,6 @@
 #include "codegen/deferral/runtime_interface.h"
 
-#include "bundler/deferral.h"
+#include "abi/deferral.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/AttributeMask.h>
@@ -17,17 +17,16 @@ namespace {
 
 using namespace llvm;
 
-constexpr unsigned windowBegin = offsetof(bundler::DeferredWindow, begin);
-constexpr unsigned windowEnd = offsetof(bundler::DeferredWindow, end);
+constexpr unsigned windowBegin = offsetof(abi::DeferredWindow, begin);
+constexpr unsigned windowEnd = offsetof(abi::DeferredWindow, end);
 
 Constant *emptyWindowOf(Module &module) {
   constexpr StringLiteral name = "gpuc.empty_window";
-  Type *type =
-      ArrayType::get(Type::getInt8Ty(module.getContext()), sizeof(bundler::DeferredWindow));
+  Type *type = ArrayType::get(Type::getInt8Ty(module.getContext()), sizeof(abi::DeferredWindow));
   return module.getOrInsertGlobal(name, type, [&] {
     auto *variable = new GlobalVariable(module, type, true, GlobalValue::InternalLinkage,
                                         Constant::getNullValue(type), name);
-    variable->setAlignment(Align(alignof(bundler::DeferredWindow)));
+    variable->setAlignment(Align(alignof(abi::DeferredWindow)));
     return variable;
   });
 }
@@ -121,7 +120,7 @@ void RuntimeInterface::deferLaunch(CallBase &launch) {
 
 void RuntimeInterface::touchRange(const Touch &touch, Value *begin, Value *bytes) {
   const Access::Kind kind = touch.access.kind;
-  const int writes = touch.isOverwritten ? bundler::writesAll : kind == Access::Kind::Write ? 1 : 0;
+  const int writes = touch.isOverwritten ? abi::writesAll : kind == Access::Kind::Write ? 1 : 0;
   moveTo(touch.before);
   Value *first = builder.CreatePtrToInt(begin, builder.getInt64Ty());
   Value *startsBeforeEnd = builder.CreateICmpULT(first, windowField(windowEnd));

@@ -1,4 +1,4 @@
-// Emits the calls of bundler/deferral.h into one function, and the inline tests that skip them.
+// Emits the calls of abi/deferral.h into one function, and the inline tests that skip them.
 #pragma once
 
 #include "codegen/deferral/effects.h"

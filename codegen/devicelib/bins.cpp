@@ -4,8 +4,8 @@
 namespace gpuc::codegen {
 namespace {
 
-using bundler::U32;
-using bundler::U64;
+using abi::U32;
+using abi::U64;
 
 #if defined(__NVPTX__) || defined(__AMDGPU__)
 U32 threadInBlock() {

@@ -4,15 +4,15 @@
 namespace gpuc::codegen {
 namespace {
 
-using bundler::I64;
-using bundler::U32;
-using bundler::U64;
+using abi::I64;
+using abi::U32;
+using abi::U64;
 
 // An AMD wave ends as a whole, so its lanes must meet again after one has written the record.
 #ifdef __AMDGPU__
 [[gnu::noinline]]
 #endif
-void record(bundler::Control &control, U64 site, I64 first, I64 second) {
+void record(abi::Control &control, U64 site, I64 first, I64 second) {
   if (__atomic_fetch_or(&control.failed, 1, __ATOMIC_RELAXED) == 0)
     *control.failure = {site + 1, {first, second}};
 }
@@ -24,8 +24,7 @@ const char *stringAt(U64 word) {
 } // namespace
 
 /// A trap would poison the whole process's context, so a failure only ends its thread.
-extern "C" [[noreturn]] void __gpuc_fail(bundler::Control &control, U64 site, I64 first,
-                                         I64 second) {
+extern "C" [[noreturn]] void __gpuc_fail(abi::Control &control, U64 site, I64 first, I64 second) {
   record(control, site, first, second);
 #if defined(__NVPTX__) || defined(__AMDGPU__)
   deviceFence();
@@ -36,18 +35,18 @@ extern "C" [[noreturn]] void __gpuc_fail(bundler::Control &control, U64 site, I6
 #endif
 }
 
-extern "C" int __gpuc_launch_has_failed(U64 mayFail, const volatile bundler::Control *control) {
+extern "C" int __gpuc_launch_has_failed(U64 mayFail, const volatile abi::Control *control) {
   return mayFail != 0 && control->failed != 0 ? 1 : 0;
 }
 
-extern "C" void __gpuc_watch(bundler::Control &control, U64 site, U64 how, U64 address, U64 bytes,
+extern "C" void __gpuc_watch(abi::Control &control, U64 site, U64 how, U64 address, U64 bytes,
                              I64 index) {
   control.watch(site, how, address, bytes, index);
 }
 
 /// `words` are the site and the arguments. For each bit that is set in `strings`, that word is a
 /// string, and the next is the most characters to take from it.
-extern "C" void __gpuc_print(bundler::Control &control, U64 *words, U32 count, U64 strings) {
+extern "C" void __gpuc_print(abi::Control &control, U64 *words, U32 count, U64 strings) {
   U64 size = count;
   for (U32 k = 0; k < count; ++k) {
     if (strings >> k & 1) {
@@ -62,7 +61,7 @@ extern "C" void __gpuc_print(bundler::Control &control, U64 *words, U32 count, U
   const U64 start = __atomic_fetch_add(&control.logUsed, size, __ATOMIC_RELAXED);
   if (start + size > control.logWords) {
     if (start < control.logWords)
-      control.log[start] = bundler::endOfLog;
+      control.log[start] = abi::endOfLog;
     return;
   }
   U64 *next = control.log + start;

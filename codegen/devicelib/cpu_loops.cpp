@@ -5,8 +5,8 @@
 namespace gpuc::codegen {
 namespace {
 
-using bundler::I64;
-using bundler::U64;
+using abi::I64;
+using abi::U64;
 
 /// The items that differ only in their last index.
 class Row {
@@ -87,7 +87,7 @@ template <class Visit>
 }
 
 [[gnu::always_inline]] inline void *valueAt(const KernelCall &call, void *values, U64 index) {
-  return static_cast<char *>(values) + index * bundler::valueStride(call.valueBytes);
+  return static_cast<char *>(values) + index * abi::valueStride(call.valueBytes);
 }
 
 /// Returns the first index that it has left out.

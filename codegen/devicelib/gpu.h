@@ -1,7 +1,7 @@
 // The few operations in which the GPUs differ.
 #pragma once
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 
 #if defined(__NVPTX__) || defined(__AMDGPU__)
 #include <gpuintrin.h>
@@ -29,19 +29,19 @@ namespace gpuc::codegen {
 
 /// Adds 1 and returns the old count. What each thread has written before its call is visible to
 /// those that call later, and to their blocks after a barrier.
-[[gnu::always_inline]] inline bundler::U32 countArrival(bundler::U32 &count) {
+[[gnu::always_inline]] inline abi::U32 countArrival(abi::U32 &count) {
 #ifdef __AMDGPU__
   return __scoped_atomic_fetch_add(&count, 1, __ATOMIC_ACQ_REL, __MEMORY_SCOPE_DEVICE);
 #else
   // LLVM drops an update's ordering for this target, and its fences are the dearest kind.
-  bundler::U32 before = 0;
+  abi::U32 before = 0;
   asm volatile("atom.acq_rel.gpu.add.u32 %0, [%1], 1;" : "=r"(before) : "l"(&count) : "memory");
   return before;
 #endif
 }
 
 /// The word of the lane that is `distance` further on. All lanes of a warp call it together.
-[[gnu::always_inline]] inline bundler::U32 shuffleDown(bundler::U32 word, bundler::U32 distance) {
+[[gnu::always_inline]] inline abi::U32 shuffleDown(abi::U32 word, abi::U32 distance) {
 #ifdef __AMDGPU__
   return __builtin_amdgcn_ds_bpermute(static_cast<int>((__gpu_lane_id() + distance) * 4),
                                       static_cast<int>(word));
@@ -50,7 +50,7 @@ namespace gpuc::codegen {
 #endif
 }
 
-[[gnu::always_inline]] inline bundler::U32 warpLanes() {
+[[gnu::always_inline]] inline abi::U32 warpLanes() {
 #ifdef __AMDGPU__
   return __gpu_num_lanes();
 #else

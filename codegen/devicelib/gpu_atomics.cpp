@@ -6,8 +6,8 @@
 namespace gpuc::codegen {
 namespace {
 
-using bundler::U32;
-using bundler::U64;
+using abi::U32;
+using abi::U64;
 
 /// Fewer lanes that meet cost less than finding them does.
 constexpr int fewestMeetings = 6;
@@ -56,7 +56,7 @@ U32 shuffle(Lanes active, U32 word, int from) {
 U32 firstLanes(Lanes active, U32 word) { return shuffle(active, word, __builtin_ctzg(active)); }
 
 Lanes lanesWith(Lanes active, U64 key) {
-  return __nvvm_match_any_sync_i64(active, static_cast<bundler::I64>(key));
+  return __nvvm_match_any_sync_i64(active, static_cast<abi::I64>(key));
 }
 
 void orderLanes(Lanes active) { __nvvm_bar_warp_sync(active); }

@@ -5,8 +5,8 @@
 namespace gpuc::codegen {
 namespace {
 
-using bundler::I64;
-using bundler::U32;
+using abi::I64;
+using abi::U32;
 
 template <int Dimension> [[gnu::always_inline]] inline U32 position() {
   return __gpu_block_id(Dimension) * __gpu_num_threads(Dimension) + __gpu_thread_id(Dimension);

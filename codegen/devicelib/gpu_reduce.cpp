@@ -4,17 +4,17 @@
 // its threads' values; and the block that finishes last combines the blocks' values, by their
 // numbers. An operator has no identity element, but the threads that have a value always come
 // first, so a count says which do.
-#include "bundler/image_marks.h"
+#include "abi/image_marks.h"
 #include "codegen/devicelib/gpu.h"
 #include "codegen/devicelib/kernel.h"
 
 namespace gpuc::codegen {
 namespace {
 
-using bundler::blockThreads;
-using bundler::I64;
-using bundler::U32;
-using bundler::U64;
+using abi::blockThreads;
+using abi::I64;
+using abi::U32;
+using abi::U64;
 
 [[clang::loader_uninitialized]] __gpu_local U32 isLastBlock;
 [[clang::loader_uninitialized]] __gpu_local U32 hasFailed;
@@ -24,7 +24,7 @@ constexpr U64 mostSharedWords = 32;
 [[clang::loader_uninitialized]] __gpu_local U32 warpValues[blockThreads / 32 * mostSharedWords];
 
 [[gnu::always_inline]] inline U64 strideOf(const KernelCall &call) {
-  return bundler::valueStride(call.valueBytes);
+  return abi::valueStride(call.valueBytes);
 }
 
 [[gnu::always_inline]] inline void accumulate(const KernelCall &call, void *total, void *value,
@@ -64,8 +64,7 @@ template <class To, class From>
 
 /// Puts the value of the items from `first` up to `first + size` that exist in `call.part`.
 [[gnu::always_inline]] inline void runUnit(const KernelCall &call, I64 first, I64 size, I64 items) {
-  if (call.group && size == bundler::reductionGroup && first >= 0 && first + size <= items)
-      [[likely]] {
+  if (call.group && size == abi::reductionGroup && first >= 0 && first + size <= items) [[likely]] {
     call.group(call.slots, call.part, call.lower[0] + first);
     return;
   }
@@ -85,7 +84,7 @@ template <class To, class From>
 [[gnu::always_inline]] inline I64 runWholeGroups(const KernelCall &call, I64 done, I64 step,
                                                  I64 items) {
   U32 first = done + step;
-  const U32 reach = (call.groupsAtOnce - 1) * step + bundler::reductionGroup;
+  const U32 reach = (call.groupsAtOnce - 1) * step + abi::reductionGroup;
 #pragma clang loop unroll(disable)
   while (first + reach <= static_cast<U32>(items)) {
 #pragma clang loop unroll(full)
@@ -113,7 +112,7 @@ template <class To, class From>
   const U32 thread = __gpu_thread_id_x();
   const U32 warp = thread / warpLanes();
   const U32 warps = (count + warpLanes() - 1) / warpLanes();
-  const U64 own = __gpu_num_blocks_x() + U64{__gpu_block_id_x()} * (bundler::partialsPerBlock - 1);
+  const U64 own = __gpu_num_blocks_x() + U64{__gpu_block_id_x()} * (abi::partialsPerBlock - 1);
   const U64 size = strideOf(call) / 4;
   reduceWarp(call, static_cast<int>(count - warp * warpLanes()), warpLanes());
   if (thread % warpLanes() == 0 && warp < warps) {
@@ -150,7 +149,7 @@ template <class To, class From>
 /// Follows the result and every other write. The host takes it for the end of the kernel.
 [[gnu::always_inline]] inline void flagEnd([[maybe_unused]] const KernelCall &call) {
 #ifdef __NVPTX__
-  if (bundler::hasEndFlag(call.valueBytes)) {
+  if (abi::hasEndFlag(call.valueBytes)) {
     volatile U32 *flag = words(call.control->result) + strideOf(call) / 4;
     __nvvm_membar_sys();
     *flag = 1;
@@ -204,7 +203,7 @@ extern "C" void __gpuc_reduce(const KernelCall &call) {
   __builtin_memset(call.next, 0, strideOf(call));
 
   const I64 items = call.count[0] * call.count[1] * call.count[2] * call.count[3];
-  const I64 size = bundler::reducesInGroups(call.rank, items) ? bundler::reductionGroup : 1;
+  const I64 size = abi::reducesInGroups(call.rank, items) ? abi::reductionGroup : 1;
   const I64 blockStart =
       I64{__gpu_block_id_x()} * blockThreads * size - (call.lower[0] & (size - 1));
   const I64 start = blockStart + thread * size;
@@ -219,7 +218,7 @@ extern "C" void __gpuc_reduce(const KernelCall &call) {
     return;
 
   const I64 units =
-      size == 1 ? items - blockStart : (items - blockStart + size - 1) / bundler::reductionGroup;
+      size == 1 ? items - blockStart : (items - blockStart + size - 1) / abi::reductionGroup;
   reduceBlock(call, units < blockThreads ? static_cast<U32>(units) : blockThreads);
   if (__gpu_num_blocks_x() == 1 || joinBlocks(call))
     finish(call);

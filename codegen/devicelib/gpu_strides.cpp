@@ -6,7 +6,7 @@
 namespace gpuc::codegen {
 namespace {
 
-using bundler::U32;
+using abi::U32;
 
 /// Visits this thread's share of the offsets below `count`, along one axis of the grid.
 template <int Axis, class Visit> void stride(U32 count, Visit visit) {

@@ -5,9 +5,9 @@
 namespace gpuc::codegen {
 namespace {
 
-using bundler::I64;
-using bundler::U32;
-using bundler::U64;
+using abi::I64;
+using abi::U32;
+using abi::U64;
 
 } // namespace
 

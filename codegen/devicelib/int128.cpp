@@ -1,9 +1,9 @@
 // Conversions between 128-bit integers and floating point, which no GPU's back end has.
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 
 namespace {
 
-using gpuc::bundler::U64;
+using gpuc::abi::U64;
 using U128 = unsigned __int128;
 
 template <class Real> Real fromUnsigned(U128 value) {

@@ -3,44 +3,44 @@
 // file uses no standard header.
 #pragma once
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 
 namespace gpuc::codegen {
 
 /// On the CPU, a reduction of small values keeps this many running totals, so that it vectorises.
-inline constexpr bundler::U64 cpuLanes = 8;
-constexpr bool reducesInLanes(bundler::U64 valueBytes) { return valueBytes <= 64; }
+inline constexpr abi::U64 cpuLanes = 8;
+constexpr bool reducesInLanes(abi::U64 valueBytes) { return valueBytes <= 64; }
 
 /// Every member is one 64-bit word.
 struct KernelCall {
   /// The kernel's slots, which each of its functions takes first.
   void *slots;
-  bundler::Control *control;
-  void (*item)(void *slots, void *value, bundler::I64, bundler::I64, bundler::I64, bundler::I64);
+  abi::Control *control;
+  void (*item)(void *slots, void *value, abi::I64, abi::I64, abi::I64, abi::I64);
   /// Runs `groupItems` items from `first` on, with wide accesses. It may be null.
-  void (*group)(void *slots, void *value, bundler::I64 first);
+  void (*group)(void *slots, void *value, abi::I64 first);
   void (*combine)(void *slots, void *total, void *value);
   void (*initial)(void *slots, void *value);
-  bundler::U64 rank;
-  bundler::U64 groupItems;
+  abi::U64 rank;
+  abi::U64 groupItems;
   /// The groups of a reduction whose loads a thread has in flight together.
-  bundler::U64 groupsAtOnce;
+  abi::U64 groupsAtOnce;
   /// Whether every index fits an `int`; on the CPU, whether the last one does.
-  bundler::U64 isNarrow;
-  bundler::U64 canFail;
-  bundler::U64 valueBytes;
+  abi::U64 isNarrow;
+  abi::U64 canFail;
+  abi::U64 valueBytes;
   /// Each is room for a value; `lanes` for `cpuLanes` of them.
   void *total;
   void *part;
   void *next;
   void *lanes;
-  const bundler::Task *task;
-  bundler::I64 lower[4];
-  bundler::I64 count[4];
+  const abi::Task *task;
+  abi::I64 lower[4];
+  abi::I64 count[4];
 };
 
-[[gnu::always_inline]] inline bundler::I64 indexAt(const KernelCall &call, bundler::I64 lower,
-                                                   bundler::U32 offset) {
+[[gnu::always_inline]] inline abi::I64 indexAt(const KernelCall &call, abi::I64 lower,
+                                               abi::U32 offset) {
   return call.isNarrow ? static_cast<int>(lower) + static_cast<int>(offset) : lower + offset;
 }
 

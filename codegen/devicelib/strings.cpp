@@ -1,10 +1,10 @@
 // The functions of <cstring> that only read. They are inlined before the footprint is taken, on
 // every target, so that it sees their accesses.
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 
 namespace {
 
-using gpuc::bundler::U64;
+using gpuc::abi::U64;
 
 const unsigned char *bytes(const void *pointer) {
   return static_cast<const unsigned char *>(pointer);

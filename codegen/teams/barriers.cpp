@@ -1,9 +1,9 @@
 #include "codegen/teams/barriers.h"
 
-#include "bundler/solver.h"
 #include "codegen/atomics.h"
 #include "codegen/printing.h"
 #include "codegen/teams/team.h"
+#include "solver/solver.h"
 
 #include <llvm/ADT/BitVector.h>
 #include <llvm/ADT/PostOrderIterator.h>
@@ -14,14 +14,14 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using Role = bundler::Access::Role;
+using Role = abi::Access::Role;
 
 enum class Conflict : std::uint8_t { None, IfOverlapping, Certain };
 
 struct Step {
   Instruction *place = nullptr;
   /// Null between phases.
-  const bundler::Phase *phase = nullptr;
+  const abi::Phase *phase = nullptr;
   std::vector<const Reach *> reaches = {};
   bool isSingle = false;
   /// The other threads' read of a single's result, which comes after a barrier of its own.
@@ -205,11 +205,11 @@ private:
   const KernelIr &kernel;
   const Team &team;
   const Footprint &footprint;
-  bundler::Footprint draft;
+  abi::Footprint draft;
   /// No question depends on these two.
-  std::vector<bundler::Axis> space;
+  std::vector<abi::Axis> space;
   std::vector<std::int64_t> inputs;
-  bundler::Solver solver;
+  solver::Solver solver;
   ReversePostOrderTraversal<const Function *> blocks;
   LoopInfo loops;
   DenseMap<const Instruction *, SmallVector<const Reach *, 1>> reachesOf;

@@ -9,16 +9,16 @@ namespace gpuc::codegen {
 
 using namespace llvm;
 
-std::vector<bundler::Run> findCoversOfPhases(const KernelIr &kernel, const Slots &slots,
-                                             const Footprint &footprint) {
+std::vector<abi::Run> findCoversOfPhases(const KernelIr &kernel, const Slots &slots,
+                                         const Footprint &footprint) {
   const LoopInfo loops{DominatorTree(*kernel.item)};
-  std::vector<bundler::Run> covers;
+  std::vector<abi::Run> covers;
   for (const Reach &reach : footprint.reaches) {
     const Instruction &write = *reach.access.instruction;
-    const bundler::Access &formula = reach.formula;
-    const std::vector<bundler::Piece> &pieces = slots.placements[formula.object].pieces;
+    const abi::Access &formula = reach.formula;
+    const std::vector<abi::Piece> &pieces = slots.placements[formula.object].pieces;
     if (kernel.team->phaseOf(write) && pieces.size() == 1 &&
-        pieces.front().direction == bundler::Direction::Out && reach.access.isPlain &&
+        pieces.front().direction == abi::Direction::Out && reach.access.isPlain &&
         reach.access.bytes != 0 && formula.isCertain && formula.guard == Terms::one &&
         loops.getLoopDepth(write.getParent()) == kernel.team->extents.size() &&
         !footprint.dependsOnData(formula))

@@ -6,7 +6,7 @@
 namespace gpuc::codegen {
 
 /// Their starts depend on the item's indices in its team too.
-std::vector<bundler::Run> findCoversOfPhases(const KernelIr &kernel, const Slots &slots,
-                                             const Footprint &footprint);
+std::vector<abi::Run> findCoversOfPhases(const KernelIr &kernel, const Slots &slots,
+                                         const Footprint &footprint);
 
 } // namespace gpuc::codegen

@@ -1,6 +1,6 @@
 #include "codegen/teams/lowering.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "codegen/calls.h"
 #include "codegen/markers.h"
 #include "codegen/math.h"
@@ -20,7 +20,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Slot;
+using abi::Slot;
 
 /// On both vendors' cards.
 constexpr unsigned sharedAddressSpace = 3;
@@ -57,7 +57,7 @@ TeamLowering::TeamLowering(KernelIr &lowered, Slots &parameters, const Footprint
                                               "scratch cannot give them");
   }
   // The rest is for the compiler's own few words.
-  constexpr std::uint64_t most = bundler::mostScratchBytes - 4096;
+  constexpr std::uint64_t most = abi::mostScratchBytes - 4096;
   if (fixedBytes > most)
     kernel.refuse(*max_element(kernel.team->scratch,
                                [](const auto &a, const auto &b) { return a.bytes < b.bytes; })
@@ -70,7 +70,7 @@ TeamLowering::TeamLowering(KernelIr &lowered, Slots &parameters, const Footprint
 }
 
 std::uint64_t TeamLowering::reserve(std::uint64_t bytes, std::uint64_t alignment) {
-  const std::uint64_t offset = alignTo(fixedBytes, std::max(alignment, bundler::scratchAlignment));
+  const std::uint64_t offset = alignTo(fixedBytes, std::max(alignment, abi::scratchAlignment));
   fixedBytes = offset + bytes;
   return offset;
 }
@@ -202,15 +202,14 @@ void TeamLowering::placeScratch(SafetyOptions safety) {
       start = sharedAt(builder.getInt64(offset), scratch.start);
     } else if (isGpu) {
       // The mask changes nothing, and shows the alignment.
-      start =
-          sharedAt(builder.CreateAnd(loadOffset(root, slots, Slot::Kind::ScratchStart, number),
-                                     (2 * bundler::mostScratchBytes) - bundler::scratchAlignment),
-                   scratch.start);
+      start = sharedAt(builder.CreateAnd(loadOffset(root, slots, Slot::Kind::ScratchStart, number),
+                                         (2 * abi::mostScratchBytes) - abi::scratchAlignment),
+                       scratch.start);
     } else if (scratch.bytes) {
       start = createLocal(root, *scratch.bytes, highestAlignment);
     } else {
       AllocaInst *room = builder.CreateAlloca(builder.getInt8Ty(), bytes);
-      room->setAlignment(Align(bundler::scratchAlignment));
+      room->setAlignment(Align(abi::scratchAlignment));
       start = room;
     }
     if (!scratch.bytes)
@@ -227,7 +226,7 @@ void TeamLowering::placeScratch(SafetyOptions safety) {
 
 /// A thread that fails ends itself. The others must not go on with what it has left unwritten, on
 /// which a loop may depend, so they end at their next barrier.
-void TeamLowering::endTogether(const bundler::Descriptor &descriptor) {
+void TeamLowering::endTogether(const abi::Descriptor &descriptor) {
   const auto failures = filter_to_vector(kernel.instructions(), [](const Instruction *instruction) {
     return calleeName(*instruction) == "__gpuc_fail";
   });
@@ -242,7 +241,7 @@ void TeamLowering::endTogether(const bundler::Descriptor &descriptor) {
 
   Instruction *top = topOf(root, slots);
   IRBuilder<> builder(top);
-  Value *flag = sharedAt(builder.getInt64(reserve(sizeof(bundler::U32), 1)), top);
+  Value *flag = sharedAt(builder.getInt64(reserve(sizeof(abi::U32), 1)), top);
   callConvergent(builder, "__gpuc_team_start", builder.getVoidTy(), {mayFail, flag});
   for (CallInst *barrier : barriers)
     barrier->setArgOperand(2, flag);
@@ -252,7 +251,7 @@ void TeamLowering::endTogether(const bundler::Descriptor &descriptor) {
   }
 }
 
-void TeamLowering::finish(bundler::Descriptor &descriptor, SafetyOptions safety) {
+void TeamLowering::finish(abi::Descriptor &descriptor, SafetyOptions safety) {
   unrollTileLoops();
   placeScratch(safety);
   if (isGpu)

@@ -18,7 +18,7 @@ public:
   void spreadOverThreads();
 
   /// After the failures have become calls of the device library.
-  void finish(bundler::Descriptor &descriptor, SafetyOptions safety);
+  void finish(abi::Descriptor &descriptor, SafetyOptions safety);
 
 private:
   std::uint64_t reserve(std::uint64_t bytes, std::uint64_t alignment);
@@ -27,7 +27,7 @@ private:
   void giveToOneThread(llvm::Instruction &single, llvm::Value *thread);
   void unrollTileLoops();
   void placeScratch(SafetyOptions safety);
-  void endTogether(const bundler::Descriptor &descriptor);
+  void endTogether(const abi::Descriptor &descriptor);
 
   KernelIr &kernel;
   Slots &slots;

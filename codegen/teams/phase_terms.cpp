@@ -32,7 +32,7 @@ public:
     SetVector<TermId> reached(roots.begin(), roots.end());
     std::vector<TermId> shared;
     for (std::size_t next = 0; next < reached.size(); ++next) {
-      const bundler::Term &term = terms.all()[reached[next]];
+      const abi::Term &term = terms.all()[reached[next]];
       if (isTeams[reached[next]] && !isCondition(term.kind) && term.kind > Kind::Input)
         shared.push_back(reached[next]);
       else
@@ -63,14 +63,14 @@ void Footprint::addTeam(Walker &walker) {
 
   std::map<unsigned, SharedTerms> byDepth;
   for (const Team::Phase &each : team.phases)
-    for (bundler::Phase &phase = phases.emplace_back(); const PHINode *member : each.members)
+    for (abi::Phase &phase = phases.emplace_back(); const PHINode *member : each.members)
       phase.members.push_back(
           walker.integer(cast<Instruction>(member->getIncomingValue(1))->getOperandUse(0)));
   for (auto [phase, each] : zip(phases, team.phases)) {
     std::vector<TermId> roots;
     for (const auto &[number, reach] : enumerate(reaches)) {
       if (team.phaseOf(*reach.access.instruction) != &each ||
-          (reach.isVouched && reach.formula.role == bundler::Access::Role::Scratch))
+          (reach.isVouched && reach.formula.role == abi::Access::Role::Scratch))
         continue;
       phase.accesses.push_back(number);
       roots.insert(roots.end(), {reach.formula.offset, reach.formula.bytes, reach.formula.guard});

@@ -1,6 +1,6 @@
 #include "codegen/teams/team.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "codegen/failures.h"
 #include "codegen/markers.h"
 
@@ -182,7 +182,7 @@ private:
     else if (count)
       scratch.bytes = std::min<std::uint64_t>(
           SaturatingMultiply<std::uint64_t>(count->getZExtValue(), scratch.unit), INT64_MAX >> 16);
-    else if (scratch.alignment > static_cast<std::int64_t>(bundler::scratchAlignment))
+    else if (scratch.alignment > static_cast<std::int64_t>(abi::scratchAlignment))
       kernel.refuse(declaration, "the elements of '" + scratch.name +
                                      "' have an alignment of more than 16 bytes, so its length "
                                      "must be a constant");

@@ -1,6 +1,6 @@
 #include "codegen/tuning/bare_item.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "codegen/tuning/batches.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -108,8 +108,7 @@ Function *startCaller(const KernelIr &kernel, const Slots &slots, IRBuilderBase 
   builder.SetInsertPoint(BasicBlock::Create(context, "", caller));
   builder.SetCurrentDebugLocation(giveScope(*caller, *kernel.item));
   builder.SetInsertPoint(builder.CreateRetVoid());
-  MDNode *wide =
-      MDNode::get(context, ConstantAsMetadata::get(builder.getInt64(bundler::wideAccess)));
+  MDNode *wide = MDNode::get(context, ConstantAsMetadata::get(builder.getInt64(abi::wideAccess)));
   for (const std::uint32_t number : fastCells(slots)) {
     const Cell &cell = slots.cells[number];
     LoadInst *value = builder.CreateLoad(

@@ -1,6 +1,6 @@
 #include "codegen/tuning/tile_choice.h"
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 
 #include <bit>
 
@@ -27,7 +27,7 @@ double costOf(ArrayRef<Traffic> traffic, const Tile &tile) {
   double cost = 0;
   for (const Traffic &access : traffic) {
     double own = access.repeats * linesOf(access, tile.front().dimension);
-    for (const bundler::TileAxis &axis : tile)
+    for (const abi::TileAxis &axis : tile)
       if (!access.dependsOn(axis.dimension))
         own /= axis.items;
     cost += own;
@@ -49,8 +49,8 @@ Tile startingWith(std::uint32_t alongX, std::uint32_t rank) {
 void growForReuse(ArrayRef<Traffic> traffic, Tile &tile, std::uint32_t mostItems) {
   constexpr double worthwhile = 0.93;
   while (2 * itemsOf(tile) <= mostItems) {
-    std::optional<std::tuple<double, std::uint32_t, bundler::TileAxis *>> best;
-    for (bundler::TileAxis &axis : tile) {
+    std::optional<std::tuple<double, std::uint32_t, abi::TileAxis *>> best;
+    for (abi::TileAxis &axis : tile) {
       axis.items *= 2;
       const std::tuple choice(costOf(traffic, tile), axis.items, &axis);
       axis.items /= 2;
@@ -81,7 +81,7 @@ void growForLatency(ArrayRef<Traffic> traffic, Tile &tile, std::uint32_t mostIte
   };
   if (bytes == 0 || (tile.size() == 1 && any_of(traffic, gathers)))
     return;
-  bundler::TileAxis &axis = tile[std::min<std::size_t>(tile.size(), 3) - 1];
+  abi::TileAxis &axis = tile[std::min<std::size_t>(tile.size(), 3) - 1];
   axis.items =
       std::bit_floor<std::uint32_t>(std::clamp<std::int64_t>(mostBytes / bytes, 1, mostItems));
   if (tile.size() == 1 && axis.items > 1)
@@ -105,7 +105,7 @@ std::int64_t bytesOf(ArrayRef<Traffic> traffic) {
 
 std::uint32_t itemsOf(const Tile &tile) {
   std::uint32_t items = 1;
-  for (const bundler::TileAxis &axis : tile)
+  for (const abi::TileAxis &axis : tile)
     items *= axis.items;
   return items;
 }
@@ -129,7 +129,7 @@ Tile chooseTile(ArrayRef<Traffic> traffic, std::uint32_t rank, std::size_t size,
   const auto *sliding = find_if(traffic, std::mem_fn(&Traffic::slides));
   if (rank == 1 && sliding != traffic.end())
     best.front().items = std::bit_floor<std::uint32_t>(
-        std::clamp<std::int64_t>(bundler::wideAccess / sliding->bytes, 1, mostItems));
+        std::clamp<std::int64_t>(abi::wideAccess / sliding->bytes, 1, mostItems));
   else if (!hasLoops)
     growForLatency(traffic, best, itemsWithin(800, size, 4));
   return best;

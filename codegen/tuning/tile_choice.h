@@ -1,12 +1,12 @@
 // Chooses which dimension goes along x, and how many items of each a thread takes.
 #pragma once
 
-#include "bundler/descriptor.h"
+#include "abi/descriptor.h"
 #include "codegen/tuning/traffic.h"
 
 namespace gpuc::codegen {
 
-using Tile = std::vector<bundler::TileAxis>;
+using Tile = std::vector<abi::TileAxis>;
 
 /// `size` counts the item's instructions, and `hasLoops` is about those that will not be unrolled.
 Tile chooseTile(llvm::ArrayRef<Traffic> traffic, std::uint32_t rank, std::size_t size,

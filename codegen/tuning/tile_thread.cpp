@@ -9,7 +9,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Slot;
+using abi::Slot;
 
 /// No index here overflows: the fast variant's space ends 2^16 short of the limit of 32 bits.
 class ThreadBuilder {
@@ -71,7 +71,7 @@ public:
 
 private:
   struct Side {
-    bundler::TileAxis axis;
+    abi::TileAxis axis;
     Value *lower = nullptr;
     Value *end = nullptr;
     /// The thread's first index. Only with `isAligned` can it lie before the space.
@@ -93,7 +93,7 @@ private:
     return builder.CreateNSWAdd(value, builder.getInt32(amount));
   }
 
-  Side sideOf(bundler::TileAxis axis, Value *position, bool isAlongX) {
+  Side sideOf(abi::TileAxis axis, Value *position, bool isAlongX) {
     Side side{axis, bound(Slot::Kind::Lower, axis.dimension)};
     side.end = builder.CreateNSWAdd(side.lower, bound(Slot::Kind::Count, axis.dimension));
     side.isAligned = isAlongX && axis.spacing == 1 && axis.items > 1;

@@ -6,7 +6,7 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using bundler::Term;
+using abi::Term;
 using Kind = Stride::Kind;
 
 constexpr double usualRounds = 100;
@@ -96,8 +96,8 @@ std::vector<Traffic> measureTraffic(const KernelIr &kernel, const Footprint &foo
   std::vector<Traffic> all;
   std::set<std::tuple<RegionId, TermId, bool>> seen;
   for (const Reach &reach : footprint.reaches) {
-    const bundler::Access &formula = reach.formula;
-    if (formula.end != bundler::Access::endOfObject || reach.access.bytes == 0 ||
+    const abi::Access &formula = reach.formula;
+    if (formula.end != abi::Access::endOfObject || reach.access.bytes == 0 ||
         !seen.emplace(formula.object, formula.offset, formula.writes).second)
       continue;
     Traffic &traffic = all.emplace_back(Traffic{{}, reach.access.bytes, formula.object});

@@ -56,9 +56,9 @@ Fit fitOf(const Group &group, const Function &item, const Footprint &footprint) 
   std::int64_t bytes = 0;
   std::set<std::pair<RegionId, TermId>> seen;
   for (const Reach &reach : footprint.reaches) {
-    const bundler::Access &formula = reach.formula;
+    const abi::Access &formula = reach.formula;
     const Terms::Traits &traits = terms.traitsOf(formula.offset);
-    if ((!traits.hasItem && !traits.hasData) || formula.end != bundler::Access::endOfObject ||
+    if ((!traits.hasItem && !traits.hasData) || formula.end != abi::Access::endOfObject ||
         !seen.emplace(formula.object, formula.offset).second)
       continue;
     bytes += reach.access.bytes;
@@ -100,12 +100,12 @@ public:
         hoistLoads(block, &separations);
 
     SmallVector<unsigned, 4> extents(tile.size());
-    for (const bundler::TileAxis &axis : tile)
+    for (const abi::TileAxis &axis : tile)
       extents[axis.dimension] = axis.items;
     const bool repeats = loops && tile.size() > 1;
     Function *whole = itemsOf(tile) > 1 ? runInLockstep(eager, extents, repeats, passes) : nullptr;
     if (!whole) {
-      for (bundler::TileAxis &axis : tile)
+      for (abi::TileAxis &axis : tile)
         axis = {axis.dimension};
       if (tile.front().dimension + 1 == tile.size() && !separations.hasConditions()) {
         tile.clear();
@@ -149,7 +149,7 @@ public:
     return thread;
   }
 
-  void finish(bundler::Descriptor &descriptor) {
+  void finish(abi::Descriptor &descriptor) {
     descriptor.hasLoops = loops;
     forgetAliasing(item);
   }
@@ -165,7 +165,7 @@ private:
 } // namespace
 
 TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
-                    Group &group, bundler::Descriptor &descriptor) {
+                    Group &group, abi::Descriptor &descriptor) {
   if (kernel.target == TargetKind::Cpu || kernel.team || kernel.combine)
     return {};
   descriptor.hasLoops = hasLoops(*kernel.item);
@@ -183,11 +183,11 @@ TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint 
   Tuner tuner(kernel, slots);
   TunedItems items;
   if (Function *tiled = tuner.makeTiled(footprint, descriptor.tile)) {
-    items[bundler::Variant::Tiled] = tiled;
+    items[abi::Variant::Tiled] = tiled;
     group = {};
   }
   if (Function *deep = tuner.makeDeep()) {
-    items[bundler::Variant::Deep] = deep;
+    items[abi::Variant::Deep] = deep;
     descriptor.hasDeepVariant = true;
   }
   tuner.finish(descriptor);

@@ -6,11 +6,11 @@
 namespace gpuc::codegen {
 
 /// Each function stands in for the item in the entry function of its variant.
-using TunedItems = std::map<bundler::Variant, llvm::Function *>;
+using TunedItems = std::map<abi::Variant, llvm::Function *>;
 
 /// When the item and its parameters are final. It notes its choices in `descriptor`, and empties
 /// `group` if a tile serves better.
 TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
-                    Group &group, bundler::Descriptor &descriptor);
+                    Group &group, abi::Descriptor &descriptor);
 
 } // namespace gpuc::codegen

@@ -3,9 +3,8 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   return()
 endif()
 
-get_target_property(sources gpuc_bundle_reader SOURCES)
-list(APPEND sources writer.cpp)
-list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/bundler/)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/abi/*.cpp ${PROJECT_SOURCE_DIR}/solver/*.cpp
+     ${PROJECT_SOURCE_DIR}/bundler/*.cpp)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 
 add_library(fuzzed_bundler OBJECT ${sources})

@@ -267,7 +267,7 @@ void Card::launch(const void *module, void *stream, void **parameters) {
   streamAt(stream)->add(launchSeconds, [=, this] {
     --modules[module];
     for (const void *address : addresses) {
-      bundler::Control *control = controlAt(address);
+      abi::Control *control = controlAt(address);
       if (control && fails && std::exchange(control->failed, 1) == 0)
         *control->failure = {1, {number, 0}};
       if (!control && increments)
@@ -276,11 +276,10 @@ void Card::launch(const void *module, void *stream, void **parameters) {
   });
 }
 
-bundler::Control *Card::controlAt(const void *address) const {
-  if (find(static_cast<const char *>(address) + sizeof(bundler::Control)) != find(address))
+abi::Control *Card::controlAt(const void *address) const {
+  if (find(static_cast<const char *>(address) + sizeof(abi::Control)) != find(address))
     return nullptr;
-  auto *control =
-      reinterpret_cast<bundler::Control *>(contentsAt(address, sizeof(bundler::Control)));
+  auto *control = reinterpret_cast<abi::Control *>(contentsAt(address, sizeof(abi::Control)));
   return locate(control->failure).starts_with("mapping") ? control : nullptr;
 }
 

@@ -2,7 +2,7 @@
 // but runs no kernel's code. The host cannot read a device address, and none is used twice.
 #pragma once
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 #include "testsuite/mock/library.h"
 #include "testsuite/mock/stream.h"
 
@@ -80,7 +80,7 @@ private:
   Event &eventAt(void *event);
   void copy(void *to, const void *from, std::size_t bytes, void *stream);
   /// Null unless `address` is that of a control block.
-  bundler::Control *controlAt(const void *address) const;
+  abi::Control *controlAt(const void *address) const;
 
   std::size_t capacity;
   std::size_t used = 0;

@@ -7,7 +7,7 @@ list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 
 foreach(sanitizer address thread)
   set(target gpuc_${sanitizer})
-  add_library(${target} STATIC ${sources} $<TARGET_OBJECTS:gpuc_bundle_reader>)
+  add_library(${target} STATIC ${sources} ${GPUC_SHARED_OBJECTS})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
   target_compile_options(${target} PRIVATE -fsanitize=${sanitizer} -O0 -g1)
   target_precompile_headers(${target} PRIVATE <algorithm> <atomic> <chrono> <condition_variable>

@@ -1,14 +1,16 @@
+#include "abi/print_format.h"
 #include "bundler/archive.h"
-#include "bundler/print_format.h"
-#include "bundler/solver.h"
 #include "bundler/validation.h"
 #include "bundler/writer.h"
+#include "solver/solver.h"
 
 #include <gtest/gtest.h>
 
 namespace gpuc::bundler {
 namespace {
 
+using namespace abi;
+using namespace solver;
 using namespace std::string_view_literals;
 
 constexpr std::string_view ptx = "the text of an image\0"sv;
@@ -76,7 +78,7 @@ TEST(Bundle, ReadsBackWhatALinkerHasConcatenated) {
   EXPECT_TRUE(rest.empty());
 }
 
-TEST(Bundle, GetsTheOldestVersionThatHoldsIt) {
+TEST(Bundle, GetsTheNewestVersionWhateverItHolds) {
   for (const std::uint32_t teamItems : {0, 64}) {
     Manifest written = sampleManifest();
     written.passes[1][0].footprint.teamItems = teamItems;
@@ -84,7 +86,7 @@ TEST(Bundle, GetsTheOldestVersionThatHoldsIt) {
     std::string_view bytes = bundle;
     std::string problem;
     const Manifest read = readBundle(bytes, problem).value_or(Manifest{});
-    ASSERT_EQ(read.version, teamItems == 0 ? 1U : 2U) << problem;
+    ASSERT_EQ(read.version, 2U) << problem;
     EXPECT_EQ(read.passes[1][0].footprint.teamItems, teamItems);
   }
 }

@@ -7,8 +7,8 @@
 namespace gpuc::runtime {
 namespace {
 
-using bundler::Axis;
-using bundler::Variant;
+using abi::Axis;
+using abi::Variant;
 
 /// One more than the position of the thread that has the last index, as images compute it.
 std::int64_t threadsNeeded(std::span<const Axis> space, const Layout &layout, std::size_t k) {
@@ -52,20 +52,20 @@ TEST(Shapes, GridsStayWithinTheLimitsAndHoldTheSpace) {
 }
 
 TEST(Shapes, ADescriptorOfVersionOneKeepsItsLayout) {
-  bundler::Descriptor descriptor;
+  abi::Descriptor descriptor;
   descriptor.itemsPerThread = 4;
   for (const std::int64_t count : {5, 5000, 5'000'000}) {
     const std::array<Axis, 1> line{{{0, count}}};
     const Layout fast = chooseLayout(descriptor, Variant::Fast, line, 132);
     EXPECT_EQ(fast.variant, Variant::Fast);
     EXPECT_EQ(fast.axes[0].items, 4U);
-    EXPECT_EQ(fast.threads, bundler::blockThreads);
+    EXPECT_EQ(fast.threads, abi::blockThreads);
     EXPECT_EQ(chooseLayout(descriptor, Variant::General, line, 132).axes[0].items, 1U);
   }
 }
 
 TEST(Shapes, TheSizeOfTheSpaceChoosesTheVariant) {
-  bundler::Descriptor product;
+  abi::Descriptor product;
   product.tile = {{1, 4, 32}, {0, 4}};
   product.hasDeepVariant = product.hasLoops = true;
   const auto layoutFor = [&](std::int64_t rows, std::int64_t columns, Variant allowed) {

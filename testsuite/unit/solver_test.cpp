@@ -1,5 +1,5 @@
 // The solver against enumeration.
-#include "bundler/solver.h"
+#include "solver/solver.h"
 
 #include <gtest/gtest.h>
 
@@ -7,9 +7,10 @@
 #include <random>
 #include <set>
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
 namespace {
 
+using namespace abi;
 using Kind = Term::Kind;
 
 struct Random {
@@ -202,7 +203,7 @@ TEST(Solver, ARunFillsItsRangeOnlyWithoutGaps) {
     }
     const std::array<Axis, 2> space{
         {{between(-3, 3), between(1, 5)}, {between(-3, 3), between(1, 5)}}};
-    const bundler::Run run{0, {start}, between(1, 4)};
+    const abi::Run run{0, {start}, between(1, 4)};
     std::set<std::int64_t> bytes;
     for (std::int64_t k = 0; k < space[0].count * space[1].count; ++k) {
       const std::int64_t offset = formulas.evaluate(
@@ -220,4 +221,4 @@ TEST(Solver, ARunFillsItsRangeOnlyWithoutGaps) {
 }
 
 } // namespace
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

@@ -4,11 +4,11 @@
 // checksum put right, or a manifest's fields alone, which get a container with right checksums.
 // With GPUC_FUZZ_SEEDS=DIR, each kernel that is read is also saved there as an input of the second
 // kind: small ones let the fuzzer get much further.
+#include "abi/kernel_abi.h"
+#include "abi/print_format.h"
 #include "bundler/archive.h"
-#include "bundler/finding.h"
-#include "bundler/kernel_abi.h"
-#include "bundler/print_format.h"
 #include "bundler/writer.h"
+#include "solver/finding.h"
 
 #include <cstring>
 #include <fstream>
@@ -17,7 +17,9 @@
 
 namespace {
 
+using namespace gpuc::abi;
 using namespace gpuc::bundler;
+using namespace gpuc::solver;
 
 void require(bool condition) {
   if (!condition)

@@ -47,11 +47,11 @@ protected:
     BackEnd::SetUp();
     if (!mockCount || !device->name().starts_with("cuda"))
       GTEST_SKIP() << "needs the stand-in for CUDA";
-    bundler::Descriptor &descriptor = manifest.passes.emplace_back().emplace_back();
+    abi::Descriptor &descriptor = manifest.passes.emplace_back().emplace_back();
     descriptor.canFail = true;
     descriptor.parameters = {0, 8};
-    bundler::Slot &control = descriptor.slots.emplace_back();
-    control.kind = bundler::Slot::Kind::Control;
+    abi::Slot &control = descriptor.slots.emplace_back();
+    control.kind = abi::Slot::Kind::Control;
     control.position = control.bytes = 8;
     manifest.kernels.emplace_back("test.cpp:1");
     bundler::Image &image = manifest.images.emplace_back();
@@ -85,7 +85,7 @@ protected:
   const MockSetting increment{"GPUC_MOCK_KERNELS", "increment"};
   bundler::Manifest manifest;
   std::unique_ptr<Program> program;
-  std::array<bundler::Axis, 1> space{{{0, 1}}};
+  std::array<abi::Axis, 1> space{{{0, 1}}};
   std::array<void *, 2> parameters{};
   Launch launch;
 };

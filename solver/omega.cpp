@@ -1,9 +1,9 @@
-#include "bundler/omega.h"
+#include "solver/omega.h"
 
 #include <tuple>
 #include <utility>
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
 namespace {
 
 using Rows = std::vector<Row>;
@@ -357,4 +357,4 @@ std::optional<Point> findIntegerPoint(std::vector<Row> rows, std::size_t variabl
   return point;
 }
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

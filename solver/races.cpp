@@ -5,12 +5,15 @@
 // that shows a race are they halved, down to single accesses, for which the answer is exact.
 //
 // A kernel of teams is asked about once with teams as its items, and then once for each phase.
-#include "bundler/solver.h"
+#include "solver/solver.h"
 
 #include <numeric>
 #include <set>
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
+
+using namespace abi;
+
 namespace {
 
 using Role = Access::Role;
@@ -366,4 +369,4 @@ bool Solver::mayMeet(const Access &a, const Phase &aPhase, const Access &b, cons
   return logic.solve(question, effort) || effort.isSpent();
 }
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

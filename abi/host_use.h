@@ -1,7 +1,7 @@
 // What code compiled with -fgpuc-check tells the runtime. Stored objects hold these numbers.
 #pragma once
 
-namespace gpuc::bundler {
+namespace gpuc::abi {
 
 enum class HostUse : int {
   Read = 0,
@@ -11,4 +11,4 @@ enum class HostUse : int {
   FreeBlock = 3,
 };
 
-} // namespace gpuc::bundler
+} // namespace gpuc::abi

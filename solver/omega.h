@@ -6,11 +6,11 @@
 // repeated with a margin, and what lies within the margin is tried case by case.
 #pragma once
 
-#include "bundler/linear.h"
+#include "solver/linear.h"
 
 #include <optional>
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
 
 /// What the solver may still spend, in operations on single numbers.
 struct Effort {
@@ -34,4 +34,4 @@ using Point = std::vector<Wide>;
 /// Prefers values near zero.
 std::optional<Point> findIntegerPoint(std::vector<Row> rows, std::size_t variables, Effort &effort);
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

@@ -2,11 +2,11 @@
 // those that it knows, with samples for the rest.
 #pragma once
 
-#include "bundler/item.h"
+#include "solver/item.h"
 
 #include <array>
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
 
 /// Where an object lies. Objects that overlap have the same `memory`.
 struct Place {
@@ -17,7 +17,7 @@ struct Place {
 
 struct Facts {
   /// It is not empty.
-  std::span<const Axis> space;
+  std::span<const abi::Axis> space;
   std::span<const std::int64_t> inputs;
   /// By object. Without them, objects are apart and have no ends.
   std::span<const Place> objects = {};
@@ -64,7 +64,7 @@ inline constexpr std::size_t mostIndexForms = 256;
 
 class Solver {
 public:
-  Solver(const Footprint &solved, const Facts &given);
+  Solver(const abi::Footprint &solved, const Facts &given);
   Solver(const Solver &) = delete;
   Solver &operator=(const Solver &) = delete;
 
@@ -77,43 +77,44 @@ public:
   Bounds checkBounds();
 
   /// Whether an access stays within `limits`, for all data.
-  bool staysWithin(const Access &access, ByteRange limits);
+  bool staysWithin(const abi::Access &access, ByteRange limits);
 
   std::optional<Finding> findRace();
   /// Among the accesses with these numbers, and with less patience. They are those of `phase`, if
   /// there is one.
   std::optional<Finding> glanceForRace(std::span<const std::size_t> accesses,
-                                       const Phase *phase = nullptr);
+                                       const abi::Phase *phase = nullptr);
 
   /// Whether two different items of a team may touch one byte, each in a phase of its own.
-  bool mayMeet(const Access &a, const Phase &aPhase, const Access &b, const Phase &bPhase);
+  bool mayMeet(const abi::Access &a, const abi::Phase &aPhase, const abi::Access &b,
+               const abi::Phase &bPhase);
 
   /// The length of the scratch with this number. It may be negative.
   Wide lengthOfScratch(std::size_t number);
 
   /// The bytes that the items' runs fill together, or an empty range if they may leave a gap.
-  ByteRange filled(const Run &run);
+  ByteRange filled(const abi::Run &run);
 
   /// A range of its object, a buffer, that the access never leaves. It may be empty. With
   /// `isExact`, conditions narrow it too, at the price of a search.
-  ByteRange reach(const Access &access, bool isExact);
+  ByteRange reach(const abi::Access &access, bool isExact);
 
   /// Whether the items' runs follow each other, from a multiple of `alignment` for item 0.
-  bool isStream(const Run &run, std::int64_t alignment);
+  bool isStream(const abi::Run &run, std::int64_t alignment);
 
 private:
   class RaceFinder;
 
-  ByteRange limitsOf(const Access &access);
-  FormulaId leaves(const Access &access, ByteRange limits);
+  ByteRange limitsOf(const abi::Access &access);
+  FormulaId leaves(const abi::Access &access, ByteRange limits);
   Wide leastOf(const Linear &form, FormulaId condition, Interval range);
-  const Linear *startOf(const Run &run);
+  const Linear *startOf(const abi::Run &run);
   std::vector<std::int64_t> nameOf(Item &which, const Logic::Solution &solution);
 
-  const Footprint &footprint;
+  const abi::Footprint &footprint;
   Facts facts;
   Logic logic;
   Item item;
 };
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace gpuc::bundler {
+namespace gpuc::abi {
 
 using TermId = std::uint32_t;
 
@@ -183,4 +183,4 @@ struct Axis {
   bool operator==(const Axis &) const = default;
 };
 
-} // namespace gpuc::bundler
+} // namespace gpuc::abi

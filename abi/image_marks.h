@@ -5,9 +5,9 @@
 // device library includes this file, and stored objects depend on it.
 #pragma once
 
-#include "bundler/kernel_abi.h"
+#include "abi/kernel_abi.h"
 
-namespace gpuc::bundler {
+namespace gpuc::abi {
 
 /// Each kernel begins by waiting until the writes of the kernel before it can be seen.
 inline constexpr const char *earlyStartMark = "gpuc_mark_early_start";
@@ -19,4 +19,4 @@ inline constexpr const char *endFlagMark = "gpuc_mark_end_flag";
 /// Every runtime has room for the flag after a value of this size.
 constexpr bool hasEndFlag(U64 valueBytes) { return valueBytes != 0 && valueBytes <= 1024; }
 
-} // namespace gpuc::bundler
+} // namespace gpuc::abi

@@ -19,7 +19,7 @@ namespace gpuc {
 struct range; // NOLINT(readability-identifier-naming)
 } // namespace gpuc
 
-namespace gpuc::bundler {
+namespace gpuc::abi {
 
 /// The hull of a thread's automatic copies. Both ends are 0 while it has none. An access that lies
 /// outside needs no `__gpuc_touch`, and an empty window no `__gpuc_flush`. Any call of the runtime
@@ -33,7 +33,7 @@ struct DeferredWindow {
 /// nothing back, so it puts up with a failed copy.
 inline constexpr int writesAll = 2;
 
-} // namespace gpuc::bundler
+} // namespace gpuc::abi
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -44,7 +44,7 @@ void __gpuc_launch_deferred(void *kernel, const void *closure, const gpuc::range
                             void *result);
 
 /// The calling thread's. The address is the same for the thread's life.
-gpuc::bundler::DeferredWindow *__gpuc_deferred_window() noexcept;
+gpuc::abi::DeferredWindow *__gpuc_deferred_window() noexcept;
 
 /// The host is about to read a range or, if `writes` is not 0, to write any or all of it. These two
 /// keep `errno`. If a copy fails again and again, they print the error, and it ends the

@@ -1,6 +1,9 @@
-#include "bundler/item.h"
+#include "solver/item.h"
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
+
+using namespace abi;
+
 namespace {
 
 using Kind = Term::Kind;
@@ -319,4 +322,4 @@ Linear Item::upTo(const Linear &limit, bool isLoose) {
   return result;
 }
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

@@ -9,13 +9,13 @@
 // new bundle version and a reader for the old one.
 #pragma once
 
-#include "bundler/footprint.h"
+#include "abi/footprint.h"
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-namespace gpuc::bundler {
+namespace gpuc::abi {
 
 /// How to find the size of an object.
 struct Extent {
@@ -192,4 +192,4 @@ inline std::string entryName(std::size_t kernel, Variant variant) {
   return entryPrefix + std::to_string(kernel) + "_" + variantNames[static_cast<int>(variant)];
 }
 
-} // namespace gpuc::bundler
+} // namespace gpuc::abi

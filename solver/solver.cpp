@@ -1,7 +1,10 @@
 // The questions about one item. races.cpp has those about two.
-#include "bundler/solver.h"
+#include "solver/solver.h"
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
+
+using namespace abi;
+
 namespace {
 
 /// Past this, the deferred checks run.
@@ -175,4 +178,4 @@ bool Solver::isStream(const Run &run, std::int64_t alignment) {
          start->constant % alignment == 0;
 }
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

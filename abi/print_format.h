@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gpuc::bundler {
+namespace gpuc::abi {
 
 /// Text, and then at most one conversion.
 struct FormatPart {
@@ -28,4 +28,4 @@ std::optional<std::vector<FormatPart>> parseFormat(std::string_view format);
 /// integers. Any others stay text, so that no stored format can make it read or write memory.
 std::string formatFailure(std::string_view format, long long first, long long second);
 
-} // namespace gpuc::bundler
+} // namespace gpuc::abi

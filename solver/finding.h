@@ -1,9 +1,9 @@
 // The words for what the solver has found, which the compiler and the runtime share.
 #pragma once
 
-#include "bundler/solver.h"
+#include "solver/solver.h"
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
 
 /// "3" or "(3, 0)".
 std::string describeItem(std::span<const std::int64_t> indices);
@@ -19,6 +19,6 @@ struct Explanation {
 };
 
 /// Of any kind but `WritesValue`.
-Explanation explain(const Finding &finding, const Footprint &footprint, const Facts &facts);
+Explanation explain(const Finding &finding, const abi::Footprint &footprint, const Facts &facts);
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

@@ -1,10 +1,10 @@
-#include "bundler/print_format.h"
+#include "abi/print_format.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
 
-namespace gpuc::bundler {
+namespace gpuc::abi {
 namespace {
 
 using Argument = FormatPart::Argument;
@@ -107,4 +107,4 @@ std::string formatFailure(std::string_view format, long long first, long long se
   return text;
 }
 
-} // namespace gpuc::bundler
+} // namespace gpuc::abi

@@ -2,7 +2,7 @@
 // it uses no standard header. Stored objects depend on every layout and number here.
 #pragma once
 
-namespace gpuc::bundler {
+namespace gpuc::abi {
 
 using U32 = __UINT32_TYPE__;
 using U64 = __UINT64_TYPE__;
@@ -93,4 +93,4 @@ struct KernelRecord {
   U64 index;
 };
 
-} // namespace gpuc::bundler
+} // namespace gpuc::abi

@@ -4,12 +4,12 @@
 // solution breaks. Most conditions of a kernel have no bearing on a question, and cost nothing so.
 #pragma once
 
-#include "bundler/omega.h"
+#include "solver/omega.h"
 
 #include <map>
 #include <set>
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
 
 using FormulaId = std::uint32_t;
 
@@ -78,4 +78,4 @@ private:
   std::vector<Formula> formulas;
 };
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

@@ -6,14 +6,14 @@
 // reaches has a node, whether it can cross or not: only those that the kernel uses matter.
 #pragma once
 
-#include "bundler/descriptor.h"
+#include "abi/descriptor.h"
 
 #include <array>
 #include <map>
 #include <optional>
 #include <set>
 
-namespace gpuc::bundler {
+namespace gpuc::abi {
 
 /// Encodes or decodes, as the archive does.
 template <class T> void optionalField(auto &archive, std::optional<T> &field, auto contents) {
@@ -183,4 +183,4 @@ inline constexpr const char *intrinsicsRefusal =
     "a kernel cannot use x86 intrinsics; write the loop in plain C++, and the CPU's version is "
     "vectorised";
 
-} // namespace gpuc::bundler
+} // namespace gpuc::abi

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
 
 __extension__ using Wide = __int128;
 
@@ -90,4 +90,4 @@ struct Linear {
   [[nodiscard]] Linear scaled(Wide scale) const { return Linear().add(*this, scale); }
 };
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

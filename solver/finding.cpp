@@ -1,6 +1,9 @@
-#include "bundler/finding.h"
+#include "solver/finding.h"
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
+
+using namespace abi;
+
 namespace {
 
 using Kind = Finding::Kind;
@@ -191,4 +194,4 @@ Explanation explain(const Finding &finding, const Footprint &footprint, const Fa
   return Explainer(finding, footprint, facts).run();
 }
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

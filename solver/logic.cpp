@@ -1,6 +1,6 @@
-#include "bundler/logic.h"
+#include "solver/logic.h"
 
-namespace gpuc::bundler {
+namespace gpuc::solver {
 
 class Logic::Search {
 public:
@@ -242,4 +242,4 @@ std::optional<Logic::Solution> Logic::solve(FormulaId question, Effort &effort) 
   return question == never ? std::nullopt : Search(*this, effort).run(question);
 }
 
-} // namespace gpuc::bundler
+} // namespace gpuc::solver

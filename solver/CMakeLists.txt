@@ -1,0 +1,1 @@
+gpuc_add_part(gpuc_solver OBJECT)
