@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 from typing import Any
 
 
@@ -14,8 +15,9 @@ def configure(config: Any) -> None:
 
     config.name = "gpuc"
     config.test_format = importlib.import_module("lit.formats").ShTest()
-    config.suffixes = [".cpp", ".test"]
-    config.excludes = ["programs", "unit", "mock", "generated", "support", "Inputs"]
+    config.suffixes = [".cpp", ".ll", ".test"]
+    config.excludes = ["Inputs", "generated", "mock", "main.cpp"]
+    config.excludes += [path.name for path in Path(here).rglob("*_test.cpp")]
     config.test_source_root = here
     config.test_exec_root = os.path.join(config.build_root, "testsuite")
     config.environment["PATH"] = os.pathsep.join(
@@ -34,7 +36,7 @@ def configure(config: Any) -> None:
     for tool in ("ccache", "clangd", "g++", "make", "meson", "pkg-config"):
         if shutil.which(tool, path=config.environment["PATH"]):
             config.available_features.add(tool)
-    if os.path.exists(os.path.join(config.build_root, "testsuite", "fuzz", "bundle_fuzzer")):
+    if os.path.exists(os.path.join(config.build_root, "testsuite/bundler/fuzz/bundle_fuzzer")):
         config.available_features.add("fuzzer")
     if config.llvm_bin.startswith("/usr/lib/llvm-") and shutil.which("dpkg-shlibdeps"):
         config.available_features.add("debian-llvm")
@@ -49,6 +51,7 @@ def configure(config: Any) -> None:
     devices = ",".join(["cpu", "cpu-isolated", *cards])
     config.substitutions += [
         ("%gpuc-root", config.build_root),
+        ("%gpuc-opt", os.path.join(config.build_root, "bin", "gpuc-opt")),
         ("%cxx", gpuc),
         ("%gpuc", f"{gpuc} -std=c++20"),
         ("%gpus", "--offload-arch=" + ",".join(archs)),

@@ -13,7 +13,7 @@
 //                               One that waits or gives something back does so all the same.
 //     GPUC_MOCK_KERNELS         `increment`: a kernel adds 1 to the `int` at each device address
 //                               that it is given. `run`, for CUDA: the program's own `gpucMockRun`
-//                               runs it, as in testsuite/codegen/Inputs/emulator.cpp
+//                               runs it, as in testsuite/codegen/tuning/Inputs/emulator.cpp
 //     GPUC_MOCK_MULTIPROCESSORS how many a CUDA card has (132)
 //     GPUC_MOCK_KERNEL_FAILS    N,N,...: these launches, counted from 1, fail at their first site,
 //                               with N as the first argument

@@ -1,9 +1,5 @@
 # The runtime once more for each sanitizer. Unoptimised and with a precompiled header, it is quick.
-get_target_property(sources gpuc_runtime SOURCES)
-get_target_property(vendor_sources gpuc_vendors SOURCES)
-list(APPEND sources ${vendor_sources})
-list(FILTER sources INCLUDE REGEX "\\.cpp$")
-list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.cpp)
 
 foreach(sanitizer address thread)
   set(target gpuc_${sanitizer})

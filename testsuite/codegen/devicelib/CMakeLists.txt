@@ -4,7 +4,7 @@ add_library(devicelib_on_host OBJECT ${PROJECT_SOURCE_DIR}/codegen/devicelib/bes
                                      ${PROJECT_SOURCE_DIR}/codegen/devicelib/complex.cpp)
 target_compile_options(devicelib_on_host PRIVATE -ffreestanding -fno-builtin -ffp-contract=off)
 
-add_executable(devicelib_test ../programs/complex_test.cpp ../programs/math_test.cpp)
+add_executable(devicelib_test ../../programs/complex_test.cpp ../../programs/math_test.cpp)
 target_compile_options(devicelib_test PRIVATE -O0)
 target_include_directories(devicelib_test PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
 target_link_libraries(devicelib_test PRIVATE devicelib_on_host GTest::gtest_main)

@@ -1,5 +1,5 @@
 #include "runtime/staging.h"
-#include "testsuite/unit/back_ends/fixture.h"
+#include "testsuite/runtime/devices/back_ends/fixture.h"
 
 #include <gpuc/error.hpp>
 
