@@ -3,7 +3,7 @@
 #include "codegen/library.h"
 #include "driver/toolchain.h"
 #include "driver/tools.h"
-#include "runtime/gpu_driver.h"
+#include "runtime/devices/vendors.h"
 
 #include <clang/Basic/Version.h>
 #include <llvm/ADT/StringExtras.h>

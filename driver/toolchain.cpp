@@ -1,6 +1,6 @@
 #include "driver/toolchain.h"
 
-#include "runtime/gpu_driver.h"
+#include "runtime/devices/vendors.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/ObjectFile.h>

@@ -1,8 +1,8 @@
 #include "runtime/functions.h"
 
-#include "runtime/leases.h"
+#include "runtime/memory/thread_memory.h"
+#include "runtime/memory/watch.h"
 #include "runtime/runtime.h"
-#include "runtime/watch.h"
 
 namespace gpuc::runtime {
 namespace {

@@ -2,7 +2,7 @@
 // its streams and with what it has learnt of kernels.
 #pragma once
 
-#include "runtime/launcher.h"
+#include "runtime/launch/launcher.h"
 
 namespace gpuc::runtime {
 

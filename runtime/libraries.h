@@ -1,7 +1,7 @@
 // What the dynamic linker has loaded: the executable and its libraries.
 #pragma once
 
-#include "runtime/ranges.h"
+#include "runtime/support/ranges.h"
 
 #include <link.h>
 #include <string>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "runtime/functions.h"
-#include "runtime/ranges.h"
+#include "runtime/support/ranges.h"
 
 #include <string>
 

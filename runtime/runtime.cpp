@@ -1,9 +1,9 @@
 // Bundles, and the launches of their kernels.
 #include "runtime/runtime.h"
 
-#include "runtime/outcome.h"
-#include "runtime/profiler.h"
+#include "runtime/profile/nvtx.h"
 #include "runtime/released.h"
+#include "runtime/streams/outcome.h"
 
 namespace gpuc::runtime {
 

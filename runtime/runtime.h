@@ -1,8 +1,8 @@
 // The state of the process: its bundles, its devices, its host threads, and what is resident.
 #pragma once
 
+#include "runtime/devices/selection.h"
 #include "runtime/host_thread.h"
-#include "runtime/selection.h"
 
 #include <gpuc/space.hpp>
 

@@ -1,6 +1,6 @@
 // The beginnings and ends of threads and of the process.
+#include "runtime/memory/watch.h"
 #include "runtime/runtime.h"
-#include "runtime/watch.h"
 
 namespace gpuc::runtime {
 

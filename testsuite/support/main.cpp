@@ -1,5 +1,5 @@
 // The main function of the run-time tests.
-#include "runtime/gpu_driver.h"
+#include "runtime/devices/vendors.h"
 
 #include <gtest/gtest.h>
 

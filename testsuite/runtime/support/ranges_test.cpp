@@ -1,4 +1,4 @@
-#include "runtime/ranges.h"
+#include "runtime/support/ranges.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
-#include "runtime/cores.h"
-#include "runtime/ranks.h"
+#include "runtime/support/cores.h"
+#include "runtime/support/ranks.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/selection.h"
+#include "runtime/devices/selection.h"
 
 #include <gtest/gtest.h>
 

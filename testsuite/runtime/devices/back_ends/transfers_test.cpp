@@ -1,4 +1,4 @@
-#include "runtime/staging.h"
+#include "runtime/devices/gpu/staging.h"
 #include "testsuite/runtime/devices/back_ends/fixture.h"
 
 #include <gpuc/error.hpp>

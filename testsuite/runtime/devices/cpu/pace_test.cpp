@@ -1,4 +1,4 @@
-#include "runtime/pace.h"
+#include "runtime/devices/cpu/pace.h"
 
 #include <gtest/gtest.h>
 

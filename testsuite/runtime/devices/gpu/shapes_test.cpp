@@ -1,4 +1,4 @@
-#include "runtime/shapes.h"
+#include "runtime/devices/gpu/shapes.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,242 @@
+// `cpu` and `cpu-isolated`, which run the same code. The second has memory of its own.
+#include "runtime/devices/cpu/pace.h"
+#include "runtime/devices/cpu/race_watch.h"
+#include "runtime/devices/device.h"
+#include "runtime/devices/teams.h"
+#include "runtime/support/cores.h"
+#include "runtime/support/fork.h"
+
+#include <gpuc/error.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <csetjmp>
+#include <cstring>
+#include <fstream>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <utility>
+
+namespace gpuc::runtime {
+namespace {
+
+using abi::Task;
+
+struct CpuProgram : Program {
+  const abi::CpuEntry *entries = nullptr;
+  /// By kernel.
+  std::vector<Pace> paces;
+};
+
+/// All work is done when its call returns, so only the time is left to record.
+struct CpuEvent : Event {
+  std::chrono::steady_clock::time_point time;
+};
+
+/// All CPU devices share the cores.
+PerProcess<ThreadPool> pool;
+
+struct Free {
+  void operator()(void *block) const { std::free(block); }
+};
+
+/// Null if there is no room.
+void *allocateAligned(std::size_t bytes, std::size_t alignment) {
+  void *block = nullptr;
+  return posix_memalign(&block, std::max<std::size_t>(alignment, 256), bytes) == 0 ? block
+                                                                                   : nullptr;
+}
+
+std::unique_ptr<void, Free> allocateScratch(std::size_t bytes, std::size_t alignment) {
+  std::unique_ptr<void, Free> block(allocateAligned(bytes, alignment));
+  if (!block)
+    throw error("the host is out of memory: the launch needs " + std::to_string(bytes) + " bytes");
+  return block;
+}
+
+/// The machine's memory, as far as the process's limits let it be used.
+GpuDriver::Memory hostMemory() {
+  const std::size_t page = sysconf(_SC_PAGESIZE);
+  GpuDriver::Memory memory{page * sysconf(_SC_AVPHYS_PAGES), page * sysconf(_SC_PHYS_PAGES)};
+  // Each limit, with the column of statm that counts against it.
+  for (const auto &[resource, column] : {std::pair(RLIMIT_AS, 1), std::pair(RLIMIT_DATA, 6)}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+      continue;
+    std::ifstream usage("/proc/self/statm");
+    std::size_t pages = 0;
+    for (int k = 0; k < column; ++k)
+      usage >> pages;
+    const std::size_t most = limit.rlim_cur;
+    memory.total = std::min<std::size_t>(memory.total, most);
+    memory.free = std::min<std::size_t>(memory.free, most - std::min(most, pages * page));
+  }
+  return memory;
+}
+
+thread_local std::jmp_buf *taskStart = nullptr;
+
+/// A kernel's frames hold nothing that needs a destructor.
+void stopTask() { _longjmp(*taskStart, 1); }
+
+thread_local RaceWatch *raceWatch = nullptr;
+
+void watchAccess(abi::U64 site, abi::U64 how, abi::U64 address, abi::U64 bytes,
+                 abi::I64 index) noexcept {
+  raceWatch->note(site, how, address, bytes, index);
+}
+
+/// Returns early if a kernel fails.
+void runTasks(const auto &tasks) {
+  std::jmp_buf start;
+  taskStart = &start;
+  if (_setjmp(start) == 0)
+    tasks();
+  taskStart = nullptr;
+}
+
+/// It fixes the order of the operations, so the number of threads has no part in it.
+std::int64_t reductionTasks(std::int64_t items, std::int64_t stride) {
+  const std::int64_t wanted = std::min(items, std::clamp<std::int64_t>(items / 1024, 64, 1024));
+  return std::clamp<std::int64_t>(partialBytes / stride, 1, wanted);
+}
+
+class CpuDevice final : public Device {
+public:
+  CpuDevice(bool ownMemory, int ordinal, unsigned cores)
+      : isolated(ownMemory), number(ordinal), threads(cores) {}
+
+  [[nodiscard]] std::string name() const override {
+    return (isolated ? "cpu-isolated" : "cpu") + (number == 0 ? "" : "/" + std::to_string(number));
+  }
+  [[nodiscard]] std::string model() const override {
+    return std::to_string(threads) + (threads == 1 ? " thread" : " threads");
+  }
+  [[nodiscard]] bool worksInPlace() const override { return !isolated; }
+  [[nodiscard]] bool hasImage(const bundler::Manifest &) const override { return true; }
+
+  void enter() override {}
+  [[nodiscard]] std::unique_ptr<Device> sibling() const override {
+    return std::make_unique<CpuDevice>(isolated, number, threads);
+  }
+  [[nodiscard]] void *nativeStream() const override { return nullptr; }
+
+  void *allocate(std::size_t bytes) override { return allocateAligned(bytes, 1); }
+  void release(void *device) override { std::free(device); }
+  GpuDriver::Memory memory() override { return hostMemory(); }
+  /// The poison reads as NaN or as -1.
+  void recycle(void *device, std::size_t bytes) override { std::memset(device, 0xff, bytes); }
+  void upload(void *device, const void *host, std::size_t bytes) override {
+    std::memcpy(device, host, bytes);
+  }
+  void download(void *host, const void *device, std::size_t bytes) override {
+    std::memcpy(host, device, bytes);
+  }
+  void synchronize() override {}
+
+  std::unique_ptr<Event> makeEvent(bool) override { return std::make_unique<CpuEvent>(); }
+  void record(Event &event) override {
+    static_cast<CpuEvent &>(event).time = std::chrono::steady_clock::now();
+  }
+  void orderAfter(const Event &) override {}
+  bool hasPassed(const Event &) override { return true; }
+  void waitFor(const Event &) override {}
+  double secondsBetween(const Event &from, const Event &to) override {
+    return std::chrono::duration<double>(static_cast<const CpuEvent &>(to).time -
+                                         static_cast<const CpuEvent &>(from).time)
+        .count();
+  }
+
+  std::unique_ptr<Program> load(const bundler::Manifest &manifest,
+                                const abi::BundleRecord &record) override {
+    auto program = std::make_unique<CpuProgram>();
+    program->descriptors = &manifest.passes[manifest.images.front().pass];
+    program->entries = record.entries;
+    program->paces = std::vector<Pace>(program->descriptors->size());
+    return program;
+  }
+
+  Outcome run(const Launch &launch) override;
+  void start(const Launch &launch, std::uintptr_t tag) override {
+    Outcome outcome = run(launch);
+    if (!firstFailure && (outcome.failure.site != 0 || !outcome.race.empty()))
+      firstFailure = {tag, std::move(outcome)};
+  }
+  std::optional<LateFailure> takeFailure() override {
+    return std::exchange(firstFailure, std::nullopt);
+  }
+
+private:
+  bool isolated;
+  int number;
+  unsigned threads;
+  std::optional<LateFailure> firstFailure;
+  std::unique_ptr<void, Free> log;
+};
+
+Outcome CpuDevice::run(const Launch &launch) {
+  const abi::Descriptor &descriptor = *launch.descriptor;
+  if (hasTeams(launch))
+    layOutScratch(launch, abi::mostScratchBytes, *this);
+  if (descriptor.prints && !log)
+    log = allocateScratch(logBytes, 1);
+
+  Outcome outcome;
+  abi::Control control{};
+  control.failure = &outcome.failure;
+  control.log = static_cast<abi::U64 *>(log.get());
+  control.logWords = logBytes / sizeof(abi::U64);
+  control.stop = stopTask;
+  control.watch = watchAccess;
+  RaceWatch watch(descriptor, launch.space);
+  raceWatch = &watch;
+  fillLaunchSlots(launch, launch.space, &control);
+
+  const std::int64_t items = itemCount(launch.space);
+  const auto stride = static_cast<std::int64_t>(abi::valueStride(descriptor.valueBytes));
+  // The parts of a reduction have a value each. Those of a loop are its items.
+  const std::int64_t share = launch.result ? divideUp(items, reductionTasks(items, stride)) : 1;
+  const std::int64_t parts = divideUp(items, share);
+  std::unique_ptr<void, Free> scratch;
+  if (launch.result)
+    scratch = allocateScratch((parts + 1) * stride, descriptor.valueAlignment);
+  auto *values = static_cast<std::byte *>(scratch.get());
+
+  auto &program = *static_cast<CpuProgram *>(launch.program);
+  const abi::CpuEntry entry =
+      program.entries[2 * launch.kernel + static_cast<std::size_t>(launch.variant)];
+  const auto enter = [entry, parameters = launch.parameters](const Task &task) {
+    entry(parameters, &task);
+  };
+  const auto runParts = [=, &control](std::int64_t begin, std::int64_t end) {
+    if (std::atomic_ref(control.failed).load(std::memory_order_relaxed) != 0)
+      return;
+    runTasks([&] {
+      if (!values)
+        return enter({begin, end, nullptr, nullptr});
+      for (std::int64_t k = begin; k < end; ++k)
+        enter({k * share, std::min(items, (k + 1) * share), values + k * stride, nullptr});
+    });
+  };
+  program.paces[launch.kernel].run(pool.get(threads), descriptor.watches ? 1 : threads, items,
+                                   parts, std::ref(runParts));
+
+  if (launch.result && control.failed == 0) {
+    std::byte *total = values + parts * stride;
+    runTasks([&] { enter({0, parts, total, values}); });
+    std::memcpy(launch.result, total, descriptor.valueBytes);
+  }
+  outcome.log.assign(control.log, control.log + std::min(control.logUsed, control.logWords));
+  outcome.logOverflowed = control.logUsed > control.logWords;
+  outcome.race = std::move(watch.race);
+  raceWatch = nullptr;
+  return outcome;
+}
+
+} // namespace
+
+std::unique_ptr<Device> makeCpuDevice(bool isolated, int number) {
+  return std::make_unique<CpuDevice>(isolated, number, cpuThreadCount());
+}
+
+} // namespace gpuc::runtime

@@ -1,0 +1,32 @@
+#include "runtime/devices/device.h"
+
+#include <cstring>
+
+namespace gpuc::runtime {
+
+void fillLaunchSlots(const Launch &launch, std::span<const abi::Axis> space, void *control) {
+  using Kind = abi::Slot::Kind;
+  const std::int64_t checks = launch.checksAll ? 1 : 0;
+  for (const abi::Slot &slot : launch.descriptor->slots) {
+    const void *value = nullptr;
+    if (slot.kind == Kind::Lower)
+      value = &space[slot.source].lower;
+    else if (slot.kind == Kind::Count)
+      value = &space[slot.source].count;
+    else if (slot.kind == Kind::Control)
+      value = static_cast<const void *>(&control);
+    else if (slot.kind == Kind::Checks)
+      value = &checks;
+    if (value)
+      std::memcpy(launch.parameters + slot.position, value, slot.bytes);
+  }
+}
+
+std::int64_t itemCount(std::span<const abi::Axis> space) {
+  std::int64_t items = 1;
+  for (const abi::Axis &axis : space)
+    items *= axis.count;
+  return items;
+}
+
+} // namespace gpuc::runtime

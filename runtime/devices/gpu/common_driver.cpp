@@ -1,0 +1,218 @@
+#include "runtime/devices/gpu/common_driver.h"
+
+#include <gpuc/error.hpp>
+
+#include <algorithm>
+
+#include <unistd.h>
+
+namespace gpuc::runtime {
+namespace {
+
+/// The stream neither waits for the program's own default stream nor holds it up.
+constexpr unsigned nonBlockingStream = 1;
+constexpr unsigned portableHostMemory = 1;
+constexpr unsigned untimedEvent = 2;
+constexpr int stackLimit = 0;
+
+std::string describeShortage(const std::string &title, int count) {
+  if (count == 0)
+    return "there is no " + title + " device";
+  if (count == 1)
+    return "there is only 1 " + title + " device";
+  return "there are only " + std::to_string(count) + " " + title + " devices";
+}
+
+} // namespace
+
+CommonDriver::CommonDriver(const Dialect &dialect, const VendorLibrary &library)
+    : api{.countDevices{library, dialect.countDevices},
+          .getMemory{library, dialect.getMemory},
+          .allocate{library, dialect.allocate},
+          .release{library, dialect.release},
+          .allocateHost{library, dialect.allocateHost},
+          .mapHost{library, dialect.mapHost},
+          .upload{library, dialect.upload},
+          .download{library, dialect.download},
+          .createStream{library, dialect.createStream},
+          .synchronize{library, dialect.synchronize},
+          .releaseHost{library, dialect.releaseHost},
+          .destroyStream{library, dialect.destroyStream},
+          .synchronizeCard{library, dialect.synchronizeCard},
+          .createEvent{library, dialect.createEvent},
+          .destroyEvent{library, dialect.destroyEvent},
+          .record{library, dialect.record},
+          .orderAfter{library, dialect.orderAfter},
+          .queryEvent{library, dialect.queryEvent},
+          .waitForEvent{library, dialect.waitForEvent},
+          .timeEvents{library, dialect.timeEvents},
+          .unloadModule{library, dialect.unloadModule},
+          .findFunction{library, dialect.findFunction},
+          .getLimit{library, dialect.getLimit},
+          .setLimit{library, dialect.setLimit},
+          .launch{library, dialect.launch}},
+      mappingFlags(dialect.mappingFlags) {}
+
+Probe CommonDriver::probe(const Dialect &dialect, const std::vector<std::string> &files,
+                          int ordinal,
+                          std::unique_ptr<CommonDriver> (*make)(const VendorLibrary &)) {
+  const VendorLibrary library(files);
+  if (!library.isLoaded()) {
+    const std::string &cause = library.loadError();
+    return {nullptr,
+            dialect.library + (cause.empty() ? " is not installed" : " does not load: " + cause),
+            access(dialect.deviceFile, F_OK) == 0};
+  }
+  try {
+    std::unique_ptr<CommonDriver> driver = make(library);
+    const int count = driver->countDevices();
+    if (ordinal < 0 || ordinal >= count)
+      return {nullptr, describeShortage(dialect.title, count), false};
+    driver->card = driver->choose(ordinal);
+    driver->card.name = dialect.prefix + (":" + std::to_string(ordinal));
+    return {std::move(driver), {}, true, count};
+  } catch (const error &problem) {
+    return {nullptr, problem.what(), true};
+  }
+}
+
+int CommonDriver::countDevices() {
+  if (!start())
+    return 0;
+  int count = 0;
+  const int status = api.countDevices(&count);
+  if (status == NoDevice)
+    return 0;
+  if (status != Success)
+    fail(api.countDevices.name(), status);
+  return count;
+}
+
+void CommonDriver::fail(const char *function, int status, const std::string &detail) const {
+  throw error(function + (" failed" + (card.name.empty() ? "" : " on " + card.name)) + ": " +
+              explain(status) + (detail.empty() ? "" : ": " + detail));
+}
+
+void CommonDriver::open() { own = createBinding(); }
+
+GpuDriver::Memory CommonDriver::memory() {
+  Memory memory;
+  checkOnCard(api.getMemory, &memory.free, &memory.total);
+  return memory;
+}
+
+void *CommonDriver::allocate(std::size_t bytes) {
+  void *device = nullptr;
+  const int status = tryOnCard(api.allocate, &device, std::max<std::size_t>(bytes, 1));
+  if (status == OutOfMemory)
+    return nullptr;
+  if (status != Success)
+    fail(api.allocate.name(), status);
+  return device;
+}
+
+void CommonDriver::release(void *device) {
+  // A driver that has shut down at exit has released everything.
+  if (const int status = tryOnCard(api.release, device); status != Success && status != ShutDown)
+    fail(api.release.name(), status);
+}
+
+void *CommonDriver::allocateMapped(std::size_t bytes) {
+  void *host = nullptr;
+  checkOnCard(api.allocateHost, &host, bytes, mappingFlags);
+  return host;
+}
+
+void *CommonDriver::deviceAddress(void *mapped) {
+  void *device = nullptr;
+  checkOnCard(api.mapHost, &device, mapped, 0U);
+  return device;
+}
+
+void *CommonDriver::allocatePinned(std::size_t bytes) {
+  // Systems refuse in several ways. If the card is at fault, the next call says so.
+  void *host = nullptr;
+  return tryOnCard(api.allocateHost, &host, bytes, portableHostMemory) == Success ? host : nullptr;
+}
+
+void CommonDriver::releasePinned(void *host) { checkOnCard(api.releaseHost, host); }
+
+void *CommonDriver::createStream() {
+  void *stream = nullptr;
+  checkOnCard(api.createStream, &stream, nonBlockingStream);
+  return stream;
+}
+
+void CommonDriver::destroyStream(void *stream) { checkOnCard(api.destroyStream, stream); }
+
+void CommonDriver::upload(void *device, const void *host, std::size_t bytes, void *stream) {
+  checkOnCard(api.upload, device, host, bytes, stream);
+}
+
+void CommonDriver::download(void *host, const void *device, std::size_t bytes, void *stream) {
+  checkOnCard(api.download, host, device, bytes, stream);
+}
+
+void CommonDriver::synchronize(void *stream) { checkOnCard(api.synchronize, stream); }
+
+void *CommonDriver::createEvent(bool isTimed) {
+  void *event = nullptr;
+  checkOnCard(api.createEvent, &event, isTimed ? 0 : untimedEvent);
+  return event;
+}
+
+void CommonDriver::destroyEvent(void *event) { checkOnCard(api.destroyEvent, event); }
+
+void CommonDriver::record(void *event, void *stream) { checkOnCard(api.record, event, stream); }
+
+void CommonDriver::orderAfter(void *event, void *stream) {
+  checkOnCard(api.orderAfter, stream, event, 0U);
+}
+
+bool CommonDriver::hasPassed(void *event) {
+  const int status = tryOnCard(api.queryEvent, event);
+  if (status != Success && status != NotReady)
+    fail(api.queryEvent.name(), status);
+  return status == Success;
+}
+
+void CommonDriver::waitFor(void *event) { checkOnCard(api.waitForEvent, event); }
+
+double CommonDriver::secondsBetween(void *from, void *to) {
+  float milliseconds = 0;
+  checkOnCard(api.timeEvents, &milliseconds, from, to);
+  return milliseconds / 1e3;
+}
+
+void CommonDriver::unloadModule(void *module) {
+  // A card that has faulted runs nothing any more, so the module can go in that case too.
+  static_cast<void>(tryOnCard(api.synchronizeCard));
+  checkOnCard(api.unloadModule, module);
+}
+
+void *CommonDriver::findFunction(void *module, const std::string &name) {
+  void *function = nullptr;
+  if (const int status = tryOnCard(api.findFunction, &function, module, name.c_str());
+      status != Success)
+    fail(api.findFunction.name(), status, name);
+  return function;
+}
+
+void CommonDriver::reserveStack(void *function, std::size_t bytes) {
+  const std::size_t wanted = frameBytes(function) + bytes;
+  std::size_t limit = 0;
+  checkOnCard(api.getLimit, &limit, stackLimit);
+  if (limit >= wanted)
+    return;
+  if (const int status = tryOnCard(api.setLimit, stackLimit, wanted); status != Success)
+    fail(api.setLimit.name(), status,
+         "a recursive kernel needs " + std::to_string(wanted) + " bytes of stack for each thread");
+}
+
+void CommonDriver::launch(void *function, const Shape &shape, void **parameters, void *stream) {
+  const auto &[blocks, threads, scratchBytes] = shape;
+  checkOnCard(api.launch, function, blocks[0], blocks[1], blocks[2], threads[0], threads[1],
+              threads[2], scratchBytes, stream, parameters, nullptr);
+}
+
+} // namespace gpuc::runtime

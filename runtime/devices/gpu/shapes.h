@@ -1,0 +1,55 @@
+// Which variant of a kernel a GPU runs, and how its space is laid over blocks and threads. The
+// device library and codegen/tuning/tile_thread.cpp do the reverse.
+#pragma once
+
+#include "runtime/devices/device.h"
+
+namespace gpuc::runtime {
+
+/// The number of aligned groups of `size` indices, a power of two, that an axis touches.
+std::int64_t groupCount(abi::Axis axis, std::int64_t size);
+
+struct Layout {
+  abi::Variant variant = abi::Variant::General;
+  /// The first goes along x, the second along y, and the others along z. Along x, neighbouring
+  /// items of a thread start at a multiple of their number. All others count from the lower bound.
+  std::array<abi::TileAxis, 4> axes = {};
+  /// The most in a block.
+  std::uint32_t threads = abi::blockThreads;
+  /// The most along x, if the space has several rows.
+  std::uint32_t width = 64;
+};
+
+/// `allowed` is the fast variant or the general one.
+Layout chooseLayout(const abi::Descriptor &descriptor, abi::Variant allowed,
+                    std::span<const abi::Axis> space, std::uint32_t multiprocessors);
+
+struct ShapeOrSplit {
+  Shape shape;
+  /// A dimension of the space that is too long for one grid.
+  std::optional<std::size_t> tooLong;
+};
+
+ShapeOrSplit shapeFor(std::span<const abi::Axis> space, const Layout &layout,
+                      const std::array<std::uint32_t, 3> &maxBlocks);
+
+/// Calls `launch` with parts of `space` that each fit one grid; nearly always, with all of it.
+template <class Visit>
+void forEachGrid(std::span<const abi::Axis> space, const Layout &layout,
+                 const std::array<std::uint32_t, 3> &maxBlocks, const Visit &launch) {
+  const auto [shape, tooLong] = shapeFor(space, layout, maxBlocks);
+  if (!tooLong) {
+    launch(space, shape);
+    return;
+  }
+  const abi::Axis whole = space[*tooLong];
+  const std::int64_t half = whole.count / 2;
+  std::vector<abi::Axis> part(space.begin(), space.end());
+  for (const abi::Axis axis :
+       {abi::Axis{whole.lower, half}, abi::Axis{whole.lower + half, whole.count - half}}) {
+    part[*tooLong] = axis;
+    forEachGrid(part, layout, maxBlocks, launch);
+  }
+}
+
+} // namespace gpuc::runtime

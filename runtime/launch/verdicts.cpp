@@ -1,0 +1,167 @@
+#include "runtime/launch/verdicts.h"
+
+#include "abi/kernel_abi.h"
+#include "solver/finding.h"
+
+#include <gpuc/error.hpp>
+
+#include <cstring>
+
+namespace gpuc::runtime {
+namespace {
+
+using solver::Finding;
+
+/// A kernel whose launches all differ must not fill the memory.
+constexpr std::size_t mostVerdicts = 4096;
+
+[[noreturn]] void refuse(const Finding &finding, const abi::Descriptor &descriptor,
+                         const solver::Facts &facts, const Arrangement &arrangement) {
+  const abi::Footprint &footprint = descriptor.footprint;
+  if (finding.kind == Finding::Kind::WritesValue)
+    throw error(
+        "data race: '" + descriptor.objects[arrangement.valueSources[finding.accesses[1]]].name +
+        "' refers to a part of '" + footprint.texts[footprint.accesses[finding.accesses[0]].name] +
+        "', which the kernel writes; copy the value before the launch, and capture the copy");
+  const solver::Explanation words = explain(finding, footprint, facts);
+  std::string text = words.summary;
+  for (std::size_t k = 0; k < 2 && !words.accesses[k].empty(); ++k)
+    text += (k == 0 ? ": " : ", and ") + words.accesses[k] + " at " +
+            footprint.texts[footprint.accesses[finding.accesses[k]].location];
+  throw error(text + "; " + words.fix);
+}
+
+/// Each copy has a price of its own, so the narrowest gaps are filled until few parts are left.
+std::vector<Range> inFewParts(const RangeSet &set) {
+  constexpr std::size_t mostParts = 8;
+  std::vector<Range> parts = set.within(allMemory);
+  while (parts.size() > mostParts) {
+    std::size_t best = 1;
+    for (std::size_t k = 2; k < parts.size(); ++k)
+      if (parts[k].begin - parts[k - 1].end < parts[best].begin - parts[best - 1].end)
+        best = k;
+    parts[best - 1].end = parts[best].end;
+    parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(best));
+  }
+  return parts;
+}
+
+Range toRange(solver::ByteRange bytes) {
+  return {static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.begin)),
+          static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.end))};
+}
+
+Parts findParts(solver::Solver &solver, const abi::Descriptor &descriptor, const Verdict &verdict,
+                std::uint32_t object) {
+  // A search takes longer than the copy of a small range.
+  constexpr std::size_t worthASearch = 1024;
+  const abi::Footprint &footprint = descriptor.footprint;
+  RangeSet read;
+  RangeSet written;
+  for (const abi::Access &access : footprint.accesses) {
+    if (access.object != object || access.role == abi::Access::Role::Subscript ||
+        access.role == abi::Access::Role::Scratch)
+      continue;
+    RangeSet &set = access.writes ? written : read;
+    const Range rough = toRange(solver.reach(access, false));
+    if (!set.missingFrom(rough).empty())
+      set.add(rough.size() < worthASearch ? rough : toRange(solver.reach(access, true)));
+  }
+
+  Parts parts{{}, inFewParts(written)};
+  // An atomic update is listed as a write alone.
+  RangeSet filled;
+  if (descriptor.objects[object].pieces.front().direction == abi::Direction::Out)
+    for (std::size_t k = 0; k < verdict.filled.size(); ++k)
+      if (footprint.covers[k].object == object)
+        filled.add(toRange(verdict.filled[k]));
+  for (const Range part : parts.written)
+    for (const Range rest : filled.missingFrom(part))
+      read.add(rest);
+  parts.needed = inFewParts(read);
+  return parts;
+}
+
+} // namespace
+
+std::int64_t valueOf(const abi::Input &input, const std::byte *parameters) {
+  const auto read = [&](auto value) -> std::int64_t {
+    std::memcpy(&value, parameters + input.position, sizeof value);
+    return value;
+  };
+  return input.bytes == 8   ? read(std::int64_t{})
+         : input.bytes == 4 ? read(std::int32_t{})
+         : input.bytes == 2 ? read(std::int16_t{})
+                            : read(std::int8_t{});
+}
+
+Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
+              const Arrangement &arrangement) {
+  solver::Solver solver(descriptor.footprint, facts);
+  solver::Solver::Bounds bounds = solver.checkBounds();
+  if (!descriptor.checksBounds && bounds.violation &&
+      bounds.violation->kind == Finding::Kind::MayBeOutOfBounds)
+    bounds.violation.reset();
+  if (const std::optional<Finding> finding =
+          bounds.violation ? bounds.violation : solver.findRace())
+    refuse(*finding, descriptor, facts, arrangement);
+  Verdict verdict{bounds.areProved, true, {}, {}};
+  for (const abi::Run &stream : descriptor.footprint.streams)
+    verdict.areStreamsAligned &= solver.isStream(stream, abi::wideAccess);
+  for (const abi::Run &cover : descriptor.footprint.covers)
+    verdict.filled.push_back(solver.filled(cover));
+  verdict.parts.resize(descriptor.objects.size());
+  for (std::uint32_t k = 0; k < descriptor.objects.size(); ++k)
+    if (hasParts(descriptor.objects[k]))
+      verdict.parts[k] = findParts(solver, descriptor, verdict, k);
+  return verdict;
+}
+
+void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &descriptor,
+                 const std::byte *parameters, std::span<const abi::Axis> space) {
+  numbers.resize(descriptor.footprint.inputs.size() + 2 * space.size());
+  std::int64_t *next = numbers.data();
+  for (const abi::Input &input : descriptor.footprint.inputs)
+    *next++ = valueOf(input, parameters);
+  for (const abi::Axis &axis : space) {
+    *next++ = axis.lower;
+    *next++ = axis.count;
+  }
+}
+
+const std::vector<std::int64_t> &Verdicts::keyOf(const abi::Descriptor &descriptor,
+                                                 const std::byte *parameters,
+                                                 std::span<const abi::Axis> space,
+                                                 const Arrangement &arrangement) {
+  listNumbers(key, descriptor, parameters, space);
+  for (const std::vector<solver::Place> *places : {&arrangement.objects, &arrangement.values})
+    for (const solver::Place &place : *places)
+      for (const std::int64_t number : {place.memory, place.position, place.bytes})
+        key.push_back(number);
+  return key;
+}
+
+const Verdict &Verdicts::judge(const abi::Descriptor &descriptor, const std::byte *parameters,
+                               std::span<const abi::Axis> space, const Arrangement &arrangement) {
+  const std::vector<abi::Input> &inputs = descriptor.footprint.inputs;
+  keyOf(descriptor, parameters, space, arrangement);
+  hasSolved = false;
+  if (latest && latest->first == key)
+    return latest->second;
+
+  auto found = known.find(key);
+  if (found == known.end()) {
+    Verdict verdict =
+        solve(descriptor,
+              {space, std::span(key).first(inputs.size()), arrangement.objects, arrangement.values},
+              arrangement);
+    if (known.size() >= mostVerdicts)
+      known.clear();
+    found = known.emplace(key, std::move(verdict)).first;
+    hasSolved = true;
+  }
+  latest = &*found;
+  return latest->second;
+}
+
+} // namespace gpuc::runtime

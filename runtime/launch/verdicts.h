@@ -1,0 +1,82 @@
+// Safety rules 2 to 4 at launch: asks the solver, and remembers its answers.
+#pragma once
+
+#include "abi/descriptor.h"
+#include "runtime/support/ranges.h"
+#include "solver/solver.h"
+
+#include <map>
+
+namespace gpuc::runtime {
+
+/// The parts of a buffer that a launch moves, as offsets within it.
+struct Parts {
+  /// What it may read, and what it may leave unwritten among `written`.
+  std::vector<Range> needed;
+  std::vector<Range> written;
+};
+
+/// Whether an object is all one buffer, of which only the footprint's parts move.
+inline bool hasParts(const abi::Object &object) {
+  return object.pieces.size() == 1 && object.pieces.front().offset == 0 &&
+         object.pieces.front().bytes == abi::Piece::all;
+}
+
+/// The value of one of the footprint's inputs.
+std::int64_t valueOf(const abi::Input &input, const std::byte *parameters);
+
+/// The footprint's inputs, and then the lower bound and the count of each dimension.
+void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &descriptor,
+                 const std::byte *parameters, std::span<const abi::Axis> space);
+
+/// What the solver has shown of a launch that may run.
+struct Verdict {
+  /// Whether the bounds need no deferred checks.
+  bool areBoundsProved = true;
+  bool areStreamsAligned = true;
+  /// For each of the footprint's covers.
+  std::vector<solver::ByteRange> filled;
+  /// For each object; empty unless it `hasParts`.
+  std::vector<Parts> parts;
+};
+
+/// Where a launch's data lies, as the solver's `Facts` take it.
+struct Arrangement {
+  std::vector<solver::Place> objects;
+  std::vector<solver::Place> values;
+  /// The object that each value comes from.
+  std::vector<std::uint32_t> valueSources;
+};
+
+/// Throws a `gpuc::error` if the launch must not run.
+Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
+              const Arrangement &arrangement);
+
+/// Those of one kernel. A verdict depends on the space, the sizes of the buffers, how they overlap,
+/// and the integers that go into indices and conditions; not on addresses or other values.
+class Verdicts {
+public:
+  /// Throws a `gpuc::error` if the launch must not run. The result lasts until the next call.
+  const Verdict &judge(const abi::Descriptor &descriptor, const std::byte *parameters,
+                       std::span<const abi::Axis> space, const Arrangement &arrangement);
+
+  /// All that a verdict depends on: what `listNumbers` gives, and then the arrangement.
+  const std::vector<std::int64_t> &keyOf(const abi::Descriptor &descriptor,
+                                         const std::byte *parameters,
+                                         std::span<const abi::Axis> space,
+                                         const Arrangement &arrangement);
+  /// That of the last launch that was judged; null unless it needed the solver.
+  [[nodiscard]] const std::vector<std::int64_t> *newKey() const {
+    return hasSolved ? &latest->first : nullptr;
+  }
+
+private:
+  using Known = std::map<std::vector<std::int64_t>, Verdict>;
+
+  std::vector<std::int64_t> key;
+  Known known;
+  const Known::value_type *latest = nullptr;
+  bool hasSolved = false;
+};
+
+} // namespace gpuc::runtime

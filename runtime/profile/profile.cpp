@@ -1,0 +1,103 @@
+#include "runtime/profile/profile.h"
+
+namespace gpuc::runtime {
+
+std::unique_ptr<Profile> Profile::ifWanted() {
+  auto profile = std::make_unique<Profile>();
+  profile->reportTo = reportDestination();
+  profile->trace = Trace::ifWanted();
+  return profile->trace || !profile->reportTo.empty() ? std::move(profile) : nullptr;
+}
+
+void Profile::setDevice(const std::string &name, const std::string &model) {
+  const std::lock_guard lock(mutex);
+  report.device = name;
+  report.model = model;
+}
+
+KernelProfile &Profile::kernel(const std::string &location) {
+  const std::lock_guard lock(mutex);
+  KernelProfile &found = report.kernels[location];
+  found.location = location;
+  return found;
+}
+
+CaptureProfile &Profile::capture(KernelProfile &kernel, const std::string &name) {
+  const std::lock_guard lock(mutex);
+  CaptureProfile &found = kernel.captures[name];
+  found.name = name;
+  found.kernel = &kernel;
+  return found;
+}
+
+std::size_t Profile::addTrack(const std::string &name) {
+  const std::lock_guard lock(mutex);
+  if (trace)
+    trace->nameTrack(tracks + 1, name);
+  return ++tracks;
+}
+
+CaptureProfile &Profile::captureOf(const Work &work) {
+  return work.cause.capture ? *work.cause.capture : report.native;
+}
+
+void Profile::count(const Work &work) {
+  // A program that never sends the same range twice must not fill the memory.
+  constexpr std::size_t mostRanges = 1024;
+  const std::lock_guard lock(mutex);
+  if (work.kernel) {
+    ++work.kernel->runs.count;
+    work.kernel->runs.bytes += work.bytes;
+    work.kernel->generalLaunches += work.isGeneral ? 1 : 0;
+    return;
+  }
+  CaptureProfile &capture = captureOf(work);
+  Traffic &traffic = work.isUpload ? capture.in : capture.out;
+  ++traffic.count;
+  traffic.bytes += work.bytes;
+  if (work.cause.isCounted)
+    (work.isUpload ? report.bytesToDevice : report.bytesFromDevice) += work.bytes;
+
+  if (!work.isUpload) {
+    if (report.fetched.partCount() >= mostRanges)
+      report.fetched.clear();
+    report.fetched.add(work.host);
+    return;
+  }
+  for (const Range part : capture.sent.within(work.host))
+    capture.resentBytes += part.size();
+  capture.resends += capture.sent.overlaps(work.host) ? 1 : 0;
+  capture.roundTrips += report.fetched.overlaps(work.host) ? 1 : 0;
+  report.fetched.remove(work.host);
+  if (capture.sent.partCount() >= mostRanges)
+    capture.sent.clear();
+  capture.sent.add(work.host);
+}
+
+void Profile::time(const Work &work, std::size_t track, double start, double seconds) {
+  const std::lock_guard lock(mutex);
+  CaptureProfile &capture = captureOf(work);
+  (work.kernel ? work.kernel->runs : work.isUpload ? capture.in : capture.out).seconds += seconds;
+  if (!trace)
+    return;
+  if (work.kernel)
+    trace->add({"kernel", work.kernel->location, work.kernel->location, work.bytes}, track, start,
+               seconds);
+  else
+    trace->add({"copy", capture.name + (work.isUpload ? " to the device" : " from the device"),
+                capture.kernel ? capture.kernel->location : "", work.bytes},
+               track, start, seconds);
+}
+
+double Profile::now() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+}
+
+void Profile::finish() {
+  const std::lock_guard lock(mutex);
+  writeReport(report, reportTo);
+  if (trace)
+    trace->finish();
+}
+
+} // namespace gpuc::runtime

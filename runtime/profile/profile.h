@@ -1,0 +1,64 @@
+// Where the time has gone. It exists only under `GPUC_REPORT` or `GPUC_TRACE`.
+#pragma once
+
+#include "runtime/profile/report.h"
+#include "runtime/profile/trace.h"
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+
+namespace gpuc::runtime {
+
+/// Whom a copy is charged to.
+struct Cause {
+  /// Null for a copy that native code has asked for, or written.
+  CaptureProfile *capture = nullptr;
+  /// Whether it holds the contents of a buffer, and not a large value.
+  bool isCounted = true;
+};
+
+/// A launch, or else a copy.
+struct Work {
+  KernelProfile *kernel = nullptr;
+  bool isGeneral = false;
+  Cause cause = {};
+  bool isUpload = false;
+  Range host = {};
+  std::size_t bytes = 0;
+};
+
+class Profile {
+public:
+  /// Null if neither variable is set.
+  static std::unique_ptr<Profile> ifWanted();
+
+  void setDevice(const std::string &name, const std::string &model);
+  /// These last as long as the profile. Kernels of one line share one.
+  KernelProfile &kernel(const std::string &location);
+  CaptureProfile &capture(KernelProfile &kernel, const std::string &name);
+  std::size_t addTrack(const std::string &name);
+
+  void count(const Work &work);
+  /// `start` is by the clock of `now`.
+  void time(const Work &work, std::size_t track, double start, double seconds);
+  [[nodiscard]] bool hasTrace() const { return trace != nullptr; }
+  [[nodiscard]] double now() const;
+
+  /// Writes the report, and ends the trace.
+  void finish();
+
+  /// It is public for the sake of `fork`.
+  std::mutex mutex;
+
+private:
+  CaptureProfile &captureOf(const Work &work);
+
+  Report report;
+  std::string reportTo;
+  std::unique_ptr<Trace> trace;
+  std::size_t tracks = 0;
+  std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
+};
+
+} // namespace gpuc::runtime

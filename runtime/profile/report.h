@@ -1,0 +1,58 @@
+// `GPUC_REPORT`.
+#pragma once
+
+#include "runtime/support/ranges.h"
+
+#include <string>
+
+namespace gpuc::runtime {
+
+/// Some launches, or some copies in one direction.
+struct Traffic {
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  double seconds = 0;
+};
+
+struct KernelProfile;
+
+/// A copy in is charged to the launch that needs it, and a copy out to the last that has written.
+struct CaptureProfile {
+  std::string name;
+  const KernelProfile *kernel = nullptr;
+  Traffic in = {};
+  Traffic out = {};
+  /// The copies in of what this capture had sent before, and of what had come back before.
+  std::uint64_t resends = 0;
+  std::uint64_t resentBytes = 0;
+  std::uint64_t roundTrips = 0;
+  RangeSet sent = {};
+};
+
+struct KernelProfile {
+  std::string location;
+  /// The bytes are those of the footprint: what is read, and what is written.
+  Traffic runs;
+  std::uint64_t generalLaunches = 0;
+  std::map<std::string, CaptureProfile> captures;
+};
+
+struct Report {
+  std::string device = "none";
+  std::string model;
+  /// The contents of buffers only.
+  std::uint64_t bytesToDevice = 0;
+  std::uint64_t bytesFromDevice = 0;
+  std::map<std::string, KernelProfile> kernels;
+  CaptureProfile native{"native access"};
+  /// What has come back, and has not been sent again.
+  RangeSet fetched;
+};
+
+/// Where the report goes: nowhere if empty, to stderr if "1", or else to a file. A relative path is
+/// made absolute, since the program may change its directory.
+std::string reportDestination();
+
+void writeReport(const Report &report, const std::string &destination);
+
+} // namespace gpuc::runtime
