@@ -36,6 +36,7 @@ endif()
 set(GPUC_LIB_DIR ${PROJECT_BINARY_DIR}/lib/gpuc)
 file(MAKE_DIRECTORY ${GPUC_LIB_DIR})
 
+include(cmake/Ccache.cmake)
 include(cmake/Llvm.cmake)
 include(cmake/Part.cmake)
 add_subdirectory(abi)

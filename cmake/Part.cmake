@@ -11,8 +11,16 @@ function(gpuc_add_part target type)
   add_library(${target} ${type} ${sources})
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden
                                              VISIBILITY_INLINES_HIDDEN ON)
-  if(arg_PRECOMPILE)
-    list(TRANSFORM arg_PRECOMPILE REPLACE "(.+)" "<\\1>")
-    target_precompile_headers(${target} PRIVATE ${arg_PRECOMPILE})
-  endif()
+  gpuc_precompile(${target} ${arg_PRECOMPILE})
+endfunction()
+
+# gpuc_precompile(<target> <header>...)
+#
+# Precompiles the standard headers that most files use, and the given ones. A file must still include
+# what it needs: scripts/lint parses it without them.
+function(gpuc_precompile target)
+  set(headers algorithm array atomic chrono functional map memory mutex optional set span string
+              vector ${ARGN})
+  list(TRANSFORM headers REPLACE "(.+)" "<\\1>")
+  target_precompile_headers(${target} PRIVATE ${headers})
 endfunction()

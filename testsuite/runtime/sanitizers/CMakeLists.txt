@@ -6,8 +6,7 @@ foreach(sanitizer address thread)
   add_library(${target} STATIC ${sources} ${GPUC_SHARED_OBJECTS})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
   target_compile_options(${target} PRIVATE -fsanitize=${sanitizer} -O0 -g1)
-  target_precompile_headers(${target} PRIVATE <algorithm> <atomic> <chrono> <condition_variable>
-                            <functional> <list> <map> <memory> <optional> <span> <string> <vector>)
+  gpuc_precompile(${target} condition_variable list)
   set_target_properties(
     ${target}
     PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpuc-test
