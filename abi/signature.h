@@ -74,7 +74,7 @@ struct Type {
   };
 
   Kind kind = Kind::Scalar;
-  /// The same in every pass, and different for different types.
+  /// The same in every parse, and different for different types.
   std::string key;
   std::string name;
   std::uint64_t bytes = 0;
@@ -110,7 +110,7 @@ struct Type {
 };
 
 struct Kernel {
-  /// Joins the passes.
+  /// Joins the parses.
   std::string key;
   Location location;
   TypeId closure = 0;
@@ -119,7 +119,7 @@ struct Kernel {
   std::array<std::optional<Axis>, 4> knownAxes;
   /// The type of a reduction's value.
   std::optional<TypeId> value;
-  /// The names of its functions in the pass's module. Only a reduction has the last two.
+  /// The names of its functions in the parse's module. Only a reduction has the last two.
   std::string item;
   std::string combine;
   std::string initial;
@@ -175,6 +175,12 @@ struct Signatures {
 
 /// The fields that a kernel uses, as a record and a position in it. Rule 6 is about these.
 using UsedFields = std::set<std::pair<TypeId, std::size_t>>;
+
+/// This attribute on a kernel's `item` says that its last index always fits an `int`.
+inline constexpr const char *narrowIndexAttribute = "gpuc-narrow-index";
+
+/// This attribute on a function that the link cannot supply holds the error for a kernel's call.
+inline constexpr const char *missingAttribute = "gpuc-missing";
 
 /// The front end calls this function, with a message, where it finds what no device can run.
 inline constexpr const char *unsupportedMarker = "gpuc.unsupported";

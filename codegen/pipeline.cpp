@@ -1,217 +1,223 @@
 #include "codegen/pipeline.h"
 
-#include "codegen/checks.h"
-#include "codegen/contention/binned_entry.h"
-#include "codegen/contention/warps.h"
-#include "codegen/entry.h"
-#include "codegen/faults.h"
-#include "codegen/legality.h"
-#include "codegen/markers.h"
-#include "codegen/math.h"
-#include "codegen/normalise.h"
-#include "codegen/passes.h"
-#include "codegen/runtime_calls.h"
-#include "codegen/teams/covers.h"
+#include "codegen/analysis/legality.h"
+#include "codegen/analysis/verdict.h"
+#include "codegen/ir/failures.h"
+#include "codegen/ir/markers.h"
+#include "codegen/lowering/checks.h"
+#include "codegen/lowering/library_loops.h"
+#include "codegen/lowering/parameters.h"
+#include "codegen/lowering/runtime_calls.h"
+#include "codegen/normalise/faults.h"
+#include "codegen/normalise/float_atomics.h"
+#include "codegen/normalise/inlining.h"
+#include "codegen/normalise/normalise.h"
+#include "codegen/normalise/unrolling.h"
+#include "codegen/targets/backend.h"
+#include "codegen/targets/cpu/cpu.h"
+#include "codegen/targets/targets.h"
+#include "codegen/teams/find_team.h"
 #include "codegen/teams/locals.h"
-#include "codegen/teams/lowering.h"
-#include "codegen/teams/team.h"
+#include "codegen/teams/phases.h"
+#include "codegen/teams/scratch.h"
+#include "codegen/teams/threads.h"
+#include "codegen/tuning/contention/binned_entry.h"
+#include "codegen/tuning/contention/warps.h"
 #include "codegen/tuning/variants.h"
-#include "codegen/verdict.h"
 
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/TimeProfiler.h>
-#include <llvm/Transforms/Utils/Local.h>
 
 namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
 
-SmallVector<Function *, 3> rootsOf(Module &module, const abi::Kernel &kernel) {
-  SmallVector<Function *, 3> roots{module.getFunction(kernel.item)};
-  if (kernel.value)
-    roots.append({module.getFunction(kernel.combine), module.getFunction(kernel.initial)});
-  return roots;
+bool onGpu(const Values &values) { return values.get<Target>().isGpu; }
+bool onCpu(const Values &values) { return !onGpu(values); }
+bool teams(const Values &values) { return values.get<KernelIr>().team.items != 0; }
+bool loops(const Values &values) { return !teams(values); }
+bool gpuTeams(const Values &values) { return onGpu(values) && teams(values); }
+bool gpuLoops(const Values &values) { return onGpu(values) && loops(values); }
+
+void replaceLoads(Slots &slots) { slots.replaceLoads(); }
+
+void dropUnused(Module &module, const LoweringOptions &options, Optimiser &optimiser) {
+  optimiser.run(module, "globaldce");
+  if (!options.keepsLines)
+    StripDebugInfo(module);
 }
 
-abi::Descriptor blankDescriptor(const KernelIr &kernel, SafetyOptions safety) {
-  abi::Descriptor descriptor;
-  descriptor.checksBounds = safety.checksBounds;
-  descriptor.isForGpu = kernel.target != TargetKind::Cpu;
+/// Even a build without assertions checks the IR once, before LLVM's optimiser relies on it.
+Error verify(const Module &module) {
+  std::string damage;
+  raw_string_ostream out(damage);
+  return verifyModule(module, &out)
+             ? createStringError("internal error: the kernels' IR is invalid: " + damage)
+             : Error::success();
+}
+
+// clang-format off
+// These two run on the module, and then on each function that is left of the kernels.
+const Stage flatten{"flatten", {
+    {"cut-failures",           cutFailures},
+    {"keep-markers",           keepMarkers},
+    {"use-float-atomics",      useNativeFloatAtomics},
+    {"recognise-memory-calls", recogniseMemoryCalls},
+    {"link-strings",           linkStrings},
+    {"isolate",                isolate},
+    {"inline-everything",      inlineEverything}}};
+const Stage normalise{"normalise", {
+    {"expose-accesses",        exposeAccesses},
+    {"check-null-pointers",    checkNullPointers},
+    {"simplify",               simplify},
+    {"unroll-table-loops",     unrollTableLoops},
+    {"forward-stores",         forwardStores},
+    {"fail-endless-loops",     failEndlessLoops}}};
+
+// These three run on each kernel. What cannot cross usually brings calls that cannot run, and those
+// bring pointers that cannot be followed, so the best explanation is looked for first.
+const Stage analyse{"analyse", {
+    {"copy-recursion",         copyRecursiveFunctions},
+    {"find-team",              findTeam, {"copy-recursion"}},
+    {"points-to",              construct<PointsTo, KernelIr>, {"find-team"}},
+    {"check-boundary",         checkBoundary},
+    {"check-legality",         checkLegality},
+    {"refuse-stray-accesses",  refuseStrayAccesses, {"check-legality"}},
+    {"check-team-locals",      checkTeamLocals, {.onlyIf = teams}},
+    {"place-objects",          construct<Slots, KernelIr, PointsTo, Boundary>, {"refuse-stray-accesses"}},
+    {"take-footprint",         construct<Footprint, KernelIr, PointsTo, Slots, Boundary>},
+    {"describe-phases",        describePhases, {.onlyIf = teams}},
+    {"refuse-races",           refuseRaces, {"describe-phases"}},
+    {"find-runs",              findRuns},
+    {"estimate-cost",          estimateCost},
+    {"choose-checks",          chooseChecks, {"describe-phases"}},
+    {"cover-phases",           addCoversOfPhases, {.onlyIf = teams}},
+    {"plan-barriers",          planBarriers, {"describe-phases", gpuTeams}}}};
+// Tuning makes three plans here, because they need the accesses as the analysis has seen them.
+const Stage lower{"lower", {
+    {"lay-out-scratch",        layOutScratch, {"find-team", teams}},
+    {"prepare-checks",         prepareChecks, {"choose-checks"}},
+    {"mark-contention",        markContendedUpdates, {"describe-phases", onGpu}},
+    {"plan-bins",              planBins, {.onlyIf = loops}},
+    {"drop-markers",           dropMarkers},
+    {"replace-loads",          replaceLoads, {"drop-markers"}},
+    {"plan-groups",            planGroups, {"replace-loads", gpuLoops}},
+    {"spread-team",            spreadOverThreads, {"replace-loads", gpuTeams}},
+    {"insert-checks",          insertChecks, {"replace-loads"}},
+    {"check-divisions",        checkDivisions, {.onlyIf = onCpu}},
+    {"lower-runtime-calls",    lowerRuntimeCalls, {"replace-loads"}},
+    {"unroll-tile-loops",      unrollTileLoops, {"spread-team", teams}},
+    {"place-scratch",          placeScratch, {"replace-loads", teams}},
+    {"end-team-together",      endTogether, {"lower-runtime-calls", gpuTeams}},
+    {"drop-dead-code",         dropDeadCode},
+    {"lay-out-parameters",     layOutParameters, {"lower-runtime-calls"}}}};
+const Stage tune{"tune", {
+    {"tune-item",              tuneItem, {"lay-out-parameters", gpuLoops}},
+    {"build-groups",           buildGroups, {"lay-out-parameters"}},
+    {"describe-launch",        describeLaunch, {"build-groups"}},
+    {"enter-by-blocks",        enterByBlocks, {.onlyIf = gpuTeams}},
+    {"generate-entries",       generateEntries},
+    {"generate-binned-entry",  generateBinnedEntry, {"generate-entries"}},
+    {"generate-tuned-entries", generateTunedEntries}}};
+
+// These two run on the module again, and the last runs once for each processor.
+const Stage finish{"finish", {
+    {"drop-unused",            dropUnused},
+    {"link-loops",             linkLoops},
+    {"verify",                 verify},
+    {"inline-loops",           inlineLoops},
+    {"update-own-bins",        updateOwnBinsPlainly, {.onlyIf = onCpu}},
+    {"combine-in-warps",       combineInWarps, {.onlyIf = onGpu}}}};
+const Stage compile{"compile", {
+    {"optimise-for-cpu",       optimiseForCpu, {.onlyIf = onCpu}},
+    {"set-processor",          setProcessor, {.onlyIf = onGpu}},
+    {"lower-atomics",          lowerGpuAtomics, {.onlyIf = onGpu}},
+    {"optimise-for-gpu",       optimiseForGpu, {"set-processor", onGpu}},
+    {"link-math",              linkGpuMath, {"set-processor", onGpu}},
+    {"finish-for-vendor",      finishForVendor, {"set-processor", onGpu}}}};
+// clang-format on
+
+constexpr std::array stages{&flatten, &normalise, &analyse, &lower, &tune, &finish, &compile};
+
+Error lowerKernel(KernelIr &kernel, Values values, const PassHook &hook, LoweredKernels &lowered) {
+  const TimeTraceScope timed("Check kernel", kernel.kernel.location.fileAndLine());
+  abi::Descriptor &descriptor = lowered.descriptors.emplace_back();
+  descriptor.checksBounds = kernel.safety.checksBounds;
+  descriptor.isForGpu = kernel.target.isGpu;
   descriptor.rank = kernel.kernel.rank;
   if (const std::optional<abi::TypeId> value = kernel.kernel.value) {
     descriptor.valueBytes = kernel.signatures.types[*value].bytes;
     descriptor.valueAlignment = kernel.signatures.types[*value].alignment;
   }
-  return descriptor;
-}
-
-/// Only what has no effect, so that the accesses stay as the analysis has seen them.
-void dropDeadCode(Function &function) {
-  SmallVector<WeakTrackingVH> all;
-  for (Instruction &instruction : instructions(function))
-    all.emplace_back(&instruction);
-  RecursivelyDeleteTriviallyDeadInstructionsPermissive(all);
-}
-
-/// Such a kernel is bound by its arithmetic, and a second variant would only double a long compile.
-bool isHuge(const KernelIr &kernel, const DeviceLibrary &library) {
-  constexpr std::size_t mathCall = 100;
-  std::size_t size = 0;
-  for (const Instruction *instruction : kernel.instructions()) {
-    const auto *call = dyn_cast<CallBase>(instruction);
-    const bool isMath = call && (isMathIntrinsic(call->getIntrinsicID()) ||
-                                 library.hasMathFunction(calleeName(*call)));
-    size += isMath ? mathCall : 1;
-  }
-  return size > 4000;
-}
-
-void lower(KernelIr &kernel, std::size_t number, const DeviceLibrary &library,
-           const LoweringOptions &options, LoweredKernels &lowered) {
-  const TimeTraceScope timed("Check kernel", kernel.kernel.location.fileAndLine());
-  copyRecursiveFunctions(kernel);
-  std::optional<Team> team = findTeam(kernel);
-  if (!kernel.errors.empty())
-    return;
-  kernel.team = team ? &*team : nullptr;
-  PointsTo pointsTo(kernel);
-  const Boundary boundary = checkBoundary(kernel, pointsTo);
-  // What cannot cross usually brings calls that cannot run, and those bring pointers that cannot be
-  // followed. The first of the three is the best explanation.
-  if (kernel.errors.empty())
-    checkLegality(kernel, library);
-  if (kernel.errors.empty())
-    refuseStrayAccesses(kernel, boundary);
-  if (kernel.errors.empty() && team)
-    checkTeamLocals(kernel, pointsTo);
-  if (!kernel.errors.empty())
-    return;
-
-  const std::vector<Placement> placements = placeObjects(kernel, pointsTo, boundary);
-  Slots slots(kernel, pointsTo, placements);
-  Footprint footprint(kernel, pointsTo, slots, boundary);
-  if (kernel.errors.empty())
-    refuseRaces(kernel, footprint);
-  if (!kernel.errors.empty())
-    return;
-  Runs runs = findRuns(kernel, pointsTo, slots, footprint);
-  const std::size_t size = kernel.item->getInstructionCount();
-  const bool isTooLarge = isHuge(kernel, library);
-  chooseChecks(kernel, footprint);
-  std::optional<TeamLowering> threads;
-  if (team) {
-    append_range(runs.covers, findCoversOfPhases(kernel, slots, footprint));
-    threads.emplace(kernel, slots, footprint);
-  }
-  const std::vector<Check> checks =
-      prepareChecks(kernel, pointsTo, slots, footprint, options.safety);
-  if (!kernel.errors.empty())
-    return;
-  // The verdict is final.
-
-  abi::Descriptor descriptor = blankDescriptor(kernel, options.safety);
-  markContendedUpdates(kernel, footprint);
-  Bins bins = isTooLarge ? Bins() : planBins(kernel, pointsTo, footprint, slots);
-  dropMarkers(kernel);
-  slots.replaceLoads();
-  if (!bins.buffers.empty())
-    bins.group = planGroup(kernel, slots, runs.streams, size, /*allowsUpdates=*/true);
-  Group group = team ? Group() : planGroup(kernel, slots, std::move(runs.streams), size);
-  if (threads)
-    threads->spreadOverThreads();
-  insertChecks(kernel, slots, checks);
-  if (kernel.target == TargetKind::Cpu)
-    checkDivisions(kernel);
-  lowerRuntimeCalls(kernel, slots, descriptor);
-  if (threads)
-    threads->finish(descriptor, options.safety);
-  for (Function *function : kernel.functions) {
-    dropDeadCode(*function);
-    if (kernel.isRoot(function))
-      function->addFnAttr(Attribute::AlwaysInline);
-  }
-  requireEntryCells(kernel, slots);
-  slots.describe(descriptor);
-  if (descriptor.parameterBytes > parameterLimit)
-    return kernel.errors.push_back(
-        {kernel.kernel.location,
-         "the kernel uses too many separate buffers to check their bounds; keep the "
-         "data in fewer vectors, or compile with -fno-gpuc-bounds",
-         {}});
-  // The parameters are final.
-
-  const TunedItems tuned =
-      isTooLarge ? TunedItems() : tuneItem(kernel, slots, footprint, group, descriptor);
-  buildGroup(kernel, descriptor, group);
-  buildGroup(kernel, descriptor, bins.group);
-  const auto streams =
-      map_range((bins.group.function ? bins.group : group).streams, std::mem_fn(&Stream::run));
-  descriptor.footprint =
-      footprint.describe(std::move(runs.covers), {streams.begin(), streams.end()});
-  descriptor.itemsPerThread = group.items;
-  descriptor.hasFastVariant = group.function || !isTooLarge;
-  for (const abi::Variant variant : {abi::Variant::Fast, abi::Variant::General})
-    if (descriptor.hasFastVariant || variant == abi::Variant::General)
-      generateEntry(kernel, slots, group, descriptor, variant, entryName(number, variant));
-  generateBinnedEntry(kernel, slots, bins, descriptor, number);
-  for (const auto &[variant, item] : tuned) {
-    kernel.item = item;
-    generateEntry(kernel, slots, {}, descriptor, variant, entryName(number, variant));
-  }
-  lowered.descriptors.push_back(std::move(descriptor));
-  lowered.usedFields.push_back(boundary.usedFields);
+  values.lend(kernel, descriptor);
+  for (const Stage *stage : {&analyse, &lower, &tune})
+    if (Error error = hook.run(*stage, values))
+      return error;
+  append_range(lowered.errors, kernel.errors);
+  if (const auto *boundary = values.find<Boundary>())
+    lowered.usedFields.push_back(boundary->usedFields);
+  return Error::success();
 }
 
 } // namespace
 
+ArrayRef<const Stage *> allStages() { return stages; }
+
 Expected<LoweredKernels> lowerKernels(Module &module, const abi::Signatures &signatures,
-                                      TargetKind target, const DeviceLibrary &library,
-                                      const LoweringOptions &options) {
+                                      const Target &target, const DeviceLibrary &library,
+                                      const LoweringOptions &options, const PassHook &hook) {
   const TimeTraceScope timed("Lower kernels");
-  SmallVector<Function *> allRoots;
-  for (const abi::Kernel &kernel : signatures.kernels)
-    append_range(allRoots, rootsOf(module, kernel));
-  if (Error error = normalise(module, allRoots, library, target))
+  Optimiser optimiser;
+  Values values;
+  values.lend(module, signatures, target, library, options, optimiser);
+  if (Error error = hook.run(flatten, values))
     return error;
+  for (Function *function : reachableFunctions(rootsOf(module, signatures.kernels)))
+    if (Error error = hook.run(normalise, Values(values).lend(*function)))
+      return error;
 
   LoweredKernels lowered;
   for (const auto &[number, signature] : enumerate(signatures.kernels)) {
-    SmallVector<Function *, 3> roots = rootsOf(module, signature);
+    SmallVector<Function *> roots = rootsOf(module, signature);
     const SetVector<Function *> functions = reachableFunctions(roots);
     roots.resize(3);
-    KernelIr kernel{signatures, signature, target, roots[0], roots[1], roots[2], functions};
-    lower(kernel, number, library, options, lowered);
-    append_range(lowered.errors, kernel.errors);
-  }
-  if (!lowered.errors.empty())
-    return lowered;
-
-  Passes passes;
-  passes.run(module, "globaldce");
-  if (!options.keepsLines)
-    StripDebugInfo(module);
-  if (Error error = library.link(module, DeviceLibrary::Part::Loops, target))
-    return error;
-  keepOnlyEntries(module);
-  std::string damage;
-  raw_string_ostream out(damage);
-  if (verifyModule(module, &out))
-    return createStringError("internal error: the kernels' IR is invalid: " + damage);
-  // Each round makes the calls that the library has through pointers direct, for the next.
-  for (int round = 0; round < 2; ++round)
-    passes.run(module,
-               "always-inline,function(sroa,early-cse,simplifycfg,instsimplify,sroa),globaldce");
-  if (target == TargetKind::Cpu) {
-    updateOwnBinsPlainly(module);
-  } else if (combineInWarps(module)) {
-    if (Error error = library.link(module, DeviceLibrary::Part::Loops, target))
+    KernelIr kernel{signatures, signature, number,   target,   options.safety,
+                    roots[0],   roots[1],  roots[2], functions};
+    if (Error error = lowerKernel(kernel, values, hook, lowered))
       return error;
-    keepOnlyEntries(module);
   }
+  if (lowered.errors.empty())
+    if (Error error = hook.run(finish, values))
+      return error;
   return lowered;
+}
+
+Expected<std::string> compileKernels(Module &module, const Target &target,
+                                     const Processor &processor, const DeviceLibrary &library,
+                                     const PassHook &hook) {
+  std::optional<ErrorTrap> errors;
+  if (target.isGpu)
+    errors.emplace(module.getContext());
+  std::unique_ptr<TargetMachine> machine;
+  if (Error error = createMachine(module, target, processor.arch).moveInto(machine))
+    return error;
+  Optimiser optimiser(machine.get());
+  if (Error error =
+          hook.run(compile, Values().lend(module, target, processor, library, *machine, optimiser)))
+    return error;
+  // A module that only some passes have seen may not be fit for the back end.
+  return errors && !hook.selects ? emit(module, target, *machine, *errors) : "";
+}
+
+Expected<std::string> emitForCpu(Module &module) {
+  const ErrorTrap errors(module.getContext());
+  std::unique_ptr<TargetMachine> machine;
+  if (Error error = createMachine(module, cpuTarget, "").moveInto(machine))
+    return error;
+  module.setDataLayout(machine->createDataLayout());
+  return emit(module, cpuTarget, *machine, errors);
 }
 
 } // namespace gpuc::codegen

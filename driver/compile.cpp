@@ -66,7 +66,7 @@ int compile(ArrayRef<const char *> arguments) {
   if (!frontend.TimeTracePath.empty())
     timeTraceProfilerInitialize(frontend.TimeTraceGranularity, "gpuc", frontend.TimeTraceVerbose);
   Offload offload(options, arguments, compiler->getInvocation());
-  bool succeeded = understood && frontend::runHostPass(*compiler, offload);
+  bool succeeded = understood && frontend::runHostParse(*compiler, offload);
   succeeded &= writeTimings(frontend);
   if (frontend.DisableFree)
     BuryPointer(std::move(compiler));

@@ -1,7 +1,7 @@
 #include "driver/device_job.h"
 
 #include "bundler/writer.h"
-#include "codegen/backend.h"
+#include "codegen/ir/signature_text.h"
 #include "driver/join.h"
 #include "driver/tools.h"
 
@@ -32,7 +32,7 @@ Error makeImages(const DeviceJob &job, const std::string &arch, Module &module,
   const TimeTraceScope timed("Make images", arch);
   const Vendor &vendor = *job.vendor;
   Expected<std::string> code =
-      codegen::compileForGpu(module, *vendor.target, arch, shared.library, job.tools.libraries);
+      codegen::compileKernels(module, *vendor.target, {arch, job.tools.libraries}, shared.library);
   if (!code)
     return code.takeError();
   if (Error error = saveModule(module, shared, arch))
@@ -68,7 +68,8 @@ Error makeImages(const DeviceJob &job, const std::string &arch, Module &module,
 Error compile(Module &module, const DeviceJob *job, const Shared &shared, DeviceResult &result) {
   shared.paths.apply(module);
   if (!job) {
-    if (Error error = codegen::optimiseForCpu(module))
+    if (Error error =
+            codegen::compileKernels(module, codegen::cpuTarget, {}, shared.library).takeError())
       return error;
     return saveModule(module, shared, "cpu");
   }
@@ -90,10 +91,15 @@ DeviceResult checkKernels(Module &module, const abi::Signatures &own, const Devi
   DeviceResult result;
   if (own.kernels.empty())
     return result;
+  const codegen::Target &target = job ? *job->vendor->target : codegen::cpuTarget;
+  // gpuc-opt reads these two files.
+  if (const std::string name = std::string("input-") + target.librarySuffix;
+      !shared.tempsPrefix.empty())
+    result.note(
+        joinErrors(saveModule(module, shared, name),
+                   writeFile(keptName(shared, name, "yaml"), codegen::formatSignatures(own))));
   codegen::LoweredKernels lowered;
-  result.note(codegen::lowerKernels(module, own,
-                                    job ? job->vendor->target->kind : codegen::TargetKind::Cpu,
-                                    shared.library, shared.lowering)
+  result.note(codegen::lowerKernels(module, own, target, shared.library, shared.lowering)
                   .moveInto(lowered));
   append_range(result.errors, lowered.errors);
   result.descriptors = std::move(lowered.descriptors);

@@ -38,7 +38,7 @@ struct DeviceResult {
   void note(llvm::Error error);
 };
 
-/// Applies every rule that needs no other pass to the kernels of `own`, and lowers them: for the
+/// Applies every rule that needs no other parse to the kernels of `own`, and lowers them: for the
 /// vendor of `job` or, without one, for the CPU.
 DeviceResult checkKernels(llvm::Module &module, const abi::Signatures &own, const DeviceJob *job,
                           const Shared &shared);

@@ -1,6 +1,6 @@
 #include "driver/doctor.h"
 
-#include "codegen/library.h"
+#include "codegen/ir/device_library.h"
 #include "driver/toolchain.h"
 #include "driver/tools.h"
 #include "runtime/devices/vendors.h"
@@ -46,7 +46,9 @@ bool runDoctor(const OffloadOptions &options) {
   works &= checkFile("header", installation.includeFolder + "/gpuc/gpuc.hpp", rebuild);
   works &= checkFile("runtime", installation.runtime(), rebuild);
   works &= checkFile("link support", installation.linkGuard(), rebuild);
-  if (Error error = codegen::DeviceLibrary::open(installation.libraryFolder).takeError()) {
+  if (Error error =
+          codegen::DeviceLibrary::open(installation.libraryFolder, *codegen::allTargets.front())
+              .takeError()) {
     consumeError(std::move(error));
     row("device library", "MISSING from " + installation.libraryFolder + "; " + rebuild);
     works = false;

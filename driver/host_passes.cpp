@@ -1,9 +1,9 @@
 #include "driver/host_passes.h"
 
-#include "codegen/deferral/deferral.h"
-#include "codegen/host_watch.h"
-#include "driver/loop_remarks.h"
-#include "frontend/diagnostics.h"
+#include "codegen/host/deferral/deferral.h"
+#include "codegen/host/host_watch.h"
+#include "driver/remarks.h"
+#include "frontend/support/diagnostics.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/HeaderSearchOptions.h>
@@ -51,7 +51,7 @@ void addHostPasses(clang::CompilerInstance &compiler, const OffloadOptions &opti
   if (options.remarks)
     reporting = deferral::Reporting{trackLines(compiler.getInvocation()), remark};
   callbacks.emplace_back(
-      [reporting](llvm::PassBuilder &builder) { deferral::deferCopies(builder, reporting); });
+      [reporting](llvm::PassBuilder &builder) { deferral::registerDeferral(builder, reporting); });
 }
 
 } // namespace gpuc::driver

@@ -28,14 +28,14 @@ Error describeStoredCode(raw_ostream &out, const object::ObjectFile &file, const
   if (!all)
     return all.takeError();
   for (const StoredCode &code : *all) {
-    if (code.passes.empty())
+    if (code.targets.empty())
       continue;
     out << name << ": " << code.origin.source << ", code for the device link, version "
         << storedCodeVersion << "\n  targets: cpu" << (code.archs.empty() ? "" : ", ")
         << join(code.archs, ", ") << "\n";
     for (const abi::Kernel &kernel : code.host.kernels)
       out << "  kernel " << kernel.location.fileAndLine() << ": waits for the link\n";
-    for (const abi::DeviceFunction &function : code.passes[0].part.signatures.deviceFunctions)
+    for (const abi::DeviceFunction &function : code.targets[0].part.signatures.deviceFunctions)
       out << (function.isDefined ? "  defines " : "  needs ") << function.name << ": "
           << function.type << "\n";
   }

@@ -1,4 +1,4 @@
-// Makes sure that a device pass has compiled the host's kernels, over the host's layouts.
+// Makes sure that a device parse has compiled the host's kernels, over the host's layouts.
 #pragma once
 
 #include "abi/signature.h"

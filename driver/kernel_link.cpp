@@ -1,12 +1,11 @@
 #include "driver/kernel_link.h"
 
-#include "codegen/backend.h"
-#include "codegen/records.h"
+#include "codegen/host/records.h"
 #include "driver/compile.h"
 #include "driver/remarks.h"
 #include "driver/resolve.h"
 #include "driver/tools.h"
-#include "frontend/diagnostics.h"
+#include "frontend/support/diagnostics.h"
 
 #include <llvm/ObjCopy/ConfigManager.h>
 #include <llvm/ObjCopy/ObjCopy.h>
@@ -123,8 +122,9 @@ std::optional<std::string> linkKernels(ArrayRef<StoredCode> files, const Offload
   Shared shared;
   shared.tempsPrefix = options.tempsPrefix;
   shared.remarks = options.remarks;
-  if (Error error =
-          codegen::DeviceLibrary::open(Installation::get().libraryFolder).moveInto(shared.library))
+  if (Error error = codegen::DeviceLibrary::open(Installation::get().libraryFolder,
+                                                 *codegen::allTargets.front())
+                        .moveInto(shared.library))
     return fail({{{}, toString(std::move(error)), {}}});
 
   LLVMContext context;
@@ -142,7 +142,7 @@ std::optional<std::string> linkKernels(ArrayRef<StoredCode> files, const Offload
     object->appendModuleInlineAsm(storeCode(receipt));
   if (!errors.empty())
     return fail(errors);
-  Expected<std::string> code = codegen::compileForCpu(*object);
+  Expected<std::string> code = codegen::emitForCpu(*object);
   if (!code)
     return fail({{{}, toString(code.takeError()), {}}});
   return std::move(*code);

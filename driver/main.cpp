@@ -1,10 +1,11 @@
-#include "codegen/abi_table.h"
+#include "codegen/ir/abi_table.h"
 #include "driver/compile.h"
 #include "driver/doctor.h"
 #include "driver/inspect.h"
 #include "driver/interrupts.h"
 #include "driver/plan.h"
 #include "driver/routes.h"
+#include "driver/toolchain.h"
 
 #include <clang/Basic/Stack.h>
 #include <clang/Driver/Driver.h>
@@ -35,7 +36,10 @@ int inspectAll(llvm::ArrayRef<std::string> paths) {
   return status;
 }
 
-int run(const CommandLine &line) {
+int run(CommandLine &line) {
+  if (std::optional<std::vector<std::string>> &archs = line.offload.archs)
+    if (llvm::Error error = resolveArchs(*archs).moveInto(*archs))
+      return fail(std::move(error));
   switch (line.mode) {
   case Mode::Compile:
   case Mode::LinkKernels:
@@ -54,7 +58,7 @@ int run(const CommandLine &line) {
   case Mode::Inspect:
     return inspectAll(line.inputs);
   case Mode::AbiTable:
-    llvm::outs() << gpuc::codegen::formatAbiTables();
+    llvm::outs() << gpuc::codegen::formatAbiTables(gpuc::codegen::allTargets);
     return 0;
   case Mode::Routes:
     llvm::outs() << formatRoutes();

@@ -1,11 +1,11 @@
 #include "driver/offload.h"
 
-#include "codegen/weak_uses.h"
+#include "codegen/link/weak_uses.h"
 #include "driver/join.h"
 #include "driver/remarks.h"
 #include "driver/routes.h"
-#include "frontend/diagnostics.h"
 #include "frontend/preprocessing.h"
+#include "frontend/support/diagnostics.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <llvm/Support/BuryPointer.h>
@@ -30,13 +30,13 @@ Offload::Offload(const OffloadOptions &chosen, ArrayRef<const char *> clangArgum
 Offload::~Offload() {
   // The process is about to end, and freeing the modules would only hold that up.
   if (hostInvocation.getFrontendOpts().DisableFree)
-    BuryPointer(std::make_unique<std::vector<Pass>>(std::move(passes)));
+    BuryPointer(std::make_unique<std::vector<Target>>(std::move(targets)));
 }
 
 std::shared_ptr<const clang::CompilerInvocation> Offload::deviceInvocation() {
   if (forDevices)
     return forDevices;
-  // The host pass has reported whatever is wrong with them.
+  // The host parse has reported whatever is wrong with them.
   clang::IgnoringDiagConsumer silence;
   clang::DiagnosticOptions diagnosticOptions;
   clang::DiagnosticsEngine engine(clang::DiagnosticIDs::create(), diagnosticOptions, &silence,
@@ -54,8 +54,9 @@ Error Offload::configure() {
                              triple.str());
   if (Error error = refuseOptionsForKernels(arguments))
     return error;
-  if (Error error =
-          codegen::DeviceLibrary::open(Installation::get().libraryFolder).moveInto(shared.library))
+  if (Error error = codegen::DeviceLibrary::open(Installation::get().libraryFolder,
+                                                 *codegen::allTargets.front())
+                        .moveInto(shared.library))
     return error;
   if (Error error = planDevices(options).moveInto(plan))
     return error;
@@ -79,45 +80,46 @@ void Offload::prepare() {
     return;
   if (Error error = configure())
     return results.emplace_back().note(std::move(error));
-  passes.emplace_back();
+  targets.emplace_back();
   for (const DeviceJob &job : plan.jobs)
-    passes.emplace_back().job = &job;
-  results.resize(passes.size());
+    targets.emplace_back().job = &job;
+  results.resize(targets.size());
   // The remarks on loops of launches read the bundle.
   if (writesOnlyMachineCode(hostInvocation) && !shared.remarks)
     lateBundle.emplace([this] { return finishedBundle(); });
 }
 
-llvm::thread Offload::startPass(std::size_t number, const std::optional<frontend::Source> &early) {
+llvm::thread Offload::startTarget(std::size_t number,
+                                  const std::optional<frontend::Source> &early) {
   return startJob([this, number, early] {
-    Pass &pass = passes[number];
+    Target &target = targets[number];
     if (early)
-      runAhead(pass, *early);
+      runAhead(target, *early);
     if (const std::optional<frontend::Source> &source = confirmed.get())
-      build(number, parseAndCheck(pass, *source));
+      build(number, parseAndCheck(target, *source));
   });
 }
 
 void Offload::anticipate(frontend::Source source) {
   prepare();
   source.isAbandoned = &isAbandoned;
-  for (std::size_t k = 1; k < passes.size(); ++k)
-    gpuThreads.push_back(startPass(k, source));
+  for (std::size_t k = 1; k < targets.size(); ++k)
+    gpuThreads.push_back(startTarget(k, source));
 }
 
 void Offload::abandon() {
   if (!isStarted && !isAbandoned.exchange(true))
     confirming.set_value(std::nullopt);
-  joinPasses();
+  joinTargets();
 }
 
-void Offload::joinCpuPass() {
+void Offload::joinCpu() {
   if (cpuThread.joinable())
     cpuThread.join();
 }
 
-void Offload::joinPasses() {
-  joinCpuPass();
+void Offload::joinTargets() {
+  joinCpu();
   for (llvm::thread &job : gpuThreads)
     job.join();
   gpuThreads.clear();
@@ -129,89 +131,89 @@ void Offload::start(const frontend::Source &source) {
     errs() << "gpuc: note: " << note << "\n";
   isStarted = true;
   confirming.set_value(source);
-  for (std::size_t k = 1 + gpuThreads.size(); k < passes.size(); ++k)
-    gpuThreads.push_back(startPass(k, std::nullopt));
-  if (!passes.empty() && frontend::needsCpuPass(source))
-    cpuThread = startPass(0, std::nullopt);
+  for (std::size_t k = 1 + gpuThreads.size(); k < targets.size(); ++k)
+    gpuThreads.push_back(startTarget(k, std::nullopt));
+  if (!targets.empty() && frontend::needsCpuParse(source))
+    cpuThread = startTarget(0, std::nullopt);
 }
 
-void Offload::parse(Pass &pass, const frontend::Source &source, frontend::Bodies bodies) {
+void Offload::parse(Target &target, const frontend::Source &source, frontend::Bodies bodies) {
   // A module must go before its context.
-  pass.unit.module.reset();
-  pass.early.reset();
-  pass.unit = frontend::runDevicePass(source, pass.triple(), bodies);
+  target.unit.module.reset();
+  target.early.reset();
+  target.unit = frontend::runDeviceParse(source, target.triple(), bodies);
 }
 
 /// This parse is shorter than the host's, which nearly always finds the same kernels.
-void Offload::runAhead(Pass &pass, const frontend::Source &source) {
-  parse(pass, source, frontend::Bodies::Likely);
-  const frontend::Unit &unit = pass.unit;
+void Offload::runAhead(Target &target, const frontend::Source &source) {
+  parse(target, source, frontend::Bodies::Likely);
+  const frontend::Unit &unit = target.unit;
   if (unit.module && unit.errors.empty() && unit.signatures.deviceFunctions.empty() && !isAbandoned)
-    pass.early = checkKernels(*unit.module, unit.signatures, pass.job, shared);
+    target.early = checkKernels(*unit.module, unit.signatures, target.job, shared);
 }
 
-DeviceResult Offload::parseAndCheck(Pass &pass, const frontend::Source &source) {
+DeviceResult Offload::parseAndCheck(Target &target, const frontend::Source &source) {
   const auto matchAndCheck = [&] {
-    if (pass.unit.errors.empty())
-      pass.unit.errors = matchKernels(decision.get().all, pass.unit.signatures);
-    return check(pass);
+    if (target.unit.errors.empty())
+      target.unit.errors = matchKernels(decision.get().all, target.unit.signatures);
+    return check(target);
   };
-  if (!pass.unit.module || !source.libraryMacros.empty() ||
-      (pass.early &&
-       (decision.get().storesCode || !hasSameKernels(decision.get().all, pass.unit.signatures))))
-    parse(pass, source, frontend::Bodies::Likely);
+  if (!target.unit.module || !source.libraryMacros.empty() ||
+      (target.early &&
+       (decision.get().storesCode || !hasSameKernels(decision.get().all, target.unit.signatures))))
+    parse(target, source, frontend::Bodies::Likely);
   // Only the link finds out what stored code needs.
-  if (!pass.unit.lacksBodies || !decision.get().storesCode) {
+  if (!target.unit.lacksBodies || !decision.get().storesCode) {
     DeviceResult result = matchAndCheck();
     // The CPU's errors hide the others'.
-    if (result.errors.empty() || (pass.job && !passes.front().verdict.get().empty()))
+    if (result.errors.empty() || (target.job && !targets.front().verdict.get().empty()))
       return result;
   }
-  parse(pass, source, frontend::Bodies::All);
+  parse(target, source, frontend::Bodies::All);
   return matchAndCheck();
 }
 
-void Offload::setAside(Pass &pass) {
-  abi::Signatures &waiting = pass.part.signatures =
-      codegen::selectKernels(pass.unit.signatures, decision.get().waits, true);
+void Offload::setAside(Target &target) {
+  abi::Signatures &waiting = target.part.signatures =
+      codegen::selectKernels(target.unit.signatures, decision.get().waits, true);
   // Modules of one context share their files' names, which are about to change.
   LLVMContext context;
   const std::unique_ptr<Module> part = cantFail(codegen::fromBitcode(
-      codegen::toBitcode(*codegen::setAside(*pass.unit.module, waiting)), context));
+      codegen::toBitcode(*codegen::setAside(*target.unit.module, waiting)), context));
   shared.paths.apply(*part);
   shared.paths.apply(waiting);
-  pass.part.bitcode = codegen::toBitcode(*part);
+  target.part.bitcode = codegen::toBitcode(*part);
 }
 
-DeviceResult Offload::check(Pass &pass) {
-  if (!pass.unit.errors.empty())
-    return {pass.unit.errors, {}, {}};
+DeviceResult Offload::check(Target &target) {
+  if (!target.unit.errors.empty())
+    return {target.unit.errors, {}, {}};
   const Decision &host = decision.get();
   if (host.storesCode && shared.makesImages)
-    setAside(pass);
+    setAside(target);
   const abi::Signatures own =
-      codegen::selectKernels(std::move(pass.unit.signatures), host.waits, false);
-  DeviceResult result =
-      pass.early ? std::move(*pass.early) : checkKernels(*pass.unit.module, own, pass.job, shared);
+      codegen::selectKernels(std::move(target.unit.signatures), host.waits, false);
+  DeviceResult result = target.early ? std::move(*target.early)
+                                     : checkKernels(*target.unit.module, own, target.job, shared);
   checkLayouts(own, host.finished(), result);
   return result;
 }
 
 void Offload::build(std::size_t number, DeviceResult checked) {
-  Pass &pass = passes[number];
+  Target &target = targets[number];
   DeviceResult &result = results[number] = std::move(checked);
-  pass.judging.set_value(result.errors);
+  target.judging.set_value(result.errors);
   if (result.errors.empty())
-    compileKernels(*pass.unit.module, pass.job, shared, result);
+    compileKernels(*target.unit.module, target.job, shared, result);
 }
 
 std::vector<abi::Diagnostic> Offload::awaitVerdicts() {
-  if (passes.empty())
+  if (targets.empty())
     return firstErrors(results);
   std::vector<DeviceResult> verdicts;
-  verdicts.reserve(passes.size());
-  for (const Pass &pass : passes)
-    verdicts.push_back({pass.verdict.get(), {}, {}});
+  verdicts.reserve(targets.size());
+  for (const Target &target : targets)
+    verdicts.push_back({target.verdict.get(), {}, {}});
   return firstErrors(verdicts);
 }
 
@@ -227,15 +229,15 @@ std::vector<abi::Diagnostic> Offload::finish(clang::CompilerInstance &compiler, 
   frontend::warn(compiler.getSourceManager(),
                  codegen::findWeakUses(*host.module, decision.get().finished()));
   std::vector<abi::Diagnostic> errors = std::exchange(host.errors, {});
-  if (!passes.empty() && !cpuThread.joinable()) {
-    passes.front().unit = std::move(host);
-    cpuThread = startJob([this] { build(0, check(passes.front())); });
+  if (!targets.empty() && !cpuThread.joinable()) {
+    targets.front().unit = std::move(host);
+    cpuThread = startJob([this] { build(0, check(targets.front())); });
   }
   append_range(errors, awaitVerdicts());
-  for (const Pass &pass : passes)
-    frontend::addDependencies(compiler, pass.unit.headers);
+  for (const Target &target : targets)
+    frontend::addDependencies(compiler, target.unit.headers);
   if (errors.empty() && shared.remarks) {
-    joinPasses();
+    joinTargets();
     errors = firstErrors(results);
     if (errors.empty())
       remark(compiler);
@@ -257,17 +259,17 @@ void Offload::remark(clang::CompilerInstance &compiler) const {
 }
 
 Expected<std::string> Offload::finishedBundle() {
-  joinPasses();
+  joinTargets();
   if (const std::vector<abi::Diagnostic> errors = firstErrors(results); !errors.empty())
     return createStringError(errors.front().message);
   return makeBundle(origin, decision.get().finished(), results, shared.paths);
 }
 
 Expected<std::string> Offload::finishedKernels() {
-  joinCpuPass();
+  joinCpu();
   if (!results.front().errors.empty())
     return createStringError(results.front().errors.front().message);
-  Module &cpu = *passes.front().unit.module;
+  Module &cpu = *targets.front().unit.module;
   const auto names = codegen::RecordNames::withinFile();
   codegen::defineBundleRecord(cpu, decision.get().finished().kernels.size(), names);
   if (!lateBundle) {
@@ -294,10 +296,10 @@ void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbo
     code.lowering = shared.lowering;
     code.host = codegen::selectKernels(host.all, host.waits, true);
     shared.paths.apply(code.host);
-    for (Pass &pass : passes) {
-      code.passes.push_back({pass.triple(), std::move(pass.part)});
-      if (pass.job)
-        append_range(code.archs, pass.job->archs);
+    for (Target &target : targets) {
+      code.targets.push_back({target.triple(), std::move(target.part)});
+      if (target.job)
+        append_range(code.archs, target.job->archs);
     }
     embedding.assembly = storeCode(code);
     embedding.id = code.id;

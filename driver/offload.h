@@ -1,11 +1,11 @@
-// Runs the device passes over a file beside the host's, and joins their results into its object.
+// Runs the device parses over a file beside the host's, and joins their results into its object.
 #pragma once
 
-#include "codegen/embed.h"
-#include "codegen/late_bundle.h"
+#include "codegen/host/embed.h"
+#include "codegen/host/late_bundle.h"
 #include "driver/stored_code.h"
-#include "frontend/device_pass.h"
-#include "frontend/host_pass.h"
+#include "frontend/device_parse.h"
+#include "frontend/host_parse.h"
 
 #include <future>
 
@@ -28,7 +28,7 @@ public:
                                       const frontend::HostSymbols &symbols) override;
 
 private:
-  /// What the host pass decides for all the others.
+  /// What the host parse decides for all the others.
   struct Decision {
     abi::Signatures all;
     llvm::BitVector waits;
@@ -39,7 +39,7 @@ private:
     /// The kernels that do not wait.
     [[nodiscard]] const abi::Signatures &finished() const { return others ? *others : all; }
   };
-  struct Pass {
+  struct Target {
     /// Null for the CPU.
     const DeviceJob *job = nullptr;
     frontend::Unit unit;
@@ -55,16 +55,16 @@ private:
 
   llvm::Error configure();
   void prepare();
-  /// `early` is what the pass may parse before `start`.
-  llvm::thread startPass(std::size_t number, const std::optional<frontend::Source> &early);
-  void joinCpuPass();
-  void joinPasses();
-  void parse(Pass &pass, const frontend::Source &source, frontend::Bodies bodies);
-  void runAhead(Pass &pass, const frontend::Source &source);
-  DeviceResult parseAndCheck(Pass &pass, const frontend::Source &source);
-  DeviceResult check(Pass &pass);
+  /// `early` is what the target may parse before `start`.
+  llvm::thread startTarget(std::size_t number, const std::optional<frontend::Source> &early);
+  void joinCpu();
+  void joinTargets();
+  void parse(Target &target, const frontend::Source &source, frontend::Bodies bodies);
+  void runAhead(Target &target, const frontend::Source &source);
+  DeviceResult parseAndCheck(Target &target, const frontend::Source &source);
+  DeviceResult check(Target &target);
   void build(std::size_t number, DeviceResult checked);
-  void setAside(Pass &pass);
+  void setAside(Target &target);
   std::vector<abi::Diagnostic> awaitVerdicts();
   llvm::Expected<std::string> finishedKernels();
   llvm::Expected<std::string> finishedBundle();
@@ -78,13 +78,13 @@ private:
   DevicePlan plan;
   Shared shared;
   std::atomic<bool> isAbandoned = false;
-  /// Nothing, if the passes are abandoned.
+  /// Nothing, if the parses are abandoned.
   std::promise<std::optional<frontend::Source>> confirming;
   std::shared_future<std::optional<frontend::Source>> confirmed = confirming.get_future();
   std::promise<Decision> deciding;
   std::shared_future<Decision> decision = deciding.get_future();
-  /// The CPU's come first. There are no passes if `prepare` has failed.
-  std::vector<Pass> passes;
+  /// The CPU's come first. There are no targets if `prepare` has failed.
+  std::vector<Target> targets;
   std::vector<DeviceResult> results;
   bool isStarted = false;
   llvm::thread cpuThread;

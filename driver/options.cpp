@@ -1,7 +1,6 @@
 #include "driver/options.h"
 
 #include "driver/routes.h"
-#include "driver/toolchain.h"
 
 #include <clang/Options/Options.h>
 #include <llvm/ADT/StringExtras.h>
@@ -167,12 +166,6 @@ Expected<CommandLine> parseCommandLine(ArrayRef<const char *> arguments) {
     if (!ours)
       line.clangArguments.push_back(argument);
 
-  if (line.offload.archs) {
-    Expected<std::vector<std::string>> archs = resolveArchs(*line.offload.archs);
-    if (!archs)
-      return archs.takeError();
-    line.offload.archs = std::move(*archs);
-  }
   return line;
 }
 

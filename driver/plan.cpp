@@ -101,9 +101,9 @@ bool printDevicePlan(const Compilation &compilation, const OffloadOptions &offlo
         is_contained(compile.getArguments(), StringRef("-E")))
       continue;
     errs() << "# If " << compile.getInputInfos().front().getBaseInput()
-           << " has kernels, its compile also runs, side by side:\n#  a pass for the CPU\n";
+           << " has kernels, its compile also runs, side by side:\n#  a parse for the CPU\n";
     for (const DeviceJob &job : plan->jobs) {
-      errs() << "#  a device pass for " << job.vendor->target->triple << ", with "
+      errs() << "#  a device parse for " << job.vendor->target->triple << ", with "
              << job.tools.libraries << "\n";
       for (const std::string &arch : job.archs) {
         const std::string name = stemOf(compile) + "." + arch + ".";

@@ -1,5 +1,7 @@
 #include "driver/remarks.h"
 
+#include "abi/names.h"
+
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 
@@ -84,7 +86,7 @@ std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,
   for (const auto &[number, kernel, descriptor] :
        enumerate(signatures.kernels, devices.front().descriptors)) {
     // A sort alone has a dozen, whose captures mean nothing to its caller.
-    if (StringRef(kernel.location.file).contains("/gpuc/algorithms/"))
+    if (StringRef(kernel.location.file).contains(std::string(abi::names::algorithmsFolder) + "/"))
       continue;
     std::string text = "kernel of " + launchOf(descriptor).str();
     for (const auto &[k, object] : enumerate(descriptor.objects)) {
@@ -110,6 +112,33 @@ std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,
       }
     }
     remarks.push_back({kernel.location, text, {}});
+  }
+  return remarks;
+}
+
+namespace {
+
+std::string lineFor(const std::string &way, ArrayRef<std::string> names) {
+  return names.empty() ? "" : "\n  saves copying " + way + ": " + join(names, ", ");
+}
+
+std::string verdictOn(const codegen::deferral::LoopReport &loop) {
+  if (!loop.carriesData)
+    return "data that is not resident is copied at every step";
+  return (loop.barriers.empty()
+              ? "data stays on the device from step to step"
+              : "data stays on the device, except in a step that reaches a line below") +
+         lineFor("in", loop.copiedIn) + lineFor("out", loop.copiedOut);
+}
+
+} // namespace
+
+std::vector<abi::Diagnostic> makeLoopRemarks(ArrayRef<codegen::deferral::LoopReport> loops) {
+  std::vector<abi::Diagnostic> remarks;
+  for (const codegen::deferral::LoopReport &loop : loops) {
+    remarks.push_back({loop.location, "loop of launches: " + verdictOn(loop), {}});
+    for (const abi::Note &barrier : loop.barriers)
+      remarks.push_back({barrier.location, "data comes back for " + barrier.message, {}});
   }
   return remarks;
 }

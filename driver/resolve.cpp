@@ -69,8 +69,8 @@ std::string whyMissing(const DeviceFunction &function, const StoredCode *definer
 
 Resolver::Resolver(ArrayRef<StoredCode> files) {
   for (const StoredCode &file : files)
-    for (const StoredCode::Pass &pass : file.passes)
-      for (const DeviceFunction &function : pass.part.signatures.deviceFunctions)
+    for (const StoredCode::Target &target : file.targets)
+      for (const DeviceFunction &function : target.part.signatures.deviceFunctions)
         if (function.isDefined)
           definers.try_emplace(function.symbol, &file);
 }

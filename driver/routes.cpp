@@ -26,19 +26,19 @@ constexpr Row rows[] = {
       OPT_save_temps_EQ}},
     {Route::Host,
      "`-MD` and its kin, `-H`",
-     "One list has the headers of all passes.",
+     "One list has the headers of all parses.",
      {OPT_M_Group, OPT_dependency_file, OPT_dependency_dot, OPT_sys_header_deps,
       OPT_module_file_deps, OPT_module_dependency_dir, OPT_H, OPT_show_includes,
       OPT_header_include_file, OPT_header_include_format_EQ, OPT_header_include_filtering_EQ}},
     {Route::Host,
      "`-R...`, `-v`, `--serialize-diagnostics`, `-ftime-report`, `-ftime-trace`, `-save-stats`",
-     "Only the host's pass prints, and it reports the errors of the others.",
+     "Only the host's parse prints, and it reports the errors of the others.",
      {OPT_R_Group, OPT_v, OPT_verify, OPT_verify_EQ, OPT_diagnostic_log_file,
       OPT_diagnostic_serialized_file, OPT_ftime_report, OPT_ftime_report_EQ, OPT_ftime_report_json,
       OPT_ftime_trace_EQ, OPT_print_stats, OPT_stats_file, OPT_disable_free}},
     {Route::Host,
      "`-include-pch`",
-     "The other passes read the header that it was made from.",
+     "The other parses read the header that it was made from.",
      {OPT_include_pch}},
     {Route::Host,
      "`-fplugin=`, `-fpass-plugin=`, `-fmodule-output`",
@@ -113,7 +113,7 @@ Error refuseOptionsForKernels(ArrayRef<const char *> arguments) {
 }
 
 std::string formatRoutes() {
-  constexpr std::array destinations{"everywhere", "to gpuc alone", "to the host's pass",
+  constexpr std::array destinations{"everywhere", "to gpuc alone", "to the host's parse",
                                     "to files without kernels", "to the link, as they are"};
   std::string text = "| Options | Go | Why |\n|---|---|---|\n";
   raw_string_ostream out(text);

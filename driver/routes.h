@@ -1,5 +1,5 @@
 // Where each of Clang's options goes. One that the table does not list goes wherever Clang sends
-// it, and every pass over a file reads the source under it.
+// it, and every parse over a file reads the source under it.
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
@@ -15,7 +15,7 @@ namespace gpuc::driver {
 enum class Route : std::uint8_t {
   Everywhere,
   Gpuc,      ///< gpuc gives it a meaning of its own, and Clang never sees it.
-  Host,      ///< Only the host's pass gets it.
+  Host,      ///< Only the host's parse gets it.
   NoKernels, ///< As with Clang, but an error for a file that has kernels.
   NoRuntime, ///< The link's output is linked again, so it gets neither the runtime nor a device
              ///< link.

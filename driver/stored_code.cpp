@@ -27,8 +27,8 @@ void numberKeys(StoredCode &code) {
     key = std::to_string(numbers.try_emplace(key, numbers.size()).first->second);
   };
   SmallVector<abi::Signatures *> all{&code.host};
-  for (StoredCode::Pass &pass : code.passes)
-    all.push_back(&pass.part.signatures);
+  for (StoredCode::Target &target : code.targets)
+    all.push_back(&target.part.signatures);
   for (abi::Signatures *signatures : all) {
     for (abi::Type &type : signatures->types)
       renumber(type.key);
@@ -81,7 +81,7 @@ Expected<StoredCode> readOne(StringRef &section) {
   StoredCode code;
   bundler::Decoder decoder(toStringRef(encoded));
   decoder(code);
-  if (!decoder.succeeded() || (code.passes.empty() && code.finished.empty()))
+  if (!decoder.succeeded() || (code.targets.empty() && code.finished.empty()))
     return damaged();
   code.id = idOf(toStringRef(encoded));
   return code;
@@ -90,8 +90,9 @@ Expected<StoredCode> readOne(StringRef &section) {
 } // namespace
 
 const codegen::Part *StoredCode::partFor(StringRef triple) const {
-  const auto found = find_if(passes, [&](const Pass &pass) { return pass.triple == triple; });
-  return found == passes.end() ? nullptr : &found->part;
+  const auto found =
+      find_if(targets, [&](const Target &target) { return target.triple == triple; });
+  return found == targets.end() ? nullptr : &found->part;
 }
 
 std::string storeCode(StoredCode &code) {
@@ -113,8 +114,8 @@ std::string storeCode(StoredCode &code) {
   // No relocation refers to these, so the error for a missing one is gpuc's, which names the
   // kernel.
   std::set<StringRef> needed;
-  for (const StoredCode::Pass &pass : code.passes)
-    for (const abi::DeviceFunction &function : pass.part.signatures.deviceFunctions)
+  for (const StoredCode::Target &target : code.targets)
+    for (const abi::DeviceFunction &function : target.part.signatures.deviceFunctions)
       if (!function.isDefined && needed.insert(function.symbol).second)
         out << ".globl \"" << StringRef(function.symbol).ltrim('\1') << "\"\n";
   return assembly;

@@ -1,4 +1,5 @@
-// What an object keeps for the device link (codegen/device_link.h), in the section `.gpuc_code`:
+// What an object keeps for the device link (codegen/link/device_link.h), in the section
+// `.gpuc_code`:
 //
 //     "GPUCCODE", u32 version, u64 checksum of the rest, u64 size, u64 packed size,
 //     the fields of `StoredCode` (bundler/archive.h), packed with zlib
@@ -7,7 +8,7 @@
 // knowing the library's functions in its bitcode by their names.
 #pragma once
 
-#include "codegen/device_link.h"
+#include "codegen/link/device_link.h"
 #include "driver/device_job.h"
 
 namespace llvm::object {
@@ -20,7 +21,7 @@ inline constexpr std::uint32_t storedCodeVersion = 1;
 inline constexpr llvm::StringLiteral storedCodeSection = ".gpuc_code";
 
 struct StoredCode {
-  struct Pass {
+  struct Target {
     /// Empty for the CPU.
     std::string triple;
     codegen::Part part;
@@ -34,7 +35,7 @@ struct StoredCode {
   /// With the kernels that wait for the link.
   abi::Signatures host;
   /// The CPU's is first.
-  std::vector<Pass> passes;
+  std::vector<Target> targets;
   /// An object of `--link-kernels` stores only this: the files whose kernels it holds.
   std::vector<std::string> finished;
   /// A digest of all the above, which is not stored.
@@ -45,7 +46,7 @@ struct StoredCode {
 
   void fields(auto &archive) {
     archive(origin, archs, lowering.keepsLines, lowering.safety.checksBounds,
-            lowering.safety.watches, host, passes, finished);
+            lowering.safety.watches, host, targets, finished);
   }
 };
 

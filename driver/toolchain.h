@@ -1,8 +1,8 @@
-// Where gpuc's own files and the vendors' tools are, and which device passes they make possible.
+// Where gpuc's own files and the vendors' tools are, and which device parses they make possible.
 #pragma once
 
 #include "bundler/bundle.h"
-#include "codegen/target.h"
+#include "codegen/targets/targets.h"
 #include "driver/options.h"
 
 #include <map>
@@ -23,7 +23,7 @@ struct Installation {
 /// What turns a back end's output into an image, for one vendor.
 struct VendorTools {
   std::string tool;
-  /// As `GpuTarget::linkVendor` takes them.
+  /// These become `Processor::vendorLibraries`.
   std::string libraries;
 };
 
@@ -31,7 +31,7 @@ using Registers = std::map<std::string, unsigned>;
 
 struct Vendor {
   const char *name;
-  const codegen::GpuTarget *target;
+  const codegen::Target *target;
   std::array<const char *, 2> defaultArchs;
   bundler::ImageKind image;
   /// The suffixes of the tool's input and output.

@@ -1,5 +1,7 @@
 #include "frontend/macros.h"
 
+#include "frontend/library/library_types.h"
+
 #include <clang/Basic/CharInfo.h>
 #include <clang/Lex/Preprocessor.h>
 #include <llvm/ADT/StringExtras.h>
@@ -64,8 +66,8 @@ std::string libraryMacrosOf(const Preprocessor &host) {
   return macros.empty() ? macros : macros + "#define EIGEN_DONT_VECTORIZE\n";
 }
 
-std::string predefinesFor(const Source &source, PassKind kind, bool hidesVectorMacros) {
-  return (kind == PassKind::Gpu ? gpuMacros : "") + source.libraryMacros +
+std::string predefinesFor(const Source &source, ParseKind kind, bool hidesVectorMacros) {
+  return (kind == ParseKind::Gpu ? gpuMacros : "") + source.libraryMacros +
          (hidesVectorMacros ? withoutVectorMacros(source.predefines) : source.predefines);
 }
 
@@ -82,10 +84,6 @@ bool ownCodeNamesVectorMacro(const SourceManager &sources) {
         return true;
   }
   return false;
-}
-
-bool isLibraryFile(llvm::StringRef path) {
-  return path.starts_with("Eigen/") || path.contains("/Eigen/");
 }
 
 } // namespace gpuc::frontend

@@ -21,13 +21,13 @@ struct CarriedTextPragma : EmptyPragmaHandler {
   CarriedTextPragma() : EmptyPragmaHandler("gpuc") {}
 };
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it only joins a list of Clang's.
-const PragmaHandlerRegistry::Add<CarriedTextPragma> pragma("gpuc", "the text of another pass");
+const PragmaHandlerRegistry::Add<CarriedTextPragma> pragma("gpuc", "the text of another parse");
 
-std::string openingOf(PassKind kind) {
-  return std::string("\n#pragma gpuc text ") + (kind == PassKind::Cpu ? "cpu" : "gpu") + " \"";
+std::string openingOf(ParseKind kind) {
+  return std::string("\n#pragma gpuc text ") + (kind == ParseKind::Cpu ? "cpu" : "gpu") + " \"";
 }
 
-std::string carry(llvm::StringRef text, PassKind kind) {
+std::string carry(llvm::StringRef text, ParseKind kind) {
   llvm::SmallVector<std::uint8_t, 0> packed;
   llvm::compression::zlib::compress(llvm::arrayRefFromStringRef(text), packed,
                                     llvm::compression::zlib::BestSpeedCompression);
@@ -54,7 +54,7 @@ std::string print(CompilerInstance &compiler, const PreprocessorOutputOptions &o
   return text;
 }
 
-/// The lines that hold code. Each pass has its own number of predefined macros.
+/// The lines that hold code. Each parse has its own number of predefined macros.
 std::string withoutPreamble(llvm::StringRef text) {
   std::string kept;
   for (const llvm::StringRef line : llvm::split(text, '\n'))
@@ -78,14 +78,14 @@ private:
   }
 };
 
-struct PassText {
+struct ParseText {
   std::string text;
   std::vector<Header> headers;
 };
 
-PassText preprocess(const Source &source, PassKind kind) {
+ParseText preprocess(const Source &source, ParseKind kind) {
   return readWithMacros(
-      source, kind, [&](const std::string &predefines, bool isLast) -> std::optional<PassText> {
+      source, kind, [&](const std::string &predefines, bool isLast) -> std::optional<ParseText> {
         FurtherText action;
         ReadingResult result = read(source, {"", predefines, {}}, action);
         if (!isLast && (action.namesVectorMacro || !result.errors.empty()))
@@ -93,7 +93,7 @@ PassText preprocess(const Source &source, PassKind kind) {
         // They count only if the file has kernels, which the compile of this text finds out.
         for (const abi::Diagnostic &error : result.errors)
           action.text += "\n#error " + error.location.fileAndLine() + ": " + error.message + "\n";
-        return PassText{std::move(action.text), std::move(result.headers)};
+        return ParseText{std::move(action.text), std::move(result.headers)};
       });
 }
 
@@ -116,7 +116,7 @@ private:
       *out << text << further;
   }
 
-  /// Notes the other passes' headers, and returns what follows the host's text, if that is wanted.
+  /// Notes the other parses' headers, and returns what follows the host's text, if that is wanted.
   std::string readFurther(llvm::StringRef hostText, bool isWanted) {
     CompilerInstance &compiler = getCompilerInstance();
     const Preprocessor &host = compiler.getPreprocessor();
@@ -127,17 +127,17 @@ private:
     const Source source{forDevices(), host.getPredefines(), libraryMacrosOf(host),
                         sources.getBufferOrFake(sources.getMainFileID())};
     std::string further;
-    for (const PassKind kind : {PassKind::Cpu, PassKind::Gpu}) {
+    for (const ParseKind kind : {ParseKind::Cpu, ParseKind::Gpu}) {
       if (carriesText(source.text.getBuffer(), kind)) {
         further += isWanted ? carry(carriedText(source.text.getBuffer(), kind), kind) : "";
         continue;
       }
-      if (kind == PassKind::Cpu && source.libraryMacros.empty())
+      if (kind == ParseKind::Cpu && source.libraryMacros.empty())
         continue;
-      const PassText pass = preprocess(source, kind);
-      addDependencies(compiler, pass.headers);
-      if (isWanted && withoutPreamble(pass.text) != withoutPreamble(hostText))
-        further += markersFor(pass.headers) + carry(pass.text, kind);
+      const ParseText parse = preprocess(source, kind);
+      addDependencies(compiler, parse.headers);
+      if (isWanted && withoutPreamble(parse.text) != withoutPreamble(hostText))
+        further += markersFor(parse.headers) + carry(parse.text, kind);
     }
     return further;
   }
@@ -165,11 +165,11 @@ std::unique_ptr<FrontendAction> makePreprocessingAction(InvocationMaker forDevic
   return std::make_unique<PreprocessingAction>(std::move(forDevices));
 }
 
-bool carriesText(llvm::StringRef preprocessed, PassKind kind) {
+bool carriesText(llvm::StringRef preprocessed, ParseKind kind) {
   return preprocessed.contains(openingOf(kind));
 }
 
-std::string carriedText(llvm::StringRef preprocessed, PassKind kind) {
+std::string carriedText(llvm::StringRef preprocessed, ParseKind kind) {
   constexpr std::size_t mostCompression = 1032;
   const auto [size, encoded] =
       preprocessed.split(openingOf(kind)).second.split('"').first.split(':');

@@ -1,6 +1,6 @@
-// `-E` and `-M`, for all passes at once.
+// `-E` and `-M`, for all parses at once.
 //
-// The output is the host's text. Where another pass would read a different one, that follows,
+// The output is the host's text. Where another parse would read a different one, that follows,
 // compressed, in a line `#pragma gpuc text KIND "BASE64"`, with line markers for the headers that
 // only it includes. So a compiler cache sees every change, and compiling the output gives the same
 // kernels as compiling the source.
@@ -17,9 +17,9 @@ using InvocationMaker = std::function<std::shared_ptr<const clang::CompilerInvoc
 /// Takes the place of Clang's two actions. `forDevices` makes `Source::invocation`.
 std::unique_ptr<clang::FrontendAction> makePreprocessingAction(InvocationMaker forDevices);
 
-bool carriesText(llvm::StringRef preprocessed, PassKind kind);
+bool carriesText(llvm::StringRef preprocessed, ParseKind kind);
 /// A damaged text comes back as an `#error`.
-std::string carriedText(llvm::StringRef preprocessed, PassKind kind);
+std::string carriedText(llvm::StringRef preprocessed, ParseKind kind);
 
 /// Adds to what `-M` and `-MD` write.
 void addDependencies(clang::CompilerInstance &compiler, llvm::ArrayRef<Header> headers);

@@ -1,6 +1,6 @@
 #include "frontend/source.h"
 
-#include "frontend/diagnostics.h"
+#include "frontend/support/diagnostics.h"
 
 #include <clang/Basic/TargetInfo.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -16,8 +16,8 @@ using namespace clang;
 
 class ErrorRecorder : public DiagnosticConsumer {
 public:
-  ErrorRecorder(std::vector<abi::Diagnostic> &list, const char *pass)
-      : errors(list), suffix(pass) {}
+  ErrorRecorder(std::vector<abi::Diagnostic> &list, const char *parse)
+      : errors(list), suffix(parse) {}
 
   void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override {
     llvm::SmallString<128> text;

@@ -1,7 +1,7 @@
-// What a further pass over a file takes from the host pass, and how that pass is set up.
+// What a further parse over a file takes from the host parse, and how that parse is set up.
 #pragma once
 
-#include "frontend/kernel_finder.h"
+#include "frontend/kernels/kernel_finder.h"
 
 #include <llvm/Support/MemoryBufferRef.h>
 
@@ -14,7 +14,7 @@ class FrontendAction;
 
 namespace gpuc::frontend {
 
-enum class PassKind : std::uint8_t { Cpu, Gpu };
+enum class ParseKind : std::uint8_t { Cpu, Gpu };
 
 /// Any number of threads may read it.
 struct Source {
@@ -27,8 +27,8 @@ struct Source {
   llvm::MemoryBufferRef text;
   /// Modules are made for one target.
   bool importsModules = false;
-  /// Set while the host is still parsing, so that `libraryMacros` are not known. A pass gives up if
-  /// it meets such a library, or when this becomes true.
+  /// Set while the host is still parsing, so that `libraryMacros` are not known. A parse gives up
+  /// if it meets such a library, or when this becomes true.
   const std::atomic<bool> *isAbandoned = nullptr;
 };
 

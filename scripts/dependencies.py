@@ -20,10 +20,12 @@ def layers(*parts: str, on: list[str]) -> dict[str, list[str]]:
     return {part: [*on, *parts[:index]] for index, part in enumerate(parts)}
 
 
-KERNEL_BASE = ["codegen/ir/", "codegen/targets/", "codegen/devicelib/", "solver/"]
-KERNEL_STAGES = ["codegen/normalise/", "codegen/analysis/", "codegen/lowering/", "codegen/tuning/"]
-CODEGEN = [*KERNEL_BASE, *KERNEL_STAGES, "codegen/host/", "bundler/"]
-FRONTEND = ["frontend/library/", "frontend/kernels/", "frontend/stale_reads/"]
+# A kernel's passes know their target only through codegen/ir/target.h.
+KERNEL_BASE = ["codegen/ir/", "codegen/devicelib/", "solver/"]
+KERNEL_STAGES = ["codegen/normalise/", "codegen/analysis/", "codegen/lowering/"]
+BESIDE_STAGES = ["codegen/teams/", "codegen/tuning/", "codegen/targets/", "codegen/link/"]
+CODEGEN = [*KERNEL_BASE, *KERNEL_STAGES, *BESIDE_STAGES, "codegen/host/", "bundler/"]
+FRONTEND = ["frontend/support/", "frontend/library/", "frontend/kernels/", "frontend/stale_reads/"]
 
 # Each part, and the parts that it may use besides itself and abi/. "folder/" stands for a folder
 # with all that lies below it, and "folder/*" for only the files directly in it.
@@ -31,14 +33,14 @@ MAY_USE: dict[str, list[str]] = {
     "abi/": [],
     "solver/": [],
     "bundler/": [],
-    "frontend/library/": [],
-    "frontend/kernels/": ["frontend/library/"],
-    "frontend/stale_reads/": ["frontend/library/"],
-    "frontend/*": FRONTEND,
+    **layers(*FRONTEND, "frontend/*", on=[]),
     "codegen/ir/": [],
     "codegen/targets/": ["codegen/ir/"],
     "codegen/devicelib/": ["codegen/ir/"],
+    "codegen/link/": ["codegen/ir/"],
     **layers(*KERNEL_STAGES, on=KERNEL_BASE),
+    "codegen/teams/": [*KERNEL_BASE, *KERNEL_STAGES],
+    "codegen/tuning/": [*KERNEL_BASE, *KERNEL_STAGES],
     "codegen/host/": ["codegen/ir/", "bundler/"],
     "codegen/*": CODEGEN,
     "codegen/tools/": [*CODEGEN, "codegen/*"],

@@ -5,7 +5,7 @@ find_program(GPUC_LIT lit HINTS ${GPUC_LLVM_BIN_DIR} REQUIRED)
 find_path(GPUC_EIGEN_DIR Eigen/Core PATH_SUFFIXES eigen3)
 
 add_custom_target(tests)
-add_dependencies(tests toolchain examples)
+add_dependencies(tests toolchain gpuc-opt examples)
 
 # Run-time tests hold an image for each vendor whose libraries were found, and for any card here.
 set(archs none)

@@ -2,17 +2,20 @@
 
 set(common_flags -ffreestanding -fno-builtin -fno-math-errno -ffp-contract=off -fno-exceptions
                  -fno-strict-aliasing -nostdlibinc)
-set(nvptx64_flags --target=nvptx64-nvidia-cuda -nogpulib -Xclang -target-feature -Xclang +ptx78
-                  -march=sm_75)
-set(amdgcn_flags --target=amdgcn-amd-amdhsa -nogpulib)
-set(cpu_flags -fPIC)
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+# The include path chooses <block.h> for a GPU or for the CPU, and the vendor's own headers.
+set(nvptx_flags --target=nvptx64-nvidia-cuda -nogpulib -Xclang -target-feature -Xclang +ptx78
+                -march=sm_75 -I${here}/gpu -I${here}/nvptx)
+set(amdgpu_flags --target=amdgcn-amd-amdhsa -nogpulib -I${here}/gpu -I${here}/amdgpu)
+set(cpu_flags -fPIC -I${here}/cpu)
 set(GPUC_DEVICE_LIBRARIES)
 
 # The loops are optimised only once a kernel is in them. Values that they pass on may have padding.
 function(gpuc_add_device_library part target)
   set(modules)
   foreach(source IN LISTS ARGN)
-    set(module ${CMAKE_CURRENT_BINARY_DIR}/${source}.${target}.bc)
+    string(REPLACE / - name ${source})
+    set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}.${target}.bc)
     set(flags -std=c++20 -O2 ${GPUC_WARNINGS} ${common_flags} ${${target}_flags})
     if(NOT part STREQUAL math)
       list(APPEND flags -Xclang -disable-llvm-passes -Xclang -no-enable-noundef-analysis)
@@ -44,20 +47,25 @@ function(gpuc_add_device_library part target)
   set(GPUC_DEVICE_LIBRARIES ${GPUC_DEVICE_LIBRARIES} ${library} PARENT_SCOPE)
 endfunction()
 
-set(math_sources bessel.cpp complex.cpp int128.cpp math.cpp)
-set(gpu_sources gpu_atomics.cpp gpu_loop.cpp gpu_reduce.cpp gpu_strides.cpp gpu_teams.cpp)
-foreach(target nvptx64 amdgcn)
+file(GLOB math_sources CONFIGURE_DEPENDS RELATIVE ${here} math/*.cpp)
+file(GLOB gpu_sources CONFIGURE_DEPENDS RELATIVE ${here} gpu/*.cpp)
+foreach(target nvptx amdgpu)
   gpuc_add_device_library(strings ${target} strings.cpp)
-  gpuc_add_device_library(loops ${target} bins.cpp control.cpp ${gpu_sources})
+  gpuc_add_device_library(loops ${target} bins.cpp control.cpp ${gpu_sources} ${target}/teams.cpp)
   gpuc_add_device_library(math ${target} ${math_sources})
 endforeach()
 gpuc_add_device_library(strings cpu strings.cpp)
-gpuc_add_device_library(loops cpu bins.cpp control.cpp cpu_loops.cpp)
+gpuc_add_device_library(loops cpu bins.cpp control.cpp cpu/loops.cpp)
 
 add_custom_target(gpuc_device_libraries DEPENDS ${GPUC_DEVICE_LIBRARIES})
 set(GPUC_DEVICE_LIBRARIES ${GPUC_DEVICE_LIBRARIES} PARENT_SCOPE)
 
-# Never built: it puts the sources in compile_commands.json, for clang-tidy and editors.
-add_library(gpuc_device_sources OBJECT EXCLUDE_FROM_ALL ${math_sources} bins.cpp control.cpp cpu_loops.cpp
-                                                        ${gpu_sources} strings.cpp)
-target_compile_options(gpuc_device_sources PRIVATE ${common_flags} ${amdgcn_flags})
+# Never built: these put each source in compile_commands.json, for clang-tidy and editors.
+set(nvptx_sources nvptx/teams.cpp ${math_sources})
+set(amdgpu_sources amdgpu/teams.cpp ${gpu_sources})
+set(cpu_sources cpu/loops.cpp bins.cpp control.cpp strings.cpp)
+foreach(target nvptx amdgpu cpu)
+  add_library(gpuc_${target}_sources OBJECT EXCLUDE_FROM_ALL ${${target}_sources})
+  string(JOIN " " flags ${common_flags} ${${target}_flags})
+  set_target_properties(gpuc_${target}_sources PROPERTIES COMPILE_FLAGS "${flags}")
+endforeach()

@@ -1,26 +1,8 @@
-// The bins of codegen/contention/bins.h. On the CPU, a task counts as a block of one thread.
-#include "codegen/devicelib/gpu.h"
+// The bins of codegen/tuning/contention/bins.h.
+#include <block.h>
 
 namespace gpuc::codegen {
 namespace {
-
-using abi::U32;
-using abi::U64;
-
-#if defined(__NVPTX__) || defined(__AMDGPU__)
-U32 threadInBlock() {
-  return __gpu_thread_id(0) +
-         __gpu_num_threads(0) * (__gpu_thread_id(1) + __gpu_num_threads(1) * __gpu_thread_id(2));
-}
-
-U32 threadsInBlock() { return __gpu_num_threads(0) * __gpu_num_threads(1) * __gpu_num_threads(2); }
-
-void waitForBlock() { barrier(); }
-#else
-U32 threadInBlock() { return 0; }
-U32 threadsInBlock() { return 1; }
-void waitForBlock() {}
-#endif
 
 /// `count` bins that are `stride` bytes apart, in each of `copies` that are `pitch` bytes apart.
 template <class Word>
@@ -60,7 +42,7 @@ extern "C" U32 __gpuc_bin_copies(U32 pitch, U32 room) {
 extern "C" U32 __gpuc_own_bin_copy(U32 copies) { return threadInBlock() & (copies - 1); }
 
 /// It does not wait for threads that have failed.
-extern "C" void __gpuc_bins_barrier() { waitForBlock(); }
+extern "C" void __gpuc_bins_barrier() { barrier(); }
 
 extern "C" void __gpuc_clear_bins_32(char *bins, U32 count, U32 stride, U32 copies, U32 pitch,
                                      U32 identity) {

@@ -1,18 +1,10 @@
 // What a kernel tells the runtime, on every target.
-#include "codegen/devicelib/gpu.h"
+#include <block.h>
 
 namespace gpuc::codegen {
 namespace {
 
-using abi::I64;
-using abi::U32;
-using abi::U64;
-
-// An AMD wave ends as a whole, so its lanes must meet again after one has written the record.
-#ifdef __AMDGPU__
-[[gnu::noinline]]
-#endif
-void record(abi::Control &control, U64 site, I64 first, I64 second) {
+GPUC_RECORDS_FAILURE void record(abi::Control &control, U64 site, I64 first, I64 second) {
   if (__atomic_fetch_or(&control.failed, 1, __ATOMIC_RELAXED) == 0)
     *control.failure = {site + 1, {first, second}};
 }
@@ -26,13 +18,7 @@ const char *stringAt(U64 word) {
 /// A trap would poison the whole process's context, so a failure only ends its thread.
 extern "C" [[noreturn]] void __gpuc_fail(abi::Control &control, U64 site, I64 first, I64 second) {
   record(control, site, first, second);
-#if defined(__NVPTX__) || defined(__AMDGPU__)
-  deviceFence();
-  __gpu_exit();
-#else
-  control.stop();
-  __builtin_unreachable();
-#endif
+  endThread(control);
 }
 
 extern "C" int __gpuc_launch_has_failed(U64 mayFail, const volatile abi::Control *control) {

@@ -7,40 +7,43 @@
 
 namespace gpuc::codegen {
 
+using abi::I64;
+using abi::U32;
+using abi::U64;
+
 /// On the CPU, a reduction of small values keeps this many running totals, so that it vectorises.
-inline constexpr abi::U64 cpuLanes = 8;
-constexpr bool reducesInLanes(abi::U64 valueBytes) { return valueBytes <= 64; }
+inline constexpr U64 cpuLanes = 8;
+constexpr bool reducesInLanes(U64 valueBytes) { return valueBytes <= 64; }
 
 /// Every member is one 64-bit word.
 struct KernelCall {
   /// The kernel's slots, which each of its functions takes first.
   void *slots;
   abi::Control *control;
-  void (*item)(void *slots, void *value, abi::I64, abi::I64, abi::I64, abi::I64);
+  void (*item)(void *slots, void *value, I64, I64, I64, I64);
   /// Runs `groupItems` items from `first` on, with wide accesses. It may be null.
-  void (*group)(void *slots, void *value, abi::I64 first);
+  void (*group)(void *slots, void *value, I64 first);
   void (*combine)(void *slots, void *total, void *value);
   void (*initial)(void *slots, void *value);
-  abi::U64 rank;
-  abi::U64 groupItems;
+  U64 rank;
+  U64 groupItems;
   /// The groups of a reduction whose loads a thread has in flight together.
-  abi::U64 groupsAtOnce;
+  U64 groupsAtOnce;
   /// Whether every index fits an `int`; on the CPU, whether the last one does.
-  abi::U64 isNarrow;
-  abi::U64 canFail;
-  abi::U64 valueBytes;
+  U64 isNarrow;
+  U64 canFail;
+  U64 valueBytes;
   /// Each is room for a value; `lanes` for `cpuLanes` of them.
   void *total;
   void *part;
   void *next;
   void *lanes;
   const abi::Task *task;
-  abi::I64 lower[4];
-  abi::I64 count[4];
+  I64 lower[4];
+  I64 count[4];
 };
 
-[[gnu::always_inline]] inline abi::I64 indexAt(const KernelCall &call, abi::I64 lower,
-                                               abi::U32 offset) {
+[[gnu::always_inline]] inline I64 indexAt(const KernelCall &call, I64 lower, U32 offset) {
   return call.isNarrow ? static_cast<int>(lower) + static_cast<int>(offset) : lower + offset;
 }
 

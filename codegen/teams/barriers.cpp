@@ -1,8 +1,7 @@
 #include "codegen/teams/barriers.h"
 
-#include "codegen/atomics.h"
-#include "codegen/printing.h"
-#include "codegen/teams/team.h"
+#include "codegen/ir/accesses.h"
+#include "codegen/ir/printing.h"
 #include "solver/solver.h"
 
 #include <llvm/ADT/BitVector.h>
@@ -47,7 +46,7 @@ bool commute(const Instruction &a, const Instruction &b) {
 class Planner {
 public:
   Planner(const KernelIr &planned, const Footprint &taken)
-      : kernel(planned), team(*planned.team), footprint(taken), draft(taken.draft()),
+      : kernel(planned), team(planned.team), footprint(taken), draft(taken.draft()),
         space(planned.kernel.rank, {0, 1}), inputs(draft.terms.size()),
         solver(draft, {space, inputs}), blocks(planned.item), loops(DominatorTree(*planned.item)) {}
 

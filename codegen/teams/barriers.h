@@ -5,7 +5,7 @@
 // touches, and one of the two writes.
 #pragma once
 
-#include "codegen/footprint.h"
+#include "codegen/analysis/footprint.h"
 
 namespace gpuc::codegen {
 

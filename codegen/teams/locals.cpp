@@ -1,7 +1,7 @@
 #include "codegen/teams/locals.h"
 
-#include "codegen/accesses.h"
-#include "codegen/teams/team.h"
+#include "codegen/ir/accesses.h"
+#include "codegen/teams/find_team.h"
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -14,7 +14,7 @@ using namespace llvm;
 class LocalChecker {
 public:
   LocalChecker(KernelIr &checked, const PointsTo &analysis)
-      : kernel(checked), pointsTo(analysis), team(*checked.team) {}
+      : kernel(checked), pointsTo(analysis), team(checked.team) {}
 
   void run() {
     findOwners();
@@ -45,27 +45,27 @@ private:
         if (const auto *mark = dyn_cast<IntrinsicInst>(user);
             mark && mark->getIntrinsicID() == Intrinsic::lifetime_start)
           starts.insert(team.phaseOf(*mark));
-      const RegionId region = pointsTo.of(&instruction).front().region;
-      if (starts.empty() ? isUsedWidely(region) : starts.contains(nullptr))
-        teamLocals[region] = &instruction;
+      const AreaId area = pointsTo.of(&instruction).front().area;
+      if (starts.empty() ? isUsedWidely(area) : starts.contains(nullptr))
+        teamLocals[area] = &instruction;
     }
   }
 
-  bool isUsedWidely(RegionId region) {
+  bool isUsedWidely(AreaId area) {
     SmallPtrSet<const Team::Phase *, 2> users;
     for (Instruction &instruction : instructions(*kernel.item))
       for (const Access &access : accessesOf(instruction))
         if (any_of(pointsTo.of(*access.pointer),
-                   [&](const Target &target) { return target.region == region; }))
+                   [&](const Pointee &pointee) { return pointee.area == area; }))
           users.insert(team.phaseOf(instruction));
     return users.size() > 1 || users.contains(nullptr);
   }
 
   void checkInPhase(const Access &access, bool isInRoot) {
-    for (const Target &target : pointsTo.of(*access.pointer)) {
-      if (const Instruction *local = teamLocals.lookup(target.region); local && access.writes)
+    for (const Pointee &pointee : pointsTo.of(*access.pointer)) {
+      if (const Instruction *local = teamLocals.lookup(pointee.area); local && access.writes)
         refuseTeamVariable(kernel, *access.instruction, *local);
-      if (!isInRoot && pointsTo.regions[target.region].kind == Region::Kind::Scratch)
+      if (!isInRoot && pointsTo.areas[pointee.area].kind == Area::Kind::Scratch)
         kernel.refuse(*access.instruction, "a recursive function cannot use scratch; copy the "
                                            "elements to a local array, and pass that");
     }
@@ -76,8 +76,8 @@ private:
     bool writesLocal = false;
     bool needsOneThread = false;
     for (const Access &access : accessesOf(instruction)) {
-      for (const Target &target : pointsTo.of(*access.pointer)) {
-        const bool isShared = pointsTo.regions[target.region].isChecked();
+      for (const Pointee &pointee : pointsTo.of(*access.pointer)) {
+        const bool isShared = pointsTo.areas[pointee.area].isChecked();
         writesLocal |= access.writes && !isShared;
         needsOneThread |=
             isShared && (access.writes || instruction.isAtomic() || instruction.isVolatile());
@@ -91,7 +91,7 @@ private:
   KernelIr &kernel;
   const PointsTo &pointsTo;
   const Team &team;
-  DenseMap<RegionId, const Instruction *> teamLocals;
+  DenseMap<AreaId, const Instruction *> teamLocals;
 };
 
 } // namespace

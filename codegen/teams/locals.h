@@ -2,7 +2,7 @@
 // that the team declares, so they must stay equal.
 #pragma once
 
-#include "codegen/points_to.h"
+#include "codegen/analysis/points_to.h"
 
 namespace gpuc::codegen {
 

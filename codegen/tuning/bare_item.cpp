@@ -1,6 +1,7 @@
 #include "codegen/tuning/bare_item.h"
 
 #include "abi/kernel_abi.h"
+#include "abi/names.h"
 #include "codegen/tuning/batches.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -17,11 +18,11 @@ constexpr unsigned firstIndex = 2;
 
 SmallVector<std::uint32_t> fastCells(const Slots &slots) {
   return filter_to_vector(slots.parameters,
-                          [&](std::uint32_t cell) { return !slots.cells[cell].isDeferred; });
+                          [&](std::uint32_t cell) { return !slots.cells[cell].isFallback; });
 }
 
 Type *typeOf(const Cell &cell, LLVMContext &context) {
-  return abiRow(cell.kind).typeOn(TargetKind::Cpu, context);
+  return abiRow(cell.kind).valueType(context);
 }
 
 bool isBuffer(const Cell &cell) {
@@ -48,12 +49,13 @@ bool isSelfContained(const KernelIr &kernel) {
            const StringRef callee = calleeName(each);
            return each.isAtomic() || each.isVolatile() || (local && !local->isStaticAlloca()) ||
                   (isa<CallBase>(each) && callee.empty()) ||
-                  (callee.starts_with("__gpuc_") && callee != "__gpuc_fail") ||
-                  callee.starts_with("llvm.nvvm.") || callee.starts_with("llvm.amdgcn.");
+                  (callee.starts_with(abi::names::runtimePrefix) && callee != "__gpuc_fail") ||
+                  (!callee.empty() &&
+                   cast<CallBase>(each).getCalledFunction()->isTargetIntrinsic());
          });
 }
 
-Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Passes &passes) {
+Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &optimiser) {
   Function &item = *kernel.item;
   IRBuilder<> builder(item.getContext());
   const SmallVector<std::uint32_t> cells = fastCells(slots);
@@ -71,9 +73,9 @@ Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Passes &passe
   Value *array = createLocal(*bare, 8 * slots.cells.size(), 8);
   for (const std::uint32_t number : slots.parameters) {
     const Cell &cell = slots.cells[number];
-    // With a zero for `Slot::Kind::Checks`, the deferred checks fold away.
+    // With a zero for `Slot::Kind::Checks`, the fallback checks fold away.
     Value *value = Constant::getNullValue(typeOf(cell, item.getContext()));
-    if (!cell.isDeferred) {
+    if (!cell.isFallback) {
       Argument *parameter = bare->getArg(find(cells, number) - cells.begin());
       describe(*parameter, cell);
       value = parameter;
@@ -89,13 +91,13 @@ Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Passes &passe
   InlineFunction(*builder.CreateCall(&item, arguments), inlining);
 
   // Neither instcombine nor indvars: they drop the flags by which addresses are compared.
-  passes.run(bare, "sroa,early-cse<memssa>,simplifycfg,instsimplify");
+  optimiser.run(bare, "sroa,early-cse<memssa>,simplifycfg,instsimplify");
   if (hasLoops(*bare)) {
-    passes.run(bare, "loop-mssa(loop-instsimplify,licm,loop-rotate,licm),loop(loop-unroll-full),"
-                     "sroa,early-cse<memssa>,simplifycfg,instsimplify");
+    optimiser.run(bare, "loop-mssa(loop-instsimplify,licm,loop-rotate,licm),loop(loop-unroll-full),"
+                        "sroa,early-cse<memssa>,simplifycfg,instsimplify");
     carryRecurrences(*bare);
   }
-  passes.run(bare, "adce");
+  optimiser.run(bare, "adce");
   return bare;
 }
 

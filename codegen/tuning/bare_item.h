@@ -2,8 +2,8 @@
 // that its buffers are apart. It can be optimised before it has an entry function.
 #pragma once
 
-#include "codegen/passes.h"
-#include "codegen/slots.h"
+#include "codegen/analysis/slots.h"
+#include "codegen/ir/optimiser.h"
 
 #include <llvm/IR/IRBuilder.h>
 
@@ -15,7 +15,7 @@ bool isSelfContained(const KernelIr &kernel);
 
 /// After `Slots::describe`. The indices come last, in 32 bits. Loops of a few rounds are unrolled,
 /// and what a loop accumulates in memory is in a register.
-llvm::Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Passes &passes);
+llvm::Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &optimiser);
 
 /// Starts a function with the item's own parameters, and leaves `builder` before its return.
 /// `arguments` gets those that a bare item takes ahead of its indices.

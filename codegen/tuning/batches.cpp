@@ -1,7 +1,7 @@
 #include "codegen/tuning/batches.h"
 
-#include "codegen/loops.h"
-#include "codegen/math.h"
+#include "codegen/ir/calls.h"
+#include "codegen/ir/loops.h"
 
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>

@@ -10,16 +10,16 @@ namespace gpuc::codegen {
 
 using namespace llvm;
 
-Divergence::Divergence(Function &item, ArrayRef<unsigned> extents, Passes &passes)
+Divergence::Divergence(Function &item, ArrayRef<unsigned> extents, Optimiser &optimiser)
     : function(item) {
   for (const auto &[d, extent] : enumerate(extents))
     all |= varies[item.getArg(item.arg_size() - extents.size() + d)] = extent > 1 ? 1U << d : 0;
-  passes.run(&item, "mergereturn");
+  optimiser.run(&item, "mergereturn");
   classifyAccesses();
   for (const Instruction &instruction : instructions(item))
     if (isa<AllocaInst>(instruction))
       varies[&instruction] = all;
-  passes.run(&item, "reg2mem");
+  optimiser.run(&item, "reg2mem");
   for (const Instruction &instruction : item.getEntryBlock())
     if (isa<AllocaInst>(instruction) && !varies.contains(&instruction))
       variables.insert(&instruction);

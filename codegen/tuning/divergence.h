@@ -1,7 +1,7 @@
 // Finds what the items of a tile have in common, for lockstep.h.
 #pragma once
 
-#include "codegen/passes.h"
+#include "codegen/ir/optimiser.h"
 
 #include <llvm/ADT/BitVector.h>
 #include <llvm/ADT/SetVector.h>
@@ -20,7 +20,7 @@ public:
   };
 
   /// It puts the values that leave their blocks in variables. `item` takes its indices last.
-  Divergence(llvm::Function &item, llvm::ArrayRef<unsigned> extents, Passes &passes);
+  Divergence(llvm::Function &item, llvm::ArrayRef<unsigned> extents, Optimiser &optimiser);
 
   /// The dimensions along which a value, or what a variable holds, may differ.
   [[nodiscard]] Dimensions of(const llvm::Value *value) const { return varies.lookup(value); }

@@ -159,16 +159,16 @@ private:
 } // namespace
 
 Function *runInLockstep(Function &item, ArrayRef<unsigned> extents, bool mayRepeat,
-                        Passes &passes) {
+                        Optimiser &optimiser) {
   ValueToValueMapTy map;
   Function *draft = CloneFunction(&item, map);
-  const Divergence divergence(*draft, extents, passes);
+  const Divergence divergence(*draft, extents, optimiser);
   Function *tile = divergence.isMostlyShared() && (!mayRepeat || divergence.toleratesRepeats())
                        ? Weaver(*draft, extents, divergence).run()
                        : nullptr;
   draft->eraseFromParent();
   if (tile)
-    passes.run(tile, "mem2reg,simplifycfg<no-keep-loops>,early-cse,adce");
+    optimiser.run(tile, "mem2reg,simplifycfg<no-keep-loops>,early-cse,adce");
   return tile;
 }
 

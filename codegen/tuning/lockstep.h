@@ -10,7 +10,7 @@
 // then be copied freely, and a variable has a copy for each value that it may hold within the tile.
 #pragma once
 
-#include "codegen/passes.h"
+#include "codegen/ir/optimiser.h"
 
 namespace gpuc::codegen {
 
@@ -19,6 +19,6 @@ namespace gpuc::codegen {
 ///
 /// Returns null if it cannot promise that, or if the items would mostly run alone.
 llvm::Function *runInLockstep(llvm::Function &item, llvm::ArrayRef<unsigned> extents,
-                              bool mayRepeat, Passes &passes);
+                              bool mayRepeat, Optimiser &optimiser);
 
 } // namespace gpuc::codegen

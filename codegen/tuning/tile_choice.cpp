@@ -8,14 +8,14 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using Kind = Stride::Kind;
+using Kind = Movement::Kind;
 
 constexpr std::uint32_t warpThreads = 32;
 constexpr double lineBytes = 128;
 
 /// The lines of the cache that a warp touches at once, and so the cycles that the access takes.
 double linesOf(const Traffic &access, std::uint32_t alongX) {
-  const Stride stride = access.strides[alongX];
+  const Movement stride = access.strides[alongX];
   if (stride.kind >= Kind::Wide)
     return warpThreads;
   return std::clamp<double>(warpThreads * std::abs(static_cast<double>(stride.bytes)) / lineBytes,
@@ -98,7 +98,7 @@ std::uint32_t itemsWithin(std::size_t instructions, std::size_t size, std::uint3
 std::int64_t bytesOf(ArrayRef<Traffic> traffic) {
   double bytes = 0;
   for (const Traffic &access : traffic)
-    if (any_of(access.strides, [](Stride stride) { return stride.kind != Kind::None; }))
+    if (any_of(access.strides, [](Movement stride) { return stride.kind != Kind::None; }))
       bytes += static_cast<double>(access.bytes) * access.repeats;
   return static_cast<std::int64_t>(std::min(bytes, 1e9));
 }

@@ -1,15 +1,11 @@
 #include "codegen/tuning/variants.h"
 
-#include "codegen/math.h"
 #include "codegen/tuning/addresses.h"
 #include "codegen/tuning/bare_item.h"
 #include "codegen/tuning/batches.h"
 #include "codegen/tuning/lockstep.h"
 #include "codegen/tuning/tile_thread.h"
 
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Support/TimeProfiler.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace gpuc::codegen {
@@ -20,24 +16,6 @@ using namespace llvm;
 /// The registers of 32 bits that one batch of a loop's loads may fill.
 constexpr unsigned batchRegisters = 128;
 
-bool isMathCall(const Instruction &instruction) {
-  const auto *call = dyn_cast<CallBase>(&instruction);
-  return call && !calleeName(*call).starts_with("__gpuc_") &&
-         (!isa<IntrinsicInst>(call) || isMathIntrinsic(call->getIntrinsicID()));
-}
-
-/// Roughly, in a GPU's instructions.
-std::size_t sizeOf(const Function &function) {
-  std::size_t size = 0;
-  for (const Instruction &instruction : instructions(function)) {
-    const auto *call = dyn_cast<CallBase>(&instruction);
-    const bool isSlow = instruction.getOpcode() == Instruction::FDiv ||
-                        (call && call->getIntrinsicID() == Intrinsic::sqrt);
-    size += isMathCall(instruction) ? 100 : isSlow ? 20 : 1;
-  }
-  return size;
-}
-
 enum class Fit : std::uint8_t {
   Well,     ///< The group leaves nothing to gain.
   Partly,   ///< It is better than single items.
@@ -45,16 +23,16 @@ enum class Fit : std::uint8_t {
   Needless, ///< They are better than a tile too.
 };
 
-/// Of a 1-D kernel without loops. In a group, an access that lies neither in nor beside a stream
-/// touches twice the lines or more, since a warp's addresses have gaps.
-Fit fitOf(const Group &group, const Function &item, const Footprint &footprint) {
+/// Judges the group of a 1-D kernel without loops. In a group, an access that lies neither in nor
+/// beside a dense run touches twice the lines or more, since a warp's addresses have gaps.
+Fit fitOf(const Group &group, Function &item, const Footprint &footprint) {
   const Terms &terms = footprint.terms;
-  std::set<std::pair<RegionId, std::map<TermId, std::int64_t>>> families;
-  for (const Stream &stream : group.streams)
-    families.emplace(stream.run.object, terms.unwrapped(stream.run.starts.front()).parts);
+  std::set<std::pair<AreaId, std::map<TermId, std::int64_t>>> families;
+  for (const DenseRun &dense : group.denseRuns)
+    families.emplace(dense.run.object, terms.unwrapped(dense.run.starts.front()).parts);
   std::size_t strays = 0;
   std::int64_t bytes = 0;
-  std::set<std::pair<RegionId, TermId>> seen;
+  std::set<std::pair<AreaId, TermId>> seen;
   for (const Reach &reach : footprint.reaches) {
     const abi::Access &formula = reach.formula;
     const Terms::Traits &traits = terms.traitsOf(formula.offset);
@@ -65,9 +43,9 @@ Fit fitOf(const Group &group, const Function &item, const Footprint &footprint) 
     strays += families.contains({formula.object, terms.unwrapped(formula.offset).parts}) ? 0 : 1;
   }
   if (strays != 0)
-    return 2 * strays > group.streams.size() ? Fit::Badly : Fit::Partly;
+    return 2 * strays > group.denseRuns.size() ? Fit::Badly : Fit::Partly;
   // A pair of such items takes so many registers that the threads that are lost outweigh it.
-  const bool isHeavy = 2 * bytes > usualBytes || any_of(instructions(item), isMathCall);
+  const bool isHeavy = 2 * bytes > usualBytes || costOf(&item).longCalls != 0;
   return group.items == 2 && isHeavy ? Fit::Needless : Fit::Well;
 }
 
@@ -77,21 +55,20 @@ void forgetAliasing(Function &function) {
     parameter.removeAttr(Attribute::NoAlias);
 }
 
-/// ptxas otherwise aims for 32 registers, and gets there by waiting for each load in turn.
 void allowManyRegisters(const KernelIr &kernel, Function &thread) {
-  if (kernel.target == TargetKind::Nvptx)
-    thread.addFnAttr("nvvm.minctasm", "1");
+  if (kernel.target.manyRegisters)
+    thread.addFnAttr(kernel.target.manyRegisters, "1");
 }
 
 class Tuner {
 public:
   Tuner(const KernelIr &tuned, const Slots &parameters)
-      : kernel(tuned), slots(parameters), item(*makeBareItem(tuned, parameters, passes)),
+      : kernel(tuned), slots(parameters), item(*makeBareItem(tuned, parameters, optimiser)),
         loops(hasLoops(item)) {}
 
   Function *makeTiled(const Footprint &footprint, Tile &tile) {
     const std::vector<Traffic> traffic = measureTraffic(kernel, footprint);
-    tile = chooseTile(traffic, kernel.kernel.rank, sizeOf(item), loops);
+    tile = chooseTile(traffic, kernel.kernel.rank, costOf(&item).work(), loops);
     ValueToValueMapTy map;
     Function &eager = *CloneFunction(&item, map);
     Separations separations(item.arg_size() - tile.size());
@@ -103,7 +80,8 @@ public:
     for (const abi::TileAxis &axis : tile)
       extents[axis.dimension] = axis.items;
     const bool repeats = loops && tile.size() > 1;
-    Function *whole = itemsOf(tile) > 1 ? runInLockstep(eager, extents, repeats, passes) : nullptr;
+    Function *whole =
+        itemsOf(tile) > 1 ? runInLockstep(eager, extents, repeats, optimiser) : nullptr;
     if (!whole) {
       for (abi::TileAxis &axis : tile)
         axis = {axis.dimension};
@@ -127,7 +105,7 @@ public:
     InlineFunction(*cast<CallBase>(whole->user_back()), inlining);
     shareAddresses(*thread);
     if (tile.front().spacing == 1 && tile.front().items > 1)
-      passes.run(thread, "instcombine<no-verify-fixpoint>,infer-alignment");
+      optimiser.run(thread, "instcombine<no-verify-fixpoint>,infer-alignment");
     return thread;
   }
 
@@ -157,7 +135,7 @@ public:
 private:
   const KernelIr &kernel;
   const Slots &slots;
-  Passes passes;
+  Optimiser optimiser;
   Function &item;
   bool loops;
 };
@@ -165,9 +143,10 @@ private:
 } // namespace
 
 TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
-                    Group &group, abi::Descriptor &descriptor) {
-  if (kernel.target == TargetKind::Cpu || kernel.team || kernel.combine)
+                    const KernelCost &cost, Groups &groups, abi::Descriptor &descriptor) {
+  if (kernel.combine || cost.isHuge)
     return {};
+  Group &group = groups.plain;
   descriptor.hasLoops = hasLoops(*kernel.item);
   if (kernel.kernel.rank == 1 && !descriptor.hasLoops) {
     const Fit fit = fitOf(group, *kernel.item, footprint);
@@ -179,7 +158,6 @@ TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint 
   if (!isSelfContained(kernel))
     return {};
 
-  const TimeTraceScope timed("Tune kernel");
   Tuner tuner(kernel, slots);
   TunedItems items;
   if (Function *tiled = tuner.makeTiled(footprint, descriptor.tile)) {
@@ -192,6 +170,23 @@ TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint 
   }
   tuner.finish(descriptor);
   return items;
+}
+
+void describeLaunch(const Footprint &footprint, const Runs &runs, const Groups &groups,
+                    const KernelCost &cost, abi::Descriptor &descriptor) {
+  const auto dense = map_range((groups.binned.function ? groups.binned : groups.plain).denseRuns,
+                               std::mem_fn(&DenseRun::run));
+  descriptor.footprint = footprint.describe(runs.covers, {dense.begin(), dense.end()});
+  descriptor.itemsPerThread = groups.plain.items;
+  descriptor.hasFastVariant = groups.plain.function || !cost.isHuge;
+}
+
+void generateTunedEntries(const KernelIr &kernel, const Slots &slots,
+                          const abi::Descriptor &descriptor, const TunedItems &items) {
+  for (const auto &[variant, item] : items)
+    generateEntry(kernel, slots, descriptor,
+                  {.item = item, .loop = variant == abi::Variant::Tiled ? "__gpuc_loop_tiles" : ""},
+                  variant);
 }
 
 } // namespace gpuc::codegen

@@ -1,16 +1,23 @@
 // The variants that a GPU may run in place of the fast one. docs/tuning.md describes them.
 #pragma once
 
-#include "codegen/coarsen.h"
+#include "codegen/tuning/coarsen.h"
 
 namespace gpuc::codegen {
 
 /// Each function stands in for the item in the entry function of its variant.
 using TunedItems = std::map<abi::Variant, llvm::Function *>;
 
-/// When the item and its parameters are final. It notes its choices in `descriptor`, and empties
-/// `group` if a tile serves better.
+/// Makes these from the final item and parameters. It notes its choices in `descriptor`, and drops
+/// the plain group if a tile or single items serve better.
 TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
-                    Group &group, abi::Descriptor &descriptor);
+                    const KernelCost &cost, Groups &groups, abi::Descriptor &descriptor);
+
+/// Tells the runtime what a launch must check before it may run the fast variant.
+void describeLaunch(const Footprint &footprint, const Runs &runs, const Groups &groups,
+                    const KernelCost &cost, abi::Descriptor &descriptor);
+
+void generateTunedEntries(const KernelIr &kernel, const Slots &slots,
+                          const abi::Descriptor &descriptor, const TunedItems &items);
 
 } // namespace gpuc::codegen

@@ -1,7 +1,8 @@
 #include "frontend/stale_reads/call_graph.h"
 
+#include "abi/names.h"
+#include "frontend/library/traits.h"
 #include "frontend/stale_reads/library.h"
-#include "frontend/traits.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/ExprCXX.h>
@@ -173,7 +174,7 @@ Effects CallGraph::effectsOf(const FunctionDecl &function) {
 CallGraph::Functions CallGraph::findHostFunctions() const {
   Functions inKernels;
   const auto *descriptorOf =
-      dyn_cast_or_null<FunctionTemplateDecl>(findInLibrary(context, "descriptor_of", true));
+      dyn_cast_or_null<FunctionTemplateDecl>(findInLibrary(context, abi::names::descriptorOf));
   if (descriptorOf)
     addReachable(inKernels, SmallVector<const FunctionDecl *>(descriptorOf->specializations()),
                  nullptr);

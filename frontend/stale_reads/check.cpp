@@ -1,8 +1,8 @@
 #include "frontend/stale_reads/check.h"
 
+#include "frontend/library/traits.h"
 #include "frontend/stale_reads/handlers.h"
 #include "frontend/stale_reads/walk.h"
-#include "frontend/traits.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/ASTLambda.h>
@@ -15,7 +15,7 @@ using namespace clang;
 
 /// The constructor is a template, so a file that makes no `gpuc::resident` has no instance of it.
 bool makesResidents(ASTContext &context) {
-  const auto *resident = dyn_cast_or_null<CXXRecordDecl>(findInLibrary(context, "resident", false));
+  const auto *resident = dyn_cast_or_null<CXXRecordDecl>(findInLibrary(context, "gpuc::resident"));
   return resident && resident->hasDefinition() &&
          llvm::any_of(resident->getDefinition()->decls(), [](const Decl *member) {
            const auto *pattern = dyn_cast<FunctionTemplateDecl>(member);
@@ -25,7 +25,7 @@ bool makesResidents(ASTContext &context) {
 }
 
 bool makesBuffers(ASTContext &context) {
-  const auto *buffer = dyn_cast_or_null<ClassTemplateDecl>(findInLibrary(context, "buffer", false));
+  const auto *buffer = dyn_cast_or_null<ClassTemplateDecl>(findInLibrary(context, "gpuc::buffer"));
   return buffer && !buffer->specializations().empty();
 }
 

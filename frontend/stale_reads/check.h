@@ -2,7 +2,7 @@
 // what it keeps. walk.h says how the uses are found.
 #pragma once
 
-#include "frontend/resident_objects.h"
+#include "frontend/kernels/resident_objects.h"
 
 namespace gpuc::frontend {
 

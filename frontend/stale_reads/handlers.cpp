@@ -1,7 +1,7 @@
 #include "frontend/stale_reads/handlers.h"
 
+#include "frontend/library/traits.h"
 #include "frontend/stale_reads/library.h"
-#include "frontend/traits.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
@@ -85,7 +85,7 @@ struct Reach {
 /// One that is a member, a global or on the heap may span any handler.
 bool hasUnscopedResident(ASTContext &context, ArrayRef<const FunctionDecl *> functions,
                          const llvm::DenseSet<const FunctionDecl *> &scoped) {
-  const auto &resident = *cast<CXXRecordDecl>(findInLibrary(context, "resident", false));
+  const auto &resident = *cast<CXXRecordDecl>(findInLibrary(context, "gpuc::resident"));
   for (const Decl *member : resident.getDefinition()->decls())
     if (const auto *pattern = dyn_cast<FunctionTemplateDecl>(member))
       for (const FunctionDecl *instance : pattern->specializations())
@@ -125,8 +125,8 @@ bool catchesWithinResident(ASTContext &context, ArrayRef<const FunctionDecl *> f
 } // namespace
 
 void noteHandlers(ASTContext &context, ArrayRef<const FunctionDecl *> functions) {
-  auto *flag =
-      dyn_cast_or_null<FunctionDecl>(findInLibrary(context, "catches_within_resident", true));
+  auto *flag = dyn_cast_or_null<FunctionDecl>(
+      findInLibrary(context, "gpuc::detail::catches_within_resident"));
   if (!flag || !catchesWithinResident(context, functions))
     return;
   const SourceLocation where = flag->getLocation();

@@ -16,18 +16,6 @@ const CXXMethodDecl *findMethod(const CXXRecordDecl &record, StringRef name) {
 
 } // namespace
 
-bool isIn(const Decl &declaration, StringRef outermost) {
-  const NamespaceDecl *found = nullptr;
-  for (const DeclContext *scope = declaration.getDeclContext(); scope; scope = scope->getParent())
-    if (const auto *space = dyn_cast<NamespaceDecl>(scope))
-      found = space;
-  return found && found->getName() == outermost;
-}
-
-bool isStandard(const Decl &declaration) {
-  return isIn(declaration, "std") || isIn(declaration, "__gnu_cxx");
-}
-
 bool isResident(QualType type) {
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
   return record && record->getName() == "resident" && isIn(*record, "gpuc");

@@ -1,11 +1,7 @@
 // What the check knows of the types and functions of the C, C++ and gpuc libraries.
 #pragma once
 
-#include <clang/AST/Type.h>
-
-namespace clang {
-class FunctionDecl;
-} // namespace clang
+#include "frontend/library/library_types.h"
 
 namespace gpuc::frontend {
 
@@ -38,19 +34,12 @@ enum class Use : std::uint8_t {
   KeepEarly
 };
 
-inline bool isOneOf(llvm::StringRef name, std::initializer_list<llvm::StringRef> names) {
-  return llvm::is_contained(names, name);
-}
-
 Shape shapeOf(clang::QualType type);
 inline bool borrows(Shape shape) { return shape == Shape::View || shape == Shape::Pointer; }
 
 /// With the container's constness, if it passes that on. Null for `Plain`.
 clang::QualType elementOf(clang::QualType container);
 
-/// Whether `declaration` is somewhere in the namespace at the top that has this name.
-bool isIn(const clang::Decl &declaration, llvm::StringRef outermost);
-bool isStandard(const clang::Decl &declaration);
 bool isResident(clang::QualType type);
 bool isBuffer(clang::QualType type);
 

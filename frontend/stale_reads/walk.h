@@ -9,7 +9,7 @@
 // other functions are not entered: they may launch.
 #pragma once
 
-#include "frontend/resident_objects.h"
+#include "frontend/kernels/resident_objects.h"
 #include "frontend/stale_reads/call_graph.h"
 #include "frontend/stale_reads/claims.h"
 #include "frontend/stale_reads/sizes.h"

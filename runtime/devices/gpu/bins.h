@@ -1,4 +1,5 @@
-// When a GPU runs a kernel's binned variant (codegen/contention/bins.h), and on how many blocks.
+// When a GPU runs a kernel's binned variant (codegen/tuning/contention/bins.h), and on how many
+// blocks.
 #pragma once
 
 #include "runtime/devices/device.h"

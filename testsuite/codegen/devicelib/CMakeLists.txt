@@ -1,7 +1,7 @@
 # The device library's own algorithms need only real C functions, so the host can run them in place
 # of its C library's. That tests them on a machine without a GPU.
-add_library(devicelib_on_host OBJECT ${PROJECT_SOURCE_DIR}/codegen/devicelib/bessel.cpp
-                                     ${PROJECT_SOURCE_DIR}/codegen/devicelib/complex.cpp)
+add_library(devicelib_on_host OBJECT ${PROJECT_SOURCE_DIR}/codegen/devicelib/math/bessel.cpp
+                                     ${PROJECT_SOURCE_DIR}/codegen/devicelib/math/complex.cpp)
 target_compile_options(devicelib_on_host PRIVATE -ffreestanding -fno-builtin -ffp-contract=off)
 
 add_executable(devicelib_test ../../programs/complex_test.cpp ../../programs/math_test.cpp)

@@ -1,0 +1,38 @@
+// Safety rule 1, and what a kernel does with each host object.
+#pragma once
+
+#include "codegen/analysis/points_to.h"
+#include "codegen/ir/accesses.h"
+
+namespace gpuc::codegen {
+
+/// One access that may touch a host area.
+struct Touch {
+  Access access;
+  /// Within an object; for a buffer, empty.
+  Span span;
+  /// Whether the access goes to this very place whenever it runs.
+  bool isCertain = false;
+};
+
+struct Usage {
+  std::vector<Touch> touches;
+  /// Its address is compared with another area's, or becomes a number.
+  bool isAddressObserved = false;
+};
+
+struct Boundary {
+  /// By area.
+  std::vector<Usage> usage;
+  abi::UsedFields usedFields;
+  std::vector<const llvm::Instruction *> unknownAccesses;
+  std::vector<const llvm::Instruction *> constantWrites;
+};
+
+/// Adds an error to `kernel` for each thing that cannot cross.
+Boundary checkBoundary(KernelIr &kernel, PointsTo &pointsTo);
+
+/// Adds errors for the last two. Code that cannot run at all has such accesses too.
+void refuseStrayAccesses(KernelIr &kernel, const Boundary &boundary);
+
+} // namespace gpuc::codegen

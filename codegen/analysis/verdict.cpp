@@ -1,0 +1,240 @@
+#include "codegen/analysis/verdict.h"
+
+#include "solver/finding.h"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/Function.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+using abi::Term;
+using solver::Finding;
+using Check = abi::Access::Check;
+
+/// The first input gets `first`, and each of the others `step` more than the one before it.
+struct Sample {
+  std::int64_t first;
+  std::int64_t step;
+  /// Whether the steps vary, so that no few inputs nearly cancel each other.
+  bool isUneven = false;
+
+  auto operator<=>(const Sample &) const = default;
+};
+
+constexpr std::array<Sample, 4> samples{{{37, 6}, {4, 0}, {(1 << 20) + 7, 0}, {1009, -10}}};
+constexpr Sample zeros{0, 0};
+/// The pitches of a view of several dimensions are far apart.
+constexpr Sample farApart{100'003, 10'007, true};
+
+/// A launch that is made up: two items in each dimension from `start`, as far as nothing else is
+/// known. `isWhole` takes all of a dimension that is a constant.
+class Trial {
+public:
+  Trial(const KernelIr &kernel, const abi::Footprint &draft, Sample sample, std::int64_t start,
+        bool isWhole) {
+    for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d) {
+      abi::Axis axis = kernel.kernel.knownAxes[d].value_or(abi::Axis{start, 2});
+      axis.count = std::clamp<std::int64_t>(axis.count, 1, isWhole ? INT64_MAX : 2);
+      space.push_back(axis);
+    }
+    std::int64_t value = sample.first;
+    const auto set = [&](const Term &term, std::int64_t wanted) {
+      if (term.kind != Term::Kind::Input)
+        return;
+      inputs.resize(std::max<std::size_t>(inputs.size(), term.value + 1));
+      inputs[term.value] = std::clamp(wanted, minIntN(term.bits), maxIntN(term.bits));
+    };
+    for (const Term &term : draft.terms) {
+      set(term, value);
+      if (term.kind == Term::Kind::Input)
+        value += sample.step * (sample.isUneven ? 1 + (value % 251) : 1);
+      if (term.kind == Term::Kind::Listed)
+        for (const auto &[operand, wanted] : {std::pair(term.a, 0), {term.b, 3}, {term.c, 1}})
+          set(draft.terms[operand], wanted);
+    }
+    facts = {space, inputs};
+    solver.emplace(draft, facts);
+  }
+
+  solver::Facts facts;
+  std::optional<solver::Solver> solver;
+
+private:
+  std::vector<abi::Axis> space;
+  std::vector<std::int64_t> inputs;
+};
+
+class Judge {
+public:
+  Judge(KernelIr &judged, const Footprint &taken)
+      : kernel(judged), footprint(taken), draft(taken.draft()) {}
+
+  void run() {
+    for (const abi::Phase &each : draft.phases) {
+      phase = &each;
+      judge(each.accesses);
+    }
+    phase = nullptr;
+    judge(to_vector(seq<std::uint32_t>(draft.accesses.size())));
+  }
+
+private:
+  void judge(ArrayRef<std::uint32_t> accesses) {
+    std::map<AreaId, std::vector<std::size_t>> byArea;
+    for (const std::uint32_t number : accesses)
+      byArea[draft.accesses[number].object].push_back(number);
+    for (const auto &[area, all] : byArea) {
+      if (none_of(all, [&](std::size_t k) { return draft.accesses[k].writes; }))
+        continue;
+      const std::optional<Finding> first =
+          trial(samples.front(), 0, false).solver->glanceForRace(all, phase);
+      std::optional<Finding> finding =
+          first && first->kind == Finding::Kind::TooManyForms ? first : findCertainRace(all);
+      if (!finding && any_of(all, [&](std::size_t k) { return isAtLarge(k); }))
+        finding = findUnprovable(all);
+      if (finding)
+        report(*finding);
+    }
+  }
+
+  Trial &trial(Sample sample, std::int64_t start, bool isWhole) {
+    return trials.try_emplace({sample, start, isWhole}, kernel, draft, sample, start, isWhole)
+        .first->second;
+  }
+
+  std::optional<Finding> find(Finding::Kind kind, Trial &launch, ArrayRef<std::size_t> accesses) {
+    std::optional<Finding> finding =
+        launch.solver->glanceForRace({accesses.data(), accesses.size()}, phase);
+    return finding && finding->kind == kind ? finding : std::nullopt;
+  }
+
+  [[nodiscard]] bool has(bool Terms::Traits::*trait, std::size_t access) const {
+    const abi::Access &formula = draft.accesses[access];
+    return any_of(std::array{formula.offset, formula.bytes, formula.guard},
+                  [&](TermId term) { return footprint.terms.traitsOf(term).*trait; });
+  }
+
+  std::optional<Finding> findCertainRace(ArrayRef<std::size_t> all) {
+    // Every team has scratch of its own, so a guard against the end of the data excuses no race.
+    const bool isScratch = draft.accesses[all.front()].role == abi::Access::Role::Scratch;
+    const std::int64_t elsewhere = isScratch ? 0 : 64;
+    for (const bool isWhole : {true, false}) {
+      const auto accesses = filter_to_vector(all, [&](std::size_t k) {
+        return !footprint.dependsOnData(draft.accesses[k]) &&
+               !footprint.terms.traitsOf(draft.accesses[k].bytes).hasInput &&
+               (isScratch && !isWhole
+                    ? !footprint.terms.traitsOf(draft.accesses[k].offset).dependsOnLaunch
+                    : !has(isWhole ? &Terms::Traits::hasInput : &Terms::Traits::dependsOnLaunch,
+                           k));
+      });
+      const auto races = [&](Sample sample, std::int64_t start) {
+        return find(Finding::Kind::Race, trial(sample, start, isWhole), accesses);
+      };
+      std::optional<Finding> finding = races(samples.front(), 0);
+      // A parameter that shifts a guard is often 0, and one that is a size then stops the write.
+      const auto isSafeAtZero = [&] {
+        return isScratch && !races(zeros, 0) &&
+               !trial(zeros, 0, isWhole)
+                    .solver->staysWithin(draft.accesses[finding->accesses[0]], {});
+      };
+      if (finding && races(samples.front(), elsewhere) && !isSafeAtZero() &&
+          (isWhole || (races(farApart, 0) &&
+                       all_of(samples, [&](Sample each) { return races(each, 0).has_value(); }))))
+        return finding;
+    }
+    return std::nullopt;
+  }
+
+  /// Whether data decides an address, and no choice of parameters can keep the items apart.
+  bool isAtLarge(std::size_t access) {
+    constexpr std::int64_t far = std::int64_t{1} << 28;
+    const abi::Access &formula = draft.accesses[access];
+    const Terms::Traits &offset = footprint.terms.traitsOf(formula.offset);
+    return (offset.hasUnknown || footprint.terms.traitsOf(formula.bytes).hasUnknown) &&
+           (!offset.hasItem || !has(&Terms::Traits::hasInput, access) ||
+            !trial(samples[1], 0, false).solver->staysWithin(formula, {-far, far}));
+  }
+
+  std::optional<Finding> findUnprovable(ArrayRef<std::size_t> all) {
+    std::optional<Finding> finding;
+    for (const Sample sample : reverse(samples)) {
+      finding = find(Finding::Kind::Unproved, trial(sample, 0, false), all);
+      if (!finding)
+        finding = find(Finding::Kind::Unproved, trial(sample, 1, false), all);
+      if (!finding || none_of(finding->accesses, [&](std::size_t k) { return isAtLarge(k); }))
+        return std::nullopt;
+    }
+    return finding;
+  }
+
+  void report(Finding finding) {
+    // Which element it is depends on values that are only samples.
+    finding.knowsElement = none_of(finding.accesses, [&](std::size_t k) {
+      return footprint.terms.traitsOf(draft.accesses[k].offset).hasInput;
+    });
+    const solver::Explanation words = explain(finding, draft, {});
+    std::vector<abi::Note> notes;
+    for (const auto &[access, deed] : zip(finding.accesses, words.accesses))
+      if (!deed.empty())
+        notes.push_back(
+            {kernel.locate(*footprint.reaches[access].access.instruction), deed + " here"});
+    notes.push_back({notes.front().location, words.fix});
+    kernel.refuse(*footprint.reaches[finding.accesses[0]].access.instruction, words.summary,
+                  std::move(notes));
+  }
+
+  KernelIr &kernel;
+  const Footprint &footprint;
+  abi::Footprint draft;
+  /// The one whose items are being judged; null for the items of the space.
+  const abi::Phase *phase = nullptr;
+  std::map<std::tuple<Sample, std::int64_t, bool>, Trial> trials;
+};
+
+} // namespace
+
+void refuseRaces(KernelIr &kernel, const Footprint &footprint) {
+  if (none_of(kernel.kernel.knownAxes, [](const auto &axis) { return axis && axis->count <= 0; }))
+    Judge(kernel, footprint).run();
+}
+
+void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
+  // An index that a parameter confines stays below this. One that only its type confines, such as
+  // a byte, does not: its table may well be shorter.
+  constexpr Sample small{64, 0};
+  constexpr std::int64_t fewElements = 200;
+  const abi::Footprint draft = footprint.draft();
+  Trial launch(kernel, draft, small, 0, false);
+  const auto isPlain = [&](TermId term) {
+    constexpr unsigned tallest = 100;
+    const Terms::Traits &traits = footprint.terms.traitsOf(term);
+    return !traits.hasData && !traits.isIntricate && traits.height <= tallest;
+  };
+  const auto checkOf = [&](const Reach &reach) {
+    const abi::Access &formula = reach.formula;
+    const bool isBuffer = formula.end == abi::Access::endOfObject;
+    if (reach.isExact)
+      return Check::AtLaunch;
+    if (formula.check == Check::InKernel || reach.isTrusted ||
+        formula.role == abi::Access::Role::Owned ||
+        reach.access.instruction->getFunction() != kernel.item ||
+        (footprint.dependsOnData(formula) &&
+         !launch.solver->staysWithin(
+             formula, {formula.begin, isBuffer ? fewElements * formula.unit : formula.end})))
+      return Check::InKernel;
+    return formula.isCertain &&
+                   all_of(std::array{formula.offset, formula.bytes, formula.guard}, isPlain)
+               ? Check::AtLaunch
+               : Check::Deferred;
+  };
+  // One check serves all the areas that an access may go to.
+  std::map<const Use *, Check> checks;
+  for (const Reach &reach : footprint.reaches)
+    checks[reach.access.pointer] = std::max(checks[reach.access.pointer], checkOf(reach));
+  for (Reach &reach : footprint.reaches)
+    reach.formula.check = checks[reach.access.pointer];
+}
+
+} // namespace gpuc::codegen

@@ -1,0 +1,20 @@
+// What the compiler settles about rules 2 and 4 before it knows a launch.
+//
+// Every launch is checked with its own values, so nothing here is needed for safety. A race is a
+// compile error only if no sensible launch escapes it: it shows between neighbouring items, or in a
+// space that is a constant, and for each of several samples of the kernel's parameters. Samples
+// speak for all values where these only enter sums and products; elsewhere, the launch decides.
+#pragma once
+
+#include "codegen/analysis/footprint.h"
+
+namespace gpuc::codegen {
+
+/// Adds errors to `kernel`.
+void refuseRaces(KernelIr &kernel, const Footprint &footprint);
+
+/// Sets each access's `check`: the launch alone if it is sure to get an answer, and the kernel
+/// alone if the launch is unlikely to prove anything.
+void chooseChecks(const KernelIr &kernel, Footprint &footprint);
+
+} // namespace gpuc::codegen

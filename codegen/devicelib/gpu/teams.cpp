@@ -1,0 +1,34 @@
+// `parallel_teams` on a GPU: a block for each team, laid out as runtime/teams.h says.
+#include "codegen/devicelib/gpu/block.h"
+
+namespace gpuc::codegen {
+
+extern "C" void __gpuc_teams(const KernelCall &call) {
+  const U32 x = __gpu_block_id(0), y = __gpu_block_id(1), z = __gpu_block_id(2);
+  const auto rows = static_cast<U32>(call.count[1]);
+  const U64 rank = call.rank;
+  call.item(call.slots, nullptr,
+            indexAt(call, call.lower[0],
+                    rank == 1   ? x
+                    : rank == 2 ? y
+                    : rank == 3 ? z
+                                : z / rows),
+            indexAt(call, call.lower[1],
+                    rank == 2   ? x
+                    : rank == 3 ? y
+                                : z % rows),
+            indexAt(call, call.lower[2], rank == 3 ? x : y), indexAt(call, call.lower[3], x));
+}
+
+extern "C" U32 __gpuc_team_thread(U32 threads) {
+  const U32 thread = __gpu_thread_id(0);
+  __builtin_assume(thread < threads);
+  return thread;
+}
+
+// <gpuc/detail/lanes.hpp> describes these two. Each vendor's teams.cpp has the others.
+
+extern "C" int __gpuc_lane_count() { return static_cast<int>(warpLanes()); }
+extern "C" int __gpuc_lane_id() { return static_cast<int>(__gpu_thread_id(0) % warpLanes()); }
+
+} // namespace gpuc::codegen

@@ -1,0 +1,89 @@
+// Emits the calls of abi/deferral.h into one function, and the inline tests that skip them.
+#pragma once
+
+#include "abi/names.h"
+#include "codegen/host/deferral/effects.h"
+
+#include <llvm/IR/IRBuilder.h>
+
+namespace gpuc::codegen::deferral {
+
+inline constexpr llvm::StringLiteral deferredLaunchName = "__gpuc_launch_deferred";
+/// The metadata of a touch of pointers. No kernel writes any, so it has nothing to bring back.
+inline constexpr llvm::StringLiteral pointersOnly = "gpuc.pointers";
+
+/// An access that is announced to the runtime before an instruction.
+struct Touch {
+  llvm::Instruction *before;
+  Access access;
+  /// From the access's pointer.
+  std::int64_t offset = 0;
+  /// Whether the very next access writes all of it.
+  bool isOverwritten = false;
+  bool holdsPointers = false;
+};
+
+class RuntimeInterface {
+public:
+  explicit RuntimeInterface(llvm::Function &host);
+
+  /// Follows each launch. The window's address is not kept across a barrier, since a fiber may
+  /// come back from one in another thread.
+  void fetchWindow(llvm::Instruction *before);
+  llvm::Value *isWindowEmpty(llvm::Instruction *before);
+
+  void deferLaunch(llvm::CallBase &launch);
+  void touch(const Touch &touch);
+  void takePrecaution(llvm::CallBase &call, const Effect &effect);
+
+  /// A failed copy is thrown as if by `neighbour`, a call that may throw and that is right before
+  /// or after this point. Without one, it is left to rollback.h.
+  void flush(llvm::Instruction *before, llvm::CallBase *neighbour = nullptr);
+
+  void beginChain(llvm::Instruction *before);
+  void endChain(llvm::Instruction *before, llvm::CallBase &last);
+
+  /// Sends a library call through a function that flushes if an exception passes.
+  void flushIfThrows(llvm::CallBase &call);
+
+  /// Comes last.
+  void finish();
+
+private:
+  void moveTo(llvm::Instruction *before);
+  llvm::CallInst *callRuntime(llvm::StringRef name, llvm::ArrayRef<llvm::Value *> arguments,
+                              llvm::Type *result = nullptr);
+  llvm::Value *windowField(unsigned field);
+  void enterRareBranch(llvm::Value *condition);
+  void touchRange(const Touch &touch, llvm::Value *begin, llvm::Value *bytes);
+  llvm::Function *flushingWrapper(llvm::CallBase &call);
+
+  llvm::Function &function;
+  llvm::Module &module;
+  llvm::IRBuilder<> builder;
+  /// Holds the address of the thread's window inside the zone, and of `emptyWindow` outside.
+  llvm::AllocaInst *window;
+  llvm::Constant *emptyWindow;
+  llvm::SmallVector<llvm::CallInst *> fetches;
+};
+
+/// The point that is reached when `call` returns, and only then.
+llvm::Instruction *pointAfter(llvm::CallBase &call);
+
+/// Whether an exception from right beside `call` would find the cleanups that it needs.
+bool lendsLandingPad(const llvm::CallBase &call);
+
+/// Calls a function of the runtime that throws as `neighbour` would.
+void callBeside(llvm::IRBuilder<> &builder, llvm::StringRef name, llvm::CallBase &neighbour);
+
+/// Whether it calls one of the runtime's functions that only this pass uses, but for a launch.
+bool isBookkeeping(const llvm::CallBase &call);
+
+/// Makes `call` call `callee`, of the same type, and drops what was known of the old callee.
+void redirect(llvm::CallBase &call, llvm::Function &callee);
+
+/// Drops what the optimiser has inferred about a function's use of memory, which touches belie.
+[[nodiscard]] llvm::AttributeList
+withoutMemoryFacts(llvm::AttributeList attributes, llvm::LLVMContext &context, unsigned arguments);
+
+} // namespace gpuc::codegen::deferral

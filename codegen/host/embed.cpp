@@ -1,0 +1,126 @@
+#include "codegen/host/embed.h"
+
+#include "abi/names.h"
+#include "codegen/host/launch_layers.h"
+#include "codegen/host/own_launches.h"
+#include "codegen/ir/linking.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/Passes/PassBuilder.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+struct Step : PassInfoMixin<Step> {
+  explicit Step(std::function<void(Module &)> action) : change(std::move(action)) {}
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+    change(module);
+    return PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+
+  std::function<void(Module &)> change;
+};
+
+void defineCounts(const Embedding &embedding, Module &host, const RecordNames &names,
+                  GlobalValue::LinkageTypes linkage) {
+  SmallVector<Constant *> counters;
+  for (const std::string &name : embedding.countFunctions)
+    counters.push_back(host.getFunction(name));
+  defineRecordData(host, names.counts, pointerTable(host.getContext(), counters), linkage);
+}
+
+void referToRecords(const Embedding &embedding, Module &host) {
+  host.appendModuleInlineAsm(embedding.assembly);
+  // By whether its kernels wait.
+  std::array<Constant *, 2> bundles{};
+  std::array<std::uint64_t, 2> counts{};
+  if (embedding.finished) {
+    defineCounts(embedding, host, RecordNames::withinFile(), GlobalValue::ExternalLinkage);
+    bundles[0] = declareRecordData(host, RecordNames::withinFile().bundle);
+  }
+  if (!embedding.id.empty())
+    defineMarker(host, sourceGuard(embedding.id));
+  if (embedding.waits.any()) {
+    const RecordNames names = RecordNames::acrossLink(embedding.id);
+    defineCounts(embedding, host, names, GlobalValue::WeakAnyLinkage);
+    bundles[1] = defineWaitingRecord(host, names);
+  }
+
+  SmallVector<Function *> descriptors;
+  for (const auto &[kernel, name] : enumerate(embedding.descriptors)) {
+    const std::size_t bundle = embedding.waits[kernel] ? 1 : 0;
+    const std::uint64_t index = counts[bundle]++;
+    Function *function = host.getFunction(name);
+    if (!function || function->isDeclaration())
+      continue;
+    function->deleteBody();
+    function->setLinkage(GlobalValue::InternalLinkage);
+    IRBuilder<> builder(BasicBlock::Create(host.getContext(), "", function));
+    builder.CreateRet(
+        defineRecordData(host, "gpuc.kernel." + Twine(kernel),
+                         ConstantStruct::getAnon({bundles[bundle], builder.getInt64(index)}),
+                         GlobalValue::InternalLinkage));
+    descriptors.push_back(function);
+  }
+  keepOwnLaunches(descriptors);
+  for (Function *function : descriptors)
+    inlineLayersEarly(*function);
+}
+
+void addFinishedKernels(const Embedding &embedding, Module &host) {
+  const RecordNames names = RecordNames::withinFile();
+  // The pipeline of -ffat-lto-objects ends twice.
+  if (const GlobalVariable *counts = host.getNamedGlobal(names.counts);
+      !counts || counts->hasLocalLinkage())
+    return;
+  Expected<std::string> bitcode = embedding.finished();
+  if (!bitcode)
+    return host.getContext().emitError(toString(bitcode.takeError()));
+  // Clang has reported a failure.
+  if (errorToBool(absorb(host, cantFail(fromBitcode(*bitcode, host.getContext())))))
+    return;
+  for (const std::string &name : {names.bundle, names.counts})
+    host.getNamedGlobal(name)->setLinkage(GlobalValue::InternalLinkage);
+}
+
+/// The header's own `descriptor_of` returns null.
+bool isStrayDescriptor(const Function &function) {
+  const StringRef name = StringRef(abi::names::descriptorOf).rsplit("::").second;
+  return function.getName().starts_with(abi::names::mangledDetail) &&
+         function.getName().contains((Twine(name.size()) + name + "I").str()) &&
+         any_of(function, [](const BasicBlock &block) {
+           const auto *exit = dyn_cast<ReturnInst>(block.getTerminator());
+           return exit && isa_and_nonnull<ConstantPointerNull>(exit->getReturnValue());
+         });
+}
+
+void runFirst(PassBuilder &builder, std::function<void(Module &)> change) {
+  builder.registerPipelineStartEPCallback(
+      [step = Step(std::move(change))](ModulePassManager &passes, OptimizationLevel) {
+        passes.addPass(Step(step));
+      });
+}
+
+} // namespace
+
+void refuseStrayKernels(PassBuilder &builder) {
+  runFirst(builder, [](Module &host) {
+    if (host.getFunction(abi::names::launch) && any_of(host, isStrayDescriptor))
+      host.getContext().emitError(
+          "kernels cannot be compiled from a precompiled module; launch in an ordinary function of "
+          "the module, not in a template or an inline one, and make its object from its source");
+  });
+}
+
+void Embedding::registerWith(PassBuilder &builder) const {
+  runFirst(builder, [this](Module &host) { referToRecords(*this, host); });
+  builder.registerOptimizerLastEPCallback(
+      [this](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        passes.addPass(Step([this](Module &host) { addFinishedKernels(*this, host); }));
+      });
+}
+
+} // namespace gpuc::codegen

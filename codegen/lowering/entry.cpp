@@ -1,0 +1,213 @@
+#include "codegen/lowering/entry.h"
+
+#include "codegen/devicelib/kernel.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+using abi::Slot;
+
+/// `noalias` lets plain accesses move across a fence or a barrier, which is wrong for data that
+/// items hand to each other.
+bool synchronises(const KernelIr &kernel) {
+  return any_of(kernel.instructions(), [](const Instruction *instruction) {
+    const auto *update = dyn_cast<AtomicRMWInst>(instruction);
+    return update ? update->getOrdering() != AtomicOrdering::Monotonic
+                  : instruction->isAtomic() || instruction->isVolatile();
+  });
+}
+
+class EntryBuilder {
+public:
+  EntryBuilder(const KernelIr &entered, const Slots &cells, const abi::Descriptor &described,
+               const EntryPlan &planned, abi::Variant variant)
+      : kernel(entered), slots(cells), descriptor(described), plan(planned),
+        parameters(ArrayRef(cells.parameters)
+                       .take_front(variant == abi::Variant::General ? cells.parameters.size()
+                                                                    : described.fastParameters)),
+        isFast(variant != abi::Variant::General), isGpu(entered.target.isGpu),
+        context(entered.item->getContext()), builder(context) {}
+
+  Function *build(const std::string &name) {
+    SmallVector<Type *> types;
+    for (const std::uint32_t cell : parameters)
+      types.push_back(abiRow(slots.cells[cell].kind).parameterType(kernel.target, context));
+    if (!isGpu)
+      types.push_back(builder.getPtrTy());
+    Function *entry = start(types, isGpu ? name : name + "_body");
+    for (const auto &[cell, parameter] : zip(parameters, entry->args()))
+      describe(parameter, slots.cells[cell]);
+    callLibrary(*entry);
+    if (!isGpu)
+      return unpackFor(*entry, name);
+    kernel.target.makeKernel(*entry, plan.blockThreads);
+    return entry;
+  }
+
+private:
+  Function *start(ArrayRef<Type *> types, const std::string &name) {
+    Function *function = Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
+                                          GlobalValue::ExternalLinkage, name, kernel.module());
+    for (const Attribute attribute : plan.item->getAttributes().getFnAttrs())
+      if (attribute.isStringAttribute() || attribute.hasAttribute(Attribute::UWTable))
+        function->addFnAttr(attribute);
+    function->setDoesNotThrow();
+    builder.SetInsertPoint(BasicBlock::Create(context, "", function));
+    builder.SetCurrentDebugLocation(giveScope(*function, *plan.item));
+    builder.SetInsertPoint(builder.CreateRetVoid());
+    return function;
+  }
+
+  void describe(Argument &parameter, const Cell &cell) {
+    const AbiRow &row = abiRow(cell.kind);
+    const Passing passing = row.on(kernel.target);
+    AttrBuilder attributes(context);
+    if (passing.byBytes != Attribute::None)
+      attributes.addTypeAttr(passing.byBytes, ArrayType::get(builder.getInt8Ty(), cell.slot.bytes));
+    if (passing.attribute)
+      attributes.addAttribute(passing.attribute);
+    if (cell.kind == SlotKind::Block) {
+      attributes.addAlignmentAttr(row.alignment).addAttribute(Attribute::NoAlias);
+      attributes.addAttribute(Attribute::ReadOnly);
+    } else if (isFast && cell.placement && cell.placement->kind == Placement::Kind::Buffer) {
+      if (isGpu)
+        attributes.addAlignmentAttr(abi::wideAccess);
+      if (!cell.placement->isWritten())
+        attributes.addAttribute(Attribute::ReadOnly).addAttribute(Attribute::NoAlias);
+      else if (!cell.placement->isPatchedIn && plan.blockThreads == 0 && !synchronises(kernel))
+        attributes.addAttribute(Attribute::NoAlias);
+    }
+    parameter.addAttrs(attributes);
+  }
+
+  [[nodiscard]] bool isNarrow() const {
+    return isGpu ? isFast : plan.item->hasFnAttribute(abi::narrowIndexAttribute);
+  }
+
+  [[nodiscard]] std::string libraryFunction() const {
+    if (!plan.loop.empty())
+      return plan.loop;
+    if (!kernel.combine && !isGpu && isNarrow())
+      return "__gpuc_loop_narrow";
+    if (kernel.combine || !isGpu)
+      return kernel.combine ? "__gpuc_reduce" : "__gpuc_loop";
+    return "__gpuc_loop_" +
+           (isFast && plan.group.function ? "groups" : std::to_string(descriptor.rank));
+  }
+
+  void callLibrary(Function &entry) {
+    Value *call = createLocal(entry, sizeof(KernelCall), alignof(KernelCall));
+    const auto set = [&](std::size_t offset, Value *value) {
+      builder.CreateAlignedStore(value ? value : ConstantPointerNull::get(builder.getPtrTy()),
+                                 builder.CreateInBoundsPtrAdd(call, builder.getInt64(offset)),
+                                 Align(8));
+    };
+    set(offsetof(KernelCall, control), nullptr);
+    for (std::size_t d = 0; d < 4; ++d) {
+      set(offsetof(KernelCall, lower) + 8 * d, builder.getInt64(0));
+      set(offsetof(KernelCall, count) + 8 * d, builder.getInt64(1));
+    }
+
+    Value *cells = createLocal(entry, 8 * slots.cells.size(), 8);
+    // With a zero for `Slot::Kind::Checks`, the fallback checks fold away.
+    for (const std::uint32_t number : drop_begin(slots.parameters, parameters.size()))
+      builder.CreateStore(
+          Constant::getNullValue(abiRow(slots.cells[number].kind).valueType(context)),
+          builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), cells, number));
+    for (const auto &[number, parameter] : zip(parameters, entry.args())) {
+      const Cell &cell = slots.cells[number];
+      Value *value = &parameter;
+      if (value->getType()->isPointerTy())
+        value = builder.CreateAddrSpaceCast(value, builder.getPtrTy());
+      if (cell.kind == SlotKind::Block)
+        value = builder.CreatePtrAdd(value, builder.getInt64(-cell.placement->window().begin));
+      builder.CreateStore(value,
+                          builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), cells, number));
+      if (cell.slot.kind == Slot::Kind::Lower)
+        set(offsetof(KernelCall, lower) + 8 * cell.slot.source, value);
+      else if (cell.slot.kind == Slot::Kind::Count)
+        set(offsetof(KernelCall, count) + 8 * cell.slot.source, value);
+      else if (cell.slot.kind == Slot::Kind::Control)
+        set(offsetof(KernelCall, control), value);
+    }
+
+    set(offsetof(KernelCall, slots), cells);
+    set(offsetof(KernelCall, item), plan.item);
+    set(offsetof(KernelCall, group), isFast ? plan.group.function : nullptr);
+    set(offsetof(KernelCall, combine), kernel.combine);
+    set(offsetof(KernelCall, initial), kernel.initial);
+    set(offsetof(KernelCall, rank), builder.getInt64(descriptor.rank));
+    set(offsetof(KernelCall, groupItems), builder.getInt64(plan.group.items));
+    set(offsetof(KernelCall, isNarrow), builder.getInt64(isNarrow()));
+    set(offsetof(KernelCall, groupsAtOnce), builder.getInt64(plan.group.atOnce));
+    set(offsetof(KernelCall, canFail),
+        builder.getInt64(descriptor.canFail || parameters.size() > descriptor.fastParameters));
+    set(offsetof(KernelCall, valueBytes), builder.getInt64(descriptor.valueBytes));
+    set(offsetof(KernelCall, task), isGpu ? nullptr : entry.getArg(entry.arg_size() - 1));
+    const auto room = [&](std::uint64_t values) {
+      return createLocal(entry, values * abi::valueStride(descriptor.valueBytes),
+                         std::max(4U, descriptor.valueAlignment));
+    };
+    set(offsetof(KernelCall, total), room(1));
+    set(offsetof(KernelCall, part), room(1));
+    set(offsetof(KernelCall, next), room(1));
+    set(offsetof(KernelCall, lanes), room(reducesInLanes(descriptor.valueBytes) ? cpuLanes : 0));
+    builder.CreateCall(kernel.module().getOrInsertFunction(libraryFunction(), builder.getVoidTy(),
+                                                           builder.getPtrTy()),
+                       call);
+  }
+
+  /// On the CPU, the runtime passes the block of parameters that a GPU's driver would unpack.
+  Function *unpackFor(Function &body, const std::string &name) {
+    body.setLinkage(GlobalValue::InternalLinkage);
+    body.addFnAttr(Attribute::NoInline);
+    // It runs only on buffers that overlap, where a vector loop's own test would reject them.
+    if (!isFast && descriptor.hasFastVariant && parameters.size() == descriptor.fastParameters)
+      body.addFnAttr(Attribute::OptimizeForSize);
+    body.getArg(body.arg_size() - 1)->addAttr(Attribute::NoAlias);
+    Function *entry = start({builder.getPtrTy(), builder.getPtrTy()}, name);
+    SmallVector<Value *> arguments;
+    for (const auto &[number, parameter] : zip(parameters, body.args())) {
+      const Cell &cell = slots.cells[number];
+      Value *place = builder.CreatePtrAdd(entry->getArg(0), builder.getInt64(cell.slot.position));
+      arguments.push_back(
+          cell.kind == SlotKind::Block ? place : builder.CreateLoad(parameter.getType(), place));
+    }
+    arguments.push_back(entry->getArg(1));
+    builder.CreateCall(&body, arguments);
+    return entry;
+  }
+
+  const KernelIr &kernel;
+  const Slots &slots;
+  const abi::Descriptor &descriptor;
+  const EntryPlan &plan;
+  ArrayRef<std::uint32_t> parameters;
+  bool isFast;
+
+  bool isGpu;
+  LLVMContext &context;
+  IRBuilder<> builder;
+};
+
+} // namespace
+
+Function *generateEntry(const KernelIr &kernel, const Slots &slots,
+                        const abi::Descriptor &descriptor, const EntryPlan &plan,
+                        abi::Variant variant) {
+  return EntryBuilder(kernel, slots, descriptor, plan, variant)
+      .build(entryName(kernel.number, variant));
+}
+
+void generateEntries(const KernelIr &kernel, const Slots &slots, const abi::Descriptor &descriptor,
+                     const EntryPlan &plan) {
+  if (descriptor.hasFastVariant)
+    generateEntry(kernel, slots, descriptor, plan, abi::Variant::Fast);
+  generateEntry(kernel, slots, descriptor, plan, abi::Variant::General);
+}
+
+} // namespace gpuc::codegen

@@ -1,0 +1,36 @@
+// Generates the function that the runtime calls, in the same way for every target: it takes the
+// parameters that the ABI-lowering table prescribes, puts them in the cells, and hands the kernel
+// to the device library's loop or reduction.
+#pragma once
+
+#include "codegen/analysis/slots.h"
+
+namespace gpuc::codegen {
+
+/// A group is the consecutive items that one thread runs together.
+struct GroupCall {
+  /// These three become the members of `KernelCall`. The function is null without groups.
+  llvm::Function *function = nullptr;
+  std::uint32_t items = 1;
+  std::uint32_t atOnce = 1;
+};
+
+/// This says what an entry function runs, and how it deals the items to the threads.
+struct EntryPlan {
+  llvm::Function *item = nullptr;
+  GroupCall group = {};
+  /// This loop of the device library runs the items. If it is empty, the usual one does.
+  std::string loop = {};
+  /// Unless this is 0, a block of exactly so many threads runs each item together.
+  unsigned blockThreads = 0;
+};
+
+llvm::Function *generateEntry(const KernelIr &kernel, const Slots &slots,
+                              const abi::Descriptor &descriptor, const EntryPlan &plan,
+                              abi::Variant variant);
+
+/// Generates the entries of the fast variant, if the descriptor has one, and of the general one.
+void generateEntries(const KernelIr &kernel, const Slots &slots, const abi::Descriptor &descriptor,
+                     const EntryPlan &plan);
+
+} // namespace gpuc::codegen

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "abi/signature.h"
+#include "codegen/ir/optimiser.h"
+
+namespace gpuc::codegen {
+
+/// Inlines all that the kernels reach but recursion. A call through a pointer becomes a choice
+/// among the functions whose address the kernels take, and those addresses become small numbers.
+void inlineEverything(llvm::Module &module, const abi::Signatures &signatures,
+                      Optimiser &optimiser);
+
+} // namespace gpuc::codegen

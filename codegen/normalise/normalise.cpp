@@ -1,0 +1,128 @@
+#include "codegen/normalise/normalise.h"
+
+#include "codegen/ir/kernel_ir.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Scalar/LowerConstantIntrinsics.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+Value *loadParts(IRBuilderBase &builder, Type *type, Value *address, Align alignment) {
+  if (!type->isAggregateType())
+    return builder.CreateAlignedLoad(type, address, alignment);
+  const DataLayout &layout = builder.GetInsertBlock()->getDataLayout();
+  auto *record = dyn_cast<StructType>(type);
+  Value *whole = PoisonValue::get(type);
+  for (unsigned k = 0; k < (record ? record->getNumElements() : type->getArrayNumElements()); ++k) {
+    Type *part = ExtractValueInst::getIndexedType(type, k);
+    const std::uint64_t offset = record ? layout.getStructLayout(record)->getElementOffset(k)
+                                        : k * layout.getTypeAllocSize(part);
+    Value *start = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), address, offset);
+    whole = builder.CreateInsertValue(
+        whole, loadParts(builder, part, start, commonAlignment(alignment, offset)), k);
+  }
+  return whole;
+}
+
+} // namespace
+
+void recogniseMemoryCalls(Module &module) {
+  for (Function &function : module) {
+    for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+      StringRef name = calleeName(instruction);
+      if (name.consume_back("_chk"))
+        name.consume_front("__");
+      if (name != "memcpy" && name != "memmove" && name != "memset")
+        continue;
+      IRBuilder<> builder(&instruction);
+      Value *to = instruction.getOperand(0);
+      Value *from = instruction.getOperand(1);
+      Value *size = instruction.getOperand(2);
+      if (name == "memset")
+        builder.CreateMemSet(to, builder.CreateTrunc(from, builder.getInt8Ty()), size, {});
+      else
+        builder.CreateMemMove(to, {}, from, {}, size);
+      instruction.replaceAllUsesWith(to);
+      instruction.eraseFromParent();
+    }
+  }
+}
+
+Error linkStrings(Module &module, const DeviceLibrary &library, const Target &target) {
+  return library.link(module, DeviceLibrary::Part::Strings, target);
+}
+
+void isolate(Module &module, const Target &target) {
+  for (const char *name : {"llvm.global_ctors", "llvm.global_dtors", "llvm.used",
+                           "llvm.compiler.used", "llvm.global.annotations"})
+    if (GlobalVariable *list = module.getNamedGlobal(name))
+      list->eraseFromParent();
+  for (GlobalAlias &alias : make_early_inc_range(module.aliases())) {
+    alias.replaceAllUsesWith(alias.getAliasee());
+    alias.eraseFromParent();
+  }
+  for (GlobalObject &object : module.global_objects()) {
+    if (object.isDeclaration())
+      continue;
+    object.setLinkage(GlobalValue::InternalLinkage);
+    object.setComdat(nullptr);
+    object.setSection("");
+  }
+  for (Function &function : module) {
+    // The device mode claims `norecurse` for all functions, and a back end may size the stack by
+    // that.
+    for (const Attribute::AttrKind kind :
+         {Attribute::NoRecurse, Attribute::NoInline, Attribute::OptimizeNone})
+      function.removeFnAttr(kind);
+    if (target.isGpu)
+      forgetProcessor(function);
+  }
+}
+
+void exposeAccesses(Function &function) {
+  const TargetLibraryInfoImpl noLibrary{Triple()};
+  lowerConstantIntrinsics(function, TargetLibraryInfo(noLibrary), nullptr);
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    IRBuilder<> builder(&instruction);
+    auto *load = dyn_cast<LoadInst>(&instruction);
+    auto *call = dyn_cast<CallInst>(&instruction);
+    if (load && load->isSimple() && load->getType()->isAggregateType()) {
+      load->replaceAllUsesWith(
+          loadParts(builder, load->getType(), load->getPointerOperand(), load->getAlign()));
+      load->eraseFromParent();
+    } else if (auto *part = dyn_cast<ExtractValueInst>(&instruction)) {
+      // A GPU's functions return nested structs as values, which the clean-up does not take apart.
+      if (Value *known = FindInsertedValue(part->getAggregateOperand(), part->getIndices()))
+        part->replaceAllUsesWith(known);
+    } else if (call && (call->getIntrinsicID() == Intrinsic::prefetch ||
+                        (isa<AssumeInst>(call) && call->hasOperandBundles()))) {
+      call->eraseFromParent();
+    } else if (call) {
+      for (unsigned k = 0; k < call->arg_size(); ++k) {
+        if (!call->isByValArgument(k))
+          continue;
+        const std::uint64_t bytes =
+            function.getDataLayout().getTypeAllocSize(call->getParamByValType(k));
+        const Align alignment = call->getParamAlign(k).valueOrOne();
+        Value *copy = createLocal(function, bytes, alignment.value());
+        builder.CreateMemCpy(copy, alignment, call->getArgOperand(k), {}, bytes);
+        call->setArgOperand(k,
+                            builder.CreateAddrSpaceCast(copy, call->getArgOperand(k)->getType()));
+      }
+    }
+  }
+}
+
+void simplify(Function &function, Optimiser &optimiser) { optimiser.simplify(function); }
+
+void forwardStores(Function &function, Optimiser &optimiser) {
+  if (any_of(function.getEntryBlock(), IsaPred<AllocaInst>))
+    optimiser.forwardStores(function);
+}
+
+} // namespace gpuc::codegen

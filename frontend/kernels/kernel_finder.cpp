@@ -1,0 +1,132 @@
+#include "frontend/kernels/kernel_finder.h"
+
+#include "abi/names.h"
+#include "frontend/kernels/device_functions.h"
+#include "frontend/kernels/late_parsing.h"
+#include "frontend/kernels/spaces.h"
+#include "frontend/kernels/type_graph.h"
+#include "frontend/library/traits.h"
+#include "frontend/support/diagnostics.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/Frontend/CompilerInstance.h>
+
+namespace gpuc::frontend {
+namespace {
+
+using namespace clang;
+
+template <class T> const T *member(const CXXRecordDecl &closure, llvm::StringRef name) {
+  return closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<T>();
+}
+
+const CXXRecordDecl *bodyOf(const CXXRecordDecl &closure) {
+  return closure.field_begin()->getType()->getPointeeCXXRecordDecl();
+}
+
+/// Where the kernel's lambda or call operator is written.
+SourceLocation locate(const CXXRecordDecl &closure) {
+  const CXXRecordDecl *body = bodyOf(closure);
+  const DeclContextLookupResult calls =
+      body->lookup(closure.getASTContext().DeclarationNames.getCXXOperatorName(OO_Call));
+  return body->isLambda() || calls.empty() ? body->getLocation() : calls.front()->getLocation();
+}
+
+/// Whether the last index is an `int` or narrower, and signed. A launch checks that it fits.
+bool endsInNarrowIndex(const CXXRecordDecl &closure) {
+  const auto *items = dyn_cast_or_null<ClassTemplateSpecializationDecl>(
+      std::next(closure.field_begin())->getType()->getPointeeCXXRecordDecl());
+  if (!items || items->getSpecializedTemplate()->getCanonicalDecl() !=
+                    findInLibrary(closure.getASTContext(), abi::names::gridItems))
+    return false;
+  const QualType last = items->getTemplateArgs()[0].pack_elements().back().getAsType();
+  return last->isSignedIntegerType() && closure.getASTContext().getTypeSize(last) <= 32;
+}
+
+} // namespace
+
+bool lendHostTarget(CompilerInstance &compiler) {
+  if (compiler.getAuxTarget() || !compiler.hasTarget())
+    return false;
+  compiler.setAuxTarget(&compiler.getTarget());
+  return true;
+}
+
+KernelFinder::KernelFinder(CompilerInstance &instance) : compiler(instance) {
+  parseAlgorithmsLate(instance);
+}
+
+bool KernelFinder::HandleTopLevelDecl(DeclGroupRef group) {
+  llvm::append_range(definitions, group);
+  return true;
+}
+
+void KernelFinder::HandleCXXStaticMemberVarInstantiation(VarDecl *variable) {
+  definitions.push_back(variable);
+}
+
+std::vector<const FunctionDecl *> KernelFinder::findKernels() const {
+  std::vector<const FunctionDecl *> kernels;
+  if (const auto *descriptorOf = dyn_cast_or_null<FunctionTemplateDecl>(
+          findInLibrary(compiler.getASTContext(), abi::names::descriptorOf)))
+    for (const FunctionDecl *kernel : descriptorOf->specializations())
+      if (kernel->hasBody())
+        kernels.push_back(kernel);
+  return kernels;
+}
+
+bool KernelFinder::servesOtherFiles() const {
+  return !findDeviceDefinitions(std::vector(definitions)).empty();
+}
+
+Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
+                            std::vector<CXXMethodDecl *> &countFunctions) {
+  Unit unit;
+  TypeGraph graph(compiler.getSema(), unit.signatures, unit.errors);
+  std::vector<Root> roots;
+  const auto spaces = findConstantSpaces(compiler.getASTContext(), std::vector(definitions));
+  unit.signatures.kernels.resize(kernels.size());
+  for (auto [function, kernel] : llvm::zip(kernels, unit.signatures.kernels)) {
+    const auto &closure = *cast<ClassTemplateSpecializationDecl>(
+        function->getTemplateSpecializationArgs()->get(0).getAsType()->getAsCXXRecordDecl());
+    const llvm::ArrayRef<TemplateArgument> arguments = closure.getTemplateArgs().asArray();
+    kernel.closure = graph.addClosure(closure);
+    kernel.key = unit.signatures.types[kernel.closure].key;
+    kernel.location = toLocation(compiler.getSourceManager(), locate(closure));
+    kernel.rank =
+        member<VarDecl>(closure, abi::names::rank)->evaluateValue()->getInt().getZExtValue();
+    kernel.knownAxes = spaces.lookup({bodyOf(closure)->getCanonicalDecl(), kernel.rank});
+    roots.push_back({member<FunctionDecl>(closure, abi::names::item), &kernel.item,
+                     endsInNarrowIndex(closure)});
+    const auto *combine = member<FunctionDecl>(closure, abi::names::combine);
+    if (!combine)
+      continue;
+    roots.push_back({combine, &kernel.combine});
+    roots.push_back({member<FunctionDecl>(closure, abi::names::initial), &kernel.initial});
+    const QualType value = arguments.front().getAsType();
+    kernel.value = graph.add(value);
+    if (const std::string why = graph.whyNotFlat(value); !why.empty())
+      unit.errors.push_back({kernel.location,
+                             "gpuc::reduce needs a flat type, and '" +
+                                 unit.signatures.types[*kernel.value].name + "' is not: " + why +
+                                 "; reduce indices in place of pointers",
+                             {}});
+  }
+  countFunctions = graph.countFunctions();
+  for (const GlobalDecl function : findDeviceDefinitions(std::vector(definitions))) {
+    roots.push_back({function, nullptr});
+    if (function.getDecl()->hasAttr<WeakAttr>())
+      unit.errors.push_back(
+          {toLocation(compiler.getSourceManager(), function.getDecl()->getLocation()),
+           "a [[gpuc::device]] function cannot be weak, since the host and the kernels could get "
+           "different definitions",
+           {}});
+  }
+  // Generating code can load more declarations from a precompiled header.
+  const std::vector<Decl *> soFar = definitions;
+  generateKernelModule(compiler, soFar, roots, unit);
+  return unit;
+}
+
+} // namespace gpuc::frontend

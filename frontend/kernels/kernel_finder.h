@@ -1,0 +1,38 @@
+// The part of a parse that is the same on the host and for a device.
+#pragma once
+
+#include "frontend/kernels/kernel_module.h"
+
+#include <clang/AST/ASTConsumer.h>
+
+namespace gpuc::frontend {
+
+/// Kernels are generated in a device mode, whose name mangling asks the AST for the host's target.
+/// If this returns true, the caller takes the target away again once the AST exists.
+bool lendHostTarget(clang::CompilerInstance &compiler);
+
+class KernelFinder : public clang::ASTConsumer {
+public:
+  explicit KernelFinder(clang::CompilerInstance &instance);
+
+  bool HandleTopLevelDecl(clang::DeclGroupRef group) override;
+  void HandleCXXStaticMemberVarInstantiation(clang::VarDecl *variable) override;
+
+protected:
+  /// The instantiations of `gpuc::detail::descriptor_of`, one for each kernel.
+  [[nodiscard]] std::vector<const clang::FunctionDecl *> findKernels() const;
+
+  /// Whether the file defines a `[[gpuc::device]]` function.
+  [[nodiscard]] bool servesOtherFiles() const;
+
+  /// Also gives the traits' functions, in the order of `Signatures::countFunctions`.
+  Unit describe(llvm::ArrayRef<const clang::FunctionDecl *> kernels,
+                std::vector<clang::CXXMethodDecl *> &countFunctions);
+
+  clang::CompilerInstance &compiler;
+
+private:
+  std::vector<clang::Decl *> definitions;
+};
+
+} // namespace gpuc::frontend

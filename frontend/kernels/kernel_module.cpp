@@ -1,0 +1,259 @@
+#include "frontend/kernels/kernel_module.h"
+
+#include "frontend/kernels/device_functions.h"
+#include "frontend/library/library_types.h"
+#include "frontend/library/skipping.h"
+#include "frontend/support/diagnostics.h"
+
+#include <clang/AST/ASTDiagnostic.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/GlobalDecl.h>
+#include <clang/AST/StmtCXX.h>
+#include <clang/AST/StmtOpenMP.h>
+#include <clang/Basic/DiagnosticFrontend.h>
+#include <clang/Basic/TargetInfo.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/IRBuilder.h>
+
+namespace gpuc::frontend {
+namespace {
+
+using namespace clang;
+
+struct Finding {
+  SourceLocation location;
+  std::string message;
+};
+
+/// Takes the code generator's errors, and lets it go on: they count only if a kernel reaches them.
+class ErrorCollector : public DiagnosticConsumer {
+public:
+  void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override {
+    if (level < DiagnosticsEngine::Error)
+      return;
+    llvm::SmallString<128> text;
+    diagnostic.FormatDiagnostic(text);
+    const bool needsFeature = diagnostic.getID() == diag::err_function_needs_feature ||
+                              diagnostic.getID() == diag::err_builtin_needs_feature;
+    findings.push_back({diagnostic.getLocation(),
+                        needsFeature ? abi::intrinsicsRefusal
+                                     : "a kernel cannot run this code: " + text.str().str()});
+    engine->Reset(/*soft=*/true);
+  }
+
+  DiagnosticsEngine *engine = nullptr;
+  std::vector<Finding> findings;
+};
+
+/// Finds the statements of one function that leave no trace in a device's IR.
+class StatementFinder : public DynamicRecursiveASTVisitor {
+public:
+  explicit StatementFinder(const SourceManager &manager) : sources(manager) {}
+
+  bool TraverseLambdaExpr(LambdaExpr *) override { return true; }
+  bool TraverseCXXRecordDecl(CXXRecordDecl *) override { return true; }
+
+  bool VisitCXXTryStmt(CXXTryStmt *statement) override {
+    if (!sources.isInSystemHeader(statement->getTryLoc()) || !onlyCleansUp(*statement))
+      findings.push_back({statement->getTryLoc(),
+                          "a kernel cannot use 'try'; catch gpuc::error around the launch"});
+    return true;
+  }
+
+  bool VisitCXXTypeidExpr(CXXTypeidExpr *expression) override {
+    findings.push_back({expression->getBeginLoc(),
+                        "a kernel cannot use 'typeid', nor std::function and std::any, "
+                        "which do; use a template parameter"});
+    return true;
+  }
+
+  bool VisitOMPExecutableDirective(OMPExecutableDirective *directive) override {
+    if (!isa<OMPSimdDirective>(directive))
+      findings.push_back({directive->getBeginLoc(),
+                          "a kernel cannot use OpenMP directives other than 'simd'; for a shared "
+                          "update, use std::atomic_ref or gpuc::reduce"});
+    return true;
+  }
+
+  std::vector<Finding> findings;
+
+private:
+  /// A handler that throws again changes nothing, since a throw ends the kernel anyway.
+  static bool onlyCleansUp(const CXXTryStmt &statement) {
+    const auto *handler = dyn_cast<CompoundStmt>(statement.getHandler(0)->getHandlerBlock());
+    return statement.getNumHandlers() == 1 && handler && !handler->body_empty() &&
+           isa<CXXThrowExpr>(handler->body_back());
+  }
+
+  const SourceManager &sources;
+};
+
+/// The code generator takes these from the AST's own options.
+class KernelLanguage {
+public:
+  explicit KernelLanguage(LangOptions &options) : language(options), saved(options) {
+    // In this mode Clang emits a function only when another refers to it.
+    language.SYCLIsDevice = true;
+    language.Exceptions = false;
+    language.MathErrno = false;
+    language.ThreadsafeStatics = false;
+    language.Sanitize.clear();
+    language.SanitizeCoverage = false;
+    language.setStackProtector(LangOptions::SSPOff);
+  }
+  KernelLanguage(const KernelLanguage &) = delete;
+  KernelLanguage &operator=(const KernelLanguage &) = delete;
+  ~KernelLanguage() { language = saved; }
+
+private:
+  LangOptions &language;
+  LangOptions saved;
+};
+
+CodeGenOptions kernelOptions(const CodeGenOptions &user, const llvm::Triple &triple) {
+  CodeGenOptions options;
+  options.OptimizationLevel = 2;
+  options.setInlining(CodeGenOptions::NormalInlining);
+  // A program that breaks the aliasing rules, and works at -O0, must not fail in its kernels.
+  options.RelaxedAliasing = true;
+  options.NullPointerIsValid = user.NullPointerIsValid;
+  // Anything more than line directives makes ptxas refuse to optimise.
+  options.setDebugInfo(triple.isNVPTX() ? llvm::codegenoptions::DebugDirectivesOnly
+                                        : llvm::codegenoptions::DebugLineTablesOnly);
+  options.DebugColumnInfo = true;
+  // Files then keep the names that the source manager has for them.
+  options.DebugCompilationDir = ".";
+  options.MainFileName = user.MainFileName;
+  options.PreferVectorWidth = user.PreferVectorWidth;
+  options.UnwindTables = user.UnwindTables;
+  options.UnrollLoops = true;
+  return options;
+}
+
+bool isConstant(const VarDecl &variable) {
+  return variable.getInit() && !variable.isTemplated() && !variable.getTLSKind() &&
+         (variable.getType()->isReferenceType() ||
+          variable.getType().isConstant(variable.getASTContext())) &&
+         !variable.getInit()->isValueDependent() &&
+         (variable.hasConstantInitialization() ||
+          variable.getInit()->isConstantInitializer(variable.getASTContext(),
+                                                    variable.getType()->isReferenceType()));
+}
+
+void offer(CodeGenerator &generator, Decl &decl, bool isMember = false) {
+  if (decl.isTemplated())
+    return;
+  const auto *variable = dyn_cast<VarDecl>(&decl);
+  // The generator finds the functions that are defined within a class by itself.
+  if (variable ? isConstant(*variable) : isa<FunctionDecl>(decl) && !isMember)
+    generator.HandleTopLevelDecl(DeclGroupRef(&decl));
+  else if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl, CXXRecordDecl>(decl))
+    for (Decl *inner : cast<DeclContext>(decl).decls())
+      offer(generator, *inner, isa<CXXRecordDecl>(decl));
+}
+
+std::string displayName(const FunctionDecl &function) {
+  std::string name = function.getNameAsString();
+  for (const DeclContext *scope = function.getDeclContext();
+       !scope->isTranslationUnit() && !scope->isFunctionOrMethod(); scope = scope->getParent()) {
+    if (const auto *record = dyn_cast<CXXRecordDecl>(scope); record && record->isLambda())
+      return "lambda";
+    const auto *named = dyn_cast<NamedDecl>(scope);
+    if (named && named->getIdentifier() && !scope->isInlineNamespace())
+      name.insert(0, named->getNameAsString() + "::");
+  }
+  return name;
+}
+
+void mark(llvm::Function &function, const abi::Location &where, const std::string &message) {
+  llvm::IRBuilder<> builder(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  if (llvm::DISubprogram *scope = function.getSubprogram())
+    builder.SetCurrentDebugLocation(
+        llvm::DILocation::get(function.getContext(), where.line, where.column, scope));
+  llvm::Module &module = *function.getParent();
+  builder.CreateCall(
+      module.getOrInsertFunction(abi::unsupportedMarker, builder.getVoidTy(), builder.getPtrTy()),
+      builder.CreateGlobalString(message));
+}
+
+} // namespace
+
+void generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> definitions,
+                          llvm::ArrayRef<Root> roots, Unit &unit) {
+  llvm::LLVMContext &context = *unit.context;
+  abi::Signatures &signatures = unit.signatures;
+  SourceManager &sources = compiler.getSourceManager();
+  ErrorCollector collector;
+  DiagnosticOptions diagnosticOptions;
+  DiagnosticsEngine engine(DiagnosticIDs::create(), diagnosticOptions, &collector, false);
+  engine.setSourceManager(&sources);
+  engine.SetArgToStringFn(FormatASTNodeDiagnosticArgument, &compiler.getASTContext());
+  collector.engine = &engine;
+
+  const KernelLanguage language(compiler.getLangOpts());
+  const CodeGenOptions options =
+      kernelOptions(compiler.getCodeGenOpts(), compiler.getTarget().getTriple());
+  const std::unique_ptr<CodeGenerator> generator = CreateLLVMCodeGen(
+      engine, "kernels", compiler.getVirtualFileSystemPtr(), compiler.getHeaderSearchOpts(),
+      compiler.getPreprocessorOpts(), options, context);
+  generator->Initialize(compiler.getASTContext());
+  for (Decl *decl : definitions)
+    offer(*generator, *decl);
+  llvm::StringSet<> served;
+  for (const Root &root : roots) {
+    generator->GetAddrOfGlobal(root.function, /*isForDefinition=*/false);
+    if (root.name)
+      *root.name = generator->GetMangledName(root.function).str();
+    else
+      served.insert(generator->GetMangledName(root.function));
+  }
+  generator->HandleTranslationUnit(compiler.getASTContext());
+  for (const Root &root : roots)
+    if (root.hasNarrowIndex)
+      generator->GetModule()->getFunction(*root.name)->addFnAttr(abi::narrowIndexAttribute);
+
+  std::vector<Finding> &unplaced = collector.findings;
+  for (llvm::Function &function : *generator->GetModule()) {
+    const auto *decl =
+        dyn_cast_or_null<FunctionDecl>(generator->GetDeclForMangledName(function.getName()));
+    if (decl && isDeviceFunction(*decl) &&
+        (function.isDeclaration() || served.contains(function.getName()))) {
+      signatures.deviceFunctions.push_back(describeDeviceFunction(*decl));
+      signatures.deviceFunctions.back().symbol = function.getName();
+      signatures.deviceFunctions.back().isDefined = !function.isDeclaration();
+    }
+    unit.lacksBodies |= decl && hasSkippedBody(*decl);
+    if (function.isDeclaration() || !decl || !decl->hasBody(decl))
+      continue;
+    if (llvm::DISubprogram *scope = function.getSubprogram()) {
+      constexpr unsigned nameOperand = 2;
+      scope->replaceOperandWith(nameOperand, llvm::MDString::get(context, displayName(*decl)));
+    }
+    const std::string file = toLocation(sources, decl->getLocation()).file;
+    if (isLibraryFile(file) ||
+        sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())))
+      signatures.systemFiles.insert(file);
+
+    StatementFinder finder(sources);
+    finder.TraverseStmt(decl->getBody());
+    for (const Finding &finding : finder.findings)
+      mark(function, toLocation(sources, finding.location), finding.message);
+    const CharSourceRange body = sources.getExpansionRange(decl->getSourceRange());
+    llvm::erase_if(unplaced, [&](const Finding &finding) {
+      const bool isHere = finding.location.isValid() &&
+                          sources.isPointWithin(sources.getExpansionLoc(finding.location),
+                                                body.getBegin(), body.getEnd());
+      if (isHere)
+        mark(function, toLocation(sources, finding.location), finding.message);
+      return isHere;
+    });
+  }
+  for (const Finding &finding : unplaced)
+    unit.errors.push_back({toLocation(sources, finding.location), finding.message, {}});
+  unit.module = generator->ReleaseModule();
+}
+
+} // namespace gpuc::frontend

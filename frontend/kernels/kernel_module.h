@@ -1,0 +1,51 @@
+// Generates the IR of a file's kernels.
+//
+// Every parse does this with a code generator of its own and with fixed options, so that the IR,
+// and with it every verdict, is the same at each `-O` and under sanitizers or coverage.
+#pragma once
+
+#include "abi/signature.h"
+
+#include <clang/AST/GlobalDecl.h>
+#include <llvm/IR/Module.h>
+
+namespace clang {
+class CompilerInstance;
+} // namespace clang
+
+namespace gpuc::frontend {
+
+struct Header {
+  std::string path;
+  bool isSystem = false;
+};
+
+/// What one parse makes of a source file.
+struct Unit {
+  abi::Signatures signatures;
+  std::unique_ptr<llvm::LLVMContext> context = std::make_unique<llvm::LLVMContext>();
+  /// Null if the file has no kernels, or does not parse.
+  std::unique_ptr<llvm::Module> module;
+  /// Whether the module declares a function whose body the parse has skipped.
+  bool lacksBodies = false;
+  std::vector<abi::Diagnostic> errors;
+  /// The files that a further parse has read.
+  std::vector<Header> headers;
+};
+
+/// A function that the module must define, and where to put its name. One that serves other files
+/// has no such place.
+struct Root {
+  clang::GlobalDecl function;
+  std::string *name = nullptr;
+  bool hasNarrowIndex = false;
+};
+
+/// `definitions` are the file's top-level declarations. A global that is mutable or initialised at
+/// run time is only declared in the module, so that nothing can mistake its first value for its
+/// only one.
+void generateKernelModule(clang::CompilerInstance &compiler,
+                          llvm::ArrayRef<clang::Decl *> definitions, llvm::ArrayRef<Root> roots,
+                          Unit &unit);
+
+} // namespace gpuc::frontend

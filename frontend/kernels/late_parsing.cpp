@@ -1,0 +1,36 @@
+#include "frontend/kernels/late_parsing.h"
+
+#include "abi/names.h"
+
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Lex/Preprocessor.h>
+
+namespace gpuc::frontend {
+namespace {
+
+using namespace clang;
+
+class LateParsing : public PPCallbacks {
+public:
+  explicit LateParsing(CompilerInstance &instance) : compiler(instance) {}
+
+  void LexedFileChanged(FileID entered, LexedFileChangeReason, SrcMgr::CharacteristicKind, FileID,
+                        SourceLocation) override {
+    const OptionalFileEntryRef file = compiler.getSourceManager().getFileEntryRefForID(entered);
+    compiler.getLangOpts().DelayedTemplateParsing =
+        file && file->getDir().getName().ends_with(abi::names::algorithmsFolder);
+  }
+
+private:
+  CompilerInstance &compiler;
+};
+
+} // namespace
+
+void parseAlgorithmsLate(CompilerInstance &compiler) {
+  const LangOptions &language = compiler.getLangOpts();
+  if (!language.DelayedTemplateParsing && !language.isCompilingModule())
+    compiler.getPreprocessor().addPPCallbacks(std::make_unique<LateParsing>(compiler));
+}
+
+} // namespace gpuc::frontend

@@ -1,0 +1,84 @@
+#include "frontend/support/diagnostics.h"
+
+#include <clang/Basic/Diagnostic.h>
+#include <clang/Basic/FileManager.h>
+#include <clang/Basic/LangOptions.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+
+namespace gpuc::frontend {
+namespace {
+
+/// Invalid if the file cannot be read, or if `#line` has renumbered it.
+clang::SourceLocation fromLocation(clang::SourceManager &sources, const abi::Location &where) {
+  if (where.line == 0)
+    return {};
+  clang::FileID file = sources.getMainFileID();
+  if (file.isInvalid() || where.file != sources.getBufferName(sources.getLocForStartOfFile(file))) {
+    const clang::OptionalFileEntryRef entry =
+        sources.getFileManager().getOptionalFileRef(where.file);
+    file = entry ? sources.getOrCreateFileID(*entry, clang::SrcMgr::C_User) : clang::FileID();
+  }
+  if (file.isInvalid())
+    return {};
+  const clang::SourceLocation location =
+      sources.translateLineCol(file, where.line, std::max(1U, where.column));
+  return toLocation(sources, location).line == where.line ? location : clang::SourceLocation();
+}
+
+void emit(clang::SourceManager &sources, clang::DiagnosticsEngine::Level level,
+          const abi::Location &where, const std::string &message) {
+  clang::DiagnosticsEngine &engine = sources.getDiagnostics();
+  const clang::SourceLocation location = fromLocation(sources, where);
+  const bool needsPrefix = location.isInvalid() && where.line != 0;
+  engine.Report(location, engine.getCustomDiagID(level, "%0"))
+      << (needsPrefix ? where.fileAndLine() + ": " + message : message);
+}
+
+} // namespace
+
+abi::Location toLocation(const clang::SourceManager &sources, clang::SourceLocation location) {
+  const clang::PresumedLoc presumed = sources.getPresumedLoc(location);
+  if (presumed.isInvalid())
+    return {};
+  return {presumed.getFilename(), presumed.getLine(), presumed.getColumn()};
+}
+
+void remark(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> remarks) {
+  for (const abi::Diagnostic &each : remarks)
+    emit(sources, clang::DiagnosticsEngine::Remark, each.location, each.message);
+}
+
+void warn(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> warnings) {
+  clang::DiagnosticsEngine &engine = sources.getDiagnostics();
+  const bool wereErrors = engine.getWarningsAsErrors();
+  engine.setWarningsAsErrors(false);
+  for (const abi::Diagnostic &each : warnings)
+    emit(sources, clang::DiagnosticsEngine::Warning, each.location, each.message);
+  engine.setWarningsAsErrors(wereErrors);
+}
+
+void report(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> errors) {
+  std::set<std::pair<abi::Location, std::string>> seen;
+  for (const abi::Diagnostic &error : errors) {
+    if (!seen.emplace(error.location, error.message).second)
+      continue;
+    emit(sources, clang::DiagnosticsEngine::Error, error.location, error.message);
+    for (const abi::Note &note : error.notes)
+      emit(sources, clang::DiagnosticsEngine::Note, note.location, note.message);
+  }
+}
+
+void printWithoutSource(llvm::ArrayRef<abi::Diagnostic> diagnostics, bool areErrors) {
+  clang::DiagnosticOptions options;
+  options.ShowColors = llvm::errs().has_colors();
+  clang::TextDiagnosticPrinter printer(llvm::errs(), options);
+  clang::DiagnosticsEngine engine(clang::DiagnosticIDs::create(), options, &printer, false);
+  clang::FileManager files({});
+  clang::SourceManager sources(engine, files);
+  const clang::LangOptions language;
+  printer.BeginSourceFile(language, nullptr);
+  (areErrors ? report : remark)(sources, diagnostics);
+  printer.EndSourceFile();
+}
+
+} // namespace gpuc::frontend
