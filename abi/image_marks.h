@@ -1,8 +1,8 @@
 // What an image can do beyond what its descriptors say. It defines a symbol for each ability.
 //
-// A runtime that knows nothing of one runs the image rightly all the same. So these are not in the
-// manifest, where they would keep an older runtime in the process from reading the bundle. The
-// device library includes this file, and stored objects depend on it.
+// An ability only saves time, and the runtime does without it where a stored image lacks the
+// symbol. So a new one needs no new bundle version. The device library includes this file, and
+// stored objects depend on it.
 #pragma once
 
 #include "abi/kernel_abi.h"

@@ -1,9 +1,10 @@
 #include "runtime/election.h"
 
-#include "runtime/libraries.h"
-#include "runtime/released.h"
-
+#include <cstring>
 #include <dlfcn.h>
+#include <link.h>
+#include <span>
+#include <string_view>
 
 namespace gpuc::runtime {
 
@@ -45,38 +46,57 @@ void stayLoadedIfChosen() {
   stayLoadedIfChosen();
 }
 
-Anchor *anchorOf(const dl_phdr_info &library) {
-  return static_cast<Anchor *>(notedAddress(library));
+/// Calls `visit` with each library, the executable first, until it returns true. Meanwhile no other
+/// thread can load or unload one, or be within this function.
+template <class Visit> bool findLibrary(Visit visit) {
+  return dl_iterate_phdr(
+             [](dl_phdr_info *library, std::size_t, void *context) -> int {
+               return (*static_cast<Visit *>(context))(*library);
+             },
+             &visit) != 0;
 }
 
-Anchor *findChosen() {
-  Anchor *found = nullptr;
-  return findLibrary([&](const dl_phdr_info &library) {
-    found = anchorOf(library);
-    return found && found->isChosen;
-  })
-             ? found
-             : nullptr;
+/// Returns what the library's note points to, or null if it has none.
+Anchor *anchorOf(const dl_phdr_info &library) {
+  constexpr std::string_view owner("gpuc", sizeof "gpuc");
+  for (const ElfW(Phdr) &segment : std::span(library.dlpi_phdr, library.dlpi_phnum)) {
+    const std::size_t alignment = segment.p_align == 8 ? 8 : 4;
+    const auto padded = [&](std::uintptr_t address) { return address + -address % alignment; };
+    std::uintptr_t next = library.dlpi_addr + segment.p_vaddr;
+    const std::uintptr_t end = next + segment.p_memsz;
+    while (segment.p_type == PT_NOTE && next + sizeof(ElfW(Nhdr)) <= end) {
+      const auto &note = *reinterpret_cast<const ElfW(Nhdr) *>(next);
+      const std::uintptr_t name = next + sizeof note;
+      const std::uintptr_t contents = padded(name + note.n_namesz);
+      next = padded(contents + note.n_descsz);
+      std::int32_t distance = 0;
+      if (next > end || note.n_type != 1 || note.n_descsz != sizeof distance ||
+          std::string_view(reinterpret_cast<const char *>(name), note.n_namesz) != owner)
+        continue;
+      std::memcpy(&distance, reinterpret_cast<const void *>(contents), sizeof distance);
+      return reinterpret_cast<Anchor *>(contents + distance);
+    }
+  }
+  return nullptr;
 }
 
 const Functions &choose() {
-  if (const Anchor *chosen = findChosen())
-    return *chosen->functions;
-  if (const Functions *older = adoptReleasedRuntime())
-    return *older;
-
-  // Within `findLibrary`, no other copy can choose at the same time.
   Anchor *chosen = nullptr;
+  bool isFirst = false;
+  const auto isChosen = [&](const dl_phdr_info &library) {
+    chosen = anchorOf(library);
+    return chosen && chosen->isChosen;
+  };
+  // The outer call serves as a lock, so that no other copy can choose at the same time.
   findLibrary([&](const dl_phdr_info &first) {
-    chosen = findChosen();
-    if (!chosen && *first.dlpi_name == '\0')
-      chosen = anchorOf(first);
-    if (!chosen)
-      chosen = &anchor;
+    isFirst = !findLibrary(isChosen);
+    if (isFirst)
+      chosen = *first.dlpi_name == '\0' && anchorOf(first) ? anchorOf(first) : &anchor;
     chosen->isChosen = true;
     return true;
   });
-  stayLoadedIfChosen();
+  if (isFirst)
+    stayLoadedIfChosen();
   return *chosen->functions;
 }
 

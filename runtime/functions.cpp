@@ -21,8 +21,6 @@ void *addClaim(const Lease &wanted, bool isBlank) {
   HostThread &thread = Runtime::thread();
   // A buffer may be a global, and must not make the choice of a device before `main`.
   Card *card = wanted.kind == Lease::Kind::Resident ? &Runtime::get().cardOf(thread) : nullptr;
-  if (card)
-    Runtime::get().refuseSecondRuntime(*card);
   return watch::noteClaim(keep(thread, card, wanted, isBlank), wanted.range, wanted.readOnly);
 }
 
@@ -36,17 +34,10 @@ void *claim(const void *begin, std::size_t bytes, bool readOnly, claim_kind kind
                   kind == claim_kind::blank_buffer);
 }
 
-/// A library with a runtime of its own may have been loaded since the claim began.
-void refuseSecondRuntime(const HostThread &thread) {
-  if (thread.card)
-    Runtime::get().refuseSecondRuntime(*thread.card);
-}
-
 void endClaim(void *lease) {
   const watch::Pause pause;
   watch::forget(lease);
   release(Runtime::thread(), static_cast<Lease *>(lease));
-  refuseSecondRuntime(Runtime::thread());
 }
 
 void discardClaim(void *lease) {
@@ -58,7 +49,6 @@ void discardClaim(void *lease) {
 void *open(const void *begin, std::size_t bytes, host_access access) {
   const watch::Pause pause;
   const Range range = Range::of(begin, bytes);
-  refuseSecondRuntime(Runtime::thread());
   return watch::noteLoan(openForHost(Runtime::thread(), range, access), range,
                          access == host_access::read);
 }

@@ -2,7 +2,6 @@
 #include "runtime/runtime.h"
 
 #include "runtime/profile/nvtx.h"
-#include "runtime/released.h"
 #include "runtime/streams/outcome.h"
 
 namespace gpuc::runtime {
@@ -147,8 +146,6 @@ void Runtime::launchOn(HostThread &thread, const abi::KernelRecord &kernel, cons
       });
     } while (ran.isTurnedAway);
     thread.deferred.noteLaunch();
-    if (!ran.wasRepeat)
-      refuseSecondRuntime(stream->card);
     if (ran.hasWaited)
       stream->waitForFailures();
   } catch (const error &failure) {
@@ -190,21 +187,6 @@ void Runtime::synchronize() {
     stream->wait();
   }
   own.throwFailure();
-}
-
-void Runtime::refuseSecondRuntime(const Card &card) {
-  if (card.worksInPlace || isExiting)
-    return;
-  const std::string library = findUnsharedRuntime([](Range image) {
-    Runtime &self = get();
-    const std::lock_guard lock(self.registry);
-    return std::ranges::any_of(self.bundles, [&](const std::unique_ptr<Bundle> &bundle) {
-      return bundle && image.contains(Range::of(bundle->record, 1));
-    });
-  });
-  if (!library.empty())
-    throw error(library + " holds an older runtime of gpuc, which cannot share resident data with "
-                          "this one; link it again with this gpuc");
 }
 
 } // namespace gpuc::runtime

@@ -38,9 +38,6 @@ public:
   int currentDevice();
   void setDevice(int number);
 
-  /// Throws if the process has a second residency table, and `card` has memory of its own.
-  void refuseSecondRuntime(const Card &card);
-
 private:
   /// A source file's kernels. The manifest is read at first use.
   struct Bundle {

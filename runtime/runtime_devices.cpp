@@ -1,6 +1,8 @@
 // Opens devices, and loads kernels on them.
 #include "runtime/runtime.h"
 
+#include "runtime/devices/cpu/cpu_device.h"
+
 #include <utility>
 
 namespace gpuc::runtime {

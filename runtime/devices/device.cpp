@@ -29,4 +29,19 @@ std::int64_t itemCount(std::span<const abi::Axis> space) {
   return items;
 }
 
+void checkScratch(const Launch &launch, std::uint64_t room, const Device &device) {
+  if (launch.scratchBytes > room)
+    throw error("a team needs " + std::to_string(launch.scratchBytes) + " bytes of scratch, and " +
+                device.name() + " (" + device.model() + ") has " + std::to_string(room) +
+                " for each; use smaller tiles");
+}
+
+void throwOutOfMemory(Device &device, std::size_t bytes, const std::string &what) {
+  const MemorySize memory = device.memory();
+  throw OutOfMemory(device.name() + " is out of memory: " + what + " needs " +
+                    std::to_string(bytes) + " bytes, and " + std::to_string(memory.free) + " of " +
+                    std::to_string(memory.total) +
+                    " are free; keep less data resident, or launch over parts of it");
+}
+
 } // namespace gpuc::runtime

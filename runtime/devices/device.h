@@ -1,10 +1,13 @@
-// A back end. The rules on what to copy and when stand once, above this interface. The GPUs share
-// one implementation, on top of the vendors' interface in gpu_driver.h.
+// The interface of a back end. A back end only allocates, copies and launches: the rules on what to
+// copy, and when, stand once in the layers above. cpu/ and gpu/ implement it.
 #pragma once
 
 #include "abi/kernel_abi.h"
-#include "runtime/devices/gpu/gpu_driver.h"
+#include "bundler/bundle.h"
 
+#include <gpuc/error.hpp>
+
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -22,19 +25,22 @@ struct Launch {
   std::size_t kernel = 0;
   const abi::Descriptor *descriptor = nullptr;
   abi::Variant variant = abi::Variant::General;
-  /// Whether the general variant runs its deferred checks.
+  /// True if the general variant must check the bounds that the solver could not prove.
   bool checksAll = false;
   std::span<const abi::Axis> space;
   /// All slots are filled but those that `fillLaunchSlots` fills.
   std::byte *parameters = nullptr;
-  /// Where a reduction's value goes.
+  /// A reduction's value goes here.
   void *result = nullptr;
+  /// Each team needs this much scratch.
+  std::uint64_t scratchBytes = 0;
 
-  /// Whether the kernel leaves anything for the host, beside a reduction's value.
+  [[nodiscard]] bool hasTeams() const { return descriptor->footprint.teamItems != 0; }
+  /// True if the kernel leaves anything for the host, beside a reduction's value.
   [[nodiscard]] bool answers() const {
     return checksAll || descriptor->canFail || descriptor->prints;
   }
-  /// Whether `Device::start` takes it.
+  /// True if `Device::start` accepts the launch.
   [[nodiscard]] bool canStartEarly() const { return !result && !descriptor->prints; }
 };
 
@@ -43,7 +49,7 @@ struct Outcome {
   abi::Failure failure{};
   std::vector<abi::U64> log;
   bool logOverflowed = false;
-  /// What `-fgpuc-check` has found.
+  /// The description of a race that `-fgpuc-check` has found, if any.
   std::string race;
 };
 
@@ -59,35 +65,41 @@ struct Event {
   virtual ~Event() = default;
 };
 
-/// One stream of work on a card. Calls on one `Device` never overlap, but come from any thread, and
-/// `enter` starts each series of them. Siblings can be used at the same time. A failure throws a
-/// `gpuc::error`.
+struct MemorySize {
+  std::size_t free = 0;
+  std::size_t total = 0;
+};
+
+/// A device, with one stream on it. Calls on one `Device` never overlap, but come from any thread,
+/// and `enter` starts each series of them. Siblings can be used at the same time. A failure throws
+/// a `gpuc::error`.
 class Device {
 public:
   /// Waits for the stream, and gives back all but what `allocate`, `load` and `makeEvent` have
   /// returned. It is safe on any thread, after `fork` and at exit.
   virtual ~Device() = default;
 
-  /// As `GPUC_DEVICE` spells it.
+  /// The name is spelled as in `GPUC_DEVICE`.
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::string model() const = 0;
-  /// Whether kernels work on the host's own memory, so that nothing is allocated or copied.
+  [[nodiscard]] virtual bool isGpu() const = 0;
+  /// True if kernels work on the host's own memory, so that nothing is allocated or copied.
   [[nodiscard]] virtual bool worksInPlace() const = 0;
   [[nodiscard]] virtual bool hasImage(const bundler::Manifest &manifest) const = 0;
 
   virtual void enter() = 0;
 
-  /// Another stream on the same card, which shares this one's memory, programs and events. This
-  /// call, like the four above `enter`, may overlap others.
+  /// Returns another stream on the same device, which shares this one's memory, programs and
+  /// events. This call, like those above `enter`, may overlap others.
   [[nodiscard]] virtual std::unique_ptr<Device> sibling() const = 0;
-  /// A `CUstream` or a `hipStream_t`; null on the CPU.
+  /// Returns the vendor's handle for the stream, or null on the CPU.
   [[nodiscard]] virtual void *nativeStream() const = 0;
 
-  /// Aligned to 256 bytes. Null if the device is full.
+  /// Returns a block that is aligned to 256 bytes, or null if the device is full.
   virtual void *allocate(std::size_t bytes) = 0;
   /// No stream may still have work on the block.
   virtual void release(void *device) = 0;
-  virtual GpuDriver::Memory memory() = 0;
+  virtual MemorySize memory() = 0;
   /// Announces that a block from the pool starts a new life.
   virtual void recycle(void *device, std::size_t bytes) = 0;
   /// Returns when `host` may be changed. The bytes arrive in the stream's order.
@@ -96,7 +108,8 @@ public:
   virtual void download(void *host, const void *device, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
 
-  /// One that has never been recorded counts as passed. Only a timed one serves `secondsBetween`.
+  /// An event that has never been recorded counts as passed. Only a timed one serves
+  /// `secondsBetween`.
   virtual std::unique_ptr<Event> makeEvent(bool isTimed) = 0;
   /// Moves the event to the end of this stream's work so far.
   virtual void record(Event &event) = 0;
@@ -106,7 +119,7 @@ public:
   virtual bool hasPassed(const Event &event) = 0;
   /// Holds the host until the event has passed.
   virtual void waitFor(const Event &event) = 0;
-  /// By the device's clock, to about seven digits. Waits for both.
+  /// Waits for both events, and reads the device's clock to about seven digits.
   virtual double secondsBetween(const Event &from, const Event &to) = 0;
 
   virtual std::unique_ptr<Program> load(const bundler::Manifest &manifest,
@@ -117,9 +130,9 @@ public:
   /// with `tag`. A failure stops no later kernel. Those run, with all their checks, on whatever the
   /// failed one has left.
   virtual void start(const Launch &launch, std::uintptr_t tag) = 0;
-  /// The first failure among this stream's calls of `start` since the last call of this; later ones
-  /// may be its effects, and are dropped. Waits only if a kernel that can fail has been started
-  /// since the last `synchronize` or `download`.
+  /// Returns the first failure among this stream's calls of `start` since the last call of this;
+  /// later ones may be its effects, and are dropped. Waits only if a kernel that can fail has been
+  /// started since the last `synchronize` or `download`.
   virtual std::optional<LateFailure> takeFailure() = 0;
 };
 
@@ -128,6 +141,16 @@ void fillLaunchSlots(const Launch &launch, std::span<const abi::Axis> space, voi
 
 std::int64_t itemCount(std::span<const abi::Axis> space);
 
+/// Throws a `gpuc::error` if a team of the launch needs more scratch than `room`.
+void checkScratch(const Launch &launch, std::uint64_t room, const Device &device);
+
+/// The operation that throws this has changed nothing, and may be tried again with more room.
+struct OutOfMemory : error {
+  using error::error;
+};
+
+[[noreturn]] void throwOutOfMemory(Device &device, std::size_t bytes, const std::string &what);
+
 constexpr std::int64_t divideUp(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 /// The most memory that a reduction's partial values take, unless a single one is larger.
@@ -135,9 +158,5 @@ inline constexpr std::int64_t partialBytes = std::int64_t{64} << 20;
 
 /// The room for what the kernels of one launch print.
 inline constexpr std::size_t logBytes = std::size_t{32} << 20;
-
-/// Only `cpu-isolated` has numbers other than 0.
-std::unique_ptr<Device> makeCpuDevice(bool isolated, int number = 0);
-std::unique_ptr<Device> makeGpuDevice(std::unique_ptr<GpuDriver> driver);
 
 } // namespace gpuc::runtime

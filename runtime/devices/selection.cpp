@@ -1,8 +1,8 @@
 #include "runtime/devices/selection.h"
 
+#include "runtime/devices/cpu/cpu_device.h"
+#include "runtime/devices/gpu/gpu_device.h"
 #include "runtime/support/ranks.h"
-
-#include <gpuc/error.hpp>
 
 #include <algorithm>
 #include <charconv>
@@ -37,7 +37,9 @@ Selection requiredDevice(const std::string &setting) {
                   std::to_string(mostIsolated));
     return {.device = makeCpuDevice(true), .isRequired = true, .count = *count, .isIsolated = true};
   }
+  std::string names;
   for (const Vendor &vendor : vendors) {
+    names.append(vendor.name).append(", ").append(vendor.name).append(":N, ");
     if (const std::optional<int> ordinal = ordinalIn(setting, vendor.name)) {
       Probe probe = vendor.probe(*ordinal);
       if (!probe.driver)
@@ -46,8 +48,7 @@ Selection requiredDevice(const std::string &setting) {
       return {makeGpuDevice(std::move(probe.driver)), true, *ordinal, probe.count, &vendor};
     }
   }
-  throw error("GPUC_DEVICE=" + setting +
-              " names no device; use cuda, cuda:N, hip, hip:N, cpu or cpu-isolated");
+  throw error("GPUC_DEVICE=" + setting + " names no device; use " + names + "cpu or cpu-isolated");
 }
 
 /// The cards that can run some of `programs`. `problem` says what is wrong with another.

@@ -1,19 +1,18 @@
-// `GPUC_DEVICE`.
+// Chooses the kind of device that a process uses.
 #pragma once
 
-#include "runtime/devices/device.h"
 #include "runtime/devices/vendors.h"
 
 namespace gpuc::runtime {
 
 struct Selection {
   std::unique_ptr<Device> device;
-  /// Whether the user named it, so that no other may stand in for it.
+  /// True if the user has named the device, so that no other may stand in for it.
   bool isRequired = false;
   /// The devices of its kind are numbered from 0 up to `count`, as their vendor numbers them.
   int number = 0;
   int count = 1;
-  /// Null for the CPU.
+  /// The CPU has no vendor.
   const Vendor *vendor = nullptr;
   bool isIsolated = false;
 };

@@ -90,6 +90,7 @@ void Launcher::prepareStart() {
       std::memcpy(&next.parameters[slot.position], &value, sizeof value);
     }
   }
+  next.scratchBytes = layOutScratch(*descriptor, *verdict, next.parameters.data());
   next.checksAll = descriptor->checksBounds && !verdict->areBoundsProved;
   const bool isFast = !next.checksAll && allowsFastVariant();
   next.variant = isFast ? abi::Variant::Fast : abi::Variant::General;
@@ -108,6 +109,7 @@ void Launcher::prepareStart() {
 void Launcher::start(Reservation &reservation, History::Start &prepared, Result &result) {
   Launch &launch = request->launch;
   launch.variant = prepared.variant;
+  launch.scratchBytes = prepared.scratchBytes;
   launch.checksAll = prepared.checksAll;
   launch.parameters = prepared.parameters.data();
   const bool couldFailLate = launch.answers() && launch.canStartEarly();

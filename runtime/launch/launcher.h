@@ -20,6 +20,7 @@ struct History {
     /// Whether it could in a chain, since nothing is copied back after it.
     bool canChain = false;
     std::size_t footprintBytes = 0;
+    std::uint64_t scratchBytes = 0;
   };
   /// A launch that moved nothing and left the residency table as it was. While the table stays so,
   /// another with the same objects and numbers needs no preparation.

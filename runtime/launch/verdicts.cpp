@@ -82,8 +82,6 @@ Parts findParts(solver::Solver &solver, const abi::Descriptor &descriptor, const
   return parts;
 }
 
-} // namespace
-
 std::int64_t valueOf(const abi::Input &input, const std::byte *parameters) {
   const auto read = [&](auto value) -> std::int64_t {
     std::memcpy(&value, parameters + input.position, sizeof value);
@@ -93,6 +91,32 @@ std::int64_t valueOf(const abi::Input &input, const std::byte *parameters) {
          : input.bytes == 4 ? read(std::int32_t{})
          : input.bytes == 2 ? read(std::int16_t{})
                             : read(std::int8_t{});
+}
+
+} // namespace
+
+std::uint64_t layOutScratch(const abi::Descriptor &descriptor, const Verdict &verdict,
+                            std::byte *parameters) {
+  using Kind = abi::Slot::Kind;
+  std::uint64_t end = descriptor.fixedScratchBytes;
+  for (const abi::Slot &last : descriptor.slots) {
+    if (last.kind != Kind::ScratchEnd)
+      continue;
+    const abi::Scratch &scratch = descriptor.footprint.scratch[last.source];
+    const solver::Wide length = verdict.scratchLengths[last.source];
+    if (length < 0)
+      throw error("'" + descriptor.footprint.texts[scratch.name] + "' has the negative length " +
+                  std::to_string(static_cast<std::int64_t>(length)));
+    const std::uint64_t start = (end + abi::scratchAlignment - 1) & -abi::scratchAlignment;
+    end = static_cast<std::uint64_t>(std::min<solver::Wide>(
+        start + std::min<solver::Wide>(length, INT64_MAX) * scratch.unit, INT64_MAX));
+    for (const abi::Slot &slot : descriptor.slots)
+      if (slot.source == last.source &&
+          (slot.kind == Kind::ScratchStart || slot.kind == Kind::ScratchEnd))
+        std::memcpy(parameters + slot.position, slot.kind == Kind::ScratchStart ? &start : &end,
+                    slot.bytes);
+  }
+  return end;
 }
 
 Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
@@ -105,11 +129,13 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
   if (const std::optional<Finding> finding =
           bounds.violation ? bounds.violation : solver.findRace())
     refuse(*finding, descriptor, facts, arrangement);
-  Verdict verdict{bounds.areProved, true, {}, {}};
+  Verdict verdict{bounds.areProved, true, {}, {}, {}};
   for (const abi::Run &stream : descriptor.footprint.streams)
     verdict.areStreamsAligned &= solver.isStream(stream, abi::wideAccess);
   for (const abi::Run &cover : descriptor.footprint.covers)
     verdict.filled.push_back(solver.filled(cover));
+  for (std::size_t k = 0; k < descriptor.footprint.scratch.size(); ++k)
+    verdict.scratchLengths.push_back(solver.lengthOfScratch(k));
   verdict.parts.resize(descriptor.objects.size());
   for (std::uint32_t k = 0; k < descriptor.objects.size(); ++k)
     if (hasParts(descriptor.objects[k]))

@@ -22,9 +22,6 @@ inline bool hasParts(const abi::Object &object) {
          object.pieces.front().bytes == abi::Piece::all;
 }
 
-/// The value of one of the footprint's inputs.
-std::int64_t valueOf(const abi::Input &input, const std::byte *parameters);
-
 /// The footprint's inputs, and then the lower bound and the count of each dimension.
 void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &descriptor,
                  const std::byte *parameters, std::span<const abi::Axis> space);
@@ -38,7 +35,13 @@ struct Verdict {
   std::vector<solver::ByteRange> filled;
   /// For each object; empty unless it `hasParts`.
   std::vector<Parts> parts;
+  /// Each of the footprint's scratches has this many elements. A length may be negative.
+  std::vector<solver::Wide> scratchLengths;
 };
+
+/// Fills the slots that place a team's scratch, and returns the bytes that a team needs.
+std::uint64_t layOutScratch(const abi::Descriptor &descriptor, const Verdict &verdict,
+                            std::byte *parameters);
 
 /// Where a launch's data lies, as the solver's `Facts` take it.
 struct Arrangement {

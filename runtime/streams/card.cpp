@@ -6,7 +6,7 @@ namespace gpuc::runtime {
 
 Card::Card(std::unique_ptr<Device> opened, std::size_t place, Profile *timing)
     : device(*opened), name(opened->name()), index(place), worksInPlace(opened->worksInPlace()),
-      isGpu(!name.starts_with("cpu")), profile(timing), unused(std::move(opened)) {}
+      isGpu(opened->isGpu()), profile(timing), unused(std::move(opened)) {}
 
 Stream &Card::addStream() {
   const std::lock_guard lock(mutex);

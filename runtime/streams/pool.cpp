@@ -12,14 +12,6 @@ std::size_t Pool::sizeClass(std::size_t bytes) {
   return (bytes + step - 1) / step * step;
 }
 
-void throwOutOfMemory(Device &device, std::size_t bytes, const std::string &what) {
-  const GpuDriver::Memory memory = device.memory();
-  throw OutOfMemory(device.name() + " is out of memory: " + what + " needs " +
-                    std::to_string(bytes) + " bytes, and " + std::to_string(memory.free) + " of " +
-                    std::to_string(memory.total) +
-                    " are free; keep less data resident, or launch over parts of it");
-}
-
 Pool::Block Pool::allocate(Stream &stream, std::size_t bytes) {
   const auto fresh = [&](std::size_t size) {
     void *block = stream.use([&](Device &device) { return device.allocate(size); });

@@ -48,12 +48,4 @@ private:
   std::size_t mostBytesInUse = 0;
 };
 
-/// The operation has changed nothing, and may be tried again when there is more room.
-struct OutOfMemory : error {
-  using error::error;
-};
-
-/// Throws the error for a device that has no room for `bytes` more.
-[[noreturn]] void throwOutOfMemory(Device &device, std::size_t bytes, const std::string &what);
-
 } // namespace gpuc::runtime

@@ -1,12 +1,9 @@
-// `cpu` and `cpu-isolated`, which run the same code. The second has memory of its own.
-#include "runtime/devices/cpu/pace.h"
+#include "runtime/devices/cpu/cpu_device.h"
+
 #include "runtime/devices/cpu/race_watch.h"
-#include "runtime/devices/device.h"
-#include "runtime/devices/teams.h"
+#include "runtime/devices/cpu/serial_cutoff.h"
 #include "runtime/support/cores.h"
 #include "runtime/support/fork.h"
-
-#include <gpuc/error.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -24,8 +21,8 @@ using abi::Task;
 
 struct CpuProgram : Program {
   const abi::CpuEntry *entries = nullptr;
-  /// By kernel.
-  std::vector<Pace> paces;
+  /// Each kernel has one.
+  std::vector<SerialCutoff> cutoffs;
 };
 
 /// All work is done when its call returns, so only the time is left to record.
@@ -40,7 +37,7 @@ struct Free {
   void operator()(void *block) const { std::free(block); }
 };
 
-/// Null if there is no room.
+/// Returns null if there is no room.
 void *allocateAligned(std::size_t bytes, std::size_t alignment) {
   void *block = nullptr;
   return posix_memalign(&block, std::max<std::size_t>(alignment, 256), bytes) == 0 ? block
@@ -55,9 +52,9 @@ std::unique_ptr<void, Free> allocateScratch(std::size_t bytes, std::size_t align
 }
 
 /// The machine's memory, as far as the process's limits let it be used.
-GpuDriver::Memory hostMemory() {
+MemorySize hostMemory() {
   const std::size_t page = sysconf(_SC_PAGESIZE);
-  GpuDriver::Memory memory{page * sysconf(_SC_AVPHYS_PAGES), page * sysconf(_SC_PHYS_PAGES)};
+  MemorySize memory{page * sysconf(_SC_AVPHYS_PAGES), page * sysconf(_SC_PHYS_PAGES)};
   // Each limit, with the column of statm that counts against it.
   for (const auto &[resource, column] : {std::pair(RLIMIT_AS, 1), std::pair(RLIMIT_DATA, 6)}) {
     rlimit limit{};
@@ -95,7 +92,7 @@ void runTasks(const auto &tasks) {
   taskStart = nullptr;
 }
 
-/// It fixes the order of the operations, so the number of threads has no part in it.
+/// The tasks fix the order of the operations, so their number must not depend on the threads.
 std::int64_t reductionTasks(std::int64_t items, std::int64_t stride) {
   const std::int64_t wanted = std::min(items, std::clamp<std::int64_t>(items / 1024, 64, 1024));
   return std::clamp<std::int64_t>(partialBytes / stride, 1, wanted);
@@ -112,6 +109,7 @@ public:
   [[nodiscard]] std::string model() const override {
     return std::to_string(threads) + (threads == 1 ? " thread" : " threads");
   }
+  [[nodiscard]] bool isGpu() const override { return false; }
   [[nodiscard]] bool worksInPlace() const override { return !isolated; }
   [[nodiscard]] bool hasImage(const bundler::Manifest &) const override { return true; }
 
@@ -123,7 +121,7 @@ public:
 
   void *allocate(std::size_t bytes) override { return allocateAligned(bytes, 1); }
   void release(void *device) override { std::free(device); }
-  GpuDriver::Memory memory() override { return hostMemory(); }
+  MemorySize memory() override { return hostMemory(); }
   /// The poison reads as NaN or as -1.
   void recycle(void *device, std::size_t bytes) override { std::memset(device, 0xff, bytes); }
   void upload(void *device, const void *host, std::size_t bytes) override {
@@ -152,7 +150,7 @@ public:
     auto program = std::make_unique<CpuProgram>();
     program->descriptors = &manifest.passes[manifest.images.front().pass];
     program->entries = record.entries;
-    program->paces = std::vector<Pace>(program->descriptors->size());
+    program->cutoffs = std::vector<SerialCutoff>(program->descriptors->size());
     return program;
   }
 
@@ -176,8 +174,7 @@ private:
 
 Outcome CpuDevice::run(const Launch &launch) {
   const abi::Descriptor &descriptor = *launch.descriptor;
-  if (hasTeams(launch))
-    layOutScratch(launch, abi::mostScratchBytes, *this);
+  checkScratch(launch, abi::mostScratchBytes, *this);
   if (descriptor.prints && !log)
     log = allocateScratch(logBytes, 1);
 
@@ -218,8 +215,8 @@ Outcome CpuDevice::run(const Launch &launch) {
         enter({k * share, std::min(items, (k + 1) * share), values + k * stride, nullptr});
     });
   };
-  program.paces[launch.kernel].run(pool.get(threads), descriptor.watches ? 1 : threads, items,
-                                   parts, std::ref(runParts));
+  program.cutoffs[launch.kernel].run(pool.get(threads), descriptor.watches ? 1 : threads, items,
+                                     parts, std::ref(runParts));
 
   if (launch.result && control.failed == 0) {
     std::byte *total = values + parts * stride;

@@ -1,6 +1,5 @@
 // NVIDIA GPUs, through the driver API. The names and numbers are those of CUDA's `cuda.h`, which
 // renames some functions to their `_v2` symbols.
-#include "runtime/devices/gpu/common_driver.h"
 #include "runtime/devices/vendors.h"
 
 #include <algorithm>
@@ -67,43 +66,38 @@ bool runsOn(const Image &image, unsigned card) {
   return arch.version <= card && (!needsSameMajor || arch.version / 10 == card / 10);
 }
 
-class CudaDriver final : public CommonDriver {
+class CudaDriver final : public GpuDriver {
 public:
-  static constexpr Dialect dialect{
-      .title = "CUDA",
-      .prefix = "cuda",
-      .library = "libcuda.so.1",
-      .deviceFile = "/dev/nvidiactl",
-      .mappingFlags = portableHostMemory | mappedHostMemory,
-      .countDevices = "cuDeviceGetCount",
-      .getMemory = "cuMemGetInfo_v2",
-      .allocate = "cuMemAlloc_v2",
-      .release = "cuMemFree_v2",
-      .allocateHost = "cuMemHostAlloc",
-      .mapHost = "cuMemHostGetDevicePointer_v2",
-      .upload = "cuMemcpyHtoDAsync_v2",
-      .download = "cuMemcpyDtoHAsync_v2",
-      .createStream = "cuStreamCreate",
-      .synchronize = "cuStreamSynchronize",
-      .releaseHost = "cuMemFreeHost",
-      .destroyStream = "cuStreamDestroy_v2",
-      .synchronizeCard = "cuCtxSynchronize",
-      .createEvent = "cuEventCreate",
-      .destroyEvent = "cuEventDestroy_v2",
-      .record = "cuEventRecord",
-      .orderAfter = "cuStreamWaitEvent",
-      .queryEvent = "cuEventQuery",
-      .waitForEvent = "cuEventSynchronize",
-      .timeEvents = "cuEventElapsedTime",
-      .unloadModule = "cuModuleUnload",
-      .findFunction = "cuModuleGetFunction",
-      .getLimit = "cuCtxGetLimit",
-      .setLimit = "cuCtxSetLimit",
-      .launch = "cuLaunchKernel",
-  };
+  static Api findApi(const VendorLibrary &library) {
+    return {.countDevices{library, "cuDeviceGetCount"},
+            .getMemory{library, "cuMemGetInfo_v2"},
+            .allocate{library, "cuMemAlloc_v2"},
+            .release{library, "cuMemFree_v2"},
+            .allocateHost{library, "cuMemHostAlloc"},
+            .mapHost{library, "cuMemHostGetDevicePointer_v2"},
+            .upload{library, "cuMemcpyHtoDAsync_v2"},
+            .download{library, "cuMemcpyDtoHAsync_v2"},
+            .createStream{library, "cuStreamCreate"},
+            .synchronize{library, "cuStreamSynchronize"},
+            .releaseHost{library, "cuMemFreeHost"},
+            .destroyStream{library, "cuStreamDestroy_v2"},
+            .synchronizeCard{library, "cuCtxSynchronize"},
+            .createEvent{library, "cuEventCreate"},
+            .destroyEvent{library, "cuEventDestroy_v2"},
+            .record{library, "cuEventRecord"},
+            .orderAfter{library, "cuStreamWaitEvent"},
+            .queryEvent{library, "cuEventQuery"},
+            .waitForEvent{library, "cuEventSynchronize"},
+            .timeEvents{library, "cuEventElapsedTime"},
+            .unloadModule{library, "cuModuleUnload"},
+            .findFunction{library, "cuModuleGetFunction"},
+            .getLimit{library, "cuCtxGetLimit"},
+            .setLimit{library, "cuCtxSetLimit"},
+            .launch{library, "cuLaunchKernel"}};
+  }
 
   explicit CudaDriver(const VendorLibrary &library)
-      : CommonDriver(dialect, library), init(library, "cuInit"),
+      : GpuDriver(findApi(library), portableHostMemory | mappedHostMemory), init(library, "cuInit"),
         getErrorName(library, "cuGetErrorName"), getErrorText(library, "cuGetErrorString"),
         getDevice(library, "cuDeviceGet"), getName(library, "cuDeviceGetName"),
         getAttribute(library, "cuDeviceGetAttribute"),
@@ -261,7 +255,8 @@ private:
 } // namespace
 
 Probe probeCuda(int ordinal) {
-  return CommonDriver::probe<CudaDriver>({CudaDriver::dialect.library}, ordinal);
+  constexpr GpuDriver::Names names{"CUDA", "libcuda.so.1", "cuda", "/dev/nvidiactl"};
+  return GpuDriver::probe<CudaDriver>(names, {names.library}, ordinal);
 }
 
 } // namespace gpuc::runtime

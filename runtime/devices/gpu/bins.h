@@ -2,12 +2,12 @@
 // blocks.
 #pragma once
 
-#include "runtime/devices/device.h"
+#include "runtime/devices/gpu/gpu_driver.h"
 
 namespace gpuc::runtime {
 
 struct BinPlan {
-  /// For each block.
+  /// Each block gets this much.
   std::uint32_t scratchBytes = 0;
   std::int64_t blocks = 1;
 
@@ -15,7 +15,7 @@ struct BinPlan {
   [[nodiscard]] Shape narrow(Shape shape) const;
 };
 
-/// Nothing if the launch cannot use bins, or is better off without.
+/// Returns nothing if the launch cannot use bins, or is better off without.
 std::optional<BinPlan> planBins(const Launch &launch, const GpuDriver::Properties &card);
 
 } // namespace gpuc::runtime

@@ -2,8 +2,6 @@
 
 #include "runtime/support/fork.h"
 
-#include <gpuc/error.hpp>
-
 #include <cstring>
 
 namespace gpuc::runtime {
@@ -14,9 +12,9 @@ std::atomic<bool> isExiting = false;
 
 } // namespace
 
-void GpuCard::enter() {
+void GpuContext::enter() {
   if (!isOpen.load(std::memory_order_acquire)) {
-    const std::lock_guard lock(mutex);
+    const Lock lock(mutex);
     if (!isOpen) {
       driver->open();
       forksAtOpening = forkCount();
@@ -32,19 +30,19 @@ void GpuCard::enter() {
                 "that; fork before the first launch, or call exec");
 }
 
-bool GpuCard::isAlive() const { return isOpen && !isExiting && forkCount() == forksAtOpening; }
+bool GpuContext::isAlive() const { return isOpen && !isExiting && forkCount() == forksAtOpening; }
 
-void GpuCard::Releaser::operator()(void *handle) const noexcept {
+void GpuContext::Releaser::operator()(void *handle) const noexcept {
   try {
-    if (card->isAlive())
-      (*card->driver.*release)(handle);
+    if (context->isAlive())
+      (*context->driver.*release)(handle);
   } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): see the declaration.
   }
 }
 
-MappedMemory::MappedMemory(GpuCard &card, std::size_t bytes)
-    : host(card.own(card.driver->allocateMapped(bytes), &GpuDriver::releasePinned)),
-      device(card.driver->deviceAddress(host.get())) {
+MappedMemory::MappedMemory(GpuContext &context, std::size_t bytes)
+    : host(context.own(context.driver->allocateMapped(bytes), &GpuDriver::releasePinned)),
+      device(context.driver->deviceAddress(host.get())) {
   std::memset(host.get(), 0, bytes);
 }
 

@@ -1,7 +1,6 @@
 #include "runtime/devices/gpu/controls.h"
 
 #include "abi/image_marks.h"
-#include "runtime/streams/pool.h"
 
 #include <algorithm>
 #include <cstring>
@@ -12,24 +11,24 @@ namespace {
 /// A wait leaves the card idle for about as long as three launches take.
 constexpr std::size_t ringBlocks = 1024;
 
-GpuCard::Handle allocateOrThrow(Device &device, GpuCard &card, std::size_t bytes,
-                                const std::string &what) {
+GpuContext::Handle allocateOrThrow(Device &device, GpuContext &context, std::size_t bytes,
+                                   const std::string &what) {
   void *block = device.allocate(bytes);
   if (!block)
     throwOutOfMemory(device, bytes, what);
-  return card.own(block, &GpuDriver::release);
+  return context.own(block, &GpuDriver::release);
 }
 
 } // namespace
 
 void *ControlBlock::prepare(const abi::Descriptor &descriptor, std::size_t blocks) {
   if (!block) {
-    failure = MappedMemory(card, sizeof(abi::Failure));
+    failure = MappedMemory(context, sizeof(abi::Failure));
     control.failure = static_cast<abi::Failure *>(failure.device);
-    block = allocateOrThrow(device, card, sizeof control, "the control block");
+    block = allocateOrThrow(device, context, sizeof control, "the control block");
   }
   if (descriptor.prints && !log) {
-    log = allocateOrThrow(device, card, logBytes, "the output of printf");
+    log = allocateOrThrow(device, context, logBytes, "the output of printf");
     control.log = static_cast<abi::U64 *>(log.get());
     control.logWords = logBytes / sizeof(abi::U64);
     isStale = true;
@@ -37,14 +36,14 @@ void *ControlBlock::prepare(const abi::Descriptor &descriptor, std::size_t block
   const std::size_t stride = abi::valueStride(descriptor.valueBytes);
   if (stride > resultRoom) {
     const std::size_t room = std::max<std::size_t>(2 * stride, 4096);
-    result = MappedMemory(card, room);
+    result = MappedMemory(context, room);
     resultRoom = room;
     control.result = result.device;
     isStale = true;
   }
   if (const std::size_t needed = blocks * abi::partialsPerBlock * stride; needed > partialsRoom) {
     const std::size_t room = std::max<std::size_t>(needed, 1 << 20);
-    partials = allocateOrThrow(device, card, room, "the reduction");
+    partials = allocateOrThrow(device, context, room, "the reduction");
     partialsRoom = room;
     control.partials = partials.get();
     isStale = true;
@@ -54,7 +53,7 @@ void *ControlBlock::prepare(const abi::Descriptor &descriptor, std::size_t block
     device.synchronize();
     device.upload(block.get(), &control, sizeof control);
   }
-  // Until `collect` knows better.
+  // The kernel may change the block. Only `collect` can tell that it has not.
   isStale = true;
   std::memset(failure.host.get(), 0, sizeof(abi::Failure));
   if (std::uint32_t *flag = endFlag(descriptor))
@@ -88,8 +87,9 @@ Outcome ControlBlock::collect(const Launch &launch) {
 
 void *ControlRing::take(std::uintptr_t tag) {
   if (!blocks) {
-    failures = MappedMemory(card, ringBlocks * sizeof(abi::Failure));
-    blocks = allocateOrThrow(device, card, ringBlocks * sizeof(abi::Control), "the control blocks");
+    failures = MappedMemory(context, ringBlocks * sizeof(abi::Failure));
+    blocks =
+        allocateOrThrow(device, context, ringBlocks * sizeof(abi::Control), "the control blocks");
   }
   if (tags.size() == ringBlocks)
     device.synchronize();
@@ -104,7 +104,7 @@ void *ControlRing::take(std::uintptr_t tag) {
   return static_cast<abi::Control *>(blocks.get()) + (tags.size() - 1);
 }
 
-void ControlRing::harvest() {
+void ControlRing::collect() {
   auto *records = static_cast<abi::Failure *>(failures.host.get());
   for (std::size_t k = 0; k < tags.size(); ++k) {
     if (records[k].site == 0)

@@ -1,61 +1,60 @@
 // The control blocks of one stream, through which kernels answer the host.
 #pragma once
 
-#include "runtime/devices/device.h"
 #include "runtime/devices/gpu/context.h"
 
 namespace gpuc::runtime {
 
-/// For the launch that the host waits for: its failure, its value and its output.
+/// Carries the failure, the value and the output of the launch that the host waits for.
 class ControlBlock {
 public:
-  ControlBlock(Device &owner, GpuCard &ownersCard) : device(owner), card(ownersCard) {}
+  ControlBlock(Device &owner, GpuContext &shared) : device(owner), context(shared) {}
 
-  /// Makes it ready for a kernel, which is a reduction in `blocks` blocks or has no value, and
-  /// returns its address on the device.
+  /// Makes the block ready for a kernel, which is a reduction in `blocks` blocks or has no value,
+  /// and returns its address on the device.
   void *prepare(const abi::Descriptor &descriptor, std::size_t blocks);
-  /// Null for a kernel that has none; see `abi::endFlagMark`.
+  /// Returns null for a kernel that has no flag; see `abi::endFlagMark`.
   [[nodiscard]] std::uint32_t *endFlag(const abi::Descriptor &descriptor) const;
   /// The kernel must have been waited for.
   Outcome collect(const Launch &launch);
 
 private:
   Device &device;
-  GpuCard &card;
+  GpuContext &context;
   /// The block as every launch finds it, and whether the device's copy may differ from that.
   abi::Control control{};
   bool isStale = true;
-  GpuCard::Handle block;
-  GpuCard::Handle log;
-  GpuCard::Handle partials;
+  GpuContext::Handle block;
+  GpuContext::Handle log;
+  GpuContext::Handle partials;
   MappedMemory failure;
   MappedMemory result;
   std::size_t resultRoom = 0;
   std::size_t partialsRoom = 0;
 };
 
-/// For launches that can fail and that nobody waits for. A block records one failure and does not
-/// say whose, so each launch since the last wait has one to itself. A kernel that succeeds leaves
-/// its block as it was, and so these launches cost no copy.
+/// Serves launches that can fail and that nobody waits for. A block records one failure and does
+/// not say whose, so each launch since the last wait has one to itself. A kernel that succeeds
+/// leaves its block as it was, and so these launches cost no copy.
 class ControlRing {
 public:
-  ControlRing(Device &owner, GpuCard &ownersCard) : device(owner), card(ownersCard) {}
+  ControlRing(Device &owner, GpuContext &shared) : device(owner), context(shared) {}
 
-  /// The address on the device of a block for one launch. Waits if all are taken.
+  /// Returns the device address of a block for one launch. Waits if all are taken.
   void *take(std::uintptr_t tag);
   [[nodiscard]] bool isIdle() const { return tags.empty(); }
-  /// To be called whenever the stream has been waited for.
-  void harvest();
+  /// The device calls this whenever it has waited for the stream.
+  void collect();
 
   std::optional<LateFailure> firstFailure;
 
 private:
   Device &device;
-  GpuCard &card;
-  GpuCard::Handle blocks;
+  GpuContext &context;
+  GpuContext::Handle blocks;
   MappedMemory failures;
   bool isStale = true;
-  /// One for each block that is taken.
+  /// Each block that is taken has a tag.
   std::vector<std::uintptr_t> tags;
 };
 

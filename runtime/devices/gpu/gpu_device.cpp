@@ -1,12 +1,10 @@
-// What all GPUs have in common: choosing an image, shaping a launch, and a stream for each sibling.
+#include "runtime/devices/gpu/gpu_device.h"
+
 #include "abi/image_marks.h"
 #include "runtime/devices/gpu/bins.h"
 #include "runtime/devices/gpu/controls.h"
 #include "runtime/devices/gpu/shapes.h"
 #include "runtime/devices/gpu/transfers.h"
-#include "runtime/devices/teams.h"
-
-#include <gpuc/error.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -17,61 +15,74 @@ namespace {
 constexpr std::size_t variants = std::size(abi::variantNames);
 
 struct GpuProgram : Program {
-  GpuProgram(std::shared_ptr<GpuCard> home, std::size_t kernels)
-      : card(std::move(home)), functions(variants * kernels) {}
+  GpuProgram(std::shared_ptr<GpuContext> home, std::size_t kernels)
+      : context(std::move(home)), functions(variants * kernels) {}
   ~GpuProgram() override {
-    if (!module || !card->isAlive())
+    if (!module || !context->isAlive())
       return;
-    const std::lock_guard lock(card->mutex);
+    const Lock lock(context->mutex);
     module.reset();
   }
 
-  std::shared_ptr<GpuCard> card;
-  GpuCard::Handle module;
-  /// The image's marks.
+  void readMarks(std::string_view image) {
+    constexpr std::string_view prefix = "gpuc_mark_";
+    static_assert(std::string_view(abi::earlyStartMark).starts_with(prefix) &&
+                  std::string_view(abi::endFlagMark).starts_with(prefix));
+    for (auto at = image.find(prefix); at != image.npos; at = image.find(prefix, at + 1)) {
+      startsEarly |= image.substr(at).starts_with(abi::earlyStartMark);
+      flagsEnds |= image.substr(at).starts_with(abi::endFlagMark);
+      if (startsEarly && flagsEnds)
+        return;
+    }
+  }
+
+  std::shared_ptr<GpuContext> context;
+  GpuContext::Handle module;
+  /// These two say which marks the image has.
   bool startsEarly = false;
   bool flagsEnds = false;
-  /// One for each variant of each kernel, found at first use.
+  /// Each variant of each kernel has a function, which is found at first use.
   std::vector<std::atomic<void *>> functions;
 };
 
 struct GpuEvent : Event {
-  GpuCard::Handle handle;
+  GpuContext::Handle handle;
 };
 
 void *handleOf(const Event &event) { return static_cast<const GpuEvent &>(event).handle.get(); }
 
 class GpuDevice final : public Device {
 public:
-  explicit GpuDevice(std::shared_ptr<GpuCard> home)
-      : card(std::move(home)), driver(card->driver.get()) {}
+  explicit GpuDevice(std::shared_ptr<GpuContext> home)
+      : context(std::move(home)), driver(context->driver.get()) {}
   ~GpuDevice() override {
     if (stream)
-      GpuCard::Releaser{card, &GpuDriver::synchronize}(stream.get());
+      GpuContext::Releaser{context, &GpuDriver::synchronize}(stream.get());
   }
 
   [[nodiscard]] std::string name() const override { return driver->properties().name; }
   [[nodiscard]] std::string model() const override {
     return driver->properties().model + ", " + driver->properties().arch;
   }
+  [[nodiscard]] bool isGpu() const override { return true; }
   [[nodiscard]] bool worksInPlace() const override { return false; }
   [[nodiscard]] bool hasImage(const bundler::Manifest &manifest) const override {
     return !driver->usableImages(manifest).empty();
   }
 
   void enter() override {
-    card->enter();
+    context->enter();
     if (!stream)
-      stream = card->own(driver->createStream(), &GpuDriver::destroyStream);
+      stream = context->own(driver->createStream(), &GpuDriver::destroyStream);
   }
   [[nodiscard]] std::unique_ptr<Device> sibling() const override {
-    return std::make_unique<GpuDevice>(card);
+    return std::make_unique<GpuDevice>(context);
   }
   [[nodiscard]] void *nativeStream() const override { return stream.get(); }
 
   void *allocate(std::size_t bytes) override { return driver->allocate(bytes); }
   void release(void *device) override { driver->release(device); }
-  GpuDriver::Memory memory() override { return driver->memory(); }
+  MemorySize memory() override { return driver->memory(); }
   void recycle(void *, std::size_t) override {}
   void upload(void *device, const void *host, std::size_t bytes) override {
     transfers.upload(device, host, bytes);
@@ -86,7 +97,7 @@ public:
 
   std::unique_ptr<Event> makeEvent(bool isTimed) override {
     auto event = std::make_unique<GpuEvent>();
-    event->handle = card->own(driver->createEvent(isTimed), &GpuDriver::destroyEvent);
+    event->handle = context->own(driver->createEvent(isTimed), &GpuDriver::destroyEvent);
     return event;
   }
   void record(Event &event) override { driver->record(handleOf(event), stream.get()); }
@@ -115,7 +126,7 @@ public:
 
 private:
   void noteIdle() {
-    ring.harvest();
+    ring.collect();
     transfers.noteIdle();
   }
   Outcome collect(const Launch &launch);
@@ -123,31 +134,29 @@ private:
   [[nodiscard]] Shape reductionShape(const Launch &launch) const;
   void startGrid(void *function, const Launch &launch, std::span<const abi::Axis> part,
                  const Shape &shape, void *control);
-  void startTeams(void *function, const Launch &launch, void *control);
-  void startBinned(const Launch &launch, const BinPlan &bins, void *control);
+  void startTeams(const Launch &launch, void *control);
   void startLoop(const Launch &launch, void *control);
 
-  std::shared_ptr<GpuCard> card;
+  std::shared_ptr<GpuContext> context;
   GpuDriver *driver;
-  GpuCard::Handle stream;
-  Waits waits{*this, *card};
-  Transfers transfers{*this, *card, waits};
-  ControlBlock block{*this, *card};
-  ControlRing ring{*this, *card};
+  GpuContext::Handle stream;
+  Waits waits{*this, *context};
+  Transfers transfers{*this, *context, waits};
+  ControlBlock block{*this, *context};
+  ControlRing ring{*this, *context};
   std::vector<void *> parameterAddresses;
 };
 
 std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
                                          const abi::BundleRecord &) {
-  auto program = std::make_unique<GpuProgram>(card, manifest.kernels.size());
+  auto program = std::make_unique<GpuProgram>(context, manifest.kernels.size());
   std::string refusals;
   for (const bundler::Image *image : driver->usableImages(manifest)) {
     try {
-      const std::lock_guard lock(card->mutex);
-      program->module = card->own(driver->loadModule(*image), &GpuDriver::unloadModule);
+      const Lock lock(context->mutex);
+      program->module = context->own(driver->loadModule(*image), &GpuDriver::unloadModule);
       program->descriptors = &manifest.passes[image->pass];
-      program->startsEarly = image->bytes.find(abi::earlyStartMark) != std::string_view::npos;
-      program->flagsEnds = image->bytes.find(abi::endFlagMark) != std::string_view::npos;
+      program->readMarks(image->bytes);
       return program;
     } catch (const error &refusal) {
       refusals += "; " + image->name() + ": " + refusal.what();
@@ -166,17 +175,17 @@ void *GpuDevice::functionOf(const Launch &launch, abi::Variant variant) {
   static std::atomic<bool> hasWarned = false;
   if (launch.descriptor->watches && !hasWarned.exchange(true))
     std::fprintf(stderr, "gpuc: -fgpuc-check finds races only on the CPU; set GPUC_DEVICE=cpu\n");
-  const std::lock_guard lock(card->mutex);
+  const Lock lock(context->mutex);
   void *found = driver->findFunction(program.module.get(), entryName(launch.kernel, variant));
   if (launch.descriptor->stackBytes != 0)
     driver->reserveStack(found, launch.descriptor->stackBytes);
-  if (hasTeams(launch))
+  if (launch.hasTeams())
     driver->allowScratch(found);
   function = found;
   return found;
 }
 
-/// It fixes the order of the operations, so it depends only on the space, the type and the model.
+/// The shape fixes the order of the operations, so it depends only on space, type and model.
 Shape GpuDevice::reductionShape(const Launch &launch) const {
   constexpr std::int64_t blocksPerMultiprocessor = 16;
   const std::int64_t items = itemCount(launch.space);
@@ -211,40 +220,34 @@ void GpuDevice::startGrid(void *function, const Launch &launch, std::span<const 
     driver->launch(function, shape, parameterAddresses.data(), stream.get());
 }
 
-void GpuDevice::startTeams(void *function, const Launch &launch, void *control) {
-  const GpuDriver::Properties &limits = driver->properties();
-  Shape team;
-  team.threads[0] = launch.descriptor->footprint.teamItems;
-  team.scratchBytes = layOutScratch(launch, limits.scratchBytes, *this);
-  forEachGridOfTeams(launch.space, team, limits.maxBlocks,
-                     [&](std::span<const abi::Axis> part, const Shape &shape) {
-                       startGrid(function, launch, part, shape, control);
-                     });
-}
-
-void GpuDevice::startBinned(const Launch &launch, const BinPlan &bins, void *control) {
-  void *function = functionOf(launch, abi::Variant::Binned);
-  Layout layout = chooseLayout(*launch.descriptor, abi::Variant::General, launch.space,
-                               driver->properties().multiprocessors);
-  layout.axes[0].items = launch.descriptor->binnedItems;
-  forEachGrid(launch.space, layout, driver->properties().maxBlocks,
-              [&](std::span<const abi::Axis> part, const Shape &shape) {
-                startGrid(function, launch, part, bins.narrow(shape), control);
-              });
+void GpuDevice::startTeams(const Launch &launch, void *control) {
+  void *function = functionOf(launch, launch.variant);
+  const GpuDriver::Properties &card = driver->properties();
+  checkScratch(launch, card.scratchBytes, *this);
+  const std::uint32_t items = launch.descriptor->footprint.teamItems;
+  forEachGrid(
+      launch.space, [&](auto part) { return shapeForTeams(part, items, card.maxBlocks); },
+      [&](auto part, Shape shape) {
+        shape.scratchBytes = launch.scratchBytes;
+        startGrid(function, launch, part, shape, control);
+      });
 }
 
 void GpuDevice::startLoop(const Launch &launch, void *control) {
-  if (hasTeams(launch))
-    return startTeams(functionOf(launch, launch.variant), launch, control);
-  if (const std::optional<BinPlan> bins = planBins(launch, driver->properties()))
-    return startBinned(launch, *bins, control);
-  const Layout layout = chooseLayout(*launch.descriptor, launch.variant, launch.space,
-                                     driver->properties().multiprocessors);
-  void *function = functionOf(launch, layout.variant);
-  forEachGrid(launch.space, layout, driver->properties().maxBlocks,
-              [&](std::span<const abi::Axis> part, const Shape &shape) {
-                startGrid(function, launch, part, shape, control);
-              });
+  if (launch.hasTeams())
+    return startTeams(launch, control);
+  const GpuDriver::Properties &card = driver->properties();
+  const std::optional<BinPlan> bins = planBins(launch, card);
+  Layout layout = chooseLayout(*launch.descriptor, bins ? abi::Variant::General : launch.variant,
+                               launch.space, card.multiprocessors);
+  if (bins)
+    layout.axes[0].items = launch.descriptor->binnedItems;
+  void *function = functionOf(launch, bins ? abi::Variant::Binned : layout.variant);
+  forEachGrid(
+      launch.space, [&](auto part) { return shapeFor(part, layout, card.maxBlocks); },
+      [&](auto part, const Shape &shape) {
+        startGrid(function, launch, part, bins ? bins->narrow(shape) : shape, control);
+      });
 }
 
 Outcome GpuDevice::collect(const Launch &launch) {
@@ -274,7 +277,7 @@ Outcome GpuDevice::run(const Launch &launch) {
 } // namespace
 
 std::unique_ptr<Device> makeGpuDevice(std::unique_ptr<GpuDriver> driver) {
-  return std::make_unique<GpuDevice>(std::make_shared<GpuCard>(std::move(driver)));
+  return std::make_unique<GpuDevice>(std::make_shared<GpuContext>(std::move(driver)));
 }
 
 } // namespace gpuc::runtime

@@ -1,18 +1,36 @@
-// One GPU, as its vendor's library presents it. A new vendor implements this and nothing else.
+// One GPU, as its vendor's library presents it.
+//
+// Most calls of the vendors' libraries differ only in name: the parameters, the flags and the
+// status codes used here are the same, and a device address is passed as a pointer is. So this
+// class makes those calls through a table, `Api`. A vendor's folder derives from it, fills the
+// table, and overrides what really differs.
 #pragma once
 
-#include "bundler/bundle.h"
+#include "runtime/devices/device.h"
+#include "runtime/devices/gpu/vendor_library.h"
 
 #include <array>
-#include <memory>
 
 namespace gpuc::runtime {
 
 struct Shape {
   std::array<std::uint32_t, 3> blocks{1, 1, 1};
   std::array<std::uint32_t, 3> threads{1, 1, 1};
-  /// For each block.
+  /// Each block gets this much.
   std::uint32_t scratchBytes = 0;
+};
+
+class GpuDriver;
+
+/// The result of looking for a card.
+struct Probe {
+  std::unique_ptr<GpuDriver> driver;
+  /// Without a driver, this says why, as in "there are only 2 CUDA devices".
+  std::string problem;
+  /// True if there seems to be a card, even one that cannot be used.
+  bool cardPresent = false;
+  /// With a driver, this is the number of cards that its vendor has here.
+  int count = 0;
 };
 
 /// Calls come from any host thread, and may overlap, but for those that load a module or look into
@@ -20,94 +38,181 @@ struct Shape {
 class GpuDriver {
 public:
   struct Properties {
-    /// `cuda:0`.
+    /// These three read like `cuda:0`, `NVIDIA H100 80GB HBM3` and `sm_90`.
     std::string name;
-    /// `NVIDIA H100 80GB HBM3`.
     std::string model;
-    /// `sm_90` or `gfx942`.
     std::string arch;
     std::uint32_t multiprocessors = 0;
     /// The most blocks of up to `abi::blockThreads` threads in each dimension of a grid.
     std::array<std::uint32_t, 3> maxBlocks{};
-    /// The most that a block can have.
+    /// The most scratch that a block can have.
     std::uint32_t scratchBytes = 0;
-    /// Whether `writeWord` may be called.
+    /// True if `writeWord` may be called.
     bool writesWords = false;
   };
-  struct Memory {
-    std::size_t free = 0;
-    std::size_t total = 0;
+  struct Names {
+    /// Messages call the vendor and its library by these two.
+    const char *title;
+    const char *library;
+    /// `GPUC_DEVICE` calls the vendor by this one.
+    const char *prefix;
+    /// This file exists if the system has a driver for a card of the vendor.
+    const char *deviceFile;
   };
 
+  /// Looks for card `ordinal` through the first of `files` that loads.
+  template <class Driver>
+  static Probe probe(const Names &names, const std::vector<std::string> &files, int ordinal) {
+    return probe(names, files, ordinal, [](const VendorLibrary &library) {
+      return std::unique_ptr<GpuDriver>(new Driver(library));
+    });
+  }
   virtual ~GpuDriver() = default;
 
   /// These two need no context, and so no `open`.
-  [[nodiscard]] virtual const Properties &properties() const = 0;
-  /// The images that should run on this card, best first.
+  [[nodiscard]] const Properties &properties() const { return card; }
+  /// Returns the images that should run on this card, best first.
   [[nodiscard]] virtual std::vector<const bundler::Image *>
   usableImages(const bundler::Manifest &manifest) const = 0;
 
   /// Creates the context. It is called once, before all that follow.
-  virtual void open() = 0;
+  void open() { own = createBinding(); }
 
-  virtual Memory memory() = 0;
-  /// Aligned to 256 bytes. Null if the card is full.
-  virtual void *allocate(std::size_t bytes) = 0;
-  virtual void release(void *device) = 0;
-  /// Host memory that kernels can write, aligned to 256 bytes.
-  virtual void *allocateMapped(std::size_t bytes) = 0;
-  virtual void *deviceAddress(void *mapped) = 0;
-  /// Host memory that the copy engines of all cards can reach. Null if the system gives none.
-  virtual void *allocatePinned(std::size_t bytes) = 0;
-  /// Whether anyone has pinned this byte. It decides only how fast a copy is.
+  MemorySize memory();
+  /// Returns a block that is aligned to 256 bytes, or null if the card is full.
+  void *allocate(std::size_t bytes);
+  void release(void *device);
+  /// Returns host memory that kernels can write, aligned to 256 bytes.
+  void *allocateMapped(std::size_t bytes);
+  void *deviceAddress(void *mapped);
+  /// Returns host memory that the copy engines of all cards can reach, or null if there is none.
+  void *allocatePinned(std::size_t bytes);
+  /// True if anyone has pinned this byte. The answer decides only how fast a copy is.
   virtual bool isPinned(const void *host) = 0;
-  /// For mapped memory too.
-  virtual void releasePinned(void *host) = 0;
+  /// Releases mapped memory too.
+  void releasePinned(void *host) { checkOnCard(api.releaseHost, host); }
 
-  virtual void *createStream() = 0;
-  virtual void destroyStream(void *stream) = 0;
+  void *createStream();
+  void destroyStream(void *stream) { checkOnCard(api.destroyStream, stream); }
   /// These two may return before they have touched `host`.
-  virtual void upload(void *device, const void *host, std::size_t bytes, void *stream) = 0;
-  virtual void download(void *host, const void *device, std::size_t bytes, void *stream) = 0;
-  virtual void synchronize(void *stream) = 0;
+  void upload(void *device, const void *host, std::size_t bytes, void *stream);
+  void download(void *host, const void *device, std::size_t bytes, void *stream);
+  void synchronize(void *stream) { checkOnCard(api.synchronize, stream); }
   /// Has the card write a word of mapped memory, once all the stream's work so far can be seen.
   virtual void writeWord(void * /*device*/, std::uint32_t /*value*/, void * /*stream*/) {}
 
-  virtual void *createEvent(bool isTimed) = 0;
-  virtual void destroyEvent(void *event) = 0;
-  virtual void record(void *event, void *stream) = 0;
-  virtual void orderAfter(void *event, void *stream) = 0;
-  virtual bool hasPassed(void *event) = 0;
-  virtual void waitFor(void *event) = 0;
-  /// Both have passed.
-  virtual double secondsBetween(void *from, void *to) = 0;
+  void *createEvent(bool isTimed);
+  void destroyEvent(void *event) { checkOnCard(api.destroyEvent, event); }
+  void record(void *event, void *stream) { checkOnCard(api.record, event, stream); }
+  void orderAfter(void *event, void *stream) { checkOnCard(api.orderAfter, stream, event, 0U); }
+  bool hasPassed(void *event);
+  void waitFor(void *event) { checkOnCard(api.waitForEvent, event); }
+  /// Both events must have passed.
+  double secondsBetween(void *from, void *to);
 
   /// The image's bytes may be gone after the call.
   virtual void *loadModule(const bundler::Image &image) = 0;
   /// Waits for all streams first.
-  virtual void unloadModule(void *module) = 0;
-  virtual void *findFunction(void *module, const std::string &name) = 0;
+  virtual void unloadModule(void *module);
+  virtual void *findFunction(void *module, const std::string &name);
   /// Lets each thread of `function` use `bytes` of stack beyond its own frame. Never shrinks it.
-  virtual void reserveStack(void *function, std::size_t bytes) = 0;
+  virtual void reserveStack(void *function, std::size_t bytes);
   /// Lets each block of `function` use all the scratch that the card has for one.
-  virtual void allowScratch(void *function) = 0;
+  virtual void allowScratch(void * /*function*/) {}
   /// Returns without waiting. `parameters` points to each parameter's value.
-  virtual void launch(void *function, const Shape &shape, void **parameters, void *stream) = 0;
-  /// For a kernel that itself waits until the writes of the one before it can be seen.
+  void launch(void *function, const Shape &shape, void **parameters, void *stream);
+  /// Launches a kernel that itself waits until the writes of the one before it can be seen.
   virtual void launchEarly(void *function, const Shape &shape, void **parameters, void *stream) {
     launch(function, shape, parameters, stream);
   }
-};
 
-/// The result of looking for a card.
-struct Probe {
-  std::unique_ptr<GpuDriver> driver;
-  /// Without a driver, why not: "libcuda.so.1 is not installed", "there are only 2 CUDA devices".
-  std::string problem;
-  /// Whether there seems to be a card, although it cannot be used.
-  bool cardPresent = false;
-  /// With a driver, how many cards its vendor has here.
-  int count = 0;
+protected:
+  enum Status : int { Success = 0, OutOfMemory = 2, ShutDown = 4, NoDevice = 100, NotReady = 600 };
+
+  /// A thread's calls go to its binding, which is the vendor's context or device number.
+  using Binding = std::uintptr_t;
+
+  struct Api {
+    VendorFunction<int(int *count)> countDevices;
+    VendorFunction<int(std::size_t *free, std::size_t *total)> getMemory;
+    VendorFunction<int(void **device, std::size_t bytes)> allocate;
+    VendorFunction<int(void *device)> release;
+    VendorFunction<int(void **host, std::size_t bytes, unsigned flags)> allocateHost;
+    VendorFunction<int(void **device, void *host, unsigned flags)> mapHost;
+    VendorFunction<int(void *device, const void *host, std::size_t bytes, void *stream)> upload;
+    VendorFunction<int(void *host, const void *device, std::size_t bytes, void *stream)> download;
+    VendorFunction<int(void **stream, unsigned flags)> createStream;
+    VendorFunction<int(void *stream)> synchronize;
+    VendorFunction<int(void *host)> releaseHost;
+    VendorFunction<int(void *stream)> destroyStream;
+    VendorFunction<int()> synchronizeCard;
+    VendorFunction<int(void **event, unsigned flags)> createEvent;
+    VendorFunction<int(void *event)> destroyEvent;
+    VendorFunction<int(void *event, void *stream)> record;
+    VendorFunction<int(void *stream, void *event, unsigned flags)> orderAfter;
+    VendorFunction<int(void *event)> queryEvent;
+    VendorFunction<int(void *event)> waitForEvent;
+    VendorFunction<int(float *milliseconds, void *from, void *to)> timeEvents;
+    VendorFunction<int(void *module)> unloadModule;
+    VendorFunction<int(void **function, void *module, const char *name)> findFunction;
+    VendorFunction<int(std::size_t *value, int limit)> getLimit;
+    VendorFunction<int(int limit, std::size_t value)> setLimit;
+    VendorFunction<int(void *function, unsigned blocksX, unsigned blocksY, unsigned blocksZ,
+                       unsigned threadsX, unsigned threadsY, unsigned threadsZ,
+                       unsigned sharedBytes, void *stream, void **parameters, void **extra)>
+        launch;
+  };
+
+  /// `flags` ask `allocateHost` for memory that a kernel writes and the host then reads.
+  GpuDriver(const Api &functions, unsigned flags) : api(functions), mappingFlags(flags) {}
+
+  /// Starts the library, and returns whether it has a card to offer.
+  virtual bool start() { return true; }
+  /// Chooses the card. The result needs no name.
+  virtual Properties choose(int ordinal) = 0;
+  virtual Binding createBinding() = 0;
+  virtual Binding currentBinding() = 0;
+  virtual void bind(Binding binding) = 0;
+  /// Returns the stack that a kernel needs for itself.
+  virtual std::size_t frameBytes(void *function) = 0;
+  [[nodiscard]] virtual std::string explain(int status) const = 0;
+
+  [[noreturn]] void fail(const char *function, int status, const std::string &detail = {}) const;
+
+  template <class Function, class... Argument>
+  void check(const Function &function, Argument... arguments) const {
+    if (const int status = function(arguments...); status != Success)
+      fail(function.name(), status);
+  }
+
+  /// Calls `function` with the card bound. A thread that the program has bound to another card is
+  /// bound to that again afterwards, so that its own calls go where it expects.
+  template <class Function, class... Argument>
+  [[nodiscard]] int tryOnCard(const Function &function, Argument... arguments) {
+    const Binding callers = currentBinding();
+    if (callers == own)
+      return function(arguments...);
+    bind(own);
+    const int status = function(arguments...);
+    bind(callers);
+    return status;
+  }
+
+  template <class Function, class... Argument>
+  void checkOnCard(const Function &function, Argument... arguments) {
+    if (const int status = tryOnCard(function, arguments...); status != Success)
+      fail(function.name(), status);
+  }
+
+private:
+  static Probe probe(const Names &names, const std::vector<std::string> &files, int ordinal,
+                     std::unique_ptr<GpuDriver> (*make)(const VendorLibrary &));
+  int countDevices();
+
+  Api api;
+  unsigned mappingFlags;
+  Properties card;
+  Binding own = 0;
 };
 
 } // namespace gpuc::runtime

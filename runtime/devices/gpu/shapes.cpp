@@ -95,7 +95,8 @@ ShapeOrSplit shapeFor(std::span<const Axis> space, const Layout &layout,
   const std::array<std::int64_t, 3> extents{
       threadsAlong(space, layout, 0), threadsAlong(space, layout, 1),
       threadsAlong(space, layout, 2) * threadsAlong(space, layout, 3)};
-  // Several rows to a block let a stencil find its neighbours in the cache. CUDA's z stops at 64.
+  // Several rows to a block let a stencil find its neighbours in the cache. A block's z stops
+  // at 64.
   const bool isOneRow = extents[1] * extents[2] < 4;
   const std::array<std::int64_t, 3> widest{isOneRow ? abi::blockThreads : layout.width,
                                            abi::blockThreads, 64};
@@ -116,6 +117,21 @@ ShapeOrSplit shapeFor(std::span<const Axis> space, const Layout &layout,
     room = divideUpByPowerOfTwo(room, threads);
   }
   return result;
+}
+
+ShapeOrSplit shapeForTeams(std::span<const Axis> space, std::uint32_t items,
+                           const std::array<std::uint32_t, 3> &maxBlocks) {
+  const std::size_t rank = space.size();
+  const std::array<std::int64_t, 3> blocks{space.back().count, rank > 1 ? space[rank - 2].count : 1,
+                                           rank > 2 ? itemCount(space.first(rank - 2)) : 1};
+  Shape shape{.threads = {items, 1, 1}};
+  for (std::size_t d = 0; d < 3; ++d) {
+    // The card's limit is for blocks of an ordinary size.
+    if (blocks[d] > maxBlocks[d] / (d == 0 ? divideUp(items, abi::blockThreads) : 1))
+      return {shape, d < 2 ? rank - 1 - d : rank == 4 && space[1].count > space[0].count ? 1 : 0};
+    shape.blocks[d] = blocks[d];
+  }
+  return {shape, std::nullopt};
 }
 
 } // namespace gpuc::runtime

@@ -2,7 +2,7 @@
 // device library and codegen/tuning/tile_thread.cpp do the reverse.
 #pragma once
 
-#include "runtime/devices/device.h"
+#include "runtime/devices/gpu/gpu_driver.h"
 
 namespace gpuc::runtime {
 
@@ -14,9 +14,9 @@ struct Layout {
   /// The first goes along x, the second along y, and the others along z. Along x, neighbouring
   /// items of a thread start at a multiple of their number. All others count from the lower bound.
   std::array<abi::TileAxis, 4> axes = {};
-  /// The most in a block.
+  /// A block has at most this many threads.
   std::uint32_t threads = abi::blockThreads;
-  /// The most along x, if the space has several rows.
+  /// It has at most this many along x, if the space has several rows.
   std::uint32_t width = 64;
 };
 
@@ -33,22 +33,24 @@ struct ShapeOrSplit {
 ShapeOrSplit shapeFor(std::span<const abi::Axis> space, const Layout &layout,
                       const std::array<std::uint32_t, 3> &maxBlocks);
 
-/// Calls `launch` with parts of `space` that each fit one grid; nearly always, with all of it.
-template <class Visit>
-void forEachGrid(std::span<const abi::Axis> space, const Layout &layout,
-                 const std::array<std::uint32_t, 3> &maxBlocks, const Visit &launch) {
-  const auto [shape, tooLong] = shapeFor(space, layout, maxBlocks);
-  if (!tooLong) {
-    launch(space, shape);
-    return;
-  }
+/// Gives each team a block of `items` threads along x. In the grid, the space's last dimension goes
+/// along x, the one before it along y, and the others along z.
+ShapeOrSplit shapeForTeams(std::span<const abi::Axis> space, std::uint32_t items,
+                           const std::array<std::uint32_t, 3> &maxBlocks);
+
+/// Halves `space` until `shapeOf` fits each part into one grid, and calls `launch` with the parts.
+/// Nearly always, all of the space fits.
+void forEachGrid(std::span<const abi::Axis> space, const auto &shapeOf, const auto &launch) {
+  const auto [shape, tooLong] = shapeOf(space);
+  if (!tooLong)
+    return launch(space, shape);
   const abi::Axis whole = space[*tooLong];
   const std::int64_t half = whole.count / 2;
   std::vector<abi::Axis> part(space.begin(), space.end());
   for (const abi::Axis axis :
        {abi::Axis{whole.lower, half}, abi::Axis{whole.lower + half, whole.count - half}}) {
     part[*tooLong] = axis;
-    forEachGrid(part, layout, maxBlocks, launch);
+    forEachGrid(part, shapeOf, launch);
   }
 }
 

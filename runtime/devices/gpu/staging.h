@@ -3,12 +3,13 @@
 #pragma once
 
 #include "runtime/devices/gpu/gpu_driver.h"
+#include "runtime/support/mutex.h"
 #include "runtime/support/thread_pool.h"
 
 namespace gpuc::runtime {
 
-/// For large copies, one at a time. A lane is one thread's two chunks: the copy engine works on one
-/// while the thread works on the other.
+/// Serves large copies, one at a time. A lane is one thread's two chunks: the copy engine works on
+/// one while the thread works on the other.
 class Staging {
 public:
   static constexpr std::size_t chunkBytes = std::size_t{2} << 20;
@@ -19,23 +20,24 @@ public:
 
   /// Returns how many of the `wanted` lanes a copy of `bytes` gets. Pinning is slow, so lanes are
   /// added only as the bytes copied so far pay for them.
-  std::size_t provide(GpuDriver &driver, std::size_t wanted, std::size_t bytes);
+  std::size_t provide(GpuDriver &driver, std::size_t wanted, std::size_t bytes)
+      GPUC_REQUIRES(mutex);
   [[nodiscard]] std::byte *chunk(std::size_t lane, std::size_t half) const {
     return lanes[lane] + half * chunkBytes;
   }
 
-  /// Guards everything, and is held until the copy engine is done with the chunks.
-  std::mutex mutex;
+  /// A copy holds this for all its threads, until the copy engine is done with the chunks.
+  Mutex mutex;
   ThreadPool pool;
 
 private:
   std::vector<std::byte *> lanes;
-  /// Falls to what there is once the system refuses to pin more.
-  std::size_t limit;
-  std::size_t bytesCopied = 0;
+  /// The limit falls to what there is once the system refuses to pin more.
+  std::size_t limit GPUC_GUARDED_BY(mutex);
+  std::size_t bytesCopied GPUC_GUARDED_BY(mutex) = 0;
 };
 
-/// For small copies: one of a few blocks, for as long as this object lives.
+/// Holds one of a few blocks for small copies, for as long as this object lives.
 class PinnedSlot {
 public:
   static constexpr std::size_t bytes = std::size_t{1} << 20;
@@ -43,11 +45,11 @@ public:
 
   explicit PinnedSlot(GpuDriver &driver);
 
-  /// Null if all are taken, or if nothing can be pinned.
+  /// This is null if all blocks are taken, or if nothing can be pinned.
   std::byte *memory = nullptr;
 
 private:
-  /// Not a mutex, since another thread may be the one to give the block back.
+  /// A mutex would not do, since another thread may be the one to give the block back.
   struct GiveBack {
     void operator()(std::atomic<bool> *flag) const {
       flag->store(false, std::memory_order_release);

@@ -128,7 +128,7 @@ private:
 
   Transfers &transfers;
   Staging &staging = Staging::get();
-  GpuDriver &driver = *transfers.card.driver;
+  GpuDriver &driver = *transfers.context.driver;
   void *stream = transfers.stream.nativeStream();
   std::byte *to;
   const std::byte *from;
@@ -138,31 +138,31 @@ private:
 };
 
 bool Transfers::stage(Lane lane, void *to, const void *from, const void *host, std::size_t bytes) {
-  GpuDriver &driver = *card.driver;
+  GpuDriver &driver = *context.driver;
   if (driver.isPinned(host) && driver.isPinned(static_cast<const std::byte *>(host) + bytes - 1))
     return false;
   // Other streams need the staging, and must not wait for this one's kernels.
   stream.synchronize();
   Staging &staging = Staging::get();
-  std::unique_lock lock(staging.mutex, std::try_to_lock);
-  if (!lock && bytes < smallestQueuedCopy)
+  if (bytes >= smallestQueuedCopy)
+    staging.mutex.lock();
+  else if (!staging.mutex.tryLock())
     return false;
-  if (!lock)
-    lock.lock();
+  const Lock lock(staging.mutex, std::adopt_lock);
 
   Job job(*this, to, from, bytes);
   const std::size_t lanes = staging.provide(driver, job.pieces(), bytes);
   if (lanes == 0)
     return false;
   while (events.size() < 2 * lanes)
-    events.push_back(card.own(driver.createEvent(false), &GpuDriver::destroyEvent));
+    events.push_back(context.own(driver.createEvent(false), &GpuDriver::destroyEvent));
   copyAndWait(stream, [&] { job.run(lane, lanes); });
   return true;
 }
 
 std::byte *Transfers::takeSlot() {
   if (!slot)
-    slot.emplace(*card.driver);
+    slot.emplace(*context.driver);
   return slot->memory;
 }
 
@@ -177,7 +177,7 @@ void Transfers::uploadThrough(std::byte *pinned, std::byte *to, const std::byte 
       std::memcpy(pinned + at, from + at, size);
     else
       copyPastCaches(pinned + at, from + at, size);
-    card.driver->upload(to + at, pinned + at, size, stream.nativeStream());
+    context.driver->upload(to + at, pinned + at, size, stream.nativeStream());
   }
 }
 
@@ -191,7 +191,7 @@ void Transfers::upload(void *device, const void *host, std::size_t bytes) {
     uploadThrough(pinned + slotUsed, static_cast<std::byte *>(device),
                   static_cast<const std::byte *>(host), bytes);
   } else if (bytes < smallestStagedCopy || !stage(&Job::upload, device, host, host, bytes)) {
-    card.driver->upload(device, host, bytes, stream.nativeStream());
+    context.driver->upload(device, host, bytes, stream.nativeStream());
     stream.synchronize();
   }
 }
@@ -208,8 +208,8 @@ void Transfers::downloadThrough(std::byte *pinned, std::byte *to, const std::byt
   copyAndWait(stream, [&] {
     for (std::size_t at = 0; at < bytes; at += piece) {
       waits.noteWork();
-      card.driver->download(pinned + at, from + at, std::min(piece, bytes - at),
-                            stream.nativeStream());
+      context.driver->download(pinned + at, from + at, std::min(piece, bytes - at),
+                               stream.nativeStream());
       if (isCut)
         marks[at / piece] = waits.mark();
     }
@@ -227,7 +227,7 @@ void Transfers::download(void *host, const void *device, std::size_t bytes) {
   if (std::byte *pinned = bytes != 0 && bytes <= PinnedSlot::bytes ? takeSlot() : nullptr)
     return downloadThrough(pinned, static_cast<std::byte *>(host),
                            static_cast<const std::byte *>(device), bytes);
-  card.driver->download(host, device, bytes, stream.nativeStream());
+  context.driver->download(host, device, bytes, stream.nativeStream());
   stream.synchronize();
 }
 

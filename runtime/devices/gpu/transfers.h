@@ -11,15 +11,15 @@
 
 namespace gpuc::runtime {
 
-/// Those of one stream, with the promises of `Device::upload` and `Device::download`.
+/// Makes the copies of one stream, with the promises of `Device::upload` and `Device::download`.
 class Transfers {
 public:
-  Transfers(Device &owner, GpuCard &ownersCard, Waits &ownersWaits)
-      : stream(owner), card(ownersCard), waits(ownersWaits) {}
+  Transfers(Device &owner, GpuContext &shared, Waits &ownersWaits)
+      : stream(owner), context(shared), waits(ownersWaits) {}
 
   void upload(void *device, const void *host, std::size_t bytes);
   void download(void *host, const void *device, std::size_t bytes);
-  /// To be called whenever the stream has been waited for.
+  /// The device calls this whenever it has waited for the stream.
   void noteIdle() {
     slot.reset();
     slotUsed = 0;
@@ -29,21 +29,21 @@ private:
   class Job;
   using Lane = void (Job::*)(std::size_t lane);
 
-  /// Null if there is none to be had.
+  /// Returns null if no slot is to be had.
   std::byte *takeSlot();
   void uploadThrough(std::byte *pinned, std::byte *to, const std::byte *from, std::size_t bytes);
   void downloadThrough(std::byte *pinned, std::byte *to, const std::byte *from, std::size_t bytes);
-  /// False if the copy is better left to the driver.
+  /// Returns false if the copy is better left to the driver.
   bool stage(Lane lane, void *to, const void *from, const void *host, std::size_t bytes);
 
   Device &stream;
-  GpuCard &card;
+  GpuContext &context;
   Waits &waits;
   /// Holds small uploads until the next wait, so that they need none of their own.
   std::optional<PinnedSlot> slot;
   std::size_t slotUsed = 0;
   /// For each chunk, the end of the last copy to or from it.
-  std::vector<GpuCard::Handle> events;
+  std::vector<GpuContext::Handle> events;
 };
 
 } // namespace gpuc::runtime

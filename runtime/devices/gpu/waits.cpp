@@ -1,7 +1,5 @@
 #include "runtime/devices/gpu/waits.h"
 
-#include <gpuc/error.hpp>
-
 #include <algorithm>
 #include <chrono>
 
@@ -13,34 +11,34 @@ namespace {
 /// Beyond this, the driver's delay is lost in the wait.
 constexpr std::chrono::microseconds patience(500);
 constexpr unsigned looksPerClockReading = 64;
-constexpr unsigned longestRest = 256;
+constexpr unsigned longestBackOff = 256;
 
 } // namespace
 
-bool Waits::isResting() {
-  if (rest == 0)
+bool Waits::isBackingOff() {
+  if (backOff == 0)
     return false;
-  --rest;
+  --backOff;
   return true;
 }
 
 bool Waits::wantsMarks() {
   if (waitsBeforeMarks == 0)
-    return card.driver->properties().writesWords && !isResting();
+    return context.driver->properties().writesWords && !isBackingOff();
   --waitsBeforeMarks;
   return false;
 }
 
 std::optional<Waits::Mark> Waits::mark() try {
   if (!reached.host)
-    reached = MappedMemory(card, sizeof(Mark));
-  card.driver->writeWord(reached.device, ++latest, stream.nativeStream());
+    reached = MappedMemory(context, sizeof(Mark));
+  context.driver->writeWord(reached.device, ++latest, stream.nativeStream());
   tail = Tail::Mark;
   return latest;
 } catch (const error &) {
   // If the card is at fault, the driver's own wait says so.
   tail = Tail::Work;
-  rest = longestRest;
+  backOff = longestBackOff;
   return std::nullopt;
 }
 
@@ -50,7 +48,7 @@ bool Waits::watch(std::uint32_t &word, std::uint32_t least) {
     for (unsigned look = 0; look < looksPerClockReading; ++look) {
       if (static_cast<std::int32_t>(std::atomic_ref(word).load(std::memory_order_acquire) -
                                     least) >= 0) {
-        lastRest = 0;
+        lastBackOff = 0;
         return true;
       }
       _mm_pause();
@@ -60,7 +58,7 @@ bool Waits::watch(std::uint32_t &word, std::uint32_t least) {
     if (now > *end)
       break;
   }
-  rest = lastRest = std::min(2 * lastRest + 1, longestRest);
+  backOff = lastBackOff = std::min(2 * lastBackOff + 1, longestBackOff);
   return false;
 }
 
@@ -68,7 +66,7 @@ void Waits::until(std::optional<Mark> point) {
   if (point && watch(*static_cast<Mark *>(reached.host.get()), *point))
     return;
   tail = Tail::Nothing;
-  card.driver->synchronize(stream.nativeStream());
+  context.driver->synchronize(stream.nativeStream());
 }
 
 void Waits::untilIdle() {
@@ -80,7 +78,7 @@ void Waits::untilIdle() {
 
 void Waits::untilSet(std::uint32_t &flag) {
   tail = Tail::Nothing;
-  if (isResting() || !watch(flag, 1))
+  if (isBackingOff() || !watch(flag, 1))
     until(std::nullopt);
 }
 

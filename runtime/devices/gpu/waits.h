@@ -5,7 +5,6 @@
 // card that has faulted never writes it, and so a wait that lasts is left to the driver.
 #pragma once
 
-#include "runtime/devices/device.h"
 #include "runtime/devices/gpu/context.h"
 
 namespace gpuc::runtime {
@@ -15,39 +14,40 @@ public:
   /// A point in the stream's work. They are numbered in order, and the numbers wrap.
   using Mark = std::uint32_t;
 
-  Waits(const Device &owner, GpuCard &ownersCard) : stream(owner), card(ownersCard) {}
+  Waits(const Device &owner, GpuContext &shared) : stream(owner), context(shared) {}
 
-  /// Whether `mark` is worth calling in the wait that follows.
+  /// True if `mark` is worth calling in the wait that follows.
   [[nodiscard]] bool wantsMarks();
-  /// The end of the work so far; none if the driver refuses. `untilIdle` must follow before anyone
-  /// else can add to the stream.
+  /// Marks the end of the work so far, unless the driver refuses. `untilIdle` must follow before
+  /// anyone else can add to the stream.
   std::optional<Mark> mark();
   /// Without a mark, it waits for all the work.
   void until(std::optional<Mark> point);
 
-  /// Work has been added. On an idle stream, the driver answers sooner than the card could.
+  /// Notes that work has been added. On an idle stream, the driver answers sooner than the card
+  /// could.
   void noteWork() { tail = Tail::Work; }
   void untilIdle();
-  /// The same, where the last kernel ends by changing `flag` from 0 to 1, unless it fails.
+  /// Waits until idle, where the last kernel ends by changing `flag` from 0 to 1, unless it fails.
   void untilSet(std::uint32_t &flag);
 
 private:
   /// The last thing that has been put in the stream since it was idle.
   enum class Tail : std::uint8_t { Nothing, Work, Mark };
 
-  bool isResting();
+  bool isBackingOff();
   bool watch(std::uint32_t &word, std::uint32_t least);
 
   const Device &stream;
-  GpuCard &card;
+  GpuContext &context;
   Tail tail = Tail::Nothing;
   /// Mapping the word costs as much as some hundred waits gain, which a short program is spared.
   unsigned waitsBeforeMarks = 16;
   MappedMemory reached;
   Mark latest = 0;
   /// After a watch in vain, so many waits go straight to the driver.
-  unsigned rest = 0;
-  unsigned lastRest = 0;
+  unsigned backOff = 0;
+  unsigned lastBackOff = 0;
 };
 
 } // namespace gpuc::runtime

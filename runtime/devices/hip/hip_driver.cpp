@@ -1,10 +1,5 @@
 // AMD GPUs, through HIP 6 or 7. The names and numbers are those of `hip_runtime_api.h`.
-#include "runtime/devices/gpu/common_driver.h"
 #include "runtime/devices/vendors.h"
-
-#include "abi/kernel_abi.h"
-
-#include <gpuc/error.hpp>
 
 #include <cstddef>
 #include <cstdlib>
@@ -79,44 +74,40 @@ std::size_t readFrameBytes(const std::string &elf, const std::string &kernel) {
   throw error("the AMD code object has no descriptor for " + kernel);
 }
 
-class HipDriver final : public CommonDriver {
+class HipDriver final : public GpuDriver {
 public:
-  static constexpr Dialect dialect{
-      .title = "HIP",
-      .prefix = "hip",
-      .library = "libamdhip64.so.6 or .7",
-      .deviceFile = "/dev/kfd",
-      .mappingFlags = portableHostMemory | mappedHostMemory | coherentHostMemory,
-      .countDevices = "hipGetDeviceCount",
-      .getMemory = "hipMemGetInfo",
-      .allocate = "hipMalloc",
-      .release = "hipFree",
-      .allocateHost = "hipHostMalloc",
-      .mapHost = "hipHostGetDevicePointer",
-      .upload = "hipMemcpyHtoDAsync",
-      .download = "hipMemcpyDtoHAsync",
-      .createStream = "hipStreamCreateWithFlags",
-      .synchronize = "hipStreamSynchronize",
-      .releaseHost = "hipHostFree",
-      .destroyStream = "hipStreamDestroy",
-      .synchronizeCard = "hipDeviceSynchronize",
-      .createEvent = "hipEventCreateWithFlags",
-      .destroyEvent = "hipEventDestroy",
-      .record = "hipEventRecord",
-      .orderAfter = "hipStreamWaitEvent",
-      .queryEvent = "hipEventQuery",
-      .waitForEvent = "hipEventSynchronize",
-      .timeEvents = "hipEventElapsedTime",
-      .unloadModule = "hipModuleUnload",
-      .findFunction = "hipModuleGetFunction",
-      .getLimit = "hipDeviceGetLimit",
-      .setLimit = "hipDeviceSetLimit",
-      .launch = "hipModuleLaunchKernel",
-  };
+  static Api findApi(const VendorLibrary &library) {
+    return {.countDevices{library, "hipGetDeviceCount"},
+            .getMemory{library, "hipMemGetInfo"},
+            .allocate{library, "hipMalloc"},
+            .release{library, "hipFree"},
+            .allocateHost{library, "hipHostMalloc"},
+            .mapHost{library, "hipHostGetDevicePointer"},
+            .upload{library, "hipMemcpyHtoDAsync"},
+            .download{library, "hipMemcpyDtoHAsync"},
+            .createStream{library, "hipStreamCreateWithFlags"},
+            .synchronize{library, "hipStreamSynchronize"},
+            .releaseHost{library, "hipHostFree"},
+            .destroyStream{library, "hipStreamDestroy"},
+            .synchronizeCard{library, "hipDeviceSynchronize"},
+            .createEvent{library, "hipEventCreateWithFlags"},
+            .destroyEvent{library, "hipEventDestroy"},
+            .record{library, "hipEventRecord"},
+            .orderAfter{library, "hipStreamWaitEvent"},
+            .queryEvent{library, "hipEventQuery"},
+            .waitForEvent{library, "hipEventSynchronize"},
+            .timeEvents{library, "hipEventElapsedTime"},
+            .unloadModule{library, "hipModuleUnload"},
+            .findFunction{library, "hipModuleGetFunction"},
+            .getLimit{library, "hipDeviceGetLimit"},
+            .setLimit{library, "hipDeviceSetLimit"},
+            .launch{library, "hipModuleLaunchKernel"}};
+  }
 
   explicit HipDriver(const VendorLibrary &library)
-      : CommonDriver(dialect, library), getVersion(library, "hipRuntimeGetVersion"),
-        getErrorName(library, "hipGetErrorName"), getErrorText(library, "hipGetErrorString"),
+      : GpuDriver(findApi(library), portableHostMemory | mappedHostMemory | coherentHostMemory),
+        getVersion(library, "hipRuntimeGetVersion"), getErrorName(library, "hipGetErrorName"),
+        getErrorText(library, "hipGetErrorString"),
         getProperties(library, "hipGetDevicePropertiesR0600"), getDevice(library, "hipGetDevice"),
         setDevice(library, "hipSetDevice"), load(library, "hipModuleLoadData"),
         getPointerAttributes(library, "hipPointerGetAttributes") {}
@@ -147,13 +138,13 @@ public:
   }
 
   void unloadModule(void *module) override {
-    CommonDriver::unloadModule(module);
+    GpuDriver::unloadModule(module);
     codeObjects.erase(module);
     std::erase_if(frames, [&](const auto &entry) { return entry.second.module == module; });
   }
 
   void *findFunction(void *module, const std::string &name) override {
-    void *function = CommonDriver::findFunction(module, name);
+    void *function = GpuDriver::findFunction(module, name);
     frames[function] = {module, readFrameBytes(codeObjects.at(module), name)};
     return function;
   }
@@ -166,10 +157,8 @@ public:
       throw error("this recursive kernel needs " + std::to_string(wanted) +
                   " bytes of stack for each thread, and HIP 6 gives at most " +
                   std::to_string(largestStackOfHip6) + "; use smaller local arrays, or ROCm 7");
-    CommonDriver::reserveStack(function, bytes);
+    GpuDriver::reserveStack(function, bytes);
   }
-
-  void allowScratch(void *) override {}
 
 private:
   Properties choose(int ordinal) override {
@@ -229,6 +218,9 @@ std::vector<std::string> libraryFiles() {
 
 } // namespace
 
-Probe probeHip(int ordinal) { return CommonDriver::probe<HipDriver>(libraryFiles(), ordinal); }
+Probe probeHip(int ordinal) {
+  constexpr GpuDriver::Names names{"HIP", "libamdhip64.so.6 or .7", "hip", "/dev/kfd"};
+  return GpuDriver::probe<HipDriver>(names, libraryFiles(), ordinal);
+}
 
 } // namespace gpuc::runtime

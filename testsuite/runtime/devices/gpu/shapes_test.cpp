@@ -37,7 +37,8 @@ TEST(Shapes, GridsStayWithinTheLimitsAndHoldTheSpace) {
     std::shuffle(layout.axes.begin(), layout.axes.begin() + std::ssize(space), random);
 
     std::int64_t items = 0;
-    forEachGrid(space, layout, limits, [&](std::span<const Axis> part, Shape shape) {
+    const auto shapeOf = [&](std::span<const Axis> part) { return shapeFor(part, layout, limits); };
+    forEachGrid(space, shapeOf, [&](std::span<const Axis> part, Shape shape) {
       items += itemCount(part);
       const auto needed = [&](std::size_t k) { return threadsNeeded(part, layout, k); };
       const std::array<std::int64_t, 3> extents{needed(0), needed(1), needed(2) * needed(3)};
@@ -48,6 +49,26 @@ TEST(Shapes, GridsStayWithinTheLimitsAndHoldTheSpace) {
       }
     });
     ASSERT_EQ(items, itemCount(space)) << round;
+  }
+}
+
+TEST(Shapes, EachTeamGetsOneBlockOfOneGrid) {
+  const std::array<std::uint32_t, 3> limits{8, 3, 5};
+  const std::array<Axis, 4> whole{{{-2, 3}, {1, 7}, {0, 4}, {5, 9}}};
+  for (std::size_t rank = 1; rank <= whole.size(); ++rank) {
+    const std::span<const Axis> space = std::span(whole).last(rank);
+    std::int64_t blocks = 0;
+    forEachGrid(
+        space, [&](std::span<const Axis> part) { return shapeForTeams(part, 512, limits); },
+        [&](std::span<const Axis> part, Shape shape) {
+          EXPECT_EQ(shape.threads, (std::array<std::uint32_t, 3>{512, 1, 1}));
+          EXPECT_LE(shape.blocks[0], limits[0] / 2) << "a block of twice the ordinary size";
+          EXPECT_LE(shape.blocks[1], limits[1]);
+          EXPECT_LE(shape.blocks[2], limits[2]);
+          EXPECT_EQ(shape.blocks[0] * shape.blocks[1] * shape.blocks[2], itemCount(part));
+          blocks += itemCount(part);
+        });
+    EXPECT_EQ(blocks, itemCount(space)) << rank;
   }
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/devices/cpu/pace.h"
+#include "runtime/devices/cpu/serial_cutoff.h"
 
 #include <algorithm>
 #include <bit>
@@ -21,7 +21,7 @@ constexpr std::int64_t tasksPerThread = 8;
 
 /// Each thread gets the same parts whenever their number is the same.
 void runTogether(ThreadPool &pool, unsigned threads, std::int64_t begin, std::int64_t end,
-                 const Pace::Work &work) {
+                 const SerialCutoff::Work &work) {
   const std::int64_t tasks = std::min(end - begin, tasksPerThread * threads);
   const std::int64_t least = (end - begin) / tasks;
   const std::int64_t rest = (end - begin) % tasks;
@@ -32,7 +32,7 @@ void runTogether(ThreadPool &pool, unsigned threads, std::int64_t begin, std::in
 }
 
 /// Returns whether there was time enough. The pieces start small, in case there is not.
-bool runAlone(std::int64_t parts, const Pace::Work &work, std::int64_t &done) {
+bool runAlone(std::int64_t parts, const SerialCutoff::Work &work, std::int64_t &done) {
   const Clock::time_point end = Clock::now() + timeAlone;
   for (std::int64_t next = std::max<std::int64_t>(parts / 16, 1); done < parts; next *= 4) {
     next = std::min(next, parts);
@@ -46,8 +46,8 @@ bool runAlone(std::int64_t parts, const Pace::Work &work, std::int64_t &done) {
 
 } // namespace
 
-void Pace::run(ThreadPool &pool, unsigned threads, std::int64_t items, std::int64_t parts,
-               const Work &work) {
+void SerialCutoff::run(ThreadPool &pool, unsigned threads, std::int64_t items, std::int64_t parts,
+                       const Work &work) {
   if (threads == 1 || parts == 1)
     return work(0, parts);
   const std::size_t size = std::bit_width(static_cast<std::uint64_t>(items));

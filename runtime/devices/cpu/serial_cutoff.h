@@ -10,7 +10,7 @@
 namespace gpuc::runtime {
 
 /// What the launches of one kernel have shown. Any number of threads may use it.
-class Pace {
+class SerialCutoff {
 public:
   using Work = std::function<void(std::int64_t begin, std::int64_t end)>;
 

@@ -1,6 +1,4 @@
-#include "runtime/devices/gpu/common_driver.h"
-
-#include <gpuc/error.hpp>
+#include "runtime/devices/gpu/gpu_driver.h"
 
 #include <algorithm>
 
@@ -25,58 +23,29 @@ std::string describeShortage(const std::string &title, int count) {
 
 } // namespace
 
-CommonDriver::CommonDriver(const Dialect &dialect, const VendorLibrary &library)
-    : api{.countDevices{library, dialect.countDevices},
-          .getMemory{library, dialect.getMemory},
-          .allocate{library, dialect.allocate},
-          .release{library, dialect.release},
-          .allocateHost{library, dialect.allocateHost},
-          .mapHost{library, dialect.mapHost},
-          .upload{library, dialect.upload},
-          .download{library, dialect.download},
-          .createStream{library, dialect.createStream},
-          .synchronize{library, dialect.synchronize},
-          .releaseHost{library, dialect.releaseHost},
-          .destroyStream{library, dialect.destroyStream},
-          .synchronizeCard{library, dialect.synchronizeCard},
-          .createEvent{library, dialect.createEvent},
-          .destroyEvent{library, dialect.destroyEvent},
-          .record{library, dialect.record},
-          .orderAfter{library, dialect.orderAfter},
-          .queryEvent{library, dialect.queryEvent},
-          .waitForEvent{library, dialect.waitForEvent},
-          .timeEvents{library, dialect.timeEvents},
-          .unloadModule{library, dialect.unloadModule},
-          .findFunction{library, dialect.findFunction},
-          .getLimit{library, dialect.getLimit},
-          .setLimit{library, dialect.setLimit},
-          .launch{library, dialect.launch}},
-      mappingFlags(dialect.mappingFlags) {}
-
-Probe CommonDriver::probe(const Dialect &dialect, const std::vector<std::string> &files,
-                          int ordinal,
-                          std::unique_ptr<CommonDriver> (*make)(const VendorLibrary &)) {
+Probe GpuDriver::probe(const Names &names, const std::vector<std::string> &files, int ordinal,
+                       std::unique_ptr<GpuDriver> (*make)(const VendorLibrary &)) {
   const VendorLibrary library(files);
   if (!library.isLoaded()) {
     const std::string &cause = library.loadError();
     return {nullptr,
-            dialect.library + (cause.empty() ? " is not installed" : " does not load: " + cause),
-            access(dialect.deviceFile, F_OK) == 0};
+            names.library + (cause.empty() ? " is not installed" : " does not load: " + cause),
+            access(names.deviceFile, F_OK) == 0};
   }
   try {
-    std::unique_ptr<CommonDriver> driver = make(library);
+    std::unique_ptr<GpuDriver> driver = make(library);
     const int count = driver->countDevices();
     if (ordinal < 0 || ordinal >= count)
-      return {nullptr, describeShortage(dialect.title, count), false};
+      return {nullptr, describeShortage(names.title, count), false};
     driver->card = driver->choose(ordinal);
-    driver->card.name = dialect.prefix + (":" + std::to_string(ordinal));
+    driver->card.name = names.prefix + (":" + std::to_string(ordinal));
     return {std::move(driver), {}, true, count};
   } catch (const error &problem) {
     return {nullptr, problem.what(), true};
   }
 }
 
-int CommonDriver::countDevices() {
+int GpuDriver::countDevices() {
   if (!start())
     return 0;
   int count = 0;
@@ -88,20 +57,18 @@ int CommonDriver::countDevices() {
   return count;
 }
 
-void CommonDriver::fail(const char *function, int status, const std::string &detail) const {
+void GpuDriver::fail(const char *function, int status, const std::string &detail) const {
   throw error(function + (" failed" + (card.name.empty() ? "" : " on " + card.name)) + ": " +
               explain(status) + (detail.empty() ? "" : ": " + detail));
 }
 
-void CommonDriver::open() { own = createBinding(); }
-
-GpuDriver::Memory CommonDriver::memory() {
-  Memory memory;
+MemorySize GpuDriver::memory() {
+  MemorySize memory;
   checkOnCard(api.getMemory, &memory.free, &memory.total);
   return memory;
 }
 
-void *CommonDriver::allocate(std::size_t bytes) {
+void *GpuDriver::allocate(std::size_t bytes) {
   void *device = nullptr;
   const int status = tryOnCard(api.allocate, &device, std::max<std::size_t>(bytes, 1));
   if (status == OutOfMemory)
@@ -111,86 +78,70 @@ void *CommonDriver::allocate(std::size_t bytes) {
   return device;
 }
 
-void CommonDriver::release(void *device) {
+void GpuDriver::release(void *device) {
   // A driver that has shut down at exit has released everything.
   if (const int status = tryOnCard(api.release, device); status != Success && status != ShutDown)
     fail(api.release.name(), status);
 }
 
-void *CommonDriver::allocateMapped(std::size_t bytes) {
+void *GpuDriver::allocateMapped(std::size_t bytes) {
   void *host = nullptr;
   checkOnCard(api.allocateHost, &host, bytes, mappingFlags);
   return host;
 }
 
-void *CommonDriver::deviceAddress(void *mapped) {
+void *GpuDriver::deviceAddress(void *mapped) {
   void *device = nullptr;
   checkOnCard(api.mapHost, &device, mapped, 0U);
   return device;
 }
 
-void *CommonDriver::allocatePinned(std::size_t bytes) {
+void *GpuDriver::allocatePinned(std::size_t bytes) {
   // Systems refuse in several ways. If the card is at fault, the next call says so.
   void *host = nullptr;
   return tryOnCard(api.allocateHost, &host, bytes, portableHostMemory) == Success ? host : nullptr;
 }
 
-void CommonDriver::releasePinned(void *host) { checkOnCard(api.releaseHost, host); }
-
-void *CommonDriver::createStream() {
+void *GpuDriver::createStream() {
   void *stream = nullptr;
   checkOnCard(api.createStream, &stream, nonBlockingStream);
   return stream;
 }
 
-void CommonDriver::destroyStream(void *stream) { checkOnCard(api.destroyStream, stream); }
-
-void CommonDriver::upload(void *device, const void *host, std::size_t bytes, void *stream) {
+void GpuDriver::upload(void *device, const void *host, std::size_t bytes, void *stream) {
   checkOnCard(api.upload, device, host, bytes, stream);
 }
 
-void CommonDriver::download(void *host, const void *device, std::size_t bytes, void *stream) {
+void GpuDriver::download(void *host, const void *device, std::size_t bytes, void *stream) {
   checkOnCard(api.download, host, device, bytes, stream);
 }
 
-void CommonDriver::synchronize(void *stream) { checkOnCard(api.synchronize, stream); }
-
-void *CommonDriver::createEvent(bool isTimed) {
+void *GpuDriver::createEvent(bool isTimed) {
   void *event = nullptr;
   checkOnCard(api.createEvent, &event, isTimed ? 0 : untimedEvent);
   return event;
 }
 
-void CommonDriver::destroyEvent(void *event) { checkOnCard(api.destroyEvent, event); }
-
-void CommonDriver::record(void *event, void *stream) { checkOnCard(api.record, event, stream); }
-
-void CommonDriver::orderAfter(void *event, void *stream) {
-  checkOnCard(api.orderAfter, stream, event, 0U);
-}
-
-bool CommonDriver::hasPassed(void *event) {
+bool GpuDriver::hasPassed(void *event) {
   const int status = tryOnCard(api.queryEvent, event);
   if (status != Success && status != NotReady)
     fail(api.queryEvent.name(), status);
   return status == Success;
 }
 
-void CommonDriver::waitFor(void *event) { checkOnCard(api.waitForEvent, event); }
-
-double CommonDriver::secondsBetween(void *from, void *to) {
+double GpuDriver::secondsBetween(void *from, void *to) {
   float milliseconds = 0;
   checkOnCard(api.timeEvents, &milliseconds, from, to);
   return milliseconds / 1e3;
 }
 
-void CommonDriver::unloadModule(void *module) {
+void GpuDriver::unloadModule(void *module) {
   // A card that has faulted runs nothing any more, so the module can go in that case too.
   static_cast<void>(tryOnCard(api.synchronizeCard));
   checkOnCard(api.unloadModule, module);
 }
 
-void *CommonDriver::findFunction(void *module, const std::string &name) {
+void *GpuDriver::findFunction(void *module, const std::string &name) {
   void *function = nullptr;
   if (const int status = tryOnCard(api.findFunction, &function, module, name.c_str());
       status != Success)
@@ -198,7 +149,7 @@ void *CommonDriver::findFunction(void *module, const std::string &name) {
   return function;
 }
 
-void CommonDriver::reserveStack(void *function, std::size_t bytes) {
+void GpuDriver::reserveStack(void *function, std::size_t bytes) {
   const std::size_t wanted = frameBytes(function) + bytes;
   std::size_t limit = 0;
   checkOnCard(api.getLimit, &limit, stackLimit);
@@ -209,7 +160,7 @@ void CommonDriver::reserveStack(void *function, std::size_t bytes) {
          "a recursive kernel needs " + std::to_string(wanted) + " bytes of stack for each thread");
 }
 
-void CommonDriver::launch(void *function, const Shape &shape, void **parameters, void *stream) {
+void GpuDriver::launch(void *function, const Shape &shape, void **parameters, void *stream) {
   const auto &[blocks, threads, scratchBytes] = shape;
   checkOnCard(api.launch, function, blocks[0], blocks[1], blocks[2], threads[0], threads[1],
               threads[2], scratchBytes, stream, parameters, nullptr);

@@ -1,4 +1,4 @@
-#include "runtime/devices/cpu/pace.h"
+#include "runtime/devices/cpu/serial_cutoff.h"
 
 #include <gtest/gtest.h>
 
@@ -18,12 +18,12 @@ ThreadPool &pool() {
   return one;
 }
 
-TEST(Pace, CoversEachPartOnceAsLaunchesTurnSlowAndQuickAgain) {
+TEST(SerialCutoff, CoversEachPartOnceAsLaunchesTurnSlowAndQuickAgain) {
   for (const std::int64_t parts : {1, 2, 5, 23, 24, 25, 1000, 70'000}) {
-    Pace pace;
+    SerialCutoff cutoff;
     for (int launch = 0; launch < 80; ++launch) {
       std::vector<int> runs(parts);
-      pace.run(pool(), threads, parts, parts, [&](std::int64_t begin, std::int64_t end) {
+      cutoff.run(pool(), threads, parts, parts, [&](std::int64_t begin, std::int64_t end) {
         ASSERT_LT(begin, end);
         for (std::int64_t k = begin; k < end; ++k)
           ++runs[k];
@@ -36,11 +36,11 @@ TEST(Pace, CoversEachPartOnceAsLaunchesTurnSlowAndQuickAgain) {
 }
 
 /// Neither part ends before the other has begun.
-TEST(Pace, NeverLeavesFewSlowItemsToOneThread) {
-  Pace pace;
+TEST(SerialCutoff, NeverLeavesFewSlowItemsToOneThread) {
+  SerialCutoff cutoff;
   for (int launch = 0; launch < 5; ++launch) {
     std::atomic<int> begun = 0;
-    pace.run(pool(), threads, 2, 2, [&](std::int64_t, std::int64_t) {
+    cutoff.run(pool(), threads, 2, 2, [&](std::int64_t, std::int64_t) {
       ++begun;
       const auto end = std::chrono::steady_clock::now() + 60s;
       do

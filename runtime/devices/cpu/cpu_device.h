@@ -1,0 +1,11 @@
+// `cpu` and `cpu-isolated`, which run the same code. The second has memory of its own.
+#pragma once
+
+#include "runtime/devices/device.h"
+
+namespace gpuc::runtime {
+
+/// Only `cpu-isolated` has numbers other than 0.
+std::unique_ptr<Device> makeCpuDevice(bool isolated, int number = 0);
+
+} // namespace gpuc::runtime
