@@ -1,31 +1,22 @@
-# One executable holds gpuc's kernels and every baseline that can be built here.
+# Each benchmark is one executable that holds gpuc's kernels and every baseline that can be built
+# here. bin/ holds all that they need, so it can be copied to another machine.
 set(bin_dir ${CMAKE_CURRENT_BINARY_DIR}/bin)
-set(baseline_objects)
-set(baseline_libraries)
+add_custom_target(perf)
 
-set(GPUC_PERF_ARCHS "" CACHE STRING "The GPUs of the larger benchmarks, if not gpuc's default")
+set(GPUC_PERF_ARCHS "" CACHE STRING "The GPUs of the benchmarks, if not gpuc's default")
+set(archs ${GPUC_PERF_ARCHS})
+if(GPUC_ASSERTIONS AND NOT archs)
+  # Nobody measures with this build, so the tests' few GPUs are enough.
+  set(archs ${GPUC_CHECKED_ARCHS})
+endif()
 set(perf_archs)
 set(cuda_archs sm_75 sm_90)
-if(GPUC_PERF_ARCHS)
-  set(perf_archs --offload-arch=${GPUC_PERF_ARCHS})
-  string(REGEX MATCHALL "sm_[0-9]+" cuda_archs ${GPUC_PERF_ARCHS})
+if(archs)
+  set(perf_archs --offload-arch=${archs})
+  string(REGEX MATCHALL "sm_[0-9]+" cuda_archs ${archs})
 endif()
-
-# Compiles a baseline with nvcc, and names the object in the variable `result`.
-function(perf_add_cuda_object result source)
-  get_filename_component(name ${source} NAME)
-  set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
-  list(TRANSFORM cuda_archs REPLACE "sm_(.*)" "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]")
-  add_custom_command(
-    OUTPUT ${object}
-    COMMAND ${GPUC_NVCC} -std=c++20 -O3 ${cuda_archs} -Xcompiler=-fPIC -I${PROJECT_SOURCE_DIR}
-            -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
-    DEPENDS ${source}
-    DEPFILE ${object}.d
-    COMMENT "Compiling ${name} with nvcc"
-    VERBATIM)
-  set(${result} ${object} PARENT_SCOPE)
-endfunction()
+list(TRANSFORM cuda_archs REPLACE "sm_(.*)" "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]"
+     OUTPUT_VARIABLE nvcc_archs)
 
 set(has_cuda false)
 find_program(GPUC_NVCC nvcc HINTS ${GPUC_CUDA_PATH}/bin PATHS /usr/local/cuda/bin)
@@ -38,21 +29,6 @@ if(GPUC_NVCC)
 endif()
 if(GPUC_NVCC AND GPUC_CUDART)
   set(has_cuda true)
-  foreach(name IN ITEMS loops stream transfers)
-    set(cuda_${name} ${CMAKE_CURRENT_BINARY_DIR}/cuda_${name}.o)
-    # The same cards as gpuc's default targets.
-    add_custom_command(
-      OUTPUT ${cuda_${name}}
-      COMMAND ${GPUC_NVCC} -std=c++20 -O3 -gencode=arch=compute_75,code=[sm_75,compute_75]
-              -gencode=arch=compute_90,code=[sm_90,compute_90] -Xcompiler=-fPIC
-              -I${PROJECT_SOURCE_DIR} -c ${CMAKE_CURRENT_SOURCE_DIR}/cuda_${name}.cu -o ${cuda_${name}}
-      DEPENDS cuda_${name}.cu ${name}.h cuda_support.cuh
-      COMMENT "Compiling cuda_${name}.cu with nvcc"
-      VERBATIM)
-  endforeach()
-  set(cuda_libraries ${GPUC_CUDART} -ldl -lrt -pthread)
-  list(APPEND baseline_objects ${cuda_stream})
-  list(APPEND baseline_libraries ${cuda_libraries})
 else()
   message(STATUS "perf: no nvcc with its runtime library, so the CUDA baseline is left out")
 endif()
@@ -63,60 +39,88 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
 endif()
 if(OpenMP_CXX_FOUND AND OpenMP_omp_LIBRARY)
   set(has_openmp true)
-  add_library(openmp_stream STATIC openmp_stream.cpp)
-  target_compile_options(openmp_stream PRIVATE -O3 -fopenmp)
-  list(APPEND baseline_objects $<TARGET_FILE:openmp_stream>)
   # libomp has no static form, so it travels beside the executable.
   get_filename_component(libomp ${OpenMP_omp_LIBRARY} REALPATH)
   file(COPY ${libomp} DESTINATION ${bin_dir})
-  list(APPEND baseline_libraries ${libomp} "-Wl,-rpath,$ORIGIN")
 else()
   message(STATUS "perf: no clang++ with libomp, so the OpenMP baseline is left out")
 endif()
 
-gpuc_add_program(
-  stream
-  SOURCES main.cpp timing.cpp gpuc_stream.cpp
-  OUTPUT ${bin_dir}/stream
-  FLAGS -O3 -DPERF_HAS_CUDA=${has_cuda} -DPERF_HAS_OPENMP=${has_openmp}
-  LINK ${baseline_objects} ${baseline_libraries} -s)
-add_custom_command(OUTPUT ${bin_dir}/stream APPEND DEPENDS ${baseline_objects})
+# perf_add_cuda_library(<target> <source>...)
+#
+# A static library that nvcc compiles, if there is one.
+function(perf_add_cuda_library target)
+  if(NOT has_cuda)
+    return()
+  endif()
+  set(objects)
+  foreach(source IN LISTS ARGN)
+    get_filename_component(name ${source} NAME)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+    add_custom_command(
+      OUTPUT ${object}
+      COMMAND ${GPUC_NVCC} -std=c++20 -O3 ${nvcc_archs} -Xcompiler=-fPIC -I${PROJECT_SOURCE_DIR}
+              -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
+      DEPENDS ${source}
+      DEPFILE ${object}.d
+      COMMENT "Compiling ${name} with nvcc"
+      VERBATIM)
+    list(APPEND objects ${object})
+  endforeach()
+  add_library(${target} STATIC ${objects})
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+endfunction()
+
+# perf_add_benchmark(<name> SOURCES <file>... [FLAGS <flag>...] [CUDA <target>...]
+#                    [OPENMP <target>] [LIBRARIES <target>...] [LINK <argument>...])
+#
+# Builds bin/<name>. CUDA and OPENMP name baselines, which are linked where they can be built, and
+# PERF_HAS_CUDA and PERF_HAS_OPENMP tell the sources whether they are.
+function(perf_add_benchmark name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" OPENMP "SOURCES;FLAGS;CUDA;LIBRARIES;LINK")
+  if(NOT arg_OPENMP)
+    set(has_openmp false)
+  endif()
+  if(has_openmp)
+    list(PREPEND arg_LIBRARIES ${arg_OPENMP})
+    list(APPEND arg_LINK ${libomp})
+  endif()
+  if(has_cuda AND arg_CUDA)
+    list(PREPEND arg_LIBRARIES ${arg_CUDA})
+    list(APPEND arg_LINK ${GPUC_CUDART} -ldl -lrt)
+  endif()
+  gpuc_add_program(
+    perf_${name}
+    SOURCES ${arg_SOURCES}
+    OUTPUT ${bin_dir}/${name}
+    FLAGS ${perf_archs} -DPERF_HAS_CUDA=${has_cuda} -DPERF_HAS_OPENMP=${has_openmp} ${arg_FLAGS}
+    LIBRARIES ${arg_LIBRARIES} perf_timing
+    LINK ${arg_LINK} -pthread "-Wl,-rpath,$ORIGIN" -s)
+  add_dependencies(perf perf_${name}_program)
+endfunction()
+
+add_library(perf_timing STATIC timing.cpp)
+perf_add_cuda_library(perf_awake awake.cu)
+
+if(has_openmp)
+  add_library(openmp_stream STATIC openmp_stream.cpp)
+  target_compile_options(openmp_stream PRIVATE -O3 -fopenmp)
+endif()
+perf_add_cuda_library(cuda_stream cuda_stream.cu)
+perf_add_benchmark(stream SOURCES main.cpp gpuc_stream.cpp FLAGS -O3 CUDA cuda_stream
+                   OPENMP openmp_stream)
 
 set_source_files_properties(safety_unchecked.cpp PROPERTIES GPUC_FLAGS -fno-gpuc-bounds)
-gpuc_add_program(
-  safety
-  SOURCES safety.cpp safety_checked.cpp safety_unchecked.cpp timing.cpp
-  OUTPUT ${bin_dir}/safety
-  FLAGS -O3
-  LINK -s)
+perf_add_benchmark(safety SOURCES safety.cpp safety_checked.cpp safety_unchecked.cpp FLAGS -O3)
 
-gpuc_add_program(
-  transfers
-  SOURCES transfers.cpp timing.cpp
-  OUTPUT ${bin_dir}/transfers
-  FLAGS -DPERF_HAS_CUDA=${has_cuda}
-  LINK ${cuda_transfers} ${cuda_libraries} -s)
-add_custom_command(OUTPUT ${bin_dir}/transfers APPEND DEPENDS ${cuda_transfers})
+perf_add_cuda_library(cuda_transfers cuda_transfers.cu)
+perf_add_benchmark(transfers SOURCES transfers.cpp CUDA cuda_transfers)
 
-gpuc_add_program(
-  loops
-  SOURCES loops.cpp gpuc_loops.cpp timing.cpp
-  OUTPUT ${bin_dir}/loops
-  FLAGS -O3 -DPERF_HAS_CUDA=${has_cuda}
-  LINK ${cuda_loops} ${cuda_libraries} -s)
-add_custom_command(OUTPUT ${bin_dir}/loops APPEND DEPENDS ${cuda_loops})
+perf_add_cuda_library(cuda_loops cuda_loops.cu)
+perf_add_benchmark(loops SOURCES loops.cpp gpuc_loops.cpp FLAGS -O3 CUDA cuda_loops)
 
+add_subdirectory(algorithms)
+add_subdirectory(atomics)
 add_subdirectory(hydro)
 add_subdirectory(rajaperf)
-add_subdirectory(atomics)
 add_subdirectory(teams)
-
-add_custom_target(perf)
-add_subdirectory(algorithms)
-add_dependencies(perf hydro_program)
-add_dependencies(perf rajaperf_program atomics_program)
-add_dependencies(perf stream_program safety_program transfers_program loops_program)
-add_dependencies(perf tiled_program)
-if(TARGET rajaperf_resources)
-  add_dependencies(perf rajaperf_resources)
-endif()

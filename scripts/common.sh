@@ -4,6 +4,16 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# Users install and measure with build/. The tests have a build of their own, with assertions, so that
+# going from one to the other compiles nothing again.
+build=build
+setup_options=()
+
+use_tests_build() {
+  build="build-tests"
+  setup_options+=(--assertions)
+}
+
 step() { printf '\n==> %s\n' "$*"; }
 
 die() {
@@ -32,22 +42,25 @@ show() {
   "$@"
 }
 
-# Prints the value of a CMake variable in build/, if there is one.
+# Prints the value of a CMake variable in the build, if there is one.
 cached() {
-  if [[ -f build/CMakeCache.txt ]]; then sed -n "s/^$1:[A-Z]*=//p" build/CMakeCache.txt; fi
+  if [[ -f $build/CMakeCache.txt ]]; then sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; fi
 }
 
 # Puts the tools that lie beside a compiler first on PATH.
 use_toolchain() {
   local compiler
-  compiler=$(command -v "$1") || die "build/ has no compiler yet; run scripts/setup"
+  compiler=$(command -v "$1") || die "$build/ has no compiler yet; run scripts/setup"
   PATH=$(dirname "$(realpath "$compiler")"):$PATH
 }
 
-# Sets up what is missing, then builds the given CMake targets.
-set_up_and_build() {
-  scripts/setup
+# Installs what is missing, and configures the build. Arguments go to scripts/setup.
+set_up() {
+  scripts/setup "${setup_options[@]}" "$@"
   use_toolchain "$(cached CMAKE_CXX_COMPILER)"
+}
+
+build_targets() {
   step "Building: $*"
-  cmake --build build --target "$@"
+  cmake --build "$build" --target "$@"
 }

@@ -7,22 +7,6 @@ find_path(GPUC_EIGEN_DIR Eigen/Core PATH_SUFFIXES eigen3)
 add_custom_target(tests)
 add_dependencies(tests toolchain gpuc-opt examples)
 
-# Run-time tests hold an image for each vendor whose libraries were found, and for any card here.
-set(archs none)
-if(EXISTS ${GPUC_CUDA_PATH}/bin/ptxas)
-  string(APPEND archs ",sm_90")
-endif()
-if(EXISTS ${GPUC_ROCM_DEVICE_LIBS}/ocml.bc)
-  string(APPEND archs ",gfx942")
-endif()
-if(EXISTS /dev/nvidia0 OR EXISTS /dev/kfd)
-  string(APPEND archs ",native")
-endif()
-set(GPUC_TEST_ARCHS "" CACHE STRING "The GPUs that run-time tests are built for; empty for a default")
-if(GPUC_TEST_ARCHS)
-  set(archs ${GPUC_TEST_ARCHS})
-endif()
-
 add_library(test_main STATIC support/main.cpp)
 target_include_directories(test_main PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
 target_link_libraries(test_main PRIVATE GTest::gtest)
@@ -37,8 +21,8 @@ function(gpuc_add_runtime_test name)
     ${name}
     SOURCES ${arg_SOURCES}
     OUTPUT ${program}
-    FLAGS --offload-arch=${archs} ${arg_FLAGS}
-    LINK $<TARGET_FILE:test_main> $<TARGET_FILE:GTest::gtest>)
+    FLAGS --offload-arch=${GPUC_CHECKED_ARCHS} ${arg_FLAGS}
+    LIBRARIES test_main GTest::gtest)
   add_dependencies(tests ${name}_program)
   foreach(device cpu cpu-isolated cuda hip)
     add_test(NAME ${name}:${device} COMMAND ${program} --gtest_brief=1)

@@ -33,7 +33,7 @@ def configure(config: Any) -> None:
             config.available_features.add(feature)
     if os.path.isdir(config.eigen):
         config.available_features.add("eigen")
-    for tool in ("ccache", "clangd", "g++", "make", "meson", "pkg-config"):
+    for tool in ("ccache", "clang-tidy", "clangd", "g++", "make", "meson", "pkg-config"):
         if shutil.which(tool, path=config.environment["PATH"]):
             config.available_features.add(tool)
     if os.path.exists(os.path.join(config.build_root, "testsuite/bundler/fuzz/bundle_fuzzer")):

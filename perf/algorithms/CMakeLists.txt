@@ -1,13 +1,5 @@
 # Scan, sort and copy_if beside CUB and beside libstdc++ on TBB, where those can be built.
-set(baselines)
-set(libraries)
-
-if(has_cuda)
-  perf_add_cuda_object(cub cub.cu)
-  perf_add_cuda_object(awake ../awake.cu)
-  list(APPEND baselines ${cub} ${awake})
-  list(APPEND libraries ${cuda_libraries})
-endif()
+perf_add_cuda_library(cub_algorithms cub.cu)
 
 set(has_tbb false)
 find_package(TBB QUIET CONFIG)
@@ -25,17 +17,14 @@ if(TBB_FOUND)
               ${bin_dir}/$<TARGET_SONAME_FILE_NAME:TBB::${part}>
       VERBATIM)
   endforeach()
-  list(APPEND baselines $<TARGET_FILE:tbb_algorithms>)
-  list(APPEND libraries $<TARGET_FILE:TBB::tbb> "-Wl,-rpath,$ORIGIN")
+  set(tbb_baseline LIBRARIES tbb_algorithms TBB::tbb)
 else()
   message(STATUS "perf: no TBB, so the algorithms' CPU baseline is left out")
 endif()
 
-gpuc_add_program(
+perf_add_benchmark(
   algorithms
   SOURCES main.cpp gpuc.cpp
-  OUTPUT ${bin_dir}/algorithms
-  FLAGS -O3 ${perf_archs} -DPERF_HAS_CUDA=${has_cuda} -DPERF_HAS_TBB=${has_tbb}
-  LINK ${baselines} ${libraries} -s)
-add_custom_command(OUTPUT ${bin_dir}/algorithms APPEND DEPENDS ${baselines})
-add_dependencies(perf algorithms_program)
+  FLAGS -O3 -DPERF_HAS_TBB=${has_tbb}
+  CUDA cub_algorithms perf_awake
+  ${tbb_baseline})
