@@ -180,8 +180,9 @@ struct Descriptor {
 };
 
 /// The fast variant assumes that no written buffer overlaps another and that the launch has proved
-/// the bounds; on a GPU also that buffers and streams have `wideAccess` alignment, and that indices
-/// fit 32 bits. A GPU may run one of the last three in its place, depending on the launch's sizes.
+/// the bounds; on a GPU also that buffers and dense runs have `wideAccess` alignment, and that
+/// indices fit 32 bits. A GPU may run one of the last three in its place, depending on the launch's
+/// sizes.
 enum class Variant : std::uint8_t { Fast, General, Tiled, Deep, Binned };
 
 inline constexpr const char *variantNames[] = {"fast", "general", "tiled", "deep", "binned"};

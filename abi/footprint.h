@@ -88,7 +88,7 @@ struct Access {
   /// Who checks its bounds.
   enum class Check : std::uint8_t {
     AtLaunch,
-    Deferred, ///< The launch tries; if it cannot prove them, the general variant checks them.
+    Fallback, ///< The launch tries; if it cannot prove them, the general variant checks them.
     InKernel,
     Last = InKernel
   };
@@ -161,7 +161,7 @@ struct Footprint {
   /// Runs that are written whatever the data.
   std::vector<Run> covers;
   /// Runs that the fast variant moves for several items at once. Item 0's must be well aligned.
-  std::vector<Run> streams;
+  std::vector<Run> denseRuns;
 
   /// 0 unless the kernel is one of teams.
   std::uint32_t teamItems = 0;
@@ -169,7 +169,7 @@ struct Footprint {
   std::vector<Scratch> scratch;
 
   void fields(auto &archive) {
-    archive(terms, inputs, accesses, texts, covers, streams);
+    archive(terms, inputs, accesses, texts, covers, denseRuns);
     if (archive.version >= 2)
       archive(teamItems, phases, scratch);
   }

@@ -16,7 +16,7 @@ inline constexpr const char *earlyStartMark = "gpuc_mark_early_start";
 /// `hasEndFlag`. All its other writes can be seen by then, unless a thread has failed.
 inline constexpr const char *endFlagMark = "gpuc_mark_end_flag";
 
-/// Every runtime has room for the flag after a value of this size.
+/// True if the runtime leaves room for the flag after a value of this size.
 constexpr bool hasEndFlag(U64 valueBytes) { return valueBytes != 0 && valueBytes <= 1024; }
 
 } // namespace gpuc::abi

@@ -13,8 +13,8 @@ struct Image {
   ImageKind kind = ImageKind::Cpu;
   /// `sm_90` (for PTX too), `gfx942`, or the host's `-march`.
   std::string arch;
-  /// Which of the manifest's `passes` describes its kernels.
-  std::uint32_t pass = 0;
+  /// Which of the manifest's `targets` describes its kernels.
+  std::uint32_t target = 0;
   std::uint64_t checksum = 0;
   /// The container's entry. PTX ends with a null character.
   std::string_view bytes;
@@ -22,7 +22,7 @@ struct Image {
   /// `cpu`, `sm_90`, `compute_90` or `gfx942`.
   [[nodiscard]] std::string name() const;
 
-  void fields(auto &archive) { archive(kind, arch, pass, checksum); }
+  void fields(auto &archive) { archive(kind, arch, target, checksum); }
 };
 
 struct Manifest {
@@ -31,15 +31,15 @@ struct Manifest {
   std::string source;
   /// Each kernel's `file:line`.
   std::vector<std::string> kernels;
-  /// For each compiler pass, a descriptor for each kernel.
-  std::vector<std::vector<abi::Descriptor>> passes;
+  /// For each target that the source was compiled for, a descriptor for each kernel.
+  std::vector<std::vector<abi::Descriptor>> targets;
   /// One for each entry of the container, in order. The first is the CPU's.
   std::vector<Image> images;
 
   /// The images' names, separated by commas.
   [[nodiscard]] std::string imageNames() const;
 
-  void fields(auto &archive) { archive(source, kernels, passes, images); }
+  void fields(auto &archive) { archive(source, kernels, targets, images); }
 };
 
 } // namespace gpuc::bundler

@@ -53,7 +53,7 @@ public:
     check("access", footprint.accesses, &DescriptorCheck::ofAccess);
     check("phase", footprint.phases, &DescriptorCheck::ofPhase);
     check("cover", footprint.covers, &DescriptorCheck::ofRun);
-    check("stream", footprint.streams, &DescriptorCheck::ofRun);
+    check("dense run", footprint.denseRuns, &DescriptorCheck::ofRun);
     return std::move(found);
   }
 
@@ -278,9 +278,9 @@ Flaw flawOfImage(const Manifest &manifest, std::size_t number) {
   const bool isForGpu = image.kind != ImageKind::Cpu;
   if (isForGpu == (number == 0))
     return isForGpu ? "is not the CPU's" : "is a second one for the CPU";
-  if (image.pass >= manifest.passes.size())
-    return "refers to no pass";
-  for (const Descriptor &descriptor : manifest.passes[image.pass])
+  if (image.target >= manifest.targets.size())
+    return "refers to no target";
+  for (const Descriptor &descriptor : manifest.targets[image.target])
     if (descriptor.isForGpu != isForGpu)
       return "has descriptors for another kind of device";
   if (!isForGpu)
@@ -305,19 +305,19 @@ std::optional<std::string> findFlaw(const Manifest &manifest) {
   if (auto flaw = firstFlaw("image", manifest.images.size(),
                             [&](std::size_t k) { return flawOfImage(manifest, k); }))
     return flaw;
-  for (std::size_t pass = 0; pass < manifest.passes.size(); ++pass) {
-    const std::vector<Descriptor> &descriptors = manifest.passes[pass];
+  for (std::size_t target = 0; target < manifest.targets.size(); ++target) {
+    const std::vector<Descriptor> &descriptors = manifest.targets[target];
     if (descriptors.size() != manifest.kernels.size())
-      return "pass " + std::to_string(pass) + " does not describe each kernel once";
+      return "target " + std::to_string(target) + " does not describe each kernel once";
     for (std::size_t kernel = 0; kernel < descriptors.size(); ++kernel) {
       const Descriptor &own = descriptors[kernel];
-      const Descriptor &first = manifest.passes.front()[kernel];
+      const Descriptor &first = manifest.targets.front()[kernel];
       std::optional<std::string> flaw = findFlaw(own);
       if (!flaw && (own.rank != first.rank || own.valueBytes != first.valueBytes))
-        flaw = "its space or its value differs from that in pass 0";
+        flaw = "its space or its value differs from that in target 0";
       if (flaw)
-        return "in kernel " + std::to_string(kernel) + " of pass " + std::to_string(pass) + ", " +
-               *flaw;
+        return "in kernel " + std::to_string(kernel) + " of target " + std::to_string(target) +
+               ", " + *flaw;
     }
   }
   return std::nullopt;

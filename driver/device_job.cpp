@@ -146,10 +146,10 @@ std::string makeBundle(const Origin &origin, const abi::Signatures &host,
     manifest.kernels.push_back(kernel.location.fileAndLine());
   manifest.images.push_back({bundler::ImageKind::Cpu, origin.processor, 0, 0, {}});
   for (const DeviceResult &result : results) {
-    const auto pass = static_cast<std::uint32_t>(manifest.passes.size());
-    manifest.passes.push_back(result.descriptors);
+    const auto target = static_cast<std::uint32_t>(manifest.targets.size());
+    manifest.targets.push_back(result.descriptors);
     for (const DeviceResult::Image &image : result.images)
-      manifest.images.push_back({image.kind, image.arch, pass, 0, image.bytes});
+      manifest.images.push_back({image.kind, image.arch, target, 0, image.bytes});
   }
   paths.apply(manifest);
   return bundler::writeBundle(std::move(manifest), origin.triple);

@@ -15,7 +15,7 @@ namespace {
 using namespace llvm;
 
 void describeKernel(raw_ostream &out, const bundler::Manifest &manifest, std::size_t kernel) {
-  const abi::Descriptor &descriptor = manifest.passes.back()[kernel];
+  const abi::Descriptor &descriptor = manifest.targets.back()[kernel];
   out << formatv("  kernel {0}: {1} over {2} dimension{3}\n", manifest.kernels[kernel],
                  launchOf(descriptor), descriptor.rank, descriptor.rank == 1 ? "" : "s");
   for (const auto &[number, object] : enumerate(descriptor.objects))

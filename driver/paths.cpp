@@ -69,8 +69,8 @@ void PathMap::apply(abi::Signatures &signatures) const {
 void PathMap::apply(bundler::Manifest &manifest) const {
   for (std::string &location : manifest.kernels)
     apply(location);
-  for (std::vector<abi::Descriptor> &pass : manifest.passes) {
-    for (abi::Descriptor &descriptor : pass) {
+  for (std::vector<abi::Descriptor> &target : manifest.targets) {
+    for (abi::Descriptor &descriptor : target) {
       for (abi::Site &site : descriptor.sites)
         apply(site.location);
       std::set<std::uint32_t> locations;

@@ -7,7 +7,7 @@ using namespace abi;
 
 namespace {
 
-/// Past this, the deferred checks run.
+/// Past this, the fallback checks run.
 constexpr std::int64_t effortForBounds = 2'000'000;
 
 } // namespace
@@ -57,14 +57,14 @@ std::vector<std::int64_t> Solver::nameOf(Item &which, const Logic::Solution &sol
 
 Solver::Bounds Solver::checkBounds() {
   Bounds bounds;
-  Effort forDeferred{effortForBounds};
+  Effort forFallbacks{effortForBounds};
   for (std::size_t k = 0; k < footprint.accesses.size(); ++k) {
     const Access &access = footprint.accesses[k];
-    const bool isDeferred = access.check == Access::Check::Deferred;
-    if (access.check == Access::Check::InKernel || (isDeferred && forDeferred.isSpent()))
+    const bool isFallback = access.check == Access::Check::Fallback;
+    if (access.check == Access::Check::InKernel || (isFallback && forFallbacks.isSpent()))
       continue;
     Effort own{10 * effortForBounds};
-    Effort &effort = isDeferred ? forDeferred : own;
+    Effort &effort = isFallback ? forFallbacks : own;
     effort.left += effortForBounds / 64;
     const ByteRange limits = limitsOf(access);
     const std::optional<Logic::Solution> solution = logic.solve(leaves(access, limits), effort);
@@ -72,7 +72,7 @@ Solver::Bounds Solver::checkBounds() {
       continue;
     bounds.areProved = false;
     const bool isCertain = solution && !solution->isLoose && access.isCertain;
-    if (isDeferred && !isCertain)
+    if (isFallback && !isCertain)
       continue;
 
     Finding &finding = bounds.violation.emplace(Finding{Finding::Kind::MayBeOutOfBounds, {k}});
@@ -172,7 +172,7 @@ ByteRange Solver::filled(const Run &run) {
   return {static_cast<std::int64_t>(begin), static_cast<std::int64_t>(begin + bytes)};
 }
 
-bool Solver::isStream(const Run &run, std::int64_t alignment) {
+bool Solver::isDense(const Run &run, std::int64_t alignment) {
   const Linear *start = startOf(run);
   return start && start->parts.size() == 1 && start->parts.front().factor == run.bytes &&
          start->constant % alignment == 0;

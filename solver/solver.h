@@ -69,7 +69,7 @@ public:
   Solver &operator=(const Solver &) = delete;
 
   struct Bounds {
-    /// Whether the deferred checks can stay off.
+    /// Whether the fallback checks can stay off.
     bool areProved = true;
     /// A reason not to launch.
     std::optional<Finding> violation;
@@ -100,7 +100,7 @@ public:
   ByteRange reach(const abi::Access &access, bool isExact);
 
   /// Whether the items' runs follow each other, from a multiple of `alignment` for item 0.
-  bool isStream(const abi::Run &run, std::int64_t alignment);
+  bool isDense(const abi::Run &run, std::int64_t alignment);
 
 private:
   class RaceFinder;

@@ -259,7 +259,7 @@ abi::Footprint Footprint::describe(std::vector<abi::Run> covers,
                                    std::vector<abi::Run> denseRuns) const {
   abi::Footprint footprint = draft();
   footprint.covers = std::move(covers);
-  footprint.streams = std::move(denseRuns);
+  footprint.denseRuns = std::move(denseRuns);
   widenTrusted(footprint, reaches);
   std::vector<TermId *> roots;
   for (abi::Access &access : footprint.accesses) {
@@ -273,7 +273,7 @@ abi::Footprint Footprint::describe(std::vector<abi::Run> covers,
   for (abi::Phase &phase : footprint.phases)
     for (TermId &term : concat<TermId>(phase.members, phase.shared))
       roots.push_back(&term);
-  for (abi::Run &run : concat<abi::Run>(footprint.covers, footprint.streams)) {
+  for (abi::Run &run : concat<abi::Run>(footprint.covers, footprint.denseRuns)) {
     run.object = slots.objectOf(run.object);
     append_range(roots, make_pointer_range(run.starts));
   }

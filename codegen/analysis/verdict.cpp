@@ -227,7 +227,7 @@ void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
     return formula.isCertain &&
                    all_of(std::array{formula.offset, formula.bytes, formula.guard}, isPlain)
                ? Check::AtLaunch
-               : Check::Deferred;
+               : Check::Fallback;
   };
   // One check serves all the areas that an access may go to.
   std::map<const Use *, Check> checks;

@@ -357,7 +357,7 @@ bool Launcher::allowsFastVariant() const {
   for (const Use &use : uses)
     if (objects[use.object].device % abi::wideAccess != 0)
       return false;
-  return verdict->areStreamsAligned;
+  return verdict->areRunsAligned;
 }
 
 } // namespace gpuc::runtime

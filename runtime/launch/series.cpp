@@ -67,7 +67,7 @@ public:
     return true;
   }
 
-  /// Whether each stream starts at a linear form of the indices and the turn. If the first two
+  /// Whether each dense run starts at a linear form of the indices and the turn. If the first two
   /// launches have theirs aligned, all have then.
   [[nodiscard]] bool hasLinearStreams(const solver::Facts &facts) const {
     solver::Logic logic;
@@ -76,8 +76,8 @@ public:
     const auto isKnown = [&](solver::Linear::Part part) {
       return part.variable < space.size() || part.variable == own;
     };
-    for (const abi::Run &stream : footprint.streams)
-      for (const TermId start : stream.starts)
+    for (const abi::Run &run : footprint.denseRuns)
+      for (const TermId start : run.starts)
         if (!std::ranges::all_of(item.value(start).parts, isKnown))
           return false;
     return true;
@@ -132,7 +132,7 @@ std::optional<Verdict> judgeAll(const abi::Descriptor &kernel, const Progression
   };
   const auto isAligned = [&](std::int64_t turn) {
     const std::vector<std::int64_t> key = keys.at(turn);
-    return solve(kernel, factsOf(key, spaceIn(key, kernel)), arrangement).areStreamsAligned;
+    return solve(kernel, factsOf(key, spaceIn(key, kernel)), arrangement).areRunsAligned;
   };
   Generalised all(kernel, keys);
   if (!all.uniteSpaces())
@@ -142,10 +142,10 @@ std::optional<Verdict> judgeAll(const abi::Descriptor &kernel, const Progression
     return std::nullopt;
   try {
     Verdict verdict = solve(all.descriptor, facts, arrangement);
-    if (!kernel.footprint.streams.empty())
-      verdict.areStreamsAligned = all.hasLinearStreams(facts) && isAligned(0) && isAligned(1);
+    if (!kernel.footprint.denseRuns.empty())
+      verdict.areRunsAligned = all.hasLinearStreams(facts) && isAligned(0) && isAligned(1);
     // A slower variant may cost far more than the solver does.
-    if (verdict.areStreamsAligned || !needsAlignment)
+    if (verdict.areRunsAligned || !needsAlignment)
       return verdict;
   } catch (const error &) { // NOLINT(bugprone-empty-catch): each launch gets its own verdict.
   }
@@ -187,7 +187,7 @@ void SeriesFinder::note(const abi::Descriptor &descriptor, const std::vector<std
   const std::size_t changeable =
       descriptor.footprint.inputs.size() + std::size_t{2} * descriptor.rank;
   const bool continues = continuesStreak(key, changeable);
-  needsAlignment = verdict.areStreamsAligned || (continues && needsAlignment);
+  needsAlignment = verdict.areRunsAligned || (continues && needsAlignment);
   if (streak < patience || !allowsSeries(descriptor.footprint))
     return;
 

@@ -43,7 +43,7 @@ private:
   std::int64_t streak = 0;
   std::int64_t patience = shortest / 2;
   std::int64_t nextLength = shortest * growth;
-  /// Whether the streams of a launch of the streak were aligned.
+  /// Whether the dense runs of a launch of the streak were aligned.
   bool needsAlignment = false;
 };
 

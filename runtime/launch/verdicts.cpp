@@ -130,8 +130,8 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
           bounds.violation ? bounds.violation : solver.findRace())
     refuse(*finding, descriptor, facts, arrangement);
   Verdict verdict{bounds.areProved, true, {}, {}, {}};
-  for (const abi::Run &stream : descriptor.footprint.streams)
-    verdict.areStreamsAligned &= solver.isStream(stream, abi::wideAccess);
+  for (const abi::Run &run : descriptor.footprint.denseRuns)
+    verdict.areRunsAligned &= solver.isDense(run, abi::wideAccess);
   for (const abi::Run &cover : descriptor.footprint.covers)
     verdict.filled.push_back(solver.filled(cover));
   for (std::size_t k = 0; k < descriptor.footprint.scratch.size(); ++k)

@@ -30,7 +30,7 @@ void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &desc
 struct Verdict {
   /// Whether the bounds need no deferred checks.
   bool areBoundsProved = true;
-  bool areStreamsAligned = true;
+  bool areRunsAligned = true;
   /// For each of the footprint's covers.
   std::vector<solver::ByteRange> filled;
   /// For each object; empty unless it `hasParts`.

@@ -45,7 +45,7 @@ Descriptor sampleDescriptor() {
 
 Manifest sampleManifest() {
   Manifest manifest{0, "a.cpp", {"a.cpp:3"}, {{sampleDescriptor()}, {sampleDescriptor()}}, {}};
-  manifest.passes[1][0].isForGpu = true;
+  manifest.targets[1][0].isForGpu = true;
   manifest.images.push_back({ImageKind::Cpu, "x86-64", 0, 0, {}});
   manifest.images.push_back({ImageKind::Ptx, "sm_90", 1, 0, ptx});
   return manifest;
@@ -70,7 +70,7 @@ TEST(Bundle, ReadsBackWhatALinkerHasConcatenated) {
     ASSERT_TRUE(manifest) << problem;
     EXPECT_EQ(manifest->imageNames(), "cpu, compute_90");
     EXPECT_EQ(manifest->images[1].bytes, ptx);
-    const Descriptor &descriptor = manifest->passes[1][0];
+    const Descriptor &descriptor = manifest->targets[1][0];
     EXPECT_EQ(descriptor.objects[0].extent.offset, -16);
     EXPECT_EQ(descriptor.objects[1].pieces[0].bytes, Piece::all);
     EXPECT_EQ(descriptor.footprint.terms[0], (Term{.value = INT64_MIN}));
@@ -81,13 +81,13 @@ TEST(Bundle, ReadsBackWhatALinkerHasConcatenated) {
 TEST(Bundle, GetsTheNewestVersionWhateverItHolds) {
   for (const std::uint32_t teamItems : {0, 64}) {
     Manifest written = sampleManifest();
-    written.passes[1][0].footprint.teamItems = teamItems;
+    written.targets[1][0].footprint.teamItems = teamItems;
     const std::string bundle = writeBundle(written, "x86_64-pc-linux-gnu");
     std::string_view bytes = bundle;
     std::string problem;
     const Manifest read = readBundle(bytes, problem).value_or(Manifest{});
     ASSERT_EQ(read.version, 2U) << problem;
-    EXPECT_EQ(read.passes[1][0].footprint.teamItems, teamItems);
+    EXPECT_EQ(read.targets[1][0].footprint.teamItems, teamItems);
   }
 }
 
@@ -127,7 +127,7 @@ TEST(Bundle, ADamagedByteIsRefusedOrChangesNothing) {
 #define EXPECT_FLAW(change, words)                                                                 \
   do {                                                                                             \
     Manifest m = sampleManifest();                                                                 \
-    [[maybe_unused]] Descriptor &d = m.passes[1][0];                                               \
+    [[maybe_unused]] Descriptor &d = m.targets[1][0];                                              \
     [[maybe_unused]] Footprint &f = d.footprint;                                                   \
     (change);                                                                                      \
     EXPECT_PRED_FORMAT2(testing::IsSubstring, words, problemOf(writeBundle(m, "x86_64")));         \
@@ -136,8 +136,8 @@ TEST(Bundle, ADamagedByteIsRefusedOrChangesNothing) {
 TEST(Validation, Images) {
   EXPECT_FLAW(m.images[0].kind = ImageKind::Ptx, "image 0 is not the CPU's");
   EXPECT_FLAW(m.images[1].kind = ImageKind::Cpu, "image 1 is a second one");
-  EXPECT_FLAW(m.images[1].pass = 2, "image 1 refers to no pass");
-  EXPECT_FLAW(m.images[1].pass = 0, "image 1 has descriptors for another");
+  EXPECT_FLAW(m.images[1].target = 2, "image 1 refers to no target");
+  EXPECT_FLAW(m.images[1].target = 0, "image 1 has descriptors for another");
   EXPECT_FLAW(m.images[1].arch = "", "image 1 names no processor");
   EXPECT_FLAW(m.images[1].bytes = "", "image 1 is empty or cut short");
   EXPECT_FLAW(m.images[1].bytes = "no null character", "image 1 is empty or cut short");
@@ -147,11 +147,11 @@ TEST(Validation, Images) {
 }
 
 TEST(Validation, Kernels) {
-  EXPECT_FLAW(m.kernels.clear(), "pass 0 does not describe each kernel once");
-  EXPECT_FLAW(d.rank = 5, "manifest is damaged (in kernel 0 of pass 1, its space does not have");
+  EXPECT_FLAW(m.kernels.clear(), "target 0 does not describe each kernel once");
+  EXPECT_FLAW(d.rank = 5, "manifest is damaged (in kernel 0 of target 1, its space does not have");
   EXPECT_FLAW(d.rank = 0, "one to four dimensions");
-  EXPECT_FLAW(d.rank = 2, "differs from that in pass 0");
-  EXPECT_FLAW(d.valueBytes = 8, "differs from that in pass 0");
+  EXPECT_FLAW(d.rank = 2, "differs from that in target 0");
+  EXPECT_FLAW(d.valueBytes = 8, "differs from that in target 0");
   EXPECT_FLAW(d.valueAlignment = 0, "impossible size or alignment");
   EXPECT_FLAW(d.itemsPerThread = 3, "items for a thread");
   EXPECT_FLAW(d.tile.resize(5), "its tile");
@@ -200,7 +200,7 @@ TEST(Validation, Footprints) {
   EXPECT_FLAW(f.accesses[0].location = 1, "access 0 refers to no text");
   EXPECT_FLAW(f.accesses[0].unit = 0, "access 0 has impossible bounds");
   EXPECT_FLAW(f.covers[0].starts.clear(), "cover 0 refers to no term");
-  EXPECT_FLAW(f.streams[0].object = 2, "stream 0 refers to no object");
+  EXPECT_FLAW(f.denseRuns[0].object = 2, "dense run 0 refers to no object");
 }
 
 TEST(Validation, Teams) {

@@ -61,7 +61,7 @@ std::vector<abi::Descriptor> descriptorsIn(const Module &module) {
   std::string_view bundle = cast<ConstantDataArray>(bytes->getInitializer())->getRawDataValues();
   std::string problem;
   std::optional<bundler::Manifest> manifest = bundler::readBundle(bundle, problem);
-  return manifest ? std::move(manifest->passes.front()) : std::vector<abi::Descriptor>();
+  return manifest ? std::move(manifest->targets.front()) : std::vector<abi::Descriptor>();
 }
 
 /// Gathers the launches and barriers of a loop's blocks, and of the functions that they call.

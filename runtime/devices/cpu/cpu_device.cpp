@@ -148,7 +148,7 @@ public:
   std::unique_ptr<Program> load(const bundler::Manifest &manifest,
                                 const abi::BundleRecord &record) override {
     auto program = std::make_unique<CpuProgram>();
-    program->descriptors = &manifest.passes[manifest.images.front().pass];
+    program->descriptors = &manifest.targets[manifest.images.front().target];
     program->entries = record.entries;
     program->cutoffs = std::vector<SerialCutoff>(program->descriptors->size());
     return program;

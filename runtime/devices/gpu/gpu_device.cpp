@@ -155,7 +155,7 @@ std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
     try {
       const Lock lock(context->mutex);
       program->module = context->own(driver->loadModule(*image), &GpuDriver::unloadModule);
-      program->descriptors = &manifest.passes[image->pass];
+      program->descriptors = &manifest.targets[image->target];
       program->readMarks(image->bytes);
       return program;
     } catch (const error &refusal) {

@@ -108,16 +108,16 @@ void launch(const Descriptor &descriptor, std::mt19937_64 &random) {
     if (const std::optional<Finding> finding = solver.glanceForRace(accesses, &phase))
       require(!explain(*finding, footprint, facts).summary.empty());
   }
-  for (const Run &stream : footprint.streams)
-    solver.isStream(stream, wideAccess);
+  for (const Run &run : footprint.denseRuns)
+    solver.isDense(run, wideAccess);
   for (const Run &cover : footprint.covers)
     solver.filled(cover);
 }
 
 void saveSeeds(const Manifest &manifest, const std::string &folder) {
   for (std::size_t kernel = 0; kernel < manifest.kernels.size(); ++kernel) {
-    Manifest seed{0, "", {""}, {{manifest.passes.back()[kernel]}}, {Image{}}};
-    seed.passes[0][0].isForGpu = false;
+    Manifest seed{0, "", {""}, {{manifest.targets.back()[kernel]}}, {Image{}}};
+    seed.targets[0][0].isForGpu = false;
     Encoder encoder;
     encoder(seed);
     std::ofstream(folder + "/" + std::to_string(checksum(encoder.bytes))) << encoder.bytes;
@@ -138,8 +138,8 @@ void read(const std::string &section) {
     require(manifest->imageNames().starts_with("cpu"));
     if (const char *folder = std::getenv("GPUC_FUZZ_SEEDS"))
       saveSeeds(*manifest, folder);
-    for (const std::vector<Descriptor> &pass : manifest->passes)
-      for (const Descriptor &descriptor : pass)
+    for (const std::vector<Descriptor> &target : manifest->targets)
+      for (const Descriptor &descriptor : target)
         launch(descriptor, random);
   }
 }

@@ -35,7 +35,7 @@ def main(source: str, target: str, rank: str) -> None:
     at += 1
     for _ in range(kernels):
         at += 1 + data[at] // 2
-    # Then come the numbers of passes and of descriptors, `isForGpu`, and the rank.
+    # Then come the numbers of targets and of descriptors, `isForGpu`, and the rank.
     data[at + 3] = 2 * int(rank)
 
     struct.pack_into("<Q", data, fields - 8, checksum(bytes(data[fields:end])))

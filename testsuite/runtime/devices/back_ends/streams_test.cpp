@@ -47,7 +47,7 @@ protected:
     BackEnd::SetUp();
     if (!mockCount || !device->name().starts_with("cuda"))
       GTEST_SKIP() << "needs the stand-in for CUDA";
-    abi::Descriptor &descriptor = manifest.passes.emplace_back().emplace_back();
+    abi::Descriptor &descriptor = manifest.targets.emplace_back().emplace_back();
     descriptor.canFail = true;
     descriptor.parameters = {0, 8};
     abi::Slot &control = descriptor.slots.emplace_back();
