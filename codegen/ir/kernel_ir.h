@@ -31,7 +31,7 @@ struct KernelIr {
   /// These are the roots, and then the recursive functions, which are all that inlining leaves.
   llvm::SetVector<llvm::Function *> functions = {};
   std::vector<abi::Diagnostic> errors = {};
-  Team team = {};
+  Team team = Team();
 
   [[nodiscard]] bool isRoot(const llvm::Function *function) const {
     return function == item || function == combine || function == initial;

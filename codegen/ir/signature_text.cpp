@@ -4,7 +4,7 @@
 
 using namespace gpuc::abi;
 
-LLVM_YAML_IS_SEQUENCE_VECTOR(Type)
+LLVM_YAML_IS_SEQUENCE_VECTOR(gpuc::abi::Type)
 LLVM_YAML_IS_SEQUENCE_VECTOR(Field)
 LLVM_YAML_IS_SEQUENCE_VECTOR(Kernel)
 
@@ -70,7 +70,8 @@ namespace gpuc::codegen {
 std::string formatSignatures(Signatures signatures) {
   std::string text;
   llvm::raw_string_ostream out(text);
-  llvm::yaml::Output(out) << signatures;
+  llvm::yaml::Output output(out);
+  output << signatures;
   return text;
 }
 

@@ -1,6 +1,7 @@
 // The operations that gpu/block.h asks of a vendor, for NVIDIA's GPUs.
 #pragma once
 
+#include "abi/image_marks.h"
 #include "codegen/devicelib/kernel.h"
 
 #include <gpuintrin.h>

@@ -225,13 +225,13 @@ bool carriesData(const Loop &loop, const Summaries &summaries) {
       bool crosses = true;
       for (Instruction *instruction : instructions) {
         const Summary summary = summaries.of(effectOf(*instruction));
-        if (passes && (isForward ? summary.takes : summary.leaves))
+        if (crosses && (isForward ? summary.takes : summary.leaves))
           return true;
         crosses &= summary.crosses;
       }
-      if (passes && isForward)
+      if (crosses && isForward)
         append_range(work, successors(block));
-      else if (passes)
+      else if (crosses)
         append_range(work, predecessors(block));
     }
     return false;

@@ -85,7 +85,7 @@ private:
     };
     for (Instruction *each = first; each; each = each->getNextNode()) {
       if ((lap == 1 && each->isTerminator() && any_of(successors(block), repeats)) ||
-          !passes(*each))
+          !crosses(*each))
         return found.limits.push_back(each);
       if (renews && (each->isUsedOutsideOfBlock(block) || any_of(each->users(), IsaPred<PHINode>)))
         found.renewedValues.push_back(each);
