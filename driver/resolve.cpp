@@ -115,7 +115,7 @@ Resolver::Result Resolver::resolve(const StoredCode &file, const DeviceJob *job,
   for (const DeviceFunction *function : called)
     if (Function *callee = result.module->getFunction(function->symbol);
         callee && callee->isDeclaration())
-      callee->addFnAttr(codegen::missingAttribute,
+      callee->addFnAttr(abi::missingAttribute,
                         whyMissing(*function, definers.lookup(function->symbol), job));
   return result;
 }

@@ -1,7 +1,7 @@
 // The functions that compiled programs call, which are the runtime's only visible symbols. Each
 // hands its call to the one copy of the runtime that serves the process.
 #include "runtime/election.h"
-#include "runtime/runtime.h"
+#include "runtime/process.h"
 
 #include <cerrno>
 #include <utility>
@@ -13,7 +13,7 @@ using gpuc::runtime::shared;
 
 namespace {
 
-/// For a caller that cannot unwind. To go on would give a wrong answer.
+/// This serves a caller that cannot unwind, where to go on would give a wrong answer.
 template <class Call> void orTerminate(Call call) noexcept {
   const int saved = errno;
   try {
@@ -26,7 +26,8 @@ template <class Call> void orTerminate(Call call) noexcept {
   errno = saved;
 }
 
-/// On its way from a call that cannot throw to `__gpuc_throw_loss`.
+/// A failed copy waits here for `__gpuc_throw_loss`. It cannot wait in the thread's `Failures`,
+/// which may belong to the runtime of another release.
 thread_local std::exception_ptr *loss = nullptr;
 
 template <class Call> int orKeepLoss(Call call) noexcept {
@@ -137,14 +138,14 @@ void *__gpuc_open(const void *begin, std::size_t bytes, host_access access) {
   return shared().open(begin, bytes, access);
 }
 
-void __gpuc_close(void *loan) { shared().close(loan); }
+void __gpuc_close(void *accessor) { shared().close(accessor); }
 
 void *__gpuc_open_native(const void *begin, std::size_t bytes, host_access access,
                          gpuc::detail::native_place *place) {
   return shared().openNative(begin, bytes, access, place);
 }
 
-void __gpuc_close_native(void *loan) { shared().closeNative(loan); }
+void __gpuc_close_native(void *accessor) { shared().closeNative(accessor); }
 
 void __gpuc_check_host(const void *begin, std::size_t bytes, gpuc::abi::HostUse use,
                        const char *site) {
@@ -166,4 +167,4 @@ void __gpuc_set_device(int number) { shared().setDevice(number); }
 #pragma GCC visibility pop
 
 /// Runs after the destructors of globals, whose copies belong in the report.
-[[gnu::destructor(101)]] static void finish() { gpuc::runtime::Runtime::finish(); }
+[[gnu::destructor(101)]] static void finish() { gpuc::runtime::Process::finish(); }

@@ -1,8 +1,8 @@
 #include "runtime/functions.h"
 
-#include "runtime/memory/thread_memory.h"
+#include "runtime/dispatch.h"
 #include "runtime/memory/watch.h"
-#include "runtime/runtime.h"
+#include "runtime/process.h"
 
 namespace gpuc::runtime {
 namespace {
@@ -10,64 +10,58 @@ namespace {
 using detail::claim_kind;
 using detail::host_access;
 
+/// Calls a function with the checks of -fgpuc-check paused, as the runtime's own accesses need.
+template <auto Function, class... Argument> auto paused(Argument... arguments) {
+  const watch::Pause pause;
+  return Function(arguments...);
+}
+
+ThreadMemory &memory() { return Process::thread().memory; }
+Card &card() { return Process::get().cardOf(Process::thread()); }
+
+HostThread &threadWithCard() {
+  card();
+  return Process::thread();
+}
+
 template <bool Defers>
 void launch(void *kernel, const void *closure, const range *axes, void *result) {
-  const watch::Pause pause;
-  Runtime::get().launch(*static_cast<abi::KernelRecord *>(kernel), closure, axes, result, Defers);
+  dispatch(*static_cast<abi::KernelRecord *>(kernel), closure, axes, result, Defers);
 }
 
-void *addClaim(const Lease &wanted, bool isBlank) {
-  const watch::Pause pause;
-  HostThread &thread = Runtime::thread();
+void *addClaim(const Claim &wanted, bool isBlank) {
   // A buffer may be a global, and must not make the choice of a device before `main`.
-  Card *card = wanted.kind == Lease::Kind::Resident ? &Runtime::get().cardOf(thread) : nullptr;
-  return watch::noteClaim(keep(thread, card, wanted, isBlank), wanted.range, wanted.readOnly);
+  Card *home = wanted.kind == Claim::Kind::Resident ? &card() : nullptr;
+  return watch::noteClaim(memory().claim(wanted, home, isBlank), wanted.range, wanted.readOnly);
 }
 
-void *keepWaiting(const void *begin, std::size_t bytes, bool readOnly) {
-  return addClaim({Lease::Kind::Resident, Range::of(begin, bytes), readOnly, false}, false);
+void *keep(const void *begin, std::size_t bytes, bool readOnly) {
+  return addClaim({Claim::Kind::Resident, Range::of(begin, bytes), readOnly, false}, false);
 }
 
 void *claim(const void *begin, std::size_t bytes, bool readOnly, claim_kind kind) {
-  return addClaim({kind == claim_kind::resident ? Lease::Kind::Resident : Lease::Kind::Buffer,
+  return addClaim({kind == claim_kind::resident ? Claim::Kind::Resident : Claim::Kind::Buffer,
                    Range::of(begin, bytes), readOnly},
                   kind == claim_kind::blank_buffer);
 }
 
-void endClaim(void *lease) {
+template <void (ThreadMemory::*End)(const Claim *)> void endClaim(void *claim) {
   const watch::Pause pause;
-  watch::forget(lease);
-  release(Runtime::thread(), static_cast<Lease *>(lease));
-}
-
-void discardClaim(void *lease) {
-  const watch::Pause pause;
-  watch::forget(lease);
-  discard(Runtime::thread(), static_cast<Lease *>(lease));
+  watch::forget(claim);
+  (memory().*End)(static_cast<Claim *>(claim));
 }
 
 void *open(const void *begin, std::size_t bytes, host_access access) {
-  const watch::Pause pause;
   const Range range = Range::of(begin, bytes);
-  return watch::noteLoan(openForHost(Runtime::thread(), range, access), range,
-                         access == host_access::read);
-}
-
-void close(void *loan) {
-  const watch::Pause pause;
-  watch::forget(loan);
-  closeForHost(Runtime::thread(), static_cast<Lease *>(loan));
+  return watch::noteLoan(memory().openForHost(range, access), range, access == host_access::read);
 }
 
 /// On the CPU, native code is the host's.
 void *openNative(const void *begin, std::size_t bytes, host_access access,
                  detail::native_place *place) {
-  const watch::Pause pause;
   const Range range = Range::of(begin, bytes);
-  HostThread &thread = Runtime::thread();
-  return watch::noteLoan(
-      openForNative(thread, Runtime::get().cardOf(thread), range, access, *place), range,
-      access == host_access::read);
+  return watch::noteLoan(memory().openForNative(card(), range, access, *place), range,
+                         access == host_access::read);
 }
 
 void checkHost(const void *begin, std::size_t bytes, abi::HostUse use, const char *site) {
@@ -81,79 +75,72 @@ Range saturated(const void *begin, std::size_t bytes) {
   return Range::of(begin, std::min(bytes, allMemory.end - reinterpret_cast<std::uintptr_t>(begin)));
 }
 
-template <class Call> void ifDeferring(Call call) {
-  if (Deferred::isEmpty())
+void touch(const void *begin, std::size_t bytes, int writes) {
+  if (AutomaticCopies::isEmpty())
     return;
-  const watch::Pause pause;
-  call(currentThread->deferred);
+  if (writes == abi::writesAll)
+    memory().automatic.overwrite(saturated(begin, bytes));
+  else
+    memory().automatic.touch(saturated(begin, bytes), writes != 0);
 }
 
-template <auto Method, class... Argument> auto paused(Argument... arguments) {
-  const watch::Pause pause;
-  return (Runtime::get().*Method)(arguments...);
+void flush() {
+  if (!AutomaticCopies::isEmpty())
+    memory().automatic.flush();
 }
+
+void forget(const void *begin, std::size_t bytes) {
+  // `operator delete` takes null with any size.
+  if (begin && !AutomaticCopies::isEmpty())
+    memory().automatic.forget(saturated(begin, bytes));
+}
+
+/// A thread's first launch does without a chain.
+void beginChain() {
+  if (currentThread)
+    memory().streams.failures.beginChain();
+}
+
+void add(abi::BundleRecord *bundle) { Process::get().bundles.of(*bundle); }
+void remove(abi::BundleRecord *bundle) { Process::get().unload(*bundle); }
+const char *deviceName() { return threadWithCard().card->name.c_str(); }
+int deviceCount() { return Process::get().cards.count(); }
+int currentDevice() { return threadWithCard().deviceNumber; }
+void setDevice(int number) { Process::get().setDevice(Process::thread(), number); }
+void wait() { memory().streams.waitForAll(&Stream::waitQuietly); }
 
 } // namespace
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is constant.
 constinit const Functions ownFunctions{
-    .add = [](abi::BundleRecord *bundle) { Runtime::get().add(*bundle); },
-    .remove = [](abi::BundleRecord *bundle) { paused<&Runtime::remove>(std::ref(*bundle)); },
-    .launch = launch<false>,
-    .refuse =
-        [](void *kernel, const char *cause) {
-          Runtime::get().refuse(*static_cast<abi::KernelRecord *>(kernel), cause);
-        },
-    .keep = keepWaiting,
-    .release = endClaim,
-    .open = open,
-    .close = close,
+    .add = add,
+    .remove = paused<remove>,
+    .launch = paused<launch<false>>,
+    .refuse = [](void *kernel,
+                 const char *cause) { refuse(*static_cast<abi::KernelRecord *>(kernel), cause); },
+    .keep = paused<keep>,
+    .release = endClaim<&ThreadMemory::release>,
+    .open = paused<open>,
+    .close = endClaim<&ThreadMemory::closeForHost>,
     .checkHost = checkHost,
     .callSite = watch::callSite,
-    .synchronize = paused<&Runtime::synchronize>,
-    .deviceName = paused<&Runtime::deviceName>,
-    .launchDeferred = launch<true>,
+    .synchronize = paused<synchronize>,
+    .deviceName = paused<deviceName>,
+    .launchDeferred = paused<launch<true>>,
     .deferredWindow = []() noexcept { return &deferredWindow; },
-    .touch =
-        [](const void *begin, std::size_t bytes, int writes) {
-          ifDeferring([&](Deferred &own) {
-            if (writes == abi::writesAll)
-              own.overwrite(saturated(begin, bytes));
-            else
-              own.touch(saturated(begin, bytes), writes != 0);
-          });
-        },
-    .flush = [] { ifDeferring([](Deferred &own) { own.flush(); }); },
-    .forget =
-        [](const void *begin, std::size_t bytes) {
-          // `operator delete` takes null with any size.
-          if (begin)
-            ifDeferring([&](Deferred &own) { own.forget(saturated(begin, bytes)); });
-        },
-    .claim = claim,
-    .discard = discardClaim,
-    .openNative = openNative,
-    .closeNative = endClaim,
-    .deviceCount = paused<&Runtime::deviceCount>,
-    .currentDevice = paused<&Runtime::currentDevice>,
-    .setDevice = paused<&Runtime::setDevice, int>,
-    .wait =
-        [] {
-          const watch::Pause pause;
-          Runtime::thread().streams.waitQuietly();
-        },
-    // A thread's first launch does without.
-    .beginChain =
-        [] {
-          if (currentThread)
-            currentThread->isChained = true;
-        },
-    .endChain =
-        [] {
-          const watch::Pause pause;
-          if (HostThread *own = currentThread)
-            flushingOnFailure(*own, [&] { own->endChain(); });
-        },
+    .touch = paused<touch>,
+    .flush = paused<flush>,
+    .forget = paused<forget>,
+    .claim = paused<claim>,
+    .discard = endClaim<&ThreadMemory::discard>,
+    .openNative = paused<openNative>,
+    .closeNative = endClaim<&ThreadMemory::release>,
+    .deviceCount = paused<deviceCount>,
+    .currentDevice = paused<currentDevice>,
+    .setDevice = paused<setDevice>,
+    .wait = paused<wait>,
+    .beginChain = beginChain,
+    .endChain = paused<endChain>,
 };
 
 } // namespace gpuc::runtime

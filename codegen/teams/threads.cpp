@@ -5,6 +5,7 @@
 #include "codegen/lowering/runtime_calls.h"
 #include "codegen/teams/scratch.h"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace gpuc::codegen {

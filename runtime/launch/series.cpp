@@ -69,7 +69,7 @@ public:
 
   /// Whether each dense run starts at a linear form of the indices and the turn. If the first two
   /// launches have theirs aligned, all have then.
-  [[nodiscard]] bool hasLinearStreams(const solver::Facts &facts) const {
+  [[nodiscard]] bool hasLinearRuns(const solver::Facts &facts) const {
     solver::Logic logic;
     solver::Item item(footprint, facts.inputs, facts.space, logic);
     const solver::VariableId own = item.value(turn).parts.front().variable;
@@ -143,7 +143,7 @@ std::optional<Verdict> judgeAll(const abi::Descriptor &kernel, const Progression
   try {
     Verdict verdict = solve(all.descriptor, facts, arrangement);
     if (!kernel.footprint.denseRuns.empty())
-      verdict.areRunsAligned = all.hasLinearStreams(facts) && isAligned(0) && isAligned(1);
+      verdict.areRunsAligned = all.hasLinearRuns(facts) && isAligned(0) && isAligned(1);
     // A slower variant may cost far more than the solver does.
     if (verdict.areRunsAligned || !needsAlignment)
       return verdict;

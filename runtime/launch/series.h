@@ -13,7 +13,7 @@
 namespace gpuc::runtime {
 
 struct Series {
-  /// Of `Verdicts::keyOf`.
+  /// These are keys as `Verdicts::setKey` lists them.
   Progression keys;
   /// Its parts are those of all the launches together.
   Verdict verdict;
@@ -24,9 +24,8 @@ class SeriesFinder {
 public:
   /// The result lasts until the next call of `note`.
   [[nodiscard]] const Series *find(std::span<const std::int64_t> key) const;
-  [[nodiscard]] bool hasAny() const { return !known.empty(); }
 
-  /// For each launch that the solver has had to judge alone, and has passed.
+  /// Takes each launch that the solver has had to judge alone, and has passed.
   void note(const abi::Descriptor &descriptor, const std::vector<std::int64_t> &key,
             const Arrangement &arrangement, const Verdict &verdict);
 
@@ -43,7 +42,7 @@ private:
   std::int64_t streak = 0;
   std::int64_t patience = shortest / 2;
   std::int64_t nextLength = shortest * growth;
-  /// Whether the dense runs of a launch of the streak were aligned.
+  /// True if the dense runs of a launch of the streak were aligned.
   bool needsAlignment = false;
 };
 

@@ -155,10 +155,10 @@ void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &desc
   }
 }
 
-const std::vector<std::int64_t> &Verdicts::keyOf(const abi::Descriptor &descriptor,
-                                                 const std::byte *parameters,
-                                                 std::span<const abi::Axis> space,
-                                                 const Arrangement &arrangement) {
+const std::vector<std::int64_t> &Verdicts::setKey(const abi::Descriptor &descriptor,
+                                                  const std::byte *parameters,
+                                                  std::span<const abi::Axis> space,
+                                                  const Arrangement &arrangement) {
   listNumbers(key, descriptor, parameters, space);
   for (const std::vector<solver::Place> *places : {&arrangement.objects, &arrangement.values})
     for (const solver::Place &place : *places)
@@ -167,27 +167,23 @@ const std::vector<std::int64_t> &Verdicts::keyOf(const abi::Descriptor &descript
   return key;
 }
 
-const Verdict &Verdicts::judge(const abi::Descriptor &descriptor, const std::byte *parameters,
-                               std::span<const abi::Axis> space, const Arrangement &arrangement) {
-  const std::vector<abi::Input> &inputs = descriptor.footprint.inputs;
-  keyOf(descriptor, parameters, space, arrangement);
-  hasSolved = false;
+std::pair<const Verdict &, bool> Verdicts::judge(const abi::Descriptor &descriptor,
+                                                 std::span<const abi::Axis> space,
+                                                 const Arrangement &arrangement) {
   if (latest && latest->first == key)
-    return latest->second;
-
+    return {latest->second, false};
   auto found = known.find(key);
-  if (found == known.end()) {
+  const bool isNew = found == known.end();
+  if (isNew) {
+    const std::span inputs = std::span(key).first(descriptor.footprint.inputs.size());
     Verdict verdict =
-        solve(descriptor,
-              {space, std::span(key).first(inputs.size()), arrangement.objects, arrangement.values},
-              arrangement);
+        solve(descriptor, {space, inputs, arrangement.objects, arrangement.values}, arrangement);
     if (known.size() >= mostVerdicts)
       known.clear();
     found = known.emplace(key, std::move(verdict)).first;
-    hasSolved = true;
   }
   latest = &*found;
-  return latest->second;
+  return {latest->second, isNew};
 }
 
 } // namespace gpuc::runtime

@@ -16,24 +16,24 @@ struct Parts {
   std::vector<Range> written;
 };
 
-/// Whether an object is all one buffer, of which only the footprint's parts move.
+/// Returns true if an object is all one buffer, of which only the footprint's parts move.
 inline bool hasParts(const abi::Object &object) {
   return object.pieces.size() == 1 && object.pieces.front().offset == 0 &&
          object.pieces.front().bytes == abi::Piece::all;
 }
 
-/// The footprint's inputs, and then the lower bound and the count of each dimension.
+/// Lists the footprint's inputs, and then the lower bound and the count of each dimension.
 void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &descriptor,
                  const std::byte *parameters, std::span<const abi::Axis> space);
 
 /// What the solver has shown of a launch that may run.
 struct Verdict {
-  /// Whether the bounds need no deferred checks.
+  /// True if the bounds need no fallback checks.
   bool areBoundsProved = true;
   bool areRunsAligned = true;
-  /// For each of the footprint's covers.
+  /// Each of the footprint's covers fills this range.
   std::vector<solver::ByteRange> filled;
-  /// For each object; empty unless it `hasParts`.
+  /// Each object has an entry, which is empty unless it `hasParts`.
   std::vector<Parts> parts;
   /// Each of the footprint's scratches has this many elements. A length may be negative.
   std::vector<solver::Wide> scratchLengths;
@@ -55,23 +55,20 @@ struct Arrangement {
 Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
               const Arrangement &arrangement);
 
-/// Those of one kernel. A verdict depends on the space, the sizes of the buffers, how they overlap,
-/// and the integers that go into indices and conditions; not on addresses or other values.
+/// The verdicts on one kernel's launches. A verdict depends on the space, the sizes of the buffers,
+/// how they overlap, and the integers in indices and conditions; not on addresses or other values.
 class Verdicts {
 public:
-  /// Throws a `gpuc::error` if the launch must not run. The result lasts until the next call.
-  const Verdict &judge(const abi::Descriptor &descriptor, const std::byte *parameters,
-                       std::span<const abi::Axis> space, const Arrangement &arrangement);
-
-  /// All that a verdict depends on: what `listNumbers` gives, and then the arrangement.
-  const std::vector<std::int64_t> &keyOf(const abi::Descriptor &descriptor,
-                                         const std::byte *parameters,
+  /// Lists all that a launch's verdict depends on: its `listNumbers`, and then the arrangement.
+  const std::vector<std::int64_t> &setKey(const abi::Descriptor &descriptor,
+                                          const std::byte *parameters,
+                                          std::span<const abi::Axis> space,
+                                          const Arrangement &arrangement);
+  /// Returns the verdict for that key, which lasts until the next call, and whether it is new.
+  /// Throws a `gpuc::error` if the launch must not run.
+  std::pair<const Verdict &, bool> judge(const abi::Descriptor &descriptor,
                                          std::span<const abi::Axis> space,
                                          const Arrangement &arrangement);
-  /// That of the last launch that was judged; null unless it needed the solver.
-  [[nodiscard]] const std::vector<std::int64_t> *newKey() const {
-    return hasSolved ? &latest->first : nullptr;
-  }
 
 private:
   using Known = std::map<std::vector<std::int64_t>, Verdict>;
@@ -79,7 +76,6 @@ private:
   std::vector<std::int64_t> key;
   Known known;
   const Known::value_type *latest = nullptr;
-  bool hasSolved = false;
 };
 
 } // namespace gpuc::runtime

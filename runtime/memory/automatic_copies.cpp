@@ -8,7 +8,7 @@
 namespace gpuc::runtime {
 namespace {
 
-/// Empty if it is unknown.
+/// Returns the calling thread's stack, or an empty range if that is unknown.
 Range findStack() {
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0)
@@ -34,7 +34,7 @@ template <class Call> void insist(Call call) {
 
 } // namespace
 
-bool Deferred::accepts(Range range) {
+bool AutomaticCopies::accepts(Range range) {
   if (!stack)
     stack = findStack();
   const Range frame = Range::of(__builtin_frame_address(0), 1);
@@ -45,39 +45,33 @@ bool Deferred::accepts(Range range) {
   return !std::get_new_handler() && (used.ranges.overlaps(range) || !isSharedMapping(range));
 }
 
-void Deferred::noteCopy(Range range) {
-  const Range hull = isEmpty() ? range : range.hull({deferredWindow.begin, deferredWindow.end});
+void AutomaticCopies::noteCopy(Range range, std::size_t oldBytes) {
+  const Range hull = isEmpty() ? range : range.hull(window());
   deferredWindow = {hull.begin, hull.end};
-  ++copies;
-  bytes += range.size();
+  copies += oldBytes == 0 ? 1 : 0;
+  bytes += range.size() - oldBytes;
 }
 
-void Deferred::noteGrowth(Range from, Range to) {
-  const Range hull = to.hull({deferredWindow.begin, deferredWindow.end});
-  deferredWindow = {hull.begin, hull.end};
-  bytes += to.size() - from.size();
-}
-
-void Deferred::noteUse(Range range, bool writes) {
+void AutomaticCopies::noteUse(Range range, bool writes) {
   if (used.ranges.add(range))
     used.gaps = {};
   if (writes && written.ranges.add(range))
     written.gaps = {};
 }
 
-void Deferred::noteLaunch() {
+void AutomaticCopies::noteLaunch() {
   if (misses != 0)
     fetched.clear();
   misses = touches = 0;
 }
 
 /// A loop over ever new slices would otherwise collect copies without end.
-bool Deferred::isCrowded() const {
+bool AutomaticCopies::isCrowded() const {
   constexpr std::size_t mostCopies = 4096;
   return copies > mostCopies;
 }
 
-bool Deferred::Watched::isClear(Range range) {
+bool AutomaticCopies::Watched::isClear(Range range) {
   if (std::ranges::any_of(gaps, [&](Range gap) { return gap.contains(range); }))
     return true;
   if (ranges.overlaps(range))
@@ -88,7 +82,7 @@ bool Deferred::Watched::isClear(Range range) {
 
 /// A probe fetches little. The chunks grow quickly along a sweep, and slowly with scattered
 /// accesses, so that either takes a number of copies that is logarithmic in the array's size.
-Range Deferred::chunkFor(Range range, const RangeSet &watched) const {
+Range AutomaticCopies::chunkFor(Range range, const RangeSet &watched) const {
   constexpr std::size_t firstMargin = 32;
   const Range limits = watched.widened(range);
   std::size_t margin = misses == 0 ? 0 : firstMargin << std::min<std::size_t>(misses / 2, 40);
@@ -99,8 +93,8 @@ Range Deferred::chunkFor(Range range, const RangeSet &watched) const {
           range.end + std::min(margin, limits.end - range.end)};
 }
 
-void Deferred::announce(Range range, bool writes) {
-  range = range.within({deferredWindow.begin, deferredWindow.end});
+void AutomaticCopies::announce(Range range, bool writes) {
+  range = range.within(window());
   if (range.empty())
     return;
   // By now the calls have cost about as much as it does to send everything again.
@@ -120,42 +114,40 @@ void Deferred::announce(Range range, bool writes) {
 }
 
 /// `range` may be far too wide, so it says nothing of data that this thread has not deferred.
-void Deferred::bringBack(Range range, bool writes) {
+void AutomaticCopies::bringBack(Range range, bool writes) {
   const std::vector<Range> parts = (writes ? used : written).ranges.within(range);
   for (const Range part : parts) {
-    Reservation reservation(residency.reservations, streams);
+    Reservation reservation = residency.lock(streams);
     reservation.reserveOne([&] { return part; });
-    residency.noteChange();
-    for (Copy *copy : residency.copiesIn(this, part)) {
-      residency.updateHost(reservation, *copy, part);
-      if (writes)
-        copy->staleOnDevice.add(part.within(copy->range));
-    }
+    residency.updateHost(reservation, part, this);
+    if (writes)
+      for (const Copy *copy : residency.copies().in(part, this))
+        residency.invalidate(*copy, part);
   }
 }
 
-void Deferred::removeAll(bool bringsBack) {
+void AutomaticCopies::removeAll(bool bringsBack) {
   std::vector<Hold> holds;
-  Reservation reservation(residency.reservations, streams);
+  Reservation reservation = residency.lock(streams);
   reservation.reserve([&] {
     holds.clear();
-    for (const Copy *copy : residency.copiesIn(this, allMemory))
+    for (const Copy *copy : residency.copies().in(allMemory, this))
       holds.push_back({copy->range, true});
     return std::span(holds);
   });
-  for (Copy *copy : residency.copiesIn(this, allMemory)) {
+  for (const Copy *copy : residency.copies().in(allMemory, this)) {
     if (bringsBack)
-      residency.updateHost(reservation, *copy, copy->range);
+      residency.updateHost(reservation, copy->range, this);
     residency.drop(reservation, *copy);
   }
 }
 
-void Deferred::bringAllBack() {
+void AutomaticCopies::bringAllBack() {
   insist([&] { removeAll(true); });
   reset();
 }
 
-template <class Call> void Deferred::orDropAll(Call call) {
+template <class Call> void AutomaticCopies::orDropAll(Call call) {
   try {
     call();
   } catch (const error &failure) {
@@ -165,16 +157,16 @@ template <class Call> void Deferred::orDropAll(Call call) {
   }
 }
 
-void Deferred::touch(Range range, bool writes) {
+void AutomaticCopies::touch(Range range, bool writes) {
   orDropAll([&] { announce(range, writes); });
 }
 
-void Deferred::flush() {
+void AutomaticCopies::flush() {
   if (!isEmpty())
     orDropAll([&] { bringAllBack(); });
 }
 
-void Deferred::overwrite(Range range) {
+void AutomaticCopies::overwrite(Range range) {
   try {
     announce(range, true);
   } catch (const error &) {
@@ -182,31 +174,29 @@ void Deferred::overwrite(Range range) {
   }
 }
 
-void Deferred::forget(Range range) {
-  if (!range.overlaps({deferredWindow.begin, deferredWindow.end}))
+void AutomaticCopies::forget(Range range) {
+  if (!mayOverlap(range))
     return;
-  Reservation reservation(residency.reservations, streams);
-  if (residency.copiesIn(this, range).empty())
+  Reservation reservation = residency.lock(streams);
+  if (residency.copies().in(range, this).empty())
     return;
   reservation.reserveOne([&] { return range; });
-  residency.noteChange();
-  for (Copy *copy : residency.copiesIn(this, range)) {
+  for (const Copy *copy : residency.copies().in(range, this)) {
     if (range.contains(copy->range)) {
       bytes -= copy->range.size();
       residency.drop(reservation, *copy);
     } else {
-      copy->staleOnHost.remove(range);
-      copy->staleOnDevice.add(range.within(copy->range));
+      residency.forget(*copy, range);
     }
   }
   written.ranges.remove(range);
   used.ranges.remove(range);
-  copies = residency.copyCount(this);
+  copies = residency.copies().count(this);
   if (copies == 0)
     reset();
 }
 
-void Deferred::reset() {
+void AutomaticCopies::reset() {
   deferredWindow = {};
   written.ranges.clear();
   used.ranges.clear();

@@ -16,19 +16,20 @@ namespace gpuc::runtime {
 inline constinit thread_local abi::DeferredWindow deferredWindow{};
 
 /// Only its own thread uses it.
-class Deferred {
+class AutomaticCopies {
 public:
-  Deferred(Residency &table, Streams &own) : residency(table), streams(own) {}
+  AutomaticCopies(Residency &table, Streams &own) : residency(table), streams(own) {}
 
   [[nodiscard]] static bool isEmpty() { return deferredWindow.end == 0; }
-  /// Whether a launch from the caller's frame may leave `range` on the device.
+  /// Returns true if `range` overlaps the hull of the thread's copies.
+  [[nodiscard]] static bool mayOverlap(Range range) { return range.overlaps(window()); }
+  /// Returns true if a launch from the caller's frame may leave `range` on the device.
   bool accepts(Range range);
-  /// When the object passes to another thread.
+  /// Must be called when the object passes to another thread.
   void forgetStack() { stack.reset(); }
 
-  /// These three come before the kernel starts.
-  void noteCopy(Range range);
-  void noteGrowth(Range from, Range to);
+  /// These two come before the kernel starts. A copy that has grown had `oldBytes`.
+  void noteCopy(Range range, std::size_t oldBytes = 0);
   void noteUse(Range range, bool writes);
   void noteLaunch();
   [[nodiscard]] bool isCrowded() const;
@@ -36,11 +37,13 @@ public:
   /// If a copy fails again and again, these two drop all automatic copies and throw.
   void touch(Range range, bool writes);
   void flush();
-  /// A touch for a write of all of `range`. A failed copy is left for a later call to meet again.
+  /// Announces a write of all of `range`. A failed copy is left for a later call to meet again.
   void overwrite(Range range);
   void forget(Range range);
 
 private:
+  static Range window() { return {deferredWindow.begin, deferredWindow.end}; }
+
   /// What an access of one kind must announce to the table, and the last gaps that were met.
   struct Watched {
     RangeSet ranges;
@@ -63,10 +66,10 @@ private:
   std::optional<Range> stack;
   Watched written;
   Watched used;
-  /// Upper bounds, until the next flush.
+  /// These two are upper bounds, until the next flush.
   std::size_t copies = 0;
   std::size_t bytes = 0;
-  /// Since the last launch.
+  /// These three count from the last launch.
   RangeSet fetched;
   std::size_t misses = 0;
   std::size_t touches = 0;

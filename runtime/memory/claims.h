@@ -1,5 +1,5 @@
-// What the program has said about its data: what is resident, and what is lent to whom. It is the
-// same on every device.
+// What the program has said about its data. Each `resident`, `buffer` and accessor is a *claim* on
+// a range. Claims are the same on every device.
 #pragma once
 
 #include "runtime/support/ranges.h"
@@ -11,60 +11,60 @@ namespace gpuc::runtime {
 struct Copy;
 class Stream;
 
-/// A range that stays on a device, or that an accessor lends to the host or to native code.
-struct Lease {
-  enum class Kind : std::uint8_t { Resident, Buffer, HostLoan, NativeLoan };
+struct Claim {
+  enum class Kind : std::uint8_t { Resident, Buffer, HostAccessor, NativeAccessor };
 
   Kind kind;
   Range range;
   bool readOnly = false;
-  /// Whether a kernel on this data may return before it is known not to have failed.
+  /// True if a kernel on this data may return before it is known not to have failed.
   bool failsLate = true;
-  /// The number of the host thread that has made it.
+  /// This is the number of the host thread that has made the claim.
   std::uint64_t thread = 0;
-  /// For a native loan. There is no copy on a device that works in place.
-  Copy *copy = nullptr;
+  /// Native code works on these two. A device that works in place has no copy.
+  const Copy *copy = nullptr;
   Stream *stream = nullptr;
 
-  /// A native loan is both.
-  [[nodiscard]] bool isClaim() const { return kind != Kind::HostLoan; }
-  [[nodiscard]] bool isLoan() const { return kind == Kind::HostLoan || kind == Kind::NativeLoan; }
+  [[nodiscard]] bool staysOnDevice() const { return kind != Kind::HostAccessor && !range.empty(); }
+  [[nodiscard]] bool isAccessor() const {
+    return kind == Kind::HostAccessor || kind == Kind::NativeAccessor;
+  }
 };
 
 class Claims {
 public:
-  /// Claims that overlap, and so share one copy on each card. Those that only touch stay apart.
-  struct Region {
+  /// Claims that stay on the device and overlap share one copy on each card. Those that only touch
+  /// are in different clusters.
+  struct Cluster {
     Range range;
-    std::vector<const Lease *> claims;
-
-    [[nodiscard]] bool failsLate() const;
+    std::vector<const Claim *> claims;
   };
 
-  /// It lives until it is removed.
-  Lease *add(const Lease &lease);
-  std::unique_ptr<Lease> remove(Lease *lease);
+  /// The result lives until it is removed.
+  Claim *add(const Claim &claim);
+  std::unique_ptr<const Claim> remove(const Claim *claim);
 
-  /// The region that holds all of `range`, if any.
-  [[nodiscard]] const Region *regionOf(Range range) const;
-  /// Those that overlap `range`, in ascending order.
-  [[nodiscard]] std::vector<const Region *> regionsIn(Range range) const;
-  /// `range`, with those regions.
+  /// Returns the cluster that holds all of `range`, if any.
+  [[nodiscard]] const Cluster *clusterOf(Range range) const;
+  /// Returns the clusters that overlap `range`, in ascending order.
+  [[nodiscard]] std::vector<const Cluster *> clustersIn(Range range) const;
+  /// Returns the hull of `range` and those clusters.
   [[nodiscard]] Range widened(Range range) const;
-  /// Whether another claim keeps the host away from all of this one's data once it has ended.
-  [[nodiscard]] bool isNested(const Lease &claim) const;
+  /// Returns true if another claim keeps the host away from all of this one's data after its end.
+  [[nodiscard]] bool isNested(const Claim &claim) const;
 
-  /// Why a kernel may not use a range now, to follow its name; null if it may.
+  /// Returns why a kernel may not use a range now, to follow the range's name; or null if it may.
   [[nodiscard]] const char *objection(Range range, bool writes) const;
-  [[nodiscard]] bool isLent(Lease::Kind kind, Range range, bool writes) const;
+  /// Returns true if an accessor of that kind is in the way of a read or a write.
+  [[nodiscard]] bool hasAccessor(Claim::Kind kind, Range range, bool writes) const;
   [[nodiscard]] bool isConstant(Range range) const;
 
 private:
-  void addToRegion(const Lease &claim);
+  void addToCluster(const Claim &claim);
 
-  /// By the end of the range.
-  std::map<std::uintptr_t, Region> regions;
-  std::vector<const Lease *> loans;
+  /// The key is the end of the range.
+  std::map<std::uintptr_t, Cluster> clusters;
+  std::vector<const Claim *> accessors;
 };
 
 } // namespace gpuc::runtime

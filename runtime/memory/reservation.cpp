@@ -2,6 +2,12 @@
 
 namespace gpuc::runtime {
 
+void Reservations::resetInChild() {
+  queue.clear();
+  sleepers = 0;
+  std::construct_at(&change);
+}
+
 Reservation::~Reservation() {
   std::erase(all.queue, this);
   if (all.sleepers != 0)
@@ -39,7 +45,5 @@ bool Reservation::isUnused(Range range) const {
     return each->isAdmitted && each->conflictsWith({range, true});
   });
 }
-
-void Reservation::borrow(Range range) { borrowed = range; }
 
 } // namespace gpuc::runtime

@@ -22,11 +22,18 @@ struct Hold {
   bool isExclusive = false;
 };
 
-struct Reservations {
+class Reservations {
+public:
+  /// After a `fork`, the threads that were waiting are gone.
+  void resetInChild();
+
+private:
+  friend class Reservation;
+
   std::mutex mutex;
   std::condition_variable change;
   unsigned sleepers = 0;
-  /// In the order of arrival.
+  /// The operations stand here in the order of their arrival.
   std::vector<const Reservation *> queue;
 };
 
@@ -55,10 +62,11 @@ public:
     return single.range;
   }
 
-  /// Whether no operation, not even this one, has reserved any of `range`.
+  /// Returns true if no operation, not even this one, has reserved any of `range`.
   [[nodiscard]] bool isUnused(Range range) const;
+  [[nodiscard]] bool isExclusiveOn(Range range) const { return conflictsWith({range, false}); }
   /// Reserves an unused range too, in place of the last that was borrowed.
-  void borrow(Range range);
+  void borrow(Range range) { borrowed = range; }
 
   template <class Call> auto unlocked(Call call) {
     struct Relock {

@@ -1,65 +1,70 @@
-// Keeps the host and the copies in step.
 #include "runtime/memory/residency.h"
+
+#include "abi/assertion.h"
 
 namespace gpuc::runtime {
 namespace {
 
-/// Too wide a set only makes another thread wait, so it may lose its gaps to stay small.
-void addPending(RangeSet &set, Range range) {
+/// Every copy is the table's own, and is constant only to its callers.
+Copy &writable(const Copy &copy) { return const_cast<Copy &>(copy); }
+
+void addPending(Copy &copy, Stream &stream, Range range, bool writes) {
+  auto pending = std::ranges::find(copy.pending, &stream, &Copy::Pending::stream);
+  if (pending == copy.pending.end())
+    pending = copy.pending.insert(pending, {&stream});
+  // Too wide a set only makes another thread wait, so it may lose its gaps to stay small.
   constexpr std::size_t mostParts = 64;
+  RangeSet &set = writes ? pending->writes : pending->reads;
   if (set.add(range) && set.partCount() > mostParts)
     set.add({set.within(allMemory).front().begin, set.within(allMemory).back().end});
 }
 
 } // namespace
 
-Copy *Residency::find(Shelf shelf, Range range) {
-  const auto copies = shelves.find(shelf);
-  if (copies == shelves.end())
-    return nullptr;
-  const auto copy = copies->second.upper_bound(range.begin);
-  return copy != copies->second.end() && copy->second.range.contains(range) ? &copy->second
-                                                                            : nullptr;
+const char *Residency::verify(Range range) const {
+  for (const Copy *copy : allCopies.in(range)) {
+    if (!copy->room().contains(copy->range))
+      return "a copy lies within its block";
+    for (const RangeSet *stale : {&copy->staleOnHost, &copy->staleOnDevice})
+      if (stale->overlaps({0, copy->range.begin}) ||
+          stale->overlaps({copy->range.end, allMemory.end}))
+        return "only a copy's own bytes are stale";
+    for (const Range newer : copy->staleOnHost.within(range)) {
+      if (copy->staleOnDevice.overlaps(newer))
+        return "no byte is stale on both sides";
+      if (blank.overlaps(newer))
+        return "a written byte is not blank";
+      for (const Copy *other : allCopies.in(newer))
+        if (other != copy && !other->staleOnDevice.missingFrom(newer.within(other->range)).empty())
+          return "where one copy is newer than the host, the others are stale";
+    }
+  }
+  return nullptr;
 }
 
-std::vector<Copy *> Residency::copiesIn(Range range) {
-  std::vector<Copy *> found;
-  forEachCopy(range, [&](Copy &copy) { found.push_back(&copy); });
-  return found;
+void Residency::noteChange(Range range) {
+  ++changes;
+  GPUC_ASSERT(!verify(range), verify(range));
 }
 
-std::vector<Copy *> Residency::copiesIn(Shelf shelf, Range range) {
-  std::vector<Copy *> found;
-  if (const auto copies = shelves.find(shelf); copies != shelves.end())
-    forEachOverlapping(copies->second, range, [&](Copy &copy) { found.push_back(&copy); });
-  return found;
-}
-
-std::size_t Residency::copyCount(Shelf shelf) const {
-  const auto copies = shelves.find(shelf);
-  return copies == shelves.end() ? 0 : copies->second.size();
-}
-
-Range Residency::widened(Shelf shelf, Range range) {
-  for (const Copy *copy : copiesIn(shelf, range))
-    range = range.hull(copy->range);
-  return range;
-}
-
-bool Residency::isStaleOnHost(Range range) {
+bool Residency::isStaleOnHost(Range range) const {
   bool isStale = false;
-  forEachCopy(range, [&](const Copy &copy) { isStale |= copy.staleOnHost.overlaps(range); });
+  allCopies.forEach(range, [&](const Copy &copy) { isStale |= copy.staleOnHost.overlaps(range); });
   return isStale;
 }
 
-bool Residency::repeatsStaleData(Range range) {
-  for (const Claims::Region *region : claims.regionsIn(allMemory))
-    for (const Lease *claim : region->claims)
-      if (claim->kind == Lease::Kind::Resident && claim->range.size() == range.size() &&
-          claim->range != range && isStaleOnHost(claim->range) &&
-          std::equal(range.data(), range.data() + range.size(), claim->range.data()))
-        return true;
-  return false;
+Claim *Residency::addClaim(const Claim &claim, bool isBlank) {
+  if (isBlank) {
+    noteHostWrite(claim.range);
+    blank.add(claim.range);
+  }
+  noteChange(claim.range);
+  return allClaims.add(claim);
+}
+
+std::unique_ptr<const Claim> Residency::removeClaim(const Claim *claim) {
+  noteChange(claim->range);
+  return allClaims.remove(claim);
 }
 
 void Residency::waitForOthers(Reservation &reservation, Copy &copy, Range range, bool writes) {
@@ -74,85 +79,154 @@ void Residency::waitForOthers(Reservation &reservation, Copy &copy, Range range,
     reservation.unlocked([&] {
       stream.wait();
       if (usesOutput)
-        reservation.streams.inherit(stream);
+        reservation.streams.failures.inherit(stream);
     });
     copy.pending[k].writes.remove(range);
     if (writes)
       copy.pending[k].reads.remove(range);
-    ++changes;
+    noteChange(range);
   }
 }
 
-void Residency::prepareUse(Reservation &reservation, Copy &copy, Range range, bool writes) {
-  waitForOthers(reservation, copy, range, writes);
-  Stream *own = &reservation.streams.on(*copy.card);
-  auto pending = std::ranges::find(copy.pending, own, &Copy::Pending::stream);
-  if (pending == copy.pending.end())
-    pending = copy.pending.insert(pending, {own});
-  addPending(writes ? pending->writes : pending->reads, range);
-  copy.lastUse = ++uses;
+void Residency::prepareUse(Reservation &reservation, const Copy &copy, Range range, bool writes) {
+  waitForOthers(reservation, writable(copy), range, writes);
+  addPending(writable(copy), reservation.streams.on(*copy.card), range, writes);
+  writable(copy).lastUse = ++uses;
 }
 
-void Residency::updateHost(Reservation &reservation, Range range) {
+void Residency::updateHost(Reservation &reservation, Range range, Owner owner) {
   std::vector<Copy *> newer;
-  forEachCopy(range, [&](Copy &copy) {
+  const auto collect = [&](const Copy &copy) {
     if (copy.staleOnHost.overlaps(range))
-      newer.push_back(&copy);
-  });
-  for (Copy *copy : newer)
-    updateHost(reservation, *copy, range);
-}
-
-void Residency::updateHost(Reservation &reservation, Copy &copy, Range range) {
-  for (const Range part : copy.staleOnHost.within(range)) {
-    waitForOthers(reservation, copy, part, false);
-    reservation.unlocked([&, cause = copy.writer] {
-      reservation.streams.on(*copy.card).download(part, copy.translate(part.begin), cause);
-    });
-    copy.staleOnHost.remove(part);
-    ++changes;
+      newer.push_back(&writable(copy));
+  };
+  allCopies.forEach(range, collect, owner);
+  for (Copy *copy : newer) {
+    for (const Range part : copy->staleOnHost.within(range)) {
+      GPUC_ASSERT(reservation.isExclusiveOn(part), "no other operation uses what is downloaded");
+      waitForOthers(reservation, *copy, part, false);
+      reservation.unlocked([&, from = copy->translate(part.begin), cause = copy->writer] {
+        reservation.streams.on(*copy->card).download(part, from, cause);
+      });
+      copy->staleOnHost.remove(part);
+      noteChange(part);
+    }
   }
 }
 
-void Residency::updateDevice(Reservation &reservation, Copy &copy, Range range, Cause cause) {
+void Residency::updateDevice(Reservation &reservation, const Copy &copy, Range range, Cause cause) {
   if (!copy.staleOnDevice.overlaps(range))
     return;
   for (const Range stale : copy.staleOnDevice.within(range)) {
     updateHost(reservation, stale);
     for (const Range part : blank.missingFrom(stale)) {
       prepareUse(reservation, copy, part, true);
-      reservation.unlocked([&] {
-        reservation.streams.on(*copy.card)
-            .upload(copy.translate(part.begin), part, part.data(), cause);
+      reservation.unlocked([&, to = copy.translate(part.begin)] {
+        reservation.streams.on(*copy.card).upload(to, part, part.data(), cause);
       });
     }
-    copy.staleOnDevice.remove(stale);
-    ++changes;
+    writable(copy).staleOnDevice.remove(stale);
+    noteChange(stale);
   }
 }
 
 void Residency::noteWrite(Range range, const Copy *written) {
-  if (blank.overlaps(range)) {
-    blank.remove(range);
-    ++changes;
-  }
-  forEachCopy(range, [&](Copy &copy) {
-    if (&copy == written || !copy.staleOnDevice.add(range.within(copy.range)))
+  bool hasChanged = written || blank.overlaps(range);
+  blank.remove(range);
+  allCopies.forEach(range, [&](const Copy &copy) {
+    if (&copy == written || !writable(copy).staleOnDevice.add(range.within(copy.range)))
       return;
-    copy.staleOnHost.remove(range);
-    ++changes;
+    writable(copy).staleOnHost.remove(range);
+    hasChanged = true;
   });
+  if (hasChanged)
+    noteChange(range);
 }
 
-void Residency::noteHostWrite(Range range) { noteWrite(range, nullptr); }
-
-void Residency::noteDeviceWrite(Copy &copy, Range range, Cause cause) {
-  copy.writer = cause;
-  if (!copy.staleOnHost.add(range))
+void Residency::noteDeviceWrite(const Copy &copy, Range range, Cause cause) {
+  writable(copy).writer = cause;
+  if (!writable(copy).staleOnHost.add(range))
     return;
-  copy.staleOnDevice.remove(range);
+  writable(copy).staleOnDevice.remove(range);
   noteWrite(range, &copy);
-  ++changes;
+}
+
+void Residency::invalidate(const Copy &copy, Range range) {
+  for (const Range part : copy.staleOnHost.missingFrom(range.within(copy.range)))
+    writable(copy).staleOnDevice.add(part);
+  noteChange(range);
+}
+
+void Residency::forget(const Copy &copy, Range range) {
+  writable(copy).staleOnHost.remove(range);
+  invalidate(copy, range);
+}
+
+const Copy &Residency::add(Copy copy) {
+  copy.lastUse = ++uses;
+  const Copy &added = allCopies.insert(std::move(copy));
+  invalidate(added, added.range);
+  return added;
+}
+
+bool Residency::grow(const Copy &copy, Range range) {
+  const Range old = copy.range;
+  if (!range.contains(old) || !copy.room().contains(range))
+    return false;
+  allCopies.resize(writable(copy), range);
+  writable(copy).staleOnDevice.add({range.begin, old.begin});
+  writable(copy).staleOnDevice.add({old.end, range.end});
+  noteChange(range);
+  return true;
+}
+
+void Residency::pin(Claim &accessor, const Copy &copy) {
+  ++writable(copy).pins;
+  accessor.copy = &copy;
+}
+
+void Residency::unpin(const Claim &accessor) {
+  Copy &copy = writable(*accessor.copy);
+  --copy.pins;
+  if (retired)
+    return;
+  addPending(copy, *accessor.stream, accessor.range, !accessor.readOnly);
+  if (!accessor.readOnly)
+    noteDeviceWrite(copy, accessor.range, {});
+}
+
+void Residency::evict(Reservation &reservation, const Copy &copy) {
+  updateHost(reservation, copy.range, copy.owner);
+  drop(reservation, copy);
+}
+
+void Residency::drop(Reservation &reservation, const Copy &copy, bool isTemporary) {
+  GPUC_ASSERT(copy.pins == 0, "no native accessor outlives its copy");
+  noteChange(copy.range);
+  Stream *user = copy.pending.size() == 1 ? copy.pending.front().stream : nullptr;
+  if (isTemporary && user && copy.card->isGpu && reservation.streams.includes(*user) &&
+      !user->isIdle())
+    copy.card->pool.recycleBusy(writable(copy).block, *user);
+  if (copy.block)
+    reservation.unlocked([&] {
+      for (const Copy::Pending &pending : copy.pending)
+        if (!pending.reads.empty() || !pending.writes.empty())
+          pending.stream->waitQuietly();
+    });
+  allCopies.erase(copy);
+}
+
+void Residency::retire(Reservation &reservation) {
+  updateHost(reservation, allMemory);
+  retired = true;
+  noteChange(allMemory);
+}
+
+void Residency::resetInChild(std::span<const Owner> lost) {
+  for (const Owner owner : lost)
+    allCopies.eraseAll(owner);
+  reservations.resetInChild();
+  noteChange(allMemory);
 }
 
 } // namespace gpuc::runtime

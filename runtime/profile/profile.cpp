@@ -10,20 +10,20 @@ std::unique_ptr<Profile> Profile::ifWanted() {
 }
 
 void Profile::setDevice(const std::string &name, const std::string &model) {
-  const std::lock_guard lock(mutex);
+  const Lock lock(mutex);
   report.device = name;
   report.model = model;
 }
 
 KernelProfile &Profile::kernel(const std::string &location) {
-  const std::lock_guard lock(mutex);
+  const Lock lock(mutex);
   KernelProfile &found = report.kernels[location];
   found.location = location;
   return found;
 }
 
 CaptureProfile &Profile::capture(KernelProfile &kernel, const std::string &name) {
-  const std::lock_guard lock(mutex);
+  const Lock lock(mutex);
   CaptureProfile &found = kernel.captures[name];
   found.name = name;
   found.kernel = &kernel;
@@ -31,7 +31,7 @@ CaptureProfile &Profile::capture(KernelProfile &kernel, const std::string &name)
 }
 
 std::size_t Profile::addTrack(const std::string &name) {
-  const std::lock_guard lock(mutex);
+  const Lock lock(mutex);
   if (trace)
     trace->nameTrack(tracks + 1, name);
   return ++tracks;
@@ -44,7 +44,7 @@ CaptureProfile &Profile::captureOf(const Work &work) {
 void Profile::count(const Work &work) {
   // A program that never sends the same range twice must not fill the memory.
   constexpr std::size_t mostRanges = 1024;
-  const std::lock_guard lock(mutex);
+  const Lock lock(mutex);
   if (work.kernel) {
     ++work.kernel->runs.count;
     work.kernel->runs.bytes += work.bytes;
@@ -75,7 +75,7 @@ void Profile::count(const Work &work) {
 }
 
 void Profile::time(const Work &work, std::size_t track, double start, double seconds) {
-  const std::lock_guard lock(mutex);
+  const Lock lock(mutex);
   CaptureProfile &capture = captureOf(work);
   (work.kernel ? work.kernel->runs : work.isUpload ? capture.in : capture.out).seconds += seconds;
   if (!trace)
@@ -94,7 +94,7 @@ double Profile::now() const {
 }
 
 void Profile::finish() {
-  const std::lock_guard lock(mutex);
+  const Lock lock(mutex);
   writeReport(report, reportTo);
   if (trace)
     trace->finish();

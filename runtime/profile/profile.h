@@ -3,18 +3,18 @@
 
 #include "runtime/profile/report.h"
 #include "runtime/profile/trace.h"
+#include "runtime/support/mutex.h"
 
 #include <chrono>
 #include <memory>
-#include <mutex>
 
 namespace gpuc::runtime {
 
 /// Whom a copy is charged to.
 struct Cause {
-  /// Null for a copy that native code has asked for, or written.
+  /// This is null for a copy that native code has asked for, or written.
   CaptureProfile *capture = nullptr;
-  /// Whether it holds the contents of a buffer, and not a large value.
+  /// True if the copy holds the contents of a buffer, and not a large value.
   bool isCounted = true;
 };
 
@@ -30,7 +30,7 @@ struct Work {
 
 class Profile {
 public:
-  /// Null if neither variable is set.
+  /// Returns null if neither variable is set.
   static std::unique_ptr<Profile> ifWanted();
 
   void setDevice(const std::string &name, const std::string &model);
@@ -48,16 +48,16 @@ public:
   /// Writes the report, and ends the trace.
   void finish();
 
-  /// It is public for the sake of `fork`.
-  std::mutex mutex;
+  /// The handlers of `fork` hold this too.
+  Mutex mutex;
 
 private:
-  CaptureProfile &captureOf(const Work &work);
+  CaptureProfile &captureOf(const Work &work) GPUC_REQUIRES(mutex);
 
-  Report report;
+  Report report GPUC_GUARDED_BY(mutex);
   std::string reportTo;
   std::unique_ptr<Trace> trace;
-  std::size_t tracks = 0;
+  std::size_t tracks GPUC_GUARDED_BY(mutex) = 0;
   std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
 };
 

@@ -1,68 +1,48 @@
 #include "runtime/streams/card.h"
 
-#include <utility>
-
 namespace gpuc::runtime {
 
 Card::Card(std::unique_ptr<Device> opened, std::size_t place, Profile *timing)
     : device(*opened), name(opened->name()), index(place), worksInPlace(opened->worksInPlace()),
       isGpu(opened->isGpu()), profile(timing), unused(std::move(opened)) {}
 
-Stream &Card::addStream() {
-  const std::lock_guard lock(mutex);
-  return all.emplace_back(*this, unused ? std::move(unused) : device.sibling(),
-                          profile ? std::make_unique<Stopwatch>(*profile, name, all.size())
-                                  : nullptr);
+Stream &Card::addStream(FailureQueue &failures) {
+  const Lock lock(mutex);
+  return streams.emplace_back(
+      *this, static_cast<int>(index), unused ? std::move(unused) : device.sibling(),
+      profile ? std::make_unique<Stopwatch>(*profile, name, streams.size()) : nullptr, failures);
 }
 
 void Card::appendStreams(std::vector<Stream *> &list) {
-  const std::lock_guard lock(mutex);
-  for (Stream &stream : all)
+  const Lock lock(mutex);
+  for (Stream &stream : streams)
     list.push_back(&stream);
 }
 
-void Card::forked() {
-  profile = nullptr;
-  for (Stream &stream : all)
-    stream.forked();
+void Card::afterFork(bool isChild) {
+  if (isChild) {
+    profile = nullptr;
+    std::ranges::for_each(streams, &Stream::resetInChild);
+  }
+  mutex.unlock();
 }
 
 Stream &Streams::on(Card &card) {
-  if (streams.size() <= card.index)
-    streams.resize(card.index + 1);
-  if (!streams[card.index])
-    streams[card.index] = &card.addStream();
-  return *streams[card.index];
+  if (byCard.size() <= card.index)
+    byCard.resize(card.index + 1);
+  if (!byCard[card.index])
+    byCard[card.index] = &card.addStream(failures.found);
+  return *byCard[card.index];
 }
 
 bool Streams::includes(const Stream &stream) const {
-  return stream.card.index < streams.size() && streams[stream.card.index] == &stream;
+  return stream.card.index < byCard.size() && byCard[stream.card.index] == &stream;
 }
 
-void Streams::inherit(Stream &other) {
-  if (!inherited)
-    inherited = other.takeFailure();
-}
-
-std::optional<error> Streams::takeFailure() {
-  if (inherited)
-    return std::exchange(inherited, std::nullopt);
-  for (Stream *stream : streams)
-    if (std::optional<error> failure = stream ? stream->takeFailure() : std::nullopt)
-      return failure;
-  return std::nullopt;
-}
-
-void Streams::waitForFailures() {
-  for (Stream *stream : streams)
+void Streams::waitForAll(void (Stream::*wait)()) {
+  for (Stream *stream : byCard)
     if (stream)
-      stream->waitForFailures();
-}
-
-void Streams::waitQuietly() {
-  for (Stream *stream : streams)
-    if (stream)
-      stream->waitQuietly();
+      (stream->*wait)();
 }
 
 } // namespace gpuc::runtime

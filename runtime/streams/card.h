@@ -1,60 +1,55 @@
 // A device that the process has opened, and a host thread's streams on those that it uses.
 #pragma once
 
+#include "runtime/streams/failures.h"
 #include "runtime/streams/pool.h"
-#include "runtime/streams/stream.h"
 
 #include <list>
 
 namespace gpuc::runtime {
 
-/// Neither a card nor a stream is ever destroyed. A thread that ends leaves its streams to the
-/// next.
+/// No card or stream is ever destroyed. A thread that ends leaves its streams to the next.
 class Card {
 public:
   /// `place` counts the cards in the order of opening. `timing` is null unless time is measured.
   Card(std::unique_ptr<Device> opened, std::size_t place, Profile *timing);
 
-  Stream &addStream();
+  Stream &addStream(FailureQueue &failures);
   void appendStreams(std::vector<Stream *> &list);
-  /// In the child of a `fork`.
-  void forked();
+  void beforeFork() GPUC_UNCHECKED_LOCKS { mutex.lock(); }
+  void afterFork(bool isChild) GPUC_UNCHECKED_LOCKS;
 
-  /// For the calls that need no stream.
+  /// This serves the calls that need no stream.
   const Device &device;
   const std::string name;
   const std::size_t index;
   const bool worksInPlace;
   const bool isGpu;
   Pool pool;
-  /// Guards the list of streams.
-  std::mutex mutex;
 
 private:
-  Profile *profile;
-  /// The first stream takes it.
-  std::unique_ptr<Device> unused;
-  std::list<Stream> all;
+  Mutex mutex;
+  Profile *profile GPUC_GUARDED_BY(mutex);
+  /// The first stream takes this over, and the later ones get its siblings.
+  std::unique_ptr<Device> unused GPUC_GUARDED_BY(mutex);
+  std::list<Stream> streams GPUC_GUARDED_BY(mutex);
 };
 
-/// One host thread's streams, and the failures that it has yet to throw.
+/// One host thread's streams, with the failures that they have left.
 class Streams {
 public:
-  /// It is made at first use.
+  explicit Streams(FailureQueue &ofEndedThreads) : failures(ofEndedThreads) {}
+
+  /// Makes the stream at its first use.
   Stream &on(Card &card);
   [[nodiscard]] bool includes(const Stream &stream) const;
+  /// Calls one of a stream's ways to wait, on each.
+  void waitForAll(void (Stream::*wait)());
 
-  /// Takes over the failure of another thread's kernel whose output this thread uses.
-  void inherit(Stream &other);
-  /// One that has been found on these streams or inherited; it does not wait.
-  std::optional<error> takeFailure();
-  void waitQuietly();
-  void waitForFailures();
+  Failures failures;
 
 private:
-  /// By the card's index.
-  std::vector<Stream *> streams;
-  std::optional<error> inherited;
+  std::vector<Stream *> byCard;
 };
 
 } // namespace gpuc::runtime

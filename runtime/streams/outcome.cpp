@@ -2,8 +2,6 @@
 
 #include "abi/print_format.h"
 
-#include <gpuc/error.hpp>
-
 #include <bit>
 
 namespace gpuc::runtime {
@@ -109,6 +107,10 @@ void deliver(const Outcome &outcome, const abi::Descriptor &descriptor) {
   const auto &[first, second] = outcome.failure.arguments;
   throw error(abi::formatFailure(site.format, first, second) + " at " + site.location,
               site.hasCode ? static_cast<int>(first) : 0);
+}
+
+error atKernel(const std::string &location, const error &failure) {
+  return error("kernel at " + location + ": " + failure.what(), failure.code());
 }
 
 } // namespace gpuc::runtime

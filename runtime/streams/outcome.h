@@ -8,4 +8,7 @@ namespace gpuc::runtime {
 /// Prints the kernel's output, and then throws its failure if it had one.
 void deliver(const Outcome &outcome, const abi::Descriptor &descriptor);
 
+/// Returns `failure` with the place of the kernel that it belongs to.
+error atKernel(const std::string &location, const error &failure);
+
 } // namespace gpuc::runtime

@@ -1,46 +1,34 @@
 #include "runtime/streams/stream.h"
 
-#include "runtime/streams/card.h"
 #include "runtime/streams/outcome.h"
 
 #include <utility>
 
 namespace gpuc::runtime {
 
-error blame(const std::string &location, const error &failure) {
-  return error("kernel at " + location + ": " + failure.what(), failure.code());
-}
-
-void Stream::Turn::lock() {
+void TicketLock::lock() {
   const unsigned mine = next++;
   for (unsigned now = serving; now != mine; now = serving)
     serving.wait(now);
 }
 
-void Stream::Turn::unlock() {
+void TicketLock::unlock() {
   if (++serving != next)
     serving.notify_all();
 }
 
-/// A fault of a kernel that returned early surfaces in whichever call comes next.
-void Stream::blameEarlyLaunch(const error &cause) {
-  const Kernel *kernel = std::exchange(earlyLaunch, nullptr);
-  if (!kernel)
-    return;
-  try {
-    device->synchronize();
-    noteIdle();
-  } catch (const error &) {
-    throw error(cause.what() +
-                    (" (the last launch that had returned early is at " + kernel->location + ")"),
-                cause.code());
+/// A fault of a kernel that has returned early surfaces in whichever call comes next.
+void Stream::rethrowWithEarlyLaunch(const error &cause) {
+  if (const Kernel *kernel = std::exchange(earlyLaunch, nullptr)) {
+    try {
+      device->synchronize();
+      noteIdle();
+    } catch (const error &) {
+      const std::string hint = " (the last launch that had returned early is at ";
+      throw error(cause.what() + hint + kernel->location + ")", cause.code());
+    }
   }
-}
-
-void Stream::keep(const error &late) {
-  if (!failure)
-    failure = late;
-  hasFailure = true;
+  throw;
 }
 
 void Stream::noteIdle() {
@@ -51,9 +39,8 @@ void Stream::noteIdle() {
       try {
         deliver(late->outcome, *kernel.descriptor);
       } catch (const error &cause) {
-        keep(blame(
-            kernel.location,
-            error(cause.what() + std::string(" (its launch had returned early)"), cause.code())));
+        const std::string text = cause.what() + std::string(" (its launch had returned early)");
+        failures.add(source, atKernel(kernel.location, error(text, cause.code())));
       }
     }
     mayFail = false;
@@ -63,106 +50,96 @@ void Stream::noteIdle() {
   idle.store(true, std::memory_order_release);
 }
 
-template <class Call> void Stream::timed(const Work &work, Call call) {
-  idle.store(false, std::memory_order_release);
-  if (stopwatch)
-    stopwatch->start(*device);
-  call();
-  if (stopwatch)
-    stopwatch->stop(*device, work);
-}
-
-void Stream::run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate,
-                 Outcome &outcome) {
-  use([&](Device &) {
-    timed({.kernel = kernel.profile,
-           .isGeneral = launch.variant != abi::Variant::Fast,
-           .bytes = bytes},
-          [&] {
-            if (!failsLate) {
-              Outcome left = device->run(launch);
-              if (!card.isGpu || launch.answers())
-                outcome = std::move(left);
-              return;
-            }
-            mayFail.store(true, std::memory_order_release);
-            device->start(launch, reinterpret_cast<std::uintptr_t>(&kernel));
-          });
-    if (failsLate || (card.isGpu && !launch.answers() && !launch.result))
-      earlyLaunch = &kernel;
-    else
+/// `call` adds `work` to the queue. It waits for all of the queue, unless the work is an upload or
+/// the kernel `early`.
+template <class Call> Outcome Stream::submit(const Work &work, const Kernel *early, Call call) {
+  return use([&](Device &entered) GPUC_UNCHECKED_LOCKS {
+    idle.store(false, std::memory_order_release);
+    if (stopwatch)
+      stopwatch->start(entered);
+    Outcome outcome = call(entered);
+    if (stopwatch)
+      stopwatch->stop(entered, work);
+    if (early)
+      earlyLaunch = early;
+    else if (!work.isUpload)
       noteIdle();
+    return outcome;
   });
 }
 
+Outcome Stream::run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate) {
+  const bool isGeneral = launch.variant != abi::Variant::Fast;
+  const bool returnsEarly = failsLate || (isGpu && !launch.answers() && !launch.result);
+  return submit({.kernel = kernel.profile, .isGeneral = isGeneral, .bytes = bytes},
+                returnsEarly ? &kernel : nullptr, [&](Device &entered) {
+                  if (!failsLate)
+                    return entered.run(launch);
+                  mayFail.store(true, std::memory_order_release);
+                  entered.start(launch, reinterpret_cast<std::uintptr_t>(&kernel));
+                  return Outcome();
+                });
+}
+
 void Stream::upload(void *to, Range host, const void *from, Cause cause) {
-  use([&](Device &) {
-    timed({.cause = cause, .isUpload = true, .host = host, .bytes = host.size()},
-          [&] { device->upload(to, from, host.size()); });
+  const Work work{.cause = cause, .isUpload = true, .host = host, .bytes = host.size()};
+  submit(work, nullptr, [&](Device &entered) {
+    entered.upload(to, from, host.size());
+    return Outcome();
   });
 }
 
 void Stream::download(Range host, const void *from, Cause cause) {
-  use([&](Device &) {
-    timed({.cause = cause, .host = host, .bytes = host.size()},
-          [&] { device->download(host.data(), from, host.size()); });
-    noteIdle();
+  submit({.cause = cause, .host = host, .bytes = host.size()}, nullptr, [&](Device &entered) {
+    entered.download(host.data(), from, host.size());
+    return Outcome();
   });
 }
 
 void Stream::noteForeignWork() {
-  const std::lock_guard lock(turn);
+  const Lock lock(mutex);
   idle = false;
+}
+
+void Stream::synchronize() {
+  try {
+    device->enter();
+    device->synchronize();
+    noteIdle();
+  } catch (const error &cause) {
+    rethrowWithEarlyLaunch(cause);
+  }
 }
 
 void Stream::wait() {
   if (isIdle())
     return;
-  use([&](Device &) {
-    device->synchronize();
-    noteIdle();
-  });
+  const Lock lock(mutex);
+  synchronize();
 }
 
 void Stream::waitQuietly() {
   if (isIdle())
     return;
-  const std::lock_guard lock(turn);
+  const Lock lock(mutex);
   const bool isUnreported = earlyLaunch != nullptr;
   try {
-    entered([&](Device &) {
-      device->synchronize();
-      noteIdle();
-    });
+    synchronize();
   } catch (const error &fault) {
     if (isUnreported)
-      keep(fault);
+      failures.add(source, fault);
     // The kernels may be unloaded after this.
     if (!idle)
       mayFail = false;
   }
 }
 
-void Stream::waitForFailures() {
-  if (mayFail.load(std::memory_order_acquire))
-    wait();
-}
-
-std::optional<error> Stream::takeFailure() {
-  if (!hasFailure.load(std::memory_order_acquire))
-    return std::nullopt;
-  const std::lock_guard lock(turn);
-  hasFailure = false;
-  return std::exchange(failure, std::nullopt);
-}
-
-void Stream::forked() {
-  turn.reset();
+void Stream::resetInChild() {
+  std::construct_at(&mutex);
   stopwatch.reset();
   earlyLaunch = nullptr;
   idle = true;
   mayFail = false;
-  hasFailure = false;
 }
 
 } // namespace gpuc::runtime

@@ -2,11 +2,7 @@
 #pragma once
 
 #include "runtime/profile/stopwatch.h"
-
-#include <gpuc/error.hpp>
-
-#include <atomic>
-#include <mutex>
+#include "runtime/streams/failure_queue.h"
 
 namespace gpuc::runtime {
 
@@ -16,89 +12,82 @@ class Card;
 struct Kernel {
   std::string location;
   const abi::Descriptor *descriptor = nullptr;
-  /// Null and empty unless time is measured. The captures are by object.
+  /// These two are set only if time is measured. Each object has a capture.
   KernelProfile *profile = nullptr;
   std::vector<CaptureProfile *> captures;
-
-  [[nodiscard]] CaptureProfile *capture(std::uint32_t object) const {
-    return profile ? captures[object] : nullptr;
-  }
 };
 
-/// `failure`, with the place of the kernel that it belongs to.
-error blame(const std::string &location, const error &failure);
+/// Serves threads in the order of arrival, so that one which launches in a loop starves no other.
+class TicketLock {
+public:
+  void lock();
+  void unlock();
+
+private:
+  std::atomic<unsigned> next = 0;
+  std::atomic<unsigned> serving = 0;
+};
 
 class Stream {
 public:
-  Stream(Card &owner, std::unique_ptr<Device> own, std::unique_ptr<Stopwatch> timing)
-      : card(owner), device(std::move(own)), stopwatch(std::move(timing)) {}
+  /// The failures of kernels that have returned early go to `queue`, as those of `cardIndex`.
+  Stream(Card &owner, int cardIndex, std::unique_ptr<Device> own, std::unique_ptr<Stopwatch> timing,
+         FailureQueue &queue)
+      : card(owner), source(cardIndex), isGpu(own->isGpu()), failures(queue),
+        device(std::move(own)), stopwatch(std::move(timing)) {}
 
   /// Calls `call` with the device, for what adds no work to the queue.
   template <class Call> auto use(Call call) {
-    const std::lock_guard lock(turn);
-    return entered(call);
-  }
-
-  /// `bytes` is the size of the footprint. With `failsLate`, it does not wait for a kernel that can
-  /// fail.
-  void run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate,
-           Outcome &outcome);
-  void upload(void *to, Range host, const void *from, Cause cause);
-  void download(Range host, const void *from, Cause cause);
-  /// Native code may have added to the queue.
-  void noteForeignWork();
-
-  void wait();
-  /// The same, but a fault of the device is kept for `takeFailure`.
-  void waitQuietly();
-  /// Waits only if a kernel that can fail has returned early.
-  void waitForFailures();
-  /// The failure of a kernel that has returned early, once a wait has found it.
-  std::optional<error> takeFailure();
-  [[nodiscard]] bool isIdle() const { return idle.load(std::memory_order_acquire); }
-
-  /// In the child of a `fork`, where the queue is the parent's business.
-  void forked();
-
-  Card &card;
-
-private:
-  /// First come, first served: a thread that launches in a loop must not starve one that waits.
-  class Turn {
-  public:
-    void lock();
-    void unlock();
-    void reset() { serving = next.load(); }
-
-  private:
-    std::atomic<unsigned> next = 0;
-    std::atomic<unsigned> serving = 0;
-  };
-
-  template <class Call> auto entered(Call call) {
+    const Lock lock(mutex);
     try {
       device->enter();
       return call(*device);
     } catch (const error &cause) {
-      blameEarlyLaunch(cause);
-      throw;
+      rethrowWithEarlyLaunch(cause);
     }
   }
-  template <class Call> void timed(const Work &work, Call call);
-  void blameEarlyLaunch(const error &cause);
-  void noteIdle();
-  void keep(const error &late);
 
-  std::unique_ptr<Device> device;
-  std::unique_ptr<Stopwatch> stopwatch;
-  Turn turn;
-  /// The last kernel that nothing has waited for.
-  const Kernel *earlyLaunch = nullptr;
-  std::optional<error> failure;
-  /// These are read without the turn.
+  /// With `failsLate`, this does not wait for a kernel that can fail. `bytes` is the size of the
+  /// footprint, for the profile.
+  Outcome run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate);
+  void upload(void *to, Range host, const void *from, Cause cause);
+  void download(Range host, const void *from, Cause cause);
+  /// Notes that native code may have added to the queue.
+  void noteForeignWork();
+
+  void wait();
+  /// Waits too, but leaves a fault of the device to `takeFailure`.
+  void waitQuietly();
+  /// Waits only if a kernel that can fail has returned early.
+  void waitForFailures() {
+    if (mayFail.load(std::memory_order_acquire))
+      wait();
+  }
+  /// Returns the failure of a kernel that has returned early, once a wait has found it.
+  std::optional<error> takeFailure() { return failures.take(source); }
+  [[nodiscard]] bool isIdle() const { return idle.load(std::memory_order_acquire); }
+
+  /// After a `fork`, the work in the queue is the parent's.
+  void resetInChild() GPUC_UNCHECKED_LOCKS;
+
+  Card &card;
+
+private:
+  template <class Call> Outcome submit(const Work &work, const Kernel *early, Call call);
+  [[noreturn]] void rethrowWithEarlyLaunch(const error &cause) GPUC_REQUIRES(mutex);
+  void noteIdle() GPUC_REQUIRES(mutex);
+  void synchronize() GPUC_REQUIRES(mutex);
+
+  const FailureQueue::Source source;
+  const bool isGpu;
+  FailureQueue &failures;
+  Annotated<TicketLock> mutex;
+  std::unique_ptr<Device> device GPUC_GUARDED_BY(mutex);
+  std::unique_ptr<Stopwatch> stopwatch GPUC_GUARDED_BY(mutex);
+  /// This is the last kernel that nothing has waited for.
+  const Kernel *earlyLaunch GPUC_GUARDED_BY(mutex) = nullptr;
   std::atomic<bool> idle = true;
   std::atomic<bool> mayFail = false;
-  std::atomic<bool> hasFailure = false;
 };
 
 } // namespace gpuc::runtime

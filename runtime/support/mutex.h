@@ -27,6 +27,7 @@ public:
 };
 
 using Mutex = Annotated<std::mutex>;
+using RecursiveMutex = Annotated<std::recursive_mutex>;
 
 template <class Lockable> class GPUC_LOCK_RULE(scoped_lockable) Lock {
 public:

@@ -1,0 +1,161 @@
+#include "runtime/dispatch.h"
+
+#include "runtime/process.h"
+#include "runtime/profile/nvtx.h"
+#include "runtime/streams/outcome.h"
+
+namespace gpuc::runtime {
+namespace {
+
+/// No exception leaves the runtime with data deferred.
+template <class Call> void flushingOnFailure(ThreadMemory &memory, Call call) {
+  try {
+    call();
+  } catch (const error &failure) {
+    try {
+      memory.automatic.flush();
+    } catch (const error &loss) {
+      throw error(failure.what() + ("; and " + std::string(loss.what())), failure.code());
+    }
+    throw;
+  } catch (...) {
+    memory.automatic.flush();
+    throw;
+  }
+}
+
+/// Adds the kernel's place to the error that `call` throws.
+template <class Call> decltype(auto) onBehalfOf(const abi::KernelRecord &kernel, Call call) {
+  try {
+    return call();
+  } catch (const error &failure) {
+    throw atKernel(Process::get().bundles.locationOf(kernel), failure);
+  }
+}
+
+HostThread::Binding &bind(HostThread &thread, const abi::KernelRecord &kernel) {
+  Process &process = Process::get();
+  Bundle &bundle = process.bundles.of(*kernel.bundle);
+  Card &card = process.cardOf(thread);
+  if (thread.bindings.size() <= card.index)
+    thread.bindings.resize(card.index + 1);
+  std::vector<HostThread::Binding> &bindings = thread.bindings[card.index];
+  if (bindings.size() <= bundle.slot)
+    bindings.resize(bundle.slot + 1);
+  HostThread::Binding &binding = bindings[bundle.slot];
+  if (binding.bundle == bundle.number && kernel.index < binding.kernels.size())
+    return binding;
+
+  // This reads the manifest, and checks the kernel's index.
+  process.bundles.locationOf(kernel);
+  const Module &module = process.cards.moduleOf(bundle, card, thread.memory.streams);
+  binding = {bundle.number, &module, &thread.memory.streams.on(*module.card),
+             std::vector<KernelCaches>(module.kernels.size())};
+  return binding;
+}
+
+Execution run(HostThread &thread, const Request &request, KernelCaches &caches) {
+  AutomaticCopies &automatic = thread.memory.automatic;
+  if (request.defers && request.launch.result)
+    automatic.touch(Range::of(request.launch.result, request.descriptor.valueBytes), true);
+  const ProfilerRange named(request.kernel.location.c_str());
+  Execution execution = retryingAlone([&](bool isAlone) {
+    // The launch's own automatic copies may hold more room than it needs.
+    if (isAlone)
+      automatic.flush();
+    return thread.launcher.run(request, caches, isAlone);
+  });
+  automatic.noteLaunch();
+  if (execution.hasWaited)
+    request.stream.waitForFailures();
+  return execution;
+}
+
+/// Returns false if the card has taken no more work, so that another must be tried.
+bool tryLaunch(HostThread &thread, const abi::KernelRecord &record, const void *closure,
+               const range *axes, void *result, bool defers) {
+  Failures &failures = thread.memory.streams.failures;
+  std::optional<error> earlier;
+  HostThread::Binding &binding = onBehalfOf(record, [&]() -> auto & {
+    if (!defers || thread.memory.automatic.isCrowded())
+      thread.memory.automatic.flush();
+    HostThread::Binding &bound = bind(thread, record);
+    earlier = failures.takeBefore(*bound.stream, *bound.module->kernels[record.index].descriptor);
+    return bound;
+  });
+  if (earlier)
+    throw error(*earlier);
+
+  const Kernel &kernel = binding.module->kernels[record.index];
+  std::array<abi::Axis, 4> space;
+  for (std::size_t d = 0; d < kernel.descriptor->rank; ++d)
+    space[d] = {axes[d].lo, axes[d].hi - axes[d].lo};
+  const Request request{.stream = *binding.stream,
+                        .kernel = kernel,
+                        .launch = {.program = binding.module->program.get(),
+                                   .kernel = record.index,
+                                   .descriptor = kernel.descriptor,
+                                   .space = std::span(space).first(kernel.descriptor->rank),
+                                   .result = result},
+                        .closure = closure,
+                        .countFunctions = record.bundle->countFunctions,
+                        .defers = defers};
+  const Execution execution =
+      onBehalfOf(record, [&] { return run(thread, request, binding.kernels[record.index]); });
+  if (!execution.hasWaited)
+    return execution.hasRun;
+  try {
+    deliver(execution.outcome, *kernel.descriptor);
+  } catch (const error &failure) {
+    // An earlier failure may be the cause of this one.
+    failures.throwNext();
+    throw atKernel(kernel.location, failure);
+  }
+  failures.throwNext();
+  return true;
+}
+
+} // namespace
+
+void dispatch(const abi::KernelRecord &kernel, const void *closure, const range *axes, void *result,
+              bool defers) {
+  HostThread &thread = Process::thread();
+  flushingOnFailure(thread.memory, [&] {
+    try {
+      while (!tryLaunch(thread, kernel, closure, axes, result, defers))
+        continue;
+    } catch (...) {
+      // An earlier failure comes first.
+      thread.memory.streams.failures.endChain();
+      throw;
+    }
+  });
+}
+
+void refuse(const abi::KernelRecord &kernel, const char *cause) {
+  Process::thread().memory.streams.failures.endChain();
+  throw atKernel(Process::get().bundles.locationOf(kernel), error(cause));
+}
+
+void endChain() {
+  if (HostThread *thread = currentThread)
+    flushingOnFailure(thread->memory, [&] { thread->memory.streams.failures.endChain(); });
+}
+
+/// Other threads' failures are left for those threads.
+void synchronize() {
+  ThreadMemory &own = Process::thread().memory;
+  for (Stream *stream : Process::get().cards.allStreams()) {
+    if (!own.streams.includes(*stream)) {
+      stream->waitQuietly();
+      continue;
+    }
+    // Native code may have kept the stream's handle.
+    if (!own.residency.isRetired())
+      stream->noteForeignWork();
+    stream->wait();
+  }
+  own.streams.failures.throwNext();
+}
+
+} // namespace gpuc::runtime

@@ -1,0 +1,229 @@
+#include "runtime/launch/execute.h"
+
+#include "runtime/memory/allocation.h"
+
+#include <cstring>
+#include <limits>
+
+namespace gpuc::runtime {
+namespace {
+
+using abi::Slot;
+
+/// A launch whose data has its places.
+struct Placed {
+  const Request &request;
+  const Operands &operands;
+  const Placement &placement;
+  ThreadMemory &memory;
+  Reservation &reservation;
+
+  void prepare(Start &start, const Judgement &judgement) const;
+  void copyIn(const Place &place) const;
+  void noteWrites(const Place &place) const;
+  void copyOut(const Place &place) const;
+  [[nodiscard]] bool allowsFastVariant(const Verdict &verdict) const;
+  template <class Visit> void forEachPart(const Place &place, bool writes, Visit visit) const;
+  void uploadWithAddresses(void *to, Range part, Cause cause) const;
+
+  [[nodiscard]] std::uintptr_t addressFor(const Slot &slot) const {
+    return placement.addresses[slot.source] +
+           (slot.kind == Slot::Kind::End ? operands.objects[slot.source].size() : 0);
+  }
+  [[nodiscard]] Cause causeOf(const Move &move) const {
+    return {request.kernel.profile ? request.kernel.captures[move.object] : nullptr,
+            !request.descriptor.objects[move.object].isValue};
+  }
+};
+
+bool Placed::allowsFastVariant(const Verdict &verdict) const {
+  if (!request.descriptor.hasFastVariant)
+    return false;
+  for (const AliasSet &set : operands.sets)
+    if (set.hasSeveralObjects && set.isWritten)
+      return false;
+  if (!request.descriptor.isForGpu)
+    return true;
+
+  // A thread computes its indices before it finds that they lie beyond the end.
+  constexpr std::int64_t limit = std::numeric_limits<std::int32_t>::max() - (1 << 16);
+  for (const abi::Axis &axis : request.launch.space)
+    if (axis.lower < -limit || axis.count > limit || axis.lower + axis.count > limit)
+      return false;
+  for (const Use &use : operands.uses)
+    if (placement.addresses[use.object] % abi::wideAccess != 0)
+      return false;
+  return verdict.areRunsAligned;
+}
+
+void Placed::prepare(Start &start, const Judgement &judgement) const {
+  const Verdict &verdict = *judgement.verdict;
+  start.parameters = operands.parameters;
+  for (const Slot &slot : request.descriptor.slots) {
+    if (slot.destination == Slot::parameters &&
+        (slot.kind == Slot::Kind::Address || slot.kind == Slot::Kind::End)) {
+      const std::uintptr_t address = addressFor(slot);
+      std::memcpy(&start.parameters[slot.position], &address, sizeof address);
+    }
+  }
+  start.footprintBytes = judgement.footprintBytes;
+  start.scratchBytes = layOutScratch(request.descriptor, verdict, start.parameters.data());
+  start.checksAll = request.descriptor.checksBounds && !verdict.areBoundsProved;
+  const bool isFast = !start.checksAll && allowsFastVariant(verdict);
+  start.variant = isFast ? abi::Variant::Fast : abi::Variant::General;
+
+  const auto moves = [](const Need &need) { return !need.moves.empty(); };
+  start.failsLate = request.stream.card.isGpu && std::ranges::any_of(judgement.needs, moves);
+  start.canChain = start.failsLate && !hasTemporaries(placement);
+  start.isResident = true;
+  for (const Place &place : placement.places) {
+    if (place.need->reach.empty())
+      continue;
+    start.isResident &= place.copy && place.isClaimed;
+    start.failsLate &=
+        start.isResident &&
+        std::ranges::all_of(memory.residency.claims().clusterOf(place.need->reach)->claims,
+                            &Claim::failsLate);
+  }
+}
+
+/// Visits each byte of a temporary that goes in, or each that comes out, once. A byte that belongs
+/// both to a buffer and to a value counts as the buffer's.
+template <class Visit>
+void Placed::forEachPart(const Place &place, bool writes, Visit visit) const {
+  const std::span<const Move> all = place.need->moves;
+  RangeSet done;
+  for (const bool isCounted : {true, false}) {
+    const auto isWanted = [&](const Move &move) {
+      return move.isWrite == writes && causeOf(move).isCounted == isCounted;
+    };
+    for (const Move &move : all) {
+      if (!isWanted(move))
+        continue;
+      // An object's neighbouring pieces go in one copy.
+      Range run = move.host;
+      for (const Move &later : all.subspan(&move - all.data()))
+        if (isWanted(later) && later.object == move.object && later.host.begin == run.end)
+          run.end = later.host.end;
+      for (const Range part : done.missingFrom(run))
+        visit(reinterpret_cast<void *>(part.begin + place.shift), part, causeOf(move));
+      done.add(run);
+    }
+  }
+}
+
+/// Uploads `part`, with device addresses in place of the pointers that the kernel loads from it.
+void Placed::uploadWithAddresses(void *to, Range part, Cause cause) const {
+  std::vector<std::byte> patched;
+  for (const Slot &slot : request.descriptor.slots) {
+    if (slot.destination == Slot::parameters)
+      continue;
+    const std::uintptr_t pointer = operands.objects[slot.destination].begin + slot.position;
+    const std::uintptr_t address = addressFor(slot);
+    if (!part.contains({pointer, pointer + sizeof address}))
+      continue;
+    if (patched.empty())
+      patched.assign(part.data(), part.data() + part.size());
+    std::memcpy(&patched[pointer - part.begin], &address, sizeof address);
+  }
+  request.stream.upload(to, part, patched.empty() ? part.data() : patched.data(), cause);
+}
+
+void Placed::copyIn(const Place &place) const {
+  for (const Move &move : place.need->moves) {
+    if (place.copy && !place.isClaimed)
+      memory.automatic.noteUse(move.host, move.isWrite);
+    if (!move.isWrite && place.copy)
+      memory.residency.updateDevice(reservation, *place.copy, move.host, causeOf(move));
+    else if (!move.isWrite)
+      memory.residency.updateHost(reservation, move.host);
+    if (place.copy)
+      memory.residency.prepareUse(reservation, *place.copy, move.host, move.isWrite);
+  }
+  const auto upload = [&](void *to, Range part, Cause cause) {
+    uploadWithAddresses(to, part, cause);
+  };
+  if (place.temporary)
+    reservation.unlocked([&] { forEachPart(place, false, upload); });
+}
+
+/// Once a kernel has started, it writes either a copy or the host's own memory, or a temporary.
+void Placed::noteWrites(const Place &place) const {
+  for (const Move &move : place.need->moves) {
+    if (move.isWrite && place.copy)
+      memory.residency.noteDeviceWrite(*place.copy, move.host, causeOf(move));
+    else if (move.isWrite && !place.temporary)
+      memory.residency.noteHostWrite(move.host);
+  }
+}
+
+void Placed::copyOut(const Place &place) const {
+  if (!place.temporary || !place.need->set->isWritten)
+    return;
+  forEachPart(place, true, [&](const void *from, Range part, Cause cause) {
+    memory.residency.noteHostWrite(part);
+    reservation.unlocked([&] { request.stream.download(part, from, cause); });
+  });
+}
+
+} // namespace
+
+Execution Executor::execute(const Request &request, const Operands &operands,
+                            const Judgement &judgement, const Placement &placement,
+                            ThreadMemory &memory, Reservation &reservation) try {
+  const Placed launch{request, operands, placement, memory, reservation};
+  launch.prepare(start, judgement);
+  for (const Place &place : placement.places)
+    launch.copyIn(place);
+  Execution execution = runKernel(request, start, memory, reservation);
+  for (const Place &place : placement.places)
+    launch.noteWrites(place);
+  // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
+  if (execution.outcome.failure.site == 0)
+    for (const Place &place : placement.places)
+      launch.copyOut(place);
+  if (hasTemporaries(placement))
+    reservation.unlocked([&] { request.stream.wait(); });
+  return execution;
+} catch (...) {
+  // The kernel may or may not have run.
+  if (hasTemporaries(placement))
+    reservation.unlocked([&] { request.stream.waitQuietly(); });
+  for (const Place &place : placement.places)
+    for (const Move &move : place.need->moves)
+      if (move.isWrite && place.copy)
+        memory.residency.invalidate(*place.copy, move.host);
+  throw;
+}
+
+Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
+                    Reservation &reservation) {
+  Launch launch = request.launch;
+  launch.variant = start.variant;
+  launch.scratchBytes = start.scratchBytes;
+  launch.checksAll = start.checksAll;
+  launch.parameters = start.parameters.data();
+  Failures &failures = memory.streams.failures;
+  const bool couldFailLate = launch.answers() && launch.canStartEarly();
+  const bool isChained =
+      couldFailLate && !start.failsLate && start.canChain && request.defers && failures.isInChain();
+  const bool failsLate = (couldFailLate && start.failsLate) || isChained;
+  const auto run = [&] {
+    Outcome outcome = request.stream.run(launch, request.kernel, start.footprintBytes, failsLate);
+    if (isChained)
+      failures.extendChain(request.stream);
+    return outcome;
+  };
+  const bool waits = !start.isResident || launch.result || (launch.answers() && !failsLate);
+  for (;;) {
+    try {
+      return {reservation.unlocked(run), waits && !isChained};
+    } catch (const OutOfMemory &) {
+      // The device needs memory of its own, to reduce or to print.
+      if (!makeRoom(memory.residency, reservation, request.stream.card))
+        throw;
+    }
+  }
+}
+
+} // namespace gpuc::runtime

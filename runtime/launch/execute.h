@@ -1,0 +1,50 @@
+// The last stage of a launch: copies the data in, runs the kernel, and copies the results out.
+#pragma once
+
+#include "runtime/launch/place.h"
+
+namespace gpuc::runtime {
+
+/// All that a kernel needs once its data is in place.
+struct Start {
+  std::vector<std::byte> parameters;
+  abi::Variant variant = abi::Variant::General;
+  bool checksAll = false;
+  /// True if all buffers are claimed, and have copies.
+  bool isResident = false;
+  /// True if the claims also let the launch return before its failure is known.
+  bool failsLate = false;
+  /// True if the launch copies nothing back, so that a later one of a chain may report its failure.
+  bool canChain = false;
+  std::size_t footprintBytes = 0;
+  std::uint64_t scratchBytes = 0;
+};
+
+struct Execution {
+  Outcome outcome;
+  /// True if the launch counts as a call that waits, and so throws the failures of earlier ones.
+  bool hasWaited = false;
+  /// False if the process has begun to exit, so that the CPU must run the kernel.
+  bool hasRun = true;
+};
+
+class Executor {
+public:
+  Execution execute(const Request &request, const Operands &operands, const Judgement &judgement,
+                    const Placement &placement, ThreadMemory &memory, Reservation &reservation);
+  [[nodiscard]] const Start &lastStart() const { return start; }
+
+private:
+  Start start;
+};
+
+/// Runs the kernel, and moves no data.
+Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
+                    Reservation &reservation);
+
+inline bool hasTemporaries(const Placement &placement) {
+  return std::ranges::any_of(placement.places,
+                             [](const Place &place) { return place.temporary != nullptr; });
+}
+
+} // namespace gpuc::runtime

@@ -1,0 +1,136 @@
+#include "runtime/launch/judge.h"
+
+namespace gpuc::runtime {
+namespace {
+
+using abi::Direction;
+
+bool isOverwritten(const Use &use, const abi::Descriptor &descriptor, const Verdict &verdict) {
+  if (use.piece->direction != Direction::Out)
+    return false;
+  const auto begin = static_cast<std::int64_t>(use.piece->offset);
+  const auto end = begin + static_cast<std::int64_t>(use.host.size());
+  for (std::size_t k = 0; k < verdict.filled.size(); ++k)
+    if (descriptor.footprint.covers[k].object == use.object && verdict.filled[k].begin <= begin &&
+        end <= verdict.filled[k].end)
+      return true;
+  return false;
+}
+
+/// The parts of a series are wider than those of one launch. That is free where they are on the
+/// device already, and to send a little ahead of time is cheaper than to send it bit by bit.
+bool isAffordable(std::span<const Need> needs, const Card &card, ThreadMemory &memory) {
+  constexpr std::size_t mostBytesAhead = std::size_t{64} << 10;
+  if (card.worksInPlace)
+    return true;
+  const Reservation reservation = memory.lock();
+  std::size_t bytes = 0;
+  for (const Need &need : needs) {
+    const Owner owner =
+        memory.residency.claims().clusterOf(need.reach) ? Owner(&card) : &memory.automatic;
+    const Copy *copy = memory.residency.copies().find(owner, need.reach, need.set->alignment);
+    for (const Move &move : need.moves) {
+      if (!copy || (move.isWrite && !copy->staleOnHost.missingFrom(move.host).empty()))
+        return false;
+      for (const Range part : copy->staleOnDevice.within(move.host))
+        bytes += part.size();
+    }
+  }
+  return bytes <= mostBytesAhead;
+}
+
+/// Returns true if `range` has the same bytes as the out-of-date host side of resident data.
+bool repeatsStaleData(const Residency &residency, Range range) {
+  for (const Claims::Cluster *cluster : residency.claims().clustersIn(allMemory))
+    for (const Claim *claim : cluster->claims)
+      if (claim->kind == Claim::Kind::Resident && claim->range.size() == range.size() &&
+          claim->range != range && residency.isStaleOnHost(claim->range) &&
+          std::equal(range.data(), range.data() + range.size(), claim->range.data()))
+        return true;
+  return false;
+}
+
+} // namespace
+
+Judgement Judge::judge(const Request &request, const Operands &operands, Verdicts &verdicts,
+                       SeriesFinder &finder, ThreadMemory &memory) {
+  const abi::Descriptor &descriptor = request.descriptor;
+  const std::vector<std::int64_t> &key = verdicts.setKey(
+      descriptor, operands.parameters.data(), request.launch.space, operands.arrangement);
+  const auto by = [&](const Verdict &verdict, const Series *series) {
+    return Judgement{&verdict, series, findNeeds(descriptor, operands, verdict)};
+  };
+  const Series *series = finder.find(key);
+  if (series) {
+    const Judgement shared = by(series->verdict, series);
+    if (!isAffordable(shared.needs, request.stream.card, memory))
+      series = nullptr;
+    else if (!request.kernel.profile)
+      return shared;
+  }
+
+  const auto [verdict, isNew] =
+      verdicts.judge(descriptor, request.launch.space, operands.arrangement);
+  Judgement judgement = by(verdict, nullptr);
+  // A profile shows the launch's own footprint, even in a series.
+  std::size_t bytes = 0;
+  for (const Need &need : judgement.needs)
+    for (const Move &move : need.moves)
+      bytes += move.host.size();
+  if (series)
+    judgement = by(series->verdict, series);
+  else if (isNew)
+    finder.note(descriptor, key, operands.arrangement, verdict);
+  judgement.footprintBytes = bytes;
+  return judgement;
+}
+
+std::span<const Need> Judge::findNeeds(const abi::Descriptor &descriptor, const Operands &operands,
+                                       const Verdict &verdict) {
+  needs.resize(std::max(needs.size(), operands.sets.size()));
+  for (std::size_t k = 0; k < operands.sets.size(); ++k) {
+    Need &need = needs[k];
+    need.set = &operands.sets[k];
+    need.reach = {};
+    need.moves.clear();
+    const auto reach = [&](Range host) {
+      need.reach = need.reach.empty() ? host : need.reach.hull(host);
+    };
+    for (const Use &use : need.set->uses) {
+      if (hasParts(descriptor.objects[use.object])) {
+        const Parts &parts = verdict.parts[use.object];
+        for (const bool isWrite : {false, true}) {
+          for (const Range part : isWrite ? parts.written : parts.needed) {
+            need.moves.push_back(
+                {use.object, {use.host.begin + part.begin, use.host.begin + part.end}, isWrite});
+            reach(need.moves.back().host);
+          }
+        }
+        continue;
+      }
+      if (use.piece->direction != Direction::Unused && !isOverwritten(use, descriptor, verdict))
+        need.moves.push_back({use.object, use.host, false});
+      if (isWritten(use.piece->direction))
+        need.moves.push_back({use.object, use.host, true});
+      // The optimiser may read any part of an object whose size it knows.
+      reach(use.window);
+    }
+  }
+  return std::span(needs).first(operands.sets.size());
+}
+
+/// The checks concern whole buffers, so that they do not depend on how exact a footprint is.
+void checkClaims(const Request &request, const Operands &operands, const Residency &residency) {
+  for (const Use &use : operands.uses) {
+    const Direction direction = use.piece->direction;
+    if (direction != Direction::Unused)
+      if (const char *objection = residency.claims().objection(use.host, isWritten(direction)))
+        throw error(request.nameOf(use.object) + " " + objection);
+    if (request.descriptor.objects[use.object].isCopy && repeatsStaleData(residency, use.host))
+      throw error(request.nameOf(use.object) +
+                  " is captured by copy, and matches the out-of-date host side of resident data "
+                  "that a kernel has written; capture it by reference");
+  }
+}
+
+} // namespace gpuc::runtime

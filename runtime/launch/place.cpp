@@ -1,0 +1,175 @@
+#include "runtime/launch/place.h"
+
+#include "runtime/memory/allocation.h"
+
+namespace gpuc::runtime {
+namespace {
+
+constexpr std::size_t blockAlignment = 256;
+/// This bit makes a host address into one that no device has.
+constexpr std::uintptr_t nowhere = std::uintptr_t{1} << 56;
+
+/// Returns `range` with half as much again on each side where it has outgrown `old`. Data that
+/// grows at every step then takes a number of round trips that is logarithmic in its size.
+Range withRoomToGrow(Range range, Range old) {
+  const std::size_t room = range.size() / 2;
+  return {range.begin - (range.begin < old.begin ? std::min(room, range.begin) : 0),
+          range.end + (range.end > old.end ? room : 0)};
+}
+
+struct Allocation {
+  Pool::Block block;
+  std::uintptr_t shift = 0;
+  std::size_t bytes = 0;
+};
+
+/// Allocates a block for `range` in which the set's first object, at `first`, is as well aligned as
+/// the others' alignment allows. The block is null if the card is full.
+Allocation allocateAligned(Residency &residency, Reservation &reservation, Card &card, Range range,
+                           std::uintptr_t first, std::size_t alignment, bool evicts) {
+  const std::size_t modulus = std::max(alignment, blockAlignment);
+  const std::size_t lead = (range.begin - first / alignment * alignment) % modulus;
+  const std::size_t bytes = modulus - blockAlignment + lead + range.size();
+  Pool::Block block = allocate(residency, reservation, card, bytes, evicts);
+  const auto start = reinterpret_cast<std::uintptr_t>(block.get());
+  return {std::move(block), start + -start % modulus + lead - range.begin, bytes};
+}
+
+} // namespace
+
+bool Placer::mayDefer(const Request &request, const AliasSet &set) const {
+  // A capture by copy dies with the launch, and an object with pointers in it is patched for it.
+  const auto isForThisLaunch = [&](const Use &use) {
+    return request.descriptor.objects[use.object].isCopy ||
+           std::ranges::count(request.descriptor.slots, use.object, &abi::Slot::destination) != 0;
+  };
+  return request.defers && memory.automatic.accepts(set.host) &&
+         std::ranges::none_of(set.uses, isForThisLaunch) &&
+         residency.claims().clustersIn(set.host).empty();
+}
+
+/// A launch can share what it only reads, unless that has to move within the table.
+std::span<const Hold> Placer::plan(const Request &request, std::span<const Need> needs) {
+  const Card &card = request.stream.card;
+  const Copies &copies = residency.copies();
+  holds.clear();
+  clear();
+  for (const Need &need : needs) {
+    Place &place = placement.places.emplace_back(Place{&need});
+    if (need.reach.empty())
+      continue;
+    const Claims::Cluster *cluster = residency.claims().clusterOf(need.reach);
+    place.isClaimed = cluster != nullptr;
+    if (!card.worksInPlace && cluster) {
+      place.copy = copies.find(&card, need.reach, need.set->alignment);
+      if (!place.copy && !copies.find(&card, need.reach))
+        place.planned = copies.widened(cluster->range, &card);
+    } else if (!card.worksInPlace && mayDefer(request, *need.set)) {
+      place.copy = copies.find(&memory.automatic, need.reach, need.set->alignment);
+      if (!place.copy)
+        place.planned = copies.widened(need.set->host, &memory.automatic);
+    }
+    if (!place.planned.empty())
+      holds.push_back({place.planned, true});
+
+    // The whole reach keeps the copy from being evicted, even if nothing of it moves.
+    holds.push_back({need.reach, false});
+    for (const Move &move : need.moves)
+      if (move.isWrite || (place.copy ? place.copy->staleOnDevice.overlaps(move.host)
+                                      : residency.isStaleOnHost(move.host)))
+        holds.push_back({move.host, true});
+  }
+  return holds;
+}
+
+const Copy *Placer::placeClaimed(const Place &place, Card &card, Reservation &reservation) {
+  // An outgrown copy that another set uses must stay.
+  const Range cluster = residency.claims().clusterOf(place.need->reach)->range;
+  if (std::ranges::none_of(placement.places, [&](const Place &other) {
+        return other.copy && other.copy->range.overlaps(cluster);
+      }))
+    placeCluster(residency, reservation, card, cluster);
+  return residency.copies().find(&card, place.need->reach, place.need->set->alignment);
+}
+
+/// The copy has room for the whole of the buffers, since the next launch may take another slice.
+template <class Allocate>
+const Copy *Placer::placeAutomatic(const Place &place, Card &card, Reservation &reservation,
+                                   Allocate allocateFor) {
+  const Owner owner = &memory.automatic;
+  const std::size_t alignment = place.need->set->alignment;
+  if (const Copy *copy = residency.copies().find(owner, place.need->reach, alignment))
+    return copy;
+  const std::vector<const Copy *> outgrown = residency.copies().in(place.planned, owner);
+  for (const Place &other : placement.places)
+    if (std::ranges::count(outgrown, other.copy) != 0)
+      return nullptr;
+  Range room = place.planned;
+  if (outgrown.size() == 1) {
+    const Copy &copy = *outgrown.front();
+    const Range old = copy.range;
+    if (copy.shift() % alignment == 0 && residency.grow(copy, place.planned)) {
+      memory.automatic.noteCopy(place.planned, old.size());
+      return &copy;
+    }
+    room = withRoomToGrow(place.planned, old);
+  }
+  for (const Copy *copy : outgrown)
+    residency.evict(reservation, *copy);
+  Allocation made = allocateFor(room, false);
+  if (!made.block && room != place.planned)
+    made = allocateFor(place.planned, false);
+  if (!made.block)
+    return nullptr;
+  memory.automatic.noteCopy(place.planned);
+  auto *start = reinterpret_cast<std::byte *>(place.planned.begin + made.shift);
+  return &residency.add({place.planned, owner, &card, std::move(made.block), start});
+}
+
+const Placement &Placer::place(const Request &request, const Operands &operands,
+                               Reservation &reservation) {
+  Card &card = request.stream.card;
+  std::vector<std::uintptr_t> &addresses = placement.addresses;
+  addresses.assign(operands.objects.size(), 0);
+  for (Place &place : placement.places) {
+    const AliasSet &set = *place.need->set;
+    const std::uint32_t first = set.uses.front().object;
+    const auto allocateFor = [&](Range range, bool evicts) {
+      return allocateAligned(residency, reservation, card, range, operands.objects[first].begin,
+                             set.alignment, evicts);
+    };
+    if (!place.planned.empty())
+      place.copy = place.isClaimed ? placeClaimed(place, card, reservation)
+                                   : placeAutomatic(place, card, reservation, allocateFor);
+    if (place.copy) {
+      place.shift = place.copy->shift();
+    } else if (card.worksInPlace || place.need->reach.empty()) {
+      place.shift = card.worksInPlace ? 0 : nowhere;
+    } else {
+      Allocation made = allocateFor(place.need->reach, true);
+      const auto refuse = [&](Device &device) {
+        throwOutOfMemory(device, made.bytes, request.nameOf(first));
+      };
+      if (!made.block)
+        reservation.unlocked([&] { request.stream.use(refuse); });
+      place.temporary = std::move(made.block);
+      place.shift = made.shift;
+    }
+    for (const Use &use : set.uses)
+      addresses[use.object] = operands.objects[use.object].begin + place.shift;
+  }
+
+  // The kernel never accesses the other objects through their addresses, but may compare them.
+  for (std::size_t k = 0; k < addresses.size(); ++k) {
+    const Range host = operands.objects[k];
+    if (addresses[k] != 0 || host.begin == 0)
+      continue;
+    addresses[k] = host.begin | (card.worksInPlace ? 0 : nowhere);
+    for (const Place &place : placement.places)
+      if (place.need->set->host.contains(host))
+        addresses[k] = host.begin + place.shift;
+  }
+  return placement;
+}
+
+} // namespace gpuc::runtime

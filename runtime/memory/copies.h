@@ -1,0 +1,77 @@
+// The copies of host ranges on devices, and an index of them. Only `Residency` changes either.
+#pragma once
+
+#include "runtime/streams/card.h"
+
+namespace gpuc::runtime {
+
+/// A card owns the copies of claimed data, and a thread's `AutomaticCopies` owns the others. The
+/// copies of one owner never overlap.
+using Owner = const void *;
+
+struct Copy {
+  /// What a stream may still be doing to the copy.
+  struct Pending {
+    Stream *stream = nullptr;
+    RangeSet reads = {};
+    RangeSet writes = {};
+  };
+
+  Range range;
+  Owner owner = nullptr;
+  Card *card = nullptr;
+  Pool::Block block;
+  /// `range` begins here on the device.
+  std::byte *device = nullptr;
+  RangeSet staleOnHost = {};
+  RangeSet staleOnDevice = {};
+  std::vector<Pending> pending = {};
+  /// This many native accessors hold the copy's address.
+  unsigned pins = 0;
+  std::uint64_t lastUse = 0;
+  /// The profile charges a download to the last writer.
+  Cause writer = {};
+
+  [[nodiscard]] bool isClaimed() const { return owner == card; }
+  /// Returns what turns a host address into the device's, when added to it.
+  [[nodiscard]] std::uintptr_t shift() const {
+    return reinterpret_cast<std::uintptr_t>(device) - range.begin;
+  }
+  [[nodiscard]] std::byte *translate(std::uintptr_t host) const {
+    return reinterpret_cast<std::byte *>(host + shift());
+  }
+  /// Returns the host range that would fill the whole block.
+  [[nodiscard]] Range room() const {
+    const std::uintptr_t lead = device - block.get();
+    return {range.begin - std::min(lead, range.begin), range.begin + Pool::sizeOf(block) - lead};
+  }
+};
+
+class Copies {
+public:
+  /// Returns the owner's copy that holds all of `range` and keeps that alignment, if any.
+  [[nodiscard]] const Copy *find(Owner owner, Range range, std::size_t alignment = 1) const;
+  /// Returns the copies that overlap `range`: those of one owner, or else all.
+  [[nodiscard]] std::vector<const Copy *> in(Range range, Owner owner = nullptr) const;
+  /// Returns the hull of `range` and those copies.
+  [[nodiscard]] Range widened(Range range, Owner owner = nullptr) const;
+  [[nodiscard]] std::size_t count(Owner owner) const;
+  /// `visit` must keep the table's lock, and neither add nor remove a copy.
+  template <class Visit> void forEach(Range range, Visit visit, Owner owner = nullptr) const {
+    for (const auto &[each, copies] : byOwner)
+      if (!owner || each == owner)
+        forEachOverlapping(copies, range, visit);
+  }
+
+  Copy &insert(Copy copy);
+  /// The copy keeps its own address.
+  void resize(Copy &copy, Range range);
+  void erase(const Copy &copy) { byOwner[copy.owner].erase(std::uintptr_t{copy.range.end}); }
+  void eraseAll(Owner owner) { byOwner.erase(owner); }
+
+private:
+  /// The inner key is the end of the range.
+  std::map<Owner, std::map<std::uintptr_t, Copy>> byOwner;
+};
+
+} // namespace gpuc::runtime

@@ -1,0 +1,79 @@
+// The state of the process, and the beginnings and ends of it and of its threads.
+#pragma once
+
+#include "runtime/cards.h"
+#include "runtime/launch/launcher.h"
+
+#include <pthread.h>
+
+namespace gpuc::runtime {
+
+/// What the runtime keeps for each host thread. When the thread ends, the next new one gets it,
+/// with its streams and with what it has learnt of kernels.
+struct HostThread {
+  /// What the thread knows of one bundle on one card.
+  struct Binding {
+    /// This is the bundle's number, or 0 for none.
+    std::uint64_t bundle = 0;
+    const Module *module = nullptr;
+    Stream *stream = nullptr;
+    std::vector<KernelCaches> kernels;
+  };
+
+  HostThread(Residency &table, FailureQueue &ofEndedThreads) : memory(table, ofEndedThreads) {}
+
+  ThreadMemory memory;
+  Launcher launcher{memory};
+  /// This is null until the thread first needs a device.
+  Card *card = nullptr;
+  int deviceNumber = 0;
+  /// The indices are the card's, and then the bundle's slot.
+  std::vector<std::vector<Binding>> bindings;
+};
+
+inline constinit thread_local HostThread *currentThread = nullptr;
+
+/// It is never destroyed, so that a global's destructor can still launch.
+class Process {
+public:
+  static Process &get();
+  static HostThread &thread() { return currentThread ? *currentThread : get().adoptThread(); }
+  /// At the very end of the process, if this copy of the runtime was used: writes the report, and
+  /// tells of a failure that nothing has thrown.
+  static void finish();
+
+  /// Returns the card that runs the thread's kernels.
+  Card &cardOf(HostThread &thread);
+  void setDevice(HostThread &thread, int number);
+  void unload(abi::BundleRecord &record);
+
+private:
+  Process();
+  HostThread &adoptThread();
+  void endThread(HostThread &thread);
+  void retire();
+  void beforeFork() GPUC_UNCHECKED_LOCKS;
+  void afterFork(bool isChild) GPUC_UNCHECKED_LOCKS;
+
+  /// The child of a `fork` keeps the profile, since its kernels point into it, but reports nothing.
+  const std::unique_ptr<Profile> profile = Profile::ifWanted();
+  bool isForked = false;
+  Residency residency;
+  FailureQueue ofEndedThreads;
+  std::atomic<bool> isExiting = false;
+
+  pthread_key_t threadKey{};
+  Mutex mutex;
+  std::deque<HostThread> threads GPUC_GUARDED_BY(mutex);
+  std::vector<HostThread *> idleThreads GPUC_GUARDED_BY(mutex);
+  std::uint64_t threadCount GPUC_GUARDED_BY(mutex) = 0;
+  /// These two keep all other operations out during a `fork`.
+  Streams noStreams{ofEndedThreads};
+  std::unique_ptr<Reservation> forking;
+
+public:
+  Bundles bundles;
+  Cards cards{bundles, profile.get(), [] { get().retire(); }};
+};
+
+} // namespace gpuc::runtime
