@@ -8,7 +8,7 @@ Claim *Claims::add(const Claim &claim) {
     accessors.push_back(added.get());
   if (claim.staysOnDevice())
     addToCluster(*added);
-  return added.reclaim();
+  return added.release();
 }
 
 void Claims::addToCluster(const Claim &claim) {
