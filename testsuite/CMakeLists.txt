@@ -1,11 +1,15 @@
-# Registers every test with ctest. The target `tests` builds what they need.
+# Registers every test with ctest. The target `tests` builds what they need, `quick_tests` what those
+# with the label `quick` need, and `test_programs` the programs that scripts/pack takes along.
 find_package(GTest REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_program(GPUC_LIT lit HINTS ${GPUC_LLVM_BIN_DIR} REQUIRED)
 find_path(GPUC_EIGEN_DIR Eigen/Core PATH_SUFFIXES eigen3)
 
+add_custom_target(quick_tests)
+add_dependencies(quick_tests toolchain gpuc-opt mocks)
+add_custom_target(test_programs)
 add_custom_target(tests)
-add_dependencies(tests toolchain gpuc-opt examples)
+add_dependencies(tests quick_tests test_programs examples)
 
 add_library(test_main STATIC support/main.cpp)
 target_include_directories(test_main PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
@@ -23,7 +27,7 @@ function(gpuc_add_runtime_test name)
     OUTPUT ${program}
     FLAGS --offload-arch=${GPUC_CHECKED_ARCHS} ${arg_FLAGS}
     LIBRARIES test_main GTest::gtest)
-  add_dependencies(tests ${name}_program)
+  add_dependencies(test_programs ${name}_program)
   foreach(device cpu cpu-isolated cuda hip)
     add_test(NAME ${name}:${device} COMMAND ${program} --gtest_brief=1)
     set_tests_properties(${name}:${device} PROPERTIES ENVIRONMENT GPUC_DEVICE=${device}
@@ -45,7 +49,6 @@ list(TRANSFORM folders REPLACE "/CMakeLists.txt$" "")
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder})
 endforeach()
-add_dependencies(tests mocks)
 
 # Any other GoogleTest file is a unit test, and is linked with the part that it lies under.
 gpuc_find_tests(unit_tests *_test.cpp)
@@ -61,9 +64,9 @@ foreach(source IN LISTS unit_tests)
   add_executable(${target} ${source})
   target_link_libraries(${target} PRIVATE ${part} GTest::gtest_main)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
-  add_dependencies(tests ${target})
+  add_dependencies(quick_tests ${target})
   add_test(NAME ${name} COMMAND ${target} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES LABELS quick TIMEOUT 300)
 endforeach()
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

@@ -4,7 +4,7 @@ target_link_libraries(device_tests PRIVATE gpuc_runtime GTest::gtest_main ${CMAK
 # Beside the run-time tests, so that scripts/pack takes it along.
 set_target_properties(device_tests PROPERTIES OUTPUT_NAME back_ends_test
                                               RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testsuite/bin)
-add_dependencies(tests device_tests)
+add_dependencies(test_programs device_tests)
 
 function(add_device_test name)
   add_test(NAME back_ends_test:${name} COMMAND device_tests --gtest_brief=1)
