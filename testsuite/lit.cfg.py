@@ -12,6 +12,7 @@ from typing import Any
 def configure(config: Any) -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     gpuc = os.path.join(config.build_root, "bin", "gpuc")
+    optimiser = os.path.join(config.build_root, "bin", "gpuc-opt")
 
     config.name = "gpuc"
     config.test_format = importlib.import_module("lit.formats").ShTest()
@@ -51,7 +52,9 @@ def configure(config: Any) -> None:
     devices = ",".join(["cpu", "cpu-isolated", *cards])
     config.substitutions += [
         ("%gpuc-root", config.build_root),
-        ("%gpuc-opt", os.path.join(config.build_root, "bin", "gpuc-opt")),
+        ("%gpuc-opt", optimiser),
+        ("%alone", f"{optimiser} --signatures={here}/codegen/Inputs/closure.yaml"),
+        ("%kernels", os.path.join(here, "codegen", "Inputs")),
         ("%cxx", gpuc),
         ("%gpuc", f"{gpuc} -std=c++20"),
         ("%gpus", "--offload-arch=" + ",".join(archs)),

@@ -78,7 +78,7 @@ struct Printer {
   }
   void print(const std::vector<Check> &checks) {
     for (const Check &check : checks)
-      line("'{}' has a check, fallback: {}", check.name, check.isFallback);
+      line("{} has a check, fallback: {}", check.name, check.isFallback);
   }
   void print(const Bins &bins) {
     for (const AreaId area : make_first_range(bins.buffers))
