@@ -3,9 +3,9 @@
 
 ; CHECK-LABEL: @steps(
 ; CHECK: call void @__gpuc_launch_deferred(
-; CHECK: call void @__gpuc_touch(ptr {{.*}}, i64 4, i32 0)
+; CHECK: call i32 @__gpuc_try_touch(ptr {{.*}}, i64 4, i32 0)
 ; CHECK: %first = load i32, ptr %data
-; CHECK: call void @__gpuc_flush
+; CHECK: call i32 @__gpuc_try_flush()
 
 target triple = "x86_64-pc-linux-gnu"
 
