@@ -57,6 +57,7 @@ add_custom_target(toolchain ALL DEPENDS gpuc gpuc_runtime gpuc_device_libraries 
 include(cmake/Layout.cmake)
 include(cmake/Install.cmake)
 include(cmake/GpucProgram.cmake)
+add_subdirectory(tools/gpuc-opt EXCLUDE_FROM_ALL)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
 add_subdirectory(perf EXCLUDE_FROM_ALL)
 if(GPUC_TESTS)

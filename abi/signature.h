@@ -1,6 +1,6 @@
 // What the front end tells the rest of the compiler about a source file's kernels. None of it is
-// in a bundle, but objects that wait for a device link (driver/stored_code.h) hold these structures
-// in the order of their `fields`. A change to those needs a new version of that format.
+// in a bundle, but objects that wait for a device link (driver/link/stored_code.h) hold these
+// structures in the order of their `fields`. A change to those needs a new version of that format.
 //
 // A kernel's signature is its closure's type within a graph of types. Every type that a closure
 // reaches has a node, whether it can cross or not: only those that the kernel uses matter.

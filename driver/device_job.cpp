@@ -1,7 +1,7 @@
 #include "driver/device_job.h"
 
+#include "bundler/archive.h"
 #include "bundler/writer.h"
-#include "codegen/ir/signature_text.h"
 #include "driver/join.h"
 #include "driver/tools.h"
 
@@ -25,6 +25,19 @@ Error saveModule(const Module &module, const Shared &shared, const std::string &
   std::string text;
   raw_string_ostream(text) << module;
   return writeFile(keptName(shared, target, "ll"), text);
+}
+
+/// Under `-save-temps`, writes the two files that gpuc-opt reads.
+Error saveInput(const Module &module, const abi::Signatures &signatures, const Shared &shared,
+                const codegen::Target &target) {
+  if (shared.tempsPrefix.empty())
+    return Error::success();
+  const std::string name = std::string("input-") + target.librarySuffix;
+  abi::Signatures copy = signatures;
+  bundler::Encoder encoder;
+  encoder(copy);
+  return joinErrors(saveModule(module, shared, name),
+                    writeFile(keptName(shared, name, "signatures"), encoder.bytes));
 }
 
 Error makeImages(const DeviceJob &job, const std::string &arch, Module &module,
@@ -92,12 +105,7 @@ DeviceResult checkKernels(Module &module, const abi::Signatures &own, const Devi
   if (own.kernels.empty())
     return result;
   const codegen::Target &target = job ? *job->vendor->target : codegen::cpuTarget;
-  // gpuc-opt reads these two files.
-  if (const std::string name = std::string("input-") + target.librarySuffix;
-      !shared.tempsPrefix.empty())
-    result.note(
-        joinErrors(saveModule(module, shared, name),
-                   writeFile(keptName(shared, name, "yaml"), codegen::formatSignatures(own))));
+  result.note(saveInput(module, own, shared, target));
   codegen::LoweredKernels lowered;
   result.note(codegen::lowerKernels(module, own, target, shared.library, shared.lowering)
                   .moveInto(lowered));

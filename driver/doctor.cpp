@@ -46,10 +46,7 @@ bool runDoctor(const OffloadOptions &options) {
   works &= checkFile("header", installation.includeFolder + "/gpuc/gpuc.hpp", rebuild);
   works &= checkFile("runtime", installation.runtime(), rebuild);
   works &= checkFile("link support", installation.linkGuard(), rebuild);
-  if (Error error =
-          codegen::DeviceLibrary::open(installation.libraryFolder, *codegen::allTargets.front())
-              .takeError()) {
-    consumeError(std::move(error));
+  if (errorToBool(installation.deviceLibrary().takeError())) {
     row("device library", "MISSING from " + installation.libraryFolder + "; " + rebuild);
     works = false;
   }

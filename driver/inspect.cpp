@@ -1,8 +1,8 @@
 #include "driver/inspect.h"
 
 #include "bundler/bundle.h"
+#include "driver/link/stored_code.h"
 #include "driver/remarks.h"
-#include "driver/stored_code.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/Archive.h>

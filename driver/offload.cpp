@@ -1,6 +1,6 @@
 #include "driver/offload.h"
 
-#include "codegen/link/weak_uses.h"
+#include "codegen/link/references.h"
 #include "driver/join.h"
 #include "driver/remarks.h"
 #include "driver/routes.h"
@@ -54,9 +54,7 @@ Error Offload::configure() {
                              triple.str());
   if (Error error = refuseOptionsForKernels(arguments))
     return error;
-  if (Error error = codegen::DeviceLibrary::open(Installation::get().libraryFolder,
-                                                 *codegen::allTargets.front())
-                        .moveInto(shared.library))
+  if (Error error = Installation::get().deviceLibrary().moveInto(shared.library))
     return error;
   if (Error error = planDevices(options).moveInto(plan))
     return error;

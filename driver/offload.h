@@ -3,7 +3,7 @@
 
 #include "codegen/host/embed.h"
 #include "codegen/host/late_bundle.h"
-#include "driver/stored_code.h"
+#include "driver/link/stored_code.h"
 #include "frontend/device_parse.h"
 #include "frontend/host_parse.h"
 

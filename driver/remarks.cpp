@@ -2,7 +2,6 @@
 
 #include "abi/names.h"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 
 namespace gpuc::driver {
@@ -55,6 +54,19 @@ std::string tileOf(const abi::Descriptor &descriptor) {
   return "; tiles of " + join(sides, " x ") + " items" +
          (alongX + 1 == descriptor.rank ? ""
                                         : ", with index " + std::to_string(alongX) + " along x");
+}
+
+std::string lineFor(const std::string &way, ArrayRef<std::string> names) {
+  return names.empty() ? "" : "\n  saves copying " + way + ": " + join(names, ", ");
+}
+
+std::string verdictOn(const codegen::deferral::LoopReport &loop) {
+  if (!loop.carriesData)
+    return "data that is not resident is copied at every step";
+  return (loop.barriers.empty()
+              ? "data stays on the device from step to step"
+              : "data stays on the device, except in a step that reaches a line below") +
+         lineFor("in", loop.copiedIn) + lineFor("out", loop.copiedOut);
 }
 
 } // namespace
@@ -115,23 +127,6 @@ std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,
   }
   return remarks;
 }
-
-namespace {
-
-std::string lineFor(const std::string &way, ArrayRef<std::string> names) {
-  return names.empty() ? "" : "\n  saves copying " + way + ": " + join(names, ", ");
-}
-
-std::string verdictOn(const codegen::deferral::LoopReport &loop) {
-  if (!loop.carriesData)
-    return "data that is not resident is copied at every step";
-  return (loop.barriers.empty()
-              ? "data stays on the device from step to step"
-              : "data stays on the device, except in a step that reaches a line below") +
-         lineFor("in", loop.copiedIn) + lineFor("out", loop.copiedOut);
-}
-
-} // namespace
 
 std::vector<abi::Diagnostic> makeLoopRemarks(ArrayRef<codegen::deferral::LoopReport> loops) {
   std::vector<abi::Diagnostic> remarks;

@@ -1,6 +1,6 @@
 #include "driver/run.h"
 
-#include "driver/kernel_link.h"
+#include "driver/link/kernel_link.h"
 #include "driver/tools.h"
 
 #include <clang/Driver/Compilation.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bundler/bundle.h"
+#include "codegen/ir/device_library.h"
 #include "codegen/targets/targets.h"
 #include "driver/options.h"
 
@@ -16,6 +17,9 @@ struct Installation {
   std::string libraryFolder;
 
   static const Installation &get();
+  [[nodiscard]] llvm::Expected<codegen::DeviceLibrary> deviceLibrary() const {
+    return codegen::DeviceLibrary::open(libraryFolder, *codegen::allTargets.front());
+  }
   [[nodiscard]] std::string runtime() const { return libraryFolder + "/libgpuc_runtime.a"; }
   [[nodiscard]] std::string linkGuard() const { return libraryFolder + "/libgpuc_link.a"; }
 };

@@ -43,7 +43,7 @@ MAY_USE: dict[str, list[str]] = {
     "codegen/tuning/": [*KERNEL_BASE, *KERNEL_STAGES],
     "codegen/host/": ["codegen/ir/", "bundler/"],
     "codegen/*": CODEGEN,
-    "codegen/tools/": [*CODEGEN, "codegen/*"],
+    "tools/": [*CODEGEN, "codegen/*"],
     "runtime/include/": [],
     **layers(
         "runtime/support/",

@@ -57,7 +57,7 @@ def write_database(folder: Path, commands: dict[Path, list[str]]) -> None:
 def scan_inputs(database: Path) -> dict[Path, list[list[str]]]:
     """Returns what each of a file's commands reads. A command that fails has no list."""
     command = ["clang-scan-deps", f"-compilation-database={database}/compile_commands.json"]
-    scan = subprocess.run([*command, f"-j={JOBS}"], capture_output=True, text=True, check=False)
+    scan = subprocess.run([*command, "-j", str(JOBS)], capture_output=True, text=True, check=False)
     inputs = defaultdict(list)
     for rule in scan.stdout.replace("\\\n", "").splitlines():
         # A rule of Make names its target, then the source, and then the headers.

@@ -78,6 +78,19 @@ foreach(test IN LISTS lit_tests)
   set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "Unsupported: 1" TIMEOUT 300)
 endforeach()
 
+# The quick tier is the unit tests, the tests of single passes, and these short ones of each part.
+set(quick ${lit_tests})
+list(FILTER quick INCLUDE REGEX "^(abi|tools)/|/(passes\\.test|alone\\.ll)$")
+set_tests_properties(
+  ${quick} builds/stored-code.test builds/stored-object.test codegen/analysis/generated-teams.test
+  codegen/host/deferral/errors.cpp codegen/host/deferral/loops.cpp codegen/ir/abi-table.test
+  codegen/lowering/checks.test codegen/tuning/tuning.test docs/tutorial.test driver/fat-binary.test
+  driver/link/targets.test driver/plan.test driver/routes.test frontend/kernels/layouts.test
+  runtime/devices/cuda/early-return.cpp runtime/devices/hip/transfers.cpp runtime/launch/teams.cpp
+  runtime/lifetimes.cpp runtime/memory/memory.cpp runtime/streams/late-failures.test
+  scripts/dependencies.test
+  PROPERTIES LABELS quick)
+
 # Never built: it puts lit's sources in compile_commands.json, for clang-tidy and editors.
 list(FILTER lit_tests INCLUDE REGEX "\\.cpp$")
 add_library(lit_sources OBJECT ${lit_tests})

@@ -1,7 +1,6 @@
 #include "codegen/analysis/slots.h"
 
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/Module.h>
 
 namespace gpuc::codegen {
 namespace {

@@ -3,7 +3,6 @@
 #include "solver/finding.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/IR/Function.h>
 
 namespace gpuc::codegen {
 namespace {

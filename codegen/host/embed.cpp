@@ -1,8 +1,7 @@
 #include "codegen/host/embed.h"
 
 #include "abi/names.h"
-#include "codegen/host/launch_layers.h"
-#include "codegen/host/own_launches.h"
+#include "codegen/host/launch_callers.h"
 #include "codegen/ir/linking.h"
 
 #include <llvm/IR/IRBuilder.h>

@@ -1,4 +1,5 @@
-// The compiler's half of -fgpuc-check for the host: reports each use of memory to runtime/watch.h.
+// The compiler's half of -fgpuc-check for the host: reports each use of memory to
+// runtime/memory/watch.h.
 #pragma once
 
 #include "codegen/host/source_lines.h"

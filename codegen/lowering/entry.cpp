@@ -4,6 +4,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -208,6 +209,46 @@ void generateEntries(const KernelIr &kernel, const Slots &slots, const abi::Desc
   if (descriptor.hasFastVariant)
     generateEntry(kernel, slots, descriptor, plan, abi::Variant::Fast);
   generateEntry(kernel, slots, descriptor, plan, abi::Variant::General);
+}
+
+Error linkLoops(Module &module, const DeviceLibrary &library, const Target &target) {
+  Error error = library.link(module, DeviceLibrary::Part::Loops, target);
+  keepOnlyEntries(module);
+  return error;
+}
+
+void inlineLoops(Module &module, Optimiser &optimiser) {
+  // Each round makes the calls that the library has through pointers direct, for the next.
+  for (int round = 0; round < 2; ++round)
+    optimiser.run(module,
+                  "always-inline,function(sroa,early-cse,simplifycfg,instsimplify,sroa),globaldce");
+}
+
+using namespace llvm;
+using abi::Slot;
+
+void dropDeadCode(const KernelIr &kernel) {
+  auto all = to_vector_of<WeakTrackingVH>(kernel.instructions());
+  RecursivelyDeleteTriviallyDeadInstructionsPermissive(all);
+}
+
+void layOutParameters(KernelIr &kernel, Slots &slots, abi::Descriptor &descriptor) {
+  for (Function *function : kernel.functions)
+    if (kernel.isRoot(function))
+      function->addFnAttr(Attribute::AlwaysInline);
+  // Every entry function reads these cells.
+  for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d)
+    for (const Slot::Kind kind : {Slot::Kind::Lower, Slot::Kind::Count})
+      slots.require(SlotKind::Int64, {.kind = kind, .source = d});
+  if (kernel.combine && kernel.target.isGpu)
+    slots.require(SlotKind::Address, {.kind = Slot::Kind::Control});
+  slots.describe(descriptor);
+  if (descriptor.parameterBytes > parameterLimit)
+    kernel.errors.push_back(
+        {kernel.kernel.location,
+         "the kernel uses too many separate buffers to check their bounds; keep the "
+         "data in fewer vectors, or compile with -fno-gpuc-bounds",
+         {}});
 }
 
 } // namespace gpuc::codegen

@@ -4,6 +4,8 @@
 #pragma once
 
 #include "codegen/analysis/slots.h"
+#include "codegen/ir/device_library.h"
+#include "codegen/ir/optimiser.h"
 
 namespace gpuc::codegen {
 
@@ -32,5 +34,17 @@ llvm::Function *generateEntry(const KernelIr &kernel, const Slots &slots,
 /// Generates the entries of the fast variant, if the descriptor has one, and of the general one.
 void generateEntries(const KernelIr &kernel, const Slots &slots, const abi::Descriptor &descriptor,
                      const EntryPlan &plan);
+
+/// Links what the entry functions call, and leaves only those functions visible.
+llvm::Error linkLoops(llvm::Module &module, const DeviceLibrary &library, const Target &target);
+
+/// Inlines the loops into the entry functions, and the items into the loops.
+void inlineLoops(llvm::Module &module, Optimiser &optimiser);
+
+/// Deletes only what has no effect, so that the accesses stay as the analysis has seen them.
+void dropDeadCode(const KernelIr &kernel);
+
+/// Makes parameters of the cells that are still in use. Too many of them add an error.
+void layOutParameters(KernelIr &kernel, Slots &slots, abi::Descriptor &descriptor);
 
 } // namespace gpuc::codegen

@@ -3,8 +3,6 @@
 #include "codegen/ir/markers.h"
 #include "codegen/lowering/runtime_calls.h"
 
-#include <llvm/IR/InstIterator.h>
-
 namespace gpuc::codegen {
 namespace {
 

@@ -6,6 +6,8 @@
 #include "codegen/ir/device_library.h"
 #include "codegen/ir/optimiser.h"
 
+#include <llvm/IR/Module.h>
+
 namespace gpuc::codegen {
 
 /// With `-fno-builtin` or `_FORTIFY_SOURCE`, `memcpy` and its kin arrive as calls.
@@ -22,5 +24,9 @@ void exposeAccesses(llvm::Function &function);
 /// These two run the `Optimiser`'s methods of the same names.
 void simplify(llvm::Function &function, Optimiser &optimiser);
 void forwardStores(llvm::Function &function, Optimiser &optimiser);
+
+/// libstdc++ adds to an atomic floating-point number in a compare-and-swap loop, although every
+/// target has an instruction for it. This pass gives its helpers bodies that use the instruction.
+void useNativeFloatAtomics(llvm::Module &module);
 
 } // namespace gpuc::codegen

@@ -2,9 +2,28 @@
 #pragma once
 
 #include "abi/descriptor.h"
-#include "codegen/tuning/traffic.h"
+#include "codegen/analysis/footprint.h"
 
 namespace gpuc::codegen {
+
+/// How each access of a kernel moves through memory from one item to the next. It only guides
+/// choices: a wrong figure here can cost speed, but changes no result.
+struct Traffic {
+  std::array<Movement, 4> strides;
+  std::int64_t bytes = 0;
+  AreaId buffer = 0;
+  /// This is a guess at how many addresses an item goes through.
+  double repeats = 1;
+  /// The next round of an inner loop goes where the next item does.
+  bool slides = false;
+
+  [[nodiscard]] bool dependsOn(std::size_t dimension) const {
+    return strides[dimension].kind != Movement::Kind::None;
+  }
+};
+
+/// Returns one for each different access to a buffer.
+std::vector<Traffic> measureTraffic(const KernelIr &kernel, const Footprint &footprint);
 
 using Tile = std::vector<abi::TileAxis>;
 

@@ -1,4 +1,5 @@
-// What one thread of the tiled variant does. runtime/shapes.cpp counts the threads to match.
+// What one thread of the tiled variant does. runtime/devices/gpu/shapes.cpp counts the threads to
+// match.
 //
 // A tile may reach beyond the space. Its thread then either runs the items that exist one by one,
 // or puts its first item in the place of each missing one. The first keeps neighbours' addresses a

@@ -7,10 +7,22 @@
 // series. What it cannot prove says nothing, and those launches are judged one by one.
 #pragma once
 
-#include "runtime/launch/progression.h"
 #include "runtime/launch/verdicts.h"
 
 namespace gpuc::runtime {
+
+/// This is the lists `first + t * step`, for each `t` from 0 up to `length`. None of them
+/// overflows.
+struct Progression {
+  std::vector<std::int64_t> first;
+  /// The step is empty if the length is 1, and otherwise not all zeros.
+  std::vector<std::int64_t> step = {};
+  std::int64_t length = 1;
+
+  [[nodiscard]] std::vector<std::int64_t> at(std::int64_t t) const;
+  /// Only as many integers are compared as `list` has. They include all that change.
+  [[nodiscard]] bool contains(std::span<const std::int64_t> list) const;
+};
 
 struct Series {
   /// These are keys as `Verdicts::setKey` lists them.

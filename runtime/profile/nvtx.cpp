@@ -73,12 +73,9 @@ bool attach() {
 
 } // namespace
 
-bool ProfilerRange::isWanted() {
+ProfilerRange::ProfilerRange(const char *name) {
   static const bool isAttached = attach();
-  return isAttached;
-}
-
-ProfilerRange::ProfilerRange(const char *name) : isOpen(isWanted()) {
+  isOpen = isAttached;
   if (isOpen)
     reinterpret_cast<int (*)(const char *)>(modules[coreModule].functions[rangePush])(name);
 }

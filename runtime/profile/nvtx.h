@@ -12,9 +12,6 @@ public:
   ProfilerRange(const ProfilerRange &) = delete;
   ProfilerRange &operator=(const ProfilerRange &) = delete;
 
-  /// Whether it is worth composing a name.
-  static bool isWanted();
-
 private:
   bool isOpen;
 };

@@ -1,10 +1,10 @@
 #include "runtime/profile/report.h"
 
-#include "runtime/profile/json.h"
 #include "runtime/support/ranks.h"
 
 #include <array>
 #include <cerrno>
+#include <charconv>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
@@ -185,6 +185,22 @@ void writeReport(const Report &report, const std::string &destination) {
   else if (!destination.empty() && !writeJson(report, destination))
     std::fprintf(stderr, "gpuc: cannot write the report to %s (GPUC_REPORT): %s\n",
                  destination.c_str(), std::strerror(errno));
+}
+
+std::string jsonString(std::string_view text) {
+  std::string result = "\"";
+  for (const char character : text) {
+    if (character == '"' || character == '\\')
+      result += '\\';
+    result += static_cast<unsigned char>(character) < ' ' ? ' ' : character;
+  }
+  return result + '"';
+}
+
+std::string decimal(double value, int digits) {
+  std::array<char, 400> text{};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed, digits).ptr};
 }
 
 } // namespace gpuc::runtime

@@ -1,9 +1,10 @@
-// `GPUC_REPORT`.
+// The report that `GPUC_REPORT` asks for.
 #pragma once
 
 #include "runtime/support/ranges.h"
 
 #include <string>
+#include <string_view>
 
 namespace gpuc::runtime {
 
@@ -54,5 +55,11 @@ struct Report {
 std::string reportDestination();
 
 void writeReport(const Report &report, const std::string &destination);
+
+/// The trace uses these two as well. The runtime may use no library for JSON.
+std::string jsonString(std::string_view text);
+
+/// Writes `digits` after the point, whatever the locale.
+std::string decimal(double value, int digits);
 
 } // namespace gpuc::runtime

@@ -1,6 +1,6 @@
 #include "runtime/profile/trace.h"
 
-#include "runtime/profile/json.h"
+#include "runtime/profile/report.h"
 #include "runtime/support/ranks.h"
 
 #include <cerrno>

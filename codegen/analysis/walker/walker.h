@@ -87,7 +87,7 @@ private:
   /// Whether a value is the same in all iterations of a loop or, without one, for all items.
   bool isFixed(const llvm::Value *value, const llvm::Loop *loop);
 
-  // walker_addresses.cpp: pointers.
+  // addresses.cpp: pointers.
   Address addressOf(const llvm::Value *pointer, AreaId area);
   std::optional<Address> deriveAddress(const llvm::Instruction &instruction, AreaId area);
   std::optional<Address> loadedAddress(const llvm::LoadInst &load, AreaId area);
@@ -98,7 +98,7 @@ private:
   [[nodiscard]] bool mayBeNull(const llvm::Value *pointer) const;
   [[nodiscard]] std::optional<AreaId> commonArea(const llvm::Value *a, const llvm::Value *b) const;
 
-  // walker_paths.cpp: the flow of control.
+  // paths.cpp: the flow of control.
   [[nodiscard]] const llvm::Loop *loopLeft(const llvm::BasicBlock *from,
                                            const llvm::BasicBlock *to) const;
   [[nodiscard]] const llvm::BasicBlock *parentOf(const llvm::BasicBlock *block) const;
@@ -110,7 +110,7 @@ private:
   /// A phi's operands but those of a loop's back edges, each with the condition that it is taken.
   llvm::SmallVector<std::pair<TermId, const llvm::Use *>, 4> choicesOf(const llvm::PHINode &phi);
 
-  // walker_loops.cpp: counters.
+  // loops.cpp: counters.
   [[nodiscard]] const llvm::Loop *loopHeadedBy(const llvm::Value *phi) const;
   TermId seenFrom(TermId term, const llvm::Use &operand);
   TermId startOf(const llvm::PHINode &phi, AreaId area);

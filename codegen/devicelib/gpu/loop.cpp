@@ -1,4 +1,5 @@
-// `parallel_for` on a GPU. runtime/shapes.h lays the space over the threads in the same way.
+// `parallel_for` on a GPU. runtime/devices/gpu/shapes.h lays the space over the threads in the same
+// way.
 #include "codegen/devicelib/gpu/block.h"
 
 namespace gpuc::codegen {

@@ -1,4 +1,4 @@
-// `parallel_teams` on a GPU: a block for each team, laid out as runtime/teams.h says.
+// `parallel_teams` on a GPU: a block for each team, laid out as runtime/devices/gpu/shapes.h says.
 #include "codegen/devicelib/gpu/block.h"
 
 namespace gpuc::codegen {

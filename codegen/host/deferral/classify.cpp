@@ -1,12 +1,10 @@
 #include "codegen/host/deferral/classify.h"
 
 #include "codegen/host/deferral/library_calls.h"
-#include "codegen/host/deferral/runtime_interface.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/Module.h>
 
 namespace gpuc::codegen::deferral {
 namespace {

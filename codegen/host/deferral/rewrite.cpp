@@ -2,13 +2,12 @@
 
 #include "codegen/host/deferral/chains.h"
 #include "codegen/host/deferral/host_loops.h"
-#include "codegen/host/deferral/last_launch.h"
+#include "codegen/host/deferral/lookahead.h"
 #include "codegen/host/deferral/rollback.h"
 #include "codegen/host/deferral/runtime_interface.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 

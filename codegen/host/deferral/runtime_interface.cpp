@@ -1,8 +1,8 @@
 #include "codegen/host/deferral/runtime_interface.h"
 
 #include "abi/deferral.h"
+#include "codegen/ir/calls.h"
 
-#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
@@ -81,9 +81,7 @@ void RuntimeInterface::moveTo(Instruction *before) {
 }
 
 CallInst *RuntimeInterface::callRuntime(StringRef name, ArrayRef<Value *> arguments, Type *result) {
-  const auto types = map_to_vector(arguments, [](Value *each) { return each->getType(); });
-  FunctionType *type = FunctionType::get(result ? result : builder.getVoidTy(), types, false);
-  CallInst *call = builder.CreateCall(module.getOrInsertFunction(name, type), arguments);
+  CallInst *call = callByName(builder, name, result ? result : builder.getVoidTy(), arguments);
   call->setDoesNotThrow();
   return call;
 }

@@ -1,3 +1,4 @@
+// The CPU as a target.
 #pragma once
 
 #include "codegen/ir/optimiser.h"

@@ -5,7 +5,6 @@
 #include "codegen/targets/nvptx/ptx_repairs.h"
 #include "codegen/targets/targets.h"
 
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>

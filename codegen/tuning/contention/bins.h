@@ -3,7 +3,8 @@
 // If all that a kernel does with a buffer is to update it atomically, without a look at the old
 // values, no item can tell where that buffer is. So each block of a GPU, or task of the CPU,
 // updates *bins* of its own, which start as the operation's identity, and adds them to the buffer
-// when it ends. That pays if the buffer is small, which only the launch knows (runtime/bins.h).
+// when it ends. That pays if the buffer is small, which only the launch knows
+// (runtime/devices/gpu/bins.h).
 #pragma once
 
 #include "codegen/analysis/cost.h"

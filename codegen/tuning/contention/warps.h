@@ -6,7 +6,7 @@
 // not even that.
 #pragma once
 
-#include "codegen/lowering/library_loops.h"
+#include "codegen/lowering/entry.h"
 #include "codegen/tuning/contention/updates.h"
 
 namespace gpuc::codegen {

@@ -2,7 +2,7 @@
 //
 // REQUIRES: amdgpu
 // RUN: rm -rf %t && mkdir %t
-// RUN: %gpuc -O2 --offload-arch=gfx942,gfx1100 -save-temps=obj -c %s -o %t/code-object.o
+// RUN: %gpuc -O2 --offload-arch=gfx942,gfx1100 -save-temps=obj -c %s -o %t/amd-code-object.o
 #include <gpuc/gpuc.hpp>
 
 void triad(std::vector<float> &c, const std::vector<float> &a, const std::vector<float> &b,
@@ -21,8 +21,8 @@ float quotients(const std::vector<float> &a, const std::vector<float> &b) {
 // DEFINE:   --implicit-check-not=hidden_heap --implicit-check-not='address_space: generic' \
 // DEFINE:   --implicit-check-not='private_segment_fixed_size: {{[1-9]}}' \
 // DEFINE:   --implicit-check-not='uses_dynamic_stack: true'
-// RUN: llvm-readelf --notes %t/code-object.gfx942.hsaco | %{notes} -DARCH=gfx942 -DWAVE=64
-// RUN: llvm-readelf --notes %t/code-object.gfx1100.hsaco | %{notes} -DARCH=gfx1100 -DWAVE=32
+// RUN: llvm-readelf --notes %t/amd-code-object.gfx942.hsaco | %{notes} -DARCH=gfx942 -DWAVE=64
+// RUN: llvm-readelf --notes %t/amd-code-object.gfx1100.hsaco | %{notes} -DARCH=gfx1100 -DWAVE=32
 // NOTE-COUNT-3: .address_space: global
 // NOTE: .max_flat_workgroup_size: 256
 // NOTE: .name: gpuc_kernel_0_fast
@@ -35,8 +35,8 @@ float quotients(const std::vector<float> &a, const std::vector<float> &b) {
 // The fast variant moves 16 bytes at a time; the general one cannot. A reduction's first shuffle
 // spans half a wave, and its division is the correctly rounded one.
 //
-// RUN: llvm-objdump -d %t/code-object.gfx942.hsaco | FileCheck %s -DWIDE=dwordx4 -DONE=dword
-// RUN: llvm-objdump -d %t/code-object.gfx1100.hsaco | FileCheck %s -DWIDE=b128 -DONE=b32
+// RUN: llvm-objdump -d %t/amd-code-object.gfx942.hsaco | FileCheck %s -DWIDE=dwordx4 -DONE=dword
+// RUN: llvm-objdump -d %t/amd-code-object.gfx1100.hsaco | FileCheck %s -DWIDE=b128 -DONE=b32
 // CHECK-LABEL: <gpuc_kernel_0_fast>:
 // CHECK-NOT: flat_
 // CHECK-COUNT-2: global_load_[[WIDE]]

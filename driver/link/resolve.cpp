@@ -1,4 +1,4 @@
-#include "driver/resolve.h"
+#include "driver/link/resolve.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>

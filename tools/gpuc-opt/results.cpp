@@ -1,4 +1,4 @@
-#include "codegen/tools/results.h"
+#include "tools/gpuc-opt/results.h"
 
 #include "codegen/lowering/guards.h"
 #include "codegen/teams/barriers.h"

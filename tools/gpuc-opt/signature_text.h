@@ -1,5 +1,5 @@
-// Signatures as YAML. `-save-temps` writes them beside the IR, and `gpuc-opt` reads both. The text
-// has only what the passes use, and is no stored format: it may change with any version.
+// Signatures as YAML, for tests that are written by hand. The text has only what the passes use,
+// and is no stored format: it may change with any version.
 #pragma once
 
 #include "abi/signature.h"
@@ -11,7 +11,8 @@ namespace gpuc::codegen {
 
 std::string formatSignatures(abi::Signatures signatures);
 
-/// A mistake in the syntax is also printed, with its line.
+/// Takes YAML if the file's name says so, and otherwise what `-save-temps` has written. A mistake
+/// in the syntax is also printed, with its line.
 llvm::Expected<abi::Signatures> parseSignatures(llvm::MemoryBufferRef text);
 
 } // namespace gpuc::codegen

@@ -1,9 +1,9 @@
-#include "driver/kernel_link.h"
+#include "driver/link/kernel_link.h"
 
 #include "codegen/host/records.h"
 #include "driver/compile.h"
+#include "driver/link/resolve.h"
 #include "driver/remarks.h"
-#include "driver/resolve.h"
 #include "driver/tools.h"
 #include "frontend/support/diagnostics.h"
 
@@ -122,9 +122,7 @@ std::optional<std::string> linkKernels(ArrayRef<StoredCode> files, const Offload
   Shared shared;
   shared.tempsPrefix = options.tempsPrefix;
   shared.remarks = options.remarks;
-  if (Error error = codegen::DeviceLibrary::open(Installation::get().libraryFolder,
-                                                 *codegen::allTargets.front())
-                        .moveInto(shared.library))
+  if (Error error = Installation::get().deviceLibrary().moveInto(shared.library))
     return fail({{{}, toString(std::move(error)), {}}});
 
   LLVMContext context;

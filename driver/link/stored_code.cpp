@@ -1,4 +1,4 @@
-#include "driver/stored_code.h"
+#include "driver/link/stored_code.h"
 
 #include "bundler/archive.h"
 

@@ -1,7 +1,7 @@
 // Finds the `[[gpuc::device]]` functions that a file's kernels call, among the files of a link.
 #pragma once
 
-#include "driver/stored_code.h"
+#include "driver/link/stored_code.h"
 
 namespace gpuc::driver {
 

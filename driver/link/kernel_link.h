@@ -5,7 +5,7 @@
 // there, they become one more object, and the linker runs again with that.
 #pragma once
 
-#include "driver/stored_code.h"
+#include "driver/link/stored_code.h"
 
 namespace gpuc::driver {
 

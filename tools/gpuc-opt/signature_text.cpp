@@ -1,4 +1,6 @@
-#include "codegen/ir/signature_text.h"
+#include "tools/gpuc-opt/signature_text.h"
+
+#include "bundler/archive.h"
 
 #include <llvm/Support/YAMLTraits.h>
 
@@ -78,13 +80,19 @@ std::string formatSignatures(Signatures signatures) {
 llvm::Expected<Signatures> parseSignatures(llvm::MemoryBufferRef text) {
   Signatures signatures;
   llvm::yaml::Input input(text);
-  input >> signatures;
+  bundler::Decoder decoder(text.getBuffer());
+  const bool isYaml = text.getBufferIdentifier().ends_with(".yaml");
+  if (isYaml)
+    input >> signatures;
+  else
+    decoder(signatures);
   const auto isType = [&](TypeId type) { return type < signatures.types.size(); };
   const auto isSound = [&](const Type &type) {
     return isType(type.element) &&
            llvm::all_of(type.fields, [&](const Field &field) { return isType(field.type); });
   };
-  if (input.error() || !llvm::all_of(signatures.types, isSound) ||
+  if ((isYaml ? bool(input.error()) : !decoder.succeeded()) ||
+      !llvm::all_of(signatures.types, isSound) ||
       llvm::any_of(signatures.kernels, [&](const Kernel &kernel) {
         return !isType(kernel.closure) || !isType(kernel.value.value_or(0)) || kernel.rank - 1 > 3;
       }))

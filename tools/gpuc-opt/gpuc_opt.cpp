@@ -1,9 +1,9 @@
 // gpuc-opt runs passes of the code generator on an IR file. CONTRIBUTING.md shows how to use it.
 #include "codegen/host/deferral/deferral.h"
-#include "codegen/ir/signature_text.h"
 #include "codegen/pipeline.h"
 #include "codegen/targets/targets.h"
-#include "codegen/tools/results.h"
+#include "tools/gpuc-opt/results.h"
+#include "tools/gpuc-opt/signature_text.h"
 
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
@@ -22,11 +22,15 @@ cl::OptionCategory ours("gpuc-opt");
 cl::opt<std::string> input(cl::Positional, cl::desc("<IR file>"), cl::init("-"), cl::cat(ours));
 cl::list<std::string> names("run", cl::CommaSeparated, cl::desc("The passes or stages to run"),
                             cl::cat(ours));
-cl::opt<std::string> signatureFile("signatures", cl::desc("The kernels, in YAML"), cl::cat(ours));
+cl::opt<std::string> signatureFile("signatures",
+                                   cl::desc("The kernels, from -save-temps or in YAML"),
+                                   cl::cat(ours));
 cl::opt<std::string> arch("arch", cl::desc("The GPU, such as sm_90; else the CPU"), cl::cat(ours));
 cl::opt<std::string> vendorLibraries("vendor-libraries", cl::desc("libdevice, or ROCm's folder"),
                                      cl::cat(ours));
 cl::opt<bool> lists("list", cl::desc("List the stages and their passes"), cl::cat(ours));
+cl::opt<std::string> yamlFile("yaml", cl::desc("Write the signatures to this file, in YAML"),
+                              cl::cat(ours));
 cl::opt<bool> dumps("dump", cl::desc("Print the module after each pass"), cl::cat(ours));
 cl::opt<std::string> trace("trace", cl::desc("Write the passes' times to this file"),
                            cl::cat(ours));
@@ -73,6 +77,12 @@ Error runOnKernels(Module &module, const PassHook &hook) {
   DeviceLibrary library;
   LoweredKernels lowered;
   if (Error error = parseSignatures(**text).moveInto(signatures))
+    return error;
+  const auto writeYaml = [&](raw_ostream &out) {
+    out << formatSignatures(signatures);
+    return Error::success();
+  };
+  if (Error error = yamlFile.empty() ? Error::success() : writeToOutput(yamlFile, writeYaml))
     return error;
   if (const auto roots = rootsOf(module, signatures.kernels);
       roots.empty() || any_of(roots, [](Function *root) { return !root || root->isDeclaration(); }))
