@@ -3,6 +3,7 @@
 #include "frontend/macros.h"
 
 #include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/Utils.h>
 #include <clang/Lex/Pragma.h>
 #include <clang/Lex/Preprocessor.h>

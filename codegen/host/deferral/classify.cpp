@@ -1,5 +1,6 @@
 #include "codegen/host/deferral/classify.h"
 
+#include "abi/names.h"
 #include "codegen/host/deferral/library_calls.h"
 
 #include <llvm/Analysis/ValueTracking.h>
