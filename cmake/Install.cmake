@@ -29,7 +29,7 @@ install(DIRECTORY runtime/include/gpuc DESTINATION include FILES_MATCHING PATTER
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ DESTINATION lib
         REGEX "/lib/(gpuc/cuda|gpuc/rocm|gpuc-test)$" EXCLUDE)
 install(FILES docs/gpuc.1 DESTINATION share/man/man1)
-install(FILES README.md DESTINATION share/doc/gpuc)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/gpuc)
 install(DIRECTORY docs DESTINATION share/doc/gpuc FILES_MATCHING PATTERN *.md PATTERN *.svg)
 
 gpuc_is_in_checkout(is_temporary ${GPUC_LLVM_LIB_DIR})

@@ -74,7 +74,7 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
 
   const auto moves = [](const Need &need) { return !need.moves.empty(); };
   start.failsLate = request.stream.card.isGpu && std::ranges::any_of(judgement.needs, moves);
-  start.canChain = start.failsLate && !hasTemporaries(placement);
+  start.canChain = start.failsLate && !placement.hasTemporaries;
   start.isResident = true;
   for (const Place &place : placement.places) {
     if (place.need->reach.empty())
@@ -182,12 +182,12 @@ Execution Executor::execute(const Request &request, const Operands &operands,
   if (execution.outcome.failure.site == 0)
     for (const Place &place : placement.places)
       launch.copyOut(place);
-  if (hasTemporaries(placement))
+  if (placement.hasTemporaries)
     reservation.unlocked([&] { request.stream.wait(); });
   return execution;
 } catch (...) {
   // The kernel may or may not have run.
-  if (hasTemporaries(placement))
+  if (placement.hasTemporaries)
     reservation.unlocked([&] { request.stream.waitQuietly(); });
   for (const Place &place : placement.places)
     for (const Move &move : place.need->moves)

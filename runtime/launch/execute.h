@@ -42,9 +42,4 @@ private:
 Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
                     Reservation &reservation);
 
-inline bool hasTemporaries(const Placement &placement) {
-  return std::ranges::any_of(placement.places,
-                             [](const Place &place) { return place.temporary != nullptr; });
-}
-
 } // namespace gpuc::runtime

@@ -34,7 +34,7 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
   Execution execution =
       executor.execute(request, operands, judgement, placement, memory, reservation);
   // A profile needs each launch's own footprint, which the repeat of a series would not have.
-  if (!hasTemporaries(placement) && memory.residency.revision() == operands.revision &&
+  if (!placement.hasTemporaries && memory.residency.revision() == operands.revision &&
       !(judgement.series && request.kernel.profile))
     caches.repeats.add(request, operands, judgement.series, holds, executor.lastStart());
   return execution;

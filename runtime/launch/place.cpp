@@ -130,6 +130,7 @@ const Placement &Placer::place(const Request &request, const Operands &operands,
                                Reservation &reservation) {
   Card &card = request.stream.card;
   std::vector<std::uintptr_t> &addresses = placement.addresses;
+  placement.hasTemporaries = false;
   addresses.assign(operands.objects.size(), 0);
   for (Place &place : placement.places) {
     const AliasSet &set = *place.need->set;
@@ -154,6 +155,7 @@ const Placement &Placer::place(const Request &request, const Operands &operands,
         reservation.unlocked([&] { request.stream.use(refuse); });
       place.temporary = std::move(made.block);
       place.shift = made.shift;
+      placement.hasTemporaries = true;
     }
     for (const Use &use : set.uses)
       addresses[use.object] = operands.objects[use.object].begin + place.shift;

@@ -21,6 +21,7 @@ struct Placement {
   std::vector<Place> places;
   /// The kernel finds each object at this address.
   std::vector<std::uintptr_t> addresses;
+  bool hasTemporaries = false;
 };
 
 class Placer {

@@ -4,7 +4,7 @@
 
 namespace gpuc::runtime {
 
-void Failures::throwIfAny() {
+void Failures::throwNext() {
   for (FailureQueue *queue : {&found, &ofEndedThreads})
     if (const std::optional<error> failure = queue->take())
       throw error(*failure);

@@ -14,12 +14,10 @@ public:
   /// Threads that end leave their failures in `shared`, for the next call that waits.
   explicit Failures(FailureQueue &shared) : ofEndedThreads(shared) {}
 
-  void throwNext() {
-    if (!found.isEmpty() || !ofEndedThreads.isEmpty())
-      throwIfAny();
-  }
+  void throwNext();
   /// Takes over the failure of another thread's kernel, whose output this thread uses.
   void inherit(Stream &other);
+  /// Leaves all to the other threads, when this one ends.
   void handOver();
 
   void beginChain() { isChainOpen = true; }
@@ -34,8 +32,6 @@ public:
   FailureQueue found;
 
 private:
-  void throwIfAny();
-
   FailureQueue &ofEndedThreads;
   bool isChainOpen = false;
   Stream *unconfirmed = nullptr;

@@ -10,7 +10,7 @@
 namespace gpuc {
 namespace detail {
 
-/// Ends a claim or a loan of the runtime. That copies data, which can fail.
+/// Ends a claim of the runtime. That copies data, which can fail.
 template <void (*End)(void *)> void end_quietly(void *handle) noexcept {
 #ifdef __cpp_exceptions
   try {
@@ -22,7 +22,7 @@ template <void (*End)(void *)> void end_quietly(void *handle) noexcept {
 #endif
 }
 
-/// Claims or loans, which all end with this object. A failure to end one is thrown, unless another
+/// Claims that all end with this object. A failure to end one is thrown, unless another
 /// exception is already on its way.
 template <void (*End)(void *)> class handles {
 public:

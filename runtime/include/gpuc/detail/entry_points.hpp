@@ -45,14 +45,14 @@ void *__gpuc_claim(const void *begin, std::size_t bytes, bool read_only,
                    gpuc::detail::claim_kind kind);
 void __gpuc_discard(void *claim) noexcept;
 
-/// Lends a range to the host until `__gpuc_close` gets the returned loan.
+/// Lends a range to the host until `__gpuc_close` gets the returned claim.
 void *__gpuc_open(const void *begin, std::size_t bytes, gpuc::detail::host_access access);
-void __gpuc_close(void *loan);
+void __gpuc_close(void *claim);
 
-/// Lends a range's device copy to native code until `__gpuc_close_native` gets the returned loan.
+/// Lends a range's device copy to native code until `__gpuc_close_native` gets the returned claim.
 void *__gpuc_open_native(const void *begin, std::size_t bytes, gpuc::detail::host_access access,
                          gpuc::detail::native_place *place);
-void __gpuc_close_native(void *loan);
+void __gpuc_close_native(void *claim);
 
 void __gpuc_synchronize();
 const char *__gpuc_device_name();
