@@ -56,6 +56,7 @@ Error verify(const Module &module) {
              : Error::success();
 }
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): the lists only allocate a few bytes.
 // clang-format off
 // These two run on the module, and then on each function that is left of the kernels.
 const Stage flatten{"flatten", {
@@ -136,6 +137,7 @@ const Stage compile{"compile", {
     {"link-math",              linkGpuMath, {"set-processor", onGpu}},
     {"finish-for-vendor",      finishForVendor, {"set-processor", onGpu}}}};
 // clang-format on
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 constexpr std::array stages{&flatten, &normalise, &analyse, &lower, &tune, &finish, &compile};
 

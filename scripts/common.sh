@@ -54,9 +54,9 @@ use_toolchain() {
   PATH=$(dirname "$(realpath "$compiler")"):$PATH
 }
 
-# Installs what is missing, and configures the build. Arguments go to scripts/setup.
+# Installs what is missing, and configures the build, with the options in setup_options.
 set_up() {
-  scripts/setup "${setup_options[@]}" "$@"
+  scripts/setup "${setup_options[@]}"
   use_toolchain "$(cached CMAKE_CXX_COMPILER)"
 }
 

@@ -11,8 +11,9 @@ void Failures::throwNext() {
 }
 
 void Failures::inherit(Stream &other) {
-  std::optional<error> failure = found.take(FailureQueue::otherThread);
-  if (failure || (failure = other.takeFailure()))
+  // While an inherited failure is waiting, the other thread keeps its own.
+  const std::optional<error> waiting = found.take(FailureQueue::otherThread);
+  if (const std::optional<error> failure = waiting ? waiting : other.takeFailure())
     found.add(FailureQueue::otherThread, *failure);
 }
 

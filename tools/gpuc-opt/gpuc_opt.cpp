@@ -18,6 +18,7 @@ namespace {
 
 using namespace llvm;
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): LLVM's options register themselves so.
 cl::OptionCategory ours("gpuc-opt");
 cl::opt<std::string> input(cl::Positional, cl::desc("<IR file>"), cl::init("-"), cl::cat(ours));
 cl::list<std::string> names("run", cl::CommaSeparated, cl::desc("The passes or stages to run"),
@@ -38,6 +39,7 @@ cl::opt<std::string> trace("trace", cl::desc("Write the passes' times to this fi
 /// The compiler runs this pass within Clang's pipeline.
 const Stage host{"host",
                  {{"defer-copies", +[](Module &module) { deferral::deferCopies(module, {}); }}}};
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 /// Returns the passes that are named, and all that must run before them.
 Expected<DenseSet<const Pass *>> select(ArrayRef<const Stage *> stages) {

@@ -78,19 +78,19 @@ void finish(Module &module) {
 
 } // namespace
 
-const Target amdgpuTarget{.name = "AMDGPU",
-                          .triple = "amdgcn-amd-amdhsa",
-                          .librarySuffix = "amdgpu",
-                          .address = {1},
-                          .block = {4, Attribute::ByRef},
-                          .disputedTypes = {"a `double`", "none"},
-                          .isGpu = true,
-                          .deviceScope = "agent",
-                          .atomicFacts = atomicFacts,
-                          .knowsArch = knowsArch,
-                          .features = features,
-                          .makeKernel = makeKernel,
-                          .linkVendor = linkVendor,
-                          .finish = finish};
+constexpr Target amdgpuTarget{.name = "AMDGPU",
+                              .triple = "amdgcn-amd-amdhsa",
+                              .librarySuffix = "amdgpu",
+                              .address = {1},
+                              .block = {4, Attribute::ByRef},
+                              .disputedTypes = {"a `double`", "none"},
+                              .isGpu = true,
+                              .deviceScope = "agent",
+                              .atomicFacts = atomicFacts,
+                              .knowsArch = knowsArch,
+                              .features = features,
+                              .makeKernel = makeKernel,
+                              .linkVendor = linkVendor,
+                              .finish = finish};
 
 } // namespace gpuc::codegen
