@@ -30,7 +30,7 @@ cl::opt<std::string> arch("arch", cl::desc("The GPU, such as sm_90; else the CPU
 cl::opt<std::string> vendorLibraries("vendor-libraries", cl::desc("libdevice, or ROCm's folder"),
                                      cl::cat(ours));
 cl::opt<bool> lists("list", cl::desc("List the stages and their passes"), cl::cat(ours));
-cl::opt<std::string> yamlFile("yaml", cl::desc("Write the signatures to this file, in YAML"),
+cl::opt<std::string> yamlFile("yaml", cl::desc("Only write the signatures to this file, in YAML"),
                               cl::cat(ours));
 cl::opt<bool> dumps("dump", cl::desc("Print the module after each pass"), cl::cat(ours));
 cl::opt<std::string> trace("trace", cl::desc("Write the passes' times to this file"),
@@ -57,9 +57,27 @@ Expected<DenseSet<const Pass *>> select(ArrayRef<const Stage *> stages) {
       }
     }
   }
-  if (names.empty() || !all_of(names, [&](StringRef name) { return known.contains(name); }))
+  for (const std::string &name : names)
+    if (!known.contains(name))
+      return createStringError("'" + name + "' is no pass or stage; --list shows them");
+  if (names.empty())
     return createStringError("--run must name passes or stages, which --list shows");
   return selected;
+}
+
+Expected<abi::Signatures> readSignatures() {
+  const auto text = MemoryBuffer::getFile(signatureFile);
+  if (!text)
+    return createStringError("cannot read --signatures=" + signatureFile +
+                             "; -save-temps writes such a file");
+  return parseSignatures(**text);
+}
+
+Error writeYaml(raw_ostream &out) {
+  Expected<abi::Signatures> signatures = readSignatures();
+  if (signatures)
+    out << formatSignatures(*signatures);
+  return signatures.takeError();
 }
 
 Error runOnKernels(Module &module, const PassHook &hook) {
@@ -68,23 +86,20 @@ Error runOnKernels(Module &module, const PassHook &hook) {
   });
   if (target == allTargets.end())
     return createStringError("unknown GPU '" + arch + "'; use a name such as sm_90 or gfx942");
+  const Triple triple((*target)->isGpu ? (*target)->triple : LLVM_DEFAULT_TARGET_TRIPLE);
   if (module.getTargetTriple().empty())
-    module.setTargetTriple(
-        Triple((*target)->isGpu ? (*target)->triple : LLVM_DEFAULT_TARGET_TRIPLE));
-  const auto text = MemoryBuffer::getFile(signatureFile);
-  if (!text)
-    return createStringError("cannot read --signatures=" + signatureFile +
-                             "; -save-temps writes such a file");
+    module.setTargetTriple(triple);
+  if (const Triple &own = module.getTargetTriple(); own.getArch() != triple.getArch())
+    return createStringError("'" + input + "' is for " + own.str() +
+                             "; --arch must name such a GPU, or be left out for the CPU");
+  if ((*target)->isGpu && vendorLibraries.empty() &&
+      (is_contained(names, "link-math") || is_contained(names, "compile")))
+    return createStringError(
+        "link-math needs --vendor-libraries=, with libdevice or ROCm's folder");
   abi::Signatures signatures;
   DeviceLibrary library;
   LoweredKernels lowered;
-  if (Error error = parseSignatures(**text).moveInto(signatures))
-    return error;
-  const auto writeYaml = [&](raw_ostream &out) {
-    out << formatSignatures(signatures);
-    return Error::success();
-  };
-  if (Error error = yamlFile.empty() ? Error::success() : writeToOutput(yamlFile, writeYaml))
+  if (Error error = readSignatures().moveInto(signatures))
     return error;
   if (const auto roots = rootsOf(module, signatures.kernels);
       roots.empty() || any_of(roots, [](Function *root) { return !root || root->isDeclaration(); }))
@@ -112,6 +127,8 @@ Error run() {
         outs() << stage->name << " " << pass.name << "\n";
     return Error::success();
   }
+  if (!yamlFile.empty())
+    return writeToOutput(yamlFile, writeYaml);
   DenseSet<const Pass *> selected;
   if (Error error = select(stages).moveInto(selected))
     return error;

@@ -79,26 +79,31 @@ std::string formatSignatures(Signatures signatures) {
 
 llvm::Expected<Signatures> parseSignatures(llvm::MemoryBufferRef text) {
   Signatures signatures;
-  llvm::yaml::Input input(text);
-  bundler::Decoder decoder(text.getBuffer());
-  const bool isYaml = text.getBufferIdentifier().ends_with(".yaml");
-  if (isYaml)
+  const std::string name = "'" + text.getBufferIdentifier().str() + "'";
+  if (text.getBufferIdentifier().ends_with(".yaml")) {
+    llvm::yaml::Input input(text);
     input >> signatures;
-  else
+    if (input.error())
+      return llvm::createStringError(name + " is not valid; the mistake is shown above");
+  } else {
+    bundler::Decoder decoder(text.getBuffer());
     decoder(signatures);
+    if (!decoder.succeeded())
+      return llvm::createStringError(name + " is not valid; it must come from this gpuc's "
+                                            "-save-temps, or have a name that ends in .yaml");
+  }
   const auto isType = [&](TypeId type) { return type < signatures.types.size(); };
   const auto isSound = [&](const Type &type) {
     return isType(type.element) &&
            llvm::all_of(type.fields, [&](const Field &field) { return isType(field.type); });
   };
-  if ((isYaml ? bool(input.error()) : !decoder.succeeded()) ||
-      !llvm::all_of(signatures.types, isSound) ||
+  if (!llvm::all_of(signatures.types, isSound) ||
       llvm::any_of(signatures.kernels, [&](const Kernel &kernel) {
         return !isType(kernel.closure) || !isType(kernel.value.value_or(0)) || kernel.rank - 1 > 3;
       }))
-    return llvm::createStringError("'" + text.getBufferIdentifier() +
-                                   "' is not valid; it needs "
-                                   "ranks from 1 to 4, and types by their positions in its list");
+    return llvm::createStringError(
+        name +
+        " is not valid; it needs ranks from 1 to 4, and types by their positions in its list");
   return signatures;
 }
 
