@@ -50,6 +50,8 @@ add_subdirectory(runtime)
 add_subdirectory(frontend)
 add_subdirectory(codegen)
 add_subdirectory(driver)
+gpuc_compile_by_folder(gpuc_frontend)
+gpuc_compile_by_folder(gpuc)
 
 # Everything that a compile needs. The default target builds only this.
 add_custom_target(toolchain ALL DEPENDS gpuc gpuc_runtime gpuc_device_libraries gpuc_headers)

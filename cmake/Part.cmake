@@ -24,3 +24,24 @@ function(gpuc_precompile target)
   list(TRANSFORM headers REPLACE "(.+)" "<\\1>")
   target_precompile_headers(${target} PRIVATE ${headers})
 endfunction()
+
+# gpuc_compile_by_folder(<target>)
+#
+# Compiles each folder as one file, which saves loading Clang's headers and instantiating their
+# templates for each source. Names in anonymous namespaces must then differ within a folder.
+function(gpuc_compile_by_folder target)
+  # Never built: it puts the single files in compile_commands.json, for clang-tidy and editors.
+  add_library(${target}_files OBJECT EXCLUDE_FROM_ALL)
+  foreach(property SOURCES COMPILE_DEFINITIONS LINK_LIBRARIES)
+    get_property(value TARGET ${target} PROPERTY ${property})
+    set_property(TARGET ${target}_files PROPERTY ${property} ${value})
+  endforeach()
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+                                             EXPORT_COMPILE_COMMANDS OFF)
+endfunction()

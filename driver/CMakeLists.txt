@@ -3,8 +3,6 @@ list(FILTER sources EXCLUDE REGEX "/link_guard.cpp$")
 add_executable(gpuc ${sources})
 target_link_libraries(gpuc PRIVATE gpuc_frontend gpuc_codegen gpuc_vendors gpuc_bundler
                                    ${CMAKE_DL_LIBS} pthread)
-gpuc_precompile(gpuc clang/Driver/Driver.h clang/Frontend/CompilerInstance.h clang/Options/Options.h
-                llvm/ADT/StringExtras.h llvm/Object/ObjectFile.h llvm/Passes/PassBuilder.h)
 set_target_properties(gpuc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_compile_definitions(gpuc PRIVATE GPUC_VERSION="${PROJECT_VERSION}")
 foreach(name GPUC_CLANG GPUC_LLVM_BIN_DIR)
