@@ -42,6 +42,5 @@ inline constexpr const char *laneSeesFailure = "__gpuc_lane_sees_failure";
 /// The runtime's entry points and the device library's functions all start like this.
 inline constexpr const char *runtimePrefix = "__gpuc_";
 inline constexpr const char *launch = "__gpuc_launch", *refuse = "__gpuc_refuse";
-inline constexpr const char *setDevice = "__gpuc_set_device";
 
 } // namespace gpuc::abi::names

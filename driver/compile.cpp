@@ -1,18 +1,13 @@
 #include "driver/compile.h"
 
-#include "codegen/host/deferral/deferral.h"
-#include "codegen/host/host_watch.h"
+#include "codegen/host/host_passes.h"
 #include "driver/offload.h"
-#include "driver/remarks.h"
-#include "frontend/support/diagnostics.h"
 
 #include <clang/CodeGen/ObjectFilePCHContainerWriter.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticBuffer.h>
-#include <clang/Lex/HeaderSearchOptions.h>
 #include <clang/Serialization/ObjectFilePCHContainerReader.h>
 #include <llvm/Support/BuryPointer.h>
-#include <llvm/Support/Path.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/TimeProfiler.h>
 #include <llvm/Support/Timer.h>
@@ -35,45 +30,19 @@ bool writeTimings(const clang::FrontendOptions &options) {
   return !failed;
 }
 
-/// Makes the module carry line numbers.
-codegen::SourceLines trackLines(clang::CompilerInvocation &invocation) {
-  clang::CodeGenOptions &options = invocation.getCodeGenOpts();
-  if (options.getDebugInfo() == llvm::codegenoptions::NoDebugInfo)
-    options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
-
-  std::vector<std::string> systemFolders;
-  for (const auto &entry : invocation.getHeaderSearchOpts().UserEntries) {
-    if (entry.Group < clang::frontend::System)
-      continue;
-    // The module names its files as -fdebug-prefix-map has renamed them.
-    llvm::SmallString<256> folder(entry.Path);
-    for (const auto &[from, to] : llvm::reverse(options.DebugPrefixMap))
-      if (llvm::sys::path::replace_path_prefix(folder, from, to))
-        break;
-    systemFolders.emplace_back(folder);
-  }
-  return codegen::SourceLines(systemFolders);
-}
-
-/// This comes before the parse, since the passes may need line numbers.
 void addHostPasses(clang::CompilerInstance &compiler, const OffloadOptions &options) {
-  namespace deferral = codegen::deferral;
-  auto &callbacks = compiler.getCodeGenOpts().PassBuilderCallbacks;
-  if (options.watches)
-    callbacks.emplace_back([lines = trackLines(compiler.getInvocation())](
-                               llvm::PassBuilder &builder) { codegen::watchHost(builder, lines); });
-  if (!options.defers)
+  clang::CodeGenOptions &generation = compiler.getCodeGenOpts();
+  generation.PassBuilderCallbacks.emplace_back(codegen::refuseStrayKernels);
+  // Such code may run where nothing has been relocated.
+  if (compiler.getLangOpts().Freestanding)
     return;
-
-  std::optional<deferral::Reporting> reporting;
-  const auto remark = [&compiler](llvm::ArrayRef<deferral::LoopReport> loops) {
-    if (compiler.hasSourceManager())
-      frontend::remark(compiler.getSourceManager(), makeLoopRemarks(loops));
-  };
-  if (options.remarks)
-    reporting = deferral::Reporting{trackLines(compiler.getInvocation()), remark};
-  callbacks.emplace_back(
-      [reporting](llvm::PassBuilder &builder) { deferral::registerDeferral(builder, reporting); });
+  const codegen::boundary::Options boundaries{.letsDataStay = options.defers,
+                                              .mayBeInlined = generation.PrepareForLTO ||
+                                                              generation.PrepareForThinLTO};
+  generation.PassBuilderCallbacks.emplace_back(
+      [boundaries, isOptimised = generation.OptimizationLevel != 0](PassBuilder &builder) {
+        codegen::registerMovement(builder, boundaries, isOptimised);
+      });
 }
 
 } // namespace
@@ -108,7 +77,6 @@ int compile(ArrayRef<const char *> arguments) {
   addHostPasses(*compiler, options);
 
   const clang::FrontendOptions &frontend = compiler->getFrontendOpts();
-  compiler->getCodeGenOpts().PassBuilderCallbacks.emplace_back(codegen::refuseStrayKernels);
   if (!frontend.TimeTracePath.empty())
     timeTraceProfilerInitialize(frontend.TimeTraceGranularity, "gpuc", frontend.TimeTraceVerbose);
   Offload offload(options, arguments, compiler->getInvocation());

@@ -82,8 +82,7 @@ void Offload::prepare() {
   for (const DeviceJob &job : plan.jobs)
     targets.emplace_back().job = &job;
   results.resize(targets.size());
-  // The remarks on loops of launches read the bundle.
-  if (writesOnlyMachineCode(hostInvocation) && !shared.remarks)
+  if (writesOnlyMachineCode(hostInvocation))
     lateBundle.emplace([this] { return finishedBundle(); });
 }
 

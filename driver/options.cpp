@@ -86,12 +86,10 @@ the CPU. It takes clang++'s options (see 'clang++ --help'), and these:
   --rocm-path=DIR             The folder that holds amdgcn/bitcode.
   --rocm-device-lib-path=DIR  The folder that holds ocml.bc.
   -fno-gpuc-bounds            Drop the bounds checks inside kernels. Those at launch remain.
-  -fgpuc-check                Watch for what cannot be proved: races under gpuc::assume_disjoint, on
-                              the CPU, and the host's use of resident data. It is slow.
-  -fno-gpuc-defer             Copy data back after every launch, as at -O0.
+  -fgpuc-check                Watch for races under gpuc::assume_disjoint, on the CPU. It is slow.
+  -fno-gpuc-defer             Copy data back after every launch of this file.
   -Rgpuc                      For each kernel, say what moves, what is checked when, and how many
-                              registers it takes; for each loop of launches, what stays on the
-                              device, or which line prevents it.
+                              registers it takes.
   -###                        Print the plan, and run nothing.
   -save-temps[=obj]           Keep each target's IR, PTX and code objects, in the current folder or
                               beside the output.
@@ -108,6 +106,7 @@ A compiled program reads:
 
   GPUC_DEVICE   cuda[:N], hip[:N], cpu or cpu-isolated. Unset: the best device there is.
   GPUC_THREADS  The number of threads on the CPU. Unset: one for each core.
+  GPUC_GUARD    0: protect no pages, and copy data back instead. 1: protect them under a debugger too.
   GPUC_REPORT   1: a table of launches and transfers on stderr at exit. A path: the same, as JSON.
 )";
 

@@ -56,19 +56,6 @@ std::string tileOf(const abi::Descriptor &descriptor) {
                                         : ", with index " + std::to_string(alongX) + " along x");
 }
 
-std::string lineFor(const std::string &way, ArrayRef<std::string> names) {
-  return names.empty() ? "" : "\n  saves copying " + way + ": " + join(names, ", ");
-}
-
-std::string verdictOn(const codegen::deferral::LoopReport &loop) {
-  if (!loop.carriesData)
-    return "data that is not resident is copied at every step";
-  return (loop.barriers.empty()
-              ? "data stays on the device from step to step"
-              : "data stays on the device, except in a step that reaches a line below") +
-         lineFor("in", loop.copiedIn) + lineFor("out", loop.copiedOut);
-}
-
 } // namespace
 
 StringRef launchOf(const abi::Descriptor &descriptor) {
@@ -124,16 +111,6 @@ std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,
       }
     }
     remarks.push_back({kernel.location, text, {}});
-  }
-  return remarks;
-}
-
-std::vector<abi::Diagnostic> makeLoopRemarks(ArrayRef<codegen::deferral::LoopReport> loops) {
-  std::vector<abi::Diagnostic> remarks;
-  for (const codegen::deferral::LoopReport &loop : loops) {
-    remarks.push_back({loop.location, "loop of launches: " + verdictOn(loop), {}});
-    for (const abi::Note &barrier : loop.barriers)
-      remarks.push_back({barrier.location, "data comes back for " + barrier.message, {}});
   }
   return remarks;
 }

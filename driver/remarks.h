@@ -1,7 +1,6 @@
 // What the compiler says of a kernel, for `-Rgpuc` and `--inspect`.
 #pragma once
 
-#include "codegen/host/deferral/loop_reports.h"
 #include "driver/device_job.h"
 
 namespace gpuc::driver {
@@ -15,8 +14,5 @@ llvm::StringRef directionOf(const abi::Descriptor &descriptor, std::uint32_t obj
 /// One for each kernel. The CPU's result comes first.
 std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,
                                          llvm::ArrayRef<DeviceResult> devices);
-
-/// Returns a remark for each loop, followed by one for each line that brings its data back.
-std::vector<abi::Diagnostic> makeLoopRemarks(llvm::ArrayRef<codegen::deferral::LoopReport> loops);
 
 } // namespace gpuc::driver

@@ -1,9 +1,10 @@
 #include "frontend/host_parse.h"
 
 #include "abi/names.h"
+#include "frontend/kernels/resident_handlers.h"
+#include "frontend/kernels/resident_objects.h"
 #include "frontend/macros.h"
 #include "frontend/preprocessing.h"
-#include "frontend/stale_reads/check.h"
 #include "frontend/support/diagnostics.h"
 
 #include <clang/AST/GlobalDecl.h>
@@ -65,8 +66,10 @@ public:
   }
 
   void HandleTranslationUnit(ASTContext &context) override {
-    if (!compiler.getDiagnostics().hasErrorOccurred())
-      checkStaleReads(context, listResidentMembers(compiler.getSema()));
+    if (!compiler.getDiagnostics().hasErrorOccurred()) {
+      listResidentMembers(compiler.getSema());
+      noteHandlers(context);
+    }
     const std::vector<const FunctionDecl *> kernels = findKernels();
     if (compiler.getDiagnostics().hasErrorOccurred() || (kernels.empty() && !servesOtherFiles()))
       return offloader.abandon();

@@ -1,6 +1,7 @@
 #include "runtime/cards.h"
 
 #include "runtime/devices/cpu/cpu_device.h"
+#include "runtime/support/census.h"
 
 #include <utility>
 
@@ -9,6 +10,7 @@ namespace gpuc::runtime {
 const Selection &Cards::selected() {
   if (selection)
     return *selection;
+  const census::ServiceStart start;
   const auto manifests = bundles.manifests();
   std::vector<const bundler::Manifest *> programs(manifests.size());
   std::ranges::transform(manifests, programs.begin(), [](const auto &each) { return each.get(); });
@@ -42,8 +44,10 @@ int Cards::count() {
 Card &Cards::open(int number) {
   const Lock lock(setup);
   const Selection &kind = selected();
-  if (!numbered.contains(number))
+  if (!numbered.contains(number)) {
+    const census::ServiceStart start;
     numbered.emplace(number, &add(openDevice(kind, number)));
+  }
   return *numbered[number];
 }
 

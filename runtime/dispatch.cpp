@@ -1,5 +1,6 @@
 #include "runtime/dispatch.h"
 
+#include "runtime/host/control.h"
 #include "runtime/process.h"
 #include "runtime/profile/nvtx.h"
 #include "runtime/streams/outcome.h"
@@ -7,25 +8,26 @@
 namespace gpuc::runtime {
 namespace {
 
-/// No exception leaves the runtime with data deferred.
-template <class Call> void flushingOnFailure(ThreadMemory &memory, Call call) {
+/// No exception leaves the runtime with automatic data on the device, since its handler may be
+/// foreign.
+template <class Action> void flushingOnFailure(ThreadMemory &memory, Action call) {
   try {
     call();
   } catch (const error &failure) {
     try {
-      memory.automatic.flush();
+      memory.flush();
     } catch (const error &loss) {
       throw error(failure.what() + ("; and " + std::string(loss.what())), failure.code());
     }
     throw;
   } catch (...) {
-    memory.automatic.flush();
+    memory.flush();
     throw;
   }
 }
 
 /// Adds the kernel's place to the error that `call` throws.
-template <class Call> decltype(auto) onBehalfOf(const abi::KernelRecord &kernel, Call call) {
+template <class Action> decltype(auto) onBehalfOf(const abi::KernelRecord &kernel, Action call) {
   try {
     return call();
   } catch (const error &failure) {
@@ -55,31 +57,33 @@ HostThread::Binding &bind(HostThread &thread, const abi::KernelRecord &kernel) {
 }
 
 Execution run(HostThread &thread, const Request &request, KernelCaches &caches) {
-  AutomaticCopies &automatic = thread.memory.automatic;
-  if (request.defers && request.launch.result)
-    automatic.touch(Range::of(request.launch.result, request.descriptor.valueBytes), true);
+  ThreadMemory &memory = thread.memory;
+  if (request.launch.result)
+    memory.forget(Range::of(request.launch.result, request.descriptor.valueBytes));
+  memory.automatic.noteUse();
   const ProfilerRange named(request.kernel.location.c_str());
   Execution execution = retryingAlone([&](bool isAlone) {
     // The launch's own automatic copies may hold more room than it needs.
     if (isAlone)
-      automatic.flush();
+      memory.flush();
     return thread.launcher.run(request, caches, isAlone);
   });
-  automatic.noteLaunch();
+  memory.noteLaunch(request.isInZone);
   if (execution.hasWaited)
     request.stream.waitForFailures();
   return execution;
 }
 
 /// Returns false if the card has taken no more work, so that another must be tried.
-bool tryLaunch(HostThread &thread, const abi::KernelRecord &record, const void *closure,
-               const range *axes, void *result, bool defers) {
+bool tryLaunch(HostThread &thread, const Call &call) {
+  const auto &[record, closure, axes, result, stay, caller] = call;
   Failures &failures = thread.memory.streams.failures;
   std::optional<error> earlier;
   HostThread::Binding &binding = onBehalfOf(record, [&]() -> auto & {
-    if (!defers || thread.memory.automatic.isCrowded())
-      thread.memory.automatic.flush();
+    thread.memory.automatic.thin();
     HostThread::Binding &bound = bind(thread, record);
+    if (!bound.stream->card.worksInPlace)
+      host::prepare();
     earlier = failures.takeBefore(*bound.stream, *bound.module->kernels[record.index].descriptor);
     return bound;
   });
@@ -99,7 +103,10 @@ bool tryLaunch(HostThread &thread, const abi::KernelRecord &record, const void *
                                    .result = result},
                         .closure = closure,
                         .countFunctions = record.bundle->countFunctions,
-                        .defers = defers};
+                        // While an exception is on its way, no return is tested.
+                        .defers = stay != Stay::Never && !binding.stream->card.worksInPlace &&
+                                  std::uncaught_exceptions() == 0,
+                        .isInZone = stay == Stay::InZone || stay == Stay::UntilFlush};
   const Execution execution =
       onBehalfOf(record, [&] { return run(thread, request, binding.kernels[record.index]); });
   if (!execution.hasWaited)
@@ -117,13 +124,19 @@ bool tryLaunch(HostThread &thread, const abi::KernelRecord &record, const void *
 
 } // namespace
 
-void dispatch(const abi::KernelRecord &kernel, const void *closure, const range *axes, void *result,
-              bool defers) {
+void dispatch(const Call &call) {
   HostThread &thread = Process::thread();
+  thread.memory.isUnmarked = call.stay == Stay::UntilFlush;
+  Trigger trigger{"a launch"};
+  const Charge charge(trigger);
   flushingOnFailure(thread.memory, [&] {
     try {
-      while (!tryLaunch(thread, kernel, closure, axes, result, defers))
+      while (!tryLaunch(thread, call))
         continue;
+      if (call.stay >= Stay::Guarded && !thread.card->worksInPlace)
+        host::noteStay(thread.memory, call.caller);
+      else if (call.stay != Stay::InZone)
+        host::hasBeenOutside = true;
     } catch (...) {
       // An earlier failure comes first.
       thread.memory.streams.failures.endChain();

@@ -1,10 +1,8 @@
 #include "runtime/election.h"
 
-#include <cstring>
+#include "runtime/support/notes.h"
+
 #include <dlfcn.h>
-#include <link.h>
-#include <span>
-#include <string_view>
 
 namespace gpuc::runtime {
 
@@ -56,28 +54,8 @@ template <class Visit> bool findLibrary(Visit visit) {
              &visit) != 0;
 }
 
-/// Returns what the library's note points to, or null if it has none.
 Anchor *anchorOf(const dl_phdr_info &library) {
-  constexpr std::string_view owner("gpuc", sizeof "gpuc");
-  for (const ElfW(Phdr) &segment : std::span(library.dlpi_phdr, library.dlpi_phnum)) {
-    const std::size_t alignment = segment.p_align == 8 ? 8 : 4;
-    const auto padded = [&](std::uintptr_t address) { return address + -address % alignment; };
-    std::uintptr_t next = library.dlpi_addr + segment.p_vaddr;
-    const std::uintptr_t end = next + segment.p_memsz;
-    while (segment.p_type == PT_NOTE && next + sizeof(ElfW(Nhdr)) <= end) {
-      const auto &note = *reinterpret_cast<const ElfW(Nhdr) *>(next);
-      const std::uintptr_t name = next + sizeof note;
-      const std::uintptr_t contents = padded(name + note.n_namesz);
-      next = padded(contents + note.n_descsz);
-      std::int32_t distance = 0;
-      if (next > end || note.n_type != 1 || note.n_descsz != sizeof distance ||
-          std::string_view(reinterpret_cast<const char *>(name), note.n_namesz) != owner)
-        continue;
-      std::memcpy(&distance, reinterpret_cast<const void *>(contents), sizeof distance);
-      return reinterpret_cast<Anchor *>(contents + distance);
-    }
-  }
-  return nullptr;
+  return static_cast<Anchor *>(findNote(library, 1));
 }
 
 const Functions &choose() {
@@ -103,9 +81,7 @@ const Functions &choose() {
 } // namespace
 
 const Functions &elect() {
-  isElecting = true;
   const Functions &chosen = choose();
-  isElecting = false;
   electedFunctions.store(&chosen, std::memory_order_release);
   return chosen;
 }

@@ -14,8 +14,6 @@
 namespace gpuc::runtime {
 
 inline constinit std::atomic<const Functions *> electedFunctions = nullptr;
-/// The election may call an allocator that is instrumented, and so an entry point.
-inline constinit thread_local bool isElecting = false;
 
 const Functions &elect();
 

@@ -1,6 +1,7 @@
 // The functions that compiled programs call, which are the runtime's only visible symbols. Each
 // hands its call to the one copy of the runtime that serves the process.
 #include "runtime/election.h"
+#include "runtime/host/service.h"
 #include "runtime/process.h"
 
 #include <cerrno>
@@ -8,7 +9,6 @@
 
 using gpuc::abi::BundleRecord;
 using gpuc::detail::host_access;
-using gpuc::runtime::isElecting;
 using gpuc::runtime::shared;
 
 namespace {
@@ -18,10 +18,8 @@ template <class Call> void orTerminate(Call call) noexcept {
   const int saved = errno;
   try {
     call();
-  } catch (const std::exception &failure) {
-    std::fprintf(stderr, "gpuc: error: %s\n", failure.what());
-    std::fflush(stdout);
-    std::terminate();
+  } catch (const std::exception &) {
+    gpuc::runtime::host::endWithError();
   }
   errno = saved;
 }
@@ -41,6 +39,21 @@ template <class Call> int orKeepLoss(Call call) noexcept {
   errno = saved;
   return 1;
 }
+
+/// The process's runtime may be that of a release which knows no guard.
+bool hasGuard() { return shared().bytes > offsetof(gpuc::runtime::Functions, launchStaying); }
+
+void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, void *result,
+                   bool isInZone, const void *const *returnSlot) {
+  if (!hasGuard())
+    shared().refuse(kernel,
+                    "this code is newer than the process's runtime; link the executable and "
+                    "the libraries that have kernels again, with today's gpuc");
+  shared().launchStaying(kernel, closure, axes, result, isInZone, returnSlot);
+}
+
+/// It must be written in the entry point itself, where it makes that keep a frame.
+#define GPUC_RETURN_SLOT (static_cast<const void *const *>(__builtin_frame_address(0)) + 1)
 
 } // namespace
 
@@ -62,6 +75,28 @@ void __gpuc_refuse(void *kernel, const char *cause) {
 void __gpuc_launch_deferred(void *kernel, const void *closure, const gpuc::range *axes,
                             void *result) {
   shared().launchDeferred(kernel, closure, axes, result);
+}
+
+void __gpuc_launch_staying(void *kernel, const void *closure, const gpuc::range *axes,
+                           void *result) {
+  launchStaying(kernel, closure, axes, result, false, GPUC_RETURN_SLOT);
+}
+
+void __gpuc_launch_in_zone(void *kernel, const void *closure, const gpuc::range *axes,
+                           void *result) {
+  launchStaying(kernel, closure, axes, result, true, GPUC_RETURN_SLOT);
+}
+
+void __gpuc_release_staying(void *claim) {
+  hasGuard() ? shared().releaseStaying(claim, GPUC_RETURN_SLOT) : shared().release(claim);
+}
+
+void __gpuc_settle() noexcept {
+  orTerminate([slot = GPUC_RETURN_SLOT] { hasGuard() ? shared().settle(slot) : shared().flush(); });
+}
+
+void __gpuc_forget_block(void *block, int isOfNew) noexcept {
+  orTerminate([&] { shared().forgetBlock(block, isOfNew); });
 }
 
 gpuc::abi::DeferredWindow *__gpuc_deferred_window() noexcept { return shared().deferredWindow(); }
@@ -147,16 +182,9 @@ void *__gpuc_open_native(const void *begin, std::size_t bytes, host_access acces
 
 void __gpuc_close_native(void *accessor) { shared().closeNative(accessor); }
 
-void __gpuc_check_host(const void *begin, std::size_t bytes, gpuc::abi::HostUse use,
-                       const char *site) {
-  if (!isElecting)
-    shared().checkHost(begin, bytes, use, site);
-}
-
-const char **__gpuc_call_site() {
-  static constinit thread_local const char *unused = nullptr;
-  return isElecting ? &unused : shared().callSite();
-}
+// Stored objects that were compiled with -fgpuc-check call these two.
+void __gpuc_check_host(const void *, std::size_t, int, const char *) {}
+const char **__gpuc_call_site() { return gpuc::runtime::ownFunctions.callSite(); }
 
 void __gpuc_synchronize() { shared().synchronize(); }
 const char *__gpuc_device_name() { return shared().deviceName(); }

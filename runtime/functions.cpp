@@ -1,18 +1,24 @@
 #include "runtime/functions.h"
 
 #include "runtime/dispatch.h"
-#include "runtime/memory/watch.h"
+#include "runtime/host/control.h"
+#include "runtime/host/hooks.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/memory/claiming.h"
+#include "runtime/memory/vetting.h"
 #include "runtime/process.h"
+#include "runtime/support/inside.h"
+#include "runtime/support/marks.h"
 
 namespace gpuc::runtime {
 namespace {
 
 using detail::claim_kind;
 using detail::host_access;
+using ReturnSlot = const void *const *;
 
-/// Calls a function with the checks of -fgpuc-check paused, as the runtime's own accesses need.
-template <auto Function, class... Argument> auto paused(Argument... arguments) {
-  const watch::Pause pause;
+template <auto Function, class... Argument> auto inside(Argument... arguments) {
+  const Inside entered;
   return Function(arguments...);
 }
 
@@ -24,50 +30,85 @@ HostThread &threadWithCard() {
   return Process::thread();
 }
 
-template <bool Defers>
+host::Caller callerAt(ReturnSlot slot) { return {*slot, reinterpret_cast<std::uintptr_t>(slot)}; }
+
+template <Stay Kind>
 void launch(void *kernel, const void *closure, const range *axes, void *result) {
-  dispatch(*static_cast<abi::KernelRecord *>(kernel), closure, axes, result, Defers);
+  dispatch({*static_cast<abi::KernelRecord *>(kernel), closure, axes, result, Kind});
 }
 
-void *addClaim(const Claim &wanted, bool isBlank) {
-  // A buffer may be a global, and must not make the choice of a device before `main`.
-  Card *home = wanted.kind == Claim::Kind::Resident ? &card() : nullptr;
-  return watch::noteClaim(memory().claim(wanted, home, isBlank), wanted.range, wanted.readOnly);
+void launchStaying(void *kernel, const void *closure, const range *axes, void *result,
+                   bool isInZone, ReturnSlot slot) {
+  dispatch({*static_cast<abi::KernelRecord *>(kernel), closure, axes, result,
+            isInZone ? Stay::InZone : Stay::Guarded, callerAt(slot)});
 }
 
 void *keep(const void *begin, std::size_t bytes, bool readOnly) {
-  return addClaim({Claim::Kind::Resident, Range::of(begin, bytes), readOnly, false}, false);
+  return beginClaim(memory(), {Claim::Kind::Resident, Range::of(begin, bytes), readOnly, false},
+                    &card());
 }
 
 void *claim(const void *begin, std::size_t bytes, bool readOnly, claim_kind kind) {
-  return addClaim({kind == claim_kind::resident ? Claim::Kind::Resident : Claim::Kind::Buffer,
-                   Range::of(begin, bytes), readOnly},
-                  kind == claim_kind::blank_buffer);
+  const Range range = Range::of(begin, bytes);
+  if (kind == claim_kind::resident)
+    return beginClaim(memory(), {Claim::Kind::Resident, range, readOnly}, &card());
+  // A buffer may be a global, and must not make the choice of a device before `main`.
+  const Card *home = Process::thread().card;
+  const bool isPaged = kind == claim_kind::paged_buffer || kind == claim_kind::blank_paged_buffer;
+  if ((kind == claim_kind::blank_buffer || kind == claim_kind::blank_paged_buffer) &&
+      !(home && home->worksInPlace) && !host::isIdle && !Guard::reaches(range, Protection::Open))
+    blocks::discardContents(isPaged ? pagesAround(range) : pagesWithin(range));
+  return beginClaim(memory(),
+                    {isPaged                         ? Claim::Kind::PagedBuffer
+                     : kind == claim_kind::temporary ? Claim::Kind::Temporary
+                                                     : Claim::Kind::Buffer,
+                     range},
+                    nullptr);
 }
 
-template <void (ThreadMemory::*End)(const Claim *)> void endClaim(void *claim) {
-  const watch::Pause pause;
-  watch::forget(claim);
-  (memory().*End)(static_cast<Claim *>(claim));
+void release(void *claim) {
+  Trigger trigger{"the end of a resident or of a native accessor"};
+  const Charge charge(trigger);
+  endClaim(memory(), static_cast<Claim *>(claim), nullptr);
+}
+
+void releaseStaying(void *claim, ReturnSlot slot) {
+  const Card *home = Process::thread().card;
+  if (!home || home->worksInPlace || !isMarked(*slot) || std::uncaught_exceptions() != 0 ||
+      !isOffOwnStack({}))
+    return release(claim);
+  Trigger trigger{"the end of a resident or of a native accessor"};
+  const Charge charge(trigger);
+  try {
+    endClaim(memory(), static_cast<Claim *>(claim), home);
+  } catch (...) {
+    memory().flush();
+    throw;
+  }
+  host::noteStay(memory(), callerAt(slot));
+}
+
+void discard(void *claim) {
+  const std::size_t bytes = static_cast<Claim *>(claim)->range.size();
+  discardClaim(memory(), static_cast<Claim *>(claim),
+               host::isStaying() ? Process::thread().card : nullptr);
+  blocks::letHeapServe(bytes);
 }
 
 void *open(const void *begin, std::size_t bytes, host_access access) {
-  const Range range = Range::of(begin, bytes);
-  return watch::noteLoan(memory().openForHost(range, access), range, access == host_access::read);
+  Trigger trigger{"an accessor"};
+  const Charge charge(trigger);
+  return beginHostAccess(memory(), Range::of(begin, bytes), access);
 }
+
+void close(void *accessor) { endHostClaim(memory(), static_cast<Claim *>(accessor)); }
 
 /// On the CPU, native code is the host's.
 void *openNative(const void *begin, std::size_t bytes, host_access access,
                  detail::native_place *place) {
-  const Range range = Range::of(begin, bytes);
-  return watch::noteLoan(memory().openForNative(card(), range, access, *place), range,
-                         access == host_access::read);
-}
-
-void checkHost(const void *begin, std::size_t bytes, abi::HostUse use, const char *site) {
-  const watch::Pause pause;
-  if (!pause.isNested())
-    watch::check(Range::of(begin, bytes), use, site);
+  if (!card().worksInPlace)
+    host::prepare();
+  return beginNativeAccess(memory(), card(), Range::of(begin, bytes), access, *place);
 }
 
 /// An estimate may reach beyond the end of the addresses.
@@ -75,24 +116,51 @@ Range saturated(const void *begin, std::size_t bytes) {
   return Range::of(begin, std::min(bytes, allMemory.end - reinterpret_cast<std::uintptr_t>(begin)));
 }
 
+bool isInZone() { return Process::ownWindow().end != 0; }
+
 void touch(const void *begin, std::size_t bytes, int writes) {
-  if (AutomaticCopies::isEmpty())
+  if (!isInZone())
     return;
-  if (writes == abi::writesAll)
-    memory().automatic.overwrite(saturated(begin, bytes));
-  else
-    memory().automatic.touch(saturated(begin, bytes), writes != 0);
+  Trigger trigger{writes != 0 ? "a write" : "a read"};
+  const Charge charge(trigger);
+  memory().touch(saturated(begin, bytes), writes != 0);
 }
 
 void flush() {
-  if (!AutomaticCopies::isEmpty())
-    memory().automatic.flush();
+  if (!currentThread)
+    return;
+  Trigger trigger{"code that an earlier gpuc has compiled"};
+  const Charge charge(trigger);
+  memory().flush();
+  host::hasBeenOutside = true;
+}
+
+void settle(ReturnSlot slot) {
+  if (!currentThread || (!isInZone() && !host::isStaying()))
+    return;
+  Trigger trigger{"small or unguarded data, before other code"};
+  const Charge charge(trigger);
+  memory().settle();
+  // The call may have been its caller's last act.
+  if (!isMarked(*slot))
+    host::noteStay(memory(), callerAt(slot));
 }
 
 void forget(const void *begin, std::size_t bytes) {
   // `operator delete` takes null with any size.
-  if (begin && !AutomaticCopies::isEmpty())
-    memory().automatic.forget(saturated(begin, bytes));
+  if (begin && isInZone())
+    memory().forget(saturated(begin, bytes));
+}
+
+/// The guarded part is left to the hooks, which may keep it as a spare.
+void forgetBlock(void *start, int isOfNew) {
+  if (!isInZone() || memory().remainder.isEmpty())
+    return;
+  const std::optional<Range> block = host::blockAt(start, isOfNew == 0);
+  if (!block)
+    memory().settle();
+  else if (memory().remainder.overlaps(*block))
+    memory().forget(*block);
 }
 
 /// A thread's first launch does without a chain.
@@ -101,46 +169,58 @@ void beginChain() {
     memory().streams.failures.beginChain();
 }
 
-void add(abi::BundleRecord *bundle) { Process::get().bundles.of(*bundle); }
+void add(abi::BundleRecord *bundle) { Process::get().load(*bundle); }
 void remove(abi::BundleRecord *bundle) { Process::get().unload(*bundle); }
 const char *deviceName() { return threadWithCard().card->name.c_str(); }
 int deviceCount() { return Process::get().cards.count(); }
 int currentDevice() { return threadWithCard().deviceNumber; }
 void setDevice(int number) { Process::get().setDevice(Process::thread(), number); }
 void wait() { memory().streams.waitForAll(&Stream::waitQuietly); }
+void refuseKernel(void *kernel, const char *cause) {
+  memory().flush();
+  refuse(*static_cast<abi::KernelRecord *>(kernel), cause);
+}
+
+const char **unusedCallSite() {
+  static constinit thread_local const char *site = nullptr;
+  return &site;
+}
 
 } // namespace
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is constant.
 constinit const Functions ownFunctions{
-    .add = add,
-    .remove = paused<remove>,
-    .launch = paused<launch<false>>,
-    .refuse = [](void *kernel,
-                 const char *cause) { refuse(*static_cast<abi::KernelRecord *>(kernel), cause); },
-    .keep = paused<keep>,
-    .release = endClaim<&ThreadMemory::release>,
-    .open = paused<open>,
-    .close = endClaim<&ThreadMemory::closeForHost>,
-    .checkHost = checkHost,
-    .callSite = watch::callSite,
-    .synchronize = paused<synchronize>,
-    .deviceName = paused<deviceName>,
-    .launchDeferred = paused<launch<true>>,
-    .deferredWindow = []() noexcept { return &deferredWindow; },
-    .touch = paused<touch>,
-    .flush = paused<flush>,
-    .forget = paused<forget>,
-    .claim = paused<claim>,
-    .discard = endClaim<&ThreadMemory::discard>,
-    .openNative = paused<openNative>,
-    .closeNative = endClaim<&ThreadMemory::release>,
-    .deviceCount = paused<deviceCount>,
-    .currentDevice = paused<currentDevice>,
-    .setDevice = paused<setDevice>,
-    .wait = paused<wait>,
+    .add = inside<add>,
+    .remove = inside<remove>,
+    .launch = inside<launch<Stay::Never>>,
+    .refuse = inside<refuseKernel>,
+    .keep = inside<keep>,
+    .release = inside<release>,
+    .open = inside<open>,
+    .close = inside<close>,
+    .checkHost = [](const void *, std::size_t, int, const char *) {},
+    .callSite = unusedCallSite,
+    .synchronize = inside<synchronize>,
+    .deviceName = inside<deviceName>,
+    .launchDeferred = inside<launch<Stay::UntilFlush>>,
+    .deferredWindow = []() noexcept { return &Process::ownWindow(); },
+    .touch = inside<touch>,
+    .flush = inside<flush>,
+    .forget = inside<forget>,
+    .claim = inside<claim>,
+    .discard = inside<discard>,
+    .openNative = inside<openNative>,
+    .closeNative = inside<release>,
+    .deviceCount = inside<deviceCount>,
+    .currentDevice = inside<currentDevice>,
+    .setDevice = inside<setDevice>,
+    .wait = inside<wait>,
     .beginChain = beginChain,
-    .endChain = paused<endChain>,
+    .endChain = inside<endChain>,
+    .launchStaying = inside<launchStaying>,
+    .releaseStaying = inside<releaseStaying>,
+    .settle = inside<settle>,
+    .forgetBlock = inside<forgetBlock>,
 };
 
 } // namespace gpuc::runtime

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "abi/deferral.h"
-#include "abi/host_use.h"
 #include "abi/kernel_abi.h"
 
 #include <gpuc/detail/entry_points.hpp>
@@ -22,7 +21,8 @@ struct Functions {
   decltype(&__gpuc_release) release;
   decltype(&__gpuc_open) open;
   decltype(&__gpuc_close) close;
-  void (*checkHost)(const void *, std::size_t, abi::HostUse, const char *);
+  /// These two do nothing.
+  void (*checkHost)(const void *, std::size_t, int, const char *);
   const char **(*callSite)();
   decltype(&__gpuc_synchronize) synchronize;
   decltype(&__gpuc_device_name) deviceName;
@@ -42,6 +42,13 @@ struct Functions {
   void (*wait)();
   void (*beginChain)();
   void (*endChain)();
+
+  /// The last parameter of these three is where their entry point has its return address.
+  void (*launchStaying)(void *, const void *, const range *, void *, bool isInZone,
+                        const void *const *);
+  void (*releaseStaying)(void *, const void *const *);
+  void (*settle)(const void *const *);
+  void (*forgetBlock)(void *, int);
 };
 
 /// This copy's. It is complete before any constructor has run.

@@ -1,11 +1,14 @@
 #include "runtime/process.h"
 
-#include "runtime/memory/watch.h"
+#include "runtime/host/boundary.h"
+#include "runtime/host/control.h"
+#include "runtime/support/inside.h"
 
 namespace gpuc::runtime {
 namespace {
 
 constinit std::atomic<bool> isInUse = false;
+constinit thread_local abi::DeferredWindow window{};
 
 } // namespace
 
@@ -16,6 +19,7 @@ Process::Process() {
     throw error("the process has no thread-specific key left");
   pthread_atfork([] { get().beforeFork(); }, [] { get().afterFork(false); },
                  [] { get().afterFork(true); });
+  host::adoptThread = []() -> ThreadMemory & { return thread().memory; };
   isInUse = true;
 }
 
@@ -34,10 +38,22 @@ void Process::setDevice(HostThread &thread, int number) {
   if (thread.card && thread.deviceNumber == number)
     return;
   // A thread's automatic copies are all on one card.
-  thread.memory.automatic.flush();
+  thread.memory.flush();
   thread.card = &cards.open(number);
   thread.deviceNumber = number;
+  if (thread.card->worksInPlace)
+    host::standDown();
+  else
+    host::attach(profile.get());
 }
+
+void Process::load(abi::BundleRecord &record) {
+  bundles.of(record);
+  if (const char *device = std::getenv("GPUC_DEVICE"); !device || device != std::string_view("cpu"))
+    host::attach(profile.get());
+}
+
+abi::DeferredWindow &Process::ownWindow() { return window; }
 
 /// At exit other threads may still be running the kernels, and nothing is gained by unloading.
 void Process::unload(abi::BundleRecord &record) {
@@ -54,21 +70,26 @@ HostThread &Process::adoptThread() {
   currentThread = idleThreads.back();
   idleThreads.pop_back();
   currentThread->memory.number = ++threadCount;
+  currentThread->memory.window = &window;
+  host::ownMemory = &currentThread->memory;
   pthread_setspecific(threadKey, currentThread);
   return *currentThread;
 }
 
 /// This runs after the destructors of the thread's `thread_local`s.
 void Process::endThread(HostThread &thread) {
-  const watch::Pause pause;
+  const Inside inside;
   try {
-    thread.memory.automatic.flush();
+    Trigger trigger{"the end of a thread"};
+    const Charge charge(trigger);
+    thread.memory.flush();
   } catch (const error &loss) {
     ofEndedThreads.add(FailureQueue::endedThread, loss);
   }
   thread.memory.streams.waitForAll(&Stream::waitQuietly);
   thread.memory.streams.failures.handOver();
-  thread.memory.automatic.forgetStack();
+  host::noteFlush();
+  host::ownMemory = nullptr;
   thread.card = nullptr;
   currentThread = nullptr;
   const Lock lock(mutex);
@@ -78,7 +99,7 @@ void Process::endThread(HostThread &thread) {
 /// A vendor's library shuts down at exit, before the destructors of globals that are older than the
 /// first launch. This runs just before that, and leaves the rest to the CPU.
 void Process::retire() {
-  const watch::Pause pause;
+  const Inside inside;
   isExiting = true;
   if (!cards.hasGpu() || residency.isRetired())
     return;
@@ -86,6 +107,8 @@ void Process::retire() {
   reservation.reserveOne([] { return allMemory; });
   reservation.unlocked([&] { std::ranges::for_each(cards.allStreams(), &Stream::waitQuietly); });
   try {
+    Trigger trigger{"the end of the program"};
+    const Charge charge(trigger);
     residency.retire(reservation);
   } catch (const error &) { // NOLINT(bugprone-empty-catch): the next use of the card meets it too.
   }
@@ -94,7 +117,7 @@ void Process::retire() {
 void Process::finish() {
   if (!isInUse)
     return;
-  const watch::Pause pause;
+  const Inside inside;
   Process &self = get();
   std::optional<error> failure = self.ofEndedThreads.take();
   for (Stream *stream : self.cards.allStreams()) {
@@ -116,19 +139,22 @@ void Process::finish() {
 
 /// Takes the locks in the one order in which any thread may take them.
 void Process::beforeFork() {
-  // The child could not fetch automatic copies from a GPU.
+  const Inside inside;
+  Trigger trigger{"a call of 'fork'"};
+  const Charge charge(trigger);
   try {
-    if (const watch::Pause pause; currentThread)
-      currentThread->memory.automatic.flush();
-  } catch (const error &loss) {
-    std::fprintf(stderr, "gpuc: error: %s\n", loss.what());
-    std::abort();
+    thread().memory.flush();
+    Streams &streams = thread().memory.streams;
+    cards.setup.lock();
+    // NOLINTNEXTLINE(modernize-make-unique): a reservation cannot be moved.
+    std::unique_ptr<Reservation> reservation(new Reservation(residency.lock(streams, true)));
+    reservation->reserveOne([] { return allMemory; });
+    // The child could fetch nothing from a GPU.
+    residency.updateHost(*reservation, allMemory);
+    forking = std::move(reservation);
+  } catch (const error &) {
+    host::endWithError();
   }
-  cards.setup.lock();
-  // NOLINTNEXTLINE(modernize-make-unique): a reservation cannot be moved.
-  std::unique_ptr<Reservation> reservation(new Reservation(residency.lock(noStreams, true)));
-  reservation->reserveOne([] { return allMemory; });
-  forking = std::move(reservation);
   mutex.lock();
   bundles.mutex.lock();
   cards.beforeFork();
@@ -137,6 +163,7 @@ void Process::beforeFork() {
 }
 
 void Process::afterFork(bool isChild) {
+  const Inside inside;
   if (profile)
     profile->mutex.unlock();
   cards.afterFork(isChild);
@@ -152,6 +179,7 @@ void Process::afterFork(bool isChild) {
         lost.push_back(&each.memory.automatic);
     }
     residency.resetInChild(lost);
+    host::resetBoundaryInChild();
   }
   mutex.unlock();
   forking.reset();

@@ -42,9 +42,13 @@ public:
   /// tells of a failure that nothing has thrown.
   static void finish();
 
+  /// It is the same for all of the calling thread's life.
+  static abi::DeferredWindow &ownWindow();
+
   /// Returns the card that runs the thread's kernels.
   Card &cardOf(HostThread &thread);
   void setDevice(HostThread &thread, int number);
+  void load(abi::BundleRecord &record);
   void unload(abi::BundleRecord &record);
 
 private:
@@ -67,8 +71,7 @@ private:
   std::deque<HostThread> threads GPUC_GUARDED_BY(mutex);
   std::vector<HostThread *> idleThreads GPUC_GUARDED_BY(mutex);
   std::uint64_t threadCount GPUC_GUARDED_BY(mutex) = 0;
-  /// These two keep all other operations out during a `fork`.
-  Streams noStreams{ofEndedThreads};
+  /// This keeps all other operations out during a `fork`.
   std::unique_ptr<Reservation> forking;
 
 public:

@@ -1,27 +1,16 @@
 #include "codegen/host/embed.h"
 
 #include "abi/names.h"
+#include "codegen/host/host_passes.h"
 #include "codegen/host/launch_callers.h"
 #include "codegen/ir/linking.h"
 
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/Passes/PassBuilder.h>
 
 namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-
-struct Step : PassInfoMixin<Step> {
-  explicit Step(std::function<void(Module &)> action) : change(std::move(action)) {}
-  PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
-    change(module);
-    return PreservedAnalyses::none();
-  }
-  static bool isRequired() { return true; }
-
-  std::function<void(Module &)> change;
-};
 
 void defineCounts(const Embedding &embedding, Module &host, const RecordNames &names,
                   GlobalValue::LinkageTypes linkage) {
@@ -78,8 +67,12 @@ void addFinishedKernels(const Embedding &embedding, Module &host) {
   Expected<std::string> bitcode = embedding.finished();
   if (!bitcode)
     return host.getContext().emitError(toString(bitcode.takeError()));
+  std::unique_ptr<Module> kernels = cantFail(fromBitcode(*bitcode, host.getContext()));
+  for (Function &function : *kernels)
+    if (!function.isDeclaration())
+      function.addFnAttr(boundary::kernelAttribute);
   // Clang has reported a failure.
-  if (errorToBool(absorb(host, cantFail(fromBitcode(*bitcode, host.getContext())))))
+  if (errorToBool(absorb(host, std::move(kernels))))
     return;
   for (const std::string &name : {names.bundle, names.counts})
     host.getNamedGlobal(name)->setLinkage(GlobalValue::InternalLinkage);
@@ -96,13 +89,6 @@ bool isStrayDescriptor(const Function &function) {
          });
 }
 
-void runFirst(PassBuilder &builder, std::function<void(Module &)> change) {
-  builder.registerPipelineStartEPCallback(
-      [step = Step(std::move(change))](ModulePassManager &passes, OptimizationLevel) {
-        passes.addPass(Step(step));
-      });
-}
-
 } // namespace
 
 void refuseStrayKernels(PassBuilder &builder) {
@@ -116,10 +102,7 @@ void refuseStrayKernels(PassBuilder &builder) {
 
 void Embedding::registerWith(PassBuilder &builder) const {
   runFirst(builder, [this](Module &host) { referToRecords(*this, host); });
-  builder.registerOptimizerLastEPCallback(
-      [this](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
-        passes.addPass(Step([this](Module &host) { addFinishedKernels(*this, host); }));
-      });
+  runLast(builder, [this](Module &host) { addFinishedKernels(*this, host); });
 }
 
 } // namespace gpuc::codegen

@@ -22,6 +22,14 @@ CallInst *callConvergent(IRBuilderBase &builder, const Twine &name, Type *result
   return call;
 }
 
+void gatherVariables(Function &function) {
+  BasicBlock &entry = function.getEntryBlock();
+  const BasicBlock::iterator start = entry.getFirstNonPHIOrDbgOrAlloca();
+  for (Instruction &instruction : make_early_inc_range(make_range(start, entry.end())))
+    if (auto *variable = dyn_cast<AllocaInst>(&instruction); variable && variable->isStaticAlloca())
+      variable->moveBefore(start);
+}
+
 bool isMathIntrinsic(Intrinsic::ID intrinsic) {
   // Each has the name of its C function, but for `powi`.
   static constexpr std::array mathIntrinsics{

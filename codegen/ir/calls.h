@@ -13,6 +13,9 @@ llvm::CallInst *callByName(llvm::IRBuilderBase &builder, const llvm::Twine &name
 llvm::CallInst *callConvergent(llvm::IRBuilderBase &builder, const llvm::Twine &name,
                                llvm::Type *result, llvm::ArrayRef<llvm::Value *> arguments);
 
+/// Moves the entry block's variables to its start. One after a split would leave the fixed frame.
+void gatherVariables(llvm::Function &function);
+
 /// Returns whether the intrinsic becomes a call of the math library on a GPU.
 bool isMathIntrinsic(llvm::Intrinsic::ID intrinsic);
 

@@ -28,8 +28,6 @@ public:
 
   void writeBody(FunctionDecl &function);
 
-  KeptMembers kept;
-
 private:
   bool isFlat(QualType type) { return graph.whyNotFlat(type).empty(); }
   bool isContainer(const CXXRecordDecl &record);
@@ -43,6 +41,10 @@ private:
   /// A kernel that uses the type reports them.
   std::vector<abi::Diagnostic> problems;
   TypeGraph graph;
+  /// These are each class's members that are or hold containers, or that `buffer_traits` lists.
+  llvm::DenseMap<const CXXRecordDecl *, std::vector<const FieldDecl *>> kept;
+  /// A class may hold a vector of its own kind.
+  llvm::DenseSet<const CXXRecordDecl *> openVectors;
 };
 
 /// As the header sees it: anything with `data()` and `size()`, if a kernel can use its elements.
@@ -63,6 +65,14 @@ bool Lister::holdsContainers(QualType type) {
     return false;
   if (isContainer(*record))
     return true;
+  if (const auto *instance = dyn_cast<ClassTemplateSpecializationDecl>(record);
+      instance && isStandard(*record) && record->getName() == "vector") {
+    if (!openVectors.insert(record).second)
+      return false;
+    const bool holdsAny = holdsContainers(instance->getTemplateArgs()[0].getAsType());
+    openVectors.erase(record);
+    return holdsAny;
+  }
   // A reference may lead back to the object, or on to half the program. What the libraries' other
   // classes do with their vectors is their own business.
   const bool isOpen = isStandard(*record) ? isOneOf(record->getName(),
@@ -151,11 +161,11 @@ void Lister::writeBody(FunctionDecl &function) {
 
 } // namespace
 
-KeptMembers listResidentMembers(Sema &sema) {
+void listResidentMembers(Sema &sema) {
   auto *pattern = dyn_cast_or_null<FunctionTemplateDecl>(
       findInLibrary(sema.getASTContext(), abi::names::forEachMember));
   if (!pattern)
-    return KeptMembers();
+    return;
   Lister lister(sema);
   // Each body asks for the instances of its members' classes.
   llvm::DenseSet<FunctionDecl *> written;
@@ -170,7 +180,6 @@ KeptMembers listResidentMembers(Sema &sema) {
     if (hasGrown)
       sema.PerformPendingInstantiations();
   }
-  return std::move(lister.kept);
 }
 
 } // namespace gpuc::frontend

@@ -106,6 +106,10 @@ public:
   virtual void upload(void *device, const void *host, std::size_t bytes) = 0;
   /// Returns when the bytes have arrived.
   virtual void download(void *host, const void *device, std::size_t bytes) = 0;
+  /// Fills bytes with zeros, in the stream's order.
+  virtual void clear(void *device, std::size_t bytes) = 0;
+  /// Returns true if the copy engine may reach this byte of the host's at any time.
+  virtual bool isPinned(const void *host) = 0;
   virtual void synchronize() = 0;
 
   /// An event that has never been recorded counts as passed. Only a timed one serves

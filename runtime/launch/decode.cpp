@@ -127,15 +127,20 @@ const Operands &Decoder::decode(const Request &request, ThreadMemory &memory) {
 /// An earlier kernel may have written a value that this one takes as a parameter.
 void Decoder::readValues(const abi::Descriptor &descriptor, ThreadMemory &memory) {
   const std::span<const Range> objects = operands.objects;
-  std::vector<Hold> stale;
+  const auto isValue = [](const Slot &slot) { return slot.kind == Slot::Kind::Value; };
+  std::vector<Hold> holds;
   Reservation reservation = memory.lock();
   operands.revision = memory.residency.revision();
-  for (const Slot &slot : descriptor.slots)
-    if (slot.kind == Slot::Kind::Value && memory.residency.isStaleOnHost(placeOf(slot, objects)))
-      stale.push_back({placeOf(slot, objects), true});
-  if (!stale.empty())
-    reservation.reserve([&] { return std::span(stale); });
-  for (const Hold &hold : stale)
+  if (std::ranges::any_of(descriptor.slots, [&](const Slot &slot) {
+        return isValue(slot) && memory.residency.needsFetch(placeOf(slot, objects));
+      })) {
+    // The others must not be closed while the lock is free.
+    for (const Slot &slot : descriptor.slots)
+      if (isValue(slot))
+        holds.push_back({placeOf(slot, objects), true});
+    reservation.reserve([&] { return std::span(holds); });
+  }
+  for (const Hold &hold : holds)
     memory.residency.updateHost(reservation, hold.range);
 
   operands.parameters.assign(descriptor.parameterBytes, std::byte{});

@@ -14,8 +14,10 @@ struct Request {
   Launch launch;
   const void *closure;
   const abi::CountFunction *countFunctions;
-  /// True if what the kernel writes may stay on the device.
+  /// True if what the kernel writes may stay on the device, even if nothing claims it.
   bool defers;
+  /// True if the caller announces its accesses until it settles (abi/deferral.h).
+  bool isInZone;
 
   [[nodiscard]] std::string nameOf(std::uint32_t object) const {
     return "'" + descriptor.objects[object].name + "'";

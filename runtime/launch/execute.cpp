@@ -1,6 +1,8 @@
 #include "runtime/launch/execute.h"
 
 #include "runtime/memory/allocation.h"
+#include "runtime/memory/vetting.h"
+#include "runtime/support/census.h"
 
 #include <cstring>
 #include <limits>
@@ -20,11 +22,13 @@ struct Placed {
 
   void prepare(Start &start, const Judgement &judgement) const;
   void copyIn(const Place &place) const;
+  void fillTemporary(Place &place) const;
+  void noteUses(const Place &place, Start &start) const;
   void noteWrites(const Place &place) const;
   void copyOut(const Place &place) const;
   [[nodiscard]] bool allowsFastVariant(const Verdict &verdict) const;
   template <class Visit> void forEachPart(const Place &place, bool writes, Visit visit) const;
-  void uploadWithAddresses(void *to, Range part, Cause cause) const;
+  void uploadWithAddresses(void *to, Range part, Cause cause, Shadow *sent) const;
 
   [[nodiscard]] std::uintptr_t addressFor(const Slot &slot) const {
     return placement.addresses[slot.source] +
@@ -59,6 +63,7 @@ bool Placed::allowsFastVariant(const Verdict &verdict) const {
 void Placed::prepare(Start &start, const Judgement &judgement) const {
   const Verdict &verdict = *judgement.verdict;
   start.parameters = operands.parameters;
+  start.shadowed.clear();
   for (const Slot &slot : request.descriptor.slots) {
     if (slot.destination == Slot::parameters &&
         (slot.kind == Slot::Kind::Address || slot.kind == Slot::Kind::End)) {
@@ -74,7 +79,7 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
 
   const auto moves = [](const Need &need) { return !need.moves.empty(); };
   start.failsLate = request.stream.card.isGpu && std::ranges::any_of(judgement.needs, moves);
-  start.canChain = start.failsLate && !placement.hasTemporaries;
+  start.canChain = start.failsLate && !placement.hasTemporaries();
   start.isResident = true;
   for (const Place &place : placement.places) {
     if (place.need->reach.empty())
@@ -113,8 +118,12 @@ void Placed::forEachPart(const Place &place, bool writes, Visit visit) const {
 }
 
 /// Uploads `part`, with device addresses in place of the pointers that the kernel loads from it.
-void Placed::uploadWithAddresses(void *to, Range part, Cause cause) const {
+void Placed::uploadWithAddresses(void *to, Range part, Cause cause, Shadow *sent) const {
   std::vector<std::byte> patched;
+  if (sent) {
+    patched.assign(part.data(), part.data() + part.size());
+    sent->keep(part, patched.data());
+  }
   for (const Slot &slot : request.descriptor.slots) {
     if (slot.destination == Slot::parameters)
       continue;
@@ -130,21 +139,37 @@ void Placed::uploadWithAddresses(void *to, Range part, Cause cause) const {
 }
 
 void Placed::copyIn(const Place &place) const {
+  Residency &residency = memory.residency;
+  const AliasSet &set = *place.need->set;
+  if (place.copy)
+    vetPages(residency, reservation, *place.copy,
+             place.isClaimed ? residency.claims().clusterOf(place.need->reach)->range : set.host);
+  else if (request.stream.card.worksInPlace && residency.guard().guarded().overlaps(set.host))
+    residency.openForHost(reservation, set.host);
+  for (const Move &move : place.need->moves)
+    if (move.isWrite && place.copy)
+      residency.prepareWrite(reservation, *place.copy, move.host);
   for (const Move &move : place.need->moves) {
-    if (place.copy && !place.isClaimed)
-      memory.automatic.noteUse(move.host, move.isWrite);
     if (!move.isWrite && place.copy)
-      memory.residency.updateDevice(reservation, *place.copy, move.host, causeOf(move));
+      residency.updateDevice(reservation, *place.copy, move.host, causeOf(move), set.isWritten);
     else if (!move.isWrite)
-      memory.residency.updateHost(reservation, move.host);
+      residency.updateHost(reservation, move.host);
     if (place.copy)
-      memory.residency.prepareUse(reservation, *place.copy, move.host, move.isWrite);
+      residency.prepareUse(reservation, *place.copy, move.host, move.isWrite);
   }
-  const auto upload = [&](void *to, Range part, Cause cause) {
-    uploadWithAddresses(to, part, cause);
-  };
-  if (place.temporary)
-    reservation.unlocked([&] { forEachPart(place, false, upload); });
+}
+
+void Placed::fillTemporary(Place &place) const {
+  if (!place.temporary)
+    return;
+  const bool isShared =
+      place.need->set->isWritten &&
+      (!census::isAlone() || !memory.residency.claims().heldPages(place.need->reach).empty());
+  reservation.unlocked([&] {
+    forEachPart(place, false, [&](void *to, Range part, Cause cause) {
+      uploadWithAddresses(to, part, cause, isShared ? &place.sent : nullptr);
+    });
+  });
 }
 
 /// Once a kernel has started, it writes either a copy or the host's own memory, or a temporary.
@@ -152,48 +177,72 @@ void Placed::noteWrites(const Place &place) const {
   for (const Move &move : place.need->moves) {
     if (move.isWrite && place.copy)
       memory.residency.noteDeviceWrite(*place.copy, move.host, causeOf(move));
-    else if (move.isWrite && !place.temporary)
-      memory.residency.noteHostWrite(move.host);
+    else if (move.isWrite && !place.temporary && !memory.residency.copies().isEmpty())
+      memory.residency.openForHost(reservation, move.host, true);
   }
+}
+
+void Placed::noteUses(const Place &place, Start &start) const {
+  if (!place.copy)
+    return;
+  for (const Move &move : place.need->moves)
+    memory.noteUse(*place.copy, move.host, move.isWrite);
+  for (const Move &move : place.need->moves)
+    for (const Range kept : place.copy->shadow.kept().within(move.host))
+      for (const Range part : place.copy->staleOnHost.missingFrom(kept))
+        start.shadowed.emplace_back(place.copy, part);
 }
 
 void Placed::copyOut(const Place &place) const {
   if (!place.temporary || !place.need->set->isWritten)
     return;
   forEachPart(place, true, [&](const void *from, Range part, Cause cause) {
-    memory.residency.noteHostWrite(part);
-    reservation.unlocked([&] { request.stream.download(part, from, cause); });
+    memory.residency.openForHost(reservation, part, true);
+    reservation.unlocked([&] {
+      std::vector<std::byte> fetched(place.sent.kept().overlaps(part) ? part.size() : 0);
+      request.stream.download(fetched.empty() ? part.data() : fetched.data(), part, from, cause);
+      if (!fetched.empty())
+        place.sent.mergeIntoHost(part, fetched.data());
+    });
   });
 }
 
 } // namespace
 
-Execution Executor::execute(const Request &request, const Operands &operands,
-                            const Judgement &judgement, const Placement &placement,
-                            ThreadMemory &memory, Reservation &reservation) try {
+Execution execute(const Request &request, const Operands &operands, const Judgement &judgement,
+                  Placement &placement, Start &start, ThreadMemory &memory,
+                  Reservation &reservation) {
   const Placed launch{request, operands, placement, memory, reservation};
   launch.prepare(start, judgement);
-  for (const Place &place : placement.places)
-    launch.copyIn(place);
-  Execution execution = runKernel(request, start, memory, reservation);
-  for (const Place &place : placement.places)
-    launch.noteWrites(place);
-  // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
-  if (execution.outcome.failure.site == 0)
+  try {
+    for (Place &place : placement.places) {
+      launch.copyIn(place);
+      launch.fillTemporary(place);
+    }
+    Execution execution = runKernel(request, start, memory, reservation);
     for (const Place &place : placement.places)
-      launch.copyOut(place);
-  if (placement.hasTemporaries)
-    reservation.unlocked([&] { request.stream.wait(); });
-  return execution;
-} catch (...) {
-  // The kernel may or may not have run.
-  if (placement.hasTemporaries)
-    reservation.unlocked([&] { request.stream.waitQuietly(); });
-  for (const Place &place : placement.places)
-    for (const Move &move : place.need->moves)
-      if (move.isWrite && place.copy)
-        memory.residency.invalidate(*place.copy, move.host);
-  throw;
+      launch.noteWrites(place);
+    for (const Place &place : placement.places)
+      launch.noteUses(place, start);
+    // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
+    if (execution.outcome.failure.site == 0)
+      for (const Place &place : placement.places)
+        launch.copyOut(place);
+    if (placement.hasTemporaries())
+      reservation.unlocked([&] { request.stream.wait(); });
+    return execution;
+  } catch (...) {
+    // The kernel may or may not have run.
+    if (placement.hasTemporaries())
+      reservation.unlocked([&] { request.stream.waitQuietly(); });
+    for (const Place &place : placement.places) {
+      for (const Move &move : place.need->moves)
+        if (move.isWrite && place.copy)
+          memory.residency.invalidate(*place.copy, move.host);
+      launch.noteUses(place, start);
+    }
+    throw;
+  }
 }
 
 Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
@@ -205,8 +254,8 @@ Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
   launch.parameters = start.parameters.data();
   Failures &failures = memory.streams.failures;
   const bool couldFailLate = launch.answers() && launch.canStartEarly();
-  const bool isChained =
-      couldFailLate && !start.failsLate && start.canChain && request.defers && failures.isInChain();
+  const bool isChained = couldFailLate && !start.failsLate && start.canChain && request.isInZone &&
+                         failures.isInChain();
   const bool failsLate = (couldFailLate && start.failsLate) || isChained;
   const auto run = [&] {
     Outcome outcome = request.stream.run(launch, request.kernel, start.footprintBytes, failsLate);

@@ -18,6 +18,8 @@ struct Start {
   bool canChain = false;
   std::size_t footprintBytes = 0;
   std::uint64_t scratchBytes = 0;
+  /// The host may have changed these parts of copies, which only their shadows can tell.
+  std::vector<std::pair<const Copy *, Range>> shadowed;
 };
 
 struct Execution {
@@ -28,15 +30,10 @@ struct Execution {
   bool hasRun = true;
 };
 
-class Executor {
-public:
-  Execution execute(const Request &request, const Operands &operands, const Judgement &judgement,
-                    const Placement &placement, ThreadMemory &memory, Reservation &reservation);
-  [[nodiscard]] const Start &lastStart() const { return start; }
-
-private:
-  Start start;
-};
+/// Leaves in `start` what a repeat of the launch needs.
+Execution execute(const Request &request, const Operands &operands, const Judgement &judgement,
+                  Placement &placement, Start &start, ThreadMemory &memory,
+                  Reservation &reservation);
 
 /// Runs the kernel, and moves no data.
 Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,

@@ -39,17 +39,6 @@ bool isAffordable(std::span<const Need> needs, const Card &card, ThreadMemory &m
   return bytes <= mostBytesAhead;
 }
 
-/// Returns true if `range` has the same bytes as the out-of-date host side of resident data.
-bool repeatsStaleData(const Residency &residency, Range range) {
-  for (const Claims::Cluster *cluster : residency.claims().clustersIn(allMemory))
-    for (const Claim *claim : cluster->claims)
-      if (claim->kind == Claim::Kind::Resident && claim->range.size() == range.size() &&
-          claim->range != range && residency.isStaleOnHost(claim->range) &&
-          std::equal(range.data(), range.data() + range.size(), claim->range.data()))
-        return true;
-  return false;
-}
-
 } // namespace
 
 Judgement Judge::judge(const Request &request, const Operands &operands, Verdicts &verdicts,
@@ -74,7 +63,8 @@ Judgement Judge::judge(const Request &request, const Operands &operands, Verdict
   Judgement judgement = by(verdict, nullptr);
   // A profile shows the launch's own footprint, even in a series.
   std::size_t bytes = 0;
-  for (const Need &need : judgement.needs)
+  for (const Need &need :
+       judgement.needs.first(request.kernel.profile ? judgement.needs.size() : 0))
     for (const Move &move : need.moves)
       bytes += move.host.size();
   if (series)
@@ -126,10 +116,6 @@ void checkClaims(const Request &request, const Operands &operands, const Residen
     if (direction != Direction::Unused)
       if (const char *objection = residency.claims().objection(use.host, isWritten(direction)))
         throw error(request.nameOf(use.object) + " " + objection);
-    if (request.descriptor.objects[use.object].isCopy && repeatsStaleData(residency, use.host))
-      throw error(request.nameOf(use.object) +
-                  " is captured by copy, and matches the out-of-date host side of resident data "
-                  "that a kernel has written; capture it by reference");
   }
 }
 

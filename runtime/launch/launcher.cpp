@@ -9,7 +9,10 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
     const auto isValid = [&] { return caches.repeats.areValidAt(memory.residency.revision()); };
     if (Repeats::Repeat *earlier = isValid() ? caches.repeats.find(request, objects) : nullptr) {
       reservation.reserve([&] { return std::span(earlier->holds); });
-      if (isValid())
+      const auto isUnchanged = [](const auto &part) {
+        return part.first->shadow.matchesHost(part.second);
+      };
+      if (isValid() && std::ranges::all_of(earlier->start.shadowed, isUnchanged))
         return runKernel(request, earlier->start, memory, reservation);
     }
   }
@@ -30,13 +33,13 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
 
   const auto clear = [](Placer *used) { used->clear(); };
   const std::unique_ptr<Placer, decltype(clear)> atExit(&placer, clear);
-  const Placement &placement = placer.place(request, operands, reservation);
+  Placement &placement = placer.place(request, operands, reservation);
   Execution execution =
-      executor.execute(request, operands, judgement, placement, memory, reservation);
+      execute(request, operands, judgement, placement, start, memory, reservation);
   // A profile needs each launch's own footprint, which the repeat of a series would not have.
-  if (!placement.hasTemporaries && memory.residency.revision() == operands.revision &&
+  if (!placement.hasTemporaries() && memory.residency.revision() == operands.revision &&
       !(judgement.series && request.kernel.profile))
-    caches.repeats.add(request, operands, judgement.series, holds, executor.lastStart());
+    caches.repeats.add(request, operands, judgement.series, holds, start);
   return execution;
 }
 

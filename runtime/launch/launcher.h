@@ -29,7 +29,7 @@ private:
   Decoder decoder;
   Judge judge;
   Placer placer;
-  Executor executor;
+  Start start;
 };
 
 } // namespace gpuc::runtime

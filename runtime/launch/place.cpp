@@ -5,7 +5,6 @@
 namespace gpuc::runtime {
 namespace {
 
-constexpr std::size_t blockAlignment = 256;
 /// This bit makes a host address into one that no device has.
 constexpr std::uintptr_t nowhere = std::uintptr_t{1} << 56;
 
@@ -17,24 +16,6 @@ Range withRoomToGrow(Range range, Range old) {
           range.end + (range.end > old.end ? room : 0)};
 }
 
-struct Allocation {
-  Pool::Block block;
-  std::uintptr_t shift = 0;
-  std::size_t bytes = 0;
-};
-
-/// Allocates a block for `range` in which the set's first object, at `first`, is as well aligned as
-/// the others' alignment allows. The block is null if the card is full.
-Allocation allocateAligned(Residency &residency, Reservation &reservation, Card &card, Range range,
-                           std::uintptr_t first, std::size_t alignment, bool evicts) {
-  const std::size_t modulus = std::max(alignment, blockAlignment);
-  const std::size_t lead = (range.begin - first / alignment * alignment) % modulus;
-  const std::size_t bytes = modulus - blockAlignment + lead + range.size();
-  Pool::Block block = allocate(residency, reservation, card, bytes, evicts);
-  const auto start = reinterpret_cast<std::uintptr_t>(block.get());
-  return {std::move(block), start + -start % modulus + lead - range.begin, bytes};
-}
-
 } // namespace
 
 bool Placer::mayDefer(const Request &request, const AliasSet &set) const {
@@ -43,9 +24,9 @@ bool Placer::mayDefer(const Request &request, const AliasSet &set) const {
     return request.descriptor.objects[use.object].isCopy ||
            std::ranges::count(request.descriptor.slots, use.object, &abi::Slot::destination) != 0;
   };
-  return request.defers && memory.automatic.accepts(set.host) &&
-         std::ranges::none_of(set.uses, isForThisLaunch) &&
-         residency.claims().clustersIn(set.host).empty();
+  return request.defers && std::ranges::none_of(set.uses, isForThisLaunch) &&
+         (residency.copies().find(&memory.automatic, set.host) ||
+          AutomaticCopies::accepts(set.host));
 }
 
 /// A launch can share what it only reads, unless that has to move within the table.
@@ -76,8 +57,11 @@ std::span<const Hold> Placer::plan(const Request &request, std::span<const Need>
     holds.push_back({need.reach, false});
     for (const Move &move : need.moves)
       if (move.isWrite || (place.copy ? place.copy->staleOnDevice.overlaps(move.host)
-                                      : residency.isStaleOnHost(move.host)))
+                                      : residency.needsFetch(move.host)))
         holds.push_back({move.host, true});
+    // A kernel that works in place must meet no guard, wherever the optimiser lets it read.
+    if (card.worksInPlace && residency.guard().guarded().overlaps(need.set->host))
+      holds.push_back({need.set->host, true});
   }
   return holds;
 }
@@ -93,9 +77,7 @@ const Copy *Placer::placeClaimed(const Place &place, Card &card, Reservation &re
 }
 
 /// The copy has room for the whole of the buffers, since the next launch may take another slice.
-template <class Allocate>
-const Copy *Placer::placeAutomatic(const Place &place, Card &card, Reservation &reservation,
-                                   Allocate allocateFor) {
+const Copy *Placer::placeAutomatic(const Place &place, Card &card, Reservation &reservation) {
   const Owner owner = &memory.automatic;
   const std::size_t alignment = place.need->set->alignment;
   if (const Copy *copy = residency.copies().find(owner, place.need->reach, alignment))
@@ -108,46 +90,42 @@ const Copy *Placer::placeAutomatic(const Place &place, Card &card, Reservation &
   if (outgrown.size() == 1) {
     const Copy &copy = *outgrown.front();
     const Range old = copy.range;
-    if (copy.shift() % alignment == 0 && residency.grow(copy, place.planned)) {
-      memory.automatic.noteCopy(place.planned, old.size());
+    if (copy.shift() % alignment == 0 && residency.grow(copy, place.planned, owner))
       return &copy;
-    }
     room = withRoomToGrow(place.planned, old);
   }
   for (const Copy *copy : outgrown)
     residency.evict(reservation, *copy);
-  Allocation made = allocateFor(room, false);
+  Allocation made = allocate(residency, reservation, card, room, alignment, false);
   if (!made.block && room != place.planned)
-    made = allocateFor(place.planned, false);
+    made = allocate(residency, reservation, card, place.planned, alignment, false);
   if (!made.block)
     return nullptr;
-  memory.automatic.noteCopy(place.planned);
-  auto *start = reinterpret_cast<std::byte *>(place.planned.begin + made.shift);
-  return &residency.add({place.planned, owner, &card, std::move(made.block), start});
+  memory.automatic.noteCopy();
+  return &addCopy(residency, reservation, card, place.planned, owner, std::move(made));
 }
 
-const Placement &Placer::place(const Request &request, const Operands &operands,
-                               Reservation &reservation) {
+Placement &Placer::place(const Request &request, const Operands &operands,
+                         Reservation &reservation) {
   Card &card = request.stream.card;
   std::vector<std::uintptr_t> &addresses = placement.addresses;
-  placement.hasTemporaries = false;
   addresses.assign(operands.objects.size(), 0);
   for (Place &place : placement.places) {
     const AliasSet &set = *place.need->set;
     const std::uint32_t first = set.uses.front().object;
-    const auto allocateFor = [&](Range range, bool evicts) {
-      return allocateAligned(residency, reservation, card, range, operands.objects[first].begin,
-                             set.alignment, evicts);
-    };
     if (!place.planned.empty())
       place.copy = place.isClaimed ? placeClaimed(place, card, reservation)
-                                   : placeAutomatic(place, card, reservation, allocateFor);
+                                   : placeAutomatic(place, card, reservation);
     if (place.copy) {
       place.shift = place.copy->shift();
+      if (place.copy->name.empty())
+        residency.name(*place.copy,
+                       request.nameOf(first) + " of the kernel at " + request.kernel.location);
     } else if (card.worksInPlace || place.need->reach.empty()) {
       place.shift = card.worksInPlace ? 0 : nowhere;
     } else {
-      Allocation made = allocateFor(place.need->reach, true);
+      Allocation made =
+          allocate(residency, reservation, card, place.need->reach, set.alignment, true);
       const auto refuse = [&](Device &device) {
         throwOutOfMemory(device, made.bytes, request.nameOf(first));
       };
@@ -155,7 +133,6 @@ const Placement &Placer::place(const Request &request, const Operands &operands,
         reservation.unlocked([&] { request.stream.use(refuse); });
       place.temporary = std::move(made.block);
       place.shift = made.shift;
-      placement.hasTemporaries = true;
     }
     for (const Use &use : set.uses)
       addresses[use.object] = operands.objects[use.object].begin + place.shift;
@@ -168,7 +145,8 @@ const Placement &Placer::place(const Request &request, const Operands &operands,
       continue;
     addresses[k] = host.begin | (card.worksInPlace ? 0 : nowhere);
     for (const Place &place : placement.places)
-      if (place.need->set->host.contains(host))
+      if (place.need->set->host.contains(host) ||
+          (!place.need->reach.empty() && place.need->set->host.overlaps(host)))
         addresses[k] = host.begin + place.shift;
   }
   return placement;

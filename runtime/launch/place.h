@@ -13,6 +13,8 @@ struct Place {
   bool isClaimed = false;
   const Copy *copy = nullptr;
   Pool::Block temporary = {};
+  /// This is what has gone into a temporary that is written, if other threads may write beside it.
+  Shadow sent = {};
   /// Added to a host address, this gives the device's.
   std::uintptr_t shift = 0;
 };
@@ -21,7 +23,11 @@ struct Placement {
   std::vector<Place> places;
   /// The kernel finds each object at this address.
   std::vector<std::uintptr_t> addresses;
-  bool hasTemporaries = false;
+
+  [[nodiscard]] bool hasTemporaries() const {
+    return std::ranges::any_of(places,
+                               [](const Place &place) { return place.temporary != nullptr; });
+  }
 };
 
 class Placer {
@@ -31,17 +37,14 @@ public:
   /// Returns what the launch must reserve. It changes nothing in the table.
   std::span<const Hold> plan(const Request &request, std::span<const Need> needs);
   /// Carries out the last plan.
-  const Placement &place(const Request &request, const Operands &operands,
-                         Reservation &reservation);
+  Placement &place(const Request &request, const Operands &operands, Reservation &reservation);
   /// Gives back the temporary blocks, on which no work may be left.
   void clear() { placement.places.clear(); }
 
 private:
   [[nodiscard]] bool mayDefer(const Request &request, const AliasSet &set) const;
   const Copy *placeClaimed(const Place &place, Card &card, Reservation &reservation);
-  template <class Allocate>
-  const Copy *placeAutomatic(const Place &place, Card &card, Reservation &reservation,
-                             Allocate allocateFor);
+  const Copy *placeAutomatic(const Place &place, Card &card, Reservation &reservation);
 
   ThreadMemory &memory;
   Residency &residency;

@@ -2,18 +2,41 @@
 
 namespace gpuc::runtime {
 
-Pool::Block allocate(Residency &residency, Reservation &reservation, Card &card, std::size_t bytes,
-                     bool evicts) {
+Allocation allocate(Residency &residency, Reservation &reservation, Card &card, Range range,
+                    std::size_t alignment, bool evicts) {
+  constexpr std::size_t blockAlignment = 256;
+  const std::size_t modulus = std::max(alignment, blockAlignment);
+  const std::size_t lead = range.begin % modulus;
+  const std::size_t bytes = modulus - blockAlignment + lead + range.size();
   Stream &stream = reservation.streams.on(card);
   const auto attempt = [&] { return card.pool.allocate(stream, bytes); };
   const auto capacity = [&] {
     return stream.use([](Device &device) { return device.memory().total; });
   };
-  Pool::Block block = reservation.unlocked(attempt);
+  Pool::Block block = card.pool.takeBusy(stream, bytes);
+  const bool isBusy = block != nullptr;
+  if (!isBusy)
+    block = reservation.unlocked(attempt);
   if (!block && evicts && bytes <= reservation.unlocked(capacity))
     while (!block && makeRoom(residency, reservation, card))
       block = reservation.unlocked(attempt);
-  return block;
+  const auto start = reinterpret_cast<std::uintptr_t>(block.get());
+  return {std::move(block), start + -start % modulus + lead - range.begin, bytes, isBusy};
+}
+
+const Copy &addCopy(Residency &residency, Reservation &reservation, Card &card, Range range,
+                    Owner owner, Allocation place, bool isForKernelsOnly) {
+  const Copy &copy =
+      residency.add({.range = range,
+                     .owner = owner,
+                     .card = &card,
+                     .block = std::move(place.block),
+                     .device = reinterpret_cast<std::byte *>(range.begin + place.shift),
+                     .isForKernelsOnly = isForKernelsOnly});
+  // This stream's order keeps the new work behind the old, and any other stream must wait.
+  if (place.isBusy)
+    residency.prepareUse(reservation, copy, range, true);
+  return copy;
 }
 
 bool makeRoom(Residency &residency, Reservation &reservation, Card &card) {
@@ -44,19 +67,12 @@ const Copy *placeCluster(Residency &residency, Reservation &reservation, Card &c
     return nullptr;
   for (const Copy *copy : outgrown)
     residency.evict(reservation, *copy);
-  Stream &stream = reservation.streams.on(card);
-  Pool::Block block = card.pool.takeBusy(stream, cluster.size());
-  const bool isBusy = block != nullptr;
-  if (!isBusy)
-    block = allocate(residency, reservation, card, cluster.size(), true);
-  if (!block)
+  const bool isForKernelsOnly = std::ranges::count(residency.claims().clusterOf(cluster)->claims,
+                                                   Claim::Kind::Temporary, &Claim::kind) != 0;
+  Allocation place = allocate(residency, reservation, card, cluster, 1, true);
+  if (!place.block)
     return nullptr;
-  std::byte *start = block.get();
-  const Copy &copy = residency.add({cluster, &card, &card, std::move(block), start});
-  // This stream's order keeps the new work behind the old, and any other stream must wait.
-  if (isBusy)
-    residency.prepareUse(reservation, copy, cluster, true);
-  return &copy;
+  return &addCopy(residency, reservation, card, cluster, &card, std::move(place), isForKernelsOnly);
 }
 
 } // namespace gpuc::runtime

@@ -1,5 +1,7 @@
 #include "runtime/memory/claims.h"
 
+#include "runtime/support/pages.h"
+
 namespace gpuc::runtime {
 
 Claim *Claims::add(const Claim &claim) {
@@ -27,20 +29,35 @@ void Claims::addToCluster(const Claim &claim) {
   clusters.emplace(merged.range.end, std::move(merged));
 }
 
+void Claims::removeFromCluster(const Claim &claim) {
+  const auto found = clusters.upper_bound(claim.range.begin);
+  std::vector<const Claim *> &others = found->second.claims;
+  std::erase(others, &claim);
+  if (std::ranges::any_of(others,
+                          [&](const Claim *each) { return each->range.contains(claim.range); }))
+    return;
+  const auto cluster = clusters.extract(found);
+  for (const Claim *other : cluster.mapped().claims)
+    addToCluster(*other);
+}
+
 std::unique_ptr<const Claim> Claims::remove(const Claim *claim) {
   std::erase(accessors, claim);
-  if (claim->staysOnDevice()) {
-    const auto found = clusters.upper_bound(claim->range.begin);
-    std::vector<const Claim *> &others = found->second.claims;
-    std::erase(others, claim);
-    if (std::ranges::none_of(
-            others, [&](const Claim *each) { return each->range.contains(claim->range); })) {
-      const auto cluster = clusters.extract(found);
-      for (const Claim *other : cluster.mapped().claims)
-        addToCluster(*other);
-    }
-  }
+  if (claim->staysOnDevice())
+    removeFromCluster(*claim);
   return std::unique_ptr<const Claim>(claim);
+}
+
+void Claims::abandon(Range released) {
+  std::vector<const Claim *> all;
+  for (const Cluster *cluster : clustersIn(released))
+    all.insert(all.end(), cluster->claims.begin(), cluster->claims.end());
+  for (const Claim *claim : all) {
+    if (claim->kind != Claim::Kind::Resident || !released.contains(claim->range))
+      continue;
+    removeFromCluster(*claim);
+    const_cast<Claim *>(claim)->range = {};
+  }
 }
 
 const Claims::Cluster *Claims::clusterOf(Range range) const {
@@ -61,14 +78,11 @@ Range Claims::widened(Range range) const {
   return all;
 }
 
-/// The end of a `resident` promises its own thread the data, whatever other threads keep.
 bool Claims::isNested(const Claim &claim) const {
   const Cluster *cluster = claim.range.empty() ? nullptr : clusterOf(claim.range);
   return cluster && std::ranges::any_of(cluster->claims, [&](const Claim *outer) {
-           return outer != &claim && !outer->isAccessor() && !outer->readOnly &&
-                  outer->range.contains(claim.range) &&
-                  (outer->thread == claim.thread || outer->kind == Claim::Kind::Buffer ||
-                   claim.isAccessor());
+           return outer != &claim && !outer->isAccessor() && outer->range.contains(claim.range) &&
+                  (outer->thread == claim.thread || outer->isBuffer() || claim.isAccessor());
          });
 }
 
@@ -79,13 +93,19 @@ bool Claims::hasAccessor(Claim::Kind kind, Range range, bool writes) const {
   });
 }
 
-bool Claims::isConstant(Range range) const {
-  for (auto each = clusters.upper_bound(range.begin);
-       each != clusters.end() && each->second.range.overlaps(range); ++each)
-    for (const Claim *claim : each->second.claims)
-      if (claim->readOnly && !claim->isAccessor() && claim->range.overlaps(range))
-        return true;
-  return false;
+bool Claims::isPaged(Range range) const {
+  const Cluster *cluster = clusterOf(range);
+  return cluster && std::ranges::any_of(cluster->claims, [&](const Claim *claim) {
+           return claim->kind == Claim::Kind::PagedBuffer && claim->range.contains(range);
+         });
+}
+
+RangeSet Claims::heldPages(Range range) const {
+  RangeSet held;
+  for (const Claim *accessor : accessors)
+    if (accessor->staysOnHost())
+      held.add(pagesAround(accessor->range).within(pagesAround(range)));
+  return held;
 }
 
 const char *Claims::objection(Range range, bool writes) const {
@@ -95,9 +115,6 @@ const char *Claims::objection(Range range, bool writes) const {
   if (hasAccessor(Claim::Kind::NativeAccessor, range, writes))
     return "is lent to native code through an accessor that still lives; end the accessor's scope "
            "before the launch";
-  if (writes && isConstant(range))
-    return "is written by the kernel, but was made resident as const; give gpuc::resident the "
-           "container without const";
   return nullptr;
 }
 

@@ -12,7 +12,18 @@ struct Copy;
 class Stream;
 
 struct Claim {
-  enum class Kind : std::uint8_t { Resident, Buffer, HostAccessor, NativeAccessor };
+  enum class Kind : std::uint8_t {
+    Resident,
+    Buffer,
+    /// A buffer that shares no page with anything else.
+    PagedBuffer,
+    /// A buffer that the host never uses.
+    Temporary,
+    HostAccessor,
+    NativeAccessor,
+    /// A system call or MPI is using the range. Unlike an accessor, that forbids no launch.
+    Hold,
+  };
 
   Kind kind;
   Range range;
@@ -25,10 +36,12 @@ struct Claim {
   const Copy *copy = nullptr;
   Stream *stream = nullptr;
 
-  [[nodiscard]] bool staysOnDevice() const { return kind != Kind::HostAccessor && !range.empty(); }
-  [[nodiscard]] bool isAccessor() const {
-    return kind == Kind::HostAccessor || kind == Kind::NativeAccessor;
+  [[nodiscard]] bool staysOnHost() const {
+    return kind == Kind::HostAccessor || kind == Kind::Hold;
   }
+  [[nodiscard]] bool staysOnDevice() const { return !staysOnHost() && !range.empty(); }
+  [[nodiscard]] bool isAccessor() const { return kind >= Kind::HostAccessor; }
+  [[nodiscard]] bool isBuffer() const { return kind != Kind::Resident && !isAccessor(); }
 };
 
 class Claims {
@@ -43,6 +56,8 @@ public:
   /// The result lives until it is removed.
   Claim *add(const Claim &claim);
   std::unique_ptr<const Claim> remove(const Claim *claim);
+  /// Empties the range of each `resident` that lies within memory which has been released.
+  void abandon(Range released);
 
   /// Returns the cluster that holds all of `range`, if any.
   [[nodiscard]] const Cluster *clusterOf(Range range) const;
@@ -50,17 +65,21 @@ public:
   [[nodiscard]] std::vector<const Cluster *> clustersIn(Range range) const;
   /// Returns the hull of `range` and those clusters.
   [[nodiscard]] Range widened(Range range) const;
-  /// Returns true if another claim keeps the host away from all of this one's data after its end.
+  /// Returns true if another claim keeps all of this one's data on the device after its end.
   [[nodiscard]] bool isNested(const Claim &claim) const;
 
   /// Returns why a kernel may not use a range now, to follow the range's name; or null if it may.
   [[nodiscard]] const char *objection(Range range, bool writes) const;
   /// Returns true if an accessor of that kind is in the way of a read or a write.
   [[nodiscard]] bool hasAccessor(Claim::Kind kind, Range range, bool writes) const;
-  [[nodiscard]] bool isConstant(Range range) const;
+  /// Returns true if `range` lies in a buffer that has its pages to itself.
+  [[nodiscard]] bool isPaged(Range range) const;
+  /// Returns the pages around `range` that the guard must leave alone, for a claim on the host.
+  [[nodiscard]] RangeSet heldPages(Range range) const;
 
 private:
   void addToCluster(const Claim &claim);
+  void removeFromCluster(const Claim &claim);
 
   /// The key is the end of the range.
   std::map<std::uintptr_t, Cluster> clusters;

@@ -35,13 +35,14 @@ Copy &Copies::insert(Copy copy) {
   return byOwner[copy.owner].emplace(copy.range.end, std::move(copy)).first->second;
 }
 
-void Copies::resize(Copy &copy, Range range) {
-  GPUC_ASSERT(in(range, copy.owner).size() == 1, "the copies of one owner do not overlap");
+void Copies::change(Copy &copy, Range range, Owner owner) {
   auto node = byOwner[copy.owner].extract(copy.range.end);
+  GPUC_ASSERT(in(range, owner).empty(), "the copies of one owner do not overlap");
   node.key() = range.end;
   copy.device = copy.translate(range.begin);
   copy.range = range;
-  byOwner[copy.owner].insert(std::move(node));
+  copy.owner = owner;
+  byOwner[owner].insert(std::move(node));
 }
 
 } // namespace gpuc::runtime

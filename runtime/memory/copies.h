@@ -1,6 +1,7 @@
 // The copies of host ranges on devices, and an index of them. Only `Residency` changes either.
 #pragma once
 
+#include "runtime/memory/shadow.h"
 #include "runtime/streams/card.h"
 
 namespace gpuc::runtime {
@@ -31,6 +32,12 @@ struct Copy {
   std::uint64_t lastUse = 0;
   /// The profile charges a download to the last writer.
   Cause writer = {};
+  /// It is kept only for bytes that are not guarded, and not stale on the device.
+  Shadow shadow = {};
+  /// True if the host never uses the bytes, so that they need neither a guard nor a shadow.
+  bool isForKernelsOnly = false;
+  /// This is the capture that first used it, for an error's message.
+  std::string name = {};
 
   [[nodiscard]] bool isClaimed() const { return owner == card; }
   /// Returns what turns a host address into the device's, when added to it.
@@ -56,16 +63,20 @@ public:
   /// Returns the hull of `range` and those copies.
   [[nodiscard]] Range widened(Range range, Owner owner = nullptr) const;
   [[nodiscard]] std::size_t count(Owner owner) const;
+  /// Returns true only if there is none.
+  [[nodiscard]] bool isEmpty() const { return byOwner.empty(); }
   /// `visit` must keep the table's lock, and neither add nor remove a copy.
   template <class Visit> void forEach(Range range, Visit visit, Owner owner = nullptr) const {
-    for (const auto &[each, copies] : byOwner)
-      if (!owner || each == owner)
+    if (!owner)
+      for (const auto &[each, copies] : byOwner)
         forEachOverlapping(copies, range, visit);
+    else if (const auto copies = byOwner.find(owner); copies != byOwner.end())
+      forEachOverlapping(copies->second, range, visit);
   }
 
   Copy &insert(Copy copy);
   /// The copy keeps its own address.
-  void resize(Copy &copy, Range range);
+  void change(Copy &copy, Range range, Owner owner);
   void erase(const Copy &copy) { byOwner[copy.owner].erase(std::uintptr_t{copy.range.end}); }
   void eraseAll(Owner owner) { byOwner.erase(owner); }
 

@@ -1,5 +1,7 @@
 #include "runtime/memory/reservation.h"
 
+#include "runtime/support/pages.h"
+
 namespace gpuc::runtime {
 
 void Reservations::resetInChild() {
@@ -9,14 +11,16 @@ void Reservations::resetInChild() {
 }
 
 Reservation::~Reservation() {
+  --living;
   std::erase(all.queue, this);
   if (all.sleepers != 0)
     all.change.notify_all();
 }
 
 bool Reservation::conflictsWith(Hold hold) const {
-  return borrowed.overlaps(hold.range) || std::ranges::any_of(holds, [&](const Hold &own) {
-           return (own.isExclusive || hold.isExclusive) && own.range.overlaps(hold.range);
+  const Range pages = pagesAround(hold.range);
+  return borrowed.overlaps(pages) || std::ranges::any_of(holds, [&](const Hold &own) {
+           return (own.isExclusive || hold.isExclusive) && own.range.overlaps(pages);
          });
 }
 

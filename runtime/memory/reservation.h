@@ -3,7 +3,8 @@
 // One lock guards the table, and is never held during a call of a device. So that nothing changes
 // under an operation while it copies or waits, it first *reserves* the host ranges that it needs,
 // all at once, which rules out deadlock. Operations on different data overlap, and so do those that
-// only read; the others run in the order of their arrival.
+// only read; the others run in the order of their arrival. Since the guard moves whole pages, a
+// range stands for all the pages that it touches.
 #pragma once
 
 #include "runtime/support/ranges.h"
@@ -42,7 +43,9 @@ class Reservation {
 public:
   /// An operation that is `alone` waits until all others have ended, and keeps them out.
   Reservation(Reservations &shared, Streams &own, bool alone = false)
-      : streams(own), all(shared), lock(shared.mutex), isAlone(alone) {}
+      : streams(own), all(shared), lock(shared.mutex), isAlone(alone) {
+    ++living;
+  }
   ~Reservation();
   Reservation(const Reservation &) = delete;
   Reservation &operator=(const Reservation &) = delete;
@@ -77,9 +80,14 @@ public:
     return call();
   }
 
+  /// Returns true if the calling thread has one, so that an operation which it waits for may hang.
+  [[nodiscard]] static bool isHeldByCaller() { return living != 0; }
+
   Streams &streams;
 
 private:
+  static inline constinit thread_local unsigned living = 0;
+
   [[nodiscard]] bool conflictsWith(Hold hold) const;
   [[nodiscard]] bool isBlocked() const;
   void sleep();

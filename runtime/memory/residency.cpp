@@ -1,6 +1,10 @@
 #include "runtime/memory/residency.h"
 
 #include "abi/assertion.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/memory/exchange.h"
+#include "runtime/support/census.h"
+#include "runtime/support/mappings.h"
 
 namespace gpuc::runtime {
 namespace {
@@ -29,6 +33,9 @@ const char *Residency::verify(Range range) const {
       if (stale->overlaps({0, copy->range.begin}) ||
           stale->overlaps({copy->range.end, allMemory.end}))
         return "only a copy's own bytes are stale";
+    for (const Range kept : copy->shadow.kept().within(range))
+      if (copy->staleOnDevice.overlaps(kept))
+        return "a byte that is stale on the device has no shadow";
     for (const Range newer : copy->staleOnHost.within(range)) {
       if (copy->staleOnDevice.overlaps(newer))
         return "no byte is stale on both sides";
@@ -47,24 +54,33 @@ void Residency::noteChange(Range range) {
   GPUC_ASSERT(!verify(range), verify(range));
 }
 
-bool Residency::isStaleOnHost(Range range) const {
-  bool isStale = false;
+bool Residency::needsFetch(Range range) const {
+  bool isStale = pages.closed().overlaps(range);
   allCopies.forEach(range, [&](const Copy &copy) { isStale |= copy.staleOnHost.overlaps(range); });
   return isStale;
 }
 
-Claim *Residency::addClaim(const Claim &claim, bool isBlank) {
-  if (isBlank) {
-    noteHostWrite(claim.range);
+Claim *Residency::addClaim(const Claim &claim) {
+  if (claim.kind == Claim::Kind::Temporary)
     blank.add(claim.range);
-  }
-  noteChange(claim.range);
+  // A launch that is repeated neither moves nor protects anything, so no hold is in its way.
+  if (claim.kind != Claim::Kind::Hold)
+    noteChange(claim.range);
   return allClaims.add(claim);
 }
 
 std::unique_ptr<const Claim> Residency::removeClaim(const Claim *claim) {
-  noteChange(claim->range);
+  if (claim->kind == Claim::Kind::Temporary)
+    blank.remove(claim->range);
+  if (claim->kind != Claim::Kind::Hold)
+    noteChange(claim->range);
   return allClaims.remove(claim);
+}
+
+void Residency::abandonClaims(Range released) {
+  if (!allClaims.clustersIn(released).empty())
+    noteChange(released);
+  allClaims.abandon(released);
 }
 
 void Residency::waitForOthers(Reservation &reservation, Copy &copy, Range range, bool writes) {
@@ -94,7 +110,65 @@ void Residency::prepareUse(Reservation &reservation, const Copy &copy, Range ran
   writable(copy).lastUse = ++uses;
 }
 
+/// Only the caller can see these pages, so nothing else changes their state meanwhile.
+void Residency::fetchPages(Reservation &reservation, Range closed, Protection after) {
+  GPUC_ASSERT(reservation.isExclusiveOn(closed), "no other operation uses what is downloaded");
+  struct Origin {
+    Copy *copy;
+    Stream *stream;
+    const std::byte *device;
+    Cause cause;
+  };
+  std::vector<Range> parts;
+  std::vector<Origin> origins;
+  for (const Copy *copy : allCopies.in(closed)) {
+    for (const Range part : copy->staleOnHost.within(closed)) {
+      parts.push_back(part);
+      origins.push_back({&writable(*copy), &reservation.streams.on(*copy->card),
+                         copy->translate(part.begin), copy->writer});
+    }
+  }
+  for (std::size_t k = 0; k < parts.size(); ++k)
+    waitForOthers(reservation, *origins[k].copy, parts[k], false);
+  reservation.unlocked([&] {
+    Guard::fill(closed, parts, after, [&](std::size_t k, std::byte *to) {
+      origins[k].stream->download(to, parts[k], origins[k].device, origins[k].cause);
+    });
+  });
+  for (const Origin &origin : origins)
+    origin.copy->staleOnHost.remove(closed);
+  pages.noteFilled(closed, after);
+  if (after == Protection::Open)
+    noteWrite(closed, nullptr);
+  noteChange(closed);
+}
+
+void Residency::openForHost(Reservation &reservation, Range range, bool overwrites) {
+  if (overwrites)
+    noteWrite(range, nullptr);
+  for (const Range closed : pages.closed().within(pagesAround(range)))
+    fetchPages(reservation, closed, Protection::Open);
+  for (const Range readOnly : pages.guarded().within(pagesAround(range))) {
+    pages.set(readOnly, Protection::Open);
+    noteWrite(readOnly, nullptr);
+    noteChange(readOnly);
+  }
+  updateHost(reservation, range);
+  noteWrite(range, nullptr);
+}
+
+Range Residency::pieceFor(Range access, bool writes) {
+  const RangeSet &inTheWay = writes ? pages.guarded() : pages.closed();
+  const std::vector<Range> met = inTheWay.within(pagesAround(access));
+  if (met.empty())
+    return {};
+  const Range wanted = met.front().hull(met.back());
+  return pieces.choose(wanted, inTheWay.widened(wanted), writes);
+}
+
 void Residency::updateHost(Reservation &reservation, Range range, Owner owner) {
+  for (const Range closed : pages.closed().within(pagesAround(range)))
+    fetchPages(reservation, closed, Protection::ReadOnly);
   std::vector<Copy *> newer;
   const auto collect = [&](const Copy &copy) {
     if (copy.staleOnHost.overlaps(range))
@@ -105,29 +179,113 @@ void Residency::updateHost(Reservation &reservation, Range range, Owner owner) {
     for (const Range part : copy->staleOnHost.within(range)) {
       GPUC_ASSERT(reservation.isExclusiveOn(part), "no other operation uses what is downloaded");
       waitForOthers(reservation, *copy, part, false);
-      reservation.unlocked([&, from = copy->translate(part.begin), cause = copy->writer] {
-        reservation.streams.on(*copy->card).download(part, from, cause);
-      });
+      download(reservation, *copy, part);
       copy->staleOnHost.remove(part);
       noteChange(part);
     }
   }
 }
 
-void Residency::updateDevice(Reservation &reservation, const Copy &copy, Range range, Cause cause) {
-  if (!copy.staleOnDevice.overlaps(range))
+void Residency::compareShadow(const Copy &copy, Range range) {
+  for (const Range kept : copy.shadow.kept().within(range))
+    for (const Range part : copy.staleOnHost.missingFrom(kept))
+      if (!copy.shadow.matchesHost(part))
+        invalidate(copy, part);
+}
+
+void Residency::protect(Range range) {
+  range = pagesAround(range);
+  if (pages.closed().contains(range) || !pages.vetted().overlaps(range))
     return;
-  for (const Range stale : copy.staleOnDevice.within(range)) {
-    updateHost(reservation, stale);
-    for (const Range part : blank.missingFrom(stale)) {
-      prepareUse(reservation, copy, part, true);
-      reservation.unlocked([&, to = copy.translate(part.begin)] {
-        reservation.streams.on(*copy.card).upload(to, part, part.data(), cause);
+  const std::uint64_t before = Guard::changes();
+  RangeSet stale;
+  allCopies.forEach(range, [&](const Copy &copy) {
+    for (const Range part : copy.staleOnHost.within(range))
+      stale.add(pagesAround(part));
+  });
+  RangeSet untouchable = allClaims.heldPages(range);
+  for (const Range part : pages.constant().within(range))
+    untouchable.add(part);
+  for (const Range part : pages.guarded().within(range))
+    untouchable.add(part);
+
+  for (const Range vetted : pages.vetted().within(range)) {
+    for (const Range open : untouchable.missingFrom(vetted)) {
+      if (!pages.hasRoom())
+        break;
+      // A write by another thread must either fault or differ from the shadow.
+      if (!census::isAlone())
+        pages.set(open, Protection::ReadOnly);
+      allCopies.forEach(open, [&](const Copy &copy) {
+        compareShadow(copy, open);
+        writable(copy).shadow.drop(open);
       });
+      for (const Range part : stale.within(open))
+        pages.set(part, Protection::Closed);
+      pages.set(open, Protection::ReadOnly);
     }
-    writable(copy).staleOnDevice.remove(stale);
+  }
+  for (const Range part : stale.within(range))
+    for (const Range guarded : pages.guarded().within(part))
+      pages.set(guarded, Protection::Closed);
+  if (Guard::changes() != before) {
+    pieces.reset();
+    noteChange(range);
+  }
+}
+
+void Residency::updateDevice(Reservation &reservation, const Copy &copy, Range range, Cause cause,
+                             bool isWrittenToo) {
+  // With no other thread to write, one change of protection after the kernel's start does for all.
+  if (!pages.guarded().contains(range) && !census::isAlone())
+    protect(range);
+  compareShadow(copy, range);
+  for (const Range stale : copy.staleOnDevice.within(range)) {
+    const auto send = [&](Range part, Source source) {
+      prepareUse(reservation, copy, part, true);
+      upload(reservation, writable(copy), part, source, cause);
+      writable(copy).staleOnDevice.remove(part);
+    };
+    for (const Copy *other : allCopies.in(stale))
+      for (const Range newer : other->staleOnHost.within(stale))
+        updateHost(reservation, newer);
+    for (const Range part : blank.within(stale))
+      writable(copy).staleOnDevice.remove(part);
+
+    const RangeSet held = allClaims.heldPages(stale);
+    const bool isPrivate =
+        (blocks::owns(stale.begin) && blocks::owns(stale.end - 1)) || allClaims.isPaged(stale);
+    if (isPrivate && held.empty() && pages.vetted().contains(stale))
+      for (const Range part : untouchedParts(stale))
+        send(part, Source::Untouched);
+    for (const Range closed : pages.closed().within(stale))
+      for (const Range part : copy.staleOnDevice.within(closed))
+        send(part, Source::Closed);
+    if (!copy.isForKernelsOnly) {
+      RangeSet remainder = held;
+      for (const Range part : pages.vetted().missingFrom(stale))
+        remainder.add(part);
+      // Someone else may write the elements between those that the kernel writes.
+      const bool isShared = isWrittenToo && (!held.empty() || !Guard::isOn() || !census::isAlone());
+      for (const Range open : remainder.within(stale))
+        for (const Range part : copy.staleOnDevice.within(open))
+          if (isShared || part.size() <= Shadow::smallBytes)
+            send(part, Source::Shadowed);
+    }
+    for (const Range part : copy.staleOnDevice.within(stale))
+      send(part, Source::Plain);
     noteChange(stale);
   }
+}
+
+void Residency::prepareWrite(Reservation &reservation, const Copy &copy, Range range) {
+  // A page that cannot be closed must be open, so that the bytes can come back to it.
+  for (const Range held : allClaims.heldPages(range).within(pagesAround(range)))
+    for (const Range guarded : pages.guarded().within(held))
+      openForHost(reservation, guarded);
+  for (const Range constant : pages.constant().within(pagesAround(range)))
+    pages.dismiss(constant);
+  compareShadow(copy, range);
 }
 
 void Residency::noteWrite(Range range, const Copy *written) {
@@ -137,6 +295,7 @@ void Residency::noteWrite(Range range, const Copy *written) {
     if (&copy == written || !writable(copy).staleOnDevice.add(range.within(copy.range)))
       return;
     writable(copy).staleOnHost.remove(range);
+    writable(copy).shadow.drop(range);
     hasChanged = true;
   });
   if (hasChanged)
@@ -152,28 +311,47 @@ void Residency::noteDeviceWrite(const Copy &copy, Range range, Cause cause) {
 }
 
 void Residency::invalidate(const Copy &copy, Range range) {
-  for (const Range part : copy.staleOnHost.missingFrom(range.within(copy.range)))
+  for (const Range part : copy.staleOnHost.missingFrom(range.within(copy.range))) {
     writable(copy).staleOnDevice.add(part);
+    writable(copy).shadow.drop(part);
+  }
   noteChange(range);
 }
 
-void Residency::forget(const Copy &copy, Range range) {
-  writable(copy).staleOnHost.remove(range);
-  invalidate(copy, range);
+void Residency::distrust(Range range) {
+  for (const Range open : pages.unwatched(range))
+    for (const Copy *copy : allCopies.in(open))
+      for (const Range part : copy->shadow.kept().missingFrom(open.within(copy->range)))
+        if (!copy->isForKernelsOnly)
+          invalidate(*copy, part);
+}
+
+void Residency::release(Reservation &reservation, Range range) {
+  noteWrite(range, nullptr);
+  for (const Copy *copy : allCopies.in(range))
+    if (range.contains(copy->range) && copy->pins == 0 && !allClaims.clusterOf(copy->range))
+      drop(reservation, *copy);
+  pages.dismiss(pagesWithin(range));
+  noteChange(range);
 }
 
 const Copy &Residency::add(Copy copy) {
   copy.lastUse = ++uses;
+  copy.staleOnDevice.add(copy.range);
   const Copy &added = allCopies.insert(std::move(copy));
-  invalidate(added, added.range);
+  noteChange(added.range);
   return added;
 }
 
-bool Residency::grow(const Copy &copy, Range range) {
+void Residency::name(const Copy &copy, const std::string &capture) {
+  writable(copy).name = capture;
+}
+
+bool Residency::grow(const Copy &copy, Range range, Owner owner) {
   const Range old = copy.range;
   if (!range.contains(old) || !copy.room().contains(range))
     return false;
-  allCopies.resize(writable(copy), range);
+  allCopies.change(writable(copy), range, owner);
   writable(copy).staleOnDevice.add({range.begin, old.begin});
   writable(copy).staleOnDevice.add({old.end, range.end});
   noteChange(range);
@@ -200,12 +378,11 @@ void Residency::evict(Reservation &reservation, const Copy &copy) {
   drop(reservation, copy);
 }
 
-void Residency::drop(Reservation &reservation, const Copy &copy, bool isTemporary) {
+void Residency::drop(Reservation &reservation, const Copy &copy) {
   GPUC_ASSERT(copy.pins == 0, "no native accessor outlives its copy");
   noteChange(copy.range);
   Stream *user = copy.pending.size() == 1 ? copy.pending.front().stream : nullptr;
-  if (isTemporary && user && copy.card->isGpu && reservation.streams.includes(*user) &&
-      !user->isIdle())
+  if (user && copy.card->isGpu && reservation.streams.includes(*user) && !user->isIdle())
     copy.card->pool.recycleBusy(writable(copy).block, *user);
   if (copy.block)
     reservation.unlocked([&] {
@@ -213,7 +390,16 @@ void Residency::drop(Reservation &reservation, const Copy &copy, bool isTemporar
         if (!pending.reads.empty() || !pending.writes.empty())
           pending.stream->waitQuietly();
     });
+  const Range around = pagesAround(copy.range);
   allCopies.erase(copy);
+  RangeSet needed;
+  allCopies.forEach(around, [&](const Copy &other) {
+    for (const Range current : other.staleOnDevice.missingFrom(around.within(other.range)))
+      needed.add(pagesAround(current));
+  });
+  for (const Range unused : needed.missingFrom(around))
+    pages.dismiss(unused);
+  noteChange(around);
 }
 
 void Residency::retire(Reservation &reservation) {
@@ -225,6 +411,8 @@ void Residency::retire(Reservation &reservation) {
 void Residency::resetInChild(std::span<const Owner> lost) {
   for (const Owner owner : lost)
     allCopies.eraseAll(owner);
+  noteWrite(allMemory, nullptr);
+  pages.dismiss(pagesAround(allMemory));
   reservations.resetInChild();
   noteChange(allMemory);
 }

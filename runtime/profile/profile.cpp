@@ -5,6 +5,7 @@ namespace gpuc::runtime {
 std::unique_ptr<Profile> Profile::ifWanted() {
   auto profile = std::make_unique<Profile>();
   profile->reportTo = reportDestination();
+  Trigger::isReported = !profile->reportTo.empty();
   profile->trace = Trace::ifWanted();
   return profile->trace || !profile->reportTo.empty() ? std::move(profile) : nullptr;
 }
@@ -13,6 +14,11 @@ void Profile::setDevice(const std::string &name, const std::string &model) {
   const Lock lock(mutex);
   report.device = name;
   report.model = model;
+}
+
+void Profile::noteGuard(const std::string &note) {
+  const Lock lock(mutex);
+  report.guardNote = note;
 }
 
 KernelProfile &Profile::kernel(const std::string &location) {
@@ -44,6 +50,9 @@ CaptureProfile &Profile::captureOf(const Work &work) {
 void Profile::count(const Work &work) {
   // A program that never sends the same range twice must not fill the memory.
   constexpr std::size_t mostRanges = 1024;
+  Trigger *trigger = work.kernel || work.isUpload ? nullptr : Trigger::current;
+  if (trigger)
+    trigger->takeFrames();
   const Lock lock(mutex);
   if (work.kernel) {
     ++work.kernel->runs.count;
@@ -58,6 +67,11 @@ void Profile::count(const Work &work) {
   if (work.cause.isCounted)
     (work.isUpload ? report.bytesToDevice : report.bytesFromDevice) += work.bytes;
 
+  if (trigger) {
+    Traffic &caused = report.triggers[{trigger->what, trigger->callee, trigger->frames}];
+    caused.count += std::exchange(trigger->isCounted, true) ? 0 : 1;
+    caused.bytes += work.bytes;
+  }
   if (!work.isUpload) {
     if (report.fetched.partCount() >= mostRanges)
       report.fetched.clear();

@@ -34,6 +34,7 @@ public:
   static std::unique_ptr<Profile> ifWanted();
 
   void setDevice(const std::string &name, const std::string &model);
+  void noteGuard(const std::string &note);
   /// These last as long as the profile. Kernels of one line share one.
   KernelProfile &kernel(const std::string &location);
   CaptureProfile &capture(KernelProfile &kernel, const std::string &name);

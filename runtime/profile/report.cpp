@@ -68,14 +68,41 @@ std::vector<std::string> hints(const Report &report) {
                          : " is sent again and again: it was copied to the device ") +
                     std::to_string(capture.in.count) + " times (" +
                     decimal(1e3 * (capture.in.seconds + capture.out.seconds), 3) +
-                    " ms of copies); unless the host changes it in between, make it "
-                    "gpuc::resident, or compile with -Rgpuc to see what prevents deferral");
+                    " ms of copies); see what has brought data back, and if that is a "
+                    "call of code that gpuc has not compiled, make the data gpuc::resident");
   };
   for (const KernelProfile *kernel : byCost(report))
     for (const auto &[name, capture] : kernel->captures)
       consider(capture, "'" + name + "' of the kernel at " + kernel->location);
   consider(report.native, "data for native access");
+  if (!report.guardNote.empty())
+    found.push_back(report.guardNote);
   return found;
+}
+
+/// What has brought data back at one place of the program.
+struct Fetch {
+  std::string cause;
+  std::string location;
+  Traffic traffic;
+};
+
+/// The dearest comes first.
+std::vector<Fetch> fetches(const Report &report) {
+  std::map<std::pair<std::string, std::string>, Traffic> merged;
+  for (const auto &[trigger, traffic] : report.triggers) {
+    const auto &[what, callee, frames] = trigger;
+    const std::string name = callee ? " '" + describeFunction(callee) + "'" : "";
+    Traffic &sum = merged[{std::string(what) + name, describeFrames(frames)}];
+    sum.count += traffic.count;
+    sum.bytes += traffic.bytes;
+  }
+  std::vector<Fetch> all;
+  all.reserve(merged.size());
+  for (const auto &[key, traffic] : merged)
+    all.push_back({key.first, key.second, traffic});
+  std::ranges::sort(all, std::greater(), [](const Fetch &each) { return each.traffic.bytes; });
+  return all;
 }
 
 void writeTable(const Report &report) {
@@ -110,6 +137,12 @@ void writeTable(const Report &report) {
   for (const auto &[count, time, bytes, rate, label] : rows)
     std::fprintf(stderr, "  %9s %11s %15s %8s%s\n", count.c_str(), time.c_str(), bytes.c_str(),
                  rate.c_str(), label.c_str());
+  if (!report.triggers.empty())
+    std::fprintf(stderr, "\n  %9s %27s %8s  what has brought data back\n", "count", "bytes", "");
+  for (const auto &[cause, location, traffic] : fetches(report))
+    std::fprintf(stderr, "  %9s %27s %8s  %s%s%s\n", std::to_string(traffic.count).c_str(),
+                 std::to_string(traffic.bytes).c_str(), "", cause.c_str(),
+                 location.empty() ? "" : " at ", location.c_str());
   for (const std::string &hint : hints(report))
     std::fprintf(stderr, "  hint: %s\n", hint.c_str());
 }
@@ -152,10 +185,16 @@ bool writeJson(const Report &report, const std::string &path) {
   std::vector<std::string> kernels;
   for (const KernelProfile *kernel : byCost(report))
     kernels.push_back(toJson(*kernel));
+  std::vector<std::string> causes;
+  for (const auto &[cause, location, traffic] : fetches(report))
+    causes.push_back("{\"cause\": " + jsonString(cause) + ", \"location\": " +
+                     jsonString(location) + ", \"count\": " + std::to_string(traffic.count) +
+                     ", \"bytes\": " + std::to_string(traffic.bytes) + "}");
   std::vector<std::string> advice = hints(report);
   std::ranges::transform(advice, advice.begin(), jsonString);
   json += ",\n  \"kernels\": " + jsonList(kernels, "  ") + ",\n  \"native\": {" +
-          fieldsOf(report.native) + "},\n  \"hints\": " + jsonList(advice, "  ") + "\n}\n";
+          fieldsOf(report.native) + "},\n  \"fetches\": " + jsonList(causes, "  ") +
+          ",\n  \"hints\": " + jsonList(advice, "  ") + "\n}\n";
   std::FILE *file = std::fopen(path.c_str(), "w");
   if (!file)
     return false;

@@ -1,10 +1,12 @@
 // The report that `GPUC_REPORT` asks for.
 #pragma once
 
+#include "runtime/profile/trigger.h"
 #include "runtime/support/ranges.h"
 
 #include <string>
 #include <string_view>
+#include <tuple>
 
 namespace gpuc::runtime {
 
@@ -48,6 +50,10 @@ struct Report {
   CaptureProfile native{"native access"};
   /// What has come back, and has not been sent again.
   RangeSet fetched;
+  /// The key is a trigger's text, its callee and its frames. The count is of triggers.
+  std::map<std::tuple<std::string_view, const void *, Trigger::Frames>, Traffic> triggers;
+  /// This says why the guard does less than it usually does, if it does.
+  std::string guardNote;
 };
 
 /// Where the report goes: nowhere if empty, to stderr if "1", or else to a file. A relative path is

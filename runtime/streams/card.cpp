@@ -39,6 +39,11 @@ bool Streams::includes(const Stream &stream) const {
   return stream.card.index < byCard.size() && byCard[stream.card.index] == &stream;
 }
 
+bool Streams::areIdle() const {
+  return std::ranges::all_of(byCard,
+                             [](const Stream *stream) { return !stream || stream->isIdle(); });
+}
+
 void Streams::waitForAll(void (Stream::*wait)()) {
   for (Stream *stream : byCard)
     if (stream)

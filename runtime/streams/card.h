@@ -43,6 +43,7 @@ public:
   /// Makes the stream at its first use.
   Stream &on(Card &card);
   [[nodiscard]] bool includes(const Stream &stream) const;
+  [[nodiscard]] bool areIdle() const;
   /// Calls one of a stream's ways to wait, on each.
   void waitForAll(void (Stream::*wait)());
 

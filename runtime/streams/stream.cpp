@@ -52,47 +52,49 @@ void Stream::noteIdle() {
 
 /// `call` adds `work` to the queue. It waits for all of the queue, unless the work is an upload or
 /// the kernel `early`.
-template <class Call> Outcome Stream::submit(const Work &work, const Kernel *early, Call call) {
-  return use([&](Device &entered) GPUC_UNCHECKED_LOCKS {
+template <class Call> void Stream::submit(const Work &work, const Kernel *early, Call call) {
+  use([&](Device &entered) GPUC_UNCHECKED_LOCKS {
     idle.store(false, std::memory_order_release);
     if (stopwatch)
       stopwatch->start(entered);
-    Outcome outcome = call(entered);
+    call(entered);
     if (stopwatch)
       stopwatch->stop(entered, work);
     if (early)
       earlyLaunch = early;
     else if (!work.isUpload)
       noteIdle();
-    return outcome;
   });
 }
 
 Outcome Stream::run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate) {
   const bool isGeneral = launch.variant != abi::Variant::Fast;
   const bool returnsEarly = failsLate || (isGpu && !launch.answers() && !launch.result);
-  return submit({.kernel = kernel.profile, .isGeneral = isGeneral, .bytes = bytes},
-                returnsEarly ? &kernel : nullptr, [&](Device &entered) {
-                  if (!failsLate)
-                    return entered.run(launch);
-                  mayFail.store(true, std::memory_order_release);
-                  entered.start(launch, reinterpret_cast<std::uintptr_t>(&kernel));
-                  return Outcome();
-                });
+  Outcome outcome;
+  submit({.kernel = kernel.profile, .isGeneral = isGeneral, .bytes = bytes},
+         returnsEarly ? &kernel : nullptr, [&](Device &entered) {
+           if (!failsLate)
+             return void(outcome = entered.run(launch));
+           mayFail.store(true, std::memory_order_release);
+           entered.start(launch, reinterpret_cast<std::uintptr_t>(&kernel));
+         });
+  return outcome;
 }
 
 void Stream::upload(void *to, Range host, const void *from, Cause cause) {
-  const Work work{.cause = cause, .isUpload = true, .host = host, .bytes = host.size()};
-  submit(work, nullptr, [&](Device &entered) {
-    entered.upload(to, from, host.size());
-    return Outcome();
-  });
+  submit({.cause = cause, .isUpload = true, .host = host, .bytes = host.size()}, nullptr,
+         [&](Device &entered) { entered.upload(to, from, host.size()); });
 }
 
-void Stream::download(Range host, const void *from, Cause cause) {
-  submit({.cause = cause, .host = host, .bytes = host.size()}, nullptr, [&](Device &entered) {
-    entered.download(host.data(), from, host.size());
-    return Outcome();
+void Stream::download(void *to, Range host, const void *from, Cause cause) {
+  submit({.cause = cause, .host = host, .bytes = host.size()}, nullptr,
+         [&](Device &entered) { entered.download(to, from, host.size()); });
+}
+
+void Stream::clear(void *to, std::size_t bytes) {
+  use([&](Device &entered) {
+    idle.store(false, std::memory_order_release);
+    entered.clear(to, bytes);
   });
 }
 
@@ -101,21 +103,12 @@ void Stream::noteForeignWork() {
   idle = false;
 }
 
-void Stream::synchronize() {
-  try {
-    device->enter();
-    device->synchronize();
-    noteIdle();
-  } catch (const error &cause) {
-    rethrowWithEarlyLaunch(cause);
-  }
-}
-
 void Stream::wait() {
-  if (isIdle())
-    return;
-  const Lock lock(mutex);
-  synchronize();
+  if (!isIdle())
+    use([&](Device &entered) GPUC_UNCHECKED_LOCKS {
+      entered.synchronize();
+      noteIdle();
+    });
 }
 
 void Stream::waitQuietly() {
@@ -124,7 +117,13 @@ void Stream::waitQuietly() {
   const Lock lock(mutex);
   const bool isUnreported = earlyLaunch != nullptr;
   try {
-    synchronize();
+    try {
+      device->enter();
+      device->synchronize();
+      noteIdle();
+    } catch (const error &cause) {
+      rethrowWithEarlyLaunch(cause);
+    }
   } catch (const error &fault) {
     if (isUnreported)
       failures.add(source, fault);

@@ -50,8 +50,10 @@ public:
   /// With `failsLate`, this does not wait for a kernel that can fail. `bytes` is the size of the
   /// footprint, for the profile.
   Outcome run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate);
+  /// `host` is where the bytes belong, even if they pass through another place.
   void upload(void *to, Range host, const void *from, Cause cause);
-  void download(Range host, const void *from, Cause cause);
+  void download(void *to, Range host, const void *from, Cause cause);
+  void clear(void *to, std::size_t bytes);
   /// Notes that native code may have added to the queue.
   void noteForeignWork();
 
@@ -73,10 +75,9 @@ public:
   Card &card;
 
 private:
-  template <class Call> Outcome submit(const Work &work, const Kernel *early, Call call);
+  template <class Call> void submit(const Work &work, const Kernel *early, Call call);
   [[noreturn]] void rethrowWithEarlyLaunch(const error &cause) GPUC_REQUIRES(mutex);
   void noteIdle() GPUC_REQUIRES(mutex);
-  void synchronize() GPUC_REQUIRES(mutex);
 
   const FailureQueue::Source source;
   const bool isGpu;

@@ -1,53 +1,125 @@
 #include "runtime/support/mappings.h"
 
+#include "runtime/support/pages.h"
+
 #include <fcntl.h>
 #include <fstream>
+#include <span>
 #include <string>
 #include <unistd.h>
 
 namespace gpuc::runtime {
 namespace {
 
+constexpr std::uint64_t isPresent = std::uint64_t{1} << 63;
+constexpr std::uint64_t isSwapped = std::uint64_t{1} << 62;
+constexpr std::uint64_t isFileOrShared = std::uint64_t{1} << 61;
+
+/// It is opened for each use, since a program may close descriptors that it does not know.
+class Pagemap {
+public:
+  Pagemap() = default;
+  ~Pagemap() { close(file); }
+  Pagemap(const Pagemap &) = delete;
+  Pagemap &operator=(const Pagemap &) = delete;
+
+  [[nodiscard]] bool read(std::uintptr_t address, std::span<std::uint64_t> entries) const {
+    const auto place = static_cast<off_t>(address / pageBytes * sizeof entries.front());
+    return pread(file, entries.data(), entries.size_bytes(), place) ==
+           static_cast<ssize_t>(entries.size_bytes());
+  }
+
+private:
+  int file = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+};
+
 /// A quick test, which also holds for a private mapping of a file.
 bool mayBeShared(Range range) {
-  constexpr std::uint64_t isPresent = std::uint64_t{1} << 63;
-  constexpr std::uint64_t isFileOrShared = std::uint64_t{1} << 61;
-  const int file = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-  if (file < 0)
-    return true;
   std::uint64_t page = 0;
-  const auto place = static_cast<off_t>(range.begin / sysconf(_SC_PAGESIZE) * sizeof page);
-  const bool isKnown = pread(file, &page, sizeof page, place) == sizeof page;
-  close(file);
-  return !isKnown || (page & isPresent) == 0 || (page & isFileOrShared) != 0;
+  return !Pagemap().read(range.begin, {&page, 1}) || (page & isPresent) == 0 ||
+         (page & isFileOrShared) != 0;
 }
 
-/// The first of the process's mappings for which `isWanted` holds, given its line.
-template <class Test> Range findMapping(Test isWanted) {
+/// Gives `visit` each mapping, and the rest of its line, which starts like " rw-p".
+template <class Visit> void forEachMapping(Visit visit) {
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
     char *rest = nullptr;
     Range mapping;
     mapping.begin = std::strtoull(line.c_str(), &rest, 16);
     mapping.end = std::strtoull(rest + 1, &rest, 16);
-    if (isWanted(mapping, std::string_view(rest)))
-      return mapping;
+    visit(mapping, std::string_view(rest));
   }
-  return {};
+}
+
+/// Small vectors lie in the heap, and need no system call.
+bool isInHeap(Range range) {
+  static const std::uintptr_t begin = [] {
+    std::uintptr_t lowest = allMemory.end;
+    forEachMapping([&](Range mapping, std::string_view line) {
+      if (line.ends_with(" [heap]"))
+        lowest = std::min(lowest, mapping.begin);
+    });
+    return lowest;
+  }();
+  return Range{begin, reinterpret_cast<std::uintptr_t>(sbrk(0))}.contains(range);
 }
 
 } // namespace
 
 bool isSharedMapping(Range range) {
-  // Small vectors lie in the heap, and need no system call.
-  static const Range heap =
-      findMapping([](Range, std::string_view line) { return line.ends_with(" [heap]"); });
-  if (!heap.empty() && Range{heap.begin, reinterpret_cast<std::uintptr_t>(sbrk(0))}.contains(range))
+  if (isInHeap(range) || !mayBeShared(range))
     return false;
   constexpr std::size_t sharing = std::string_view(" rwx").size();
-  return mayBeShared(range) && !findMapping([&](Range mapping, std::string_view line) {
-                                  return mapping.overlaps(range) && line[sharing] == 's';
-                                }).empty();
+  bool isShared = false;
+  forEachMapping([&](Range mapping, std::string_view line) {
+    isShared |= mapping.overlaps(range) && line[sharing] == 's';
+  });
+  return isShared;
+}
+
+Mapping mappingOf(Range range) {
+  if (isInHeap(range))
+    return Mapping::Ordinary;
+  std::size_t ordinary = 0;
+  std::size_t constant = 0;
+  forEachMapping([&](Range mapping, std::string_view line) {
+    if (!mapping.overlaps(range) || line.ends_with(" [stack]"))
+      return;
+    ordinary += line.starts_with(" rw-p") ? mapping.within(range).size() : 0;
+    constant += line.starts_with(" r--p") ? mapping.within(range).size() : 0;
+  });
+  return ordinary == range.size()   ? Mapping::Ordinary
+         : constant == range.size() ? Mapping::Constant
+                                    : Mapping::Other;
+}
+
+std::vector<Range> untouchedParts(Range range) {
+  const auto isUntouched = [](std::uint64_t entry) {
+    return (entry & (isPresent | isSwapped)) == 0;
+  };
+  const Pagemap map;
+  const auto startsUntouched = [&](const void *address) {
+    std::uint64_t entry = isPresent;
+    return map.read(reinterpret_cast<std::uintptr_t>(address), {&entry, 1}) && isUntouched(entry);
+  };
+  // A sandbox may say the same of every page, and this frame's has been touched.
+  if ((!startsUntouched(range.data()) && !startsUntouched(range.data() + range.size() / 2)) ||
+      startsUntouched(__builtin_frame_address(0)))
+    return {};
+  const Range pages = pagesAround(range);
+  std::vector<std::uint64_t> entries(pages.size() / pageBytes);
+  std::vector<Range> parts;
+  if (!map.read(pages.begin, entries))
+    return parts;
+  for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
+    first = std::find_if(first, entries.end(), isUntouched);
+    last = std::find_if_not(first, entries.end(), isUntouched);
+    if (first != last)
+      parts.push_back(range.within({pages.begin + (first - entries.begin()) * pageBytes,
+                                    pages.begin + (last - entries.begin()) * pageBytes}));
+  }
+  return parts;
 }
 
 } // namespace gpuc::runtime

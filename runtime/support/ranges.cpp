@@ -46,6 +46,11 @@ bool RangeSet::overlaps(Range range) const {
   return part != ends.end() && part->first < range.end;
 }
 
+bool RangeSet::contains(Range range) const {
+  const auto part = firstReaching(ends, range.begin + 1);
+  return range.empty() || (part != ends.end() && Range{part->first, part->second}.contains(range));
+}
+
 Range RangeSet::widened(Range range) const {
   if (!overlaps(range))
     return range;

@@ -49,6 +49,7 @@ public:
   [[nodiscard]] bool empty() const { return ends.empty(); }
   [[nodiscard]] std::size_t partCount() const { return ends.size(); }
   [[nodiscard]] bool overlaps(Range range) const;
+  [[nodiscard]] bool contains(Range range) const;
   /// `range`, with the whole of each part that overlaps it.
   [[nodiscard]] Range widened(Range range) const;
   /// All that lies between the parts on either side of a range that overlaps none.

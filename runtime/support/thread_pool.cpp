@@ -1,6 +1,8 @@
 #include "runtime/support/thread_pool.h"
 
+#include "runtime/support/census.h"
 #include "runtime/support/cores.h"
+#include "runtime/support/inside.h"
 
 #include <algorithm>
 #include <chrono>
@@ -80,6 +82,8 @@ void ThreadPool::runTogether(std::int64_t first, std::uint32_t tasks) {
 }
 
 void ThreadPool::serve(unsigned thread) {
+  Inside::enterForGood();
+  census::introduce(census::Kind::Service);
   for (std::uint32_t heard = 0;;) {
     awaitChange(bell, heard);
     heard = bell.load();

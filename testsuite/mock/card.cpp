@@ -129,6 +129,12 @@ int Card::download(void *host, const void *device, std::size_t bytes, void *stre
   return Success;
 }
 
+int Card::fill(void *device, unsigned char value, std::size_t bytes, void *stream) {
+  streamAt(stream)->add(0, [=, to = contentsAt(device, bytes)] { std::memset(to, value, bytes); });
+  log(join("fill ", bytes, " bytes at ", locate(device)));
+  return Success;
+}
+
 int Card::createStream(void **stream, unsigned flags) {
   require(flags <= 1, "unknown flags ", flags);
   *stream = newHandle();

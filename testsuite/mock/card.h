@@ -31,6 +31,7 @@ public:
   int mapHost(void **device, void *host, unsigned flags);
   int upload(void *device, const void *host, std::size_t bytes, void *stream);
   int download(void *host, const void *device, std::size_t bytes, void *stream);
+  int fill(void *device, unsigned char value, std::size_t bytes, void *stream);
   int createStream(void **stream, unsigned flags);
   void destroyStream(void *stream);
   void synchronize(void *stream);

@@ -264,6 +264,11 @@ int cuMemcpyDtoHAsync_v2(void *host, const void *device, std::size_t bytes, void
   return card().download(host, device, bytes, stream);
 }
 
+int cuMemsetD8Async(void *device, unsigned char value, std::size_t bytes, void *stream) {
+  MOCK_CALL();
+  return card().fill(device, value, bytes, stream);
+}
+
 int cuStreamCreate(void **stream, unsigned flags) {
   MOCK_CALL();
   return card().createStream(stream, flags);

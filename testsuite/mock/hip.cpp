@@ -218,6 +218,11 @@ int hipMemcpyDtoHAsync(void *host, const void *device, std::size_t bytes, void *
   return card().download(host, device, bytes, stream);
 }
 
+int hipMemsetD8Async(void *device, unsigned char value, std::size_t bytes, void *stream) {
+  MOCK_CALL();
+  return card().fill(device, value, bytes, stream);
+}
+
 int hipStreamCreateWithFlags(void **stream, unsigned flags) {
   MOCK_CALL();
   return card().createStream(stream, flags);

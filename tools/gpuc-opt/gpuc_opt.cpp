@@ -1,4 +1,5 @@
 // gpuc-opt runs passes of the code generator on an IR file. CONTRIBUTING.md shows how to use it.
+#include "codegen/host/boundary/boundary.h"
 #include "codegen/host/deferral/deferral.h"
 #include "codegen/pipeline.h"
 #include "codegen/targets/targets.h"
@@ -36,9 +37,11 @@ cl::opt<bool> dumps("dump", cl::desc("Print the module after each pass"), cl::ca
 cl::opt<std::string> trace("trace", cl::desc("Write the passes' times to this file"),
                            cl::cat(ours));
 
-/// The compiler runs this pass within Clang's pipeline.
+/// The compiler runs these passes within Clang's pipeline.
 const Stage host{"host",
-                 {{"defer-copies", +[](Module &module) { deferral::deferCopies(module, {}); }}}};
+                 {{"defer-copies", deferral::deferCopies}, {"add-boundaries", +[](Module &module) {
+                                                              boundary::addBoundaries(module, {});
+                                                            }}}};
 // NOLINTEND(bugprone-throwing-static-initialization)
 
 /// Returns the passes that are named, and all that must run before them.

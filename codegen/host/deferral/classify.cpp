@@ -13,10 +13,9 @@ namespace {
 using namespace llvm;
 using Kind = Effect::Kind;
 
-Effect barrier(StringRef reason = "") {
+Effect barrier() {
   Effect effect;
   effect.kind = Kind::Barrier;
-  effect.reason = reason;
   return effect;
 }
 
@@ -39,7 +38,7 @@ void addEndOfLife(Effect &effect, Instruction &end, AllocaInst &variable) {
   if (const std::optional<TypeSize> size = variable.getAllocationSize(end.getDataLayout()))
     effect.accesses.push_back({Access::Kind::Write, &variable, byteCount(end, *size)});
   else
-    effect = barrier("the end of an array of variable length");
+    effect = barrier();
 }
 
 Effect effectOfReturn(ReturnInst &exit) {
@@ -55,7 +54,7 @@ Effect effectOfReturn(ReturnInst &exit) {
     for (Instruction &instruction : block) {
       auto *variable = dyn_cast<AllocaInst>(&instruction);
       if (variable && !variable->isStaticAlloca())
-        return barrier("the end of an array of variable length");
+        return barrier();
       if (variable)
         addEndOfLife(effect, exit, *variable);
     }
@@ -66,7 +65,7 @@ Effect effectOfReturn(ReturnInst &exit) {
 Effect effectOfIntrinsic(IntrinsicInst &call) {
   if (auto *fill = dyn_cast<MemIntrinsic>(&call)) {
     if (fill->isVolatile())
-      return barrier("a volatile access");
+      return barrier();
     // A loop's small copies are cheaper as writes, which are announced together before it.
     constexpr std::uint64_t smallBytes = 1024;
     const auto *length = dyn_cast<ConstantInt>(fill->getLength());
@@ -100,8 +99,7 @@ Effect effectOfIntrinsic(IntrinsicInst &call) {
     return effect;
   }
   case Intrinsic::stackrestore:
-    return mayDeferFrame(*call.getFunction()) ? barrier("the end of an array of variable length")
-                                              : known({});
+    return mayDeferFrame(*call.getFunction()) ? barrier() : known({});
   case Intrinsic::lifetime_start:
   case Intrinsic::invariant_start:
   case Intrinsic::invariant_end:
@@ -111,14 +109,8 @@ Effect effectOfIntrinsic(IntrinsicInst &call) {
   default:
     return call.onlyAccessesInaccessibleMemory() && call.doesNotThrow() && !call.doesNotReturn()
                ? known({})
-               : barrier("an intrinsic that uses memory");
+               : barrier();
   }
-}
-
-/// As the optimiser has it for `sqrt`, and as a user may promise with `[[gnu::const]]`.
-bool usesNoMemory(const CallBase &call) {
-  return call.getMemoryEffects().onlyAccessesErrnoMem() && call.doesNotThrow() &&
-         !call.doesNotReturn();
 }
 
 Effect effectOfCall(CallBase &call) {
@@ -127,27 +119,22 @@ Effect effectOfCall(CallBase &call) {
   if (const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand()))
     return isa<CallInst>(call) && !assembly->hasSideEffects() && call.doesNotAccessMemory()
                ? known({})
-               : barrier("inline assembly");
+               : barrier();
   Function *callee = call.getCalledFunction();
-  if (!callee)
-    return barrier("a virtual call, or one through a pointer");
-  if (call.isMustTailCall())
-    return barrier("a call that is marked 'musttail'");
-  if (call.hasFnAttr(Attribute::ReturnsTwice))
-    return barrier("a call that may return twice, as 'setjmp' does");
-  if (isa<CallBrInst>(call) || call.hasOperandBundles())
-    return barrier("an unusual kind of call");
+  if (!callee || call.isMustTailCall() || call.hasFnAttr(Attribute::ReturnsTwice) ||
+      isa<CallBrInst>(call) || call.hasOperandBundles())
+    return barrier();
 
   Effect effect;
   if (callee->getName() == abi::names::launch) {
     effect.kind = Kind::Launch;
-  } else if (callee->isInterposable() && !callee->isDeclaration()) {
-    return barrier("a call of a weak function, which another file may replace");
-  } else if (!usesNoMemory(call) && !callee->isDeclaration()) {
+  } else if (const LibraryRule *rule = libraryRuleFor(call)) {
+    effect = effectOfLibraryCall(call, *rule);
+  } else if (callee->isDeclaration() || callee->isInterposable()) {
+    return barrier();
+  } else if (!call.doesNotAccessMemory() || !call.doesNotThrow() || call.doesNotReturn()) {
     effect.kind = Kind::Call;
     effect.callee = callee;
-  } else if (!usesNoMemory(call)) {
-    effect = effectOfLibraryCall(call);
   }
   // It is the caller that reads these.
   for (unsigned k = 0; k < call.arg_size(); ++k)
@@ -169,10 +156,9 @@ Effect fullEffectOf(Instruction &instruction) {
     return effectOfCall(*call);
   if (readsGuardVariable(instruction))
     return known({});
-  if (instruction.isAtomic())
-    return barrier("an atomic operation, which may hand the data to another thread");
-  if (instruction.isVolatile())
-    return barrier("a volatile access");
+  // These may hand the data to another thread.
+  if (instruction.isAtomic() || instruction.isVolatile())
+    return barrier();
   if (auto *load = dyn_cast<LoadInst>(&instruction))
     return known({{Access::Kind::Read, load->getPointerOperand(), sizeOf(*load, load->getType())}});
   if (auto *store = dyn_cast<StoreInst>(&instruction))
@@ -180,12 +166,10 @@ Effect fullEffectOf(Instruction &instruction) {
                    sizeOf(*store, store->getValueOperand()->getType())}});
   if (auto *exit = dyn_cast<ReturnInst>(&instruction))
     return effectOfReturn(*exit);
-  if (isa<ResumeInst>(instruction))
-    return barrier("an exception");
-  // Its edges cannot be split.
-  if (isa<IndirectBrInst>(instruction))
-    return barrier("a computed goto");
-  return instruction.mayReadOrWriteMemory() ? barrier("an unusual access to memory") : known({});
+  // The edges of a computed goto cannot be split.
+  if (isa<ResumeInst, IndirectBrInst>(instruction))
+    return barrier();
+  return instruction.mayReadOrWriteMemory() ? barrier() : known({});
 }
 
 bool isNeverStale(const Access &access, const Function &function) {
@@ -214,7 +198,7 @@ Effect effectOf(Instruction &instruction) {
   if (any_of(effect.accesses, [](const Access &access) {
         return access.pointer->getType()->getPointerAddressSpace() != 0;
       }))
-    return barrier("an access through a segment register");
+    return barrier();
   erase_if(effect.accesses,
            [&](const Access &access) { return isNeverStale(access, *instruction.getFunction()); });
   return effect;

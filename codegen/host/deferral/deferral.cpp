@@ -3,7 +3,6 @@
 #include "codegen/host/deferral/rewrite.h"
 #include "codegen/host/deferral/runtime_interface.h"
 
-#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace gpuc::codegen::deferral {
@@ -52,23 +51,12 @@ void protectCountFunctions(GlobalVariable &table, Twins &twins) {
   table.setInitializer(ConstantArray::get(functions->getType(), replacements));
 }
 
-struct DeferCopies : PassInfoMixin<DeferCopies> {
-  PreservedAnalyses run(Module &module, ModuleAnalysisManager &) const {
-    return deferCopies(module, reporting) ? PreservedAnalyses::none() : PreservedAnalyses::all();
-  }
-
-  std::optional<Reporting> reporting;
-};
-
 } // namespace
 
-bool deferCopies(Module &module, const std::optional<Reporting> &reporting) {
-  // Bitcode that is compiled again has been here already.
-  if (!module.getFunction(abi::names::launch) || module.getFunction(deferredLaunchName))
-    return false;
+void deferCopies(Module &module) {
+  if (!module.getFunction(abi::names::launch))
+    return;
   const Summaries summaries(module);
-  if (reporting)
-    reportLoops(module, summaries, *reporting);
 
   // All twins are made before anything changes, since they are copies of the plain code.
   SmallVector<Function *> originals;
@@ -80,7 +68,7 @@ bool deferCopies(Module &module, const std::optional<Reporting> &reporting) {
     addTwinsFor(zone, twins);
   }
   if (originals.empty())
-    return false;
+    return;
   for (GlobalVariable &table : module.globals())
     if (table.hasInitializer() &&
         (table.getName() == "gpuc.counts" || table.getName().starts_with("__gpuc_counts_")))
@@ -92,15 +80,6 @@ bool deferCopies(Module &module, const std::optional<Reporting> &reporting) {
     rewriteOriginal(*function, summaries, twins);
   for (Function *original : twins.keys())
     rewriteTwin(*original, summaries, twins);
-  return true;
-}
-
-void registerDeferral(PassBuilder &builder, const std::optional<Reporting> &reporting) {
-  builder.registerOptimizerLastEPCallback(
-      [reporting](ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase) {
-        if (level != OptimizationLevel::O0)
-          passes.addPass(DeferCopies{{}, reporting});
-      });
 }
 
 } // namespace gpuc::codegen::deferral

@@ -24,7 +24,7 @@ struct Access {
 };
 
 /// What only the running program can tell about a library call. See runtime/host_calls.cpp.
-enum class Precaution : std::uint8_t { None, StandardOutput, File, Stream, Clock };
+enum class Precaution : std::uint8_t { None, StandardOutput, File, Stream, Free, Delete };
 
 struct Effect {
   enum class Kind : std::uint8_t {
@@ -33,7 +33,7 @@ struct Effect {
     Launch,
     /// A call of `callee`, whose body in this module is the one that runs.
     Call,
-    /// Everything must be back on the host before it.
+    /// The remainder must be back on the host before it.
     Barrier,
   };
 
@@ -42,12 +42,10 @@ struct Effect {
   llvm::SmallVector<Access, 2> accesses;
   llvm::Function *callee = nullptr;
   Precaution precaution = Precaution::None;
-  /// The `FILE` or `std::ostream` that the precaution is about.
-  llvm::Value *stream = nullptr;
+  /// The `FILE`, the `std::ostream` or the block of unknown size that the precaution is about.
+  llvm::Value *subject = nullptr;
   /// Of a known call. Under `-fno-exceptions` the IR does not show it.
   bool mayThrow = false;
-  /// Of a barrier, for remarks. It is empty if a name for the callee says all.
-  llvm::StringRef reason;
 };
 
 } // namespace gpuc::codegen::deferral

@@ -1,11 +1,11 @@
-// The functions of libc, libstdc++ and the runtime whose use of the program's memory is known.
+// Turns the rule for a library's function into the accesses of one call.
 #pragma once
 
 #include "codegen/host/deferral/effects.h"
+#include "codegen/host/library_effects.h"
 
 namespace gpuc::codegen::deferral {
 
-/// For a direct call of a function that the module only declares. It is known, or a barrier.
-Effect effectOfLibraryCall(llvm::CallBase &call);
+Effect effectOfLibraryCall(llvm::CallBase &call, const LibraryRule &rule);
 
 } // namespace gpuc::codegen::deferral

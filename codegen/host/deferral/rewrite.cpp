@@ -2,9 +2,8 @@
 
 #include "codegen/host/deferral/chains.h"
 #include "codegen/host/deferral/host_loops.h"
-#include "codegen/host/deferral/lookahead.h"
-#include "codegen/host/deferral/rollback.h"
 #include "codegen/host/deferral/runtime_interface.h"
+#include "codegen/ir/calls.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -28,7 +27,6 @@ bool joins(Touch &earlier, const Touch &touch) {
   if (touch.offset > ownEnd || earlier.offset > otherEnd)
     return false;
   earlier.isOverwritten = false;
-  earlier.holdsPointers &= touch.holdsPointers;
   earlier.offset = std::min(earlier.offset, touch.offset);
   earlier.access.bytes =
       ConstantInt::get(own->getType(), std::max(ownEnd, otherEnd) - earlier.offset);
@@ -50,7 +48,6 @@ std::vector<Touch> touchesOf(const Zone &zone) {
          member.isEntered ? ArrayRef(member.effect.accesses) : ArrayRef<Access>()) {
       Touch touch{instruction, access, 0, isa<StoreInst>(instruction)};
       if (isSimple) {
-        touch.holdsPointers = getLoadStoreType(instruction)->isPtrOrPtrVectorTy();
         APInt offset(64, 0);
         Value *base = access.pointer->stripAndAccumulateConstantOffsets(
             instruction->getDataLayout(), offset, true);
@@ -77,20 +74,6 @@ Instruction *branchOn(ArrayRef<Instruction *> foreseen, Instruction *before) {
   return SplitBlockAndInsertIfThen(foreseen.back(), before, false);
 }
 
-/// A call that may throw, if nothing before it in the block needs the data.
-CallBase *firstThrowingCall(BasicBlock &block) {
-  for (Instruction &instruction : block) {
-    auto *call = dyn_cast<CallBase>(&instruction);
-    if (call && lendsLandingPad(*call))
-      return call;
-    const Effect effect = effectOf(instruction);
-    if (effect.kind != Effect::Kind::Known || !effect.accesses.empty() ||
-        effect.precaution != Precaution::None || effect.mayThrow)
-      break;
-  }
-  return nullptr;
-}
-
 class Rewriter {
 public:
   Rewriter(Function &host, Role role, const Summaries &known)
@@ -103,7 +86,7 @@ public:
     // The first instruction after the variables gives the window's variable its value.
     start = start->getNextNode();
     if (!zone.entered.contains(&entry))
-      return runtime.flush(start);
+      return runtime.settle(start);
     runtime.fetchWindow(start);
     if (plain)
       shortcut = {start, plain};
@@ -115,23 +98,14 @@ public:
     if (!shortcut.plain)
       loops.addPlainCopies(touches, zone, runtime);
 
-    for (const Zone::Member &member : zone.members)
-      if (auto *call = dyn_cast<CallBase>(member.instruction);
-          zone.launches.contains(call) && member.isLeft && lendsLandingPad(*call))
-        foreseenEnds[call] = foreseeEnd(*call, zone);
     const SmallVector<Chain> chains = findChains();
-    const Rollback rollback(zone);
 
     // From here on blocks are split, so all that is known by its block comes first.
-    SmallVector<std::pair<Instruction *, CallBase *>> flushes;
-    for (const auto &[exit, predecessors] : zone.exits) {
-      CallBase *call =
-          exit->hasNPredecessors(predecessors.size()) ? firstThrowingCall(*exit) : nullptr;
-      flushes.emplace_back(
-          call ? call : SplitBlockPredecessors(exit, predecessors, "")->getTerminator(), call);
-    }
-    for (const auto &[before, neighbour] : flushes)
-      runtime.flush(before, neighbour);
+    SmallVector<Instruction *> exits;
+    for (const auto &[exit, predecessors] : zone.exits)
+      exits.push_back(SplitBlockPredecessors(exit, predecessors, "")->getTerminator());
+    for (Instruction *exit : exits)
+      runtime.settle(exit);
     if (shortcut.plain)
       addShortcut();
     for (const Zone::Member &member : zone.members)
@@ -146,7 +120,6 @@ public:
     for (const Touch &touch : touches)
       runtime.touch(touch);
     runtime.finish();
-    rollback.apply(function);
   }
 
 private:
@@ -166,20 +139,13 @@ private:
     else if (effect.callee)
       redirect(call, *twins.lookup(effect.callee));
     else if (effect.mayThrow)
-      runtime.flushIfThrows(call);
+      runtime.settleIfThrows(call);
     runtime.takePrecaution(call, effect);
 
     if (member.isLast)
-      runtime.flush(pointAfter(call), lendsLandingPad(call) ? &call : nullptr);
+      runtime.settle(pointAfter(call));
     else if (zone.launches.contains(&call) && member.isLeft)
-      continueAfter(call);
-  }
-
-  void continueAfter(CallBase &launch) {
-    Instruction *point = pointAfter(launch);
-    runtime.fetchWindow(point);
-    if (const SmallVector<Instruction *> isLast = foreseenEnds.lookup(&launch); !isLast.empty())
-      runtime.flush(branchOn(isLast, point), &launch);
+      runtime.fetchWindow(pointAfter(call));
   }
 
   void addShortcut() {
@@ -201,21 +167,15 @@ private:
   HostLoops loops;
   Zone zone;
   RuntimeInterface runtime;
-  DenseMap<const CallBase *, SmallVector<Instruction *>> foreseenEnds;
   struct {
     Instruction *before = nullptr;
     Function *plain = nullptr;
   } shortcut;
 };
 
-/// The entry block may be split, and a variable after the split would leave the fixed frame.
 void prepare(Function &function) {
   EliminateUnreachableBlocks(function);
-  BasicBlock &entry = function.getEntryBlock();
-  const BasicBlock::iterator start = entry.getFirstNonPHIOrDbgOrAlloca();
-  for (Instruction &instruction : make_early_inc_range(make_range(start, entry.end())))
-    if (auto *variable = dyn_cast<AllocaInst>(&instruction); variable && variable->isStaticAlloca())
-      variable->moveBefore(start);
+  gatherVariables(function);
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-// Turns a function's zone into deferred launches, touches and flushes.
+// Turns a function's zone into deferred launches, touches and settlements.
 #pragma once
 
 #include "codegen/host/deferral/zones.h"

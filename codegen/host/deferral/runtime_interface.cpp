@@ -112,7 +112,8 @@ void RuntimeInterface::enterRareBranch(Value *condition) {
 }
 
 void RuntimeInterface::deferLaunch(CallBase &launch) {
-  FunctionCallee callee = module.getOrInsertFunction(deferredLaunchName, launch.getFunctionType());
+  FunctionCallee callee =
+      module.getOrInsertFunction("__gpuc_launch_in_zone", launch.getFunctionType());
   redirect(launch, *cast<Function>(callee.getCallee()));
 }
 
@@ -129,11 +130,10 @@ void RuntimeInterface::touchRange(const Touch &touch, Value *begin, Value *bytes
   Value *endsAfterBegin = builder.CreateICmpUGT(end, windowField(windowBegin));
   enterRareBranch(builder.CreateAnd(startsBeforeEnd, endsAfterBegin));
   Value *size = isSmall ? bytes : builder.CreateSub(end, first);
-  CallInst *call = kind == Access::Kind::Free
-                       ? callRuntime("__gpuc_forget", {begin, size})
-                       : callRuntime("__gpuc_touch", {begin, size, builder.getInt32(writes)});
-  if (touch.holdsPointers)
-    call->setMetadata(pointersOnly, MDNode::get(module.getContext(), {}));
+  if (kind == Access::Kind::Free)
+    callRuntime("__gpuc_forget", {begin, size});
+  else
+    callRuntime("__gpuc_touch", {begin, size, builder.getInt32(writes)});
 }
 
 void RuntimeInterface::touch(const Touch &touch) {
@@ -168,11 +168,13 @@ void RuntimeInterface::takePrecaution(CallBase &call, const Effect &effect) {
   if (effect.precaution == Precaution::StandardOutput)
     callRuntime("__gpuc_before_stdout", {});
   else if (effect.precaution == Precaution::File)
-    callRuntime("__gpuc_before_file", effect.stream);
+    callRuntime("__gpuc_before_file", effect.subject);
   else if (effect.precaution == Precaution::Stream)
-    callRuntime("__gpuc_before_stream", effect.stream);
+    callRuntime("__gpuc_before_stream", effect.subject);
   else
-    callRuntime("__gpuc_before_clock", {});
+    callRuntime(
+        "__gpuc_forget_block",
+        {effect.subject, builder.getInt32(effect.precaution == Precaution::Delete ? 1 : 0)});
 }
 
 Instruction *pointAfter(CallBase &call) {
@@ -182,41 +184,10 @@ Instruction *pointAfter(CallBase &call) {
   return SplitBlockPredecessors(invoke->getNormalDest(), invoke->getParent(), "")->getTerminator();
 }
 
-bool lendsLandingPad(const CallBase &call) {
-  const Function *callee = call.getCalledFunction();
-  // The C++ runtime's own calls find an exception object half made.
-  return !call.doesNotThrow() && !call.isInlineAsm() && !call.isMustTailCall() &&
-         !(callee && callee->getName().starts_with("__cxa_"));
-}
-
-bool isBookkeeping(const CallBase &call) {
-  StringRef name = call.getCalledFunction() ? call.getCalledFunction()->getName() : "";
-  return name.consume_front("__gpuc_") &&
-         (name.starts_with("before_") ||
-          is_contained({"deferred_window", "touch", "touch_string", "forget", "flush",
-                        "flush_or_throw", "begin_chain", "end_chain"},
-                       name));
-}
-
-void callBeside(IRBuilder<> &builder, StringRef name, CallBase &neighbour) {
-  Module &module = *neighbour.getModule();
-  CallInst *call = builder.CreateCall(module.getOrInsertFunction(name, builder.getVoidTy()));
-  auto *model = dyn_cast<InvokeInst>(&neighbour);
-  if (!model)
-    return;
-  BasicBlock *block = call->getParent();
-  changeToInvokeAndSplitBasicBlock(call, model->getUnwindDest());
-  for (PHINode &phi : model->getUnwindDest()->phis())
-    phi.addIncoming(phi.getIncomingValueForBlock(model->getParent()), block);
-}
-
-void RuntimeInterface::flush(Instruction *before, CallBase *neighbour) {
+void RuntimeInterface::settle(Instruction *before) {
   moveTo(before);
   builder.CreateStore(emptyWindow, window);
-  if (neighbour)
-    callBeside(builder, "__gpuc_flush_or_throw", *neighbour);
-  else
-    callRuntime("__gpuc_flush", {});
+  callRuntime("__gpuc_settle", {});
 }
 
 void RuntimeInterface::beginChain(Instruction *before) {
@@ -226,12 +197,20 @@ void RuntimeInterface::beginChain(Instruction *before) {
 
 void RuntimeInterface::endChain(Instruction *before, CallBase &last) {
   moveTo(before);
-  callBeside(builder, "__gpuc_end_chain", last);
+  CallInst *call = callByName(builder, "__gpuc_end_chain", builder.getVoidTy(), {});
+  // It throws as the last launch would.
+  auto *model = dyn_cast<InvokeInst>(&last);
+  if (!model)
+    return;
+  BasicBlock *block = call->getParent();
+  changeToInvokeAndSplitBasicBlock(call, model->getUnwindDest());
+  for (PHINode &phi : model->getUnwindDest()->phis())
+    phi.addIncoming(phi.getIncomingValueForBlock(model->getParent()), block);
 }
 
-Function *RuntimeInterface::flushingWrapper(CallBase &call) {
+Function *RuntimeInterface::settlingWrapper(CallBase &call) {
   Function &callee = *call.getCalledFunction();
-  const std::string name = (callee.getName() + ".flushing").str();
+  const std::string name = (callee.getName() + ".settling").str();
   if (Function *made = module.getFunction(name))
     return made;
   LLVMContext &context = module.getContext();
@@ -267,12 +246,12 @@ Function *RuntimeInterface::flushingWrapper(CallBase &call) {
   LandingPadInst *pad =
       builder.CreateLandingPad(StructType::get(builder.getPtrTy(), builder.getInt32Ty()), 0);
   pad->setCleanup(true);
-  callRuntime("__gpuc_flush", {});
+  callRuntime("__gpuc_settle", {});
   builder.CreateResume(pad);
   return wrapper;
 }
 
-void RuntimeInterface::flushIfThrows(CallBase &call) { redirect(call, *flushingWrapper(call)); }
+void RuntimeInterface::settleIfThrows(CallBase &call) { redirect(call, *settlingWrapper(call)); }
 
 void RuntimeInterface::finish() {
   DominatorTree dominators(function);

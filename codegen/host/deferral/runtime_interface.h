@@ -8,10 +8,6 @@
 
 namespace gpuc::codegen::deferral {
 
-inline constexpr llvm::StringLiteral deferredLaunchName = "__gpuc_launch_deferred";
-/// The metadata of a touch of pointers. No kernel writes any, so it has nothing to bring back.
-inline constexpr llvm::StringLiteral pointersOnly = "gpuc.pointers";
-
 /// An access that is announced to the runtime before an instruction.
 struct Touch {
   llvm::Instruction *before;
@@ -20,7 +16,6 @@ struct Touch {
   std::int64_t offset = 0;
   /// Whether the very next access writes all of it.
   bool isOverwritten = false;
-  bool holdsPointers = false;
 };
 
 class RuntimeInterface {
@@ -36,15 +31,13 @@ public:
   void touch(const Touch &touch);
   void takePrecaution(llvm::CallBase &call, const Effect &effect);
 
-  /// A failed copy is thrown as if by `neighbour`, a call that may throw and that is right before
-  /// or after this point. Without one, it is left to rollback.h.
-  void flush(llvm::Instruction *before, llvm::CallBase *neighbour = nullptr);
+  void settle(llvm::Instruction *before);
 
   void beginChain(llvm::Instruction *before);
   void endChain(llvm::Instruction *before, llvm::CallBase &last);
 
-  /// Sends a library call through a function that flushes if an exception passes.
-  void flushIfThrows(llvm::CallBase &call);
+  /// Sends a library call through a function that settles if an exception passes.
+  void settleIfThrows(llvm::CallBase &call);
 
   /// Comes last.
   void finish();
@@ -56,7 +49,7 @@ private:
   llvm::Value *windowField(unsigned field);
   void enterRareBranch(llvm::Value *condition);
   void touchRange(const Touch &touch, llvm::Value *begin, llvm::Value *bytes);
-  llvm::Function *flushingWrapper(llvm::CallBase &call);
+  llvm::Function *settlingWrapper(llvm::CallBase &call);
 
   llvm::Function &function;
   llvm::Module &module;
@@ -69,15 +62,6 @@ private:
 
 /// The point that is reached when `call` returns, and only then.
 llvm::Instruction *pointAfter(llvm::CallBase &call);
-
-/// Whether an exception from right beside `call` would find the cleanups that it needs.
-bool lendsLandingPad(const llvm::CallBase &call);
-
-/// Calls a function of the runtime that throws as `neighbour` would.
-void callBeside(llvm::IRBuilder<> &builder, llvm::StringRef name, llvm::CallBase &neighbour);
-
-/// Whether it calls one of the runtime's functions that only this pass uses, but for a launch.
-bool isBookkeeping(const llvm::CallBase &call);
 
 /// Makes `call` call `callee`, of the same type, and drops what was known of the old callee.
 void redirect(llvm::CallBase &call, llvm::Function &callee);

@@ -2,7 +2,8 @@
 //
 // A point lies in the *zone* if a launch leads to it, and it leads to a launch, without a barrier
 // on either way. Nothing is deferred outside the zone, so that code stays as it is, and each way
-// out gets a flush. No exception leaves a call with anything deferred, so a landing pad is outside.
+// out *settles*: it brings the remainder back. No exception leaves a call with anything deferred,
+// so a landing pad is outside.
 #pragma once
 
 #include "codegen/host/deferral/classify.h"
@@ -68,7 +69,7 @@ struct Zone {
     Effect effect;
     /// Whether data may be deferred before it, and after it.
     bool isEntered, isLeft;
-    /// It ends the zone, so a flush follows it.
+    /// It ends the zone, so the remainder comes back after it.
     bool isLast;
   };
 

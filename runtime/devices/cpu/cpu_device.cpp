@@ -130,6 +130,8 @@ public:
   void download(void *host, const void *device, std::size_t bytes) override {
     std::memcpy(host, device, bytes);
   }
+  void clear(void *device, std::size_t bytes) override { std::memset(device, 0, bytes); }
+  bool isPinned(const void *) override { return false; }
   void synchronize() override {}
 
   std::unique_ptr<Event> makeEvent(bool) override { return std::make_unique<CpuEvent>(); }

@@ -77,6 +77,7 @@ public:
             .mapHost{library, "cuMemHostGetDevicePointer_v2"},
             .upload{library, "cuMemcpyHtoDAsync_v2"},
             .download{library, "cuMemcpyDtoHAsync_v2"},
+            .fill{library, "cuMemsetD8Async"},
             .createStream{library, "cuStreamCreate"},
             .synchronize{library, "cuStreamSynchronize"},
             .releaseHost{library, "cuMemFreeHost"},

@@ -90,6 +90,11 @@ public:
   void download(void *host, const void *device, std::size_t bytes) override {
     transfers.download(host, device, bytes);
   }
+  void clear(void *device, std::size_t bytes) override {
+    waits.noteWork();
+    driver->clear(device, bytes, stream.get());
+  }
+  bool isPinned(const void *host) override { return driver->isPinned(host); }
   void synchronize() override {
     waits.untilIdle();
     noteIdle();

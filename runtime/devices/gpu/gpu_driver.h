@@ -87,7 +87,7 @@ public:
   void *deviceAddress(void *mapped);
   /// Returns host memory that the copy engines of all cards can reach, or null if there is none.
   void *allocatePinned(std::size_t bytes);
-  /// True if anyone has pinned this byte. The answer decides only how fast a copy is.
+  /// True if anyone has pinned this byte.
   virtual bool isPinned(const void *host) = 0;
   /// Releases mapped memory too.
   void releasePinned(void *host) { checkOnCard(api.releaseHost, host); }
@@ -97,6 +97,9 @@ public:
   /// These two may return before they have touched `host`.
   void upload(void *device, const void *host, std::size_t bytes, void *stream);
   void download(void *host, const void *device, std::size_t bytes, void *stream);
+  void clear(void *device, std::size_t bytes, void *stream) {
+    checkOnCard(api.fill, device, static_cast<unsigned char>(0), bytes, stream);
+  }
   void synchronize(void *stream) { checkOnCard(api.synchronize, stream); }
   /// Has the card write a word of mapped memory, once all the stream's work so far can be seen.
   virtual void writeWord(void * /*device*/, std::uint32_t /*value*/, void * /*stream*/) {}
@@ -141,6 +144,7 @@ protected:
     VendorFunction<int(void **device, void *host, unsigned flags)> mapHost;
     VendorFunction<int(void *device, const void *host, std::size_t bytes, void *stream)> upload;
     VendorFunction<int(void *host, const void *device, std::size_t bytes, void *stream)> download;
+    VendorFunction<int(void *device, unsigned char value, std::size_t bytes, void *stream)> fill;
     VendorFunction<int(void **stream, unsigned flags)> createStream;
     VendorFunction<int(void *stream)> synchronize;
     VendorFunction<int(void *host)> releaseHost;

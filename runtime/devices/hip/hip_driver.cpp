@@ -85,6 +85,7 @@ public:
             .mapHost{library, "hipHostGetDevicePointer"},
             .upload{library, "hipMemcpyHtoDAsync"},
             .download{library, "hipMemcpyDtoHAsync"},
+            .fill{library, "hipMemsetD8Async"},
             .createStream{library, "hipStreamCreateWithFlags"},
             .synchronize{library, "hipStreamSynchronize"},
             .releaseHost{library, "hipHostFree"},

@@ -87,7 +87,7 @@ inline namespace offloaded {
 inline namespace serial {
 #endif
 
-/// A view through which the host may use resident data for as long as the accessor lives.
+/// A view of elements that are on the host, and stay there for as long as the accessor lives.
 template <class View> class accessor : public View {
 public:
   using lent_view = View;

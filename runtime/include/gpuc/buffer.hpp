@@ -2,7 +2,6 @@
 #pragma once
 
 #include <gpuc/accessor.hpp>
-#include <gpuc/detail/markers.hpp>
 
 #include <new>
 
@@ -12,14 +11,19 @@ namespace gpuc {
 struct uninitialized_t {};
 inline constexpr uninitialized_t uninitialized{};
 
+namespace detail {
+/// Makes an uninitialised `buffer` that only kernels use.
+struct for_kernels_only {};
+} // namespace detail
+
 #ifdef __GPUC__
 inline namespace offloaded {
 #else
 inline namespace serial {
 #endif
 
-/// Kernels use it like a vector. The host uses its elements only through `read`, `write` and
-/// `overwrite`, and nothing comes back when it ends.
+/// An array for kernels and for the host. It has pages of its own, so none of it moves until the
+/// other side uses it, however small it is. Nothing comes back when it ends.
 template <class T> class buffer {
   static_assert(std::is_trivially_destructible_v<T> && !std::is_pointer_v<T> && !std::is_const_v<T>,
                 "the elements of a gpuc::buffer must be flat, and not const");
@@ -32,14 +36,19 @@ public:
   /// Nothing moves, and the host's side stays untouched, until something has been written.
   buffer(std::size_t count, uninitialized_t) : buffer() {
     allocate(count);
-    claim(detail::claim_kind::blank_buffer);
+    claim(detail::claim_kind::blank_paged_buffer);
+  }
+
+  buffer(std::size_t count, detail::for_kernels_only) : buffer() {
+    allocate(count);
+    claim(detail::claim_kind::temporary);
   }
 
   explicit buffer(std::size_t count, const T &value = T()) : buffer() {
     allocate(count);
     for (std::size_t k = 0; k < count; ++k)
       ::new (static_cast<void *>(data_ + k)) T(value);
-    claim(detail::claim_kind::buffer);
+    claim(detail::claim_kind::paged_buffer);
   }
 
   /// A copy of a container, or of what an accessor lends.
@@ -52,7 +61,7 @@ public:
     T *next = data_;
     for (const T &value : values)
       ::new (static_cast<void *>(next++)) T(value);
-    claim(detail::claim_kind::buffer);
+    claim(detail::claim_kind::paged_buffer);
   }
 
   buffer(buffer &&other) noexcept { swap(other); }
@@ -66,9 +75,8 @@ public:
     if (claim_)
       __gpuc_discard(claim_);
 #endif
-    // Without a size, it would bring back all deferred data.
 #ifdef __cpp_sized_deallocation
-    ::operator delete(data_, size_ * sizeof(T), alignment);
+    ::operator delete(data_, bytes_for(size_), alignment);
 #else
     ::operator delete(data_, alignment);
 #endif
@@ -84,17 +92,15 @@ public:
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
 
-  /// On the host, it serves only to make views and spans for kernels and accessors.
   [[nodiscard]] T *data() { return data_; }
   [[nodiscard]] const T *data() const { return data_; }
 
-  /// These are for kernels. On the host they are an `error`.
-  [[nodiscard]] T *begin() { return elements(); }
-  [[nodiscard]] const T *begin() const { return elements(); }
-  [[nodiscard]] T *end() { return elements() + size_; }
-  [[nodiscard]] const T *end() const { return elements() + size_; }
-  T &operator[](std::size_t index) { return elements()[index]; }
-  const T &operator[](std::size_t index) const { return elements()[index]; }
+  [[nodiscard]] T *begin() { return data_; }
+  [[nodiscard]] const T *begin() const { return data_; }
+  [[nodiscard]] T *end() { return data_ + size_; }
+  [[nodiscard]] const T *end() const { return data_ + size_; }
+  T &operator[](std::size_t index) { return data_[index]; }
+  const T &operator[](std::size_t index) const { return data_[index]; }
 
   /// As those of `resident`. A part is a `range` of indices, or a view into the buffer.
   template <class Part = all_t> [[nodiscard]] auto read(const Part &part = all) const {
@@ -111,15 +117,19 @@ public:
   }
 
 private:
-  /// A cache line, for the CPU's kernels.
-  static constexpr auto alignment = std::align_val_t{alignof(T) > 64 ? alignof(T) : 64};
+  static constexpr std::size_t page = 4096;
+  static constexpr auto alignment = std::align_val_t{alignof(T) > page ? alignof(T) : page};
+
+  static std::size_t bytes_for(std::size_t count) {
+    return (count * sizeof(T) + page - 1) / page * page;
+  }
 
   void allocate(std::size_t count) {
     if (count > (std::size_t{1} << 56) / sizeof(T))
       detail::raise("gpuc::buffer: no memory holds %lld elements of %lld bytes",
                     static_cast<long long>(count), sizeof(T));
     if (count != 0)
-      data_ = static_cast<T *>(::operator new(count * sizeof(T), alignment));
+      data_ = static_cast<T *>(::operator new(bytes_for(count), alignment));
     size_ = count;
   }
 
@@ -128,11 +138,6 @@ private:
     if (size_ != 0)
       claim_ = __gpuc_claim(data_, size_ * sizeof(T), false, kind);
 #endif
-  }
-
-  [[nodiscard]] T *elements() const {
-    detail::mark_kernel_only();
-    return data_;
   }
 
   template <class Whole, class Part> auto select(const Whole &whole, const Part &part) const {

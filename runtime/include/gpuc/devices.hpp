@@ -78,7 +78,7 @@ template <class Data> [[nodiscard]] auto native_read(Data &&data) {
                                                          detail::host_access::read);
 }
 
-/// The same, for code that changes them. Plain data comes back when the accessor ends.
+/// The same, for code that changes them.
 template <class Data> [[nodiscard]] auto native_write(Data &&data) {
   static_assert(!std::is_const_v<detail::element_of<Data>>, "use gpuc::native_read for const data");
   return native_accessor<detail::element_of<Data>>(view(std::forward<Data>(data)),

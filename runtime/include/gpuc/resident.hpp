@@ -54,8 +54,8 @@ inline namespace serial {
 #endif
 
 /// Keeps the elements of containers, or of all the containers in an object, on the device until it
-/// ends; then what kernels wrote comes back. In between, the host uses the elements only through
-/// `read`, `write` and `overwrite`.
+/// ends, even while code runs that gpuc has not compiled. The host may still use them in any way;
+/// `read`, `write` and `overwrite` move a part ahead of that.
 class resident {
 public:
   /// The last parameter gives each source file an instance of its own.
@@ -102,38 +102,27 @@ private:
 
     template <class Data> void container(Data &data) {
       using element = detail::element_of<Data>;
-      constexpr bool is_fixed = detail::is_fixed_array<std::remove_cv_t<Data>>;
       if constexpr (detail::holds_containers<element>()) {
-        static_assert(is_fixed,
-                      "nested vectors cannot be resident; use one vector and a gpuc::view");
         for (auto &inner : data)
           argument(inner);
-      } else if constexpr (is_fixed && !std::is_trivially_destructible_v<element>) {
+      } else if constexpr (!std::is_trivially_destructible_v<element>) {
         (*this)(data);
       } else if constexpr (!detail::is_buffer<std::remove_cv_t<Data>>) {
-        static_assert(std::is_trivially_destructible_v<element>,
-                      "the elements of a resident container must be flat");
         const auto part = view(data);
-        // The gaps would come back too, over whatever the host has written there.
-        if (part.span() > part.size())
-          detail::raise("gpuc::resident: the view's %lld elements are spread over %lld; make the "
-                        "whole container resident",
-                        part.size(), part.span());
         (*this)(part.data(), part.span());
       }
     }
 
-    /// An object, or a part of one. What cannot be resident is left to move with each launch.
+    /// An object, or a part of one. What cannot be resident moves as other data does.
     template <class Part> void operator()(Part &part) {
       if constexpr (detail::has_buffers<Part>) {
         detail::buffers::for_each(part, [this](const auto &each) { this->argument(each); });
-      } else if constexpr (detail::is_fixed_array<std::remove_cv_t<Part>> &&
-                           detail::is_container<Part>) {
+      } else if constexpr (detail::has_flat_elements<Part>() &&
+                           !detail::is_fixed_array<std::remove_cv_t<Part>>) {
+        container(part);
+      } else if constexpr (detail::is_container<Part>) {
         for (auto &inner : part)
           (*this)(inner);
-      } else if constexpr (detail::has_flat_elements<Part>()) {
-        if (const auto all = view(part); all.span() <= all.size())
-          container(part);
       } else {
         detail::for_each_member(part, *this);
       }

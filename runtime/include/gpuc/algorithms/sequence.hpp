@@ -70,7 +70,7 @@ inline namespace serial {
 template <class T> class temporary {
 public:
   explicit temporary(std::int64_t size)
-      : elements_(static_cast<std::size_t>(size), uninitialized) {}
+      : elements_(static_cast<std::size_t>(size), for_kernels_only()) {}
 
   [[nodiscard]] sequence<T> all() {
     return {view<T>(elements_), static_cast<std::int64_t>(elements_.size())};

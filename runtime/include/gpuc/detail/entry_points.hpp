@@ -16,7 +16,12 @@ enum class claim_kind : int {
   /// Takes no device memory until a kernel needs it.
   buffer = 1,
   /// The same, for elements that have no values yet.
-  blank_buffer = 2
+  blank_buffer = 2,
+  /// As those two, for elements that share no page with anything else.
+  paged_buffer = 3,
+  blank_paged_buffer = 4,
+  /// As `blank_buffer`, for elements that the host never uses.
+  temporary = 5
 };
 
 /// Where data lies on the calling thread's device, and that thread's stream.

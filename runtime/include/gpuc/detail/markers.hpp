@@ -2,8 +2,7 @@
 // kernel what the types that call them have verified.
 #pragma once
 
-#include <gpuc/error.hpp>
-
+#include <cstddef>
 #include <cstdint>
 
 namespace gpuc::detail {
@@ -51,13 +50,5 @@ inline void *mark_per_item(std::size_t /*bytes*/, std::size_t /*alignment*/) noe
   return nullptr;
 }
 inline void *mark_own(void *values, std::size_t /*bytes*/) noexcept { return values; }
-
-/// The one that does something: only a kernel may go on from here, and there its body is empty.
-inline void mark_kernel_only() {
-#ifdef __GPUC__
-  throw_error("the host uses the elements of a gpuc::buffer without an accessor; use read(), "
-              "write() or overwrite()");
-#endif
-}
 
 } // namespace gpuc::detail

@@ -1,0 +1,248 @@
+#include "runtime/host/boundary.h"
+#include "runtime/host/hooks.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/support/inside.h"
+#include "runtime/support/marks.h"
+
+#include <cstring>
+#include <dlfcn.h>
+#include <malloc.h>
+#include <new>
+
+// A static link with another allocator must not pull in glibc's for these.
+#pragma weak malloc_usable_size
+extern "C" [[gnu::weak]] void __lsan_do_leak_check();
+
+namespace gpuc::runtime::host {
+namespace {
+
+using std::size_t;
+
+constinit Original<void *(size_t)> realMalloc, realNewArray;
+constinit Original<void *(size_t, size_t)> realCalloc, realAlignedAlloc, realMemalign,
+    realAlignedNew;
+constinit Original<int(void **, size_t, size_t)> realPosixMemalign;
+constinit Original<void *(void *, size_t)> realRealloc;
+constinit Original<void(void *)> realFree;
+
+/// An allocator that defines these need not call `free`. None has more than three parameters.
+constexpr std::array deletes{"_ZdlPv",
+                             "_ZdaPv",
+                             "_ZdlPvm",
+                             "_ZdaPvm",
+                             "_ZdlPvSt11align_val_t",
+                             "_ZdaPvSt11align_val_t",
+                             "_ZdlPvmSt11align_val_t",
+                             "_ZdaPvmSt11align_val_t"};
+constinit std::array<Original<void(void *, size_t, size_t)>, deletes.size()> realDeletes;
+
+/// An allocation of less gets no pages of its own.
+constinit std::atomic<size_t> fewestBytes = SIZE_MAX;
+constinit std::atomic<bool> knowsSizes = false;
+constinit std::atomic<bool> isNewOfLibrary = false;
+/// Tells the probe of the allocator what the hooks have seen.
+constinit thread_local const void *lastFreed = nullptr;
+
+bool isLarge(size_t bytes) { return bytes >= fewestBytes.load(std::memory_order_relaxed); }
+
+/// Only marked code may get memory that is guarded.
+void *takeSpare(size_t bytes, const void *caller) {
+  if (!isStaying() || Inside::isActive() || isInHandler || !isMarked(caller))
+    return nullptr;
+  void *spare = nullptr;
+  perform({"an allocation"},
+          [&](ThreadMemory &memory) { spare = memory.automatic.takeSpare(bytes); });
+  return spare;
+}
+
+/// Returns null if the allocation is better left to the allocator.
+void *withOwnPages(size_t bytes, size_t alignment = 1) {
+  if (!blocks::isWorthIt(bytes) || (alignment & (alignment - 1)) != 0 || Inside::isActive() ||
+      isInMpi)
+    return nullptr;
+  const Inside inside;
+  return blocks::allocate(bytes, alignment);
+}
+
+/// Memory without values may be scratch. Where it is untouched, none of it need go to the device.
+[[gnu::noinline]] void *uninitialised(size_t bytes, size_t alignment, const void *caller) {
+  if (void *spare = alignment <= pageBytes ? takeSpare(bytes, caller) : nullptr)
+    return spare;
+  void *block = withOwnPages(bytes, alignment);
+  if (block && isStaying() && blocks::isUsedByKernels(bytes) && isMarked(caller))
+    blocks::discardContents(pagesAround(Range::of(block, bytes)));
+  return block;
+}
+
+template <auto &Real> void *hookUninitialised(size_t bytes) {
+  void *block = isLarge(bytes) && (&Real == &realMalloc || isNewOfLibrary)
+                    ? uninitialised(bytes, 1, __builtin_return_address(0))
+                    : nullptr;
+  return block ? block : Real(bytes);
+}
+
+template <auto &Real> void *hookAligned(size_t alignment, size_t bytes) {
+  void *block =
+      isLarge(bytes) ? uninitialised(bytes, alignment, __builtin_return_address(0)) : nullptr;
+  return block ? block : Real(alignment, bytes);
+}
+
+void *hookAlignedNew(size_t bytes, size_t alignment) {
+  void *block = isLarge(bytes) && isNewOfLibrary && alignment <= pageBytes
+                    ? takeSpare(bytes, __builtin_return_address(0))
+                    : nullptr;
+  return block ? block : realAlignedNew(bytes, alignment);
+}
+
+int hookPosixMemalign(void **result, size_t alignment, size_t bytes) {
+  void *block = isLarge(bytes) && alignment >= sizeof(void *)
+                    ? uninitialised(bytes, alignment, __builtin_return_address(0))
+                    : nullptr;
+  return block ? (*result = block, 0) : realPosixMemalign(result, alignment, bytes);
+}
+
+void *hookCalloc(size_t count, size_t unit) {
+  size_t bytes = 0;
+  void *block = !__builtin_mul_overflow(count, unit, &bytes) && isLarge(bytes) ? withOwnPages(bytes)
+                                                                               : nullptr;
+  if (!block)
+    return realCalloc(count, unit);
+  constexpr size_t worthASystemCall = size_t{128} << 10;
+  if (bytes < worthASystemCall || !blocks::discardContents(pagesAround(Range::of(block, bytes))))
+    std::memset(block, 0, bytes);
+  return block;
+}
+
+/// Returns the block, unless it neither has pages of its own nor holds a vetted page.
+Range blockOfInterest(void *start) {
+  if (const Range own = blocks::at(start);
+      !own.empty() || !start || !Guard::hasPages() || !knowsSizes)
+    return own;
+  const Range block = Range::of(start, malloc_usable_size(start));
+  return block.size() >= pageBytes && Guard::reaches(block, Protection::Open) ? block : Range();
+}
+
+/// Returns false if the block has become a spare.
+[[gnu::noinline]] bool prepareRelease(Range block, bool keepsContents) {
+  const bool hasOwnPages = blocks::owns(block.begin);
+  bool isKept = false;
+  if (Guard::reaches(block, Protection::Open) && !Inside::isActive()) {
+    const bool mayKeep = hasOwnPages && !keepsContents && isStaying();
+    perform({"a call of 'realloc'"}, [&](ThreadMemory &memory) {
+      if (keepsContents)
+        memory.lend(block, true);
+      isKept = mayKeep && memory.automatic.keepSpare(block);
+      if (!isKept)
+        memory.release(block);
+    });
+  }
+  if (hasOwnPages && !isKept) {
+    const Inside inside;
+    blocks::forget(block);
+    blocks::letHeapServe(block.size());
+  }
+  return !isKept;
+}
+
+bool mayMatter(void *start) {
+  return reinterpret_cast<std::uintptr_t>(start) % pageBytes == 0 || Guard::hasPages();
+}
+
+void hookFree(void *start) {
+  if (!areReleasesSeen.load(std::memory_order_relaxed))
+    lastFreed = start;
+  if (const Range block = mayMatter(start) ? blockOfInterest(start) : Range();
+      block.empty() || prepareRelease(block, false))
+    realFree(start);
+}
+
+template <size_t Index> void hookDelete(void *start, size_t second, size_t third) {
+  if (!areReleasesSeen.load(std::memory_order_relaxed))
+    lastFreed = start;
+  if (const Range block = Guard::hasPages() ? blockOfInterest(start) : Range(); !block.empty())
+    prepareRelease(block, false);
+  realDeletes[Index](start, second, third);
+}
+
+void *hookRealloc(void *start, size_t bytes) {
+  if (const Range block = mayMatter(start) ? blockOfInterest(start) : Range(); !block.empty())
+    prepareRelease(block, true);
+  return realRealloc(start, bytes);
+}
+
+/// Returns the base of the file that defines the symbol, or null.
+const void *fileOf(const char *name) {
+  Dl_info symbol{};
+  const void *address = dlsym(RTLD_DEFAULT, name);
+  return address && dladdr(address, &symbol) != 0 ? symbol.dli_fbase : nullptr;
+}
+
+bool isInExecutable(const void *address) {
+  std::optional<bool> isThere;
+  forEachLibrary(
+      [&](const dl_phdr_info &library) { isThere = isThere.value_or(holds(library, address)); });
+  return isThere.value_or(true);
+}
+
+/// A replacement of `operator delete` may keep blocks for itself.
+bool reachesHooks(size_t bytes) {
+  void *(*const volatile allocate)(size_t) = ::operator new;
+  void (*const volatile release)(void *) noexcept = ::operator delete;
+  void *block = allocate(bytes);
+  lastFreed = nullptr;
+  release(block);
+  return lastFreed == block;
+}
+
+} // namespace
+
+void addAllocationHooks(std::vector<Redirection> &all) {
+  all.insert(all.end(), {realFree.to("free", hookFree), realRealloc.to("realloc", hookRealloc)});
+  if (fileOf("_ZdlPv") == fileOf("free"))
+    [&]<size_t... Index>(std::index_sequence<Index...>) {
+      (all.push_back(realDeletes[Index].to(deletes[Index], hookDelete<Index>)), ...);
+    }(std::make_index_sequence<deletes.size()>());
+  // Another allocator may treat the alignment of a block as part of its type.
+  if (fileOf("malloc") != fileOf("gnu_get_libc_version"))
+    return;
+  all.insert(all.end(), {realMalloc.to("malloc", hookUninitialised<realMalloc>),
+                         realNewArray.to("_Znam", hookUninitialised<realNewArray>),
+                         realAlignedNew.to("_ZnwmSt11align_val_t", hookAlignedNew),
+                         realCalloc.to("calloc", hookCalloc),
+                         realAlignedAlloc.to("aligned_alloc", hookAligned<realAlignedAlloc>),
+                         realMemalign.to("memalign", hookAligned<realMemalign>),
+                         realPosixMemalign.to("posix_memalign", hookPosixMemalign)});
+}
+
+const char *startAllocationHooks() {
+  knowsSizes = malloc_usable_size && fileOf("malloc_usable_size") == fileOf("free");
+  if (!realFree.address)
+    return "the program is linked statically";
+  if (__lsan_do_leak_check || isInExecutable(realFree.address) || !knowsSizes)
+    return "the program has an allocator of its own, or a sanitizer's";
+  if (!reachesHooks(pageBytes) || !reachesHooks(size_t{100} << 10))
+    return "the program's operator delete does not hand its blocks to 'free'";
+  const void *library = fileOf("__cxa_get_globals");
+  isNewOfLibrary =
+      std::ranges::all_of(std::array{"_Znwm", "_Znam", "_ZnwmSt11align_val_t", "_ZdlPv", "_ZdaPv"},
+                          [&](const char *name) { return library && fileOf(name) == library; }) &&
+      !isInExecutable(library);
+  if (realMalloc.address)
+    fewestBytes = pageBytes;
+  return nullptr;
+}
+
+void stopGivingPages() { fewestBytes = SIZE_MAX; }
+
+std::optional<Range> blockAt(void *start, bool isOfMalloc) {
+  if (!knowsSizes || !(isOfMalloc || isNewOfLibrary))
+    return std::nullopt;
+  return Range::of(start, start ? malloc_usable_size(start) : 0);
+}
+
+void beforeRelease(Range block) {
+  if (block.size() >= pageBytes && Guard::reaches(block, Protection::Open))
+    perform({"a release"}, [&](ThreadMemory &memory) { memory.release(block); });
+}
+
+} // namespace gpuc::runtime::host

@@ -1,0 +1,141 @@
+#include "runtime/host/control.h"
+
+#include "runtime/host/boundary.h"
+#include "runtime/host/hooks.h"
+#include "runtime/host/libraries.h"
+#include "runtime/host/mpi_hooks.h"
+#include "runtime/host/signals.h"
+#include "runtime/support/census.h"
+
+#include <fstream>
+#include <mutex>
+
+// gate.cpp defines it.
+extern "C" [[gnu::visibility("hidden")]] void gpuc_gate(); // NOLINT(readability-identifier-naming)
+
+namespace gpuc::runtime::host {
+namespace {
+
+constinit std::atomic<const Arming *> arming = nullptr;
+constinit Profile *report = nullptr;
+constinit std::atomic<bool> hasGivenUp = false;
+
+std::string_view setting(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+void note(const std::string &text) {
+  if (report)
+    report->noteGuard(text);
+}
+
+/// A debugger stops at each fault, and shows closed pages as they were.
+bool isDebugged() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "TracerPid:")
+    continue;
+  std::string tracer;
+  if (status >> word && word != "0")
+    std::ifstream("/proc/" + word + "/comm") >> tracer;
+  return tracer.find("gdb") != tracer.npos || tracer.find("lldb") != tracer.npos;
+}
+
+const char *objectionToGuard() {
+  if (setting("GPUC_GUARD") == "0")
+    return "GPUC_GUARD is 0";
+  // It does not keep the registers exact at a fault.
+  if (setting("LD_PRELOAD").find("vgpreload") != std::string_view::npos)
+    return "the program runs under valgrind";
+  return setting("GPUC_GUARD") != "1" && isDebugged() ? "the program runs under a debugger"
+                                                      : nullptr;
+}
+
+const Arming *makeArming() {
+  auto &all = *new std::vector<Redirection>;
+  if (!hasGivenUp) {
+    addAllocationHooks(all);
+    addSystemHooks(all);
+    addMpiHooks(all);
+  }
+  addSignalHooks(all);
+  std::ranges::sort(all, {}, [](const Redirection &each) { return std::string_view(each.name); });
+  static constinit std::vector<Redirection> *reachable = nullptr;
+  reachable = &all;
+  return new Arming{&words, gpuc_gate, *reachable};
+}
+
+} // namespace
+
+void attach(Profile *profile) {
+  if (isIdle)
+    return;
+  if (const Arming *known = arming) {
+    mayHaveNewLibrary = armLibraries(*known) || mayHaveNewLibrary;
+    return;
+  }
+  static constinit std::atomic<bool> isTaken = false;
+  if (isTaken.exchange(true))
+    return;
+  report = profile;
+  if (const char *why = objectionToGuard())
+    giveUpGuard(why);
+  const Arming *made = makeArming();
+  armLibraries(*made);
+  if (const char *why = hasGivenUp ? nullptr : startAllocationHooks())
+    note(std::string("resident data comes back for foreign calls too, and the edges of arrays for "
+                     "all, since ") +
+         why);
+  else
+    areReleasesSeen = !hasGivenUp;
+  arming = made;
+}
+
+void prepare() {
+  isInHandler = false;
+  if (!std::exchange(hasBeenOutside, false) && !mayHaveNewLibrary.load(std::memory_order_relaxed))
+    return;
+  const Arming *known = arming;
+  if (!known)
+    return;
+  startService();
+  static constinit std::once_flag once;
+  std::call_once(once, [] {
+    const char *why = hasGivenUp       ? nullptr
+                      : wrapHandlers() ? Guard::turnOn()
+                                       : "SIGSEGV cannot be handled";
+    if (why)
+      giveUpGuard(why);
+  });
+  // Code that no hook has seen may have installed a handler, or started a thread.
+  const bool isAnnounced = mayHaveNewLibrary.exchange(false);
+  if (armLibraries(*known) || isAnnounced || !areReleasesSeen) {
+    census::suspectNewThreads();
+    if (!wrapHandlers())
+      giveUpGuard("the program has more than 128 signal handlers");
+  }
+}
+
+void standDown() {
+  if (isIdle.exchange(true) || !arming)
+    return;
+  stopGivingPages();
+  disarmLibraries();
+}
+
+void giveUpGuard(const char *why) {
+  if (hasGivenUp.exchange(true))
+    return;
+  note(std::string("data stays on the device only within the code around a launch, since ") + why);
+  Guard::turnOff();
+  stopGivingPages();
+  openEverything({"the end of the guard"});
+}
+
+bool isHook(const void *function) {
+  const Arming *known = arming;
+  return known && std::ranges::count(known->redirections, function, &Redirection::hook) != 0;
+}
+
+} // namespace gpuc::runtime::host

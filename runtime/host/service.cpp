@@ -1,0 +1,176 @@
+#include "runtime/host/service.h"
+
+#include "runtime/support/census.h"
+#include "runtime/support/fork.h"
+#include "runtime/support/inside.h"
+
+#include <semaphore.h>
+#include <thread>
+#include <unistd.h>
+#include <unwind.h>
+
+namespace gpuc::runtime::host {
+namespace {
+
+struct Request {
+  Trigger &trigger;
+  const Job &job;
+  ThreadMemory *memory;
+  std::uintptr_t address;
+};
+
+/// Semaphores are what a handler may use.
+struct Service {
+  Service() {
+    sem_init(&turn, 0, 1);
+    sem_init(&asked, 0, 0);
+    sem_init(&answered, 0, 0);
+  }
+  [[noreturn]] void serve();
+
+  sem_t turn{};
+  sem_t asked{};
+  sem_t answered{};
+  const Request *request = nullptr;
+  std::atomic<bool> isRunning = false;
+  /// This names the data of the fault that is being served.
+  std::array<std::atomic<char>, 512> subject{};
+};
+
+PerProcess<Service> service;
+
+/// The ends of some ranges, with zeros after them.
+constinit std::array<std::atomic<std::uintptr_t>, 16> driverCode{};
+
+void print(std::string_view text) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+}
+
+void run(Trigger &trigger, const Job &job, ThreadMemory &memory) noexcept {
+  const Charge charge(trigger);
+  try {
+    job(memory);
+  } catch (const std::exception &) {
+    endWithError();
+  }
+}
+
+void Service::serve() {
+  Inside::enterForGood();
+  census::introduce(census::Kind::Service);
+  ThreadMemory &own = adoptThread();
+  for (;;) {
+    while (sem_wait(&asked) != 0)
+      continue;
+    std::string name;
+    if (request->address != 0) {
+      const Reservation reservation = own.lock();
+      for (const Copy *copy :
+           own.residency.copies().in(pagesAround({request->address, request->address + 1})))
+        name = copy->name;
+    }
+    for (std::size_t k = 0; k <= name.size() && k + 1 < subject.size(); ++k)
+      subject[k].store(name[k], std::memory_order_relaxed);
+    run(request->trigger, request->job, request->memory ? *request->memory : own);
+    own.streams.failures.handOver();
+    sem_post(&answered);
+  }
+}
+
+bool isCalledByDriver() {
+  bool isFound = false;
+  _Unwind_Backtrace(
+      [](_Unwind_Context *frame, void *found) {
+        const std::uintptr_t code = _Unwind_GetIP(frame);
+        for (std::size_t k = 0; k < driverCode.size(); k += 2)
+          *static_cast<bool *>(found) |= driverCode[k] <= code && code < driverCode[k + 1];
+        return _URC_NO_REASON;
+      },
+      &isFound);
+  return isFound;
+}
+
+[[noreturn]] void giveUp(const char *why) {
+  print("gpuc: error: ");
+  const Service &own = service.get();
+  if (own.subject.front() == '\0')
+    print("a kernel's data");
+  for (std::size_t k = 0; const char character = own.subject[k]; ++k)
+    print({&character, 1});
+  print(" is on the device, and cannot come back for ");
+  print(why);
+  print("\n");
+  std::abort();
+}
+
+/// A driver that faults holds the locks that the copy back needs.
+void await(sem_t &semaphore) {
+  constexpr int patience = 2;
+  timespec end{};
+  clock_gettime(CLOCK_REALTIME, &end);
+  end.tv_sec += patience;
+  while (sem_timedwait(&semaphore, &end) != 0) {
+    if (errno == EINTR)
+      continue;
+    if (isCalledByDriver())
+      giveUp("the GPU's driver, which is using it; keep an accessor on it alive during that call, "
+             "or do not make it resident");
+    end.tv_sec += patience;
+  }
+}
+
+} // namespace
+
+void startService() {
+  Service &own = service.get();
+  if (own.isRunning.load(std::memory_order_relaxed) || own.isRunning.exchange(true))
+    return;
+  const census::ServiceStart start;
+  std::thread([&own] { own.serve(); }).detach();
+}
+
+void setDriverCode(std::span<const Range> code) {
+  for (std::size_t k = 0; k < code.size() && 2 * k < driverCode.size(); ++k) {
+    driverCode[2 * k] = code[k].begin;
+    driverCode[2 * k + 1] = code[k].end;
+  }
+}
+
+void perform(Trigger trigger, const Job &job, std::uintptr_t address) noexcept {
+  const int saved = errno;
+  const Inside inside;
+  int cancels = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
+  if (Service &own = service.get(); (isInHandler || address != 0) && own.isRunning) {
+    if (Reservation::isHeldByCaller())
+      giveUp("gpuc's own runtime, which has been given its memory; an allocator must not reuse a "
+             "block before it has been freed");
+    trigger.takeFrames();
+    const Request request{trigger, job, ownMemory, address};
+    await(own.turn);
+    own.request = &request;
+    sem_post(&own.asked);
+    await(own.answered);
+    sem_post(&own.turn);
+  } else {
+    run(trigger, job, ownMemory ? *ownMemory : adoptThread());
+  }
+  pthread_setcancelstate(cancels, nullptr);
+  errno = saved;
+}
+
+void endWithError() noexcept {
+  try {
+    throw;
+  } catch (const std::exception &failure) {
+    // A thread that waits for this one may have a stream's lock.
+    if (ftrylockfile(stdout) == 0) {
+      std::fflush(stdout);
+      funlockfile(stdout);
+    }
+    print(std::string("gpuc: error: ") + failure.what() + "\n");
+    std::terminate();
+  }
+}
+
+} // namespace gpuc::runtime::host

@@ -1,0 +1,34 @@
+// Lets a hook, the gate or a signal's handler work on the table.
+//
+// A handler may have interrupted `malloc`, and may have little stack. So it hands its work to a
+// thread that exists for this, and waits.
+#pragma once
+
+#include "runtime/memory/thread_memory.h"
+#include "runtime/profile/trigger.h"
+
+namespace gpuc::runtime::host {
+
+/// The process sets this before anything else here is used.
+inline constinit ThreadMemory &(*adoptThread)() = nullptr;
+/// This is null until the thread first needs it.
+inline constinit thread_local ThreadMemory *ownMemory = nullptr;
+/// True from the start of a signal's handler until it returns, or until the thread launches.
+inline constinit thread_local bool isInHandler = false;
+
+using Job = std::function<void(ThreadMemory &)>;
+
+/// Does the job for the calling thread, and keeps `errno`. A failure ends the process. For a fault,
+/// `address` lets a wait that would never end name the data.
+void perform(Trigger trigger, const Job &job, std::uintptr_t address = 0) noexcept;
+
+/// Starts the thread, unless this process has it already.
+void startService();
+
+/// Sets the code of the vendors' drivers, whose faults cannot be served.
+void setDriverCode(std::span<const Range> code);
+
+/// Prints the error that is being handled, and calls `std::terminate`.
+[[noreturn]] void endWithError() noexcept;
+
+} // namespace gpuc::runtime::host

@@ -1,0 +1,248 @@
+#include "runtime/host/boundary.h"
+#include "runtime/host/hooks.h"
+#include "runtime/host/signals.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/memory/claiming.h"
+#include "runtime/support/census.h"
+#include "runtime/support/inside.h"
+
+#include <climits>
+#include <dlfcn.h>
+#include <semaphore.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unwind.h>
+
+namespace gpuc::runtime::host {
+namespace {
+
+using Word = std::uintptr_t;
+/// All these functions take at most six integers or pointers, and return one.
+using Function = Original<Word(Word, Word, Word, Word, Word, Word)>;
+
+/// Keeps the guard from a system call's buffer, for as long as the call lasts.
+class Loan {
+public:
+  Loan(Range buffer, bool isWritten, const void *callee) {
+    // Another thread's launch may be about to guard a block's page for the sake of other bytes.
+    if (buffer.empty() || !Guard::isOn() || Inside::isActive() ||
+        !(Guard::reaches(buffer, Protection::Open) || blocks::owns(buffer.begin)))
+      return;
+    perform({"a call of", callee},
+            [&](ThreadMemory &memory) { hold = beginHold(memory, buffer, isWritten); });
+  }
+  Loan(Loan &&other) noexcept : hold(std::exchange(other.hold, nullptr)) {}
+  Loan &operator=(Loan &&) = delete;
+  ~Loan() {
+    if (hold)
+      perform({"a system call"}, [&](ThreadMemory &memory) { endHostClaim(memory, hold); });
+  }
+
+private:
+  const Claim *hold = nullptr;
+};
+
+/// The numbers are those of parameters. The size is the product of two, or one if they are the
+/// same.
+struct Transfer {
+  const char *name;
+  bool isWritten;
+  unsigned buffer, size, count;
+  /// True if the buffer is an array of `iovec`.
+  bool isList = false;
+};
+
+constexpr Transfer transfers[] = {
+    {"write", false, 1, 2, 2},
+    {"read", true, 1, 2, 2},
+    {"pwrite", false, 1, 2, 2},
+    {"pread", true, 1, 2, 2},
+    {"pwrite64", false, 1, 2, 2},
+    {"pread64", true, 1, 2, 2},
+    {"send", false, 1, 2, 2},
+    {"recv", true, 1, 2, 2},
+    {"sendto", false, 1, 2, 2},
+    {"recvfrom", true, 1, 2, 2},
+    {"fwrite", false, 0, 1, 2},
+    {"fread", true, 0, 1, 2},
+    {"fwrite_unlocked", false, 0, 1, 2},
+    {"fread_unlocked", true, 0, 1, 2},
+    {"writev", false, 1, 2, 2, true},
+    {"readv", true, 1, 2, 2, true},
+    {"pwritev", false, 1, 2, 2, true},
+    {"preadv", true, 1, 2, 2, true},
+    {"pwritev64", false, 1, 2, 2, true},
+    {"preadv64", true, 1, 2, 2, true},
+    {"__read_chk", true, 1, 2, 2},
+    {"__pread_chk", true, 1, 2, 2},
+    {"__pread64_chk", true, 1, 2, 2},
+    {"__fread_chk", true, 0, 2, 3},
+    {"getrandom", true, 0, 1, 1},
+};
+constinit std::array<Function, std::size(transfers)> realTransfers;
+
+Range saturated(Word begin, Word bytes) {
+  return {begin, begin + std::min(bytes, allMemory.end - begin)};
+}
+
+template <std::size_t Index> Word hookTransfer(Word a, Word b, Word c, Word d, Word e, Word f) {
+  constexpr Transfer rule = transfers[Index];
+  const std::array arguments{a, b, c, d, e, f};
+  const Function &real = realTransfers[Index];
+  const Word size = arguments[rule.size] * (rule.count == rule.size ? 1 : arguments[rule.count]);
+  if constexpr (rule.isList) {
+    std::vector<Loan> loans;
+    if (const auto count = static_cast<int>(size);
+        Guard::hasPages() && b != 0 && count > 0 && count <= IOV_MAX)
+      for (const iovec &part : std::span(reinterpret_cast<const iovec *>(b), count))
+        if (const Range buffer = Range::of(part.iov_base, part.iov_len);
+            Guard::reaches(buffer, Protection::Open))
+          loans.emplace_back(buffer, rule.isWritten, real.address);
+    return real(a, b, c, d, e, f);
+  } else {
+    const Loan loan(saturated(arguments[rule.buffer], size), rule.isWritten, real.address);
+    return real(a, b, c, d, e, f);
+  }
+}
+
+constinit Function realMunmap, realMremap, realMprotect, realMadvise, realMmap, realMmap64;
+
+void beforeUnmapping(Word begin, Word bytes) {
+  if (const Range pages = pagesAround(saturated(begin, bytes));
+      begin % pageBytes == 0 && !Inside::isActive() && Guard::reaches(pages, Protection::Open))
+    perform({"a release"}, [&](ThreadMemory &memory) { memory.release(pages); });
+}
+
+Word hookMunmap(Word begin, Word bytes, Word c, Word d, Word e, Word f) {
+  beforeUnmapping(begin, bytes);
+  return realMunmap(begin, bytes, c, d, e, f);
+}
+
+template <Function &Real>
+Word hookMmap(Word begin, Word bytes, Word access, Word flags, Word e, Word f) {
+  if ((flags & MAP_FIXED) != 0)
+    beforeUnmapping(begin, bytes);
+  return Real(begin, bytes, access, flags, e, f);
+}
+
+/// These may move the pages, change their protection or discard their contents.
+template <Function &Real>
+Word hookRemapping(Word begin, Word bytes, Word c, Word d, Word e, Word f) {
+  if (const Range pages = saturated(begin, bytes);
+      !Inside::isActive() && Guard::reaches(pages, Protection::Open))
+    perform({"a call of", Real.address}, [&](ThreadMemory &memory) { memory.dismiss(pages); });
+  return Real(begin, bytes, c, d, e, f);
+}
+
+constinit Original<_Unwind_Reason_Code(_Unwind_Exception *)> realRaise;
+
+/// A library whose effects are known may throw, and the handler may be foreign.
+_Unwind_Reason_Code hookRaise(_Unwind_Exception *exception) {
+  if (!Inside::isActive() && isStaying())
+    beforeForeignCode({"an exception"});
+  return realRaise(exception);
+}
+
+using Routine = void *(*)(void *);
+constinit Original<int(pthread_t *, const pthread_attr_t *, Routine, void *)> realCreate;
+
+struct ThreadStart {
+  Routine routine;
+  void *argument;
+  census::Kind kind;
+  sem_t isKnown = {};
+};
+
+void *startThread(void *given) {
+  auto &start = *static_cast<ThreadStart *>(given);
+  const ThreadStart own{start.routine, start.argument, start.kind};
+  {
+    const Inside inside;
+    census::introduce(own.kind);
+    unblockFaults();
+  }
+  sem_post(&start.isKnown);
+  return own.routine(own.argument);
+}
+
+census::Kind kindOfThread(Routine routine) {
+  if (Inside::isActive() || isInMpi)
+    return census::Kind::Service;
+  if (std::exchange(startsMarkedThread, false))
+    return census::Kind::Marked;
+  Dl_info symbol{};
+  const std::string_view file =
+      dladdr(reinterpret_cast<void *>(routine), &symbol) != 0 ? symbol.dli_fname : "";
+  return std::ranges::any_of(std::array{"/libomp", "/libiomp", "/libgomp"},
+                             [&](const char *name) { return file.find(name) != file.npos; })
+             ? census::Kind::OpenMp
+             : census::Kind::Foreign;
+}
+
+int hookCreate(pthread_t *thread, const pthread_attr_t *attributes, Routine routine,
+               void *argument) {
+  ThreadStart start{routine, argument, kindOfThread(routine)};
+  sem_init(&start.isKnown, 0, 0);
+  const int status = realCreate(thread, attributes, startThread, &start);
+  int cancels = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
+  while (status == 0 && sem_wait(&start.isKnown) != 0)
+    continue;
+  pthread_setcancelstate(cancels, nullptr);
+  sem_destroy(&start.isKnown);
+  return status;
+}
+
+constinit std::atomic<void *> realDlopen = nullptr;
+
+} // namespace
+
+/// A new library's calls are not redirected until the next launch, and it may install handlers.
+[[gnu::used]] void *beforeDlopen() asm("gpuc_before_dlopen");
+void *beforeDlopen() {
+  mayHaveNewLibrary = true;
+  if (!Inside::isActive())
+    openEverything({"a call of", realDlopen});
+  return realDlopen;
+}
+
+// `dlopen` searches where its caller does, so the hook must end with a jump.
+extern "C" [[gnu::visibility("hidden")]] void
+gpuc_dlopen_hook(); // NOLINT(readability-identifier-naming)
+asm(R"(
+  .pushsection .text
+  .type gpuc_dlopen_hook, @function
+gpuc_dlopen_hook:
+  .cfi_startproc
+  endbr64
+  sub $24, %rsp
+  .cfi_adjust_cfa_offset 24
+  mov %rdi, (%rsp)
+  mov %rsi, 8(%rsp)
+  call gpuc_before_dlopen
+  mov (%rsp), %rdi
+  mov 8(%rsp), %rsi
+  add $24, %rsp
+  .cfi_adjust_cfa_offset -24
+  jmp *%rax
+  .cfi_endproc
+  .size gpuc_dlopen_hook, . - gpuc_dlopen_hook
+  .popsection
+)");
+
+void addSystemHooks(std::vector<Redirection> &all) {
+  [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    (all.push_back(realTransfers[Index].to(transfers[Index].name, hookTransfer<Index>)), ...);
+  }(std::make_index_sequence<std::size(transfers)>());
+  all.insert(all.end(), {realMunmap.to("munmap", hookMunmap),
+                         realMmap.to("mmap", hookMmap<realMmap>),
+                         realMmap64.to("mmap64", hookMmap<realMmap64>),
+                         realMremap.to("mremap", hookRemapping<realMremap>),
+                         realMprotect.to("mprotect", hookRemapping<realMprotect>),
+                         realMadvise.to("madvise", hookRemapping<realMadvise>),
+                         realRaise.to("_Unwind_RaiseException", hookRaise),
+                         realCreate.to("pthread_create", hookCreate),
+                         {"dlopen", reinterpret_cast<void *>(gpuc_dlopen_hook), &realDlopen}});
+}
+
+} // namespace gpuc::runtime::host

@@ -1,0 +1,100 @@
+#include "runtime/memory/blocks.h"
+
+#include <cstdlib>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace gpuc::runtime::blocks {
+namespace {
+
+using enum std::memory_order;
+
+constexpr std::uint8_t firstPage = 1, laterPage = 2;
+constexpr std::size_t largePages = 64;
+constexpr unsigned mostSmallBlocks = 2048;
+constexpr unsigned mostUnusedInARow = 64;
+
+constinit PageTable table;
+constinit std::atomic<unsigned> smallBlocks = 0;
+/// The index is a number of pages, and the last stands for all large ones.
+constinit std::array<std::atomic<unsigned>, largePages + 1> unusedInARow{};
+
+std::size_t pagesFor(std::size_t bytes) { return (bytes - 1) / pageBytes + 1; }
+std::atomic<unsigned> &unusedOf(std::size_t bytes) {
+  return unusedInARow[std::min(pagesFor(bytes), largePages)];
+}
+
+/// Changing the protection of small pages takes half as long as copying them. A far larger block
+/// may be used sparsely, and huge pages would then exhaust the memory.
+void askForHugePages(Range block) {
+  constexpr std::size_t fewestBytes = std::size_t{4} << 20;
+  static const std::size_t mostBytes = sysconf(_SC_PHYS_PAGES) * pageBytes / 32;
+  if (fewestBytes <= block.size() && block.size() <= mostBytes)
+    madvise(block.data(), block.size(), MADV_HUGEPAGE);
+}
+
+} // namespace
+
+bool isUsedByKernels(std::size_t bytes) { return unusedOf(bytes).load(relaxed) < mostUnusedInARow; }
+
+bool isWorthIt(std::size_t bytes) {
+  return pagesFor(bytes) >= largePages ||
+         (isUsedByKernels(bytes) && smallBlocks.load(relaxed) < mostSmallBlocks);
+}
+
+void noteUseByKernel(std::size_t bytes) { unusedOf(bytes).store(0, relaxed); }
+
+void *allocate(std::size_t bytes, std::size_t alignment) {
+  const std::size_t pages = pagesFor(bytes);
+  void *start = nullptr;
+  if (pages > PTRDIFF_MAX / pageBytes ||
+      posix_memalign(&start, std::max(alignment, pageBytes), pages * pageBytes) != 0)
+    return nullptr;
+  const Range block = Range::of(start, pages * pageBytes);
+  if (!table.provide(block))
+    return start;
+  table.set({block.begin, block.begin + pageBytes}, firstPage);
+  table.set({block.begin + pageBytes, block.end}, laterPage);
+  if (pages < largePages)
+    smallBlocks.fetch_add(1, relaxed);
+  askForHugePages(block);
+  return start;
+}
+
+Range at(const void *start) {
+  Range block = Range::of(start, pageBytes);
+  if (block.begin % pageBytes != 0 || table.at(block.begin) != firstPage)
+    return {};
+  while (table.at(block.end) == laterPage)
+    block.end += pageBytes;
+  return block;
+}
+
+bool owns(std::uintptr_t address) { return table.at(address) != 0; }
+
+void forget(Range block) {
+  table.set(block, 0);
+  if (pagesFor(block.size()) < largePages)
+    smallBlocks.fetch_sub(1, relaxed);
+  if (isUsedByKernels(block.size()))
+    unusedOf(block.size()).fetch_add(1, relaxed);
+}
+
+bool discardContents(Range pages) {
+  return madvise(pages.data(), pages.size(), MADV_DONTNEED) == 0;
+}
+
+/// glibc maps a large block afresh each time, and so faults all its pages in, until it has seen the
+/// release of one that is larger than the request. The alignment would keep that from ever
+/// happening.
+void letHeapServe(std::size_t bytes) {
+  constexpr std::size_t alwaysMapped = std::size_t{32} << 20;
+  static constinit std::atomic<std::size_t> largest = std::size_t{64} << 10;
+  if (bytes <= largest.load(relaxed) || bytes >= alwaysMapped)
+    return;
+  largest.store(bytes, relaxed);
+  void *volatile larger = std::malloc(bytes + 4 * pageBytes);
+  std::free(larger);
+}
+
+} // namespace gpuc::runtime::blocks

@@ -1,0 +1,115 @@
+#include "runtime/profile/trigger.h"
+
+#include "runtime/support/marks.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <memory>
+#include <span>
+#include <sstream>
+#include <unistd.h>
+#include <unwind.h>
+
+namespace gpuc::runtime {
+namespace {
+
+struct Place {
+  std::string function;
+  /// This is empty without debug information.
+  std::string line;
+};
+
+/// Returns the places of an instruction: its own, and then those into which it has been inlined.
+std::vector<Place> placesOf(const void *code) {
+  struct Search {
+    Range wanted;
+    std::string file = {};
+    std::uintptr_t offset = 0;
+  } search{Range::of(code, 1)};
+  dl_iterate_phdr(
+      [](dl_phdr_info *library, std::size_t, void *context) {
+        auto &[wanted, file, offset] = *static_cast<Search *>(context);
+        for (const ElfW(Phdr) &segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+          const std::uintptr_t begin = library->dlpi_addr + segment.p_vaddr;
+          if (segment.p_type != PT_LOAD || !Range{begin, begin + segment.p_memsz}.contains(wanted))
+            continue;
+          file = *library->dlpi_name != '\0' ? library->dlpi_name
+                                             : "/proc/" + std::to_string(getpid()) + "/exe";
+          offset = wanted.begin - library->dlpi_addr;
+        }
+        return file.empty() ? 0 : 1;
+      },
+      &search);
+
+  std::ostringstream command;
+  command << "addr2line -Cfi -e '" << search.file << "' " << std::hex << search.offset << " 2>&-";
+  std::string text;
+  // NOLINTNEXTLINE(bugprone-command-processor): the path is quoted, and holds no quote.
+  if (std::FILE *pipe =
+          search.file.find('\'') == text.npos ? popen(command.str().c_str(), "r") : nullptr) {
+    for (int character = 0; (character = std::fgetc(pipe)) != EOF;)
+      text += static_cast<char>(character);
+    pclose(pipe);
+  }
+  std::vector<Place> places;
+  std::istringstream lines(text);
+  for (Place place; std::getline(lines, place.function) && std::getline(lines, place.line);) {
+    place.line = place.line.substr(0, place.line.find(" (discriminator"));
+    if (place.line.ends_with(":?") || place.line.ends_with(":0"))
+      place.line.clear();
+    if (place.function != "??")
+      places.push_back(place);
+  }
+  return places;
+}
+
+bool isOfLibrary(const Place &place) {
+  const std::string_view name =
+      std::string_view(place.function).substr(0, place.function.find('('));
+  return place.line.find("/include/c++/") != name.npos ||
+         place.line.find("/include/gpuc/") != name.npos ||
+         (place.line.empty() &&
+          (name.find("std::") != name.npos || name.find("gpuc::") != name.npos));
+}
+
+} // namespace
+
+void Trigger::takeFrames() {
+  if (!isReported || std::exchange(hasFrames, true))
+    return;
+  _Unwind_Backtrace(
+      [](_Unwind_Context *frame, void *context) {
+        int isExact = 0;
+        const std::uintptr_t next = _Unwind_GetIPInfo(frame, &isExact);
+        const auto *code = reinterpret_cast<const void *>(isExact != 0 ? next : next - 1);
+        Frames &found = *static_cast<Frames *>(context);
+        if (isMarked(code))
+          *std::ranges::find(found, nullptr) = code;
+        return found.back() ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &frames);
+}
+
+std::string describeFrames(const Trigger::Frames &frames) {
+  for (const void *code : std::span(frames.begin(), std::ranges::find(frames, nullptr)))
+    for (const Place &place : placesOf(code))
+      if (!isOfLibrary(place))
+        return place.line.empty() ? "'" + place.function + "'" : place.line;
+  return "";
+}
+
+std::string describeFunction(const void *function) {
+  if (Dl_info symbol{}; dladdr(function, &symbol) != 0 && symbol.dli_saddr == function) {
+    const std::unique_ptr<char, void (*)(void *)> name(
+        ::abi::__cxa_demangle(symbol.dli_sname, nullptr, nullptr, nullptr),
+        [](void *text) { std::free(text); });
+    return name ? name.get() : symbol.dli_sname;
+  }
+  const std::vector<Place> places = placesOf(function);
+  return places.empty() ? "?" : places.back().function;
+}
+
+} // namespace gpuc::runtime

@@ -1,0 +1,55 @@
+#include "runtime/support/pages.h"
+
+#include <span>
+#include <sys/mman.h>
+
+namespace gpuc::runtime {
+
+/// Gives `visit` the bytes of `pages` in each leaf that exists, until it returns true.
+template <class Visit> bool PageTable::anyLeaf(Range pages, Visit visit) const {
+  for (pages = pages.within({0, limit}); !pages.empty();) {
+    const std::uintptr_t end = std::min(pages.end, (pages.begin | (leafSpan - 1)) + 1);
+    if (std::uint8_t *leaf = leaves[pages.begin / leafSpan].load();
+        leaf && visit(std::span(leaf + pages.begin % leafSpan / pageBytes,
+                                (end - pages.begin) / pageBytes)))
+      return true;
+    pages.begin = end;
+  }
+  return false;
+}
+
+bool PageTable::reaches(Range range, std::uint8_t least) const {
+  return anyLeaf(pagesAround(range), [&](std::span<std::uint8_t> bytes) {
+    return std::ranges::any_of(bytes, [&](std::uint8_t &each) {
+      return std::atomic_ref(each).load(std::memory_order_relaxed) >= least;
+    });
+  });
+}
+
+bool PageTable::provide(Range pages) {
+  constexpr std::size_t leafBytes = leafSpan / pageBytes;
+  if (pages.end > limit)
+    return false;
+  for (std::uintptr_t k = pages.begin / leafSpan; k * leafSpan < pages.end; ++k) {
+    if (leaves[k].load())
+      continue;
+    void *made =
+        mmap(nullptr, leafBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (made == MAP_FAILED)
+      return false;
+    if (std::uint8_t *none = nullptr;
+        !leaves[k].compare_exchange_strong(none, static_cast<std::uint8_t *>(made)))
+      munmap(made, leafBytes);
+  }
+  return true;
+}
+
+void PageTable::set(Range pages, std::uint8_t value) {
+  anyLeaf(pages, [&](std::span<std::uint8_t> bytes) {
+    for (std::uint8_t &each : bytes)
+      std::atomic_ref(each).store(value, std::memory_order_relaxed);
+    return false;
+  });
+}
+
+} // namespace gpuc::runtime

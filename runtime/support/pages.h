@@ -1,0 +1,49 @@
+// Pages of the host's memory, and a table of them that signal handlers and allocators may read.
+#pragma once
+
+#include "runtime/support/ranges.h"
+
+#include <array>
+#include <atomic>
+
+namespace gpuc::runtime {
+
+inline constexpr std::size_t pageBytes = 4096;
+
+/// Returns the pages that hold any of `range`.
+inline Range pagesAround(Range range) {
+  if (range.empty())
+    return {};
+  const std::uintptr_t end = (range.end + pageBytes - 1) & -pageBytes;
+  return {range.begin & -pageBytes, end < range.end ? allMemory.end & -pageBytes : end};
+}
+
+/// Returns the pages that hold nothing but `range`.
+inline Range pagesWithin(Range range) {
+  const Range pages{(range.begin + pageBytes - 1) & -pageBytes, range.end & -pageBytes};
+  return pages.empty() ? Range() : pages;
+}
+
+/// A byte for each page, which starts as 0. It takes no lock, and calls no allocator.
+class PageTable {
+public:
+  [[nodiscard]] std::uint8_t at(std::uintptr_t address) const {
+    std::uint8_t *leaf = address < limit ? leaves[address / leafSpan].load() : nullptr;
+    return leaf ? std::atomic_ref(leaf[address % leafSpan / pageBytes]).load() : 0;
+  }
+  /// Returns true if any page around `range` has at least that value.
+  [[nodiscard]] bool reaches(Range range, std::uint8_t least) const;
+  /// Makes sure that `set` can take these pages, and returns false if there is no memory for that.
+  bool provide(Range pages);
+  void set(Range pages, std::uint8_t value);
+
+private:
+  static constexpr std::uintptr_t limit = std::uintptr_t{1} << 47;
+  static constexpr std::uintptr_t leafSpan = std::uintptr_t{1} << 32;
+
+  template <class Visit> bool anyLeaf(Range pages, Visit visit) const;
+
+  std::array<std::atomic<std::uint8_t *>, limit / leafSpan> leaves{};
+};
+
+} // namespace gpuc::runtime
