@@ -34,7 +34,8 @@ struct Extent {
   void fields(auto &archive) { archive(kind, unit, offset, function); }
 };
 
-/// `Out` is written and never read. It still goes in, unless a `Cover` shows that all is written.
+/// `Out` is written, and read only where the item has written it. It still goes in, unless a cover
+/// shows that all is written.
 enum class Direction : std::uint8_t { Unused, In, Out, InOut, Last = InOut };
 
 constexpr bool isWritten(Direction direction) {

@@ -25,6 +25,11 @@ struct Runs {
   std::vector<DenseRun> denseRuns;
 };
 
+/// Finds the buffers of which an item reads only what it has just written, as in a store that a
+/// clamp follows. Their old contents are no input.
+void findOwnReads(const KernelIr &kernel, const PointsTo &pointsTo, Slots &slots,
+                  const Footprint &footprint);
+
 Runs findRuns(const KernelIr &kernel, const PointsTo &pointsTo, const Slots &slots,
               Footprint &footprint);
 

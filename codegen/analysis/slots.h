@@ -28,6 +28,11 @@ public:
       : placements(placeObjects(lowered, analysis, boundary)), kernel(lowered), pointsTo(analysis) {
   }
 
+  /// Notes that no read of a written buffer gets what it held before the launch.
+  void dropInput(AreaId buffer) {
+    placements[buffer].pieces.front().direction = abi::Direction::Out;
+  }
+
   /// Replaces the loads that the placement has made parameters.
   void replaceLoads();
 
@@ -46,7 +51,7 @@ public:
   [[nodiscard]] std::uint32_t objectOf(AreaId area) const { return objects.at(area); }
 
   /// There is one for each area.
-  const std::vector<Placement> placements;
+  std::vector<Placement> placements;
   std::vector<Cell> cells;
   /// These cells are the parameters, in their order.
   std::vector<std::uint32_t> parameters;

@@ -56,11 +56,12 @@ Parts findParts(solver::Solver &solver, const abi::Descriptor &descriptor, const
   // A search takes longer than the copy of a small range.
   constexpr std::size_t worthASearch = 1024;
   const abi::Footprint &footprint = descriptor.footprint;
+  const bool isOut = descriptor.objects[object].pieces.front().direction == abi::Direction::Out;
   RangeSet read;
   RangeSet written;
   for (const abi::Access &access : footprint.accesses) {
     if (access.object != object || access.role == abi::Access::Role::Subscript ||
-        access.role == abi::Access::Role::Scratch)
+        access.role == abi::Access::Role::Scratch || (isOut && !access.writes))
       continue;
     RangeSet &set = access.writes ? written : read;
     const Range rough = toRange(solver.reach(access, false));
@@ -71,7 +72,7 @@ Parts findParts(solver::Solver &solver, const abi::Descriptor &descriptor, const
   Parts parts{{}, inFewParts(written)};
   // An atomic update is listed as a write alone.
   RangeSet filled;
-  if (descriptor.objects[object].pieces.front().direction == abi::Direction::Out)
+  if (isOut)
     for (std::size_t k = 0; k < verdict.filled.size(); ++k)
       if (footprint.covers[k].object == object)
         filled.add(toRange(verdict.filled[k]));
