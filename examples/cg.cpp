@@ -38,7 +38,6 @@ long solve(const SparseMatrix &a, const Vector &b, Vector &x) {
   const int n = a.rows;
   const double goal = 1e-20 * dot(n, b, b);
   Vector r = b, p(n), q(n);
-  const gpuc::resident keep{a.rowStart, a.column, a.value, a.diagonal, x, r, p, q};
 
   long iterations = 0;
   for (double previous = 1; iterations < 100 + 20L * n && dot(n, r, r) > goal; ++iterations) {

@@ -30,7 +30,6 @@ void simulate(const CommandLine &arguments) {
   const gpuc::grid plate{inside, inside};
   std::vector<double> first((n + 2) * (n + 2)), second(first.size());
   gpuc::view u(first, n + 2, n + 2), next(second, n + 2, n + 2);
-  const gpuc::resident keep{first, second};
 
   gpuc::parallel_for(plate, [&](int j, int i) { u(j, i) = exact(i * h, j * h, 0); });
   for (int step = 0; step < steps; ++step) {
@@ -49,7 +48,7 @@ void simulate(const CommandLine &arguments) {
     return std::abs(u(j, i) - exact(i * h, j * h, endTime));
   });
 
-  // The pixels are not resident, so they are back on the host when the launch returns.
+  // Only the pixels come back, when the host reads them.
   std::vector<std::uint8_t> pixels(n * n);
   gpuc::parallel_for(gpuc::grid{n, n}, [&](int j, int i) {
     pixels[j * n + i] = static_cast<std::uint8_t>(std::round(255 * u(j + 1, i + 1) / peak));

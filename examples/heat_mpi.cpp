@@ -1,5 +1,6 @@
 // heat.cpp, with the plate cut into strips of rows, one for each MPI rank. A strip stays on its
-// rank's device, and only its first and last rows travel, to the neighbours.
+// rank's device, and only its first and last rows travel, to the neighbours. The code is
+// plain MPI on plain vectors.
 //
 //     OMPI_CXX=gpuc mpicxx -O2 heat_mpi.cpp -o heat_mpi
 //     mpirun -n 4 ./heat_mpi [PICTURE.png [POINTS]]
@@ -27,14 +28,21 @@ double overRanks(double value, MPI_Op operation) {
   return value;
 }
 
-/// Sends row `edge` to a neighbour, and puts the neighbour's row in row `halo`.
-void exchange(const gpuc::resident &keep, const gpuc::view<double, 2> &u, int edge, int halo,
-              int neighbour) {
-  const auto out = keep.read(u.subview(edge, gpuc::all));
-  const auto in = keep.overwrite(u.subview(halo, gpuc::all));
-  const int count = static_cast<int>(out.size());
-  MPI_Sendrecv(out.data(), count, MPI_DOUBLE, neighbour, 0, in.data(), count, MPI_DOUBLE, neighbour,
-               0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+/// Sends the strip's first and last rows to the neighbours, and puts theirs in the halos.
+void exchange(const gpuc::view<double, 2> &u, int top, int end, int rank, int ranks) {
+  const int count = static_cast<int>(u.extent(1));
+  std::vector<MPI_Request> requests;
+  const auto swapRows = [&](int edge, int halo, int neighbour) {
+    MPI_Irecv(&u(halo, 0), count, MPI_DOUBLE, neighbour, 0, MPI_COMM_WORLD,
+              &requests.emplace_back());
+    MPI_Isend(&u(edge, 0), count, MPI_DOUBLE, neighbour, 0, MPI_COMM_WORLD,
+              &requests.emplace_back());
+  };
+  if (rank > 0)
+    swapRows(top, top - 1, rank - 1);
+  if (rank + 1 < ranks)
+    swapRows(end - 1, end, rank + 1);
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
 }
 
 void simulate(const CommandLine &arguments) {
@@ -59,17 +67,10 @@ void simulate(const CommandLine &arguments) {
   const gpuc::grid strip{gpuc::range{top, end}, gpuc::range{1, n + 1}};
   std::vector<double> first((end - top + 2) * (n + 2)), second(first.size());
   gpuc::view u(first, stored, n + 2), next(second, stored, n + 2);
-  const gpuc::resident keep{first, second};
 
   gpuc::parallel_for(strip, [&](int j, int i) { u(j, i) = exact(i * h, j * h, 0); });
   for (int step = 0; step < steps; ++step) {
-    // Even ranks turn to the next rank first and odd ones to the one before, so all pair off.
-    for (const bool downwards : {rank % 2 == 0, rank % 2 != 0}) {
-      if (downwards && rank + 1 < ranks)
-        exchange(keep, u, end - 1, end, rank + 1);
-      if (!downwards && rank > 0)
-        exchange(keep, u, top, top - 1, rank - 1);
-    }
+    exchange(u, top, end, rank, ranks);
     gpuc::parallel_for(strip, [&](int j, int i) {
       const double around = u(j - 1, i) + u(j + 1, i) + u(j, i - 1) + u(j, i + 1);
       next(j, i) = u(j, i) + rate * (around - 4 * u(j, i));

@@ -34,9 +34,8 @@ public:
     });
   }
 
-  /// Leapfrog integration. The stars stay on the device until the last step is done.
+  /// Leapfrog integration. The stars stay on the device, since the host never looks at them.
   void advance(double time, int steps) {
-    const gpuc::resident keep{mass, position, velocity};
     const double dt = time / steps;
     for (int step = 0; step < steps; ++step) {
       drift(dt / 2);

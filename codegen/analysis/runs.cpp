@@ -91,6 +91,17 @@ private:
           {&reach, {sum.constant, sum.constant + reach.access.bytes}, offset, isCertain});
   }
 
+  /// Returns a loop's counter that the term changes with, or else zero.
+  [[nodiscard]] TermId counterIn(TermId changing) const {
+    const abi::Term &term = terms.all()[changing];
+    if (term.kind == Terms::Kind::Counter)
+      return changing;
+    for (unsigned k = 0; k < term.operandCount(); ++k)
+      if (terms.traitsOf(term.operand(k)).depth != 0)
+        return counterIn(term.operand(k));
+    return Terms::zero;
+  }
+
   /// Adds a member for each round of the loops around a write, if their counts are constant.
   void addRounds(Families &families, const Reach &reach, TermId offset, TermId guard,
                  std::int64_t budget) {
@@ -99,19 +110,13 @@ private:
         addMember(families, reach, offset, true);
       return;
     }
-    const Terms::Sum sum = terms.unwrapped(offset);
-    for (const TermId counter : make_first_range(sum.parts)) {
-      const abi::Term term = terms.all()[counter];
-      const std::int64_t last =
-          term.kind == Terms::Kind::Counter ? terms.constantOf(term.a).value_or(-1) : -1;
-      if (last < 0 || last >= budget)
-        continue;
-      for (std::int64_t round = 0; round <= last; ++round) {
-        const TermId now = terms.constant(round);
-        addRounds(families, reach, terms.substitute(offset, counter, now),
-                  terms.substitute(guard, counter, now), budget / (last + 1));
-      }
-      return;
+    const TermId counter = counterIn(offset);
+    const std::int64_t last =
+        counter == Terms::zero ? -1 : terms.constantOf(terms.all()[counter].a).value_or(-1);
+    for (std::int64_t round = 0; last < budget && round <= last; ++round) {
+      const TermId now = terms.constant(round);
+      addRounds(families, reach, terms.substitute(offset, counter, now),
+                terms.substitute(guard, counter, now), budget / (last + 1));
     }
   }
 
