@@ -173,7 +173,7 @@ struct Signatures {
   }
 };
 
-/// The fields that a kernel uses, as a record and a position in it. Rule 6 is about these.
+/// The fields that a kernel uses, as a record and a position in it. Rule 5 is about these.
 using UsedFields = std::set<std::pair<TypeId, std::size_t>>;
 
 /// This attribute on a kernel's `item` says that its last index always fits an `int`.

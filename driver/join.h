@@ -12,7 +12,7 @@ std::vector<abi::Diagnostic> matchKernels(const abi::Signatures &host, abi::Sign
 /// Whether `matchKernels` would leave them as they are.
 bool hasSameKernels(const abi::Signatures &host, const abi::Signatures &device);
 
-/// Safety rule 6, for what the device's code for each kernel uses.
+/// Safety rule 5, for what the device's code for each kernel uses.
 std::vector<abi::Diagnostic> compareLayouts(const abi::Signatures &host,
                                             const abi::Signatures &device,
                                             const std::vector<abi::UsedFields> &used);

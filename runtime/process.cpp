@@ -103,6 +103,7 @@ void Process::retire() {
   isExiting = true;
   if (!cards.hasGpu() || residency.isRetired())
     return;
+  thread().memory.automatic.freeAllSpares();
   Reservation reservation = thread().memory.lock(true);
   reservation.reserveOne([] { return allMemory; });
   reservation.unlocked([&] { std::ranges::for_each(cards.allStreams(), &Stream::waitQuietly); });

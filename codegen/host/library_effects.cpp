@@ -141,7 +141,8 @@ constexpr LibraryRule rules[] = {
     {"_exit _Exit abort __assert_fail", "", UsesMore},
 
     // libstdc++'s strings, string streams, other streams, locales and conversions.
-    {"_ZNSt7__cxx11* _ZNKSt7__cxx11* _ZNSs* _ZNKSs* _ZNSaI* _ZNSo* _ZNSi* _ZNSd* _ZStls* _ZStrs* "
+    {"_ZNSt7__cxx11* _ZNKSt7__cxx11* _ZNKRSt7__cxx11* _ZNOSt7__cxx11* _ZNSs* _ZNKSs* _ZNSaI* "
+     "_ZNSo* _ZNSi* _ZNSd* _ZStls* _ZStrs* "
      "_ZStpl* _ZSt7getline* _ZSt5flush* _ZSt2ws* _ZSt17__istream_extract* _ZNSt8ios_base* "
      "_ZNSt9basic_ios* _ZNKSt9basic_ios* _ZNSt13basic_filebuf* _ZNKSt13basic_filebuf* "
      "_ZNSt13basic_fstream* _ZNSt14basic_ofstream* _ZNSt14basic_ifstream* _ZNSt12__basic_file* "
@@ -150,6 +151,11 @@ constexpr LibraryRule rules[] = {
      "_ZSt9use_facet* _ZSt9has_facet* _ZSt8to_chars* _ZSt10from_chars* _ZNSt10filesystem* "
      "_ZNKSt10filesystem* _ZNSt13random_device*",
      "", UsesMore},
+    // These hand a stream buffer's memory to the system.
+    {"_ZNSolsEPSt15basic_streambuf* _ZNSirsEPSt15basic_streambuf* _ZNSi3getERSt15basic_streambuf* "
+     "_ZNSt13basic_filebufIcSt11char_traitsIcEE6xs* _ZNSt12__basic_fileIcE6xs* "
+     "_ZNSt12__basic_fileIcE8xs*",
+     "", IsUnknown},
     // Its maps, lists and hash tables, and what the language itself calls.
     {"_ZSt18_Rb_tree_* _ZSt28_Rb_tree_* _ZSt29_Rb_tree_* _ZNSt8__detail15_List_node_base* "
      "_ZNKSt8__detail20_Prime_rehash_policy* _ZSt11_Hash_bytesPKvmm __dynamic_cast __tls_get_addr "
@@ -270,6 +276,8 @@ const LibraryRule *libraryRuleFor(const CallBase &call) {
   if (usesNoMemory(call))
     return &ofNumbers;
   const LibraryRule *rule = ruleNamed(callee->getName());
+  if (rule && rule->has(IsUnknown))
+    return nullptr;
   // A template that is instantiated here may call the program's own code. An allocator is trusted.
   if (!callee->isDeclarationForLinker() && !(rule && rule->parameters.find_first_of("dD") == 0))
     return nullptr;

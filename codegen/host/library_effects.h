@@ -27,6 +27,8 @@ struct LibraryRule {
     /// It is foreign, and goes on using its arguments after it has returned.
     Retains = 32 | UsesMore,
     Exits = 64 | UsesMore,
+    /// It has no rule after all, though its name starts like those of one.
+    IsUnknown = 128,
   };
 
   /// A name that ends in a star stands for all that start like it. The longest match counts.

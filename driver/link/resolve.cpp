@@ -9,7 +9,7 @@ namespace {
 using namespace llvm;
 using abi::DeviceFunction;
 
-/// Rule 6 across files. A kernel's own file has been compared with the host, so it is enough that
+/// Rule 5 across files. A kernel's own file has been compared with the host, so it is enough that
 /// all files agree on each target.
 class Agreement {
 public:

@@ -11,7 +11,7 @@
 
 // A static link with another allocator must not pull in glibc's for these.
 #pragma weak malloc_usable_size
-extern "C" [[gnu::weak]] void __lsan_do_leak_check();
+[[gnu::weak]] void checkForLeaks() asm("__lsan_do_leak_check");
 
 namespace gpuc::runtime::host {
 namespace {
@@ -40,14 +40,24 @@ constinit std::array<Original<void(void *, size_t, size_t)>, deletes.size()> rea
 constinit std::atomic<size_t> fewestBytes = SIZE_MAX;
 constinit std::atomic<bool> knowsSizes = false;
 constinit std::atomic<bool> isNewOfLibrary = false;
-/// Tells the probe of the allocator what the hooks have seen.
-constinit thread_local const void *lastFreed = nullptr;
+/// A hook that sees the release of this block clears it.
+constinit std::atomic<const void *> probe = nullptr;
+
+void noteRelease(const void *start) {
+  if (start == probe.load(std::memory_order_relaxed) && start)
+    probe = nullptr;
+}
+
+bool isOfLoader(const void *caller) {
+  return loaderCode.contains(reinterpret_cast<std::uintptr_t>(caller));
+}
 
 bool isLarge(size_t bytes) { return bytes >= fewestBytes.load(std::memory_order_relaxed); }
 
 /// Only marked code may get memory that is guarded.
 void *takeSpare(size_t bytes, const void *caller) {
-  if (!isStaying() || Inside::isActive() || isInHandler || !isMarked(caller))
+  if (!ownMemory || Inside::isActive() || !ownMemory->automatic.hasSpares() || !isStaying() ||
+      isInHandler || !isMarked(caller))
     return nullptr;
   void *spare = nullptr;
   perform({"an allocation"},
@@ -66,6 +76,8 @@ void *withOwnPages(size_t bytes, size_t alignment = 1) {
 
 /// Memory without values may be scratch. Where it is untouched, none of it need go to the device.
 [[gnu::noinline]] void *uninitialised(size_t bytes, size_t alignment, const void *caller) {
+  if (isOfLoader(caller))
+    return nullptr;
   if (void *spare = alignment <= pageBytes ? takeSpare(bytes, caller) : nullptr)
     return spare;
   void *block = withOwnPages(bytes, alignment);
@@ -103,8 +115,10 @@ int hookPosixMemalign(void **result, size_t alignment, size_t bytes) {
 
 void *hookCalloc(size_t count, size_t unit) {
   size_t bytes = 0;
-  void *block = !__builtin_mul_overflow(count, unit, &bytes) && isLarge(bytes) ? withOwnPages(bytes)
-                                                                               : nullptr;
+  void *block = !__builtin_mul_overflow(count, unit, &bytes) && isLarge(bytes) &&
+                        !isOfLoader(__builtin_return_address(0))
+                    ? withOwnPages(bytes)
+                    : nullptr;
   if (!block)
     return realCalloc(count, unit);
   constexpr size_t worthASystemCall = size_t{128} << 10;
@@ -149,16 +163,14 @@ bool mayMatter(void *start) {
 }
 
 void hookFree(void *start) {
-  if (!areReleasesSeen.load(std::memory_order_relaxed))
-    lastFreed = start;
+  noteRelease(start);
   if (const Range block = mayMatter(start) ? blockOfInterest(start) : Range();
       block.empty() || prepareRelease(block, false))
     realFree(start);
 }
 
 template <size_t Index> void hookDelete(void *start, size_t second, size_t third) {
-  if (!areReleasesSeen.load(std::memory_order_relaxed))
-    lastFreed = start;
+  noteRelease(start);
   if (const Range block = Guard::hasPages() ? blockOfInterest(start) : Range(); !block.empty())
     prepareRelease(block, false);
   realDeletes[Index](start, second, third);
@@ -173,7 +185,7 @@ void *hookRealloc(void *start, size_t bytes) {
 /// Returns the base of the file that defines the symbol, or null.
 const void *fileOf(const char *name) {
   Dl_info symbol{};
-  const void *address = dlsym(RTLD_DEFAULT, name);
+  const void *address = definitionOf(name);
   return address && dladdr(address, &symbol) != 0 ? symbol.dli_fbase : nullptr;
 }
 
@@ -189,9 +201,9 @@ bool reachesHooks(size_t bytes) {
   void *(*const volatile allocate)(size_t) = ::operator new;
   void (*const volatile release)(void *) noexcept = ::operator delete;
   void *block = allocate(bytes);
-  lastFreed = nullptr;
+  probe = block;
   release(block);
-  return lastFreed == block;
+  return !probe.exchange(nullptr);
 }
 
 } // namespace
@@ -218,7 +230,7 @@ const char *startAllocationHooks() {
   knowsSizes = malloc_usable_size && fileOf("malloc_usable_size") == fileOf("free");
   if (!realFree.address)
     return "the program is linked statically";
-  if (__lsan_do_leak_check || isInExecutable(realFree.address) || !knowsSizes)
+  if (checkForLeaks || isInExecutable(realFree.address) || !knowsSizes)
     return "the program has an allocator of its own, or a sanitizer's";
   if (!reachesHooks(pageBytes) || !reachesHooks(size_t{100} << 10))
     return "the program's operator delete does not hand its blocks to 'free'";

@@ -53,7 +53,7 @@ const char *objectionToGuard() {
 }
 
 const Arming *makeArming() {
-  auto &all = *new std::vector<Redirection>;
+  std::vector<Redirection> all;
   if (!hasGivenUp) {
     addAllocationHooks(all);
     addSystemHooks(all);
@@ -61,9 +61,10 @@ const Arming *makeArming() {
   }
   addSignalHooks(all);
   std::ranges::sort(all, {}, [](const Redirection &each) { return std::string_view(each.name); });
-  static constinit std::vector<Redirection> *reachable = nullptr;
-  reachable = &all;
-  return new Arming{&words, gpuc_gate, *reachable};
+  std::vector<const void *> hooks(all.size());
+  std::ranges::transform(all, hooks.begin(), &Redirection::hook);
+  std::ranges::sort(hooks);
+  return new Arming{&words, gpuc_gate, std::move(all), std::move(hooks)};
 }
 
 } // namespace
@@ -135,7 +136,7 @@ void giveUpGuard(const char *why) {
 
 bool isHook(const void *function) {
   const Arming *known = arming;
-  return known && std::ranges::count(known->redirections, function, &Redirection::hook) != 0;
+  return known && std::ranges::binary_search(known->hooks, function);
 }
 
 } // namespace gpuc::runtime::host

@@ -8,6 +8,11 @@
 #include "runtime/support/inside.h"
 #include "runtime/support/marks.h"
 
+#include <unwind.h>
+
+/// This is null in a plug-in whose executable does not export it.
+[[gnu::weak, gnu::visibility("default")]] int programMain() asm("main");
+
 namespace gpuc::runtime::host {
 namespace {
 
@@ -33,9 +38,16 @@ struct Passage {
 const void *calleeOf(const Passage &passage) {
   const Inside inside;
   const int saved = errno;
-  const void *callee = followStub(passage.at(passage.site->callee));
+  const void *callee = followStub(passage.at(passage.site->callee), isHook);
   errno = saved;
   return callee;
+}
+
+/// Returns true if the guard and the hooks are enough for that code.
+bool isTrusted(const void *callee) {
+  return isMarked(callee) ||
+         (areReleasesSeen.load(std::memory_order_relaxed) && isOfStandardLibrary(callee)) ||
+         isHook(callee);
 }
 
 /// Returns true if the direct call needs the gate. If not, it never comes here again.
@@ -43,7 +55,7 @@ bool isUnhooked(const Passage &passage) {
   if (passage.flag().load(std::memory_order_relaxed) == IsForeign)
     return true;
   const void *callee = calleeOf(passage);
-  const bool passes = isHook(callee) || (passage.site->kind == Kind::Call && isMarked(callee));
+  const bool passes = passage.site->kind == Kind::Call ? isTrusted(callee) : isHook(callee);
   passage.flag().store(passes ? Passes : IsForeign, std::memory_order_relaxed);
   return !passes;
 }
@@ -96,12 +108,35 @@ const void *routineOf(const void *owner) {
   return (**static_cast<void *const *const *const *>(owner))[2];
 }
 
+/// Returns true if the frames from `main` to the gate's caller are all marked. The thread then
+/// meets the gate before it runs foreign code again.
+bool isCalledFromMain() {
+  struct Walk {
+    bool hasLeftRuntime = false;
+    bool hasReachedMain = false;
+  } walk;
+  _Unwind_Backtrace(
+      [](_Unwind_Context *frame, void *context) {
+        auto &[hasLeftRuntime, hasReachedMain] = *static_cast<Walk *>(context);
+        if (!isMarked(reinterpret_cast<const void *>(_Unwind_GetIP(frame) - 1)))
+          return hasLeftRuntime ? _URC_END_OF_STACK : _URC_NO_REASON;
+        hasLeftRuntime = true;
+        hasReachedMain = _Unwind_GetRegionStart(frame) == reinterpret_cast<Word>(&programMain);
+        return hasReachedMain ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &walk);
+  return walk.hasReachedMain;
+}
+
 void beforeThread(const Passage &passage) {
   const void *routine =
       passage.site->kind == Kind::StartThread ? passage.pointer(0) : routineOf(passage.pointer(0));
   startsMarkedThread = isMarked(routine) && areReleasesSeen;
   if (!startsMarkedThread)
-    beforeForeignCode({"the start of a thread that gpuc has not compiled"});
+    return beforeForeignCode({"the start of a thread that gpuc has not compiled"});
+  const Inside inside;
+  if (isCalledFromMain())
+    census::introduce(census::Kind::Marked);
 }
 
 void pass(const Passage &passage) {
@@ -136,7 +171,7 @@ void pass(const Passage &passage) {
     // Without the hooks, only the list of threads tells of OpenMP's.
     if (!areReleasesSeen)
       census::suspectNewThreads();
-    return isMarked(passage.pointer(0))
+    return isTrusted(passage.pointer(0))
                ? void()
                : beforeForeignCode({"a library's call of", passage.pointer(0)});
   case Kind::StartThread:
@@ -150,7 +185,7 @@ void pass(const Passage &passage) {
 [[gnu::used]] void enterGate(const void *stored) noexcept asm("gpuc_enter_gate");
 void enterGate(const void *stored) noexcept {
   const auto &passage = *static_cast<const Passage *>(stored);
-  if (passage.site->kind == Kind::IndirectCall && isMarked(passage.pointer(0)))
+  if (passage.site->kind == Kind::IndirectCall && isTrusted(passage.pointer(0)))
     return;
   if (Inside::isActive())
     return;

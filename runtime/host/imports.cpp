@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <string>
 #include <sys/mman.h>
+#include <vector>
 
 namespace gpuc::runtime::host {
 namespace {
@@ -15,7 +16,8 @@ Range rangeOf(const dl_phdr_info &library, const ElfW(Phdr) & segment) {
   return {begin, begin + segment.p_memsz};
 }
 
-/// Gives `visit` the slot and the name of each function that the library calls through one.
+/// Gives `visit` each slot that the loader fills with a symbol's address, its name, and whether
+/// that may happen as late as the first call.
 template <class Visit> void forEachImport(const dl_phdr_info &library, Visit visit) {
   const std::span segments(library.dlpi_phdr, library.dlpi_phnum);
   const auto dynamic = std::ranges::find(segments, ElfW(Word){PT_DYNAMIC}, &ElfW(Phdr)::p_type);
@@ -39,13 +41,21 @@ template <class Visit> void forEachImport(const dl_phdr_info &library, Visit vis
     return std::span(reinterpret_cast<const ElfW(Rela) *>(addressOf(start)),
                      valueOf(size) / sizeof(ElfW(Rela)));
   };
+  const auto isVariable = [&](ElfW(Addr) offset) {
+    return offset % sizeof(void *) == 0 &&
+           std::ranges::any_of(segments, [&](const ElfW(Phdr) & segment) {
+             return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 &&
+                    offset - segment.p_vaddr < segment.p_memsz;
+           });
+  };
   for (const auto table : {tableOf(DT_JMPREL, DT_PLTRELSZ),
                            tableOf(DT_RELA, DT_RELASZ).subspan(valueOf(DT_RELACOUNT))})
     for (const ElfW(Rela) &relocation : table)
       if (const auto type = ELF64_R_TYPE(relocation.r_info);
-          type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+          type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
+          (type == R_X86_64_64 && isVariable(relocation.r_offset)))
         visit(*reinterpret_cast<void **>(library.dlpi_addr + relocation.r_offset),
-              names + symbols[ELF64_R_SYM(relocation.r_info)].st_name);
+              names + symbols[ELF64_R_SYM(relocation.r_info)].st_name, type == R_X86_64_JUMP_SLOT);
 }
 
 void overwrite(const dl_phdr_info &library, void *&slot, void *value) {
@@ -91,30 +101,57 @@ bool holds(const dl_phdr_info &library, const void *address) {
                              });
 }
 
+void *definitionOf(const char *name) {
+  const auto isDefinition = [](const void *address) {
+    Dl_info file{};
+    void *symbol = nullptr;
+    return dladdr1(address, &file, &symbol, RTLD_DL_SYMENT) == 0 || !symbol ||
+           static_cast<const ElfW(Sym) *>(symbol)->st_shndx != SHN_UNDEF;
+  };
+  void *found = dlsym(RTLD_DEFAULT, name);
+  if (!found || !slotOf(found) || isDefinition(found))
+    return found;
+  // An executable at a fixed address has taken the function's address, and its stub stands for
+  // that.
+  std::vector<std::string> paths;
+  forEachLibrary([&](const dl_phdr_info &library) { paths.emplace_back(library.dlpi_name); });
+  for (const std::string &path : std::span(paths).subspan(1)) {
+    void *library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+      continue;
+    void *own = dlsym(library, name);
+    dlclose(library);
+    if (Dl_info file{}; own && dladdr(own, &file) != 0 && path == file.dli_fname)
+      return own;
+  }
+  return nullptr;
+}
+
 void findOriginals(std::span<const Redirection> redirections) {
   for (const Redirection &each : redirections)
     if (!*each.original)
-      *each.original = dlsym(RTLD_DEFAULT, each.name);
+      *each.original = definitionOf(each.name);
   dlerror();
 }
 
 void redirectImports(const dl_phdr_info &library, std::span<const Redirection> redirections) {
-  forEachImport(library, [&](void *&slot, std::string_view name) {
+  forEachImport(library, [&](void *&slot, std::string_view name, bool isLazy) {
     const auto found =
         std::ranges::lower_bound(redirections, name, {}, [](const Redirection &each) {
           return std::string_view(each.name);
         });
     void *original =
         found != redirections.end() && found->name == name ? found->original->load() : nullptr;
+    if (!original)
+      return;
     // A slot that has not been used yet leads into its own library.
-    if (void *now = std::atomic_ref(slot); original && now != found->hook &&
-                                           !holds(library, original) &&
-                                           (now == original || holds(library, now)))
+    if (void *now = std::atomic_ref(slot); now != found->hook && !holds(library, original) &&
+                                           (now == original || (isLazy && holds(library, now))))
       overwrite(library, slot, found->hook);
   });
 }
 
-const void *followStub(const void *callee) {
+const void *followStub(const void *callee, bool (&isHook)(const void *)) {
   void *const *slot = slotOf(callee);
   if (!slot)
     return callee;
@@ -123,14 +160,14 @@ const void *followStub(const void *callee) {
   forEachLibrary([&](const dl_phdr_info &library) {
     if (!holds(library, callee))
       return;
-    forEachImport(library, [&](void *&each, const char *name) {
+    forEachImport(library, [&](void *&each, const char *name, bool) {
       if (&each != slot)
         return;
       target = std::atomic_ref(each);
-      unbound = holds(library, target) ? name : "";
+      unbound = holds(library, target) && !isHook(target) ? name : "";
     });
   });
-  const void *bound = unbound.empty() ? nullptr : dlsym(RTLD_DEFAULT, unbound.c_str());
+  const void *bound = unbound.empty() ? nullptr : definitionOf(unbound.c_str());
   return bound ? bound : target;
 }
 

@@ -33,6 +33,9 @@ template <class Result, class... Parameter> struct Original<Result(Parameter...)
   std::atomic<void *> address = nullptr;
 };
 
+/// Returns the function that the process's calls of that name reach, or null.
+void *definitionOf(const char *name);
+
 /// Finds the originals that are still missing. It takes the loader's lock.
 void findOriginals(std::span<const Redirection> redirections);
 
@@ -40,7 +43,7 @@ void findOriginals(std::span<const Redirection> redirections);
 void redirectImports(const dl_phdr_info &library, std::span<const Redirection> redirections);
 
 /// Returns what a call of `callee` will run, if that is a stub of the linker's; or else `callee`.
-const void *followStub(const void *callee);
+const void *followStub(const void *callee, bool (&isHook)(const void *));
 
 bool holds(const dl_phdr_info &library, const void *address);
 

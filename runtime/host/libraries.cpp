@@ -1,5 +1,6 @@
 #include "runtime/host/libraries.h"
 
+#include "runtime/host/hooks.h"
 #include "runtime/host/service.h"
 #include "runtime/support/marks.h"
 #include "runtime/support/notes.h"
@@ -8,6 +9,8 @@
 
 namespace gpuc::runtime::host {
 namespace {
+
+constinit CodeRanges standardCode;
 
 /// The loader counts the libraries that have come and gone.
 constinit std::atomic<unsigned long long> armedAt = 0;
@@ -75,10 +78,11 @@ abi::HostModule *moduleOf(const dl_phdr_info &library) {
   return static_cast<abi::HostModule *>(findNote(library, abi::hostModuleNote));
 }
 
-void addDriverCode(const dl_phdr_info &library, std::vector<Range> &code) {
+/// Adds the library's code if it has one of the names.
+void addCode(const dl_phdr_info &library, std::initializer_list<const char *> names,
+             std::vector<Range> &code) {
   const std::string_view name = library.dlpi_name;
-  if (std::ranges::none_of(std::array{"/libcuda.so", "/libamdhip64.so", "/libhsa-runtime64.so"},
-                           [&](const char *driver) { return name.find(driver) != name.npos; }))
+  if (std::ranges::none_of(names, [&](const char *each) { return name.find(each) != name.npos; }))
     return;
   for (const ElfW(Phdr) &segment : std::span(library.dlpi_phdr, library.dlpi_phnum))
     if (const std::uintptr_t begin = library.dlpi_addr + segment.p_vaddr;
@@ -99,10 +103,15 @@ template <class Call> void withLibrariesFixed(Call call) {
 void armAll(const Arming &arming) {
   std::vector<Range> marked;
   std::vector<Range> ofDrivers;
+  std::vector<Range> standard;
   std::vector<std::pair<abi::HostModule *, Range>> modules;
+  std::vector<Range> ofLoader;
+  forEachLibrary([&](const dl_phdr_info &library) { addCode(library, {"/ld-"}, ofLoader); });
+  loaderCode.set(ofLoader);
   forEachLibrary([&](const dl_phdr_info &library) {
     redirectImports(library, arming.redirections);
-    addDriverCode(library, ofDrivers);
+    addCode(library, {"/libcuda.so", "/libamdhip64.so", "/libhsa-runtime64.so"}, ofDrivers);
+    addCode(library, {"/libstdc++.so", "/libm.so"}, standard);
     if (abi::HostModule *module = moduleOf(library)) {
       const std::vector<Range> runs = markedCodeOf(library, *module);
       marked.insert(marked.end(), runs.begin(), runs.end());
@@ -112,7 +121,8 @@ void armAll(const Arming &arming) {
   });
   std::ranges::sort(marked, {}, &Range::begin);
   setMarkedCode(std::move(marked));
-  setDriverCode(ofDrivers);
+  driverCode.set(ofDrivers);
+  standardCode.set(standard);
   for (const auto &[module, own] : modules) {
     std::atomic_ref(module->gate) = arming.gate;
     setTests(*module, arming.words, own, Unknown);
@@ -139,6 +149,10 @@ bool armLibraries(const Arming &arming) {
     });
   }
   return true;
+}
+
+bool isOfStandardLibrary(const void *code) {
+  return standardCode.contains(reinterpret_cast<std::uintptr_t>(code));
 }
 
 void disarmLibraries() {

@@ -5,6 +5,8 @@
 #include "abi/boundary.h"
 #include "runtime/host/imports.h"
 
+#include <vector>
+
 namespace gpuc::runtime::host {
 
 /// The states of a direct call's flag.
@@ -14,12 +16,18 @@ struct Arming {
   const abi::HostWords *words;
   void (*gate)();
   /// These are sorted by name.
-  std::span<const Redirection> redirections;
+  std::vector<Redirection> redirections;
+  /// These are sorted by address.
+  std::vector<const void *> hooks;
 };
 
 /// Returns false at once if no library has come or gone since the last call. The caller must hold
 /// no lock that a library's constructor may need.
 bool armLibraries(const Arming &arming);
+
+/// Returns true if the code is libstdc++'s or libm's. Those reach the system only through the
+/// hooks.
+bool isOfStandardLibrary(const void *code);
 
 /// Lets every test of the libraries that are loaded now pass.
 void disarmLibraries();

@@ -31,6 +31,7 @@ struct Service {
   sem_t turn{};
   sem_t asked{};
   sem_t answered{};
+  pid_t process = getpid();
   const Request *request = nullptr;
   std::atomic<bool> isRunning = false;
   /// This names the data of the fault that is being served.
@@ -38,9 +39,6 @@ struct Service {
 };
 
 PerProcess<Service> service;
-
-/// The ends of some ranges, with zeros after them.
-constinit std::array<std::atomic<std::uintptr_t>, 16> driverCode{};
 
 void print(std::string_view text) {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
@@ -81,9 +79,7 @@ bool isCalledByDriver() {
   bool isFound = false;
   _Unwind_Backtrace(
       [](_Unwind_Context *frame, void *found) {
-        const std::uintptr_t code = _Unwind_GetIP(frame);
-        for (std::size_t k = 0; k < driverCode.size(); k += 2)
-          *static_cast<bool *>(found) |= driverCode[k] <= code && code < driverCode[k + 1];
+        *static_cast<bool *>(found) |= driverCode.contains(_Unwind_GetIP(frame));
         return _URC_NO_REASON;
       },
       &isFound);
@@ -115,6 +111,8 @@ void await(sem_t &semaphore) {
     if (isCalledByDriver())
       giveUp("the GPU's driver, which is using it; keep an accessor on it alive during that call, "
              "or do not make it resident");
+    if (getpid() != service.get().process)
+      giveUp("the child of a raw 'clone'; use 'fork'");
     end.tv_sec += patience;
   }
 }
@@ -127,13 +125,6 @@ void startService() {
     return;
   const census::ServiceStart start;
   std::thread([&own] { own.serve(); }).detach();
-}
-
-void setDriverCode(std::span<const Range> code) {
-  for (std::size_t k = 0; k < code.size() && 2 * k < driverCode.size(); ++k) {
-    driverCode[2 * k] = code[k].begin;
-    driverCode[2 * k + 1] = code[k].end;
-  }
 }
 
 void perform(Trigger trigger, const Job &job, std::uintptr_t address) noexcept {

@@ -6,6 +6,7 @@
 
 #include "runtime/memory/thread_memory.h"
 #include "runtime/profile/trigger.h"
+#include "runtime/support/marks.h"
 
 namespace gpuc::runtime::host {
 
@@ -25,8 +26,8 @@ void perform(Trigger trigger, const Job &job, std::uintptr_t address = 0) noexce
 /// Starts the thread, unless this process has it already.
 void startService();
 
-/// Sets the code of the vendors' drivers, whose faults cannot be served.
-void setDriverCode(std::span<const Range> code);
+/// The faults of the vendors' drivers cannot be served.
+inline constinit CodeRanges driverCode;
 
 /// Prints the error that is being handled, and calls `std::terminate`.
 [[noreturn]] void endWithError() noexcept;

@@ -182,6 +182,9 @@ census::Kind kindOfThread(Routine routine) {
 int hookCreate(pthread_t *thread, const pthread_attr_t *attributes, Routine routine,
                void *argument) {
   ThreadStart start{routine, argument, kindOfThread(routine)};
+  // The call may have come through a pointer, and so have passed the gate.
+  if (start.kind == census::Kind::Foreign && isStaying())
+    beforeForeignCode({"the start of a thread that gpuc has not compiled"});
   sem_init(&start.isKnown, 0, 0);
   const int status = realCreate(thread, attributes, startThread, &start);
   int cancels = 0;
@@ -191,6 +194,31 @@ int hookCreate(pthread_t *thread, const pthread_attr_t *attributes, Routine rout
   pthread_setcancelstate(cancels, nullptr);
   sem_destroy(&start.isKnown);
   return status;
+}
+
+constinit Original<int(clockid_t, sigevent *, timer_t *)> realTimerCreate;
+
+/// The C library starts a timer's threads with all signals blocked.
+int hookTimerCreate(clockid_t clock, sigevent *event, timer_t *timer) {
+  if (!event || event->sigev_notify != SIGEV_THREAD)
+    return realTimerCreate(clock, event, timer);
+  // A thread may start even after its timer has been deleted, so this is never freed.
+  sigevent wrapped = *event;
+  wrapped.sigev_value.sival_ptr = new sigevent(*event);
+  wrapped.sigev_notify_function = [](sigval given) {
+    unblockFaults();
+    const auto &own = *static_cast<sigevent *>(given.sival_ptr);
+    own.sigev_notify_function(own.sigev_value);
+  };
+  return realTimerCreate(clock, &wrapped, timer);
+}
+
+constinit Original<pid_t()> realPlainFork;
+
+/// Unlike `fork`, it calls no handlers.
+pid_t hookPlainFork() {
+  openEverything({"a call of", realPlainFork.address});
+  return realPlainFork();
 }
 
 constinit std::atomic<void *> realDlopen = nullptr;
@@ -242,6 +270,8 @@ void addSystemHooks(std::vector<Redirection> &all) {
                          realMadvise.to("madvise", hookRemapping<realMadvise>),
                          realRaise.to("_Unwind_RaiseException", hookRaise),
                          realCreate.to("pthread_create", hookCreate),
+                         realTimerCreate.to("timer_create", hookTimerCreate),
+                         realPlainFork.to("_Fork", hookPlainFork),
                          {"dlopen", reinterpret_cast<void *>(gpuc_dlopen_hook), &realDlopen}});
 }
 

@@ -214,6 +214,8 @@ Execution execute(const Request &request, const Operands &operands, const Judgem
                   Reservation &reservation) {
   const Placed launch{request, operands, placement, memory, reservation};
   launch.prepare(start, judgement);
+  if (request.stream.card.worksInPlace && memory.residency.copies().isEmpty())
+    return runKernel(request, start, memory, reservation);
   try {
     for (Place &place : placement.places) {
       launch.copyIn(place);

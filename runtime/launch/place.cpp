@@ -57,10 +57,11 @@ std::span<const Hold> Placer::plan(const Request &request, std::span<const Need>
     holds.push_back({need.reach, false});
     for (const Move &move : need.moves)
       if (move.isWrite || (place.copy ? place.copy->staleOnDevice.overlaps(move.host)
-                                      : residency.needsFetch(move.host)))
+                                      : !copies.isEmpty() && residency.needsFetch(move.host)))
         holds.push_back({move.host, true});
     // A kernel that works in place must meet no guard, wherever the optimiser lets it read.
-    if (card.worksInPlace && residency.guard().guarded().overlaps(need.set->host))
+    if (card.worksInPlace && Guard::hasPages() &&
+        residency.guard().guarded().overlaps(need.set->host))
       holds.push_back({need.set->host, true});
   }
   return holds;
@@ -110,6 +111,10 @@ Placement &Placer::place(const Request &request, const Operands &operands,
   Card &card = request.stream.card;
   std::vector<std::uintptr_t> &addresses = placement.addresses;
   addresses.assign(operands.objects.size(), 0);
+  if (card.worksInPlace) {
+    std::ranges::transform(operands.objects, addresses.begin(), &Range::begin);
+    return placement;
+  }
   for (Place &place : placement.places) {
     const AliasSet &set = *place.need->set;
     const std::uint32_t first = set.uses.front().object;
@@ -121,18 +126,24 @@ Placement &Placer::place(const Request &request, const Operands &operands,
       if (place.copy->name.empty())
         residency.name(*place.copy,
                        request.nameOf(first) + " of the kernel at " + request.kernel.location);
-    } else if (card.worksInPlace || place.need->reach.empty()) {
-      place.shift = card.worksInPlace ? 0 : nowhere;
+    } else if (place.need->reach.empty()) {
+      place.shift = nowhere;
     } else {
-      Allocation made =
-          allocate(residency, reservation, card, place.need->reach, set.alignment, true);
+      // A captured value has no address that the host could know, and is faster if it is aligned.
+      const bool isValue = std::ranges::all_of(
+          set.uses, [&](const Use &use) { return request.descriptor.objects[use.object].isValue; });
+      const Range reach = place.need->reach;
+      const std::size_t lead =
+          isValue && set.alignment <= abi::wideAccess ? set.host.begin % abi::wideAccess : 0;
+      Allocation made = allocate(residency, reservation, card,
+                                 {reach.begin - lead, reach.end - lead}, set.alignment, true);
       const auto refuse = [&](Device &device) {
-        throwOutOfMemory(device, made.bytes, request.nameOf(first));
+        throwOutOfMemory(device, reach.size(), request.nameOf(first));
       };
       if (!made.block)
         reservation.unlocked([&] { request.stream.use(refuse); });
       place.temporary = std::move(made.block);
-      place.shift = made.shift;
+      place.shift = made.shift - lead;
     }
     for (const Use &use : set.uses)
       addresses[use.object] = operands.objects[use.object].begin + place.shift;
@@ -143,7 +154,7 @@ Placement &Placer::place(const Request &request, const Operands &operands,
     const Range host = operands.objects[k];
     if (addresses[k] != 0 || host.begin == 0)
       continue;
-    addresses[k] = host.begin | (card.worksInPlace ? 0 : nowhere);
+    addresses[k] = host.begin | nowhere;
     for (const Place &place : placement.places)
       if (place.need->set->host.contains(host) ||
           (!place.need->reach.empty() && place.need->set->host.overlaps(host)))

@@ -21,7 +21,7 @@ Allocation allocate(Residency &residency, Reservation &reservation, Card &card, 
     while (!block && makeRoom(residency, reservation, card))
       block = reservation.unlocked(attempt);
   const auto start = reinterpret_cast<std::uintptr_t>(block.get());
-  return {std::move(block), start + -start % modulus + lead - range.begin, bytes, isBusy};
+  return {std::move(block), start + -start % modulus + lead - range.begin, isBusy};
 }
 
 const Copy &addCopy(Residency &residency, Reservation &reservation, Card &card, Range range,

@@ -11,7 +11,6 @@ struct Allocation {
   Pool::Block block;
   /// Added to a host address, this gives the device's.
   std::uintptr_t shift = 0;
-  std::size_t bytes = 0;
   /// True if the caller's own stream may still have work on the block.
   bool isBusy = false;
 };

@@ -56,9 +56,13 @@ void AutomaticCopies::thin() {
 void AutomaticCopies::flush() {
   if (!mayExist())
     return;
+  freeAllSpares();
+  remove(this, anyCopy, true);
+}
+
+void AutomaticCopies::freeAllSpares() {
   dropFresh(allMemory);
   freeSpares(0);
-  remove(this, anyCopy, true);
 }
 
 void AutomaticCopies::flushFor(Owner other) { remove(other, anyCopy, true); }

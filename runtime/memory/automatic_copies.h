@@ -25,11 +25,13 @@ public:
 
   /// Brings back and removes them all, and frees the spares.
   void flush();
+  void freeAllSpares();
   /// Does the first of those for another thread.
   void flushFor(Owner other);
   /// Removes them all, with what is newer in them.
   void dropAll();
 
+  [[nodiscard]] bool hasSpares() const { return !spares.empty(); }
   /// Returns false if the block must really be freed.
   bool keepSpare(Range block);
   /// Returns null if there is no spare of that size.

@@ -34,6 +34,8 @@ struct Copy {
   Cause writer = {};
   /// It is kept only for bytes that are not guarded, and not stale on the device.
   Shadow shadow = {};
+  /// These have been sent before, so their pages are not worth a look for untouched ones.
+  RangeSet sent = {};
   /// True if the host never uses the bytes, so that they need neither a guard nor a shadow.
   bool isForKernelsOnly = false;
   /// This is the capture that first used it, for an error's message.

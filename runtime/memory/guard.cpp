@@ -23,7 +23,8 @@ void protect(Range pages, Protection wanted) {
 }
 
 /// The process's memory as a debugger has it, past the protection. It is opened for each use, since
-/// a program may close descriptors that it does not know.
+/// a program may close descriptors that it does not know. The process's own folder is empty once
+/// its first thread has ended.
 class OwnMemory {
 public:
   OwnMemory() = default;
@@ -43,7 +44,7 @@ public:
   }
 
 private:
-  int file = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+  int file = open("/proc/thread-self/mem", O_RDWR | O_CLOEXEC);
 };
 
 /// Pages that have been moved to an address which no other thread knows. They stay the same pages,
@@ -64,7 +65,8 @@ public:
   }
   ~MovedAside() {
     if (!aside.empty()) {
-      mprotect(aside.data(), aside.size(), PROT_NONE);
+      if (!isReady)
+        mprotect(aside.data(), aside.size(), PROT_NONE);
       if (!move(aside, home, 0)) {
         std::perror("gpuc: error: cannot put a kernel's data back in its place: mremap");
         std::abort();
@@ -80,6 +82,8 @@ public:
 
   /// This is empty on Linux before 5.7, and for pages of several mappings.
   Range aside;
+  /// Unless this is set, the pages go back closed.
+  bool isReady = false;
 
 private:
   static constexpr std::size_t hugePage = std::size_t{2} << 20;
@@ -100,14 +104,17 @@ void fetchAll(std::span<const Range> parts, std::uintptr_t shift, const Fetch &f
     fetch(k, reinterpret_cast<std::byte *>(parts[k].begin + shift));
 }
 
-/// Leaves the pages closed.
-void fillUnseen(Range pages, std::span<const Range> parts, const Fetch &fetch) {
+void fillUnseen(Range pages, std::span<const Range> parts, Protection after, const Fetch &fetch) {
   // Moving costs five system calls, and the other way copies at 3 GB/s.
   constexpr std::size_t worthMoving = std::size_t{128} << 10;
   if (pages.size() >= worthMoving) {
-    if (const MovedAside moved(pages); !moved.aside.empty()) {
+    if (MovedAside moved(pages); !moved.aside.empty()) {
       protect(moved.aside, Protection::Open);
-      return fetchAll(parts, moved.aside.begin - pages.begin, fetch);
+      fetchAll(parts, moved.aside.begin - pages.begin, fetch);
+      if (after != Protection::Open)
+        protect(moved.aside, after);
+      moved.isReady = true;
+      return;
     }
   }
   const OwnMemory memory;
@@ -116,6 +123,7 @@ void fillUnseen(Range pages, std::span<const Range> parts, const Fetch &fetch) {
     fetch(k, bytes.get());
     memory.copy(parts[k], bytes.get(), pwrite);
   }
+  protect(pages, after);
 }
 
 } // namespace
@@ -190,11 +198,10 @@ std::vector<Range> Guard::unwatched(Range range) const {
 }
 
 void Guard::fill(Range pages, std::span<const Range> parts, Protection after, const Fetch &fetch) {
-  if (parts.empty() || !census::isAlone()) {
-    if (!parts.empty())
-      fillUnseen(pages, parts, fetch);
+  if (parts.empty())
     return protect(pages, after);
-  }
+  if (!census::isAlone())
+    return fillUnseen(pages, parts, after, fetch);
   protect(pages, Protection::Open);
   try {
     fetchAll(parts, 0, fetch);

@@ -214,7 +214,10 @@ void Residency::protect(Range range) {
       if (!pages.hasRoom())
         break;
       // A write by another thread must either fault or differ from the shadow.
-      if (!census::isAlone())
+      bool isShadowed = false;
+      allCopies.forEach(open,
+                        [&](const Copy &copy) { isShadowed |= copy.shadow.kept().overlaps(open); });
+      if (isShadowed && !census::isAlone())
         pages.set(open, Protection::ReadOnly);
       allCopies.forEach(open, [&](const Copy &copy) {
         compareShadow(copy, open);
@@ -255,7 +258,8 @@ void Residency::updateDevice(Reservation &reservation, const Copy &copy, Range r
     const RangeSet held = allClaims.heldPages(stale);
     const bool isPrivate =
         (blocks::owns(stale.begin) && blocks::owns(stale.end - 1)) || allClaims.isPaged(stale);
-    if (isPrivate && held.empty() && pages.vetted().contains(stale))
+    if (isPrivate && held.empty() && pages.vetted().contains(stale) &&
+        writable(copy).sent.add(stale))
       for (const Range part : untouchedParts(stale))
         send(part, Source::Untouched);
     for (const Range closed : pages.closed().within(stale))
@@ -374,6 +378,10 @@ void Residency::unpin(const Claim &accessor) {
 }
 
 void Residency::evict(Reservation &reservation, const Copy &copy) {
+  // With no other copy to keep current, the pages open in one step.
+  if (allCopies.in(pagesAround(copy.range)).size() == 1)
+    for (const Range closed : pages.closed().within(pagesAround(copy.range)))
+      fetchPages(reservation, closed, Protection::Open);
   updateHost(reservation, copy.range, copy.owner);
   drop(reservation, copy);
 }

@@ -107,6 +107,8 @@ void ThreadMemory::flush() {
 }
 
 void ThreadMemory::forget(Range range) {
+  if (range.empty())
+    return;
   if (!remainder.overlaps(range) && !Guard::reaches(range, Protection::Open))
     return;
   insist([&] {

@@ -47,9 +47,9 @@ std::vector<Place> placesOf(const void *code) {
   std::ostringstream command;
   command << "addr2line -Cfi -e '" << search.file << "' " << std::hex << search.offset << " 2>&-";
   std::string text;
+  const bool isQuotable = search.file.find('\'') == text.npos;
   // NOLINTNEXTLINE(bugprone-command-processor): the path is quoted, and holds no quote.
-  if (std::FILE *pipe =
-          search.file.find('\'') == text.npos ? popen(command.str().c_str(), "r") : nullptr) {
+  if (std::FILE *pipe = isQuotable ? popen(command.str().c_str(), "r") : nullptr) {
     for (int character = 0; (character = std::fgetc(pipe)) != EOF;)
       text += static_cast<char>(character);
     pclose(pipe);
@@ -106,7 +106,12 @@ std::string describeFunction(const void *function) {
     const std::unique_ptr<char, void (*)(void *)> name(
         ::abi::__cxa_demangle(symbol.dli_sname, nullptr, nullptr, nullptr),
         [](void *text) { std::free(text); });
-    return name ? name.get() : symbol.dli_sname;
+    // The loader may give an alias with a prefix, such as `_IO_fwrite` or `PMPI_Send`.
+    const char *shortest = symbol.dli_sname;
+    for (const char *rest = shortest; *rest != '\0'; ++rest)
+      if (dlsym(RTLD_DEFAULT, rest) == function)
+        shortest = rest;
+    return name ? name.get() : shortest;
   }
   const std::vector<Place> places = placesOf(function);
   return places.empty() ? "?" : places.back().function;

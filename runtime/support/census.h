@@ -11,7 +11,7 @@ enum class Kind : std::uint8_t {
   Service,
   /// It runs the program's code only while the thread that has started the work waits for it.
   OpenMp,
-  /// It has run nothing but marked code, and libraries whose effects are known.
+  /// It is running marked code, or a library whose effects are known, and has no foreign frame.
   Marked,
   Foreign,
 };

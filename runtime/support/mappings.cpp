@@ -30,7 +30,7 @@ public:
   }
 
 private:
-  int file = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+  int file = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
 };
 
 /// A quick test, which also holds for a private mapping of a file.
@@ -42,7 +42,7 @@ bool mayBeShared(Range range) {
 
 /// Gives `visit` each mapping, and the rest of its line, which starts like " rw-p".
 template <class Visit> void forEachMapping(Visit visit) {
-  std::ifstream maps("/proc/self/maps");
+  std::ifstream maps("/proc/thread-self/maps");
   for (std::string line; std::getline(maps, line);) {
     char *rest = nullptr;
     Range mapping;

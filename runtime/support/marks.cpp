@@ -1,7 +1,5 @@
 #include "runtime/support/marks.h"
 
-#include <atomic>
-
 namespace gpuc::runtime {
 namespace {
 
@@ -25,8 +23,26 @@ bool isMarked(const void *code) {
 }
 
 void setMarkedCode(std::vector<Range> code) {
-  if (const List *earlier = current; !earlier || earlier->code != code)
-    current = new List{std::move(code), earlier};
+  // A plug-in that is loaded again and again mostly gets the same address.
+  static constinit const List *newest = nullptr;
+  const List *known = newest;
+  while (known && known->code != code)
+    known = known->earlier;
+  current = known ? known : newest = new List{std::move(code), newest};
+}
+
+void CodeRanges::set(std::span<const Range> code) {
+  for (std::size_t k = 0; k < code.size() && 2 * k < ends.size(); ++k) {
+    ends[2 * k] = code[k].begin;
+    ends[2 * k + 1] = code[k].end;
+  }
+}
+
+bool CodeRanges::contains(std::uintptr_t address) const {
+  for (std::size_t k = 0; k < ends.size() && ends[k] != 0; k += 2)
+    if (ends[k] <= address && address < ends[k + 1])
+      return true;
+  return false;
 }
 
 } // namespace gpuc::runtime

@@ -152,8 +152,9 @@ Error run() {
                           outs() << *module;
                       },
                       true};
-  if (Error error = selected.contains(&host.passes.front()) ? hook.run(host, Values().lend(*module))
-                                                            : runOnKernels(*module, hook))
+  if (Error error = any_of(host.passes, [&](const Pass &pass) { return selected.contains(&pass); })
+                        ? hook.run(host, Values().lend(*module))
+                        : runOnKernels(*module, hook))
     return error;
   if (!dumps)
     outs() << *module;

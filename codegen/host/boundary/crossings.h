@@ -4,6 +4,7 @@
 #include "abi/boundary.h"
 
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
 
 namespace gpuc::codegen::boundary {

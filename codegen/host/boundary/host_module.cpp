@@ -182,7 +182,9 @@ void HostModule::test(const Crossing &crossing, Instruction &before) {
   SmallVector<Argument> pointers;
   if (isCall(crossing.kind))
     for (const Use &argument : cast<CallBase>(before).args())
-      if (mayLeadToData(argument))
+      // The place for a result holds only leftovers.
+      if (mayLeadToData(argument) &&
+          !cast<CallBase>(before).paramHasAttr(argument.getOperandNo(), Attribute::StructRet))
         pointers.emplace_back(
             argument, std::min<std::uint64_t>(
                           bytesAt(cast<CallBase>(before), argument.getOperandNo()), 0xffff));

@@ -69,11 +69,13 @@ Effect effectOfIntrinsic(IntrinsicInst &call) {
     // A loop's small copies are cheaper as writes, which are announced together before it.
     constexpr std::uint64_t smallBytes = 1024;
     const auto *length = dyn_cast<ConstantInt>(fill->getLength());
-    const Access target{length && length->getValue().ule(smallBytes) ? Access::Kind::Write
-                                                                     : Access::Kind::Free,
-                        fill->getRawDest(), fill->getLength()};
-    if (auto *transfer = dyn_cast<MemTransferInst>(fill))
-      return known({{Access::Kind::Read, transfer->getRawSource(), fill->getLength()}, target});
+    Access target{length && length->getValue().ule(smallBytes) ? Access::Kind::Write
+                                                               : Access::Kind::Free,
+                  fill->getRawDest(), fill->getLength()};
+    if (auto *transfer = dyn_cast<MemTransferInst>(fill)) {
+      target.source = transfer->getRawSource();
+      return known({{Access::Kind::Read, target.source, fill->getLength()}, target});
+    }
     if (isa<MemSetInst>(fill))
       return known({target});
   }

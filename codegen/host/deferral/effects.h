@@ -21,6 +21,8 @@ struct Access {
   llvm::Value *bytes = nullptr;
   /// A factor on `bytes`, or null.
   llvm::Value *count = nullptr;
+  /// A copy reads as many bytes here. If the two overlap, its target is written and not `Free`.
+  llvm::Value *source = nullptr;
 };
 
 /// What only the running program can tell about a library call. See runtime/host_calls.cpp.

@@ -130,6 +130,18 @@ void RuntimeInterface::touchRange(const Touch &touch, Value *begin, Value *bytes
   Value *endsAfterBegin = builder.CreateICmpUGT(end, windowField(windowBegin));
   enterRareBranch(builder.CreateAnd(startsBeforeEnd, endsAfterBegin));
   Value *size = isSmall ? bytes : builder.CreateSub(end, first);
+  if (kind == Access::Kind::Free && touch.access.source) {
+    Value *distance = builder.CreateBinaryIntrinsic(
+        Intrinsic::abs,
+        builder.CreateSub(
+            builder.CreatePtrToInt(builder.CreateFreeze(touch.access.source), first->getType()),
+            first),
+        builder.getFalse());
+    Value *written =
+        builder.CreateSelect(builder.CreateICmpULT(distance, size), size, builder.getInt64(0));
+    callRuntime("__gpuc_touch", {begin, written, builder.getInt32(1)});
+    size = builder.CreateSub(size, written);
+  }
   if (kind == Access::Kind::Free)
     callRuntime("__gpuc_forget", {begin, size});
   else
