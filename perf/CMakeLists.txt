@@ -119,6 +119,9 @@ perf_add_benchmark(transfers SOURCES transfers.cpp CUDA cuda_transfers)
 perf_add_cuda_library(cuda_loops cuda_loops.cu)
 perf_add_benchmark(loops SOURCES loops.cpp gpuc_loops.cpp FLAGS -O3 CUDA cuda_loops)
 
+# perf/host-cost builds these with both compilers. This puts them in compile_commands.json.
+add_library(host_cost_sources OBJECT host/main.cpp host/shapes.cpp host/workloads.cpp)
+
 add_subdirectory(algorithms)
 add_subdirectory(atomics)
 add_subdirectory(hydro)

@@ -6,7 +6,7 @@
 namespace perf {
 namespace {
 
-template <class T> class GpucStream final : public Stream<T> {
+template <class T, class Array> class GpucStream final : public Stream<T> {
 public:
   explicit GpucStream(const Arrays<T> &arrays)
       : n(arrays.a.size()), a(arrays.a), b(arrays.b), c(arrays.c), scalar(arrays.scalar) {}
@@ -42,7 +42,7 @@ public:
 
 private:
   std::size_t n;
-  std::vector<T> a, b, c;
+  Array a, b, c;
   T scalar;
   T total = 0;
   gpuc::resident keep{a, b, c};
@@ -51,7 +51,11 @@ private:
 } // namespace
 
 template <class T> std::unique_ptr<Stream<T>> makeGpucStream(const Arrays<T> &arrays) {
-  return std::make_unique<GpucStream<T>>(arrays);
+  return std::make_unique<GpucStream<T, std::vector<T>>>(arrays);
+}
+
+std::unique_ptr<Stream<float>> makeGpucStreamOnBuffers(const Arrays<float> &arrays) {
+  return std::make_unique<GpucStream<float, gpuc::buffer<float>>>(arrays);
 }
 
 template std::unique_ptr<Stream<float>> makeGpucStream(const Arrays<float> &);

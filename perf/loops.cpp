@@ -55,8 +55,10 @@ void measureHeat(const std::vector<Contender> &contenders, int side, bool times)
       if (!(std::abs(u[at] - decay * mode[at]) <= 1e-10 * decay))
         throw std::runtime_error(contender.name + " heat is wrong at " + std::to_string(at));
     batches.emplace_back([&](int calls) {
-      for (int call = 0; call < calls; ++call)
+      for (int call = 0; call < calls; ++call) {
         contender.solvers.heat(side, u, next);
+        useResults();
+      }
     });
   }
   report("heat, " + std::to_string(side) + "^2", batches, times);
@@ -104,8 +106,10 @@ void measureConjugateGradients(const std::vector<Contender> &contenders, int edg
     if (!(relativeResidual(a, b, x) <= 2 * tolerance))
       throw std::runtime_error(contender.name + " conjugate gradients miss the solution");
     batches.emplace_back([&](int calls) {
-      for (int call = 0; call < calls; ++call)
+      for (int call = 0; call < calls; ++call) {
         contender.solvers.conjugateGradients(a, b, x);
+        useResults();
+      }
     });
   }
   report("CG, " + std::to_string(edge) + "^3, " + std::to_string(iterations) + " iterations",

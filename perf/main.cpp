@@ -72,9 +72,11 @@ const char *describe(Baseline baseline) {
 /// gpuc and the baseline, each with a copy of the same inputs.
 template <class T> class Contest {
 public:
-  Contest(const Settings &settings, std::size_t elements)
+  using Maker = std::unique_ptr<Stream<T>>(const Arrays<T> &);
+
+  Contest(const Settings &settings, std::size_t elements, Maker &makeGpuc = makeGpucStream<T>)
       : baseline(settings.baseline), inputs(makeInputs<T>(elements)) {
-    streams.push_back(makeGpucStream(inputs));
+    streams.push_back(makeGpuc(inputs));
     if constexpr (PERF_HAS_CUDA)
       if (baseline == Baseline::Cuda)
         streams.push_back(makeCudaStream(inputs, ordinalOf(settings.device)));
@@ -161,12 +163,14 @@ void printCost(const char *name, const std::vector<Timing> &timings,
   std::printf("\n");
 }
 
-void measureLaunches(const Settings &settings) {
-  Contest<float> contest(settings, fewElements);
+void measureLaunches(const Settings &settings, bool onBuffers) {
+  Contest<float> contest(settings, fewElements,
+                         onBuffers ? makeGpucStreamOnBuffers : makeGpucStream<float>);
   contest.check(Operation::Triad, "small triad");
   contest.check(Operation::Dot, "small dot");
-  printHeading("microseconds");
-  printCost("launch", contest.time(Operation::Triad), launchCostTarget);
+  printHeading(onBuffers ? "us, on buffers" : "us, on vectors");
+  printCost("launch", contest.time(Operation::Triad),
+            onBuffers ? std::optional(launchCostTarget) : std::nullopt);
   printCost("launch and wait", contest.time(Operation::Triad, /*waitForEach=*/true));
   printCost("small reduce", contest.time(Operation::Dot));
 }
@@ -197,7 +201,8 @@ void run(Settings settings) {
   measureBandwidth<float>(settings);
   measureBandwidth<double>(settings);
   if (!settings.checkOnly && !settings.device.starts_with("cpu"))
-    measureLaunches(settings);
+    for (const bool onBuffers : {true, false})
+      measureLaunches(settings, onBuffers);
 }
 
 } // namespace

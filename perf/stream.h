@@ -35,6 +35,7 @@ public:
 };
 
 template <class T> std::unique_ptr<Stream<T>> makeGpucStream(const Arrays<T> &arrays);
+std::unique_ptr<Stream<float>> makeGpucStreamOnBuffers(const Arrays<float> &arrays);
 template <class T> std::unique_ptr<Stream<T>> makeCudaStream(const Arrays<T> &arrays, int device);
 
 /// Offers `Triad` only.

@@ -87,4 +87,6 @@ std::vector<Timing> timeSingleCalls(const std::vector<Batch> &contenders) {
   });
 }
 
+void useResults() {}
+
 } // namespace perf

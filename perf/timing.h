@@ -43,4 +43,8 @@ std::vector<Timing> timeOnceEach(const std::vector<Batch> &contenders, unsigned 
 /// others have gone to sleep.
 std::vector<Timing> timeSingleCalls(const std::vector<Batch> &contenders);
 
+/// Ends a timed solve as a program's use of the results would. Another compiler builds this
+/// function, so gpuc brings back all that is not resident before it.
+void useResults();
+
 } // namespace perf

@@ -1,11 +1,12 @@
-// Checks and times copies of a std::vector to the device and back, beside cudaMemcpy of the same
-// vector.
+// Checks and times copies to the device and back, beside cudaMemcpy of a vector; and a host's sweep
+// over stale data, beside an explicit copy back and the same sweep.
 #include "perf/transfers.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
 
 #include <cstdio>
+#include <numeric>
 #include <random>
 #include <string>
 
@@ -40,9 +41,9 @@ constexpr Direction directions[] = {{"to", &Mover::upload, 4}, {"from", &Mover::
 constexpr double targetElsewhere = 1 / 1.1;
 
 /// No kernel runs: an accessor on one side makes the other side's bytes stale.
-class GpucMover final : public Mover {
+template <class Array> class GpucMover final : public Mover {
 public:
-  explicit GpucMover(Bytes &data) : host(data), keep(data) {}
+  explicit GpucMover(const Bytes &data) : host(data), keep(host) {}
 
   void upload() override {
     static_cast<void>(keep.overwrite(host));
@@ -50,27 +51,34 @@ public:
     gpuc::synchronize();
   }
   void download() override {
-    static_cast<void>(gpuc::native_write(host));
+    makeStale();
     static_cast<void>(keep.read(host));
   }
+  void makeStale() { static_cast<void>(gpuc::native_write(host)); }
+
+  Array host;
 
 private:
-  Bytes &host;
   gpuc::resident keep;
 };
 
-/// Wipes the host's bytes behind the mover's back, so that only two real copies can restore them.
-void checkRoundTrip(Mover &mover, Bytes &data, const std::string &name) {
-  std::mt19937_64 random(data.size());
+Bytes randomBytes(std::size_t count) {
+  Bytes data(count);
+  std::mt19937_64 random(count);
   for (unsigned char &byte : data)
     byte = static_cast<unsigned char>(random());
-  const Bytes wanted = data;
+  return data;
+}
+
+/// `between` runs while the bytes are on the device.
+template <class Array, class Between>
+void checkRoundTrip(Mover &mover, const Array &host, const Bytes &wanted, Between between) {
   mover.upload();
-  data.assign(data.size(), 0);
+  between();
   mover.download();
-  if (data != wanted)
-    throw std::runtime_error(name + " changes " + std::to_string(data.size()) +
-                             " bytes on their way to the device and back");
+  if (!std::ranges::equal(host, wanted))
+    throw std::runtime_error(std::to_string(wanted.size()) +
+                             " bytes have changed on their way to the device and back");
 }
 
 void printTimings(const std::vector<Timing> &timings, double target) {
@@ -82,12 +90,12 @@ void printTimings(const std::vector<Timing> &timings, double target) {
   }
 }
 
-void measure(const std::vector<std::unique_ptr<Mover>> &movers, std::size_t bytes) {
+void measure(const std::vector<Mover *> &movers, std::size_t bytes) {
   for (const Direction &direction : directions) {
     std::vector<Batch> batches;
     batches.reserve(movers.size());
-    for (const std::unique_ptr<Mover> &mover : movers)
-      batches.emplace_back([&](int calls) {
+    for (Mover *mover : movers)
+      batches.emplace_back([&, mover](int calls) {
         for (int call = 0; call < calls; ++call)
           (*mover.*direction.move)();
       });
@@ -98,6 +106,58 @@ void measure(const std::vector<std::unique_ptr<Mover>> &movers, std::size_t byte
     printTimings(timeSingleCalls(batches), target);
     std::printf("\n");
   }
+}
+
+template <class Array> void measureSizes(const char *title, bool hasBaseline, bool checkOnly) {
+  std::printf("\n%s\n", title);
+  for (const std::size_t bytes : sizes) {
+    if (checkOnly && bytes > largestChecked)
+      break;
+    const Bytes wanted = randomBytes(bytes);
+    GpucMover<Array> own(wanted);
+    checkRoundTrip(own, own.host, wanted, [] {});
+    std::vector<Mover *> movers{&own};
+    Bytes data = wanted;
+    std::unique_ptr<Mover> baseline;
+    if constexpr (PERF_HAS_CUDA) {
+      if (hasBaseline) {
+        baseline = makeCudaMover(data, gpuc::current_device());
+        checkRoundTrip(*baseline, data, wanted, [&] { data.assign(bytes, 0); });
+        movers.push_back(baseline.get());
+      }
+    }
+    if (checkOnly)
+      std::printf("%zu bytes: right\n", bytes);
+    else
+      measure(movers, bytes);
+  }
+}
+
+void measureSweep(std::size_t bytes, bool checkOnly) {
+  constexpr double target = 1.5;
+  GpucMover<Bytes> own(randomBytes(bytes));
+  const auto sum = [&] {
+    const auto *words = reinterpret_cast<const std::uint64_t *>(own.host.data());
+    return std::accumulate(words, words + (bytes / sizeof *words), std::uint64_t{0});
+  };
+  const std::uint64_t wanted = sum();
+  own.upload();
+  std::vector<Batch> batches;
+  for (const bool isExplicit : {false, true})
+    batches.emplace_back([&, isExplicit](int) {
+      isExplicit ? own.download() : own.makeStale();
+      if (sum() != wanted)
+        throw std::runtime_error("a sweep has read wrong bytes");
+    });
+  const std::vector<Timing> timings = timeOnceEach(batches, checkOnly ? 1 : 11);
+  std::printf("\na sweep over %zu stale bytes:", bytes);
+  const double ratio = timings[0].seconds / timings[1].seconds;
+  if (checkOnly)
+    std::printf(" right\n");
+  else
+    std::printf(" %.1f ms (%.1f%%); after an explicit copy, %.1f ms (%.1f%%); %.2f <= %.1f %s\n",
+                1e3 * timings[0].seconds, 100 * timings[0].spread, 1e3 * timings[1].seconds,
+                100 * timings[1].spread, ratio, target, ratio <= target ? "met" : "MISSED");
 }
 
 void run(bool checkOnly) {
@@ -111,22 +171,9 @@ void run(bool checkOnly) {
   if (!checkOnly)
     std::printf("\nbytes, direction, target | back to back | after a pause\n"
                 "Each has gpuc's microseconds and spread, the baseline's, and the gain.\n");
-  for (const std::size_t bytes : sizes) {
-    if (checkOnly && bytes > largestChecked)
-      break;
-    Bytes data(bytes);
-    std::vector<std::unique_ptr<Mover>> movers;
-    movers.push_back(std::make_unique<GpucMover>(data));
-    if constexpr (PERF_HAS_CUDA)
-      if (hasBaseline)
-        movers.push_back(makeCudaMover(data, gpuc::current_device()));
-    for (std::size_t k = 0; k < movers.size(); ++k)
-      checkRoundTrip(*movers[k], data, k == 0 ? "gpuc" : "the baseline");
-    if (checkOnly)
-      std::printf("%zu bytes: right\n", bytes);
-    else
-      measure(movers, bytes);
-  }
+  measureSizes<gpuc::buffer<unsigned char>>("on a buffer", hasBaseline, checkOnly);
+  measureSizes<Bytes>("on a resident vector", hasBaseline, checkOnly);
+  measureSweep(checkOnly ? largestChecked : 512 * mebibyte, checkOnly);
 }
 
 } // namespace

@@ -6,7 +6,8 @@
 
 namespace perf::raja {
 
-template <class Sample, bool IsSkewed> static void launch(Histogram<Gpuc, Sample, IsSkewed> &p) {
+template <class Sample, bool IsSkewed>
+static void launch(Histogram<GpucWithBuffers, Sample, IsSkewed> &p) {
   gpuc::parallel_for(p.binCount, [&](int bin) { p.bins[bin] = 0; });
   gpuc::parallel_for(p.n, [&](Index i) { gpuc::atomic_add(p.bins[p.samples[i]], 1); });
 }
@@ -17,7 +18,7 @@ struct [[gnu::may_alias]] alignas(16) Chunk {
 };
 
 template <class Sample, bool IsSkewed>
-static void launch(TeamHistogram<Gpuc, Sample, IsSkewed> &p) {
+static void launch(TeamHistogram<GpucWithBuffers, Sample, IsSkewed> &p) {
   // An item takes 16 bytes at a time, and there are at most about a thousand teams.
   constexpr int items = 256, each = 16 / sizeof(Sample);
   const Index n = p.n, rounds = std::max<Index>(4, n / (1024 * items * each));
@@ -43,21 +44,21 @@ static void launch(TeamHistogram<Gpuc, Sample, IsSkewed> &p) {
   });
 }
 
-template <Places Where> static void launch(Scatter<Gpuc, Where> &p) {
+template <Places Where> static void launch(Scatter<GpucWithBuffers, Where> &p) {
   gpuc::parallel_for(p.n, [&](Index i) { p.item(i); });
 }
 
-static void launch(Tickets<Gpuc> &p) {
+static void launch(Tickets<GpucWithBuffers> &p) {
   gpuc::parallel_for(p.cellCount, [&](Index cell) { p.clear(cell); });
   gpuc::parallel_for(p.n, [&](Index i) { p.item(i); });
 }
 
-static void launch(RareCount<Gpuc> &p) {
+static void launch(RareCount<GpucWithBuffers> &p) {
   gpuc::parallel_for(p.n, [&](Index i) { p.item(i); });
 }
 
 template <template <class> class... P> static Entries entriesOf(Problems<P...>) {
-  return gpucEntriesOf<P...>();
+  return {entryFor<GpucContender<P, GpucWithBuffers>>()...};
 }
 
 Entries gpucEntries() { return entriesOf(AllProblems{}); }

@@ -8,12 +8,13 @@
 
 namespace hydro {
 
-/// A `State` for each cell, in an array for each part.
+/// A `State` for each cell, in an array for each part. Whoever runs the time loop owns those.
 class Field {
 public:
-  explicit Field(const Mesh &mesh)
-      : density(mesh.cells, gpuc::uninitialized), x(mesh.cells, gpuc::uninitialized),
-        y(mesh.cells, gpuc::uninitialized), heat(mesh.cells, gpuc::uninitialized) {}
+  template <class Array>
+  Field(const Mesh &mesh, std::array<Array, 4> &parts)
+      : density(&parts[0][0], mesh.cells), x(&parts[1][0], mesh.cells), y(&parts[2][0], mesh.cells),
+        heat(&parts[3][0], mesh.cells) {}
 
   State operator[](int at) const { return {density[at], x[at], y[at], heat[at]}; }
   void set(int at, State state) {
@@ -24,7 +25,7 @@ public:
   }
 
 private:
-  gpuc::buffer<double> density, x, y, heat;
+  gpuc::view<double> density, x, y, heat;
 };
 
 /// The rows and columns within the walls, and `margin` more on each side.

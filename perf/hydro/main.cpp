@@ -1,5 +1,6 @@
 // A whole application: compressible flow in two dimensions, checked against exact solutions, and
-// timed from host data to host data beside its twin in CUDA.
+// timed from host data to host data: on buffers beside its twin in CUDA, and on plain vectors
+// beside resident ones.
 #include "perf/hydro/checks.h"
 #include "perf/timing.h"
 
@@ -18,6 +19,7 @@ constexpr int smallestSide = 16, largestSide = 16384;
 
 struct Options {
   bool checksOnly = false;
+  bool runsOnce = false;
   std::string jsonFile;
   std::vector<int> sides;
 };
@@ -37,6 +39,8 @@ std::optional<Options> parse(const std::vector<std::string_view> &words) {
     int side = 0;
     if (word == "--check")
       options.checksOnly = true;
+    else if (word == "--once")
+      options.runsOnce = true;
     else if (word == "--json" && k + 1 < words.size())
       options.jsonFile = words[++k];
     else if (std::from_chars(word.begin(), word.end(), side).ptr == word.end() &&
@@ -45,7 +49,7 @@ std::optional<Options> parse(const std::vector<std::string_view> &words) {
     else
       return std::nullopt;
   }
-  if (options.checksOnly && words.size() > 1)
+  if ((options.checksOnly && words.size() > 1) || (options.runsOnce && options.sides.empty()))
     return std::nullopt;
   return options;
 }
@@ -73,13 +77,13 @@ Result measure(const std::vector<Solver> &solvers, int side) {
   return result;
 }
 
-void print(const Result &result) {
+void print(const Result &result, double target) {
   std::printf("%5d^2 %6d %9.6f", result.side, result.steps, result.error);
   for (const perf::Timing &timing : result.timings)
-    std::printf(" %10.2f %6.1f%%", 1e3 * timing.seconds, 100 * timing.spread);
+    std::printf(" %12.2f %6.1f%%", 1e3 * timing.seconds, 100 * timing.spread);
   if (result.timings.size() > 1) {
-    const double gain = result.timings[1].seconds / result.timings[0].seconds;
-    std::printf("  gain %.3f >= 1 %s", gain, gain >= 1 ? "met" : "MISSED");
+    const double ratio = result.timings[0].seconds / result.timings[1].seconds;
+    std::printf("  %.3f <= %.2f %s", ratio, target, ratio <= target ? "met" : "MISSED");
   }
   std::printf("\n");
 }
@@ -103,9 +107,36 @@ void writeJson(const std::string &file, const std::vector<Result> &results) {
     throw std::runtime_error("cannot write '" + file + "'");
 }
 
+void runOnce(const Solver &solver, int side) {
+  const Mesh mesh{side, side};
+  Gas gas = startOfSodTube(mesh);
+  const Summary summary = solver.simulate(mesh, gas, sodDuration);
+  std::printf("%d steps, error %.6f\n", summary.steps, checkSodTube(solver, mesh, gas, summary));
+}
+
+/// The first solver may take `target(side)` times as long as the second.
+std::vector<Result> compare(const std::vector<Solver> &solvers, const std::vector<int> &sides,
+                            double (*target)(int side)) {
+  std::printf("%7s %6s %9s", "cells", "steps", "error");
+  for (const Solver &solver : solvers)
+    std::printf(" %8s, ms %7s", solver.name, "spread");
+  std::printf("\n");
+  std::vector<Result> results;
+  for (const int side : sides)
+    print(results.emplace_back(measure(solvers, side)), target(side));
+  return results;
+}
+
 void run(Options options) {
   const std::string device = gpuc::device_name();
   std::printf("device: %s\n", device.c_str());
+  const std::vector<Solver> twins{{"vectors", simulateOnVectors},
+                                  {"resident", simulateOnResidentVectors}};
+  if (options.runsOnce) {
+    for (const int side : options.sides)
+      runOnce(twins.front(), side);
+    return;
+  }
   std::vector<Solver> solvers{{"gpuc", simulate}};
   if constexpr (PERF_HAS_CUDA) {
     if (device.starts_with("cuda:")) {
@@ -113,20 +144,15 @@ void run(Options options) {
       solvers.push_back({"CUDA", simulateWithCuda});
     }
   }
-  for (const Solver &solver : solvers)
-    checkSolver(solver);
+  std::ranges::for_each(solvers, checkSolver);
+  std::ranges::for_each(twins, checkSolver);
   if (options.checksOnly)
     return;
 
   if (options.sides.empty())
     options.sides = device.starts_with("cpu") ? std::vector{256} : std::vector{256, 1024};
-  std::printf("%7s %6s %9s", "cells", "steps", "error");
-  for (const Solver &solver : solvers)
-    std::printf(" %6s, ms %7s", solver.name, "spread");
-  std::printf("\n");
-  std::vector<Result> results;
-  for (const int side : options.sides)
-    print(results.emplace_back(measure(solvers, side)));
+  const std::vector<Result> results = compare(solvers, options.sides, [](int) { return 1.0; });
+  compare(twins, options.sides, [](int side) { return side < 1024 ? 1.25 : 1.05; });
   if (!options.jsonFile.empty())
     writeJson(options.jsonFile, results);
 }
@@ -138,8 +164,9 @@ int main(int argc, char **argv) try {
   const std::optional<hydro::Options> options = hydro::parse({argv + 1, argv + argc});
   if (!options) {
     std::fprintf(stderr,
-                 "usage: hydro --check | [--json FILE] [SIDE...]\n"
+                 "usage: hydro --check | --once SIDE... | [--json FILE] [SIDE...]\n"
                  "  --check  check the answers on small meshes, and time nothing\n"
+                 "  --once   solve once on plain vectors, as for GPUC_REPORT, and time nothing\n"
                  "  SIDE     time Sod's tube on SIDE x SIDE cells: even, from %d to %d\n",
                  hydro::smallestSide, hydro::largestSide);
     return 2;

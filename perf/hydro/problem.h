@@ -31,6 +31,10 @@ struct Summary {
 Summary simulate(const Mesh &mesh, Gas &gas, double duration);
 Summary simulateWithCuda(const Mesh &mesh, Gas &gas, double duration);
 
+/// These two are written as applications are, and write the density to a file as they go.
+Summary simulateOnVectors(const Mesh &mesh, Gas &gas, double duration);
+Summary simulateOnResidentVectors(const Mesh &mesh, Gas &gas, double duration);
+
 void chooseCudaDevice(int number);
 
 } // namespace hydro

@@ -55,11 +55,11 @@ static void launch(NodalAccumulation3d<Gpuc> &p) {
   gpuc::parallel_for(p.real, [&](Index i) { p.zone(i); });
 }
 
-static void launch(HaloPacking<Gpuc> &p) {
+static void launch(HaloPacking<GpucWithBuffers> &p) {
   for (int to = 0; to < p.neighbours; ++to) {
-    std::vector<double> &message = p.sent[to];
+    auto &message = p.sent[to];
     Index start = 0;
-    for (const std::vector<double> &field : p.fields) {
+    for (const auto &field : p.fields) {
       gpuc::parallel_for(p.edges[to],
                          [&](Index k, Index cell) { message[start + k] = field[cell]; });
       start += p.length(to);
@@ -67,9 +67,9 @@ static void launch(HaloPacking<Gpuc> &p) {
     gpuc::synchronize();
   }
   for (int from = 0; from < p.neighbours; ++from) {
-    const std::vector<double> &message = p.received[from];
+    const auto &message = p.received[from];
     Index start = 0;
-    for (std::vector<double> &field : p.fields) {
+    for (auto &field : p.fields) {
       gpuc::parallel_for(p.ghosts[from],
                          [&](Index k, Index cell) { field[cell] = message[start + k]; });
       start += p.length(from);
@@ -79,8 +79,10 @@ static void launch(HaloPacking<Gpuc> &p) {
 }
 
 Entries gpucLoopEntries() {
-  return gpucEntriesOf<Triad, Hydro1d, Eos, DiffPredict, Planckian, IfQuad, FirstMin, Reduce3Int,
-                       PiReduce, TrapInt, NodalAccumulation3d, HaloPacking>();
+  Entries entries = gpucEntriesOf<Triad, Hydro1d, Eos, DiffPredict, Planckian, IfQuad, FirstMin,
+                                  Reduce3Int, PiReduce, TrapInt, NodalAccumulation3d>();
+  entries.push_back(entryFor<GpucContender<HaloPacking, GpucWithBuffers>>());
+  return entries;
 }
 
 } // namespace perf::raja

@@ -20,6 +20,11 @@ struct Gpuc {
   }
 };
 
+/// Results that are smaller than a page would come back after each launch if they were vectors.
+struct GpucWithBuffers : Gpuc {
+  template <class T> using Out = gpuc::buffer<T>;
+};
+
 template <class T> std::span<const T> elementsOf(const Array &array) {
   return {static_cast<const T *>(array.memory.get()), array.count};
 }
@@ -28,10 +33,15 @@ template <class T> void load(std::vector<T> &to, const Array &from) {
   to.assign(elementsOf<T>(from).begin(), elementsOf<T>(from).end());
 }
 
+template <class T> void load(gpuc::buffer<T> &to, const Array &from) {
+  to = gpuc::buffer<T>(elementsOf<T>(from));
+}
+
 void load(gpuc::indices &to, const Array &from);
 
 /// `launch(problem)` is found by its argument's type.
-template <template <class> class P> class GpucContender final : public Contender {
+template <template <class> class P, class Side = Gpuc>
+class GpucContender final : public Contender {
 public:
   static constexpr const char *name = P<Gpuc>::name;
 
@@ -56,13 +66,16 @@ public:
     keep.reset();
     Answer answer{{}, problem.totals};
     problem.arrays([&](auto &array, Index, Role role, auto) {
+      // As the vectors do, a buffer comes back, and has to go in again.
+      if constexpr (requires { array.write(); })
+        static_cast<void>(array.write());
       answer.arrays.push_back(role == Role::In ? nullptr : &*array.begin());
     });
     return answer;
   }
 
 private:
-  P<Gpuc> problem;
+  P<Side> problem;
   std::optional<gpuc::resident> keep;
 };
 
