@@ -1,5 +1,6 @@
 """Configures lit. docs/testing.md lists the substitutions and features."""
 
+import ctypes.util
 import importlib
 import os
 import re
@@ -34,9 +35,18 @@ def configure(config: Any) -> None:
             config.available_features.add(feature)
     if os.path.isdir(config.eigen):
         config.available_features.add("eigen")
-    for tool in ("ccache", "clang-tidy", "clangd", "g++", "make", "meson", "pkg-config"):
+    tools = "ccache clang-tidy clangd g++ gdb gfortran make meson pkg-config valgrind"
+    for tool in tools.split():
         if shutil.which(tool, path=config.environment["PATH"]):
             config.available_features.add(tool)
+    if ctypes.util.find_library("jemalloc"):
+        config.available_features.add("jemalloc")
+    # A distribution's NumPy belongs to its own Python, which need not be the first on the path.
+    for python in filter(shutil.which, (config.python, "/usr/bin/python3")):
+        if subprocess.run([python, "-c", "import numpy"], capture_output=True, check=False).returncode == 0:
+            config.available_features.add("numpy")
+            config.substitutions.append(("%numpy-python", python))
+            break
     if os.path.exists(os.path.join(config.build_root, "testsuite/bundler/fuzz/bundle_fuzzer")):
         config.available_features.add("fuzzer")
     if config.llvm_bin.startswith("/usr/lib/llvm-") and shutil.which("dpkg-shlibdeps"):

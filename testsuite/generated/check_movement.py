@@ -15,11 +15,12 @@ from pathlib import Path
 
 from check_safety import positive
 from generate_captures import natural
-from host_programs import source
+from host_programs import PLACES, source
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 SERIAL = "serial"
+OTHER = "other"
 COMPILE_SECONDS = 900
 RUN_SECONDS = 60
 
@@ -43,6 +44,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--gpuc", type=Path, required=True, help="the compiler")
     add("--serial", default="clang++", help="another compiler, for the serial header")
+    add("--other", default="g++", help="the compiler of the steps that gpuc does not compile")
     add("--work", type=Path, required=True, help="a folder for sources and programs")
     add("--seed", type=natural, default=1)
     add("--programs", type=positive, default=100)
@@ -58,8 +60,9 @@ def parse_options() -> argparse.Namespace:
 
 
 def compile_with(options: argparse.Namespace, build: str, *arguments: str | Path) -> None:
-    if build == SERIAL:
-        command = [options.serial, f"-I{ROOT}/runtime/include"]
+    if build in (SERIAL, OTHER):
+        command = [options.serial if build == SERIAL else options.other, f"-I{ROOT}/runtime/include"]
+        command += ["-O1"] * (build == OTHER)
     else:
         command = [options.gpuc, f"--offload-arch={options.offload_arch}", *shlex.split(build)]
     command += ["-std=c++20", "-w", "-pthread", f"-I{ROOT}", *arguments]
@@ -72,8 +75,18 @@ def file_name(stem: str, build: str) -> str:
     return stem + "-" + build.replace(" ", "").lstrip("-")
 
 
-def support_object(options: argparse.Namespace, build: str) -> Path:
-    return Path(options.work, file_name("support", build) + ".o")
+def build_support(options: argparse.Namespace, build: str) -> list[str | Path]:
+    """Compiles what all programs share, and returns it as the arguments of a link."""
+    parts: list[str | Path] = [options.work / (file_name("support", build) + ".o")]
+    compile_with(options, build, "-c", HERE / "host_support.cpp", "-o", parts[0])
+    for place in PLACES:
+        is_library = place == "SharedLibrary"
+        parts.append(options.work / (file_name(place, build) + (".so" if is_library else ".o")))
+        flags = [f"-DPLACE={place}", *(["-shared", "-fPIC"] if is_library else ["-c"])]
+        flags += ["-DWITHOUT_KERNELS"] * (place == "FileWithoutKernels")
+        compiler = OTHER if place == "OtherCompiler" else build
+        compile_with(options, compiler, *flags, HERE / "host_elsewhere.cpp", "-o", parts[-1])
+    return parts
 
 
 def run(program: Path, number: int, device: str) -> tuple[str, int]:
@@ -94,7 +107,10 @@ def run(program: Path, number: int, device: str) -> tuple[str, int]:
     return text, counts.get("bytes_to_device", 0) + counts.get("bytes_from_device", 0)
 
 
-def check_batch(options: argparse.Namespace, builds: list[str], first: int) -> Tally:
+def check_batch(
+    options: argparse.Namespace, support: dict[str, list[str | Path]], first: int
+) -> Tally:
+    builds = [build for build in support if build != SERIAL]
     numbers = range(first, min(first + options.batch, options.first + options.programs))
     folder = options.work / f"seed{options.seed}-{first}"
     folder.mkdir(exist_ok=True)
@@ -102,7 +118,7 @@ def check_batch(options: argparse.Namespace, builds: list[str], first: int) -> T
     path.write_text(source(options.seed, numbers))
     programs = {build: folder / file_name("programs", build) for build in (SERIAL, *builds)}
     for build, program in programs.items():
-        compile_with(options, build, path, support_object(options, build), "-o", program)
+        compile_with(options, build, path, *support[build], "-o", program)
 
     tally = Tally(programs=len(numbers))
     for number in numbers:
@@ -129,11 +145,9 @@ def main() -> int:
     tallies = []
     try:
         options.work.mkdir(parents=True, exist_ok=True)
-        for build in (SERIAL, *builds):
-            output = support_object(options, build)
-            compile_with(options, build, "-c", HERE / "host_support.cpp", "-o", output)
+        support = {build: build_support(options, build) for build in (SERIAL, *builds)}
         with ThreadPoolExecutor(options.jobs) as pool:
-            for tally in pool.map(lambda first: check_batch(options, builds, first), firsts):
+            for tally in pool.map(lambda first: check_batch(options, support, first), firsts):
                 for text in tally.failures:
                     print(text, flush=True)
                 tallies.append(tally)

@@ -7,17 +7,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 VECTORS = ("a", "b", "c", "d")
-SIZES = (8, 9, 16, 33, 100, 257, 1024, 1500, 5000)
+# A page holds 1,024 words.
+SIZES = (8, 33, 257, 1023, 1024, 1025, 2047, 2049, 3072, 5000, 9000, 70000)
 
 # The functions of host_steps.h.
 LAUNCHES = ("add", "add", "blur", "blur", "paint", "gather", "total", "tally")
 MIXED = ("recurse", "scratch", "staged", "widen", "onStack")
 ON_HOST = (
     *("peek", "peek", "poke", "poke", "scale", "backwards", "columns", "sift", "chase"),
-    *("seek", "duplicate", "clear", "compare", "order", "byValue"),
+    *("seek", "duplicate", "shift", "clear", "compare", "order", "byValue", "throughFile"),
 )
 THROWING = ("toss", "toss", "fail")
-ELSEWHERE = ("add", "total", "scale", "peek", "toss")
+
+# The places of host_steps.h, and the steps that host_elsewhere.cpp has.
+PLACES = ("OtherFile", "FileWithoutKernels", "SharedLibrary", "OtherCompiler")
+LAUNCHES_ELSEWHERE = ("add", "blur", "paint", "total")
+ON_HOST_ELSEWHERE = ("peek", "poke", "scale", "backwards", "chase", "duplicate", "throughFile", "toss")
 
 Lines = list[str]
 
@@ -38,11 +43,8 @@ class Scope:
     in_try: bool = False
     in_thread: bool = False
 
-    def on_host(self) -> list[str]:
-        return [name for name in self.own if name not in self.resident]
-
     def movable(self) -> list[str]:
-        return [name for name in self.on_host() if name not in self.pinned]
+        return [name for name in self.own if name not in self.pinned]
 
 
 def indent(lines: Iterable[str]) -> Lines:
@@ -57,7 +59,7 @@ class ProgramMaker:
         self.number = number
         self.names = 0
         self.budget = self.random.randint(10, 22)
-        self.uses_worker = False
+        self.worker: str | None = None
         self.spied: str | None = None
         # Most programs have few barriers, so that their regions are long.
         self.barriers = self.random.choice((0.0, 0.3, 0.3, 1.0))
@@ -68,8 +70,8 @@ class ProgramMaker:
         start = [f"Word s = {self.number};"]
         for name in VECTORS:
             start.append(f"Vector {name} = makeVector({self.random.choice(SIZES)}, {self.key()});")
-        if self.uses_worker:
-            start.append("Worker worker;")
+        if self.worker:
+            start.append(f"Worker<{self.worker}> worker;")
         if self.spied:
             start += ["Word seen = 0;", f"const auto spy = makeSpyingStream({self.spied}, seen);"]
         hashes = " + ".join(f"{2 * k + 3} * hashOf({name})" for k, name in enumerate(VECTORS))
@@ -78,6 +80,10 @@ class ProgramMaker:
 
     def key(self) -> int:
         return self.random.randrange(1000)
+
+    def place(self, launches: bool = False) -> str:
+        weights = (1, 0 if launches else 1, 1, 2 * self.barriers)
+        return "Place::" + self.random.choices(PLACES, weights)[0]
 
     def fresh(self, stem: str) -> str:
         self.names += 1
@@ -89,28 +95,27 @@ class ProgramMaker:
     def statement(self, scope: Scope) -> Lines:
         self.budget -= 1
         nests = scope.depth < 3 and self.budget > 0
-        hosts = len(scope.on_host()) >= 1
         moves = len(scope.movable()) >= 1
         first = not scope.in_thread
         kinds: list[tuple[float, Callable[[Scope], Lines]]] = [
             (10, self.launch),
             (1.5, self.mixed),
-            (7 * hosts, self.host_step),
-            (1.5 * hosts, self.element),
+            (7, self.host_step),
+            (1.5, self.element),
             (2, self.swap),
             (2 * moves, self.reallocate),
             (1, self.own_memory),
-            (3 * scope.in_try * hosts, self.throwing),
+            (3 * scope.in_try, self.throwing),
             (1 * (scope.in_loop or first), self.leave),
-            (1 * first * hosts, self.output),
+            (1 * first, self.output),
             (1 * bool(scope.resident), self.accessor),
             (1.5 * nests, self.loop),
             (1.5 * nests, self.branch),
-            (1 * nests * hosts, self.alias),
+            (1 * nests, self.alias),
             (1.5 * nests, self.try_block),
-            (1 * nests * hosts, self.resident),
-            (1.5 * self.barriers * nests * first * (not scope.resident), self.threads),
-            (1.5 * self.barriers * first * hosts, self.hand_over),
+            (1.5 * nests, self.resident),
+            (1.5 * self.barriers * nests * first, self.threads),
+            (1.5 * self.barriers * first, self.hand_over),
         ]
         return self.random.choices([kind for _, kind in kinds], [w for w, _ in kinds])[0](scope)
 
@@ -136,25 +141,22 @@ class ProgramMaker:
 
     def call(self, step: str, arguments: str) -> Lines:
         ways = {step: 3.0, f"outlined<{step}>": 3.0, f"pointerTo<{step}>": self.barriers}
-        if step in ELSEWHERE:
-            ways[f"{step}Elsewhere"] = 2 * self.barriers
+        if step in LAUNCHES_ELSEWHERE + ON_HOST_ELSEWHERE:
+            ways[f"at<{self.place(step in LAUNCHES_ELSEWHERE)}, {step}>"] = 5
         callee = self.random.choices(list(ways), list(ways.values()))[0]
+        if self.random.random() < 0.1:
+            return [f"s = 31 * s + callBack<{self.place()}>({callee}, {arguments});"]
         return [f"s = 31 * s + {callee}({arguments});"]
 
     def launch(self, scope: Scope) -> Lines:
-        step = self.random.choice(LAUNCHES)
-        # The kernel's scalars are found by subscripts on the host.
-        names = scope.on_host() if step == "tally" else list(scope.own)
-        return self.call(step, self.arguments(scope, names)) if names else self.launch(scope)
+        return self.call(self.random.choice(LAUNCHES), self.arguments(scope, list(scope.own)))
 
     def mixed(self, scope: Scope) -> Lines:
-        if not scope.on_host():
-            return self.launch(scope)
-        return self.call(self.random.choice(MIXED), self.arguments(scope, scope.on_host()))
+        return self.call(self.random.choice(MIXED), self.arguments(scope, list(scope.own)))
 
     def on_host(self, scope: Scope, use: Callable[[str], Lines]) -> Lines:
         """Half of the time, between launches that leave the very data on the device."""
-        names = scope.on_host()
+        names = list(scope.own)
         if self.random.random() < 0.5:
             return use(self.arguments(scope, names))
         names = self.random.sample(names, min(2, len(names)))
@@ -170,7 +172,7 @@ class ProgramMaker:
         return self.on_host(scope, lambda arguments: self.call(step, arguments))
 
     def element(self, scope: Scope) -> Lines:
-        name = self.random.choice(scope.on_host())
+        name = self.random.choice(scope.own)
         place = self.random.choice(
             (f"{name}[s % {name}.size()]", f"{name}.front()", f"{name}.back()", f"{name}.at(5)")
         )
@@ -190,9 +192,10 @@ class ProgramMaker:
             (
                 [f"{x}.resize({size});"],
                 [f"{x}.resize(8 + s % {size}, s);", f"{x}.shrink_to_fit();"],
+                [f"regrow<{self.place()}>({x}, {size});"],
                 [f"{x}.push_back(s);"],
                 [f"{x}.insert({x}.begin() + 3, s);"],
-                [f"{x} = Vector({self.random.choice(scope.on_host())});"],
+                [f"{x} = Vector({self.random.choice(scope.own)});"],
                 # The allocator gives the same address again.
                 [f"{{ const auto n = {x}.size(); {x} = Vector(); {x}.assign(n, s); }}"],
             )
@@ -200,7 +203,7 @@ class ProgramMaker:
 
     def own_memory(self, scope: Scope) -> Lines:
         """Memory that kernels write and that then ends, in each way that there is."""
-        name, size = self.fresh("m"), self.random.choice(SIZES[:7])
+        name, size = self.fresh("m"), self.random.choice(SIZES[:-1])
         words = f"Span({name}, {size})"
         start, span, end = self.random.choice(
             (
@@ -208,6 +211,11 @@ class ProgramMaker:
                 (f"std::array<Word, {size}> {name}{{}};", name, ""),
                 (f"auto {name} = std::make_unique<std::array<Word, {size}>>();", f"*{name}", ""),
                 (f"Word *{name} = new Word[{size}]();", words, f"delete[] {name};"),
+                (
+                    f"auto *{name} = (Word *)std::malloc({4 * size}); paint({words}, {words}, s);",
+                    words,
+                    f"std::free({name});",
+                ),
                 (f"auto *{name} = (Word *)std::calloc({size}, 4);", words, f"std::free({name});"),
             )
         )
@@ -228,8 +236,8 @@ class ProgramMaker:
         return [f"if ((s >> 3) % 11 == {self.random.randrange(11)}) return;"]
 
     def output(self, scope: Scope) -> Lines:
-        if self.random.random() < 0.6 or scope.resident:
-            return self.call("show", self.arguments(scope, scope.on_host()))
+        if self.random.random() < 0.6:
+            return self.call("show", self.arguments(scope, list(scope.own)))
         self.spied = self.spied or self.random.choice(VECTORS)
         before = f"outlined<paint>({self.spied}, {self.spied}, s);"
         return [before, "*spy << s % 100;", "s += seen;", *self.launch(scope)]
@@ -251,7 +259,7 @@ class ProgramMaker:
         return [*lines, "}"]
 
     def alias(self, scope: Scope) -> Lines:
-        name, vector = self.fresh("alias"), self.random.choice(scope.on_host())
+        name, vector = self.fresh("alias"), self.random.choice(scope.own)
         inner = replace(
             scope,
             depth=scope.depth + 1,
@@ -264,8 +272,8 @@ class ProgramMaker:
     def try_block(self, scope: Scope) -> Lines:
         inner = replace(scope, depth=scope.depth + 1, in_try=True)
         body = self.launch(inner) + self.block(inner, 3)
-        body += self.throwing(inner) if inner.on_host() else []
-        handler = [f"s += {name}[4];" for name in scope.on_host()]
+        body += self.throwing(inner)
+        handler = [f"s += {name}[4];" for name in scope.own]
         handler += self.block(replace(scope, depth=3), 1)
         return [
             *("try {", *indent(body), "} catch (const Thrown &thrown) {"),
@@ -274,7 +282,7 @@ class ProgramMaker:
         ]
 
     def resident(self, scope: Scope) -> Lines:
-        choices = scope.on_host()
+        choices = list(scope.own)
         kept = self.random.sample(choices, self.random.randint(1, min(2, len(choices))))
         inner = replace(scope, depth=scope.depth + 1, resident=(*scope.resident, *kept))
         start = f"const gpuc::resident keep{{{', '.join(kept)}}};"
@@ -290,7 +298,7 @@ class ProgramMaker:
         """Two threads with vectors of their own, and one that both read."""
         names = self.random.sample(VECTORS, len(VECTORS))
         sums = [self.fresh("sum"), self.fresh("sum")]
-        lines = [f"Word {sums[0]} = s, {sums[1]} = s + 1;", "together("]
+        lines = [f"Word {sums[0]} = s, {sums[1]} = s + 1;", f"together<{self.place()}>("]
         for own, total, end in zip((names[:2], names[2:3]), sums, (",", ");")):
             inner = Scope(tuple(own), (names[3],), (), scope.pinned, scope.spans, 2, in_thread=True)
             body = [f"Word &s = {total};", *self.loop(inner)]
@@ -298,8 +306,10 @@ class ProgramMaker:
         return ["{", *indent([*lines, f"s = {sums[0]} + 3 * {sums[1]};"]), "}"]
 
     def hand_over(self, scope: Scope) -> Lines:
-        self.uses_worker = True
-        step = self.random.choice(("add", "total", "scale", "backwards"))
+        self.worker = self.worker or self.place()
+        step = self.random.choice(("add", "total", "scale", "backwards", "throughFile"))
+        if self.random.random() < 0.5:
+            step = f"at<{self.place(step in LAUNCHES_ELSEWHERE)}, {step}>"
         return self.on_host(scope, lambda arguments: [f"s += worker.run({step}, {arguments});"])
 
 

@@ -13,6 +13,7 @@
 #include <memory>
 #include <span>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 namespace generated {
@@ -128,6 +129,13 @@ struct Thrown {
   return 10;
 }
 
+[[gnu::always_inline]] inline Word shift(Span y, Span, Word k) {
+  const Span low = y.first(y.size() - k % 4), high = y.last(low.size());
+  k % 8 < 4 ? std::memmove(low.data(), high.data(), low.size_bytes())
+            : std::memmove(high.data(), low.data(), low.size_bytes());
+  return 18;
+}
+
 [[gnu::always_inline]] inline Word clear(Span y, Span, Word k) {
   std::memset(y.data(), static_cast<int>(k % 251), y.size_bytes() / 2);
   return 11;
@@ -164,6 +172,19 @@ struct Quad {
   else
     std::cout << y[k % y.size()] << ' ' << std::flush;
   return 16;
+}
+
+/// The system reads one span, and writes the other.
+[[gnu::always_inline]] inline Word throughFile(Span y, Span x, Word k) {
+  std::FILE *file = std::tmpfile();
+  const std::size_t bytes = std::min(y.size_bytes(), x.size_bytes());
+  const std::size_t written =
+      k % 2 == 0 ? std::fwrite(x.data(), 1, bytes, file) : write(fileno(file), x.data(), bytes);
+  std::fseek(file, 0, SEEK_SET);
+  const std::size_t taken =
+      k % 4 < 2 ? std::fread(y.data(), 1, bytes, file) : pread(fileno(file), y.data(), bytes, 0);
+  std::fclose(file);
+  return written + taken;
 }
 
 // Steps with both.
@@ -225,21 +246,31 @@ inline Span slice(Span all, std::size_t first, std::size_t most) {
 Vector makeVector(std::size_t size, Word seed);
 Word hashOf(Span words);
 Span disguise(Span words);
-/// The other file's own copies of `add`, `total`, `scale`, `peek` and `toss`.
-Step addElsewhere, totalElsewhere, scaleElsewhere, peekElsewhere, tossElsewhere;
-/// Runs the two in threads of their own. Neither may throw.
-void runTogether(void (*first)(void *), void *firstState, void (*second)(void *),
-                 void *secondState);
 /// A stream whose buffer adds what `watched` holds to `sum` at each character.
 std::unique_ptr<std::ostream> makeSpyingStream(const Vector &watched, Word &sum);
 
-template <class First, class Second> void together(First first, Second second) {
-  runTogether([](void *state) { (*static_cast<First *>(state))(); }, &first,
-              [](void *state) { (*static_cast<Second *>(state))(); }, &second);
+// host_elsewhere.cpp is compiled once for each place, and defines the rest.
+
+enum class Place : std::uint8_t { OtherFile, FileWithoutKernels, SharedLibrary, OtherCompiler };
+
+/// That place's own copy of a step.
+template <Place, Step &Callee> Word at(Span y, Span x, Word k);
+/// Calls the step, and uses both spans before and after that.
+template <Place> Word callBack(Step *step, Span y, Span x, Word k);
+/// Moves the elements to a new allocation of that size.
+template <Place> void regrow(Vector &words, std::size_t size);
+/// Runs the two in threads of their own. Neither may throw.
+template <Place>
+void runTogether(void (*first)(void *), void *firstState, void (*second)(void *),
+                 void *secondState);
+
+template <Place Where, class First, class Second> void together(First first, Second second) {
+  runTogether<Where>([](void *state) { (*static_cast<First *>(state))(); }, &first,
+                     [](void *state) { (*static_cast<Second *>(state))(); }, &second);
 }
 
 /// A thread that is handed data by atomic operations alone.
-class Worker {
+template <Place> class Worker {
 public:
   Worker();
   ~Worker();

@@ -1,4 +1,4 @@
-// The file that generated host programs cannot see into, and their main function.
+// What generated host programs cannot see into, and their main function.
 #include "testsuite/generated/host_steps.h"
 
 #include <string>
@@ -39,34 +39,8 @@ Word hashOf(Span words) {
 
 Span disguise(Span words) { return words; }
 
-Word addElsewhere(Span y, Span x, Word k) { return add(y, x, k) + blur(y, x, k); }
-Word totalElsewhere(Span y, Span x, Word k) { return total(y, x, k); }
-Word scaleElsewhere(Span y, Span x, Word k) { return scale(y, x, k); }
-Word peekElsewhere(Span y, Span x, Word k) { return peek(y, x, k); }
-Word tossElsewhere(Span y, Span x, Word k) { return toss(y, x, k); }
-
-void runTogether(void (*first)(void *), void *firstState, void (*second)(void *),
-                 void *secondState) {
-  const std::jthread one(first, firstState), other(second, secondState);
-}
-
 std::unique_ptr<std::ostream> makeSpyingStream(const Vector &watched, Word &sum) {
   return std::make_unique<SpyingStream>(watched, sum);
-}
-
-Worker::Worker()
-    : thread([this] {
-        for (State seen; (seen = state.load()) != State::Ended; std::this_thread::yield()) {
-          if (seen == State::Busy) {
-            task.k = task.step(task.y, task.x, task.k);
-            state = State::Idle;
-          }
-        }
-      }) {}
-
-Worker::~Worker() {
-  state = State::Ended;
-  thread.join();
 }
 
 } // namespace generated

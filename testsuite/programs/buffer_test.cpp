@@ -1,5 +1,6 @@
 // `buffer`, whole resident objects, native access, and host threads.
 #include "testsuite/support/checks.h"
+#include "testsuite/support/guard.h"
 
 #include <barrier>
 #include <span>
@@ -30,11 +31,12 @@ long sumOf(std::span<const int> cells) {
 
 int firstOf(const gpuc::buffer<int> &cells) { return cells[0]; }
 
-/// Every device refuses a kernel that writes what is resident as const.
-template <class T> bool isKeptAsConst(T *first) {
-  const gpuc::view<std::byte> byte(reinterpret_cast<std::byte *>(first), 1);
-  return failsWith({"resident as const"},
-                   [&] { gpuc::parallel_for(1, [=](int i) { byte[i] = std::byte{}; }); });
+/// Only resident data stays on the device during a call of code that gpuc has not compiled.
+template <class T> bool isResident(T *first) {
+  const gpuc::view<std::byte> byte(reinterpret_cast<std::byte *>(first), pageBytes);
+  gpuc::parallel_for(pageBytes, [=](int i) { byte[i] ^= std::byte{1}; });
+  callForeignCode();
+  return isStale(first);
 }
 
 TEST(Buffer, StartsInEachWay) {
@@ -63,10 +65,12 @@ TEST(Buffer, PartsViewsSwapsAndMoves) {
   EXPECT_TRUE(failsWith({"outside this buffer"}, [&] { return next.read(gpuc::view(moved))[0]; }));
 }
 
-TEST(Buffer, TheHostNeedsAnAccessor) {
+TEST(Buffer, TheHostNeedsNoAccessor) {
   gpuc::buffer<int> cells(3, 4);
-  EXPECT_TRUE(failsWith({"without an accessor"}, [&] { return firstOf(cells); }));
-  EXPECT_EQ(gpuc::reduce(2, 0, std::plus<>{}, [&](int) { return firstOf(cells); }), 8);
+  addTo(cells, 1);
+  EXPECT_EQ(firstOf(cells), 5);
+  cells[0] = 7;
+  EXPECT_EQ(gpuc::reduce(2, 0, std::plus<>{}, [&](int) { return firstOf(cells); }), 14);
   const auto lent = cells.write();
   EXPECT_TRUE(failsWith({"accessor that still lives"}, [&] { addTo(cells, 1); }));
 }
@@ -99,15 +103,17 @@ TEST(Buffer, AFailureIsThrownOnceAndNeverLost) {
   EXPECT_EQ(sumOf(cells), 100);
 }
 
+constexpr std::size_t many = 2 * pageBytes;
+
 struct Base {
-  std::vector<int> inherited = std::vector(4, 1);
+  std::vector<int> inherited = std::vector(many, 1);
 };
 
 class Mesh : Base {
 public:
   struct Level {
     int depth = 0;
-    std::vector<double> values = std::vector(4, 1.0);
+    std::vector<double> values = std::vector(many, 1.0);
   };
 
   explicit Mesh(std::vector<int> &outside) : shared(outside) {}
@@ -124,17 +130,20 @@ public:
 
   std::array<int, 2> extents{4, 1};
   std::array<Level, 2> levels;
-  std::pair<int, std::vector<char>> tagged{0, {'a'}};
+  std::pair<int, std::vector<char>> tagged{0, std::vector(many, 'a')};
   std::vector<int> &shared;
-  std::string name = "a name that is long enough for the heap";
-  std::vector<std::vector<int>> nested{{1}};
+  std::string name = std::string(many, 'a');
+  std::vector<std::vector<int>> nested{std::vector(many, 1)};
+  std::vector<Level> tiles{2};
   gpuc::buffer<int> scratch = gpuc::buffer<int>(4);
 
 private:
-  std::vector<short> hidden = std::vector<short>(4, 1);
+  std::vector<short> hidden = std::vector<short>(many, 1);
 };
 
 TEST(ResidentObject, FindsEveryContainerAndNothingElse) {
+  if (worksInPlace())
+    GTEST_SKIP() << "nothing moves on a device that works in place";
   std::vector<int> outside(4);
   std::vector<float> storage(4);
   struct {
@@ -143,13 +152,13 @@ TEST(ResidentObject, FindsEveryContainerAndNothingElse) {
   } model{Mesh(outside), {storage.data(), 4}};
   Mesh &mesh = model.mesh;
   const gpuc::resident keep{std::as_const(model)};
-  EXPECT_TRUE(isKeptAsConst(mesh.baseCells()));
-  EXPECT_TRUE(isKeptAsConst(mesh.ownCells()));
-  EXPECT_TRUE(isKeptAsConst(mesh.levels[1].values.data()));
-  EXPECT_TRUE(isKeptAsConst(mesh.tagged.second.data()));
-  EXPECT_FALSE(isKeptAsConst(mesh.extents.data()));
-  EXPECT_FALSE(isKeptAsConst(mesh.name.data()));
-  EXPECT_FALSE(isKeptAsConst(mesh.nested[0].data()));
+  EXPECT_TRUE(isResident(mesh.baseCells()));
+  EXPECT_TRUE(isResident(mesh.ownCells()));
+  EXPECT_TRUE(isResident(mesh.levels[1].values.data()));
+  EXPECT_TRUE(isResident(mesh.tagged.second.data()));
+  EXPECT_TRUE(isResident(mesh.tiles[1].values.data()));
+  EXPECT_FALSE(isResident(mesh.name.data()));
+  EXPECT_TRUE(isResident(mesh.nested[0].data()));
 }
 
 TEST(ResidentObject, WhatWasWrittenComesBack) {

@@ -14,7 +14,6 @@ long sumOf(std::span<const int> cells) {
   return gpuc::reduce(cells.size(), 0L, std::plus<>{}, [=](std::size_t i) { return cells[i]; });
 }
 
-/// The compiler refuses this capture where it sees the `resident`.
 int sumOfACopy(const std::vector<int> &cells) {
   return gpuc::reduce(cells.size(), 0, std::plus<>{}, [cells](int i) { return cells[i]; });
 }
@@ -81,33 +80,36 @@ TEST(Resident, AnArrayWithinAnObject) {
   EXPECT_TRUE(holds(state.cells, [](std::size_t) { return 12; }));
 }
 
-TEST(Resident, AViewWithGapsIsRefused) {
+TEST(Resident, TheHostMayWriteTheGapsOfAView) {
   std::vector<int> cells(20);
   const auto column = gpuc::view(cells, 4, 5).subview(gpuc::all, 2);
-  EXPECT_TRUE(
-      failsWith({"4 elements are spread over 16"}, [&] { const gpuc::resident keep{column}; }));
+  const gpuc::resident keep{column};
+  for (int step = 0; step < 3; ++step) {
+    gpuc::parallel_for(4, [=](int j) { column[j] += 2; });
+    ++cells[5];
+  }
+  EXPECT_TRUE(holds(cells, [](int k) { return k % 5 == 2 ? 6 : k == 5 ? 3 : 0; }));
 }
 
-TEST(Resident, MisuseIsAnError) {
+TEST(Resident, OnlyALivingAccessorStopsALaunch) {
   std::vector<int> cells(10);
   std::vector<int> table(10);
   const gpuc::resident keep{cells, std::as_const(table)};
-  EXPECT_TRUE(failsWith({"'cells'", "resident as const"}, [&] { addTo(table, 1); }));
+  addTo(table, 1);
+  EXPECT_EQ(table, std::vector(10, 1));
   const auto lent = keep.read(cells);
   EXPECT_TRUE(failsWith({"'cells'", "accessor"}, [&] { addTo(cells, 1); }));
   EXPECT_EQ(sumOf(cells), 0);
 }
 
 TEST(Resident, ACaptureByCopyNeverGivesOldValues) {
-  std::vector<int> cells(10, 1);
-  const gpuc::resident keep{cells};
-  EXPECT_EQ(sumOfACopy(cells), 10);
-  addTo(cells, 1);
-  if (gpuc::device_name() == "cpu")
-    EXPECT_EQ(sumOfACopy(cells), 20);
-  else
-    EXPECT_TRUE(
-        failsWith({"'cells' is captured by copy", "by reference"}, [&] { sumOfACopy(cells); }));
+  for (const int size : {10, 10'000}) {
+    std::vector<int> cells(size, 1);
+    const gpuc::resident keep{cells};
+    EXPECT_EQ(sumOfACopy(cells), size);
+    addTo(cells, 1);
+    EXPECT_EQ(sumOfACopy(cells), 2 * size);
+  }
 }
 
 /// Claims, launches and accessors on random overlapping parts, against a plain vector.

@@ -34,7 +34,9 @@ def check_traffic(rank: int, ranks: int, steps: int) -> None:
     rows = POINTS * (rank + 1) // ranks - POINTS * rank // ranks
     # Both arrays may move once each way, and the pixels come out.
     once = 2 * (rows + 2) * ROW_BYTES + rows * POINTS
-    least, most = (0, 0) if report["device"] == "cpu" else (halos, halos + once)
+    # A row that is sent and the halo beside it touch at most two pages.
+    pages = halos // ROW_BYTES * 2 * 4096
+    least, most = (0, 0) if report["device"] == "cpu" else (halos, pages + once)
     for way in ("bytes_to_device", "bytes_from_device"):
         claim = f"{way} of rank {rank} of {ranks}, {report[way]}, is from {least} to {most}"
         expect(least <= report[way] <= most, claim)

@@ -26,21 +26,22 @@ protected:
 
   /// The block has room for all of the host's array.
   const Copy &addCopy(Range range, Card &card, Owner owner) {
-    Pool::Block block = allocate(table, reservation, card, size, false);
-    std::byte *start = block.get() + offsetOf(range.begin);
-    return table.add({range, owner, &card, std::move(block), start});
+    return runtime::addCopy(table, reservation, card, range, owner,
+                            allocate(table, reservation, card, part(0, size), 1, false));
   }
 
   void writeOnHost(Range range, std::uint8_t value) {
-    table.noteHostWrite(range);
+    table.openForHost(reservation, range, true);
     std::fill_n(&host.at(offsetOf(range.begin)), range.size(), value);
     std::fill_n(&truth.at(offsetOf(range.begin)), range.size(), value);
   }
 
   void writeOnDevice(const Copy &copy, Range range, std::uint8_t value) {
+    table.prepareWrite(reservation, copy, range);
+    table.updateDevice(reservation, copy, range, {}, true);
+    table.prepareUse(reservation, copy, range, true);
     std::uint8_t *source = &truth.at(offsetOf(range.begin));
     std::fill_n(source, range.size(), value);
-    table.prepareUse(reservation, copy, range, true);
     streams.on(*copy.card).upload(copy.translate(range.begin), range, source, {});
     table.noteDeviceWrite(copy, range, {});
   }
@@ -61,8 +62,7 @@ protected:
     Bytes seen{};
     table.updateDevice(reservation, copy, range, {});
     streams.on(*copy.card)
-        .download(Range::of(&seen.at(offsetOf(range.begin)), range.size()),
-                  copy.translate(range.begin), {});
+        .download(&seen.at(offsetOf(range.begin)), range, copy.translate(range.begin), {});
     return isTruth(seen, range);
   }
 
@@ -115,7 +115,7 @@ void Table::takeRandomStep(std::mt19937 &random) {
   else if (choice == 6)
     table.invalidate(copy, range);
   else if (choice == 7 && copies.size() == 1)
-    EXPECT_TRUE(table.grow(copy, range.hull(copy.range)));
+    EXPECT_TRUE(table.grow(copy, range.hull(copy.range), owner));
   else
     table.evict(reservation, copy);
 }
@@ -151,8 +151,8 @@ TEST_F(Table, ForgetsWhatIsNewerOnlyWhenAskedTo) {
   const Copy &copy = addCopy(part(0, size), first, this);
   writeOnDevice(copy, part(0, 8), 7);
   table.invalidate(copy, part(0, size));
-  EXPECT_TRUE(table.isStaleOnHost(part(0, 8)));
-  table.forget(copy, part(0, 4));
+  EXPECT_TRUE(table.needsFetch(part(0, 8)));
+  table.release(reservation, part(0, 4));
   table.updateHost(reservation, part(0, size));
   EXPECT_EQ(host[3], 0);
   EXPECT_EQ(host[4], 7);
@@ -161,7 +161,8 @@ TEST_F(Table, ForgetsWhatIsNewerOnlyWhenAskedTo) {
 TEST_F(Table, NeverUploadsBlankBytes) {
   const Copy &copy = addCopy(part(0, size), first, &first);
   writeOnDevice(copy, part(0, size), 7);
-  const Claim *buffer = table.addClaim({Claim::Kind::Buffer, part(0, size)}, true);
+  table.openForHost(reservation, part(0, size), true);
+  const Claim *buffer = table.addClaim({Claim::Kind::Temporary, part(0, size)});
   writeOnHost(part(0, 4), 9);
   // The device keeps its old bytes where the host's have no value.
   EXPECT_TRUE(readsOnDevice(copy, part(0, size)));

@@ -1,11 +1,11 @@
-; A loop of launches defers its copies, announces the host's own load, and flushes at its end.
+; A loop of launches defers its copies, announces the host's own load, and settles at its end.
 ; RUN: %gpuc-opt --run=defer-copies %s | FileCheck %s
 
 ; CHECK-LABEL: @steps(
-; CHECK: call void @__gpuc_launch_deferred(
-; CHECK: call i32 @__gpuc_try_touch(ptr {{.*}}, i64 4, i32 0)
+; CHECK: call void @__gpuc_launch_in_zone(
+; CHECK: call void @__gpuc_touch(ptr {{.*}}, i64 4, i32 0)
 ; CHECK: %first = load i32, ptr %data
-; CHECK: call i32 @__gpuc_try_flush()
+; CHECK: call void @__gpuc_settle()
 
 target triple = "x86_64-pc-linux-gnu"
 

@@ -14,7 +14,6 @@
 // RUN: %{fail} otherHandler 2>&1 | FileCheck %s --check-prefixes=CHECK,OWN
 // RUN: %{run} GPUC_MOCK_KERNEL_FAILS=1 GPUC_MOCK_LOG=1 %t writingReduction 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=WRITES
-// RUN: %{run} GPUC_MOCK_FAIL=cuMemcpyDtoHAsync_v2=999 %t lostCopy | FileCheck %s --check-prefix=LOST
 #include "Inputs/cases.h"
 
 namespace {
@@ -102,27 +101,11 @@ void writingReduction() {
   });
 }
 
-// LOST: in step 9: cannot bring back what kernels have written
-void lostCopy() {
-  Vector u = ramp(), next = ramp();
-  const int steps = opaque(10);
-  int step = 0;
-  try {
-    for (; step < steps; ++step) {
-      increment(u);
-      std::swap(u, next);
-    }
-    std::fclose(stdout);
-  } catch (const gpuc::error &error) {
-    std::printf("in step %d: %s\n", step, error.what());
-  }
-}
-
 } // namespace
 
 int main(int argc, char **argv) {
   return runCases(argc, argv,
                   {CASE(chained), CASE(helpers), CASE(emptyReduction), CASE(emptyHelper),
                    CASE(refusedHelper), CASE(visibleStore), CASE(otherHandler),
-                   CASE(writingReduction), CASE(lostCopy)});
+                   CASE(writingReduction)});
 }

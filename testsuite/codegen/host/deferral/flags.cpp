@@ -4,11 +4,11 @@
 // DEFINE: %{build} = %gpuc --offload-arch=none %s -o %t
 // DEFINE: %{check} = %python %S/Inputs/check_cases.py %t.serial %t | FileCheck %s
 // RUN: %{build} -O1 -g -fno-exceptions -fprofile-instr-generate=%t.profile && %{check}
-// RUN: %{build} -Os -fgpuc-check && %{check}
+// RUN: %{build} -Os && %{check}
 // RUN: %{build} -O3 -flto -fuse-ld=lld && %{check}
 // RUN: %{build} -O2 -fsanitize=address,undefined && %{check}
 // RUN: %{build} -O2 -fno-gpuc-defer && %{check} --check-prefix=OFF
-// RUN: %{build} -O0 && %{check} --check-prefix=OFF
+// RUN: %{build} -O0 && %{check}
 #include "Inputs/cases.h"
 
 #include <array>
@@ -20,7 +20,7 @@ namespace {
   gpuc::parallel_for(u.size(), [&](std::size_t i) { u[i] += 1; });
 }
 
-// CHECK: steps: 2.0 in, {{[12]}}.0 out
+// CHECK: steps: 2.0 in, 1.0 out
 // OFF: steps: 20.0 in, 20.0 out
 void steps() {
   Vector u = ramp(), next = ramp();

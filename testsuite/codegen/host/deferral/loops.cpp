@@ -1,4 +1,5 @@
-// Loops of launches, as users write them, move each array at most once each way.
+// Loops of launches, as users write them, move each array at most once each way, and a page for
+// each element that the host uses in between. A page is 0.03 arrays.
 //
 // RUN: clang++ -std=c++20 -I%src/runtime/include -pthread %s -o %t.serial
 // RUN: %gpuc --offload-arch=none -O2 %s -o %t
@@ -18,7 +19,7 @@
 
 namespace {
 
-// CHECK: heat: 2.0 in, 2.0 out
+// CHECK: heat: 2.0 in, 1.0 out
 void heat() {
   const int side = opaque(128);
   const gpuc::range inside{1, side - 1};
@@ -46,8 +47,8 @@ void multiply(const Vector &diagonal, const Vector &x, Vector &y) {
 }
 
 // The launches before and after the loop join it. `b`, `diagonal` and `x` go in; the other three
-// start on the device. What is written comes back.
-// CHECK-NEXT: conjugateGradients: 3.0 in, 4.0 out
+// start on the device. Only `x` comes back.
+// CHECK-NEXT: conjugateGradients: 3.0 in, 1.0 out
 void conjugateGradients() {
   const Vector diagonal = ramp(), b = ramp();
   Vector x(n), r(n), p(n), q(n);
@@ -71,7 +72,7 @@ void conjugateGradients() {
   show(x);
 }
 
-// CHECK-NEXT: bookkeeping: 1.0 in, 1.0 out
+// CHECK-NEXT: bookkeeping: 1.0 in, 0.0 out
 void bookkeeping() {
   Vector u = ramp(), history;
   double time = 0;
@@ -83,7 +84,7 @@ void bookkeeping() {
   show(history);
 }
 
-// CHECK-NEXT: printing: 1.0 in, 1.0 out
+// CHECK-NEXT: printing: 1.0 in, 0.0 out
 void printing() {
   Vector u = ramp();
   const std::string label(opaque(40), 'x');
@@ -113,7 +114,7 @@ void timing() {
 }
 
 // The host reads the array itself, so it comes back and need not go in again.
-// CHECK-NEXT: everyTenthStep: 1.0 in, 5.0 out
+// CHECK-NEXT: everyTenthStep: 1.0 in, 4.0 out
 void everyTenthStep() {
   Vector u = ramp();
   for (int step = 1; step <= opaque(45); ++step) {
@@ -123,8 +124,7 @@ void everyTenthStep() {
   }
 }
 
-// A call of a function that is compiled elsewhere ends the stay.
-// CHECK-NEXT: everyTenthStepToAFile: 5.0 in, 5.0 out
+// CHECK-NEXT: everyTenthStepToAFile: 1.0 in, 1.1 out
 void everyTenthStepToAFile() {
   Vector u = ramp();
   for (int step = 1; step <= opaque(45); ++step) {
@@ -135,7 +135,7 @@ void everyTenthStepToAFile() {
   show(u);
 }
 
-// CHECK-NEXT: probeAndSource: 1.0 in, 1.0 out
+// CHECK-NEXT: probeAndSource: 1.3 in, 1.6 out
 void probeAndSource() {
   Vector u = ramp();
   for (int step = 0; step < opaque(10); ++step) {
@@ -198,7 +198,7 @@ void breakAndReturn() {
   }
 }
 
-// CHECK-NEXT: exception: 1.{{[01]}} in, 1.{{[01]}} out
+// CHECK-NEXT: exception: 1.5 in, 1.5 out
 void exception() {
   Vector u = ramp();
   try {
@@ -274,7 +274,7 @@ void ownAllocator() {
   show(u);
 }
 
-// CHECK-NEXT: buffersAndAccessors: 2.0 in, 2.0 out
+// CHECK-NEXT: buffersAndAccessors: 2.0 in, 2.2 out
 void buffersAndAccessors() {
   Vector u = ramp(), kept = ramp();
   double sum = 0;
@@ -292,8 +292,9 @@ void buffersAndAccessors() {
   show(u);
 }
 
-// It outgrows its block once, and the next one has room for the rest.
-// CHECK-NEXT: growingVector: 2.2 in, 2.2 out
+// It outgrows its block once, and the next one has room for the rest. Its last page moves at each
+// step.
+// CHECK-NEXT: growingVector: 5.1 in, 5.1 out
 void growingVector() {
   Vector u = ramp();
   u.reserve(std::size_t{2} * n);
@@ -315,7 +316,7 @@ void growingSpan() {
   show(u);
 }
 
-// CHECK-NEXT: libraryCalls: 1.0 in, 1.0 out
+// CHECK-NEXT: libraryCalls: 1.2 in, 1.2 out
 void libraryCalls() {
   Vector u = ramp();
   for (int step = 1; step < opaque(10); ++step) {
