@@ -3,7 +3,6 @@
 #include "runtime/host/service.h"
 #include "runtime/support/inside.h"
 
-#include <bit>
 #include <ucontext.h>
 #include <utility>
 
@@ -107,7 +106,8 @@ void handle(const Wrapped &program, int number, siginfo_t *signal, void *context
     perform({"a signal's handler"}, [](ThreadMemory &memory) { memory.settle(); });
   errno = saved;
   if ((program.flags & SA_SIGINFO) != 0)
-    std::bit_cast<FullHandler>(program.handler)(number, signal, context);
+    reinterpret_cast<FullHandler>(reinterpret_cast<void (*)()>(program.handler))(number, signal,
+                                                                                 context);
   else
     program.handler(number);
   isInHandler = wasInHandler;

@@ -10,6 +10,10 @@
 #include <thread>
 #include <xmmintrin.h>
 
+// ThreadSanitizer sees a kernel's `memcpy`, but none of the atomic operations that order tasks.
+[[gnu::weak]] void noteAcquire(void *) asm("__tsan_acquire");
+[[gnu::weak]] void noteRelease(void *) asm("__tsan_release");
+
 namespace gpuc::runtime {
 namespace {
 
@@ -72,6 +76,8 @@ void ThreadPool::runTogether(std::int64_t first, std::uint32_t tasks) {
   firstTask = first;
   unfinished.store(tasks, relaxed);
   const Ticket job = (announced.load(relaxed) | mostTasks) + 1 + tasks;
+  if (noteRelease)
+    noteRelease(&announced);
   announced.store(job, release);
   ++bell;
   bell.notify_all();
@@ -79,6 +85,8 @@ void ThreadPool::runTogether(std::int64_t first, std::uint32_t tasks) {
   work(0, job);
   for (std::uint32_t left = unfinished.load(); left != 0; left = unfinished.load())
     awaitChange(unfinished, left);
+  if (noteAcquire)
+    noteAcquire(&unfinished);
 }
 
 void ThreadPool::serve(unsigned thread) {
@@ -118,8 +126,11 @@ std::uint32_t ThreadPool::drain(std::size_t share, Ticket job, bool isCaller) {
     const Ticket next = std::max(seen, none);
     if (!taken.compare_exchange_weak(seen, next + 1, relaxed))
       continue;
-    if (done++ == 0 && !isCaller)
+    if (done++ == 0 && !isCaller) {
       _mm_setcsr(floatModes);
+      if (noteAcquire)
+        noteAcquire(&announced);
+    }
     (*runTask)(firstTask + static_cast<std::int64_t>(begin + next - none));
     seen = taken.load(relaxed);
   }
@@ -127,6 +138,8 @@ std::uint32_t ThreadPool::drain(std::size_t share, Ticket job, bool isCaller) {
 }
 
 void ThreadPool::finish(std::uint32_t tasks) {
+  if (tasks != 0 && noteRelease)
+    noteRelease(&unfinished);
   if (tasks != 0 && unfinished.fetch_sub(tasks) == tasks)
     unfinished.notify_one();
 }

@@ -16,7 +16,7 @@ int main() try {
   // CHECK-NEXT: mock: launch gpuc_kernel_0_fast
   // CHECK-NEXT: all launched
   // CHECK-NEXT: mock: wait
-  // CHECK-NEXT: mock: download 16384 bytes
+  // CHECK-NOT: mock: download
   // FAULT: all launched
   // FAULT-NEXT: cuStreamSynchronize failed on cuda:0: {{.*}}CUDA_ERROR_ILLEGAL_ADDRESS
   // FAULT-SAME: early-return.cpp:[[@LINE+2]]
