@@ -7,6 +7,7 @@
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/Utils.h>
 #include <clang/Lex/Preprocessor.h>
+#include <llvm/Support/Path.h>
 
 namespace gpuc::frontend {
 namespace {
@@ -36,6 +37,33 @@ private:
   const char *suffix;
 };
 
+/// A further parse has the host's `_OPENMP`, but ignores OpenMP's directives. Under that macro,
+/// <omp.h> defines one function twice, between directives that choose a variant.
+class OpenMpHeader : public PPCallbacks {
+public:
+  explicit OpenMpHeader(Preprocessor &reader) : preprocessor(reader) {}
+
+  void LexedFileChanged(FileID file, LexedFileChangeReason reason, SrcMgr::CharacteristicKind,
+                        FileID previous, SourceLocation) override {
+    IdentifierInfo &macro = *preprocessor.getIdentifierInfo("_OPENMP");
+    if (reason == LexedFileChangeReason::ExitFile) {
+      if (header.isValid() && previous == header)
+        macro.setHasMacroDefinition(true);
+    } else if (const auto entry = preprocessor.getSourceManager().getFileEntryRefForID(file);
+               entry && macro.hasMacroDefinition() &&
+               llvm::sys::path::filename(entry->getName()) == "omp.h" &&
+               preprocessor.getSourceManager().isInSystemHeader(
+                   preprocessor.getSourceManager().getLocForStartOfFile(file))) {
+      header = file;
+      macro.setHasMacroDefinition(false);
+    }
+  }
+
+private:
+  Preprocessor &preprocessor;
+  FileID header;
+};
+
 /// Sets the preprocessor and the target up, once Clang has made them.
 class Preparation : public DependencyCollector {
 public:
@@ -45,6 +73,7 @@ public:
   void attachToPreprocessor(Preprocessor &preprocessor) override {
     DependencyCollector::attachToPreprocessor(preprocessor);
     preprocessor.setPredefines(reading.predefines);
+    preprocessor.addPPCallbacks(std::make_unique<OpenMpHeader>(preprocessor));
     if (reading.triple.empty())
       return;
     // Left alone, a GPU makes `long double` a `double` in silence. With the host's format, layouts

@@ -9,6 +9,24 @@ namespace gpuc::frontend {
 
 using namespace clang;
 
+namespace {
+
+/// A pack expansion in a function's body makes several lambdas in one place, in the pack's order.
+unsigned positionInExpansion(const CXXRecordDecl &lambda) {
+  if (!lambda.getDeclContext()->isFunctionOrMethod() || lambda.getLambdaContextDecl())
+    return 0;
+  unsigned position = 0;
+  for (const Decl *sibling : lambda.getDeclContext()->decls()) {
+    if (sibling == &lambda)
+      return position;
+    position +=
+        isa<CXXRecordDecl>(sibling) && sibling->getLocation() == lambda.getLocation() ? 1 : 0;
+  }
+  return 0;
+}
+
+} // namespace
+
 std::string Keys::of(QualType type) {
   type = type.getCanonicalType();
   const std::string qualifiers = type.getQualifiers().getAsString();
@@ -46,6 +64,9 @@ std::string Keys::of(const Decl &decl) {
 
 std::string Keys::spell(const Decl &decl) {
   const DeclContext *parent = decl.getDeclContext()->getRedeclContext();
+  // Only the host's parse sees OpenMP's regions.
+  while (isa<CapturedDecl>(parent))
+    parent = parent->getParent()->getRedeclContext();
   std::string key = parent->isTranslationUnit() ? "" : of(*cast<Decl>(parent));
   const auto *named = dyn_cast<NamedDecl>(&decl);
   const bool hasName = named && named->getIdentifier();
@@ -70,10 +91,13 @@ std::string Keys::spell(const Decl &decl) {
   else if (const auto *function = dyn_cast<FunctionDecl>(&decl);
            function && function->getTemplateSpecializationArgs())
     key += spell(function->getTemplateSpecializationArgs()->asArray());
-  else if (const auto *lambda = dyn_cast<CXXRecordDecl>(&decl); lambda && lambda->isLambda())
+  else if (const auto *lambda = dyn_cast<CXXRecordDecl>(&decl); lambda && lambda->isLambda()) {
     if (const auto *owner =
             dyn_cast_or_null<VarTemplateSpecializationDecl>(lambda->getLambdaContextDecl()))
       key += of(*owner);
+    else if (const unsigned position = positionInExpansion(*lambda))
+      key += "#" + std::to_string(position);
+  }
   return key;
 }
 
