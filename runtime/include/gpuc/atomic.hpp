@@ -12,8 +12,16 @@ template <class T> struct atomic_operand {
                 "gpuc's atomics take an integer, a float or a double that is not const");
   using type = T;
 };
-/// It takes no part in deduction, so that `atomic_add(sum, 1)` works for any `sum`.
-template <class T> using operand = typename atomic_operand<T>::type;
+
+/// Converts an operand to its target's type. An `int` always passes, since literals are those.
+template <class T, class Given> typename atomic_operand<T>::type operand(const Given &given) {
+  constexpr bool is_alike = std::is_integral_v<T> == std::is_integral_v<Given>;
+  static_assert(!std::is_arithmetic_v<Given> || std::is_same_v<Given, int> ||
+                    (is_alike ? sizeof(Given) <= sizeof(T) : std::is_floating_point_v<T>),
+                "this atomic would narrow its operand to the target's type; widen the target, or "
+                "cast the operand");
+  return given;
+}
 
 /// Stores `change(old)`, and returns `old`.
 template <class T, class Change> T update(T &target, Change change) {
@@ -57,32 +65,37 @@ template <bool Greatest, class T> T keep_extreme(T &target, T value) {
 } // namespace detail
 
 template <class T> [[nodiscard]] T atomic_load(const T &source) {
-  detail::operand<T> value;
+  typename detail::atomic_operand<T>::type value;
   __atomic_load(&source, &value, __ATOMIC_RELAXED);
   return value;
 }
 
-template <class T> void atomic_store(T &target, detail::operand<T> value) {
+template <class T, class Given = T> void atomic_store(T &target, const Given &given) {
+  T value = detail::operand<T>(given);
   __atomic_store(&target, &value, __ATOMIC_RELAXED);
 }
 
 // Each of the rest returns the value that `target` had.
 
-template <class T> T atomic_exchange(T &target, detail::operand<T> value) {
+template <class T, class Given = T> T atomic_exchange(T &target, const Given &given) {
+  T value = detail::operand<T>(given);
   T old;
   __atomic_exchange(&target, &value, &old, __ATOMIC_RELAXED);
   return old;
 }
 
-/// Stores `desired` if `target` has the bits of `expected`.
-template <class T>
-T atomic_compare_exchange(T &target, detail::operand<T> expected, detail::operand<T> desired) {
+/// Stores `given` if `target` has the bits of `old`.
+template <class T, class Expected = T, class Given = T>
+T atomic_compare_exchange(T &target, const Expected &old, const Given &given) {
+  T expected = detail::operand<T>(old);
+  T desired = detail::operand<T>(given);
   __atomic_compare_exchange(&target, &expected, &desired, false, __ATOMIC_RELAXED,
                             __ATOMIC_RELAXED);
   return expected;
 }
 
-template <class T> T atomic_add(T &target, detail::operand<T> value) {
+template <class T, class Given = T> T atomic_add(T &target, const Given &given) {
+  T value = detail::operand<T>(given);
 #ifndef __clang__
   if constexpr (std::is_floating_point_v<T>)
     return detail::update(target, [value](T old) { return old + value; });
@@ -91,31 +104,37 @@ template <class T> T atomic_add(T &target, detail::operand<T> value) {
     return __atomic_fetch_add(&target, value, __ATOMIC_RELAXED);
 }
 
-template <class T> T atomic_sub(T &target, detail::operand<T> value) {
+template <class T, class Given = T> T atomic_sub(T &target, const Given &given) {
+  T value = detail::operand<T>(given);
   if constexpr (std::is_floating_point_v<T>)
     return gpuc::atomic_add(target, -value);
   else
     return __atomic_fetch_sub(&target, value, __ATOMIC_RELAXED);
 }
 
-/// In these two, a NaN `value` changes nothing, and -0 is less than +0. `target` is not NaN.
-template <class T> T atomic_min(T &target, detail::operand<T> value) {
+/// In these two, a NaN operand changes nothing, and -0 is less than +0. `target` is not NaN.
+template <class T, class Given = T> T atomic_min(T &target, const Given &given) {
+  T value = detail::operand<T>(given);
   return detail::keep_extreme<false>(target, value);
 }
 
-template <class T> T atomic_max(T &target, detail::operand<T> value) {
+template <class T, class Given = T> T atomic_max(T &target, const Given &given) {
+  T value = detail::operand<T>(given);
   return detail::keep_extreme<true>(target, value);
 }
 
-template <class T> T atomic_and(T &target, detail::operand<T> value) {
+template <class T, class Given = T> T atomic_and(T &target, const Given &given) {
+  T value = detail::operand<T>(given);
   return __atomic_fetch_and(&target, value, __ATOMIC_RELAXED);
 }
 
-template <class T> T atomic_or(T &target, detail::operand<T> value) {
+template <class T, class Given = T> T atomic_or(T &target, const Given &given) {
+  T value = detail::operand<T>(given);
   return __atomic_fetch_or(&target, value, __ATOMIC_RELAXED);
 }
 
-template <class T> T atomic_xor(T &target, detail::operand<T> value) {
+template <class T, class Given = T> T atomic_xor(T &target, const Given &given) {
+  T value = detail::operand<T>(given);
   return __atomic_fetch_xor(&target, value, __ATOMIC_RELAXED);
 }
 

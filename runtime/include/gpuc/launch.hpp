@@ -24,8 +24,9 @@ template <class From, class To, class = void> struct narrowing {
       return false;
     else if constexpr (std::is_integral_v<From> && std::is_floating_point_v<To>)
       return std::numeric_limits<From>::digits > std::numeric_limits<To>::digits;
-    else
-      return !converts_in_braces<From, To>;
+    else // A count of `int`s may go into a `std::size_t`.
+      return !converts_in_braces<From, To> &&
+             !(std::is_integral_v<From> && sizeof(From) < sizeof(To));
   }
 };
 

@@ -15,7 +15,7 @@ template <class T> struct located {
 
   constexpr located() = default;
   template <class Index, std::enable_if_t<detail::is_integer<Index>, int> = 0>
-  constexpr located(const T &found, Index at) : value(found), index(detail::to_bound(at)) {}
+  constexpr located(const T &found, Index at) : value(found), index{detail::to_bound(at)} {}
 
   [[nodiscard]] constexpr bool found() const { return index != nowhere; }
 };
