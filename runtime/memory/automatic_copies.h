@@ -25,9 +25,9 @@ public:
 
   /// Brings back and removes them all, and frees the spares.
   void flush();
-  void freeAllSpares();
   /// Does the first of those for another thread.
   void flushFor(Owner other);
+  void freeAllSpares();
   /// Removes them all, with what is newer in them.
   void dropAll();
 

@@ -1,9 +1,9 @@
 // The source of three stored files, each made with -O2 -fPIC --offload-arch=sm_90:
 //
-//     released_steps.o    by commit cc5bb39, with -DLOOP=releasedLoop -DRESIDENT=releasedResident
-//     released_steps.so   by the same, with releasedLibraryLoop and releasedLibraryResident,
-//     -shared -s marks1.o            with version 1 of the marks, and with markedLoop and
-//     markedResident
+// - released_steps.o, by commit cc5bb39, with -DLOOP=releasedLoop -DRESIDENT=releasedResident;
+// - released_steps.so, by the same, with -shared -s, and with releasedLibraryLoop and
+//   releasedLibraryResident for those macros;
+// - marks1.o, with version 1 of the marks, and without the macros.
 #include "steps.h"
 
 #include <gpuc/gpuc.hpp>
