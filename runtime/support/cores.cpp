@@ -14,14 +14,22 @@
 #include <map>
 #include <memory>
 #include <numeric>
+#include <set>
 #include <sstream>
 
 #include <dirent.h>
 #include <sched.h>
 #include <unistd.h>
 
+[[gnu::weak]] int countPlaces() asm("omp_get_num_places");
+[[gnu::weak]] int countPlaceCores(int place) asm("omp_get_place_num_procs");
+[[gnu::weak]] void listPlaceCores(int place, int *cores) asm("omp_get_place_proc_ids");
+
 namespace gpuc::runtime {
 namespace {
+
+/// Each set has 1024 cores.
+constexpr std::size_t maskSets = 16;
 
 /// Empty if it cannot be read.
 std::string contentsOf(const std::string &path) {
@@ -32,7 +40,7 @@ std::string contentsOf(const std::string &path) {
 
 /// Empty if the process is gone. 0 is the calling thread.
 Cores coresOf(pid_t process) {
-  std::vector<cpu_set_t> mask(16);
+  std::vector<cpu_set_t> mask(maskSets);
   const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
   Cores cores;
   if (sched_getaffinity(process, bytes, mask.data()) == 0)
@@ -107,12 +115,36 @@ double shareAmongRanks(const Cores &own, const Rank &rank) {
   // The launcher's other children, such as `ssh` to other nodes, are not bound.
   std::ranges::sort(others, {}, &Cores::size);
   others.resize(std::min<std::size_t>(others.size(), rank.localCount - 1));
+  // Where this rank's first thread is bound more narrowly, the others' bindings say as little.
+  if (coresOf(getpid()).size() < own.size())
+    others.clear();
   return shareOfCores(own, others, rank.localCount - 1 - static_cast<int>(others.size()),
                       coresOf(lineage.launcher).size());
 }
 
+/// A program may bind its threads one by one. OpenMP's runtime even binds the first before `main`,
+/// and then only its places tell what the process was given.
+Cores findProcessCores() {
+  std::set<int> cores;
+  for (const pid_t thread : {0, getpid()})
+    std::ranges::copy(coresOf(thread), std::inserter(cores, cores.end()));
+  const bool mayBeBound = countPlaces && countPlaceCores && listPlaceCores &&
+                          std::ssize(cores) < sysconf(_SC_NPROCESSORS_ONLN);
+  for (int place = 0; mayBeBound && place < countPlaces(); ++place) {
+    Cores own(countPlaceCores(place));
+    listPlaceCores(place, own.data());
+    cores.insert(own.begin(), own.end());
+  }
+  return {cores.begin(), cores.end()};
+}
+
+const Cores &processCores() {
+  static const Cores *const cores = new Cores(findProcessCores());
+  return *cores;
+}
+
 unsigned countUsableCores() {
-  Cores own = coresOf(0);
+  Cores own = processCores();
   if (own.empty()) {
     own.resize(std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)));
     std::iota(own.begin(), own.end(), 0);
@@ -167,6 +199,14 @@ double coresInQuota(const std::string &membership, const std::string &root) {
     }
   }
   return cores;
+}
+
+void bindToProcessCores() {
+  std::vector<cpu_set_t> mask(maskSets);
+  const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
+  for (const int core : processCores())
+    CPU_SET_S(core, bytes, mask.data());
+  sched_setaffinity(0, bytes, mask.data());
 }
 
 unsigned usableCores() {

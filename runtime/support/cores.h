@@ -13,6 +13,9 @@ unsigned cpuThreadCount();
 /// more than its part of the control group's quota. At least 1.
 unsigned usableCores();
 
+/// Lets the calling thread run on all the cores of the process, whichever thread has started it.
+void bindToProcessCores();
+
 /// Core numbers, in ascending order.
 using Cores = std::vector<int>;
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <sstream>
 
 #include <sys/stat.h>
@@ -62,9 +63,24 @@ std::optional<int> slurmTasksHere() {
 }
 
 /// A batch script and an interactive shell have `SLURM_LOCALID` too, but are alone on the node. The
-/// first is no step; the second has a terminal, or a step number beyond `INT_MAX`.
+/// first is no step. The second has a step number beyond `INT_MAX`, or is task 0 of `srun --pty`.
+/// The steps that it starts inherit `SLURM_PTY_PORT`, but not its terminal.
 bool isSlurmTask() {
-  return (numberIn("SLURM_STEP_ID") || numberIn("SLURM_STEPID")) && !std::getenv("SLURM_PTY_PORT");
+  const bool isShell = std::getenv("SLURM_PTY_PORT") && numberIn("SLURM_PROCID").value_or(0) == 0 &&
+                       std::ifstream("/dev/tty").is_open();
+  return (numberIn("SLURM_STEP_ID") || numberIn("SLURM_STEPID")) && !isShell;
+}
+
+/// Flux does not say how many tasks a node has, and spreads them evenly unless it is told not to.
+std::optional<int> fluxTasksHere() {
+  const int nodes = std::max(1, numberIn("FLUX_JOB_NNODES").value_or(1));
+  return (std::int64_t{numberIn("FLUX_JOB_SIZE").value_or(1)} + nodes - 1) / nodes;
+}
+
+/// On a Cray, Slurm sets the ranks of PALS, but not its count.
+std::optional<int> countFrom(const char *variable) {
+  const std::optional<int> count = numberIn(variable);
+  return count ? count : numberIn("PMI_LOCAL_SIZE");
 }
 
 std::optional<Rank> rankFrom(const char *world, const char *variable, std::optional<int> count) {
@@ -80,8 +96,10 @@ std::optional<Rank> rankFrom(const char *world, const char *variable, std::optio
 
 std::optional<Rank> findRank() {
   for (const Variables &names : launchers)
-    if (const auto rank = rankFrom(names.world, names.local, numberIn(names.localCount)))
+    if (const auto rank = rankFrom(names.world, names.local, countFrom(names.localCount)))
       return rank;
+  if (const auto rank = rankFrom("FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID", fluxTasksHere()))
+    return rank;
   return isSlurmTask() ? rankFrom("SLURM_PROCID", "SLURM_LOCALID", slurmTasksHere()) : std::nullopt;
 }
 
