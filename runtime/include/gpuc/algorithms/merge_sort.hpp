@@ -1,14 +1,24 @@
 // The sort for any comparison: short runs by insertion, and then passes that merge pairs of runs.
 //
 // A pass is cut into pieces of equal length, whatever the keys: a binary search finds how many of
-// the rows before a piece come from each of its two runs. Every index is confined, so that a
-// comparison that is no strict weak order, or a launch that has failed, leaves no buffer.
+// the rows before a piece come from each of its two runs. Under a comparison that is no strict weak
+// order, the pieces may not fit together. The pass then leaves the rows in their order, so that
+// none is lost. Every index is confined, so that even a launch that has failed leaves no buffer.
 #pragma once
 
 #include <gpuc/algorithms/rows.hpp>
 #include <gpuc/algorithms/tiles.hpp>
 
 namespace gpuc::detail {
+
+template <class Rows, class Index, class Less>
+void take_lesser(const Rows &from, const Rows &to, Index position, Index &a, Index &b, Less &less) {
+  const bool takes_b = less(std::as_const(from.keys[b]), std::as_const(from.keys[a]));
+  // A mask, since the optimiser makes a choice a branch, which the CPU mispredicts.
+  to.copy(position, from, a + ((b - a) & -Index{takes_b}));
+  a += Index{!takes_b};
+  b += Index{takes_b};
+}
 
 /// The neighbouring runs `[begin, middle)` and `[middle, end)`.
 template <class Index> struct run_pair {
@@ -41,21 +51,81 @@ template <class Index> struct run_pair {
     return lo;
   }
 
-  /// Writes the merged rows from `position` up to `stop`.
+  /// Writes the merged rows from `position` up to `stop`. The first run stands at `a`, and the
+  /// result is where it stands afterwards.
   template <class Rows, class Less>
-  void merge(const Rows &from, const Rows &to, Index position, Index stop, Less &less) const {
-    Index a = split(from.keys, position, less), b = right(position, a);
-    for (; position < stop && a < middle && b < end; ++position) {
-      const bool takes_b = less(std::as_const(from.keys[b]), std::as_const(from.keys[a]));
-      // A mask, since the optimiser makes a choice a branch, which the CPU mispredicts.
-      to.copy(position, from, a + ((b - a) & -Index{takes_b}));
-      a += Index{!takes_b};
-      b += Index{takes_b};
-    }
+  Index merge(const Rows &from, const Rows &to, Index position, Index stop, Index a,
+              Less &less) const {
+    Index b = right(position, a);
+    for (; position < stop && a < middle && b < end; ++position)
+      detail::take_lesser(from, to, position, a, b, less);
+    const Index last = a < middle ? a + (stop - position) : a;
     for (Index rest = a < middle ? a : b; position < stop; ++position)
       to.copy(position, from, rest++);
+    return last;
   }
 };
+
+/// A piece of a pass: `count` rows, of which `left` start at `a` and the others at `b`.
+struct merge_piece {
+  std::int64_t a, b, left, count;
+};
+
+/// Cuts one pass over a whole buffer into pieces.
+struct merge_cuts {
+  /// One for each piece, and then a flag that is set if they do not fit together.
+  sequence<std::int64_t> splits;
+  std::int64_t size, width, total;
+
+  [[nodiscard]] std::int64_t pieces() const { return splits.size - 1; }
+
+  /// With `is_blind`, the first run's rows all come first.
+  [[nodiscard]] merge_piece piece(std::int64_t t, bool is_blind) const {
+    const std::int64_t first = t * size, stop = least(first + size, total);
+    const auto runs = run_pair<std::int64_t>::around(first, width, total);
+    const auto cut = [&](std::int64_t number, std::int64_t position) {
+      return is_blind || position == runs.end
+                 ? runs.highest(position)
+                 : confine(splits[number], runs.lowest(position), runs.highest(position));
+    };
+    const std::int64_t a = cut(t, first);
+    return {a, runs.right(first, a), cut(t + 1, stop) - a, stop - first};
+  }
+
+  [[nodiscard]] merge_piece piece(std::int64_t t) const {
+    splits.trust();
+    merge_piece found = piece(t, splits[pieces()] != 0);
+    found.left = confine(found.left, 0, found.count);
+    return found;
+  }
+};
+
+template <class Rows, class Less>
+static void find_cuts(const merge_cuts &cuts, const Rows &from, Less &less) {
+  gpuc::parallel_for(cuts.splits.size, [&](std::int64_t t) {
+    const std::int64_t first = t * cuts.size;
+    cuts.splits[t] = t == cuts.pieces()
+                         ? 0
+                         : run_pair<std::int64_t>::around(first, cuts.width, cuts.total)
+                               .split(from.trusted().keys, first, less);
+  });
+  gpuc::parallel_for(cuts.pieces(), [&](std::int64_t t) {
+    cuts.splits.trust();
+    if (const merge_piece own = cuts.piece(t, false); own.left < 0 || own.left > own.count)
+      gpuc::atomic_store(cuts.splits[cuts.pieces()], 1);
+  });
+}
+
+/// Merges a piece's rows into the start of `to`.
+template <class Rows, class Less>
+void merge_apart(const Rows &from, const Rows &to, const merge_piece &own, Less &less) {
+  const std::int64_t a_end = own.a + own.left, b_end = own.b + own.count - own.left;
+  std::int64_t a = own.a, b = own.b, position = 0;
+  for (; a < a_end && b < b_end; ++position)
+    detail::take_lesser(from, to, position, a, b, less);
+  for (std::int64_t rest = a < a_end ? a : b; position < own.count; ++position)
+    to.copy(position, from, rest++);
+}
 
 /// Sorts the rows from `begin` up to `end` into another place.
 template <class Rows, class Index, class Less>
@@ -96,7 +166,7 @@ static void merge_sort_in_chunks(const rows<Key, Value> &data, Less &less) {
          width *= 2) {
       for (std::int64_t k = 0; k < count; k += 2 * width) {
         const run_pair<std::int64_t> runs{k, least(k + width, count), least(k + 2 * width, count)};
-        runs.merge(from, to, runs.begin, runs.end, less);
+        runs.merge(from, to, runs.begin, runs.end, runs.begin, less);
       }
       std::swap(from, to);
     }
@@ -105,22 +175,71 @@ static void merge_sort_in_chunks(const rows<Key, Value> &data, Less &less) {
   rows<Key, Value> from = data, to = spare;
   if (merge_passes(chunk, size) % 2 == 1)
     std::swap(from, to);
-  for (std::int64_t width = chunk; width < size; width *= 2, std::swap(from, to)) {
-    gpuc::parallel_for(divide_up(size, chunk), [&](std::int64_t c) {
-      if (!in_device_pass)
-        run_pair<std::int64_t>::around(c * chunk, width, size)
-            .merge(from.trusted(), to.trusted(), c * chunk, least((c + 1) * chunk, size), less);
+  temporary<std::int64_t> splits(size <= chunk ? 0 : divide_up(size, chunk) + 1);
+  for (merge_cuts cuts{splits.all(), chunk, chunk, size}; cuts.width < size;
+       cuts.width *= 2, std::swap(from, to)) {
+    detail::find_cuts(cuts, from, less);
+    gpuc::parallel_for(cuts.pieces(), [&](std::int64_t c) {
+      if (in_device_pass)
+        return;
+      const merge_piece own = cuts.piece(c);
+      detail::merge_apart(from.trusted(), to.trusted() + c * chunk, own, less);
     });
   }
 }
+
+/// Merges within a team's scratch, where each item writes `Each` rows.
+template <int Items, int Each> class tile_merger {
+public:
+  explicit tile_merger(const team<Items> &owner) : team_(owner), starts_(owner), end_(owner) {
+    detail::trust(starts_.data());
+  }
+
+  /// `pair_at(position)` returns the runs that hold a position.
+  template <class Rows, class Pair, class Less>
+  void merge(const Rows &from, const Rows &to, int count, Pair pair_at, Less &less) {
+    team_.each([&](int x) {
+      *end_ = fits;
+      if (x == 0)
+        starts_[0] = fits;
+      const int first = x * Each, stop = std::min(first + Each, count);
+      if (first >= count)
+        return;
+      const run_pair<int> runs = pair_at(first);
+      const int a = runs.split(from.keys, first, less);
+      if (x != 0)
+        starts_[x] = static_cast<short>(a);
+      const int end = runs.merge(from, to, first, stop, a, less);
+      // The last item of a pair has taken the right rows if it has started at a possible place.
+      if (stop != runs.end)
+        *end_ = end;
+    });
+    team_.each([&](int x) {
+      if (*end_ != fits && *end_ != starts_[x + 1])
+        starts_[0] = 0;
+    });
+    if (starts_[0] != fits)
+      team_.each([&](int x) {
+        detail::repeat_in_loop(std::min(Each, count - x * Each),
+                               [&](int k) { to.copy(x * Each + k, from, x * Each + k); });
+      });
+  }
+
+private:
+  static constexpr int fits = -1;
+
+  const team<Items> &team_;
+  /// Where each item starts in its first run. In place of item 0's, this says whether all fit.
+  scratch<short, Items> starts_;
+  per_item<int> end_;
+};
 
 template <class Key, class Value, class Less>
 static void merge_sort_in_tiles(const rows<Key, Value> &data, Less &less) {
   constexpr int items = 256, each = odd_share(64, row_bytes<Key, Value>, 11), size = items * each;
   const std::int64_t total = data.size(), tiles = divide_up(total, size);
   spare_rows<Key, Value> room(tiles == 1 ? 0 : total);
-  temporary<std::int64_t> split_room(tiles);
-  const sequence<std::int64_t> splits = split_room.all();
+  temporary<std::int64_t> splits(tiles == 1 ? 0 : tiles + 1);
 
   // Lends a team two tiles of scratch. `fill` loads the first, and returns the one to write out.
   const auto with_tiles = [](auto &team, const auto &target, int count, auto fill) {
@@ -148,45 +267,30 @@ static void merge_sort_in_tiles(const rows<Key, Value> &data, Less &less) {
         detail::insertion_sort(both, both + size, x * each, std::min(x * each + each, count), less);
       });
       int sorted = size;
+      tile_merger<items, each> merger(team);
       for (int width = each; width < count; width *= 2, sorted = size - sorted) {
-        team.each([&](int x) {
-          if (x * each < count)
-            run_pair<int>::around(x * each, width, count)
-                .merge(both + sorted, both + (size - sorted), x * each,
-                       std::min(x * each + each, count), less);
-        });
+        const auto pair_at = [&](int at) { return run_pair<int>::around(at, width, count); };
+        merger.merge(both + sorted, both + (size - sorted), count, pair_at, less);
       }
       return both + sorted;
     });
   });
 
-  for (std::int64_t width = size; width < total; width *= 2, std::swap(from, to)) {
-    gpuc::parallel_for(tiles, [&](std::int64_t t) {
-      splits[t] = run_pair<std::int64_t>::around(t * size, width, total)
-                      .split(from.trusted().keys, t * size, less);
-    });
+  for (merge_cuts cuts{splits.all(), size, size, total}; cuts.width < total;
+       cuts.width *= 2, std::swap(from, to)) {
+    detail::find_cuts(cuts, from, less);
     gpuc::parallel_teams(tiles, shape<items>(), [&](auto team, std::int64_t t) {
-      splits.trust();
-      const std::int64_t first = t * size, stop = least(first + size, total);
-      const auto runs = run_pair<std::int64_t>::around(first, width, total);
-      const std::int64_t a = confine(splits[t], runs.lowest(first), runs.highest(first));
-      const std::int64_t a_end =
-          stop == runs.end ? runs.middle
-                           : confine(splits[t + 1], runs.lowest(stop), runs.highest(stop));
-      const int count = static_cast<int>(stop - first);
-      const int left = static_cast<int>(confine(a_end - a, 0, count));
-      const std::int64_t b = runs.right(first, a) - left;
+      const merge_piece own = cuts.piece(t);
+      const int count = static_cast<int>(own.count), left = static_cast<int>(own.left);
+      const std::int64_t first = t * size, a = own.a, b = own.b - left;
       const auto source = from.trusted();
       with_tiles(team, to.trusted() + first, count, [&](const auto &both) {
         team.each([&](int x) {
           for_each_striped<items, each>(
               x, count, [&](int at) { both.copy(at, source, (at < left ? a : b) + at); });
         });
-        team.each([&](int x) {
-          if (x * each < count)
-            run_pair<int>{0, left, count}.merge(both, both + size, x * each,
-                                                std::min(x * each + each, count), less);
-        });
+        const auto pair_at = [&](int) { return run_pair<int>{0, left, count}; };
+        tile_merger<items, each>(team).merge(both, both + size, count, pair_at, less);
         return both + size;
       });
     });
