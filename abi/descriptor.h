@@ -106,8 +106,8 @@ struct Slot {
 /// A place where a kernel can fail, print, or make an access that is watched.
 struct Site {
   std::string location;
-  /// A format for `printf`; that of a failure takes two `long long`s. For an access, the name of
-  /// its buffer.
+  /// A format for `printf`; that of a failure takes two `long long`s or `double`s. For an access,
+  /// the name of its buffer.
   std::string format;
   /// Whether the first argument is the code that was given to `gpuc::fail`.
   bool hasCode = false;
@@ -170,6 +170,11 @@ struct Descriptor {
   /// As `itemsPerThread`, for each step of that variant's threads.
   std::uint32_t binnedItems = 1;
 
+  /// About so much stack holds an item's locals.
+  std::uint64_t frameBytes = 0;
+  /// True if the kernel computes with floating-point numbers, which it rounds to nearest.
+  bool rounds = false;
+
   void fields(auto &archive) {
     archive(isForGpu, rank, objects, slots, parameters, parameterBytes, fastParameters, footprint,
             valueBytes, valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail,
@@ -177,6 +182,8 @@ struct Descriptor {
     if (archive.version >= 2)
       archive(fixedScratchBytes, tile, hasDeepVariant, hasLoops, binned, leastBinBytes,
               binnedItems);
+    if (archive.version >= 3)
+      archive(frameBytes, rounds);
   }
 };
 

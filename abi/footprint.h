@@ -121,6 +121,25 @@ struct Access {
   }
 };
 
+/// What must hold at one instruction: an index lies within its array or its dimension, or a
+/// division has a result.
+struct Requirement {
+  /// The condition that the instruction runs, and that the requirement does not hold there.
+  TermId broken = 0;
+  /// These are the arguments of `format`.
+  TermId first = 0;
+  TermId second = 0;
+  /// False if data decides whether the instruction runs.
+  bool isCertain = true;
+  /// Those that only the kernel checks are not listed.
+  Access::Check check = Access::Check::AtLaunch;
+  /// Among the footprint's texts. The format is as in `Site`.
+  std::uint32_t format = 0;
+  std::uint32_t location = 0;
+
+  void fields(auto &archive) { archive(broken, first, second, isCertain, check, format, location); }
+};
+
 /// Every item accesses `bytes` bytes of an object, provided that all of `starts` are one linear
 /// form in the item's indices. That holds unless an index wraps.
 struct Run {
@@ -168,10 +187,14 @@ struct Footprint {
   std::vector<Phase> phases;
   std::vector<Scratch> scratch;
 
+  std::vector<Requirement> requirements;
+
   void fields(auto &archive) {
     archive(terms, inputs, accesses, texts, covers, denseRuns);
     if (archive.version >= 2)
       archive(teamItems, phases, scratch);
+    if (archive.version >= 3)
+      archive(requirements);
   }
 };
 

@@ -17,6 +17,9 @@ inline constexpr U64 scratchAlignment = 16;
 /// The most scratch that a team can have on the CPU. No GPU has as much.
 inline constexpr U64 mostScratchBytes = U64{256} << 10;
 
+/// The most that an item's locals may take on the CPU, which is half of the usual stack.
+inline constexpr U64 mostCpuFrameBytes = U64{4} << 20;
+
 /// The most threads in a GPU block, but for a team's, and the exact number in a reduction's.
 inline constexpr U32 blockThreads = 256;
 /// A reduction needs room for this many values per block: one for each warp, and the block's own.

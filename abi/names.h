@@ -37,6 +37,8 @@ inline constexpr std::array markers{
     "mark_listed", "mark_part", "mark_vouched", "trust",         "mark_overwritten", "mark_team",
     "mark_phase",  "mark_item", "mark_scratch", "mark_per_item", "mark_own"};
 inline constexpr const char *markKernelOnly = "mark_kernel_only", *markVariable = "mark_variable";
+inline constexpr const char *markElement = "mark_element", *markArray = "mark_array";
+inline constexpr const char *fold = "fold", *foldResult = "both";
 inline constexpr const char *lanePrefix = "__gpuc_lane_";
 inline constexpr const char *laneSeesFailure = "__gpuc_lane_sees_failure";
 /// The runtime's entry points and the device library's functions all start like this.

@@ -94,15 +94,19 @@ std::string formatFailure(std::string_view format, long long first, long long se
     const std::size_t start = std::min(part.format.find('%'), part.format.size());
     const std::string conversion = part.format.substr(start);
     text.append(part.format, 0, start);
-    if (part.argument != Argument::Long || part.stars != 0 || used == 2 ||
+    const bool isDouble = part.argument == Argument::Double;
+    if ((part.argument != Argument::Long && !isDouble) || part.stars != 0 || used == 2 ||
         conversion.size() > longestConversion) {
       text += conversion == "%%" ? "%" : conversion;
       continue;
     }
     const long long number = used++ == 0 ? first : second;
-    std::string digits(std::snprintf(nullptr, 0, conversion.c_str(), number), '\0');
-    std::snprintf(digits.data(), digits.size() + 1, conversion.c_str(), number);
-    text += digits;
+    const auto append = [&](auto value) {
+      std::string digits(std::snprintf(nullptr, 0, conversion.c_str(), value), '\0');
+      std::snprintf(digits.data(), digits.size() + 1, conversion.c_str(), value);
+      text += digits;
+    };
+    isDouble ? append(__builtin_bit_cast(double, number)) : append(number);
   }
   return text;
 }

@@ -25,7 +25,8 @@ struct FormatPart {
 std::optional<std::vector<FormatPart>> parseFormat(std::string_view format);
 
 /// The message of a failure: `format` with the two numbers for its first two conversions of 64-bit
-/// integers. Any others stay text, so that no stored format can make it read or write memory.
+/// integers or of `double`s, whose bits they are then. Any others stay text, so that no stored
+/// format can make it read or write memory.
 std::string formatFailure(std::string_view format, long long first, long long second);
 
 } // namespace gpuc::abi

@@ -179,6 +179,11 @@ using UsedFields = std::set<std::pair<TypeId, std::size_t>>;
 /// This attribute on a kernel's `item` says that its last index always fits an `int`.
 inline constexpr const char *narrowIndexAttribute = "gpuc-narrow-index";
 
+/// These attributes on a method of `std::span` give the size of its elements and, if the type fixes
+/// it, their number.
+inline constexpr const char *spanUnitAttribute = "gpuc-span-unit";
+inline constexpr const char *spanCountAttribute = "gpuc-span-count";
+
 /// This attribute on a function that the link cannot supply holds the error for a kernel's call.
 inline constexpr const char *missingAttribute = "gpuc-missing";
 

@@ -51,6 +51,7 @@ public:
     check("term", footprint.terms, &DescriptorCheck::ofTerm);
     check("scratch", footprint.scratch, &DescriptorCheck::ofScratch);
     check("access", footprint.accesses, &DescriptorCheck::ofAccess);
+    check("requirement", footprint.requirements, &DescriptorCheck::ofRequirement);
     check("phase", footprint.phases, &DescriptorCheck::ofPhase);
     check("cover", footprint.covers, &DescriptorCheck::ofRun);
     check("dense run", footprint.denseRuns, &DescriptorCheck::ofRun);
@@ -244,6 +245,15 @@ private:
     if (access.begin < 0 || end < 0 || std::max(access.begin, end) > mostBytes || access.unit < 1)
       return "has impossible bounds";
     return nullptr;
+  }
+
+  [[nodiscard]] Flaw ofRequirement(const Requirement &each) const {
+    if (std::max({each.broken, each.first, each.second}) >= footprint.terms.size())
+      return "refers to no term";
+    if (!isCondition(each.broken))
+      return "takes a number for a condition";
+    return std::max(each.format, each.location) >= footprint.texts.size() ? "refers to no text"
+                                                                          : nullptr;
   }
 
   [[nodiscard]] Flaw ofRun(const Run &run) const {

@@ -1,18 +1,29 @@
 #include "codegen/pipeline.h"
 
 #include "codegen/analysis/legality.h"
+#include "codegen/analysis/local_bounds.h"
+#include "codegen/analysis/requirements.h"
 #include "codegen/analysis/verdict.h"
+#include "codegen/analysis/zeroing.h"
 #include "codegen/ir/failures.h"
 #include "codegen/ir/markers.h"
+#include "codegen/ir/recursion.h"
 #include "codegen/lowering/checks.h"
 #include "codegen/lowering/entry.h"
+#include "codegen/lowering/frames.h"
 #include "codegen/lowering/runtime_calls.h"
+#include "codegen/normalise/array_bounds.h"
+#include "codegen/normalise/array_marks.h"
 #include "codegen/normalise/faults.h"
+#include "codegen/normalise/float_modes.h"
 #include "codegen/normalise/inlining.h"
 #include "codegen/normalise/normalise.h"
+#include "codegen/normalise/operator_laws.h"
 #include "codegen/normalise/unrolling.h"
+#include "codegen/normalise/unset_values.h"
 #include "codegen/targets/backend.h"
 #include "codegen/targets/cpu/cpu.h"
+#include "codegen/targets/subnormals.h"
 #include "codegen/targets/targets.h"
 #include "codegen/teams/find_team.h"
 #include "codegen/teams/locals.h"
@@ -60,15 +71,24 @@ Error verify(const Module &module) {
 // clang-format off
 // These two run on the module, and then on each function that is left of the kernels.
 const Stage flatten{"flatten", {
+    {"fail-missing-returns",   failMissingReturns},
     {"cut-failures",           cutFailures},
+    {"relax-float-modes",      relaxFloatModes},
     {"keep-markers",           keepMarkers},
     {"use-float-atomics",      useNativeFloatAtomics},
     {"recognise-memory-calls", recogniseMemoryCalls},
+    {"refuse-early-reads",     refuseEarlyReads},
+    {"zero-locals",            zeroLocals},
+    {"mark-divisions",         markDivisions},
+    {"align-atomics",          alignAtomics},
+    {"mark-arrays",            markArrays},
     {"link-strings",           linkStrings},
     {"isolate",                isolate},
+    {"test-operators",         testOperators},
     {"inline-everything",      inlineEverything}}};
 const Stage normalise{"normalise", {
     {"expose-accesses",        exposeAccesses},
+    {"settle-marks",           settleAllMarks},
     {"check-null-pointers",    checkNullPointers},
     {"simplify",               simplify},
     {"unroll-table-loops",     unrollTableLoops},
@@ -85,10 +105,13 @@ const Stage analyse{"analyse", {
     {"check-legality",         checkLegality},
     {"refuse-stray-accesses",  refuseStrayAccesses, {"check-legality"}},
     {"check-team-locals",      checkTeamLocals, {.onlyIf = teams}},
+    {"bound-locals",           boundLocals, {"refuse-stray-accesses"}},
     {"place-objects",          construct<Slots, KernelIr, PointsTo, Boundary>, {"refuse-stray-accesses"}},
     {"take-footprint",         construct<Footprint, KernelIr, PointsTo, Slots, Boundary>},
     {"describe-phases",        describePhases, {.onlyIf = teams}},
     {"refuse-races",           refuseRaces, {"describe-phases"}},
+    {"find-requirements",      findRequirements},
+    {"drop-zeroing",           dropNeedlessZeroing},
     {"find-own-reads",         findOwnReads},
     {"find-runs",              findRuns, {"find-own-reads"}},
     {"estimate-cost",          estimateCost},
@@ -97,6 +120,8 @@ const Stage analyse{"analyse", {
     {"plan-barriers",          planBarriers, {"describe-phases", gpuTeams}}}};
 // Tuning makes three plans here, because they need the accesses as the analysis has seen them.
 const Stage lower{"lower", {
+    {"measure-frame",          measureFrame},
+    {"note-rounding",          noteRounding},
     {"lay-out-scratch",        layOutScratch, {"find-team", teams}},
     {"prepare-checks",         prepareChecks, {"choose-checks"}},
     {"mark-contention",        markContendedUpdates, {"describe-phases", onGpu}},
@@ -106,7 +131,6 @@ const Stage lower{"lower", {
     {"plan-groups",            planGroups, {"replace-loads", gpuLoops}},
     {"spread-team",            spreadOverThreads, {"replace-loads", gpuTeams}},
     {"insert-checks",          insertChecks, {"replace-loads"}},
-    {"check-divisions",        checkDivisions, {.onlyIf = onCpu}},
     {"lower-runtime-calls",    lowerRuntimeCalls, {"replace-loads"}},
     {"unroll-tile-loops",      unrollTileLoops, {"spread-team", teams}},
     {"place-scratch",          placeScratch, {"replace-loads", teams}},
@@ -136,6 +160,7 @@ const Stage compile{"compile", {
     {"lower-atomics",          lowerGpuAtomics, {.onlyIf = onGpu}},
     {"optimise-for-gpu",       optimiseForGpu, {"set-processor", onGpu}},
     {"link-math",              linkGpuMath, {"set-processor", onGpu}},
+    {"keep-subnormals",        keepSubnormals, {.onlyIf = onGpu}},
     {"finish-for-vendor",      finishForVendor, {"set-processor", onGpu}}}};
 // clang-format on
 // NOLINTEND(bugprone-throwing-static-initialization)

@@ -120,10 +120,17 @@ void checkLayouts(const abi::Signatures &own, const abi::Signatures &host, Devic
     result.errors = compareLayouts(host, own, result.usedFields);
 }
 
-void compileKernels(Module &module, const DeviceJob *job, const Shared &shared,
-                    DeviceResult &result) {
-  if (result.errors.empty() && !result.descriptors.empty() && shared.makesImages)
-    result.note(compile(module, job, shared, result));
+void compileKernels(Module &module, const abi::Signatures &own, const DeviceJob *job,
+                    const Shared &shared, DeviceResult &result) {
+  if (!result.errors.empty() || result.descriptors.empty() || !shared.makesImages)
+    return;
+  result.note(compile(module, job, shared, result));
+  // The back ends and the vendors' tools know a kernel only by its entry's name.
+  for (abi::Diagnostic &error : result.errors) {
+    std::size_t kernel = 0;
+    StringRef(error.message).split(abi::entryPrefix).second.consumeInteger(10, kernel);
+    error.location = own.kernels[kernel < own.kernels.size() ? kernel : 0].location;
+  }
 }
 
 llvm::thread startJob(std::function<void()> work) {

@@ -48,8 +48,8 @@ void checkLayouts(const abi::Signatures &own, const abi::Signatures &host, Devic
 
 /// Goes on from there, unless there is an error. With a `job`, the result gets an image for each
 /// processor. Without one, `module` becomes the CPU's optimised kernels.
-void compileKernels(llvm::Module &module, const DeviceJob *job, const Shared &shared,
-                    DeviceResult &result);
+void compileKernels(llvm::Module &module, const abi::Signatures &own, const DeviceJob *job,
+                    const Shared &shared, DeviceResult &result);
 
 /// Starts a thread whose stack is deep enough for Clang and for the pipeline.
 llvm::thread startJob(std::function<void()> work);

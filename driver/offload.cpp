@@ -1,6 +1,5 @@
 #include "driver/offload.h"
 
-#include "codegen/link/references.h"
 #include "driver/join.h"
 #include "driver/remarks.h"
 #include "driver/routes.h"
@@ -19,6 +18,11 @@ bool writesOnlyMachineCode(const clang::CompilerInvocation &invocation) {
   using namespace clang::frontend;
   return is_contained({EmitObj, EmitAssembly}, invocation.getFrontendOpts().ProgramAction) &&
          !invocation.getCodeGenOpts().FatLTO;
+}
+
+/// For an error that comes when the host's back end is already running.
+Error withLine(const abi::Diagnostic &error) {
+  return createStringError(error.location.fileAndLine() + ": " + error.message);
 }
 
 } // namespace
@@ -193,6 +197,8 @@ DeviceResult Offload::check(Target &target) {
   DeviceResult result = target.early ? std::move(*target.early)
                                      : checkKernels(*target.unit.module, own, target.job, shared);
   checkLayouts(own, host.finished(), result);
+  if (result.errors.empty())
+    result.errors = frontend::compareConstants(host.constants, target.unit.constants);
   return result;
 }
 
@@ -201,7 +207,7 @@ void Offload::build(std::size_t number, DeviceResult checked) {
   DeviceResult &result = results[number] = std::move(checked);
   target.judging.set_value(result.errors);
   if (result.errors.empty())
-    compileKernels(*target.unit.module, target.job, shared, result);
+    compileKernels(*target.unit.module, decision.get().finished(), target.job, shared, result);
 }
 
 std::vector<abi::Diagnostic> Offload::awaitVerdicts() {
@@ -222,9 +228,10 @@ std::vector<abi::Diagnostic> Offload::finish(clang::CompilerInstance &compiler, 
   std::optional<abi::Signatures> others;
   if (waits.any())
     others = codegen::selectKernels(host.signatures, waits, false);
-  deciding.set_value({host.signatures, waits, std::move(others), waits.any() || servesOthers});
-  frontend::warn(compiler.getSourceManager(),
-                 codegen::findWeakUses(*host.module, decision.get().finished()));
+  deciding.set_value({host.signatures, waits, std::move(others), waits.any() || servesOthers,
+                      std::move(host.constants)});
+  embedding.weakUses = codegen::findWeakUses(*host.module, decision.get().finished());
+  frontend::warn(compiler.getSourceManager(), codegen::warnOf(embedding.weakUses));
   std::vector<abi::Diagnostic> errors = std::exchange(host.errors, {});
   if (!targets.empty() && !cpuThread.joinable()) {
     targets.front().unit = std::move(host);
@@ -258,14 +265,14 @@ void Offload::remark(clang::CompilerInstance &compiler) const {
 Expected<std::string> Offload::finishedBundle() {
   joinTargets();
   if (const std::vector<abi::Diagnostic> errors = firstErrors(results); !errors.empty())
-    return createStringError(errors.front().message);
+    return withLine(errors.front());
   return makeBundle(origin, decision.get().finished(), results, shared.paths);
 }
 
 Expected<std::string> Offload::finishedKernels() {
   joinCpu();
   if (!results.front().errors.empty())
-    return createStringError(results.front().errors.front().message);
+    return withLine(results.front().errors.front());
   Module &cpu = *targets.front().unit.module;
   const auto names = codegen::RecordNames::withinFile();
   codegen::defineBundleRecord(cpu, decision.get().finished().kernels.size(), names);

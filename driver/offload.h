@@ -35,6 +35,7 @@ private:
     /// Nothing, unless a kernel waits for the link.
     std::optional<abi::Signatures> others;
     bool storesCode = false;
+    frontend::Constants constants;
 
     /// The kernels that do not wait.
     [[nodiscard]] const abi::Signatures &finished() const { return others ? *others : all; }

@@ -1,5 +1,6 @@
 #include "driver/toolchain.h"
 
+#include "driver/tools.h"
 #include "runtime/devices/vendors.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -8,6 +9,7 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/Program.h>
+#include <llvm/Support/VersionTuple.h>
 
 namespace gpuc::driver {
 namespace {
@@ -37,7 +39,22 @@ std::string firstExisting(const std::string &prefix, ArrayRef<StringRef> suffixe
   return "";
 }
 
+/// Returns why a ptxas will not do, or nothing if it will or does not say what it is.
+std::string whyUnfit(const std::string &ptxas, ArrayRef<std::string> archs) {
+  const std::string printed = expectedToOptional(runTool({ptxas, "--version"})).value_or("");
+  VersionTuple release;
+  if (release.tryParse(StringRef(printed).split("release ").second.split(',').first))
+    return "";
+  const std::string start = ptxas + " is of CUDA " + release.getAsString();
+  if (release < VersionTuple(12, 4))
+    return start + ", and gpuc needs 12.4 or later";
+  if (release.getMajor() >= 13 && is_contained(archs, "sm_70"))
+    return start + ", which has dropped sm_70, the V100's; that needs CUDA 12.4 to 12.9";
+  return "";
+}
+
 Expected<VendorTools> findCuda(const OffloadOptions &options) {
+  std::string unfit;
   std::vector<std::string> prefixes{options.cudaPath};
   if (options.cudaPath.empty())
     prefixes = {environment("CUDA_PATH"), environment("CUDA_HOME"),
@@ -48,9 +65,16 @@ Expected<VendorTools> findCuda(const OffloadOptions &options) {
         firstExisting(prefix, {"/bin/ptxas"}),
         firstExisting(prefix, {"/nvvm/libdevice/libdevice.10.bc",
                                "/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc"})};
-    if (!tools.tool.empty() && !tools.libraries.empty())
+    if (tools.tool.empty() || tools.libraries.empty())
+      continue;
+    const std::string why =
+        whyUnfit(tools.tool, options.archs.value_or(std::vector<std::string>()));
+    if (why.empty())
       return tools;
+    unfit = unfit.empty() ? why : unfit;
   }
+  if (!unfit.empty())
+    return createStringError(unfit + "; name another toolkit with --cuda-path= or CUDA_PATH");
   return createStringError(
       "found no ptxas and libdevice" + (options.cudaPath.empty() ? "" : " in " + options.cudaPath) +
       "; install the CUDA toolkit, or conda-forge's cuda-nvcc-tools and cuda-nvvm-tools, and name "

@@ -10,6 +10,8 @@
 #include "runtime/support/inside.h"
 #include "runtime/support/marks.h"
 
+#include <cstring>
+
 namespace gpuc::runtime {
 namespace {
 
@@ -48,6 +50,21 @@ void *keep(const void *begin, std::size_t bytes, bool readOnly) {
                     &card());
 }
 
+/// Pages that go back to the system cost nothing until they are used, and a device need not get
+/// them. For the CPU, a fault for each page costs more than writing zeros, unless they are new.
+void makeZero(Range range, Range pages, bool isForCpu) {
+  constexpr std::size_t surelyNew = std::size_t{32} << 20;
+  if (Guard::reaches(range, Protection::Open))
+    memory().forget(range);
+  const bool areDiscarded =
+      (!isForCpu || range.size() >= surelyNew) && blocks::discardContents(pages);
+  RangeSet done;
+  if (areDiscarded)
+    done.add(pages);
+  for (const Range rest : done.missingFrom(range))
+    std::memset(rest.data(), 0, rest.size());
+}
+
 void *claim(const void *begin, std::size_t bytes, bool readOnly, claim_kind kind) {
   const Range range = Range::of(begin, bytes);
   if (kind == claim_kind::resident)
@@ -55,9 +72,8 @@ void *claim(const void *begin, std::size_t bytes, bool readOnly, claim_kind kind
   // A buffer may be a global, and must not make the choice of a device before `main`.
   const Card *home = Process::thread().card;
   const bool isPaged = kind == claim_kind::paged_buffer || kind == claim_kind::blank_paged_buffer;
-  if ((kind == claim_kind::blank_buffer || kind == claim_kind::blank_paged_buffer) &&
-      !(home && home->worksInPlace) && !host::isIdle && !Guard::reaches(range, Protection::Open))
-    blocks::discardContents(isPaged ? pagesAround(range) : pagesWithin(range));
+  if (kind == claim_kind::blank_buffer || kind == claim_kind::blank_paged_buffer)
+    makeZero(range, isPaged ? pagesAround(range) : pagesWithin(range), home && home->worksInPlace);
   return beginClaim(memory(),
                     {isPaged                         ? Claim::Kind::PagedBuffer
                      : kind == claim_kind::temporary ? Claim::Kind::Temporary

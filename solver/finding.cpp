@@ -1,5 +1,7 @@
 #include "solver/finding.h"
 
+#include "abi/print_format.h"
+
 namespace gpuc::solver {
 
 using namespace abi;
@@ -68,6 +70,8 @@ public:
               {"the first beyond that limit is"},
               "split the kernel, or use gpuc::region or gpuc::assume_disjoint"};
     case Kind::WritesValue:
+    case Kind::Broken:
+    case Kind::MayBeBroken:
     case Kind::TooHard:
       break;
     }
@@ -189,6 +193,19 @@ std::string describeItem(std::span<const std::int64_t> indices) {
 }
 
 std::string outOfBoundsFormat(const std::string &name) { return outOfBounds("%lld", name, "%lld"); }
+
+std::string explainRequirement(const Finding &finding, const Footprint &footprint) {
+  const Requirement &requirement = footprint.requirements[finding.accesses[0]];
+  const std::string &location = footprint.texts[requirement.location];
+  if (finding.kind == Kind::MayBeBroken)
+    return "cannot prove that no index is out of bounds, and no divisor 0, at " + location +
+           "; check that the loops around it end before their counters wrap, or guard it with a "
+           "test";
+  return formatFailure(footprint.texts[requirement.format], finding.offset, finding.end) + ": " +
+         (footprint.teamItems != 0 ? "team " : "item ") + describeItem(finding.items[0]) +
+         " meets that at " + location +
+         "; check the space, and the values that the kernel captures";
+}
 
 Explanation explain(const Finding &finding, const Footprint &footprint, const Facts &facts) {
   return Explainer(finding, footprint, facts).run();

@@ -18,7 +18,10 @@ struct Explanation {
   std::string fix;
 };
 
-/// Of any kind but `WritesValue`.
+/// Returns the whole message for `Broken` or `MayBeBroken`.
+std::string explainRequirement(const Finding &finding, const abi::Footprint &footprint);
+
+/// Of any other kind but `WritesValue`.
 Explanation explain(const Finding &finding, const abi::Footprint &footprint, const Facts &facts);
 
 } // namespace gpuc::solver

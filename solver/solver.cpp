@@ -91,6 +91,50 @@ Solver::Bounds Solver::checkBounds() {
   return bounds;
 }
 
+Solver::Bounds Solver::checkRequirements() {
+  Bounds bounds;
+  Effort forFallbacks{effortForBounds};
+  for (std::size_t k = 0; k < footprint.requirements.size(); ++k) {
+    const Requirement &each = footprint.requirements[k];
+    const bool isFallback = each.check != Access::Check::AtLaunch;
+    FormulaId question = item.holds(each.broken);
+    if (question == Logic::never || (isFallback && forFallbacks.isSpent() && !bounds.areProved))
+      continue;
+    Effort own{10 * effortForBounds};
+    Effort &effort = isFallback ? forFallbacks : own;
+    effort.left += effortForBounds / 64;
+    for (const TermId shown : {each.first, each.second})
+      question = logic.both(question, logic.mention(item.value(shown)));
+    const std::optional<Logic::Solution> solution = logic.solve(question, effort);
+    if (!solution && !effort.isSpent())
+      continue;
+    bounds.areProved = false;
+    const bool isCertain = solution && !solution->isLoose && each.isCertain;
+    if (isFallback && !isCertain)
+      continue;
+    Finding &finding = bounds.violation.emplace(Finding{Finding::Kind::MayBeBroken, {k}});
+    if (isCertain) {
+      finding.kind = Finding::Kind::Broken;
+      finding.items[0] = nameOf(item, *solution);
+      finding.offset = static_cast<std::int64_t>(logic.valueOf(item.value(each.first), *solution));
+      finding.end = static_cast<std::int64_t>(logic.valueOf(item.value(each.second), *solution));
+    }
+    break;
+  }
+  return bounds;
+}
+
+bool Solver::neverHolds(TermId condition, Effort &budget) {
+  const FormulaId question = item.holds(condition);
+  if (question == Logic::never)
+    return true;
+  const std::int64_t share = std::min(budget.left, effortForBounds / 4);
+  Effort effort{share};
+  const bool isProved = share > 0 && !logic.solve(question, effort) && !effort.isSpent();
+  budget.left -= share - effort.left;
+  return isProved;
+}
+
 /// A bound below `form` wherever the condition holds, clamped to `range`.
 Wide Solver::leastOf(const Linear &form, FormulaId condition, Interval range) {
   Effort effort{effortForBounds / 16};

@@ -33,6 +33,8 @@ struct Finding {
     Race,
     Unproved,    ///< A race, for some values of what the solver does not know.
     WritesValue, ///< `accesses[1]` is a position in `Facts::values`.
+    Broken, ///< `accesses[0]` is a requirement's number, and `offset` and `end` are its values.
+    MayBeBroken, ///< The same, without values.
     TooManyForms,
     TooHard
   };
@@ -75,6 +77,10 @@ public:
     std::optional<Finding> violation;
   };
   Bounds checkBounds();
+  Bounds checkRequirements();
+
+  /// Whether a condition holds for no item and no data. The search takes its effort from `budget`.
+  bool neverHolds(abi::TermId condition, Effort &budget);
 
   /// Whether an access stays within `limits`, for all data.
   bool staysWithin(const abi::Access &access, ByteRange limits);

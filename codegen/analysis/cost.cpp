@@ -5,6 +5,7 @@
 #include "codegen/ir/failures.h"
 #include "codegen/ir/markers.h"
 #include "codegen/ir/printing.h"
+#include "codegen/ir/requirements.h"
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -17,6 +18,8 @@ Cost costOf(ArrayRef<Function *> functions) {
   Cost cost;
   for (const Function *function : functions) {
     for (const Instruction &each : instructions(*function)) {
+      if (isRequirement(each))
+        continue;
       ++cost.instructions;
       cost.divisions += each.getOpcode() == Instruction::FDiv;
       if (const auto *intrinsic = dyn_cast<IntrinsicInst>(&each)) {

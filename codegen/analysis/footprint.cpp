@@ -1,6 +1,5 @@
 #include "codegen/analysis/footprint.h"
 
-#include "codegen/analysis/walker/walker.h"
 #include "codegen/ir/markers.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -84,7 +83,8 @@ Footprint::Footprint(KernelIr &analysed, const PointsTo &analysis, Slots &parame
 
   const auto places = placesByInstruction(boundary, slots);
   for (Function *function : kernel.functions) {
-    Walker walker(*function, kernel, pointsTo, slots, terms);
+    Walker &walker =
+        *(walkers[function] = std::make_unique<Walker>(*function, kernel, pointsTo, slots, terms));
     for (BasicBlock *block : ReversePostOrderTraversal<Function *>(function)) {
       for (Instruction &instruction : *block) {
         if (markerOf(instruction) == Marker::Part)
@@ -267,6 +267,11 @@ abi::Footprint Footprint::describe(std::vector<abi::Run> covers,
                                                  : slots.objectOf(access.object);
     roots.insert(roots.end(), {&access.offset, &access.bytes, &access.guard});
   }
+  for (const Requirement &requirement : requirements)
+    if (requirement.formula.check != abi::Access::Check::InKernel)
+      footprint.requirements.push_back(requirement.formula);
+  for (abi::Requirement &each : footprint.requirements)
+    roots.insert(roots.end(), {&each.broken, &each.first, &each.second});
   footprint.scratch = scratch;
   for (abi::Scratch &each : footprint.scratch)
     roots.push_back(&each.count);

@@ -9,11 +9,9 @@
 #pragma once
 
 #include "codegen/analysis/movement.h"
-#include "codegen/analysis/slots.h"
+#include "codegen/analysis/walker/walker.h"
 
 namespace gpuc::codegen {
-
-class Walker;
 
 /// What one instruction may do to one area.
 struct Reach {
@@ -26,6 +24,14 @@ struct Reach {
   /// The user may vouch that it does not race. The library may vouch for its bounds too.
   bool isVouched = false;
   bool isTrusted = false;
+};
+
+/// A call of ir/requirements.h that the compiler has not proved.
+struct Requirement {
+  llvm::CallInst *marker = nullptr;
+  abi::Requirement formula;
+  /// For a bound, this is what the error calls the array, with its quotes.
+  std::string name;
 };
 
 class Footprint {
@@ -47,10 +53,15 @@ public:
   [[nodiscard]] const std::string &nameOf(const Reach &reach) const {
     return texts[reach.formula.name];
   }
+  /// A walker serves until lowering changes the IR.
+  Walker &walkerOf(const llvm::Function &function) { return *walkers.at(&function); }
+  /// Returns a text's number among the footprint's.
+  std::uint32_t text(const std::string &wanted);
 
   Terms terms;
   /// These are in the order of the instructions, so that those of one access are neighbours.
   std::vector<Reach> reaches;
+  std::vector<Requirement> requirements;
   /// These two are in the order of the kernel's `Team`.
   std::vector<abi::Phase> phases;
   std::vector<abi::Scratch> scratch;
@@ -63,11 +74,11 @@ private:
   void addTeamTerms(Walker &walker);
   void nameElements(abi::Access &formula, Span span, bool isExact);
   void push(Walker &walker, Reach reach, TermId condition);
-  std::uint32_t text(const std::string &wanted);
 
   KernelIr &kernel;
   const PointsTo &pointsTo;
   Slots &slots;
+  std::map<const llvm::Function *, std::unique_ptr<Walker>> walkers;
   Pointees vouched;
   std::set<AreaId> trusted;
   std::set<AreaId> divided;

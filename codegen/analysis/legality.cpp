@@ -5,6 +5,7 @@
 #include "codegen/ir/failures.h"
 #include "codegen/ir/markers.h"
 #include "codegen/ir/printing.h"
+#include "codegen/ir/requirements.h"
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -60,7 +61,9 @@ bool isPortable(const IntrinsicInst &call) {
 
 std::string readable(StringRef symbol) {
   ItaniumPartialDemangler demangler;
-  if (demangler.partialDemangle(symbol.str().c_str()) || !demangler.isFunction())
+  // The demangler keeps pointers into this.
+  const std::string text = symbol.str();
+  if (demangler.partialDemangle(text.c_str()) || !demangler.isFunction())
     return demangle(symbol);
   const std::unique_ptr<char, decltype(&std::free)> name(
       demangler.getFunctionName(nullptr, nullptr), &std::free);
@@ -83,8 +86,7 @@ std::string whyNotIntrinsic(const IntrinsicInst &call, const Target &target) {
   if (name.starts_with("llvm.va_"))
     return "a kernel cannot call a function with a variable argument list; use a template";
   if (isa<ConstrainedFPIntrinsic>(call))
-    return "a kernel cannot follow the floating-point environment; compile it without "
-           "-frounding-math, -ftrapping-math, -ffp-model=strict and FENV_ACCESS";
+    return "a kernel always rounds to nearest; take it out of '#pragma STDC FENV_ROUND'";
   return "a kernel cannot use the built-in function '" + name.str() + "'";
 }
 
@@ -157,7 +159,7 @@ private:
     if (call.getFunctionType()->isVarArg() && !call.getCalledFunction()->isDeclaration())
       return "a kernel cannot call a function with a variable argument list; use a template";
     if (!call.getCalledFunction()->isDeclaration() || name == failureMarker ||
-        markerOf(call) != Marker::None || library.hasMathFunction(name))
+        markerOf(call) != Marker::None || isRequirement(call) || library.hasMathFunction(name))
       return "";
     if (const Attribute why = call.getCalledFunction()->getFnAttribute(abi::missingAttribute);
         why.isValid())

@@ -201,7 +201,7 @@ TermId Terms::withoutData(TermId condition, bool truth) {
   return relaxed[{condition, truth}] = result;
 }
 
-Terms::Sum Terms::unwrapped(TermId term) const {
+Terms::Sum Terms::unwrapped(TermId term, bool isExact) const {
   // Operands come before their users, so the latest open term has all of its factor. The
   // arithmetic is modulo 2^64, like that of addresses.
   std::map<TermId, std::uint64_t> open{{term, 1}};
@@ -219,7 +219,8 @@ Terms::Sum Terms::unwrapped(TermId term) const {
       open[node.b] += factor * terms[node.a].value;
     } else if (node.kind == Kind::Multiply && constantOf(node.b)) {
       open[node.a] += factor * terms[node.b].value;
-    } else if (node.kind >= Kind::Signed && node.kind <= Kind::Exact && traits[next].hasItem) {
+    } else if (node.kind >= Kind::Signed && node.kind <= Kind::Exact &&
+               (isExact ? node.bits == 64 : traits[next].hasItem)) {
       open[node.a] += factor;
     } else if (factor != 0) {
       sum.parts[next] = static_cast<std::int64_t>(factor);

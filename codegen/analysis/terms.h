@@ -58,6 +58,10 @@ public:
   [[nodiscard]] const std::vector<abi::Term> &all() const { return terms; }
   [[nodiscard]] const Traits &traitsOf(TermId term) const { return traits[term]; }
   [[nodiscard]] std::optional<std::int64_t> constantOf(TermId term) const;
+  /// Whether a launch is sure to get an exact answer about a term.
+  [[nodiscard]] bool isPlain(TermId term) const {
+    return !traits[term].hasData && !traits[term].isIntricate && traits[term].height <= 100;
+  }
   /// The solver recurses, so the walker gives up on such a term.
   [[nodiscard]] bool isTooDeep(TermId term) const { return traits[term].height > 2048; }
 
@@ -95,8 +99,8 @@ public:
   TermId substitute(TermId term, TermId from, TermId to);
   /// A weaker condition, or with `truth` false a stronger one, that depends on no data.
   TermId withoutData(TermId condition, bool truth = true);
-  /// What a term is if nothing wraps that depends on the item.
-  [[nodiscard]] Sum unwrapped(TermId term) const;
+  /// What a term is if nothing wraps that depends on the item or, with `isExact`, modulo 2^64.
+  [[nodiscard]] Sum unwrapped(TermId term, bool isExact = false) const;
 
 private:
   std::optional<TermId> foldArithmetic(const abi::Term &term);

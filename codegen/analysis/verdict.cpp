@@ -206,11 +206,7 @@ void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
   constexpr std::int64_t fewElements = 200;
   const abi::Footprint draft = footprint.draft();
   Trial launch(kernel, draft, small, 0, false);
-  const auto isPlain = [&](TermId term) {
-    constexpr unsigned tallest = 100;
-    const Terms::Traits &traits = footprint.terms.traitsOf(term);
-    return !traits.hasData && !traits.isIntricate && traits.height <= tallest;
-  };
+  const auto isPlain = [&](TermId term) { return footprint.terms.isPlain(term); };
   const auto checkOf = [&](const Reach &reach) {
     const abi::Access &formula = reach.formula;
     const bool isBuffer = formula.end == abi::Access::endOfObject;

@@ -13,7 +13,32 @@ const char *stringAt(U64 word) {
   return word != 0 ? reinterpret_cast<const char *>(word) : "(null)";
 }
 
+/// codegen/analysis/local_bounds.cpp makes the list. Its objects may overlap, as those do that
+/// share a place on the stack.
+struct ListedObject {
+  U64 start;
+  U64 bytes;
+  const ListedObject *next;
+};
+
+U64 farthestEnd(const ListedObject *list, U64 address, bool looksBack) {
+  U64 most = 0;
+  for (; list; list = list->next)
+    if (const U64 before = address - list->start; before <= list->bytes)
+      most = __builtin_elementwise_max(most, looksBack ? before : list->bytes - before);
+  return most;
+}
+
 } // namespace
+
+/// These two return 0 for an address in none of the objects.
+extern "C" U64 __gpuc_bytes_before(const ListedObject *list, U64 address) {
+  return farthestEnd(list, address, true);
+}
+
+extern "C" U64 __gpuc_bytes_from(const ListedObject *list, U64 address) {
+  return farthestEnd(list, address, false);
+}
 
 /// A trap would poison the whole process's context, so a failure only ends its thread.
 extern "C" [[noreturn]] void __gpuc_fail(abi::Control &control, U64 site, I64 first, I64 second) {

@@ -22,6 +22,7 @@ void defineCounts(const Embedding &embedding, Module &host, const RecordNames &n
 
 void referToRecords(const Embedding &embedding, Module &host) {
   host.appendModuleInlineAsm(embedding.assembly);
+  pinWeakDefinitions(host, embedding.weakUses);
   // By whether its kernels wait.
   std::array<Constant *, 2> bundles{};
   std::array<std::uint64_t, 2> counts{};

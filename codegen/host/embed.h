@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/host/records.h"
+#include "codegen/host/weak_uses.h"
 
 #include <llvm/ADT/BitVector.h>
 #include <llvm/Support/Error.h>
@@ -30,6 +31,7 @@ struct Embedding {
   std::function<llvm::Expected<std::string>()> finished;
   /// For the top level of the host's module.
   std::string assembly;
+  std::vector<WeakUse> weakUses;
 
   /// The kernels join the host's pipeline at its end: they are optimised already.
   void registerWith(llvm::PassBuilder &builder) const;

@@ -4,6 +4,7 @@
 #include "codegen/ir/kernel_ir.h"
 #include "codegen/ir/markers.h"
 #include "codegen/ir/printing.h"
+#include "codegen/ir/requirements.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -28,7 +29,7 @@ SmallVector<Access, 2> accessesOfCall(CallBase &call) {
   const Function *callee = call.getCalledFunction();
   const auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
   if (!callee || !callee->isDeclaration() || callee->getName() == failureMarker ||
-      markerOf(call) != Marker::None ||
+      markerOf(call) != Marker::None || isRequirement(call) ||
       (intrinsic && (intrinsic->isAssumeLikeIntrinsic() || !call.mayReadOrWriteMemory())))
     return accesses;
 
@@ -76,6 +77,12 @@ SmallVector<Access, 2> accessesOf(Instruction &instruction) {
   if (auto *call = dyn_cast<CallBase>(&instruction))
     return accessesOfCall(*call);
   return {};
+}
+
+Value *lengthOf(IRBuilderBase &builder, const Access &access) {
+  if (const auto *copy = dyn_cast<MemIntrinsic>(access.instruction))
+    return builder.CreateZExt(copy->getLength(), builder.getInt64Ty());
+  return builder.getInt64(std::max<std::int64_t>(1, access.bytes));
 }
 
 bool ordersOthers(const Instruction &instruction) {

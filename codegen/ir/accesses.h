@@ -1,7 +1,7 @@
 #pragma once
 
 #include <llvm/ADT/SmallVector.h>
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IRBuilder.h>
 
 namespace gpuc::codegen {
 
@@ -19,6 +19,9 @@ struct Access {
 
 /// Calls of functions with a body have none: their instructions do.
 llvm::SmallVector<Access, 2> accessesOf(llvm::Instruction &instruction);
+
+/// Returns the access's bytes as a 64-bit integer. Of a string for `printf`, that is the first.
+llvm::Value *lengthOf(llvm::IRBuilderBase &builder, const Access &access);
 
 /// Returns whether the instruction is a fence, or an atomic access that is more than relaxed.
 bool ordersOthers(const llvm::Instruction &instruction);

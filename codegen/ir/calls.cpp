@@ -43,8 +43,6 @@ bool isMathIntrinsic(Intrinsic::ID intrinsic) {
 }
 
 Value *blockScratch(IRBuilderBase &builder, Value *offset) {
-  // Both vendors number this address space alike.
-  constexpr unsigned sharedAddressSpace = 3;
   Module &module = *builder.GetInsertBlock()->getModule();
   constexpr StringLiteral name = "gpuc_scratch";
   Type *bytes = ArrayType::get(builder.getInt8Ty(), 0);

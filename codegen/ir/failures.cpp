@@ -4,8 +4,10 @@
 #include "abi/print_format.h"
 #include "codegen/ir/kernel_ir.h"
 
+#include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/CFG.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -21,13 +23,6 @@ struct Failure {
   SmallVector<Value *, 2> arguments = {};
   bool hasCode = false;
 };
-
-std::string escaped(StringRef text) {
-  std::string format;
-  for (const char character : text)
-    format.append(character == '%' ? 2 : 1, character);
-  return format;
-}
 
 std::string textOf(const CallBase &call, unsigned argument) {
   return argument < call.arg_size() ? constantText(call.getArgOperand(argument)).value_or("") : "";
@@ -107,7 +102,59 @@ std::optional<Failure> recognise(CallBase &call) {
   return std::nullopt;
 }
 
+bool buildsText(const Instruction &instruction) {
+  const StringRef symbol = calleeName(instruction);
+  return symbol.starts_with("_ZNSo") ||
+         any_of(std::array{"basic_string", "basic_ostream", "stringstream", "St7__cxx119to_string"},
+                [&](StringRef part) { return symbol.contains(part); });
+}
+
+/// Returns the format of the first failure after a block, also in a function that does not return.
+std::optional<std::string> failureAfter(const BasicBlock &start, unsigned calls) {
+  for (const BasicBlock *block : depth_first(&start)) {
+    const auto *call = dyn_cast_or_null<CallBase>(block->back().getPrevNode());
+    const Function *callee = call && call->doesNotReturn() ? call->getCalledFunction() : nullptr;
+    if (callee && callee->getName() == failureMarker) {
+      const std::string format = textOf(*call, 0);
+      return format.find("%l") == std::string::npos ? format : "the kernel gave up";
+    }
+    if (callee && !callee->isDeclaration() && calls != 0)
+      return failureAfter(callee->getEntryBlock(), calls - 1);
+  }
+  return std::nullopt;
+}
+
+/// Where no return is left, a kernel fails as soon as it would use a string or a stream.
+void skipMessages(Function &function) {
+  df_iterator_default_set<BasicBlock *> returning;
+  for (BasicBlock &block : function)
+    if (isa<ReturnInst>(block.getTerminator()))
+      for_each(inverse_depth_first_ext(&block, returning), [](BasicBlock *) {});
+  std::vector<std::pair<Instruction *, std::string>> found;
+  for (BasicBlock &block : function) {
+    const auto first = returning.contains(&block) ? block.end() : find_if(block, buildsText);
+    constexpr unsigned mostCalls = 4;
+    if (first != block.end())
+      if (std::optional<std::string> format = failureAfter(block, mostCalls))
+        found.emplace_back(&*first, *format);
+  }
+  for (const auto &[first, format] : found) {
+    IRBuilder<> builder(first);
+    createFailure(builder, format);
+    changeToUnreachable(first);
+  }
+  if (!found.empty())
+    removeUnreachableBlocks(function);
+}
+
 } // namespace
+
+std::string escaped(StringRef text) {
+  std::string format;
+  for (const char character : text)
+    format.append(character == '%' ? 2 : 1, character);
+  return format;
+}
 
 std::optional<std::string> constantText(const Value *value) {
   StringRef text;
@@ -162,6 +209,8 @@ void cutFailures(Module &module) {
     if (!found.empty())
       removeUnreachableBlocks(function);
   }
+  for (Function &function : module)
+    skipMessages(function);
 }
 
 } // namespace gpuc::codegen

@@ -19,6 +19,9 @@ llvm::CallInst *createFailure(llvm::IRBuilderBase &builder, const std::string &f
 void markFallback(llvm::CallInst &failure);
 bool isFallback(const llvm::CallInst &failure);
 
+/// Returns the format that prints this text.
+std::string escaped(llvm::StringRef text);
+
 /// The text that `value` points to, if it is a constant.
 std::optional<std::string> constantText(const llvm::Value *value);
 

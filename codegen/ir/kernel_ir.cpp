@@ -110,6 +110,17 @@ StringRef calleeName(const Instruction &instruction) {
   return call && call->getCalledFunction() ? call->getCalledFunction()->getName() : "";
 }
 
+bool isUsersOwn(const Function &function, const abi::Signatures &signatures) {
+  const DISubprogram *scope = function.getSubprogram();
+  return scope && !signatures.systemFiles.contains(scope->getFilename().str());
+}
+
+void createRefusal(IRBuilderBase &builder, StringRef message) {
+  builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+                         abi::unsupportedMarker, builder.getVoidTy(), builder.getPtrTy()),
+                     builder.CreateGlobalString(message));
+}
+
 DebugLoc giveScope(Function &function, const Function &model) {
   const DISubprogram *like = model.getSubprogram();
   if (!like)

@@ -6,7 +6,7 @@
 #include "codegen/ir/team.h"
 
 #include <llvm/ADT/SetVector.h>
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IRBuilder.h>
 
 namespace gpuc::codegen {
 
@@ -58,6 +58,12 @@ llvm::SetVector<llvm::Function *> reachableFunctions(llvm::ArrayRef<llvm::Functi
 
 /// Returns the name of the function that an instruction calls, or nothing if it calls none by name.
 llvm::StringRef calleeName(const llvm::Instruction &instruction);
+
+/// Returns whether the function is written in the user's own files.
+bool isUsersOwn(const llvm::Function &function, const abi::Signatures &signatures);
+
+/// Makes it an error if a kernel still has the builder's place once it has been cleaned up.
+void createRefusal(llvm::IRBuilderBase &builder, llvm::StringRef message);
 
 /// Gives a generated function the line of `model`, so that what is inlined into it keeps its own.
 llvm::DebugLoc giveScope(llvm::Function &function, const llvm::Function &model);

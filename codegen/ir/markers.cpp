@@ -11,15 +11,6 @@ namespace {
 
 using namespace llvm;
 
-/// Returns the plain name of a function in `gpuc::detail`, and nothing for any other symbol.
-StringRef nameInDetail(StringRef symbol) {
-  unsigned length = 0;
-  const bool isNested = symbol.consume_front(abi::names::mangledDetail) &&
-                        !symbol.consumeInteger(10, length) &&
-                        symbol.substr(length).starts_with("E");
-  return isNested ? symbol.take_front(length) : "";
-}
-
 Marker markerNamed(StringRef symbol) {
   if (symbol.starts_with(abi::names::lanePrefix))
     return Marker::Lane;
@@ -44,6 +35,21 @@ void nameVariables(Function &marker) {
 }
 
 } // namespace
+
+StringRef nameInDetail(StringRef symbol, StringRef following) {
+  unsigned length = 0;
+  const bool isNested = symbol.consume_front(abi::names::mangledDetail) &&
+                        !symbol.consumeInteger(10, length) &&
+                        symbol.substr(length).starts_with(following);
+  return isNested ? symbol.take_front(length) : "";
+}
+
+bool isLibrarysOwn(const Function &function) {
+  // A lambda's name starts with one more Z for each function around it.
+  const StringRef name = function.getName().drop_front().ltrim('Z');
+  return name.starts_with(StringRef(abi::names::mangledDetail).drop_front(2)) ||
+         name.starts_with(StringRef(abi::names::mangledConstDetail).drop_front(2));
+}
 
 Marker markerOf(const Value &value) {
   const auto *call = dyn_cast<CallBase>(&value);

@@ -34,6 +34,13 @@ inline llvm::Value *argumentOf(const llvm::CallBase &part, PartArgument which) {
 
 Marker markerOf(const llvm::Value &value);
 
+/// Returns the plain name of a function in `gpuc::detail`, and nothing for any other symbol. In a
+/// template's symbol, "I" follows the name.
+llvm::StringRef nameInDetail(llvm::StringRef symbol, llvm::StringRef following = "E");
+
+/// Returns whether the function is part of `gpuc::detail`, which answers for its own indices.
+bool isLibrarysOwn(const llvm::Function &function);
+
 /// Takes the markers' bodies away, so that the calls outlast inlining.
 void keepMarkers(llvm::Module &module);
 

@@ -27,6 +27,10 @@ struct Processor {
 struct Target {
   /// This heads the target's column in docs/abi.md.
   const char *name;
+  /// Errors call a device by this.
+  const char *title;
+  /// An item's locals may take so many bytes.
+  std::uint64_t mostFrameBytes;
   /// The CPU's triple is empty, because it is the host's.
   const char *triple = "";
   /// The device library's files are named `<part>-<librarySuffix>.bc`.
@@ -47,6 +51,8 @@ struct Target {
   const char *deviceScope = nullptr;
   /// Each atomic update gets this metadata.
   llvm::ArrayRef<const char *> atomicFacts = {};
+  /// A `float` addition gets this metadata, unless it is null, where no subnormal number matters.
+  const char *flushingFact = nullptr;
   /// The vendor's tool takes this kind of file.
   llvm::CodeGenFileType output = llvm::CodeGenFileType::ObjectFile;
 

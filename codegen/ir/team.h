@@ -29,6 +29,8 @@ struct Team {
     std::int64_t alignment = 0;
     /// The size is missing if the launch decides it.
     std::optional<std::int64_t> bytes;
+    /// True if an element may be read before it is written.
+    bool needsZeros = false;
   };
 
   llvm::SmallVector<unsigned, 3> extents;

@@ -1,6 +1,6 @@
 #include "codegen/link/device_link.h"
 
-#include "codegen/link/references.h"
+#include "codegen/ir/references.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Demangle/Demangle.h>

@@ -3,6 +3,7 @@
 #include "abi/kernel_abi.h"
 #include "codegen/ir/failures.h"
 #include "codegen/ir/markers.h"
+#include "codegen/ir/requirements.h"
 #include "codegen/lowering/limits.h"
 #include "codegen/lowering/runtime_calls.h"
 #include "solver/finding.h"
@@ -171,10 +172,7 @@ private:
     IRBuilder<> builder(access.instruction);
     Check blank{access, "", places.front().formula.unit,
                 places.front().formula.check == Checking::Fallback};
-    // Of a string for `printf`, only the start is checked.
-    const auto *copy = dyn_cast<MemIntrinsic>(access.instruction);
-    blank.length = copy ? builder.CreateZExt(copy->getLength(), builder.getInt64Ty())
-                        : builder.getInt64(std::max<std::int64_t>(1, access.bytes));
+    blank.length = lengthOf(builder, access);
     const Decomposition pointer = decompose(access);
     SmallVector<Check, 1> each;
     for (const Reach &reach : places) {
@@ -227,6 +225,38 @@ private:
   LimitsBuilder limits;
 };
 
+/// Its place is an instruction that the loops' checks may treat as any other arithmetic.
+Check checkFor(const Requirement &requirement) {
+  IRBuilder<> builder(requirement.marker);
+  Check check{{}, requirement.name, 1, requirement.formula.check == Checking::Fallback};
+  if (const std::optional<Bound> bound = Bound::of(*requirement.marker)) {
+    check.unit = bound->unit;
+    check.position = bound->position;
+    check.bytes = bound->size;
+    check.length = bound->length;
+    Value *limit = bound->length == builder.getInt64(1)
+                       ? bound->size
+                       : builder.CreateBinaryIntrinsic(
+                             Intrinsic::usub_sat,
+                             builder.CreateAdd(bound->size, builder.getInt64(1)), bound->length);
+    check.fails = builder.CreateICmpUGE(bound->position, limit);
+    if (isa<Constant>(bound->length))
+      check.limit = limit;
+    else
+      check.fails = builder.CreateAnd(check.fails, builder.CreateIsNotNull(bound->length));
+  } else {
+    const Arithmetic arithmetic = *Arithmetic::of(*requirement.marker);
+    check.fails = arithmetic.fails;
+    check.format = arithmetic.format;
+    check.shown = {arithmetic.shown[0], arithmetic.shown[1]};
+  }
+  // A division's place must come after the dividend, which only the error shows.
+  Value *last = check.shown[0] ? builder.CreateSelect(check.fails, check.shown[0], check.shown[1])
+                               : static_cast<Value *>(check.fails);
+  check.access.instruction = builder.Insert(new FreezeInst(last));
+  return check;
+}
+
 void fail(const Guard &guard, Slots &slots) {
   const Check &check = *guard.check;
   IRBuilder<> builder(guard.before);
@@ -240,7 +270,9 @@ void fail(const Guard &guard, Slots &slots) {
       fails, guard.before, true, MDBuilder(builder.getContext()).createUnlikelyBranchWeights()));
   builder.SetCurrentDebugLocation(check.access.instruction->getDebugLoc());
   CallInst *failure = nullptr;
-  if (check.isTile)
+  if (!check.format.empty())
+    failure = createFailure(builder, check.format, {check.shown[0], check.shown[1]});
+  else if (check.isTile)
     failure = createFailure(builder, "an index is out of bounds of " + check.name);
   else if (!guard.position)
     failure = createFailure(builder,
@@ -257,7 +289,14 @@ void fail(const Guard &guard, Slots &slots) {
 
 std::vector<Check> prepareChecks(KernelIr &kernel, const PointsTo &pointsTo, Slots &slots,
                                  const Footprint &footprint) {
-  return Checker(kernel, pointsTo, slots, footprint).run();
+  std::vector<Check> checks = Checker(kernel, pointsTo, slots, footprint).run();
+  for (const Requirement &requirement : footprint.requirements)
+    if (requirement.formula.check != Checking::AtLaunch)
+      checks.push_back(checkFor(requirement));
+  for (Instruction *instruction : kernel.instructions())
+    if (isRequirement(*instruction))
+      instruction->eraseFromParent();
+  return checks;
 }
 
 void insertChecks(const KernelIr &kernel, Slots &slots, const std::vector<Check> &checks) {

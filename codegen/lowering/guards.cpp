@@ -48,7 +48,9 @@ public:
                            : nullptr;
     const bool isLine = step && step->getAPInt().isSignedIntN(7) &&
                         expander.isSafeToExpandAt(line->getStart(), before);
-    if (!isLine && !(check.start && isa<LoadInst>(check.access.instruction) && onlyReads(*loop)))
+    const bool isBound = !check.access.pointer;
+    if (!isLine && !((isBound || (check.start && isa<LoadInst>(check.access.instruction))) &&
+                     onlyReads(*loop)))
       return false;
 
     IRBuilder<> builder(before);
@@ -158,10 +160,13 @@ private:
     Value *largest = builder.CreateBinaryIntrinsic(Intrinsic::umax, soFar, position);
     soFar->addIncoming(Constant::getNullValue(position->getType()), loop.getLoopPreheader());
     soFar->addIncoming(largest, loop.getLoopLatch());
-    Value *clamped = builder.CreateBinaryIntrinsic(Intrinsic::umin, position, highest);
-    check.access.pointer->set(
-        builder.CreateInBoundsGEP(ArrayType::get(builder.getInt8Ty(), check.scale), check.start,
-                                  builder.CreateZExt(clamped, builder.getInt64Ty())));
+    // After a bound by type, the load's own check keeps it within its buffer.
+    if (check.access.pointer) {
+      Value *clamped = builder.CreateBinaryIntrinsic(Intrinsic::umin, position, highest);
+      check.access.pointer->set(
+          builder.CreateInBoundsGEP(ArrayType::get(builder.getInt8Ty(), check.scale), check.start,
+                                    builder.CreateZExt(clamped, builder.getInt64Ty())));
+    }
 
     if (!loops.dominators.dominates(load->getParent(), loop.getExitingBlock()))
       largest = soFar;

@@ -29,6 +29,9 @@ struct Check {
   llvm::WeakTrackingVH limit = nullptr;
   /// With a `limit`, this is the address of position 0, if that is known.
   llvm::WeakTrackingVH start = nullptr;
+  /// A requirement has no pointer. Unless it is a bound, it has its own message and arguments.
+  std::string format = {};
+  std::array<llvm::WeakTrackingVH, 2> shown = {};
 };
 
 /// A failure that is still to be given a block.

@@ -1,7 +1,7 @@
 #include "codegen/lowering/limits.h"
 
 #include "codegen/ir/markers.h"
-#include "codegen/lowering/runtime_calls.h"
+#include "codegen/ir/recursion.h"
 
 namespace gpuc::codegen {
 namespace {

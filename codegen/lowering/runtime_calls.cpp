@@ -4,12 +4,12 @@
 #include "codegen/ir/calls.h"
 #include "codegen/ir/failures.h"
 #include "codegen/ir/printing.h"
+#include "codegen/ir/recursion.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 namespace gpuc::codegen {
@@ -23,30 +23,7 @@ constexpr std::uint64_t cpuStackBudget = 1 << 20;
 /// For a frame's spilled registers, and for the device library's own frames.
 constexpr std::uint64_t stackSlack = 4 << 10;
 
-constexpr unsigned contextParameters = 3;
 constexpr StringLiteral watchMarker = "gpuc.watch";
-
-Function *copyWithMoreParameters(Function &original) {
-  LLVMContext &context = original.getContext();
-  SmallVector<Type *> types(original.getFunctionType()->params());
-  types.append(
-      {PointerType::get(context, 0), PointerType::get(context, 0), Type::getInt64Ty(context)});
-  Function *copy =
-      Function::Create(FunctionType::get(original.getReturnType(), types, false),
-                       GlobalValue::InternalLinkage, original.getName(), original.getParent());
-  ValueToValueMapTy map;
-  for (Argument &parameter : original.args())
-    map[&parameter] = copy->getArg(parameter.getArgNo());
-  SmallVector<ReturnInst *> returns;
-  CloneFunctionInto(copy, &original, map, CloneFunctionChangeType::LocalChangesOnly, returns);
-  // Of a host object, only the bytes that the kernel uses exist on the device.
-  for (Argument &parameter : copy->args())
-    parameter.removeAttr(Attribute::Dereferenceable);
-  copy->removeFnAttr(Attribute::Memory);
-  copy->removeFnAttr(Attribute::WillReturn);
-  copy->removeFnAttr(Attribute::AlwaysInline);
-  return copy;
-}
 
 std::uint64_t frameBytes(Function &function) {
   std::uint64_t bytes = 0;
@@ -245,19 +222,11 @@ private:
 
 } // namespace
 
-Value *contextOf(Function &recursive, Context which) {
-  return recursive.getArg(recursive.arg_size() - contextParameters + static_cast<unsigned>(which));
-}
-
 Value *loadMayFail(Function &function, Slots &slots, const abi::Descriptor &descriptor) {
   if (descriptor.canFail)
     return ConstantInt::get(Type::getInt64Ty(function.getContext()), 1);
   return slots.load(function, SlotKind::Int64, {.kind = abi::Slot::Kind::Checks},
                     Slots::Need::Fallback);
-}
-
-void passContext(CallBase &call, Context which, Value *value) {
-  call.setArgOperand(call.arg_size() - contextParameters + static_cast<unsigned>(which), value);
 }
 
 void createWatch(IRBuilderBase &builder, const std::string &name, std::uint64_t how,
@@ -274,30 +243,6 @@ void createWatch(IRBuilderBase &builder, const std::string &name, std::uint64_t 
                      {builder.CreateGlobalString(name), builder.getInt64(how),
                       access.empty() ? zero : builder.CreatePtrToInt(access[0], word),
                       access.empty() ? zero : access[1], access.empty() ? zero : access[2]});
-}
-
-void copyRecursiveFunctions(KernelIr &kernel) {
-  DenseMap<Function *, Function *> copies;
-  SetVector<Function *> functions;
-  for (Function *function : kernel.functions)
-    functions.insert(
-        kernel.isRoot(function) ? function : copies[function] = copyWithMoreParameters(*function));
-  kernel.functions = std::move(functions);
-
-  for (Instruction *instruction : kernel.instructions()) {
-    auto *call = dyn_cast<CallInst>(instruction);
-    Function *copy = call ? copies.lookup(call->getCalledFunction()) : nullptr;
-    if (!copy)
-      continue;
-    SmallVector<Value *> arguments(call->args());
-    for (Type *type : copy->getFunctionType()->params().take_back(contextParameters))
-      arguments.push_back(PoisonValue::get(type));
-    CallInst *longer = IRBuilder<>(call).CreateCall(copy, arguments);
-    longer->setAttributes(copy->getAttributes().removeFnAttributes(copy->getContext()));
-    longer->setCallingConv(call->getCallingConv());
-    call->replaceAllUsesWith(longer);
-    call->eraseFromParent();
-  }
 }
 
 void lowerRuntimeCalls(KernelIr &kernel, Slots &slots, abi::Descriptor &descriptor) {

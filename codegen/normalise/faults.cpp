@@ -2,17 +2,54 @@
 
 #include "codegen/ir/accesses.h"
 #include "codegen/ir/failures.h"
+#include "codegen/ir/markers.h"
+#include "codegen/ir/requirements.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 namespace gpuc::codegen {
+namespace {
 
 using namespace llvm;
+
+void requireQuotient(IRBuilderBase &builder, Value *dividend, Value *divisor, bool isSigned) {
+  Value *fails = builder.CreateIsNull(divisor);
+  if (isSigned) {
+    const unsigned bits = divisor->getType()->getIntegerBitWidth();
+    Value *isMinusOne = builder.CreateICmpEQ(divisor, builder.getInt(APInt::getAllOnes(bits)));
+    Value *isLeast = builder.CreateICmpEQ(dividend, builder.getInt(APInt::getSignedMinValue(bits)));
+    fails = builder.CreateOr(fails, builder.CreateAnd(isMinusOne, isLeast));
+  }
+  Arithmetic{fails,
+             {builder.CreateIntCast(dividend, builder.getInt64Ty(), isSigned),
+              builder.CreateIntCast(divisor, builder.getInt64Ty(), isSigned)},
+             isSigned ? "the integer division of %lld by %lld has no result"
+                      : "the integer division of %llu by %llu has no result"}
+      .require(builder);
+}
+
+template <class Atomic> void alignAtomic(Atomic &atomic) {
+  const std::int64_t bytes = atomic.isAtomic() ? accessesOf(atomic).front().bytes : 0;
+  if (!isPowerOf2_64(bytes) || bytes > 8 || atomic.getAlign() >= bytes)
+    return;
+  IRBuilder<> builder(&atomic);
+  Value *rest = builder.CreateAnd(
+      builder.CreatePtrToInt(atomic.getPointerOperand(), builder.getInt64Ty()), bytes - 1);
+  Arithmetic{builder.CreateIsNotNull(rest),
+             {builder.getInt64(bytes), rest},
+             "an atomic of %lld bytes starts %lld bytes after a multiple of its size; give the "
+             "object that alignment with alignas. The atomic is"}
+      .require(builder);
+  atomic.setAlignment(Align(bytes));
+}
+
+} // namespace
 
 void checkNullPointers(Function &function) {
   std::vector<std::pair<Instruction *, Value *>> suspects;
@@ -53,29 +90,63 @@ void failEndlessLoops(Function &function) {
     removeUnreachableBlocks(function);
 }
 
-void checkDivisions(const KernelIr &kernel) {
-  for (Instruction *division : kernel.instructions()) {
-    if (!division->isIntDivRem() || !division->getType()->isIntegerTy() ||
-        isSafeToSpeculativelyExecute(division))
+void markDivisions(Module &module) {
+  for (Function &function : module) {
+    if (isLibrarysOwn(function))
       continue;
-    IRBuilder<> builder(division);
-    Value *divisor = division->getOperand(1);
-    Value *fails = builder.CreateIsNull(divisor);
-    Instruction *before = division;
-    if (division->getOpcode() == Instruction::SDiv || division->getOpcode() == Instruction::SRem) {
-      // The first test is of the divisor alone, so that it can leave a loop.
-      Value *isMinusOne =
-          builder.CreateICmpEQ(divisor, Constant::getAllOnesValue(divisor->getType()));
-      before = SplitBlockAndInsertIfThen(builder.CreateOr(fails, isMinusOne), division, false);
-      builder.SetInsertPoint(before);
-      Value *least =
-          builder.getInt(APInt::getSignedMinValue(divisor->getType()->getIntegerBitWidth()));
-      fails = builder.CreateOr(fails, builder.CreateICmpEQ(division->getOperand(0), least));
+    for (Instruction &division : instructions(function)) {
+      if (!division.isIntDivRem() || isSafeToSpeculativelyExecute(&division))
+        continue;
+      IRBuilder<> builder(&division);
+      const auto *vector = dyn_cast<FixedVectorType>(division.getType());
+      for (unsigned lane = 0; lane < (vector ? vector->getNumElements() : 1); ++lane) {
+        const auto operand = [&](unsigned k) {
+          return vector ? builder.CreateExtractElement(division.getOperand(k), lane)
+                        : division.getOperand(k);
+        };
+        Value *dividend = operand(0);
+        requireQuotient(builder, dividend, operand(1),
+                        is_contained({Instruction::SDiv, Instruction::SRem}, division.getOpcode()));
+      }
     }
-    builder.SetInsertPoint(SplitBlockAndInsertIfThen(fails, before, true));
-    builder.SetCurrentDebugLocation(division->getDebugLoc());
-    createFailure(builder, "the integer division of %lld by %lld has no result",
-                  {division->getOperand(0), divisor});
+  }
+}
+
+void alignAtomics(Module &module) {
+  for (Function &function : module) {
+    for (Instruction &instruction : instructions(function)) {
+      if (auto *load = dyn_cast<LoadInst>(&instruction))
+        alignAtomic(*load);
+      else if (auto *store = dyn_cast<StoreInst>(&instruction))
+        alignAtomic(*store);
+      else if (auto *update = dyn_cast<AtomicRMWInst>(&instruction))
+        alignAtomic(*update);
+      else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
+        alignAtomic(*exchange);
+    }
+  }
+}
+
+void failMissingReturns(Module &module, const abi::Signatures &signatures) {
+  for (Function &function : module) {
+    if (!isUsersOwn(function, signatures))
+      continue;
+    const DISubprogram &scope = *function.getSubprogram();
+    for (BasicBlock &block : function) {
+      // The block of that name is the default case of the switches that leave a scope.
+      Instruction *end = block.getTerminator();
+      const auto *call = dyn_cast_or_null<CallBase>(end->getPrevNode());
+      if (!isa<UnreachableInst>(end) || block.getName() == "unreachable" ||
+          (call && call->doesNotReturn()))
+        continue;
+      IRBuilder<> builder(end);
+      if (!end->getDebugLoc())
+        builder.SetCurrentDebugLocation(
+            DILocation::get(module.getContext(), scope.getLine(), 0, function.getSubprogram()));
+      createFailure(builder, (scope.getName() == "lambda" ? "a lambda"
+                                                          : "'" + escaped(scope.getName()) + "'") +
+                                 " ended without a return, or reached __builtin_unreachable(),");
+    }
   }
 }
 

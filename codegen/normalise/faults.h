@@ -13,7 +13,15 @@ void failEndlessLoops(llvm::Function &function);
 /// where that is out of bounds.
 void checkNullPointers(llvm::Function &function);
 
-/// An integer division by zero, or one that overflows, ends the process on a CPU.
-void checkDivisions(const KernelIr &kernel);
+/// An integer division by zero, or one that overflows, ends the process on a CPU, and gives some
+/// number on a GPU. This pass requires a result of each, before the optimiser can fold it.
+void markDivisions(llvm::Module &module);
+
+/// `std::atomic_ref` leaves it to the program to align a type such as `std::complex<float>`. This
+/// pass requires that, so that one instruction serves.
+void alignAtomics(llvm::Module &module);
+
+/// The optimiser takes the end of a function that returns a value for a place that nothing reaches.
+void failMissingReturns(llvm::Module &module, const abi::Signatures &signatures);
 
 } // namespace gpuc::codegen

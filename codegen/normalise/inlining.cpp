@@ -2,6 +2,7 @@
 
 #include "codegen/ir/failures.h"
 #include "codegen/ir/kernel_ir.h"
+#include "codegen/normalise/array_bounds.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
@@ -28,9 +29,7 @@ std::vector<CallInst *> callsIn(Function &function) {
 
 void replaceWithRefusal(CallInst &call, StringRef message) {
   IRBuilder<> builder(&call);
-  builder.CreateCall(call.getModule()->getOrInsertFunction(abi::unsupportedMarker,
-                                                           builder.getVoidTy(), builder.getPtrTy()),
-                     builder.CreateGlobalString(message));
+  createRefusal(builder, message);
   changeToUnreachable(&call);
 }
 
@@ -59,9 +58,11 @@ public:
       return;
     }
     // Simplifying can turn a call through a pointer into a call by name.
-    do
+    for (bool goesOn = true; goesOn;) {
       optimiser.simplify(function);
-    while (inlineCalls(function));
+      goesOn = inlineCalls(function);
+      goesOn |= settleMarks(function);
+    }
     isFinished[&function] = true;
   }
 
@@ -183,6 +184,10 @@ bool chooseCallees(Function &function, ArrayRef<Function *> candidates) {
 }
 
 } // namespace
+
+void inlineInto(Function &function, Optimiser &optimiser) {
+  Inliner(optimiser, function).flatten(function);
+}
 
 void inlineEverything(Module &module, const abi::Signatures &signatures, Optimiser &optimiser) {
   const SmallVector<Function *> roots = rootsOf(module, signatures.kernels);

@@ -10,4 +10,7 @@ namespace gpuc::codegen {
 void inlineEverything(llvm::Module &module, const abi::Signatures &signatures,
                       Optimiser &optimiser);
 
+/// Inlines the calls by name that one function reaches.
+void inlineInto(llvm::Function &function, Optimiser &optimiser);
+
 } // namespace gpuc::codegen

@@ -2,6 +2,7 @@
 
 #include "codegen/ir/loops.h"
 #include "codegen/ir/markers.h"
+#include "codegen/normalise/array_bounds.h"
 
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -116,8 +117,10 @@ bool unrollLoops(Function &function,
 void unrollTableLoops(Function &function, Optimiser &optimiser) {
   // A table's elements can make the length of a further loop a constant.
   constexpr int mostRounds = 3;
-  for (int round = 0; round < mostRounds && unrollLoops(function, copiesOf); ++round)
+  for (int round = 0; round < mostRounds && unrollLoops(function, copiesOf); ++round) {
+    settleMarks(function);
     optimiser.simplify(function);
+  }
 }
 
 } // namespace gpuc::codegen

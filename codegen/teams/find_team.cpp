@@ -3,6 +3,7 @@
 #include "abi/kernel_abi.h"
 #include "codegen/ir/failures.h"
 #include "codegen/ir/markers.h"
+#include "codegen/normalise/unset_values.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -202,8 +203,10 @@ private:
       kernel.refuse(declaration, "the team's gpuc::per_item values take more than " +
                                      std::to_string(mostOwnBytes) +
                                      " bytes; use a smaller team, or keep them in a buffer");
-    Value *storage = createLocal(function, kernel.target.isGpu ? bytes : bytes * team.items,
-                                 constantArgument(declaration, 1));
+    const std::uint64_t room = kernel.target.isGpu ? bytes : bytes * team.items;
+    Value *storage = createLocal(function, room, constantArgument(declaration, 1));
+    IRBuilder<> builder(&declaration);
+    createZeroing(builder, storage, room, Align(constantArgument(declaration, 1)));
     team.ownValues.insert(storage->stripPointerCasts());
     replace(declaration, storage);
   }

@@ -4,6 +4,7 @@
 #include "codegen/ir/calls.h"
 #include "codegen/ir/markers.h"
 #include "codegen/normalise/unrolling.h"
+#include "codegen/teams/threads.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -109,9 +110,16 @@ void placeScratch(const KernelIr &kernel, Slots &slots, const ScratchLayout &lay
     }
     if (!scratch.bytes)
       slots.require(SlotKind::Int64, {.kind = Slot::Kind::ScratchEnd, .source = source});
-    // What no phase has written then reads as NaN or as -1.
-    if (!isGpu && kernel.safety.watches)
-      IRBuilder<>(scratch.declaration).CreateMemSet(start, builder.getInt8(0xff), bytes, {});
+    builder.SetInsertPoint(scratch.declaration);
+    if (scratch.needsZeros && isGpu) {
+      // The scratch may be declared in a loop, whose last round other threads are still in.
+      addBarrier(scratch.declaration, builder.getTrue());
+      callConvergent(builder, "__gpuc_team_clear", builder.getVoidTy(),
+                     {start, bytes, builder.getInt32(kernel.team.items)});
+      addBarrier(scratch.declaration, builder.getTrue());
+    } else if (scratch.needsZeros) {
+      builder.CreateMemSet(start, builder.getInt8(0), bytes, Align(abi::scratchAlignment));
+    }
     scratch.start->replaceAllUsesWith(start);
     scratch.start->eraseFromParent();
     scratch.declaration->eraseFromParent();

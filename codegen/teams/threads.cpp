@@ -25,13 +25,6 @@ Instruction *topOf(Function &function, const Slots &slots) {
   return top;
 }
 
-void addBarrier(Instruction *before, Value *isNeeded) {
-  IRBuilder<> builder(before);
-  callConvergent(builder, barrierName, builder.getVoidTy(),
-                 {builder.CreateZExt(isNeeded, builder.getInt64Ty()), builder.getInt64(0),
-                  ConstantPointerNull::get(builder.getPtrTy())});
-}
-
 void giveToOneThread(Instruction &single, Value *thread, abi::Descriptor &descriptor) {
   IRBuilder<> builder(&single);
   Instruction *end = SplitBlockAndInsertIfThen(builder.CreateIsNull(thread), &single, false);
@@ -49,6 +42,13 @@ void giveToOneThread(Instruction &single, Value *thread, abi::Descriptor &descri
 }
 
 } // namespace
+
+void addBarrier(Instruction *before, Value *isNeeded) {
+  IRBuilder<> builder(before);
+  callConvergent(builder, barrierName, builder.getVoidTy(),
+                 {builder.CreateZExt(isNeeded, builder.getInt64Ty()), builder.getInt64(0),
+                  ConstantPointerNull::get(builder.getPtrTy())});
+}
 
 void spreadOverThreads(const KernelIr &kernel, Slots &slots, const BarrierPlan &plan,
                        abi::Descriptor &descriptor) {

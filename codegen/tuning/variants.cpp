@@ -15,6 +15,7 @@ using namespace llvm;
 
 /// The registers of 32 bits that one batch of a loop's loads may fill.
 constexpr unsigned batchRegisters = 128;
+constexpr std::uint64_t largestTunedFrame = 4096;
 
 enum class Fit : std::uint8_t {
   Well,     ///< The group leaves nothing to gain.
@@ -144,7 +145,8 @@ private:
 
 TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
                     const KernelCost &cost, Groups &groups, abi::Descriptor &descriptor) {
-  if (kernel.combine || cost.isHuge)
+  // Each item of a tile has its own copy of the locals.
+  if (kernel.combine || cost.isHuge || descriptor.frameBytes > largestTunedFrame)
     return {};
   Group &group = groups.plain;
   descriptor.hasLoops = hasLoops(*kernel.item);

@@ -26,7 +26,7 @@ DeviceResult buildFor(const DeviceJob *job, const StoredCode &file, Resolver::Re
     return {resolved.errors, {}, {}};
   DeviceResult result = checkKernels(*resolved.module, resolved.signatures, job, shared);
   checkLayouts(resolved.signatures, file.host, result);
-  compileKernels(*resolved.module, job, shared, result);
+  compileKernels(*resolved.module, resolved.signatures, job, shared, result);
   return result;
 }
 

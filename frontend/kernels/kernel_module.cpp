@@ -1,5 +1,6 @@
 #include "frontend/kernels/kernel_module.h"
 
+#include "frontend/kernels/constants.h"
 #include "frontend/kernels/device_functions.h"
 #include "frontend/library/library_types.h"
 #include "frontend/library/skipping.h"
@@ -168,6 +169,18 @@ std::string displayName(const FunctionDecl &function) {
   return name;
 }
 
+void describeSpan(const FunctionDecl &decl, llvm::Function &function) {
+  const auto *span = dyn_cast<ClassTemplateSpecializationDecl>(decl.getDeclContext());
+  const Container *container = span ? findContainer(*span) : nullptr;
+  if (!container || container->name != "std::span")
+    return;
+  const TemplateArgumentList &arguments = span->getTemplateArgs();
+  if (const auto unit = decl.getASTContext().getTypeSizeInCharsIfKnown(arguments[0].getAsType()))
+    function.addFnAttr(abi::spanUnitAttribute, std::to_string(unit->getQuantity()));
+  if (const llvm::APSInt count = arguments[1].getAsIntegral(); !count.isAllOnes())
+    function.addFnAttr(abi::spanCountAttribute, std::to_string(count.getZExtValue()));
+}
+
 void mark(llvm::Function &function, const abi::Location &where, const std::string &message) {
   llvm::IRBuilder<> builder(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   if (llvm::DISubprogram *scope = function.getSubprogram())
@@ -215,6 +228,7 @@ void generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> def
     if (root.hasNarrowIndex)
       generator->GetModule()->getFunction(*root.name)->addFnAttr(abi::narrowIndexAttribute);
 
+  ConstantFinder constants(compiler.getASTContext(), unit.constants);
   std::vector<Finding> &unplaced = collector.findings;
   for (llvm::Function &function : *generator->GetModule()) {
     const auto *decl =
@@ -232,10 +246,13 @@ void generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> def
       constexpr unsigned nameOperand = 2;
       scope->replaceOperandWith(nameOperand, llvm::MDString::get(context, displayName(*decl)));
     }
+    describeSpan(*decl, function);
     const std::string file = toLocation(sources, decl->getLocation()).file;
     if (isLibraryFile(file) ||
         sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())))
       signatures.systemFiles.insert(file);
+    else
+      constants.search(*decl);
 
     StatementFinder finder(sources);
     finder.TraverseStmt(decl->getBody());

@@ -4,7 +4,7 @@
 // and with it every verdict, is the same at each `-O` and under sanitizers or coverage.
 #pragma once
 
-#include "abi/signature.h"
+#include "frontend/kernels/constants.h"
 
 #include <clang/AST/GlobalDecl.h>
 #include <llvm/IR/Module.h>
@@ -29,6 +29,7 @@ struct Unit {
   /// Whether the module declares a function whose body the parse has skipped.
   bool lacksBodies = false;
   std::vector<abi::Diagnostic> errors;
+  Constants constants;
   /// The files that a further parse has read.
   std::vector<Header> headers;
 };

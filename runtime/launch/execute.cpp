@@ -73,7 +73,7 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
   }
   start.footprintBytes = judgement.footprintBytes;
   start.scratchBytes = layOutScratch(request.descriptor, verdict, start.parameters.data());
-  start.checksAll = request.descriptor.checksBounds && !verdict.areBoundsProved;
+  start.checksAll = !verdict.areBoundsProved;
   const bool isFast = !start.checksAll && allowsFastVariant(verdict);
   start.variant = isFast ? abi::Variant::Fast : abi::Variant::General;
 

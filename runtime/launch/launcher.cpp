@@ -1,8 +1,13 @@
 #include "runtime/launch/launcher.h"
 
+#include <xmmintrin.h>
+
 namespace gpuc::runtime {
 
 Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlone) {
+  if (request.descriptor.rounds && _MM_GET_ROUNDING_MODE() != _MM_ROUND_NEAREST)
+    throw error("kernels round to nearest on every device, and this thread has set another mode; "
+                "call fesetround(FE_TONEAREST) before the launch");
   const std::span<const Range> objects = decoder.findObjects(request);
   if (!caches.repeats.isEmpty() && !isAlone) {
     Reservation reservation = memory.lock();

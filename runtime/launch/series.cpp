@@ -109,6 +109,8 @@ private:
     const TermId exists = add(Kind::And, hasBegun, add(Kind::Less, index, upper));
     for (abi::Access &access : footprint.accesses)
       access.guard = add(Kind::And, access.guard, exists);
+    for (abi::Requirement &requirement : footprint.requirements)
+      requirement.broken = add(Kind::And, requirement.broken, exists);
     footprint.covers.clear();
   }
 
@@ -122,7 +124,8 @@ bool isSafe(const abi::Footprint &footprint, const solver::Facts &facts) {
   solver::Solver solver(footprint, facts);
   std::vector<std::size_t> all(footprint.accesses.size());
   std::iota(all.begin(), all.end(), 0);
-  return solver.checkBounds().areProved && !solver.glanceForRace(all);
+  return solver.checkRequirements().areProved && solver.checkBounds().areProved &&
+         !solver.glanceForRace(all);
 }
 
 std::optional<Verdict> judgeAll(const abi::Descriptor &kernel, const Progression &keys,

@@ -123,6 +123,9 @@ std::uint64_t layOutScratch(const abi::Descriptor &descriptor, const Verdict &ve
 Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
               const Arrangement &arrangement) {
   solver::Solver solver(descriptor.footprint, facts);
+  const solver::Solver::Bounds required = solver.checkRequirements();
+  if (required.violation)
+    throw error(explainRequirement(*required.violation, descriptor.footprint));
   solver::Solver::Bounds bounds = solver.checkBounds();
   if (!descriptor.checksBounds && bounds.violation &&
       bounds.violation->kind == Finding::Kind::MayBeOutOfBounds)
@@ -130,7 +133,8 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
   if (const std::optional<Finding> finding =
           bounds.violation ? bounds.violation : solver.findRace())
     refuse(*finding, descriptor, facts, arrangement);
-  Verdict verdict{bounds.areProved, true, {}, {}, {}};
+  const bool areProved = required.areProved && (bounds.areProved || !descriptor.checksBounds);
+  Verdict verdict{areProved, true, {}, {}, {}};
   for (const abi::Run &run : descriptor.footprint.denseRuns)
     verdict.areRunsAligned &= solver.isDense(run, abi::wideAccess);
   for (const abi::Run &cover : descriptor.footprint.covers)

@@ -28,7 +28,7 @@ void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &desc
 
 /// What the solver has shown of a launch that may run.
 struct Verdict {
-  /// True if the bounds need no fallback checks.
+  /// True if the bounds and the requirements need no fallback checks.
   bool areBoundsProved = true;
   bool areRunsAligned = true;
   /// Each of the footprint's covers fills this range.

@@ -1,12 +1,14 @@
 #include "runtime/support/thread_pool.h"
 
+#include "abi/kernel_abi.h"
 #include "runtime/support/census.h"
 #include "runtime/support/cores.h"
 #include "runtime/support/inside.h"
 
 #include <algorithm>
 #include <chrono>
-#include <system_error>
+#include <pthread.h>
+#include <span>
 #include <thread>
 #include <xmmintrin.h>
 
@@ -50,11 +52,21 @@ void ThreadPool::awaitChange(const std::atomic<std::uint32_t> &value, std::uint3
 
 void ThreadPool::startThreads() {
   hasThreads = true;
-  try {
-    for (unsigned thread = 1; thread < shares.size(); ++thread)
-      std::thread([this, thread] { serve(thread); }).detach();
-  } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch): the others take its share.
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, 2 * abi::mostCpuFrameBytes);
+  const auto start = [](void *given) -> void * {
+    const Share &share = *static_cast<Share *>(given);
+    share.pool->serve(&share - share.pool->shares.data());
+  };
+  // The others take the share of a thread that does not start.
+  for (Share &share : std::span(shares).subspan(1)) {
+    share.pool = this;
+    pthread_t thread{};
+    pthread_create(&thread, &attributes, start, &share);
   }
+  pthread_attr_destroy(&attributes);
 }
 
 void ThreadPool::run(std::int64_t tasks, const std::function<void(std::int64_t)> &task) {
@@ -92,6 +104,7 @@ void ThreadPool::runTogether(std::int64_t first, std::uint32_t tasks) {
 void ThreadPool::serve(unsigned thread) {
   Inside::enterForGood();
   census::introduce(census::Kind::Service);
+  bindToProcessCores();
   for (std::uint32_t heard = 0;;) {
     awaitChange(bell, heard);
     heard = bell.load();

@@ -31,6 +31,7 @@ private:
   struct alignas(64) Share {
     /// How many of its tasks have been taken, in the last job that has had any.
     std::atomic<Ticket> taken = 0;
+    ThreadPool *pool = nullptr;
   };
 
   void awaitChange(const std::atomic<std::uint32_t> &value, std::uint32_t old) const;
@@ -52,7 +53,7 @@ private:
   /// A thread may read these three once it has taken a task.
   alignas(64) const std::function<void(std::int64_t)> *runTask = nullptr;
   std::int64_t firstTask = 0;
-  /// The caller's rounding and denormal modes, so that no result depends on who runs a task.
+  /// The caller's floating-point modes, so that no result depends on who runs a task.
   unsigned floatModes = 0;
 
   /// The last job, with all its tasks. `bell` changes after it, and has a size that can be slept

@@ -67,7 +67,9 @@ Kernel readKernel(MapDocNode &node) {
   for (auto &element : node[".args"].getArray(/*Convert=*/true)) {
     MapDocNode &argument = element.getMap();
     const std::string kind = field(argument, ".value_kind").getString().str();
-    if (!kind.starts_with("hidden_"))
+    if (llvm::StringRef rest = kind; rest.consume_front("hidden_"))
+      kernel.hiddenArguments.push_back(rest.str());
+    else
       kernel.arguments.push_back(
           {kind, field(argument, ".offset").getUInt(), field(argument, ".size").getUInt()});
   }

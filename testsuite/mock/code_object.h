@@ -19,6 +19,8 @@ struct Argument {
 struct Kernel {
   std::string name;
   /// Without the hidden ones, which HIP fills itself.
+  /// The loader fills these. Each is a kind, without its `hidden_`.
+  std::vector<std::string> hiddenArguments;
   std::vector<Argument> arguments;
   std::size_t maxThreads = 0;
   /// Empty if any shape will do.

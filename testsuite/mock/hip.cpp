@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 using namespace gpuc::mock;
 
 namespace {
 
-constexpr unsigned coherentFlag = 0x40000000;
+constexpr unsigned coherentFlag = 0x40000000, releaseToSystemFlag = 0x80000000;
 /// ROCm 6 cuts a larger dynamic stack down to this, and says nothing.
 constexpr std::size_t largestDynamicStack = std::size_t{16} << 10;
 
@@ -46,6 +47,38 @@ Card &cardAt(int device) {
 Card &card() { return cardAt(currentDevice); }
 
 std::string processor() { return setting("HIP_ARCH", "gfx942"); }
+
+int hipVersion() { return std::stoi(setting("HIP_VERSION", "60342134")); }
+
+/// The loader looks each kind up in a table, and does not test whether it has found it.
+void checkHiddenArguments(const Kernel &kernel) {
+  static const std::set<std::string> ofHip60{"none",
+                                             "block_count_x",
+                                             "block_count_y",
+                                             "block_count_z",
+                                             "group_size_x",
+                                             "group_size_y",
+                                             "group_size_z",
+                                             "remainder_x",
+                                             "remainder_y",
+                                             "remainder_z",
+                                             "global_offset_x",
+                                             "global_offset_y",
+                                             "global_offset_z",
+                                             "grid_dims",
+                                             "printf_buffer",
+                                             "hostcall_buffer",
+                                             "multigrid_sync_arg",
+                                             "heap_v1",
+                                             "default_queue",
+                                             "completion_action",
+                                             "private_base",
+                                             "shared_base",
+                                             "queue_ptr"};
+  for (const std::string &kind : kernel.hiddenArguments)
+    require(ofHip60.contains(kind) || (kind == "dynamic_lds_size" && hipVersion() >= 60'100'000),
+            "this HIP does not know the argument hidden_", kind, " of ", kernel.name);
+}
 
 void checkShape(const Kernel &kernel, const Dimensions &blocks, const Dimensions &threads) {
   for (std::size_t d = 0; d < blocks.size(); ++d)
@@ -127,7 +160,7 @@ const char *hipGetErrorString(int) { return "the stand-in refuses"; }
 
 int hipRuntimeGetVersion(int *version) {
   MOCK_CALL();
-  *version = 60'342'134;
+  *version = hipVersion();
   return Success;
 }
 
@@ -254,7 +287,9 @@ int hipDeviceSynchronize() {
 
 int hipEventCreateWithFlags(void **event, unsigned flags) {
   MOCK_CALL();
-  return card().createEvent(event, flags);
+  require((flags & releaseToSystemFlag) != 0,
+          "the host may not see what a copy has written to pinned memory before this event");
+  return card().createEvent(event, flags & ~releaseToSystemFlag);
 }
 
 int hipEventDestroy(void *event) {
@@ -302,9 +337,11 @@ int hipModuleLoadData(Module **module, const char *image) {
   const std::string copy(bytes);
   const CodeObject object = readCodeObject(copy);
   require(object.target == processor(), "code for ", object.target, " cannot run on ", processor());
-  for (const auto &[name, kernel] : object.kernels)
+  for (const auto &[name, kernel] : object.kernels) {
     require(kernel.waveSize == 64 || !processor().starts_with("gfx9"), name, " has waves of ",
             kernel.waveSize, " threads");
+    checkHiddenArguments(kernel);
+  }
   log(join("load code for ", object.target, " with ", object.kernels.size(), " kernels"));
   *module = new Module{&card(), object, bytes, copy};
   card().addModule(*module);

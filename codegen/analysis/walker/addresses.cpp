@@ -4,24 +4,51 @@
 
 #include "codegen/ir/markers.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 namespace gpuc::codegen {
+namespace {
 
 using namespace llvm;
+
+/// Returns the least and the greatest number in a constant, if all have the given type.
+std::optional<std::pair<std::int64_t, std::int64_t>> rangeOf(const Constant &constant, Type *type) {
+  if (constant.isNullValue())
+    return {{0, 0}};
+  if (const auto *number = dyn_cast<ConstantInt>(&constant); number && number->getType() == type)
+    return {{number->getSExtValue(), number->getSExtValue()}};
+  std::optional<std::pair<std::int64_t, std::int64_t>> range;
+  for (unsigned k = 0; constant.getType()->isAggregateType() && constant.getAggregateElement(k);
+       ++k) {
+    const auto part = rangeOf(*constant.getAggregateElement(k), type);
+    if (!part)
+      return std::nullopt;
+    range = {std::min(part->first, range.value_or(*part).first),
+             std::max(part->second, range.value_or(*part).second)};
+  }
+  return range;
+}
+
+} // namespace
 
 bool Walker::mayPointTo(const Value *pointer, AreaId area) const {
   return is_contained(map_range(pointsTo.of(pointer), std::mem_fn(&Pointee::area)), area);
 }
 
 bool Walker::mayBeNull(const Value *pointer) const {
+  const auto isResult = [&](const Value *value) {
+    return kernel.isRoot(&function) && isa<Argument>(value) && value != function.getArg(0);
+  };
   SmallSetVector<const Value *, 8> sources;
   sources.insert(pointer);
   for (std::size_t k = 0; k < sources.size(); ++k) {
     const auto *source = dyn_cast<Instruction>(sources[k]);
     if (!isa_and_nonnull<GetElementPtrInst, AddrSpaceCastInst, PHINode, SelectInst>(source)) {
-      if (!scalars.contains(source) && markerOf(*sources[k]) != Marker::Scratch)
+      if (!scalars.contains(source) && markerOf(*sources[k]) != Marker::Scratch &&
+          !isa<AllocaInst, GlobalVariable>(getUnderlyingObject(sources[k])) &&
+          !isResult(sources[k]))
         return true;
       continue;
     }
@@ -41,7 +68,13 @@ std::optional<AreaId> Walker::commonArea(const Value *a, const Value *b) const {
   append_range(pointees, others);
   const AreaId area = pointees.front().area;
   const bool agree = all_of(pointees, [&](const Pointee &each) { return each.area == area; });
-  return agree && pointsTo.areas[area].isChecked() ? std::optional(area) : std::nullopt;
+  if (!agree || pointsTo.areas[area].isChecked())
+    return agree ? std::optional(area) : std::nullopt;
+  // All tables are one area, and so are both values of an operator. Each has its own offsets.
+  SmallVector<const Value *> tables;
+  getUnderlyingObjects(a, tables, nullptr, 0);
+  getUnderlyingObjects(b, tables, nullptr, 0);
+  return all_equal(tables) ? std::optional(area) : std::nullopt;
 }
 
 Walker::Address Walker::address(const Use &pointer, AreaId area) {
@@ -53,8 +86,12 @@ Walker::Address Walker::address(const Use &pointer, AreaId area) {
 Walker::Address Walker::addressOf(const Value *pointer, AreaId area) {
   if (!mayPointTo(pointer, area))
     return {Terms::zero, Terms::zero};
-  if (isa<Argument>(pointer) && kernel.isRoot(&function))
+  if ((isa<Argument>(pointer) && kernel.isRoot(&function)) || isa<AllocaInst>(pointer))
     return {};
+  if (std::int64_t offset = 0;
+      isa<Constant>(pointer) && isa<GlobalVariable>(GetPointerBaseWithConstantOffset(
+                                    pointer, offset, function.getDataLayout())))
+    return {terms.constant(offset)};
   if (const auto known = addresses.find({pointer, area}); known != addresses.end())
     return known->second;
   const auto unknown = [&]() -> Address {
@@ -164,11 +201,30 @@ std::optional<Walker::Address> Walker::loadedAddress(const LoadInst &load, AreaI
   return Address{terms.select(isEnd, sizeOf(), Terms::zero), terms.either(isStart, isEnd)};
 }
 
+/// An element of a constant table of integers lies between the least and the greatest of them.
+std::optional<TermId> Walker::entryOfTable(const LoadInst &load) {
+  const auto *table = dyn_cast<GlobalVariable>(getUnderlyingObject(load.getPointerOperand(), 0));
+  if (!table || !table->hasInitializer() || !table->isConstant() ||
+      load.getAlign() < load.getType()->getIntegerBitWidth() / 8)
+    return std::nullopt;
+  const auto [known, isNew] = tableRanges.try_emplace({table, load.getType()});
+  if (isNew)
+    known->second = rangeOf(*table->getInitializer(), load.getType());
+  if (!known->second || known->second->first < INT32_MIN || known->second->second > INT32_MAX)
+    return std::nullopt;
+  const auto [least, greatest] = *known->second;
+  const TermId entry =
+      terms.unknown(load.getType()->getIntegerBitWidth(), depthOf(&load), isFixed(&load, nullptr));
+  return terms.greatest(terms.constant(least), terms.least(entry, terms.constant(greatest)));
+}
+
 /// An element of a short array that crosses by value, at an index without data. Its bounds are
 /// checked like any others.
 std::optional<TermId> Walker::lookUp(const LoadInst &load) {
   constexpr std::int64_t mostEntries = 32;
   const Pointees pointees = pointsTo.of(load.getPointerOperand());
+  if (const std::optional<TermId> entry = entryOfTable(load))
+    return entry;
   const std::optional<SlotKind> kind = slotKindFor(*load.getType());
   if (pointees.size() != 1 || !kind || !kernel.isRoot(&function))
     return std::nullopt;

@@ -325,6 +325,11 @@ bool Walker::addLimits(const Value *test, bool continuesIf, const Loop &loop,
   return own.has_value();
 }
 
+std::optional<TermId> Walker::counterOf(const Loop &loop) {
+  const std::optional<Count> count = isIrreducible ? std::nullopt : countOf(loop);
+  return count && count->counter != count->last ? std::optional(count->counter) : std::nullopt;
+}
+
 /// Nothing while the loop's own limit is being found.
 std::optional<Walker::Count> Walker::countOf(const Loop &loop) {
   if (const auto [entry, isNew] = counts.try_emplace(&loop); !isNew)

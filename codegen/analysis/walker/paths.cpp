@@ -18,6 +18,17 @@ const Loop *Walker::loopLeft(const BasicBlock *from, const BasicBlock *to) const
   return left;
 }
 
+bool Walker::precedes(const Instruction &a, const Instruction &b) const {
+  const BasicBlock *from = a.getParent();
+  const BasicBlock *to = b.getParent();
+  if (from == to || isIrreducible)
+    return !isIrreducible && a.comesBefore(&b);
+  const Loop *left = loopLeft(from, to);
+  const Loop *entered = loopLeft(to, from);
+  return order.lookup(left ? left->getHeader() : from) <
+         order.lookup(entered ? entered->getHeader() : to);
+}
+
 /// The nearest block that has run whenever this one does, in the same iteration.
 const BasicBlock *Walker::parentOf(const BasicBlock *block) const {
   const BasicBlock *dominator = dominators.getNode(block)->getIDom()->getBlock();

@@ -29,8 +29,9 @@ public:
   Walker(llvm::Function &walked, const KernelIr &analysed, const PointsTo &analysis,
          Slots &parameters, Terms &output);
 
-  /// These two give an operand as its user sees it.
+  /// These three give an operand as its user sees it.
   TermId integer(const llvm::Use &operand);
+  TermId condition(const llvm::Use &operand);
   Address address(const llvm::Use &pointer, AreaId area);
 
   /// The condition that a block runs, in the current iteration of each loop around it.
@@ -38,6 +39,12 @@ public:
 
   /// The number of loops around a value.
   [[nodiscard]] unsigned depthOf(const llvm::Value *value) const;
+  /// Returns the counter of a loop, if the number of its iterations is known exactly.
+  std::optional<TermId> counterOf(const llvm::Loop &loop);
+  /// Returns whether one instruction comes before another, in any one iteration of their loops.
+  [[nodiscard]] bool precedes(const llvm::Instruction &a, const llvm::Instruction &b) const;
+  [[nodiscard]] const llvm::LoopInfo &loopInfo() const { return loops; }
+  [[nodiscard]] const llvm::DominatorTree &dominatorTree() const { return dominators; }
 
 private:
   using Kind = Terms::Kind;
@@ -74,11 +81,11 @@ private:
 
   // walker.cpp: values.
   TermId integerOf(const llvm::Value *value);
-  TermId condition(const llvm::Use &operand);
   TermId conditionOf(const llvm::Value *value);
   TermId reduced(const llvm::Use &operand, bool isSigned);
   std::optional<TermId> derive(const llvm::Instruction &instruction);
   std::optional<TermId> lookUp(const llvm::LoadInst &load);
+  std::optional<TermId> entryOfTable(const llvm::LoadInst &load);
   std::optional<TermId> deriveBinary(const llvm::BinaryOperator &operation);
   std::optional<TermId> deriveCall(const llvm::CallBase &call);
   std::optional<TermId> deriveCondition(const llvm::Instruction &instruction);
@@ -149,6 +156,9 @@ private:
   llvm::DenseMap<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>, TermId> paths;
   llvm::DenseMap<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>, TermId> exits;
   llvm::DenseMap<const llvm::Loop *, std::optional<Count>> counts;
+  std::map<std::pair<const llvm::Value *, const llvm::Type *>,
+           std::optional<std::pair<std::int64_t, std::int64_t>>>
+      tableRanges;
 };
 
 } // namespace gpuc::codegen

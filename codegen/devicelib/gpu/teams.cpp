@@ -31,4 +31,14 @@ extern "C" U32 __gpuc_team_thread(U32 threads) {
 extern "C" int __gpuc_lane_count() { return static_cast<int>(warpLanes()); }
 extern "C" int __gpuc_lane_id() { return static_cast<int>(__gpu_thread_id(0) % warpLanes()); }
 
+/// All threads of a team call it. `start` is a multiple of `abi::scratchAlignment`.
+extern "C" void __gpuc_team_clear(char *start, U64 bytes, U32 items) {
+  const auto size = static_cast<U32>(bytes);
+  constexpr U32 word = abi::scratchAlignment;
+  for (U32 at = __gpu_thread_id_x() * word; at + word <= size; at += items * word)
+    __builtin_memset(__builtin_assume_aligned(start + at, word), 0, word);
+  for (U32 at = size / word * word + __gpu_thread_id_x(); at < size; at += items)
+    start[at] = 0;
+}
+
 } // namespace gpuc::codegen

@@ -79,6 +79,8 @@ void finish(Module &module) {
 } // namespace
 
 constexpr Target amdgpuTarget{.name = "AMDGPU",
+                              .title = "an AMD GPU",
+                              .mostFrameBytes = 131056,
                               .triple = "amdgcn-amd-amdhsa",
                               .librarySuffix = "amdgpu",
                               .address = {1},
@@ -87,6 +89,7 @@ constexpr Target amdgpuTarget{.name = "AMDGPU",
                               .isGpu = true,
                               .deviceScope = "agent",
                               .atomicFacts = atomicFacts,
+                              .flushingFact = "amdgpu.ignore.denormal.mode",
                               .knowsArch = knowsArch,
                               .features = features,
                               .makeKernel = makeKernel,

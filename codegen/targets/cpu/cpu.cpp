@@ -1,6 +1,7 @@
 #include "codegen/targets/cpu/cpu.h"
 
 #include "abi/descriptor.h"
+#include "abi/kernel_abi.h"
 #include "codegen/targets/targets.h"
 
 #include <llvm/IR/IRBuilder.h>
@@ -102,8 +103,11 @@ struct SplitWords : PassInfoMixin<SplitWords> {
 
 } // namespace
 
-const Target cpuTarget{
-    .name = "CPU", .librarySuffix = "cpu", .disputedTypes = {"x87, 80 bits", "in software"}};
+const Target cpuTarget{.name = "CPU",
+                       .title = "the CPU",
+                       .mostFrameBytes = abi::mostCpuFrameBytes,
+                       .librarySuffix = "cpu",
+                       .disputedTypes = {"x87, 80 bits", "in software"}};
 
 void optimiseForCpu(Module &module, Optimiser &optimiser) {
   // An entry only unpacks the parameters for a body, whose own say what the optimiser may assume.

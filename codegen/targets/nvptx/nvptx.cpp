@@ -1,6 +1,7 @@
 #include "abi/image_marks.h"
 #include "codegen/ir/failures.h"
 #include "codegen/ir/linking.h"
+#include "codegen/targets/nvptx/cycles.h"
 #include "codegen/targets/nvptx/early_start.h"
 #include "codegen/targets/nvptx/ptx_repairs.h"
 #include "codegen/targets/targets.h"
@@ -118,6 +119,7 @@ void finish(Module &module) {
         calls.push_back(call);
   for (MemIntrinsic *call : calls)
     expandInWords(*call);
+  breakCycles(module);
   addMark(module, abi::endFlagMark);
   if (awaitEarlierKernels(module))
     addMark(module, abi::earlyStartMark);
@@ -127,6 +129,9 @@ void finish(Module &module) {
 
 const Target nvptxTarget{
     .name = "NVPTX",
+    .title = "an NVIDIA GPU",
+    // The driver keeps a little of the 512 KiB.
+    .mostFrameBytes = 510 << 10,
     .triple = "nvptx64-nvidia-cuda",
     .librarySuffix = "nvptx",
     .address = {1},

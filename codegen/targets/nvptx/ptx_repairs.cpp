@@ -1,5 +1,7 @@
 #include "codegen/targets/nvptx/ptx_repairs.h"
 
+#include "codegen/targets/nvptx/cycles.h"
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Regex.h>
@@ -91,6 +93,8 @@ std::string dropOldValues(StringRef ptx) {
 
 } // namespace
 
-std::string repairPtx(StringRef ptx) { return dropOldValues(spellOutTruncations(ptx)); }
+std::string repairPtx(StringRef ptx) {
+  return dropOldValues(spellOutTruncations(closeCycles(ptx)));
+}
 
 } // namespace gpuc::codegen

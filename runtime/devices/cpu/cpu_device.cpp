@@ -2,6 +2,7 @@
 
 #include "runtime/devices/cpu/race_watch.h"
 #include "runtime/devices/cpu/serial_cutoff.h"
+#include "runtime/support/census.h"
 #include "runtime/support/cores.h"
 #include "runtime/support/fork.h"
 
@@ -13,6 +14,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 #include <utility>
+#include <xmmintrin.h>
 
 namespace gpuc::runtime {
 namespace {
@@ -90,6 +92,34 @@ void runTasks(const auto &tasks) {
   if (_setjmp(start) == 0)
     tasks();
   taskStart = nullptr;
+}
+
+/// A vector instruction also computes the lanes that a condition leaves out, so a kernel must
+/// neither trap nor leave flags. No GPU does either.
+class QuietArithmetic {
+public:
+  QuietArithmetic() { _mm_setcsr(modes | _MM_MASK_MASK); }
+  QuietArithmetic(const QuietArithmetic &) = delete;
+  QuietArithmetic &operator=(const QuietArithmetic &) = delete;
+  ~QuietArithmetic() { _mm_setcsr(modes); }
+
+private:
+  unsigned modes = _mm_getcsr();
+};
+
+/// The pool's own threads have room for any kernel.
+void checkStack(const Launch &launch) {
+  constexpr std::uint64_t slack = 32 << 10;
+  const std::uint64_t needed = launch.descriptor->frameBytes + launch.scratchBytes;
+  if (needed < slack)
+    return;
+  const Range stack = census::ownStack();
+  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (stack.contains({here, here + 1}) && here - stack.begin < needed + slack)
+    throw error("an item needs " + std::to_string(needed + slack) +
+                " bytes of stack on the CPU, and this thread has " +
+                std::to_string(here - stack.begin) +
+                " left; raise 'ulimit -s' or the thread's stack size, or use smaller local arrays");
 }
 
 /// The tasks fix the order of the operations, so their number must not depend on the threads.
@@ -177,6 +207,8 @@ private:
 Outcome CpuDevice::run(const Launch &launch) {
   const abi::Descriptor &descriptor = *launch.descriptor;
   checkScratch(launch, abi::mostScratchBytes, *this);
+  checkStack(launch);
+  const QuietArithmetic quiet;
   if (descriptor.prints && !log)
     log = allocateScratch(logBytes, 1);
 

@@ -1,5 +1,6 @@
 // NVIDIA GPUs, through the driver API. The names and numbers are those of CUDA's `cuda.h`, which
 // renames some functions to their `_v2` symbols.
+#include "runtime/devices/cuda/cuda_abi.h"
 #include "runtime/devices/vendors.h"
 
 #include <algorithm>
@@ -11,39 +12,7 @@ namespace {
 using bundler::Image;
 using bundler::ImageKind;
 
-constexpr int stubLibraryStatus = 34;
-constexpr unsigned portableHostMemory = 1, mappedHostMemory = 2;
-constexpr int localBytesAttribute = 3, scratchBytesAttribute = 8;
-constexpr int memoryTypeAttribute = 2;
-constexpr unsigned hostMemoryType = 1;
-constexpr int errorLogOption = 5, errorLogBytesOption = 6;
-
-enum DeviceAttribute : int {
-  MaxBlocksX = 5,
-  MaxBlocksY = 6,
-  MaxBlocksZ = 7,
-  Multiprocessors = 16,
-  MajorVersion = 75,
-  MinorVersion = 76,
-  MaxScratchBytes = 97,
-};
-
-/// `CUlaunchAttribute`, as `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION` with the
-/// value 1.
-struct EarlyStart {
-  int attribute = 6;
-  alignas(8) std::array<int, 16> value{1};
-};
-
-/// `CUlaunchConfig`.
-struct LaunchSettings {
-  std::array<std::uint32_t, 3> blocks;
-  std::array<std::uint32_t, 3> threads;
-  unsigned scratchBytes;
-  void *stream;
-  EarlyStart *attributes;
-  unsigned attributeCount;
-};
+using namespace cuda;
 
 /// `sm_90a` is version 90 with the suffix `a`.
 struct Arch {
@@ -98,7 +67,7 @@ public:
   }
 
   explicit CudaDriver(const VendorLibrary &library)
-      : GpuDriver(findApi(library), portableHostMemory | mappedHostMemory), init(library, "cuInit"),
+      : GpuDriver(findApi(library), 0, 0), init(library, "cuInit"),
         getErrorName(library, "cuGetErrorName"), getErrorText(library, "cuGetErrorString"),
         getDevice(library, "cuDeviceGet"), getName(library, "cuDeviceGetName"),
         getAttribute(library, "cuDeviceGetAttribute"),
@@ -108,7 +77,8 @@ public:
         setFunctionAttribute(library, "cuFuncSetAttribute"),
         getPointerAttributes(library, "cuPointerGetAttributes"),
         launchWith(LaunchWith::ifPresent(library, "cuLaunchKernelEx")),
-        writeValue(WriteValue::ifPresent(library, "cuStreamWriteValue32_v2")) {}
+        writeValue(WriteValue::ifPresent(library, "cuStreamWriteValue32_v2")),
+        getContextId(GetContextId::ifPresent(library, "cuCtxGetId")) {}
 
   [[nodiscard]] std::vector<const Image *>
   usableImages(const bundler::Manifest &manifest) const override {
@@ -170,6 +140,7 @@ private:
                                         void **parameters, void **extra)>;
   using WriteValue =
       VendorFunction<int(void *stream, void *word, std::uint32_t value, unsigned flags)>;
+  using GetContextId = VendorFunction<int(void *context, unsigned long long *id)>;
 
   bool start() override {
     const int status = init(0);
@@ -201,10 +172,20 @@ private:
   Binding createBinding() override {
     if (!context)
       check(retainPrimaryContext, &context, device);
+    if (getContextId)
+      check(*getContextId, context, &contextId);
     return reinterpret_cast<Binding>(context);
   }
 
   Binding currentBinding() override {
+    // After a reset the context has the same handle, and ours for its streams and memory dangle.
+    unsigned long long id = contextId;
+    if (const int status = getContextId ? (*getContextId)(context, &id) : Success;
+        status == destroyedContextStatus || (status == Success && id != contextId))
+      throw error(
+          "the program has reset " + properties().name +
+          ", which has ended gpuc's kernels and data there; call cudaDeviceReset only after "
+          "the last use of them");
     void *current = nullptr;
     check(getContext, &current);
     // CUDA's own runtime would bind a new thread to this context too, so it may as well stay.
@@ -247,10 +228,12 @@ private:
       getPointerAttributes;
   std::optional<LaunchWith> launchWith;
   std::optional<WriteValue> writeValue;
+  std::optional<GetContextId> getContextId;
 
   int device = 0;
   bool isDefaultDevice = true;
   void *context = nullptr;
+  unsigned long long contextId = 0;
 };
 
 } // namespace

@@ -219,10 +219,16 @@ void GpuDevice::startGrid(void *function, const Launch &launch, std::span<const 
   parameterAddresses.push_back(nullptr);
   fillLaunchSlots(launch, part, control);
   waits.noteWork();
-  if (static_cast<GpuProgram *>(launch.program)->startsEarly)
-    driver->launchEarly(function, shape, parameterAddresses.data(), stream.get());
-  else
-    driver->launch(function, shape, parameterAddresses.data(), stream.get());
+  const auto start = [&] {
+    if (static_cast<GpuProgram *>(launch.program)->startsEarly)
+      driver->launchEarly(function, shape, parameterAddresses.data(), stream.get());
+    else
+      driver->launch(function, shape, parameterAddresses.data(), stream.get());
+  };
+  if (descriptor.frameBytes <= GpuDriver::largestKeptStack)
+    return start();
+  const Lock lock(context->mutex);
+  driver->withLargeStack(function, stream.get(), start);
 }
 
 void GpuDevice::startTeams(const Launch &launch, void *control) {

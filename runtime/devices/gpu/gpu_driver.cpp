@@ -1,17 +1,15 @@
 #include "runtime/devices/gpu/gpu_driver.h"
 
 #include <algorithm>
+#include <cerrno>
 
 #include <unistd.h>
 
 namespace gpuc::runtime {
 namespace {
 
-/// The stream neither waits for the program's own default stream nor holds it up.
-constexpr unsigned nonBlockingStream = 1;
-constexpr unsigned portableHostMemory = 1;
-constexpr unsigned untimedEvent = 2;
-constexpr int stackLimit = 0;
+using vendor::nonBlockingStream;
+using vendor::stackLimit;
 
 std::string describeShortage(const std::string &title, int count) {
   if (count == 0)
@@ -35,6 +33,12 @@ Probe GpuDriver::probe(const Names &names, const std::vector<std::string> &files
   try {
     std::unique_ptr<GpuDriver> driver = make(library);
     const int count = driver->countDevices();
+    // HIP finds no device for a user who may not open it.
+    if (count == 0 && access(names.deviceFile, R_OK | W_OK) != 0 && errno == EACCES)
+      return {nullptr,
+              "this user may not open " + std::string(names.deviceFile) +
+                  "; join the group that owns it, usually 'render' or 'video'",
+              true};
     if (ordinal < 0 || ordinal >= count)
       return {nullptr, describeShortage(names.title, count), false};
     driver->card = driver->choose(ordinal);
@@ -99,7 +103,8 @@ void *GpuDriver::deviceAddress(void *mapped) {
 void *GpuDriver::allocatePinned(std::size_t bytes) {
   // Systems refuse in several ways. If the card is at fault, the next call says so.
   void *host = nullptr;
-  return tryOnCard(api.allocateHost, &host, bytes, portableHostMemory) == Success ? host : nullptr;
+  return tryOnCard(api.allocateHost, &host, bytes, vendor::portableHostMemory) == Success ? host
+                                                                                          : nullptr;
 }
 
 void *GpuDriver::createStream() {
@@ -118,7 +123,7 @@ void GpuDriver::download(void *host, const void *device, std::size_t bytes, void
 
 void *GpuDriver::createEvent(bool isTimed) {
   void *event = nullptr;
-  checkOnCard(api.createEvent, &event, isTimed ? 0 : untimedEvent);
+  checkOnCard(api.createEvent, &event, eventFlags | (isTimed ? 0 : vendor::untimedEvent));
   return event;
 }
 
@@ -158,6 +163,24 @@ void GpuDriver::reserveStack(void *function, std::size_t bytes) {
   if (const int status = tryOnCard(api.setLimit, stackLimit, wanted); status != Success)
     fail(api.setLimit.name(), status,
          "a recursive kernel needs " + std::to_string(wanted) + " bytes of stack for each thread");
+}
+
+void GpuDriver::withLargeStack(void *function, void *stream,
+                               const std::function<void()> &launches) {
+  const std::size_t frame = frameBytes(function);
+  if (frame <= largestKeptStack)
+    return launches();
+  std::size_t limit = 0;
+  checkOnCard(api.getLimit, &limit, stackLimit);
+  try {
+    launches();
+  } catch (const error &failure) {
+    throw error(failure.what() + ("; the kernel's locals take " + std::to_string(frame)) +
+                " bytes of stack for each thread that the card can run at once, so keep large "
+                "arrays in a buffer");
+  }
+  synchronize(stream);
+  checkOnCard(api.setLimit, stackLimit, limit);
 }
 
 void GpuDriver::launch(void *function, const Shape &shape, void **parameters, void *stream) {

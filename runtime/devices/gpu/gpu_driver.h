@@ -7,9 +7,11 @@
 #pragma once
 
 #include "runtime/devices/device.h"
+#include "runtime/devices/gpu/common_abi.h"
 #include "runtime/devices/gpu/vendor_library.h"
 
 #include <array>
+#include <functional>
 
 namespace gpuc::runtime {
 
@@ -59,6 +61,10 @@ public:
     /// This file exists if the system has a driver for a card of the vendor.
     const char *deviceFile;
   };
+
+  /// A card keeps the stack of its largest kernel for every thread that it can run at once, some
+  /// 270,000. Up to this size, that is worth not having to get it again for each launch.
+  static constexpr std::size_t largestKeptStack = std::size_t{16} << 10;
 
   /// Looks for card `ordinal` through the first of `files` that loads.
   template <class Driver>
@@ -120,6 +126,9 @@ public:
   virtual void *findFunction(void *module, const std::string &name);
   /// Lets each thread of `function` use `bytes` of stack beyond its own frame. Never shrinks it.
   virtual void reserveStack(void *function, std::size_t bytes);
+  /// Makes launches of a kernel with large locals. If the card would keep much memory for those,
+  /// this waits, and gives it back.
+  void withLargeStack(void *function, void *stream, const std::function<void()> &launches);
   /// Lets each block of `function` use all the scratch that the card has for one.
   virtual void allowScratch(void * /*function*/) {}
   /// Returns without waiting. `parameters` points to each parameter's value.
@@ -130,7 +139,7 @@ public:
   }
 
 protected:
-  enum Status : int { Success = 0, OutOfMemory = 2, ShutDown = 4, NoDevice = 100, NotReady = 600 };
+  using enum vendor::Status;
 
   /// A thread's calls go to its binding, which is the vendor's context or device number.
   using Binding = std::uintptr_t;
@@ -167,14 +176,19 @@ protected:
         launch;
   };
 
-  /// `flags` ask `allocateHost` for memory that a kernel writes and the host then reads.
-  GpuDriver(const Api &functions, unsigned flags) : api(functions), mappingFlags(flags) {}
+  /// With these further flags, the host can read what a kernel has written to mapped memory, and
+  /// what a copy has written before an event.
+  GpuDriver(const Api &functions, unsigned forMapping, unsigned forEvents)
+      : api(functions),
+        mappingFlags(vendor::portableHostMemory | vendor::mappedHostMemory | forMapping),
+        eventFlags(forEvents) {}
 
   /// Starts the library, and returns whether it has a card to offer.
   virtual bool start() { return true; }
   /// Chooses the card. The result needs no name.
   virtual Properties choose(int ordinal) = 0;
   virtual Binding createBinding() = 0;
+  /// Throws if the program has destroyed what `createBinding` has made.
   virtual Binding currentBinding() = 0;
   virtual void bind(Binding binding) = 0;
   /// Returns the stack that a kernel needs for itself.
@@ -215,6 +229,7 @@ private:
 
   Api api;
   unsigned mappingFlags;
+  unsigned eventFlags;
   Properties card;
   Binding own = 0;
 };

@@ -13,7 +13,9 @@ namespace {
 
 using bundler::Image;
 
-constexpr unsigned portableHostMemory = 1, mappedHostMemory = 2, coherentHostMemory = 0x40000000;
+constexpr unsigned coherentHostMemory = 0x40000000;
+/// Without it, an event does not promise that the host sees a copy in ordinary pinned memory.
+constexpr unsigned releaseToSystem = 0x80000000;
 
 /// The members of `hipDeviceProp_tR0600` that are needed. HIP has frozen its layout.
 struct alignas(8) DeviceProperties {
@@ -43,7 +45,7 @@ constexpr std::array<std::uint32_t, 3> maxBlocks{UINT32_MAX / abi::blockThreads,
 
 /// Releases of HIP 6 cut a larger dynamic stack down to this, and say nothing.
 constexpr std::size_t largestStackOfHip6 = std::size_t{16} << 10;
-constexpr int firstVersionOfHip7 = 70'000'000;
+constexpr int firstVersionOfHip61 = 60'100'000, firstVersionOfHip7 = 70'000'000;
 
 template <class T> T readAt(const std::string &bytes, std::size_t offset) {
   T value{};
@@ -106,7 +108,7 @@ public:
   }
 
   explicit HipDriver(const VendorLibrary &library)
-      : GpuDriver(findApi(library), portableHostMemory | mappedHostMemory | coherentHostMemory),
+      : GpuDriver(findApi(library), coherentHostMemory, releaseToSystem),
         getVersion(library, "hipRuntimeGetVersion"), getErrorName(library, "hipGetErrorName"),
         getErrorText(library, "hipGetErrorString"),
         getProperties(library, "hipGetDevicePropertiesR0600"), getDevice(library, "hipGetDevice"),
@@ -130,6 +132,10 @@ public:
   }
 
   void *loadModule(const Image &image) override {
+    // HIP 6.0 follows a null pointer where it does not know a kernel's hidden argument.
+    if (version() < firstVersionOfHip61 &&
+        image.bytes.find("hidden_dynamic_lds_size") != std::string_view::npos)
+      throw error("its kernels use scratch in a way that HIP 6.0 cannot load; they need ROCm 6.1");
     // HIP keeps pointers into the image, which may be in a library that is unloaded later.
     std::string bytes(image.bytes);
     void *module = nullptr;
@@ -151,10 +157,8 @@ public:
   }
 
   void reserveStack(void *function, std::size_t bytes) override {
-    int version = 0;
-    check(getVersion, &version);
     const std::size_t wanted = frameBytes(function) + bytes;
-    if (version < firstVersionOfHip7 && wanted > largestStackOfHip6)
+    if (version() < firstVersionOfHip7 && wanted > largestStackOfHip6)
       throw error("this recursive kernel needs " + std::to_string(wanted) +
                   " bytes of stack for each thread, and HIP 6 gives at most " +
                   std::to_string(largestStackOfHip6) + "; use smaller local arrays, or ROCm 7");
@@ -162,6 +166,12 @@ public:
   }
 
 private:
+  [[nodiscard]] int version() const {
+    int number = 0;
+    check(getVersion, &number);
+    return number;
+  }
+
   Properties choose(int ordinal) override {
     device = ordinal;
     DeviceProperties found{};

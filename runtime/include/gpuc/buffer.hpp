@@ -7,7 +7,7 @@
 
 namespace gpuc {
 
-/// Makes a `buffer` whose elements have no values yet.
+/// Makes a `buffer` of zero bytes, at less cost than writing them.
 struct uninitialized_t {};
 inline constexpr uninitialized_t uninitialized{};
 
@@ -36,6 +36,10 @@ public:
   /// Nothing moves, and the host's side stays untouched, until something has been written.
   buffer(std::size_t count, uninitialized_t) : buffer() {
     allocate(count);
+#ifndef __GPUC__
+    if (count != 0)
+      __builtin_memset(static_cast<void *>(data_), 0, count * sizeof(T));
+#endif
     claim(detail::claim_kind::blank_paged_buffer);
   }
 

@@ -110,11 +110,13 @@ template <int... Extent, class F> void each_numbered(const team<Extent...> &team
 }
 
 #ifndef __GPUC__
-/// Elements that have no values yet.
+/// Elements whose bytes are all zero.
 template <class T> class raw_array {
 public:
   explicit raw_array(std::size_t count)
-      : count_(count), data_(std::allocator<T>().allocate(count)) {}
+      : count_(count), data_(std::allocator<T>().allocate(count)) {
+    __builtin_memset(static_cast<void *>(data_), 0, count * sizeof(T));
+  }
   raw_array(const raw_array &) = delete;
   raw_array &operator=(const raw_array &) = delete;
   ~raw_array() { std::allocator<T>().deallocate(data_, count_); }
@@ -129,7 +131,7 @@ private:
 
 } // namespace detail
 
-/// An array that the items of a team share. Its elements start without values. Without extents, it
+/// An array that the items of a team share. Its bytes start as zero. Without extents, it
 /// has one dimension, whose length is given to the constructor and fixed at launch.
 template <class T, int... Extent> class scratch {
   static_assert(std::is_trivially_destructible_v<T> && !std::is_const_v<T>,
@@ -158,12 +160,10 @@ public:
   template <class... I> T &operator()(I... index) const {
     static_assert(sizeof...(I) == rank && (detail::is_integer<I> && ...),
                   "a gpuc::scratch takes one integer for each of its dimensions");
-    std::int64_t offset = 0;
     if constexpr (rank == 1)
-      offset = static_cast<std::int64_t>((index, ...));
+      return data_[static_cast<std::int64_t>((index, ...))];
     else
-      ((offset = offset * Extent + static_cast<std::int64_t>(index)), ...);
-    return data_[offset];
+      return element(std::make_index_sequence<rank>(), static_cast<std::int64_t>(index)...);
   }
 
   template <class I> T &operator[](I index) const { return (*this)(index); }
@@ -180,6 +180,14 @@ public:
   }
 
 private:
+  template <std::size_t... D, class... I> T &element(std::index_sequence<D...>, I... index) const {
+    std::int64_t offset = 0;
+    ((offset = offset * Extent + index), ...);
+    T *found = data_ + offset;
+    ((found = detail::mark_element(found, sizeof(T), Extent, index, D)), ...);
+    return *found;
+  }
+
 #ifdef __GPUC__
   scratch(std::int64_t count, detail::variable_name name)
       : size_(count),
@@ -208,7 +216,7 @@ template <class T> class per_item {
 public:
   using value_type = T;
 
-  /// The values are default-initialised, so numbers have none yet.
+  /// The values are default-initialised, from bytes that are zero.
   template <int... Shape> explicit per_item(const team<Shape...> &owner) : per_item(owner, 0, 0) {
     if constexpr (!std::is_trivially_default_constructible_v<T> &&
                   std::is_default_constructible_v<T>)

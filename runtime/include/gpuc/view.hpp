@@ -1,6 +1,7 @@
 // A non-owning, multi-dimensional view. The front end knows the members `data_` and `span_`.
 #pragma once
 
+#include <gpuc/detail/markers.hpp>
 #include <gpuc/error.hpp>
 #include <gpuc/space.hpp>
 
@@ -165,7 +166,7 @@ public:
   template <class... I> constexpr T &operator()(I... index) const {
     static_assert(sizeof...(I) == Rank && (detail::is_integer<I> && ...),
                   "a gpuc::view takes one integer for each of its dimensions");
-    return data_[offset(std::make_index_sequence<Rank>{}, index...)];
+    return element(std::make_index_sequence<Rank>{}, static_cast<std::int64_t>(index)...);
   }
 
   template <class I> constexpr T &operator[](I index) const { return (*this)(index); }
@@ -202,7 +203,7 @@ public:
   [[nodiscard]] constexpr T *begin() const {
     static_assert(Rank == 1 && contiguous_dimension == 0,
                   "only a contiguous 1-D view has iterators");
-    return data_;
+    return detail::mark_array(data_, sizeof(T), span_ * sizeof(T));
   }
   [[nodiscard]] constexpr T *end() const { return begin() + span_; }
 
@@ -257,8 +258,15 @@ private:
   }
 
   template <std::size_t... D, class... I>
-  [[nodiscard]] constexpr std::int64_t offset(std::index_sequence<D...>, I... index) const {
-    return (((static_cast<std::int64_t>(index) - lower_[D]) * stride(D)) + ...);
+  [[nodiscard]] constexpr T &element(std::index_sequence<D...>, I... index) const {
+    T *found = data_ + (((index - lower_[D]) * stride(D)) + ...);
+    // The compiler knows `span_` as the buffer's size, and then checks an index only once.
+    constexpr bool is_run = Rank == 1 && contiguous_dimension == 0;
+    ((found = detail::mark_element(found, sizeof(T),
+                                   is_run ? static_cast<std::int64_t>(span_) : extents_[D],
+                                   index - lower_[D], Rank == 1 ? -1 : std::int64_t{D})),
+     ...);
+    return *found;
   }
 
   static constexpr std::int64_t checked_product(std::int64_t a, std::int64_t b) {

@@ -10,7 +10,10 @@ template <class T, class From> void put(T &place, const From &value) {
   ::new (static_cast<void *>(std::addressof(place))) T(value);
 }
 
-template <class T, class Op> T combine(Op &op, T a, T b) { return static_cast<T>(op(a, b)); }
+template <class T, class Op> T combine(Op &op, T a, T b) {
+  detail::fold<false>(op, a, b);
+  return a;
+}
 
 /// Whether an operator's result is a `T`. Adding two shorts gives an int, which is no mistake.
 template <class Result, class T>

@@ -56,6 +56,13 @@ template <class F, class Items> struct loop {
   }
 };
 
+/// Makes `total` the operator's result. The compiler knows this function and `both` by name, and
+/// tests the operator's laws here.
+template <bool Commutes, class T, class Op> void fold(Op &op, T &total, T &value) {
+  T both = static_cast<T>(op(total, value));
+  ::new (static_cast<void *>(__builtin_addressof(total))) T(std::move(both));
+}
+
 template <class T, class Op, class F, class Items> struct reduction {
   static constexpr std::size_t rank = Items::rank;
   F &&body;
@@ -69,8 +76,7 @@ template <class T, class Op, class F, class Items> struct reduction {
   }
 
   static void combine(reduction &self, T *total, T *value) {
-    T both = static_cast<T>(self.op(*total, *value));
-    ::new (static_cast<void *>(total)) T(std::move(both));
+    detail::fold<true>(self.op, *total, *value);
   }
 
   static void initial(reduction &self, T *value) {

@@ -15,7 +15,7 @@ enum class claim_kind : int {
   resident = 0,
   /// Takes no device memory until a kernel needs it.
   buffer = 1,
-  /// The same, for elements that have no values yet.
+  /// The same, for elements that the runtime makes zero.
   blank_buffer = 2,
   /// As those two, for elements that share no page with anything else.
   paged_buffer = 3,

@@ -19,6 +19,22 @@ inline void mark_part(const void * /*first*/, std::int64_t /*rows*/, std::int64_
                       std::int64_t /*pitch*/, std::int64_t /*number*/, std::int64_t /*row*/,
                       std::int64_t /*column*/) noexcept {}
 
+/// `element` has `bytes` bytes, and is number `index` among the `size` of its dimension. Alone, an
+/// index has the dimension -1.
+template <class T>
+[[gnu::always_inline]] constexpr T *mark_element(T *element, std::size_t /*bytes*/,
+                                                 std::int64_t /*size*/, std::int64_t /*index*/,
+                                                 std::int64_t /*dimension*/) noexcept {
+  return element;
+}
+
+/// `first` starts an array of `bytes` bytes, whose elements have `unit` bytes each.
+template <class T>
+[[gnu::always_inline]] constexpr T *mark_array(T *first, std::size_t /*unit*/,
+                                               std::size_t /*bytes*/) noexcept {
+  return first;
+}
+
 /// The user vouches that items do not race on the buffer that `data` points into.
 inline void mark_vouched(const void * /*data*/) noexcept {}
 

@@ -15,9 +15,4 @@ using Reached = llvm::SetVector<const llvm::Constant *>;
 void reach(const llvm::Constant *start, Reached &reached);
 void reach(const llvm::Module &module, const abi::Kernel &kernel, Reached &reached);
 
-/// Returns a warning for each weak definition that a kernel is compiled with, since a link may
-/// replace it.
-std::vector<abi::Diagnostic> findWeakUses(const llvm::Module &module,
-                                          const abi::Signatures &signatures);
-
 } // namespace gpuc::codegen

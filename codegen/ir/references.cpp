@@ -1,6 +1,5 @@
-#include "codegen/link/references.h"
+#include "codegen/ir/references.h"
 
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 
@@ -27,24 +26,6 @@ void reach(const Constant *start, Reached &reached) {
 void reach(const Module &module, const abi::Kernel &kernel, Reached &reached) {
   for (const std::string *name : {&kernel.item, &kernel.combine, &kernel.initial})
     reach(module.getFunction(*name), reached);
-}
-
-std::vector<abi::Diagnostic> findWeakUses(const Module &module, const abi::Signatures &signatures) {
-  std::vector<abi::Diagnostic> uses;
-  if (none_of(module.global_values(), std::mem_fn(&GlobalValue::hasWeakAnyLinkage)))
-    return uses;
-  for (const abi::Kernel &kernel : signatures.kernels) {
-    Reached reached;
-    reach(module, kernel, reached);
-    for (const Constant *constant : reached)
-      if (const auto *value = dyn_cast<GlobalValue>(constant); value && value->hasWeakAnyLinkage())
-        uses.push_back({kernel.location,
-                        "this kernel keeps this file's '" + demangle(value->getName()) +
-                            "', which is weak, even if the link gives the host another; make it "
-                            "inline, or mark an ordinary declaration [[gpuc::device]]",
-                        {}});
-  }
-  return uses;
 }
 
 } // namespace gpuc::codegen

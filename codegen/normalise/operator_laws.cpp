@@ -1,0 +1,286 @@
+#include "codegen/normalise/operator_laws.h"
+
+#include "abi/names.h"
+#include "codegen/ir/accesses.h"
+#include "codegen/ir/failures.h"
+#include "codegen/ir/interpreter.h"
+#include "codegen/ir/markers.h"
+#include "codegen/normalise/inlining.h"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/ValueSymbolTable.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <random>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+using End = Interpreter::End;
+
+/// Of a larger value, the first numbers speak for all.
+constexpr std::size_t mostNumbers = 16;
+
+struct Number {
+  Type *type;
+  std::uint64_t offset;
+};
+
+/// The operator of one instance of `fold(op, total, value)`.
+struct Operator {
+  Function &fold;
+  Type *type;
+  bool mustCommute;
+  SmallVector<Number> numbers = {};
+  bool readsOtherData = false;
+  /// If it writes other data, prints or can fail, then calling it more often would show.
+  bool hasEffects = false;
+  /// This is where the user has written it.
+  DebugLoc place = {};
+};
+
+void listNumbers(Type *type, std::uint64_t offset, const DataLayout &layout,
+                 SmallVector<Number> &numbers) {
+  if (auto *record = dyn_cast<StructType>(type)) {
+    for (unsigned k = 0; k < record->getNumElements(); ++k)
+      // Padding looks like an array of characters.
+      if (Type *field = record->getElementType(k);
+          !field->isArrayTy() || !field->getArrayElementType()->isIntegerTy(8))
+        listNumbers(field, offset + layout.getStructLayout(record)->getElementOffset(k), layout,
+                    numbers);
+  } else if (type->isArrayTy()) {
+    Type *element = type->getArrayElementType();
+    for (std::uint64_t k = 0; k < std::min<std::uint64_t>(type->getArrayNumElements(), mostNumbers);
+         ++k)
+      listNumbers(element, offset + k * layout.getTypeAllocSize(element), layout, numbers);
+  } else if (numbers.size() < mostNumbers &&
+             (type->isFloatTy() || type->isDoubleTy() || type->isIntegerTy())) {
+    numbers.push_back({type, offset});
+  }
+}
+
+void inspect(Operator &op, const abi::Signatures &signatures) {
+  const auto isOwn = [&](const Value *object) {
+    return isa<AllocaInst>(object) || (isa<Argument>(object) && object != op.fold.getArg(0));
+  };
+  for (Instruction &instruction : instructions(op.fold)) {
+    for (const Access &access : accessesOf(instruction)) {
+      SmallVector<const Value *> objects;
+      getUnderlyingObjects(*access.pointer, objects, nullptr, 0);
+      if (!all_of(objects, isOwn))
+        (access.writes ? op.hasEffects : op.readsOtherData) = true;
+    }
+    const auto *call = dyn_cast<CallInst>(&instruction);
+    op.hasEffects |= call && !isa<IntrinsicInst>(call) && call->mayWriteToMemory() &&
+                     call->getCalledFunction() && call->getCalledFunction()->isDeclaration();
+    for (DILocation *at = instruction.getDebugLoc(); at && !op.place; at = at->getInlinedAt())
+      if (!signatures.systemFiles.contains(at->getFilename().str()))
+        op.place = at;
+  }
+}
+
+class TesterBuilder {
+public:
+  explicit TesterBuilder(const Operator &tested) : op(tested), builder(op.fold.getContext()) {}
+
+  Function *build() {
+    tester = Function::Create(op.fold.getFunctionType(), GlobalValue::InternalLinkage, "tester",
+                              op.fold.getParent());
+    tester->addFnAttrs(AttrBuilder(builder.getContext(), op.fold.getAttributes().getFnAttrs()));
+    builder.SetInsertPoint(BasicBlock::Create(builder.getContext(), "", tester));
+    builder.SetCurrentDebugLocation(giveScope(*tester, op.fold));
+    if (op.place)
+      builder.SetCurrentDebugLocation(DILocation::get(builder.getContext(), op.place.getLine(),
+                                                      op.place.getCol(), op.place->getScope(),
+                                                      builder.getCurrentDebugLocation()));
+    builder.SetInsertPoint(builder.CreateRetVoid());
+
+    Value *a = copyOf(tester->getArg(1));
+    Value *b = copyOf(tester->getArg(2));
+    first = numbersOf(a);
+    second = numbersOf(b);
+    builder.CreateCall(&op.fold, {tester->getArg(0), tester->getArg(1), tester->getArg(2)});
+    Value *both = tester->getArg(1);
+    if (op.mustCommute)
+      compare(both, apply(b, a), true);
+    Value *fromLeft = apply(both, b);
+    compare(fromLeft, apply(a, apply(b, b)), false);
+    return tester;
+  }
+
+private:
+  using Numbers = SmallVector<Value *>;
+
+  Value *copyOf(Value *value) {
+    const DataLayout &layout = op.fold.getDataLayout();
+    const std::uint64_t bytes = layout.getTypeAllocSize(op.type);
+    // The source may ask for more alignment than the IR's type does.
+    const Align alignment = op.fold.getParamAlign(1).value_or(layout.getABITypeAlign(op.type));
+    Value *copy = createLocal(*tester, bytes, alignment.value());
+    builder.CreateMemCpy(copy, alignment, value, alignment, bytes);
+    return copy;
+  }
+
+  Value *apply(Value *a, Value *b) {
+    Value *total = copyOf(a);
+    builder.CreateCall(&op.fold, {tester->getArg(0), total, copyOf(b)});
+    return total;
+  }
+
+  /// Floating-point numbers become `double`s.
+  Numbers numbersOf(Value *value) {
+    return map_to_vector(op.numbers, [&](const Number &number) {
+      Value *loaded = builder.CreateAlignedLoad(
+          number.type, builder.CreatePtrAdd(value, builder.getInt64(number.offset)),
+          commonAlignment(op.fold.getParamAlign(1).valueOrOne(), number.offset));
+      return number.type->isIntegerTy() ? loaded
+                                        : builder.CreateFPExt(loaded, builder.getDoubleTy());
+    });
+  }
+
+  Value *isEqual(Value *a, Value *b) {
+    return a->getType()->isIntegerTy() ? builder.CreateICmpEQ(a, b) : builder.CreateFCmpOEQ(a, b);
+  }
+
+  Value *largestOf(ArrayRef<Value *> values) {
+    Value *largest = ConstantFP::get(builder.getDoubleTy(), 0);
+    for (Value *value : values)
+      if (value->getType()->isDoubleTy())
+        largest =
+            builder.CreateMaxNum(largest, builder.CreateUnaryIntrinsic(Intrinsic::fabs, value));
+    return largest;
+  }
+
+  /// Rounding may change a number by a little of its operands, and an error term that is kept
+  /// beside a sum by the last digits of that sum. An infinity or a NaN proves nothing.
+  Value *differs(std::size_t k, Value *x, Value *y, Value *largest) {
+    if (x->getType()->isIntegerTy())
+      return builder.CreateICmpNE(x, y);
+    const bool isFloat = op.numbers[k].type->isFloatTy();
+    const auto part = [&](Value *of, double share) {
+      return builder.CreateFMul(of, ConstantFP::get(builder.getDoubleTy(), share));
+    };
+    Value *own = part(largestOf({x, y, first[k], second[k]}), isFloat ? 1e-3 : 1e-6);
+    Value *allowed = builder.CreateFAdd(own, part(largest, isFloat ? 1e-6 : 1e-14));
+    return builder.CreateFCmpOGT(
+        builder.CreateUnaryIntrinsic(Intrinsic::fabs, builder.CreateFSub(x, y)), allowed);
+  }
+
+  /// An operator that picks the place of an extreme may pick either of two that tie.
+  Value *isTie(std::size_t k, Value *x, Value *y) {
+    Value *hasEqualKeys = builder.getInt1(op.readsOtherData);
+    for (const auto &[a, b] : zip(first, second))
+      hasEqualKeys = builder.CreateOr(isEqual(a, b), hasEqualKeys);
+    const auto isPicked = [&](Value *result) {
+      Value *isFirst = isEqual(result, first[k]);
+      return builder.CreateOr(isFirst, isEqual(result, second[k]));
+    };
+    Value *isFirstPicked = isPicked(x);
+    return builder.CreateAnd(hasEqualKeys, builder.CreateAnd(isFirstPicked, isPicked(y)));
+  }
+
+  void compare(Value *one, Value *other, bool isAboutOrder) {
+    const Numbers x = numbersOf(one);
+    const Numbers y = numbersOf(other);
+    Value *largest = largestOf(to_vector(concat<Value *const>(first, second, x)));
+    for (const auto &[k, number] : enumerate(op.numbers)) {
+      Value *fails = differs(k, x[k], y[k], largest);
+      if (isAboutOrder)
+        fails = builder.CreateAnd(fails, builder.CreateNot(isTie(k, x[k], y[k])));
+      IRBuilder<> failing(SplitBlockAndInsertIfThen(fails, builder.GetInsertPoint(), true));
+      builder.SetInsertPoint(builder.GetInsertPoint()->getParent(), builder.GetInsertPoint());
+      const auto wordOf = [&](Value *value) {
+        return number.type->isIntegerTy() ? value
+                                          : failing.CreateBitCast(value, failing.getInt64Ty());
+      };
+      createFailure(failing, describe(number, isAboutOrder), {wordOf(first[k]), wordOf(second[k])});
+    }
+  }
+
+  [[nodiscard]] std::string describe(const Number &number, bool isAboutOrder) const {
+    const std::string shown = number.type->isIntegerTy() ? "%lld" : "%g";
+    const std::string example = op.numbers.size() == 1
+                                    ? "for a = " + shown + " and b = " + shown
+                                    : "where a has " + shown + " and b has " + shown + " at byte " +
+                                          std::to_string(number.offset);
+    return (isAboutOrder ? "the operator is not commutative: op(a, b) differs from op(b, a) "
+                         : "the operator is not associative: op(op(a, b), b) differs from "
+                           "op(a, op(b, b)) ") +
+           example +
+           "; it also combines partial results, so treat both arguments alike, and transform the "
+           "values before it gets them. The operator is";
+  }
+
+  const Operator &op;
+  IRBuilder<> builder;
+  Function *tester = nullptr;
+  Numbers first;
+  Numbers second;
+};
+
+/// Returns how the first sample ends that does not pass.
+End trySamples(const Operator &op, Function &tester) {
+  constexpr unsigned samples = 24;
+  constexpr std::array<std::int64_t, 16> values{1, 2,  3,  5,  7,  12,   40,    1000,
+                                                0, -1, -2, -3, -9, -100, 30000, -20000};
+  const DataLayout &layout = tester.getDataLayout();
+  Interpreter interpreter(layout, 200'000);
+  Type *word = Type::getInt64Ty(tester.getContext());
+  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): a verdict must repeat.
+  for (unsigned sample = 0; sample < samples; ++sample) {
+    SmallVector<Constant *> arguments{ConstantInt::get(word, 0)};
+    while (arguments.size() < 3) {
+      const std::uint64_t address = interpreter.allocate(layout.getTypeAllocSize(op.type));
+      for (const auto &[type, offset] : op.numbers) {
+        // The first samples are positive.
+        const std::int64_t value = values[random() % (values.size() / (sample < 4 ? 2 : 1))];
+        interpreter.store(type->isIntegerTy() ? ConstantInt::get(type, value, true, true)
+                                              : ConstantFP::get(type, static_cast<double>(value)),
+                          address + offset);
+      }
+      arguments.push_back(ConstantInt::get(word, address));
+    }
+    if (const End end = interpreter.run(tester, arguments); end != End::Returned)
+      return end;
+  }
+  return End::Returned;
+}
+
+} // namespace
+
+void testOperators(Module &module, const abi::Signatures &signatures, Optimiser &optimiser) {
+  // All are found first, since inlining dissolves the locals that show their types.
+  std::vector<Operator> operators;
+  for (Function &fold : module)
+    if (nameInDetail(fold.getName(), "I") == abi::names::fold && !fold.isDeclaration())
+      if (const auto *result = dyn_cast_or_null<AllocaInst>(
+              fold.getValueSymbolTable()->lookup(abi::names::foldResult)))
+        operators.push_back(
+            {fold, result->getAllocatedType(), !nameInDetail(fold.getName(), "ILb1E").empty()});
+
+  for (Operator &op : operators) {
+    inlineInto(op.fold, optimiser);
+    listNumbers(op.type, 0, module.getDataLayout(), op.numbers);
+    inspect(op, signatures);
+    Function *tester = TesterBuilder(op).build();
+    const End end = trySamples(op, *tester);
+    if (end != End::Failed && (end != End::Unknown || op.hasEffects)) {
+      tester->eraseFromParent();
+      continue;
+    }
+    // The tester's extra results may overflow.
+    for (Instruction &instruction : instructions(op.fold))
+      if (isa<BinaryOperator>(instruction))
+        instruction.dropPoisonGeneratingFlags();
+    op.fold.replaceUsesWithIf(tester, [&](const Use &use) {
+      const auto *call = dyn_cast<CallInst>(use.getUser());
+      return call && call->getFunction() != tester;
+    });
+  }
+}
+
+} // namespace gpuc::codegen
