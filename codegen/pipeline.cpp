@@ -17,6 +17,7 @@
 #include "codegen/normalise/faults.h"
 #include "codegen/normalise/float_modes.h"
 #include "codegen/normalise/inlining.h"
+#include "codegen/normalise/large_results.h"
 #include "codegen/normalise/normalise.h"
 #include "codegen/normalise/operator_laws.h"
 #include "codegen/normalise/unrolling.h"
@@ -84,10 +85,12 @@ const Stage flatten{"flatten", {
     {"mark-arrays",            markArrays},
     {"link-strings",           linkStrings},
     {"isolate",                isolate},
+    {"return-through-memory",  returnThroughMemory},
     {"test-operators",         testOperators},
     {"inline-everything",      inlineEverything}}};
 const Stage normalise{"normalise", {
     {"expose-accesses",        exposeAccesses},
+    {"read-printed-strings",   readPrintedStrings},
     {"settle-marks",           settleAllMarks},
     {"check-null-pointers",    checkNullPointers},
     {"simplify",               simplify},
@@ -149,6 +152,7 @@ const Stage tune{"tune", {
 // These two run on the module again, and the last runs once for each processor.
 const Stage finish{"finish", {
     {"drop-unused",            dropUnused},
+    {"cut-large-items",        cutLargeItems},
     {"link-loops",             linkLoops},
     {"verify",                 verify},
     {"inline-loops",           inlineLoops},

@@ -33,6 +33,10 @@ def configure(config: Any) -> None:
     for feature, vendor in (("nvptx", "NVIDIA"), ("amdgpu", "AMD")):
         if re.search(rf"^ +{vendor} +yes", doctor, re.MULTILINE):
             config.available_features.add(feature)
+    for ptxas in re.findall(r"(/\S+)/bin/ptxas", doctor):
+        if os.path.exists(f"{ptxas}/include/cuda.h"):
+            config.available_features.add("cuda-header")
+            config.substitutions.append(("%cuda-include", f"{ptxas}/include"))
     if os.path.isdir(config.eigen):
         config.available_features.add("eigen")
     tools = "ccache clang-tidy clangd g++ gdb gfortran make meson pkg-config valgrind"

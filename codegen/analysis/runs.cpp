@@ -34,8 +34,11 @@ using Families = std::map<std::pair<AreaId, std::map<TermId, std::int64_t>>, std
 /// Whether every way to the function's end passes one of `blocks`. A failure is no such way: after
 /// one, what was to be written is unspecified.
 bool isUnavoidable(Function &function, df_iterator_default_set<BasicBlock *> blocks) {
-  return none_of(depth_first_ext(&function, blocks),
-                 [](BasicBlock *block) { return isa<ReturnInst>(block->getTerminator()); });
+  // An algorithm would copy the iterator, with its whole stack, at each step.
+  for (const BasicBlock *block : depth_first_ext(&function, blocks))
+    if (isa<ReturnInst>(block->getTerminator()))
+      return false;
+  return true;
 }
 
 class RunFinder {

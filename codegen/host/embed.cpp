@@ -69,9 +69,11 @@ void addFinishedKernels(const Embedding &embedding, Module &host) {
   if (!bitcode)
     return host.getContext().emitError(toString(bitcode.takeError()));
   std::unique_ptr<Module> kernels = cantFail(fromBitcode(*bitcode, host.getContext()));
-  for (Function &function : *kernels)
+  for (Function &function : *kernels) {
     if (!function.isDeclaration())
       function.addFnAttr(boundary::kernelAttribute);
+    embedding.gate.spareIfLarge(function);
+  }
   // Clang has reported a failure.
   if (errorToBool(absorb(host, std::move(kernels))))
     return;

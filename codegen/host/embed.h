@@ -3,6 +3,7 @@
 
 #include "codegen/host/records.h"
 #include "codegen/host/weak_uses.h"
+#include "codegen/ir/large_functions.h"
 
 #include <llvm/ADT/BitVector.h>
 #include <llvm/Support/Error.h>
@@ -32,6 +33,8 @@ struct Embedding {
   /// For the top level of the host's module.
   std::string assembly;
   std::vector<WeakUse> weakUses;
+  /// This serves the host's back end, which compiles the CPU's kernels.
+  mutable BackEndGate gate;
 
   /// The kernels join the host's pipeline at its end: they are optimised already.
   void registerWith(llvm::PassBuilder &builder) const;

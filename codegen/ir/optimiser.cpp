@@ -1,5 +1,7 @@
 #include "codegen/ir/optimiser.h"
 
+#include "codegen/ir/large_functions.h"
+
 #include <llvm/Analysis/BasicAliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -23,7 +25,9 @@ PipelineTuningOptions tuning(const TargetMachine *machine) {
 Optimiser::Optimiser(TargetMachine *machine)
     : builder(machine, tuning(machine), std::nullopt, &callbacks) {
   timing.registerCallbacks(callbacks);
-  callbacks.registerShouldRunOptionalPassCallback([this](StringRef, Any unit) {
+  callbacks.registerShouldRunOptionalPassCallback([this](StringRef pass, Any unit) {
+    if (isTooLargeFor(pass, unit))
+      return false;
     if (skipped.empty())
       return true;
     if (const auto *const *loop = any_cast<const Loop *>(&unit))

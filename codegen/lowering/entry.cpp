@@ -224,9 +224,6 @@ void inlineLoops(Module &module, Optimiser &optimiser) {
                   "always-inline,function(sroa,early-cse,simplifycfg,instsimplify,sroa),globaldce");
 }
 
-using namespace llvm;
-using abi::Slot;
-
 void dropDeadCode(const KernelIr &kernel) {
   auto all = to_vector_of<WeakTrackingVH>(kernel.instructions());
   RecursivelyDeleteTriviallyDeadInstructionsPermissive(all);

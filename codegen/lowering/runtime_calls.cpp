@@ -5,9 +5,10 @@
 #include "codegen/ir/failures.h"
 #include "codegen/ir/printing.h"
 #include "codegen/ir/recursion.h"
+#include "codegen/lowering/pieces.h"
 
-#include <llvm/ADT/MapVector.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -23,6 +24,10 @@ constexpr std::uint64_t cpuStackBudget = 1 << 20;
 /// For a frame's spilled registers, and for the device library's own frames.
 constexpr std::uint64_t stackSlack = 4 << 10;
 
+/// LLVM searches a block's predecessors one by one.
+constexpr std::size_t mostJoined = 64;
+
+constexpr StringLiteral failFunction = "__gpuc_fail";
 constexpr StringLiteral watchMarker = "gpuc.watch";
 
 std::uint64_t frameBytes(Function &function) {
@@ -31,6 +36,35 @@ std::uint64_t frameBytes(Function &function) {
     if (const auto *local = dyn_cast<AllocaInst>(&instruction))
       bytes += *local->getAllocationSize(function.getDataLayout()) + local->getAlign().value();
   return bytes;
+}
+
+void joinFailures(Function &function, ArrayRef<CallInst *> failures) {
+  if (failures.size() == 1)
+    return;
+  IRBuilder<> builder(BasicBlock::Create(function.getContext(), "", &function));
+  builder.SetCurrentDebugLocation(failures.front()->getDebugLoc());
+  SmallVector<Value *> arguments;
+  for (const Value *argument : failures.front()->args())
+    arguments.push_back(builder.CreatePHI(argument->getType(), failures.size()));
+  builder.CreateCall(failures.front()->getCalledFunction(), arguments);
+  builder.CreateUnreachable();
+  for (CallInst *failure : failures) {
+    BasicBlock *block = failure->getParent();
+    for (const auto &[joined, own] : zip(arguments, failure->args()))
+      cast<PHINode>(joined)->addIncoming(own, block);
+    changeToUnreachable(failure);
+    ReplaceInstWithInst(block->getTerminator(), BranchInst::Create(builder.GetInsertBlock()));
+  }
+}
+
+/// A kernel can have thousands of checks, and one copy of what records a failure serves many.
+void shareFailures(Function &function) {
+  SmallVector<CallInst *> failures;
+  for (Instruction &instruction : instructions(function))
+    if (calleeName(instruction) == failFunction)
+      failures.push_back(cast<CallInst>(&instruction));
+  for (std::size_t k = 0; k < failures.size(); k += mostJoined)
+    joinFailures(function, ArrayRef(failures).drop_front(k).take_front(mostJoined));
 }
 
 class Lowering {
@@ -58,8 +92,9 @@ public:
     }
     for (CallInst *question : questions)
       lowerQuestion(*question);
-    for (const auto &[function, failures] : failuresIn)
-      joinFailures(*function, failures);
+    for (Function *function : kernel.functions)
+      if (!needsPieces(*function))
+        shareFailures(*function);
   }
 
 private:
@@ -133,32 +168,12 @@ private:
     descriptor.canFail |= !isFallback(call);
     IRBuilder<> builder(&call);
     Function *function = call.getFunction();
-    failuresIn[function].push_back(replace(
-        call, "__gpuc_fail",
-        {controlIn(*function, isFallback(call) ? Slots::Need::Fallback : Slots::Need::Always),
-         addSite(builder, call, constantText(call.getArgOperand(0)).value_or("a failure"),
-                 call.getArgOperand(3) == builder.getTrue()),
-         call.getArgOperand(1), call.getArgOperand(2)}));
-  }
-
-  /// A kernel can have thousands of checks, and one copy of what records a failure serves them all.
-  static void joinFailures(Function &function, ArrayRef<CallInst *> failures) {
-    if (failures.size() == 1)
-      return;
-    IRBuilder<> builder(BasicBlock::Create(function.getContext(), "", &function));
-    builder.SetCurrentDebugLocation(failures.front()->getDebugLoc());
-    SmallVector<Value *> arguments;
-    for (const Value *argument : failures.front()->args())
-      arguments.push_back(builder.CreatePHI(argument->getType(), failures.size()));
-    builder.CreateCall(failures.front()->getCalledFunction(), arguments);
-    builder.CreateUnreachable();
-    for (CallInst *failure : failures) {
-      BasicBlock *block = failure->getParent();
-      for (const auto &[joined, own] : zip(arguments, failure->args()))
-        cast<PHINode>(joined)->addIncoming(own, block);
-      changeToUnreachable(failure);
-      ReplaceInstWithInst(block->getTerminator(), BranchInst::Create(builder.GetInsertBlock()));
-    }
+    hasFailures = true;
+    replace(call, failFunction,
+            {controlIn(*function, isFallback(call) ? Slots::Need::Fallback : Slots::Need::Always),
+             addSite(builder, call, constantText(call.getArgOperand(0)).value_or("a failure"),
+                     call.getArgOperand(3) == builder.getTrue()),
+             call.getArgOperand(1), call.getArgOperand(2)});
   }
 
   /// Whether any item has failed.
@@ -166,7 +181,7 @@ private:
     IRBuilder<> builder(&call);
     Function &function = *call.getFunction();
     Value *answer = builder.getInt32(0);
-    if (!failuresIn.empty())
+    if (hasFailures)
       answer = builder.CreateCall(
           kernel.module().getOrInsertFunction("__gpuc_launch_has_failed", builder.getInt32Ty(),
                                               builder.getInt64Ty(), builder.getPtrTy()),
@@ -217,7 +232,7 @@ private:
   KernelIr &kernel;
   Slots &slots;
   abi::Descriptor &descriptor;
-  MapVector<Function *, std::vector<CallInst *>> failuresIn;
+  bool hasFailures = false;
 };
 
 } // namespace
@@ -243,6 +258,22 @@ void createWatch(IRBuilderBase &builder, const std::string &name, std::uint64_t 
                      {builder.CreateGlobalString(name), builder.getInt64(how),
                       access.empty() ? zero : builder.CreatePtrToInt(access[0], word),
                       access.empty() ? zero : access[1], access.empty() ? zero : access[2]});
+}
+
+void cutLargeItems(Module &module, Optimiser &optimiser) {
+  for (Function *function : to_vector(make_pointer_range(module))) {
+    if (!needsPieces(*function))
+      continue;
+    // Each use of a cell has loaded it anew, and a piece would get a parameter for each.
+    optimiser.run(function, "early-cse");
+    // A team's threads must meet at their barriers in one function.
+    if (none_of(instructions(*function), [](const Instruction &each) {
+          return calleeName(each).starts_with("__gpuc_team");
+        }))
+      for (Function *piece : cutIntoPieces(*function))
+        shareFailures(*piece);
+    shareFailures(*function);
+  }
 }
 
 void lowerRuntimeCalls(KernelIr &kernel, Slots &slots, abi::Descriptor &descriptor) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/analysis/slots.h"
+#include "codegen/ir/optimiser.h"
 
 #include <llvm/IR/IRBuilder.h>
 
@@ -16,5 +17,8 @@ void lowerRuntimeCalls(KernelIr &kernel, Slots &slots, abi::Descriptor &descript
 
 /// After that, in a kernel with failures: a 64-bit integer that is 0 if this launch has none.
 llvm::Value *loadMayFail(llvm::Function &function, Slots &slots, const abi::Descriptor &descriptor);
+
+/// Cuts items into the pieces of pieces.h, once no pass needs to see them whole.
+void cutLargeItems(llvm::Module &module, Optimiser &optimiser);
 
 } // namespace gpuc::codegen

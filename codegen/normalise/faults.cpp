@@ -3,6 +3,7 @@
 #include "codegen/ir/accesses.h"
 #include "codegen/ir/failures.h"
 #include "codegen/ir/markers.h"
+#include "codegen/ir/printing.h"
 #include "codegen/ir/requirements.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -88,6 +89,35 @@ void failEndlessLoops(Function &function) {
   }
   if (!headers.empty())
     removeUnreachableBlocks(function);
+}
+
+void readPrintedStrings(Function &function) {
+  SmallVector<std::pair<Instruction *, Print::Argument>> strings;
+  for (Instruction &instruction : instructions(function))
+    for (const Print::Argument &argument : recognisePrint(instruction).value_or(Print{}).arguments)
+      if (argument.isString && !constantText(argument.value))
+        strings.emplace_back(&instruction, argument);
+  for (const auto &[call, string] : strings) {
+    BasicBlock *before = call->getParent();
+    BasicBlock *after = SplitBlock(before, call);
+    BasicBlock *test = BasicBlock::Create(function.getContext(), "", &function, after);
+    BasicBlock *read = BasicBlock::Create(function.getContext(), "", &function, after);
+    before->getTerminator()->eraseFromParent();
+    IRBuilder<> builder(before);
+    builder.SetCurrentDebugLocation(call->getDebugLoc());
+    Value *most = builder.CreateSExt(string.precision ? string.precision : builder.getInt64(-1),
+                                     builder.getInt64Ty());
+    builder.CreateCondBr(builder.CreateIsNull(string.value), after, test);
+    builder.SetInsertPoint(test);
+    PHINode *length = builder.CreatePHI(builder.getInt64Ty(), 2);
+    builder.CreateCondBr(builder.CreateICmpULT(length, most), read, after);
+    builder.SetInsertPoint(read);
+    Value *next =
+        builder.CreateLoad(builder.getInt8Ty(), builder.CreatePtrAdd(string.value, length));
+    length->addIncoming(builder.getInt64(0), before);
+    length->addIncoming(builder.CreateNSWAdd(length, builder.getInt64(1)), read);
+    builder.CreateCondBr(builder.CreateIsNull(next), after, test);
+  }
 }
 
 void markDivisions(Module &module) {

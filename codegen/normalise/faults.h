@@ -13,6 +13,10 @@ void failEndlessLoops(llvm::Function &function);
 /// where that is out of bounds.
 void checkNullPointers(llvm::Function &function);
 
+/// `printf` reads a string up to its terminator. This pass makes the kernel read it first, so that
+/// one without a terminator is out of bounds.
+void readPrintedStrings(llvm::Function &function);
+
 /// An integer division by zero, or one that overflows, ends the process on a CPU, and gives some
 /// number on a GPU. This pass requires a result of each, before the optimiser can fold it.
 void markDivisions(llvm::Module &module);

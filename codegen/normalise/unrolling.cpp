@@ -49,10 +49,10 @@ bool leadsToAddress(const Instruction &load) {
   return false;
 }
 
-bool fillsLocalTable(const Instruction &instruction) {
-  const auto *store = dyn_cast<StoreInst>(&instruction);
-  return store && store->getValueOperand()->getType()->isIntOrPtrTy() &&
-         isa<AllocaInst>(getUnderlyingObjectAggressive(store->getPointerOperand()));
+/// One loop that is left keeps the whole local in memory, with the numbers beside its table.
+bool usesLocalTable(const Instruction &instruction) {
+  return isa<LoadInst, StoreInst>(instruction) && getLoadStoreType(&instruction)->isIntOrPtrTy() &&
+         isa<AllocaInst>(getUnderlyingObjectAggressive(getLoadStorePointerOperand(&instruction)));
 }
 
 /// Whether it runs phases at a distance that doubles or halves, or with two arrays in turn, which
@@ -74,8 +74,8 @@ unsigned copiesOf(const Loop &loop, ScalarEvolution &evolution) {
   for (const BasicBlock *block : loop.blocks()) {
     size += block->size();
     for (const Instruction &instruction : *block)
-      usesTable = usesTable || ((isa<LoadInst>(instruction) ? leadsToAddress(instruction)
-                                                            : fillsLocalTable(instruction)) &&
+      usesTable = usesTable || ((usesLocalTable(instruction) ||
+                                 (isa<LoadInst>(instruction) && leadsToAddress(instruction))) &&
                                 walksTable(getLoadStorePointerOperand(&instruction), loop));
   }
   // The clean-up leaves a loop of one or two iterations with a flag in place of its counter.

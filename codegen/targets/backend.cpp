@@ -1,5 +1,6 @@
 #include "codegen/targets/backend.h"
 
+#include "codegen/ir/large_functions.h"
 #include "codegen/targets/math.h"
 
 #include <llvm/IR/DiagnosticInfo.h>
@@ -99,12 +100,18 @@ Error linkGpuMath(Module &module, const Target &target, const Processor &process
     if (!function.isDeclaration() && !function.hasLocalLinkage() &&
         none_of(instructions(function), callsFunction))
       finished.push_back(&function);
+  // The inliner also works on spared functions, and there nothing joins the cut blocks again.
+  SmallVector<Function *> large = cutLongBlocks(module);
+  erase_if(large, std::mem_fn(&Function::hasLocalLinkage));
+  append_range(finished, large);
   optimiser.runWithout(module, "default<O3>", finished);
+  optimiser.run(large, "sroa,early-cse,simplifycfg");
   return Error::success();
 }
 
 Error finishForVendor(Module &module, const Target &target, const Processor &processor) {
   target.finish(module);
+  cutLongBlocks(module);
   for (const Function &function : module)
     if (function.isDeclaration() && !function.isIntrinsic() && !function.use_empty())
       return createStringError("'" + processor.vendorLibraries + "' does not define '" +
@@ -120,7 +127,12 @@ Expected<std::string> emit(Module &module, const Target &target, TargetMachine &
   legacy::PassManager emitter;
   if (machine.addPassesToEmitFile(emitter, out, nullptr, target.output))
     return createStringError("this LLVM cannot generate code for " + arch);
+  OptPassGate &usualGate = module.getContext().getOptPassGate();
+  BackEndGate gate;
+  for (Function &function : module)
+    gate.spareIfLarge(function);
   emitter.run(module);
+  module.getContext().setOptPassGate(usualGate);
   if (!errors.text.empty())
     return createStringError("the back end refuses this file's kernels for " + arch + ":" +
                              errors.text);

@@ -71,7 +71,7 @@ std::vector<const FunctionDecl *> KernelFinder::findKernels() const {
   if (const auto *descriptorOf = dyn_cast_or_null<FunctionTemplateDecl>(
           findInLibrary(compiler.getASTContext(), abi::names::descriptorOf)))
     for (const FunctionDecl *kernel : descriptorOf->specializations())
-      if (kernel->hasBody())
+      if (kernel->hasBody() && !kernel->isInAnotherModuleUnit())
         kernels.push_back(kernel);
   return kernels;
 }

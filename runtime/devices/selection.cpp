@@ -78,9 +78,10 @@ std::vector<Selection> suitableCards(const Vendor &vendor,
 
 std::string describeMissingImage(const Device &device, const bundler::Manifest &manifest) {
   const std::string model = device.model();
+  const std::string arch = model.substr(model.rfind(' ') + 1);
   return device.name() + " (" + model + ") has no image among those of " + manifest.source + " (" +
-         manifest.imageNames() +
-         "); compile it with --offload-arch=" + model.substr(model.rfind(' ') + 1);
+         manifest.imageNames() + "); compile it with --offload-arch=" + arch +
+         (arch == "sm_70" ? " and a toolkit of CUDA 12" : "");
 }
 
 Selection selectDevice(std::span<const bundler::Manifest *const> programs) {

@@ -39,7 +39,8 @@ Descriptor sampleDescriptor() {
                           {{1, {2}, 1}},
                           0,
                           {},
-                          {}};
+                          {},
+                          {{.broken = 4, .first = 2, .second = 3}}};
   return descriptor;
 }
 

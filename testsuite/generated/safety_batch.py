@@ -14,7 +14,7 @@ from safety_sources import FIRST_LINE, kernel_source, oracle_source
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-REFUSALS = ("data race on '", "cannot prove")
+REFUSALS = ("data race on '", "cannot prove", "a constant index is out", "is read before anything")
 COMPILE_SECONDS = 900
 RUN_SECONDS = 120
 
@@ -71,10 +71,14 @@ class Compiler:
         return runner
 
 
+def _is_refusal(line: str) -> bool:
+    return any(words in line for words in REFUSALS)
+
+
 def _failure(result: subprocess.CompletedProcess[str]) -> BatchError:
     command = " ".join(map(str, result.args))
     lines = result.stderr.splitlines()
-    odd = [line for line in lines if "error" in line and not any(r in line for r in REFUSALS)]
+    odd = [line for line in lines if "error" in line and not _is_refusal(line)]
     shown = "\n".join(line[:400] for line in (odd or lines)[:20])
     return BatchError(f"status {result.returncode} from {command}\n{shown}")
 
@@ -99,7 +103,7 @@ class Batch:
                 continue
             found = re.fullmatch(rf"{re.escape(str(self.source))}:(\d+):\d+: error: (.*)", line)
             slot = int(found[1]) - FIRST_LINE if found else -1
-            if not (found and found[2].startswith(REFUSALS) and 0 <= slot < len(self.kernels)):
+            if not (found and _is_refusal(line) and 0 <= slot < len(self.kernels)):
                 raise _failure(result)
             refused.setdefault(self.kernels[slot].number, []).append(found[2])
         if result.returncode != (1 if refused else 0) or "Stack dump" in result.stderr:

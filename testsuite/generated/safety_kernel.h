@@ -12,6 +12,16 @@
 
 namespace safetytest {
 
+using Unset = unsigned;
+template <int Size> using Row = unsigned[Size];
+template <int Count, int Size> using Rows = unsigned[Count][Size];
+template <int Size> using StdRow = std::array<unsigned, Size>;
+template <int Count, int Size> using StdRows = std::array<StdRow<Size>, Count>;
+
+#include "testsuite/generated/safety_arrays.h"
+
+inline std::array<int, 8> copyOf(const std::array<int, 8> &table) { return table; }
+
 template <class T> T &element(std::span<T> data, std::int64_t index) { return data[index]; }
 
 template <class T> [[gnu::noinline]] T &outOfLine(T *data, std::int64_t index) {

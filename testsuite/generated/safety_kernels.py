@@ -11,7 +11,8 @@ import random
 import re
 from dataclasses import dataclass, field
 
-from safety_indices import Axis, IndexMaker
+from safety_arrays import ArrayMaker
+from safety_indices import Axis
 from safety_numbers import Number, Parameters, computed, number
 
 # In the order of `Buffer` in safety_launch.h.
@@ -38,9 +39,11 @@ class Kernel:
     # For each buffer, the first element that no access is meant to reach.
     ends: dict[str, Number] = field(default_factory=dict)
 
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.setup + self.body))
+
     def buffers(self) -> list[str]:
-        words = set(re.findall(r"\w+", self.setup + self.body))
-        return [name for name in BUFFERS if name in words]
+        return sorted(self.words().intersection(BUFFERS), key=BUFFERS.index)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Loop:
         return f"{self.head} {body} {self.tail}"
 
 
-class KernelMaker(IndexMaker):
+class KernelMaker(ArrayMaker):
     def __init__(self, seed: int, position: int) -> None:
         """A kernel depends on no other, so --first and --kernels can single it out."""
         rng = random.Random(f"{seed}/{position}")
@@ -64,7 +67,6 @@ class KernelMaker(IndexMaker):
         super().__init__(rng, self.kernel.parameters, rng.choice(pitch_types))
         self.irregular = self.chance(0.55)
         self.targets = rng.choice((("a",), ("a",), ("a", "b")))
-        self.names = 0
         self.has_block = False
 
     def make(self) -> Kernel:
@@ -92,10 +94,6 @@ class KernelMaker(IndexMaker):
             return Axis(name, number(0), count)
         lo = self.some(0, 1, 1, 3, least=0) if self.unsigned else self.some(-4, -2, -1, 0, 1, 1, 3)
         return Axis(name, lo, count)
-
-    def name(self, stem: str) -> str:
-        self.names += 1
-        return f"{stem}{self.names}"
 
     def bend(self, probability: float) -> bool:
         """Whether to use something that is not affine, in a place where that counts."""
@@ -236,10 +234,6 @@ class KernelMaker(IndexMaker):
     def source(self) -> str:
         return "c" if "b" in self.targets or self.chance(0.6) else "b"
 
-    @staticmethod
-    def load(element: str) -> str:
-        return f"s = s * 5 + unsigned({element});"
-
     def store(self, element: str) -> str:
         return f"{element} {'^=' if self.chance(0.15) else '='} int(s += 3);"
 
@@ -256,8 +250,22 @@ class KernelMaker(IndexMaker):
             for side, test in (("-", f"> {first}"), ("+", f"< {last}"))
         )
 
+    def typed_loads(self, axes: list[Axis]) -> str:
+        kind = self.rng.randrange(9)
+        if kind < 4:
+            return self.local_array(axes)
+        if kind < 6:
+            return self.table_read(axes)
+        if kind == 6:
+            return self.unset_number(self.condition(axes))
+        count = self.rng.randint(1, 4)
+        first = self.anywhere(axes, number(count))
+        return self.load(self.part_of(self.source(), first, count, axes))
+
     def loads(self, axes: list[Axis]) -> str:
-        """Reads of buffers that the kernel does not write."""
+        """Reads of what the kernel does not write, or no other item sees."""
+        if self.chance(0.4):
+            return self.typed_loads(axes)
         kind = self.rng.randrange(12)
         if kind < 2 and axes:
             return self.stencil(axes)
@@ -325,8 +333,12 @@ class KernelMaker(IndexMaker):
     def fields(self, axes: list[Axis]) -> str:
         self.kernel.written.add("r")
         index = self.claim(["r"], axes)
-        read = f"r[{index} + {self.some(0, 1, 1)}]{self.rng.choice(FIELDS)}"
-        return f"{self.load(read)} {self.store(f'r[{index}]{self.rng.choice(FIELDS)}')}"
+        first, second = (
+            f".z[{self.within(2, axes)}]" if self.bend(0.4) else self.rng.choice(FIELDS)
+            for _ in range(2)
+        )
+        read = f"r[{index} + {self.some(0, 1, 1)}]{first}"
+        return f"{self.load(read)} {self.store(f'r[{index}]{second}')}"
 
     def captured_array(self, axes: list[Axis]) -> str:
         self.kernel.written.add("h")
@@ -343,7 +355,9 @@ class KernelMaker(IndexMaker):
         self.kernel.ends["cells"] = counts[0] * counts[1]
         x, y = (axis.text for axis in axes)
         beside = f"v({x}, {y} + {self.some(0, 0, 1)})"
-        read = self.rng.choice((f"v({x}, {y})", f"v({y}, {x})", beside))
+        row = f"v.subview({x}, gpuc::all)[{y} + {self.some(0, 0, 1)}]"
+        cell = f"v.subview(gpuc::all, gpuc::range{{{y}, {y} + 1}})({x}, {self.some(0, 0, 0, 1)})"
+        read = self.rng.choice((f"v({x}, {y})", f"v({y}, {x})", beside, row, cell))
         before = self.load(read) if self.chance(0.5) else self.loads(axes)
         return f"{before} {self.store(f'v({x}, {y})')}"
 
@@ -447,6 +461,6 @@ class KernelMaker(IndexMaker):
             self.captured_array: 1,
             self.block: 0 if self.has_block else 4,
             self.either_buffer: 5 if "b" in self.targets else 0,
-            self.view: 6 if len(axes) == 2 and not self.kernel.setup else 0,
+            self.view: 12 if len(axes) == 2 and not self.kernel.setup else 0,
         }
         return self.rng.choices(list(weights), list(weights.values()))[0](axes)

@@ -61,7 +61,7 @@ class Launch:
         for name, place in self.placements.items():
             where = "" if place.host == name else f" at {place.host} + {place.shift}"
             parts.append(f"{name}: {sizes[BUFFERS.index(name)]} elements{where}")
-        if "idx" in self.placements or "t[" in self.kernel.body:
+        if "idx" in self.placements or "t" in self.kernel.words():
             parts.append(f"idx and t repeat {self.gathered}")
         return ", ".join(parts)
 

@@ -5,6 +5,7 @@
 #include "testsuite/generated/safety_launch.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 
@@ -18,6 +19,9 @@ void *touch(Buffer buffer, std::int64_t index, std::size_t offset, std::size_t s
 
 /// Records that the item makes a pointer, which is undefined beyond the end of the buffer.
 void pointAt(Buffer buffer, std::int64_t index);
+
+/// Returns the index, or ends the item if that is not below `size`.
+std::int64_t below(std::int64_t size, std::int64_t index);
 
 using Item = void (*)(const Inputs &, const std::int64_t *);
 
@@ -40,13 +44,25 @@ template <class T> struct Reference {
   void operator^=(int value) const { *this = reach(Read) ^ value; }
 };
 
-/// A span, a pointer or an iterator.
+/// A span that the kernel makes.
+template <class Start> struct Slice {
+  Slice(Start start, std::int64_t size) : start(start), size(size) {}
+  decltype(auto) operator[](std::int64_t index) const { return start[below(size, index)]; }
+
+  Start start;
+  std::int64_t size;
+};
+
+/// A span of a whole buffer, a pointer or an iterator.
 struct Pointer {
   Buffer buffer;
   std::int64_t index = 0;
 
   [[nodiscard]] Pointer data() const { return *this; }
   [[nodiscard]] Pointer begin() const { return *this; }
+  [[nodiscard]] Slice<Pointer> subspan(std::int64_t first, std::int64_t size) const {
+    return {*this + first, size};
+  }
   Reference<int> operator*() const { return {buffer, index}; }
   Reference<int> operator[](std::int64_t step) const { return {buffer, after(step)}; }
   Pointer operator+(std::int64_t step) const {
@@ -69,10 +85,49 @@ struct Pointer {
   }
 };
 
+template <class T, int Size> struct Checked {
+  T cells[Size];
+
+  T &operator[](std::int64_t index) { return cells[below(Size, index)]; }
+  const T &operator[](std::int64_t index) const { return cells[below(Size, index)]; }
+};
+
+/// A pointer into a `Checked`.
+template <class Array> struct Cursor {
+  Array *array;
+  std::int64_t index = 0;
+
+  auto &operator*() const { return (*array)[index]; }
+  auto &operator[](std::int64_t step) const { return *(*this + step); }
+  Cursor operator+(std::uint64_t step) const {
+    return {array, static_cast<std::int64_t>(index + step)};
+  }
+};
+
+template <class Array> Cursor<Array> startOf(Array &array) { return {&array}; }
+
+struct Unset {
+  unsigned value = 0;
+
+  constexpr operator unsigned() const { return value; }
+  void operator=(unsigned given) { value = given; } // NOLINT(misc-unconventional-assign-operator)
+};
+
+template <int Size> using Row = Checked<Unset, Size>;
+template <int Count, int Size> using Rows = Checked<Row<Size>, Count>;
+template <int Size> using StdRow = Row<Size>;
+template <int Count, int Size> using StdRows = Rows<Count, Size>;
+
+#include "testsuite/generated/safety_arrays.h"
+
+inline Checked<int, 8> copyOf(const std::array<int, 8> &table) {
+  return std::bit_cast<Checked<int, 8>>(table);
+}
+
 struct RecordReference {
   Reference<int> x;
   Reference<short> y;
-  Reference<unsigned char> z[2];
+  Checked<Reference<unsigned char>, 2> z;
   Reference<int> w;
 };
 
@@ -80,7 +135,7 @@ struct RecordSpan {
   RecordReference operator[](std::int64_t index) const {
     return {{Records, index, offsetof(Record, x)},
             {Records, index, offsetof(Record, y)},
-            {{Records, index, offsetof(Record, z)}, {Records, index, offsetof(Record, z) + 1}},
+            {{{Records, index, offsetof(Record, z)}, {Records, index, offsetof(Record, z) + 1}}},
             {Records, index, offsetof(Record, w)}};
   }
 };
@@ -89,25 +144,48 @@ inline constexpr Pointer a{A}, b{B}, c{C}, h{Array}, cells{Cells}, idx{Gathered}
 inline constexpr RecordSpan r;
 
 struct Range {
-  std::int64_t lo, hi;
+  Range() = default;
+  Range(auto lo, auto hi) : lo(lo), hi(hi) {}
+
+  std::int64_t lo = 0, hi = 0;
 };
 struct ColumnMajor {};
+struct All {};
 
 class View {
 public:
-  explicit View(Pointer data) : data(data) {}
+  explicit View(Pointer data) : data(data), isWhole(true) {}
   View(Pointer data, Range rows, Range columns)
       : data(data), rows(rows), columns(columns), rowStep(columns.hi - columns.lo) {}
   View(Pointer data, ColumnMajor, Range rows, Range columns)
       : data(data), rows(rows), columns(columns), columnStep(rows.hi - rows.lo) {}
 
-  Reference<int> operator[](std::int64_t index) const { return data[index]; }
+  Reference<int> operator[](std::int64_t index) const {
+    return isWhole ? data[index] : (*this)(rows.lo, index);
+  }
   Reference<int> operator()(std::int64_t row, std::int64_t column) const {
-    return data[(row - rows.lo) * rowStep + (column - columns.lo) * columnStep];
+    return data[below(rows.hi - rows.lo, row - rows.lo) * rowStep +
+                below(columns.hi - columns.lo, column - columns.lo) * columnStep];
+  }
+
+  [[nodiscard]] View subview(std::int64_t row, All) const {
+    View part = *this;
+    part.data.index = (*this)(row, columns.lo).index;
+    part.rows = {0, 1};
+    return part;
+  }
+
+  /// The range is not empty.
+  [[nodiscard]] View subview(All, Range wanted) const {
+    View part = *this;
+    part.data.index = (*this)(rows.lo, wanted.lo).index;
+    part.columns = {0, below(columns.hi - wanted.lo, wanted.hi - wanted.lo - 1) + 1};
+    return part;
   }
 
 private:
   Pointer data;
+  bool isWhole = false;
   Range rows{}, columns{};
   std::int64_t rowStep = 1, columnStep = 1;
 };
@@ -122,7 +200,7 @@ struct AtomicRef {
 };
 
 inline Reference<int> element(Pointer data, std::int64_t index) { return data[index]; }
-inline Reference<int> outOfLine(Pointer data, std::int64_t index) { return data[index]; }
+decltype(auto) outOfLine(auto data, std::int64_t index) { return data[index]; }
 
 inline void fillElements(Pointer first, Pointer last, int value) {
   for (; first != last; ++first)

@@ -24,7 +24,7 @@ def rule(outcome: Outcome) -> str:
     """The rule that the launch's error invokes, if any."""
     if "data race" in outcome.error or "cannot prove" in outcome.error:
         return RACE_RULE
-    if "out of bounds" in outcome.error or "overflows" in outcome.error:
+    if any(words in outcome.error for words in ("out of bounds", "overflows", "lies outside")):
         return BOUNDS_RULE
     return ""
 

@@ -193,6 +193,12 @@ void *oracle::touch(Buffer buffer, std::int64_t index, std::size_t offset, std::
   return &(*trace.memory)[first];
 }
 
+std::int64_t oracle::below(std::int64_t size, std::int64_t index) {
+  if (index < 0 || index >= size)
+    throw EndOfItem{};
+  return index;
+}
+
 void oracle::pointAt(Buffer buffer, std::int64_t index) {
   if (index < 0 || index > trace.buffers[buffer].size)
     trace.strayPointer = true;

@@ -21,6 +21,9 @@ TRACED = {
     "std::memset": "setBytes",
     "std::copy": "copyElements",
     "std::fill": "fillElements",
+    "std::data": "startOf",
+    "std::span": "Slice",
+    "gpuc::all": "All{}",
 }
 
 
@@ -37,7 +40,9 @@ def launch_text(kernel: Kernel) -> str:
 
 
 def _locals(kernel: Kernel) -> str:
-    return kernel.parameters.declarations() + ("auto t = in.table; " if "t[" in kernel.body else "")
+    table = "auto t = copyOf(in.table); " if "t" in kernel.words() else ""
+    fenced = "auto fenced = fencedTable; " if "fenced" in kernel.words() else ""
+    return kernel.parameters.declarations() + table + fenced
 
 
 def _launcher(kernel: Kernel) -> str:

@@ -63,6 +63,8 @@ public:
 
   const int ordinal;
   std::size_t stackLimit = defaultStackLimit;
+  /// How often the program has reset the card.
+  unsigned resets = 0;
 
 private:
   struct Block {

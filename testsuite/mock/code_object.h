@@ -18,9 +18,9 @@ struct Argument {
 
 struct Kernel {
   std::string name;
-  /// Without the hidden ones, which HIP fills itself.
   /// The loader fills these. Each is a kind, without its `hidden_`.
   std::vector<std::string> hiddenArguments;
+  /// These are all the others.
   std::vector<Argument> arguments;
   std::size_t maxThreads = 0;
   /// Empty if any shape will do.

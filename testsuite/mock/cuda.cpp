@@ -198,6 +198,17 @@ int cuDevicePrimaryCtxRetain(Card **primary, int device) {
   return Success;
 }
 
+int cuDevicePrimaryCtxReset_v2(int device) {
+  MOCK_CALL();
+  ++cardAt(device).resets;
+  return Success;
+}
+
+int cuCtxGetId(const Card *of, unsigned long long *id) {
+  *id = 1 + of->resets;
+  return Success;
+}
+
 int cuCtxGetCurrent(Card **current) {
   MOCK_CALL();
   *current = context;

@@ -5,6 +5,7 @@
 //
 //     GPUC_MOCK_VENDOR_DEVICES  how many cards there are (1)
 //     GPUC_MOCK_VENDOR_ARCH     what they are (sm_90, gfx942); CUDA takes a list, the last repeats
+//     GPUC_MOCK_HIP_VERSION     the release, as `hipRuntimeGetVersion` gives it (6.3's)
 //     GPUC_MOCK_MEMORY          the bytes on each (2^30)
 //     GPUC_MOCK_PINNED          the most bytes that can be pinned, mapped memory apart (2^30)
 //     GPUC_MOCK_FAIL            FUNCTION=STATUS: that function fails with that status.

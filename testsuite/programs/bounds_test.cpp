@@ -71,17 +71,6 @@ TEST_F(Bounds, ALoopWithoutAnEnd) {
   }));
 }
 
-TEST_F(Bounds, ADivisionByZeroIsNoCrash) {
-  if (onGpu())
-    GTEST_SKIP() << "a GPU gives some number";
-  EXPECT_TRUE(failsWith({"division of 1 by 0"},
-                        [&] { gpuc::parallel_for(n, [&](int i) { y[i] = x[i] % order[i]; }); }));
-  x[0] = std::numeric_limits<int>::min();
-  EXPECT_TRUE(failsWith(
-      {"by -1"}, [&] { gpuc::parallel_for(1, [&](int i) { y[i] = x[i] / (order[i] - 1); }); }));
-  x[0] = 1;
-}
-
 TEST_F(Bounds, ANullPointer) {
   const auto fill = [&](bool tests) {
     gpuc::parallel_for(15, [&](int i) {

@@ -119,7 +119,8 @@ TEST(Region, Tiles) {
   };
   fill(0);
   EXPECT_TRUE(holds(cells, [](int k) { return 10 * (k / 7 / 2) + k % 7 / 3; }));
-  EXPECT_TRUE(failsWith({"out of bounds of the item's part of 'blocks'"}, [&] { fill(1); }));
+  EXPECT_TRUE(
+      failsWith({"out of bounds of dimension 1 of the item's part of 'blocks'"}, [&] { fill(1); }));
 }
 
 TEST(Region, ATilesElementAsALoopsBound) {

@@ -150,6 +150,25 @@ TEST(Sort, StaysInBoundsWhateverItsComparisonDoes) {
   EXPECT_TRUE(failsWith({"table", "30001"}, [&] { gpuc::sort(cells, ByEntry{weights}); }));
 }
 
+TEST(Sort, KeepsEveryElementWhateverItsComparisonDoes) {
+  for (const std::size_t count : {3, 100, 5'000, 100'000}) {
+    const Words all = counting<std::uint32_t>(count);
+    const auto expectPermutation = [&](auto less) {
+      Words cells = all;
+      gpuc::sort(cells, less);
+      std::ranges::sort(cells);
+      EXPECT_TRUE(same(cells, all)) << count;
+    };
+    std::vector<double> weights(count);
+    for (std::size_t i = 0; i < count; ++i)
+      weights[i] = i % 50 == 1 ? NAN : static_cast<double>(i * 7919 % count);
+    expectPermutation([&](std::uint32_t a, std::uint32_t b) { return weights[a] < weights[b]; });
+    expectPermutation([](std::uint32_t a, std::uint32_t b) {
+      return ((a * 0x9e3779b1U + b * 0x85ebca6bU) & 0x10000U) != 0;
+    });
+  }
+}
+
 TEST(Sort, TakesSpansBuffersAndResidentData) {
   const Words original = seeded<std::uint32_t>(20'000);
   Words cells = original, wanted = original;

@@ -14,6 +14,10 @@ using namespace llvm;
 
 /// Accesses that move together and are at most this far apart share a touch.
 constexpr std::int64_t widestGap = 1024;
+constexpr std::size_t mostCandidates = 64;
+/// The branches of more touches would slow the back end down. So those that run only once between
+/// two launches then call the runtime without a test.
+constexpr std::size_t mostTested = 500;
 /// No loop that moves through memory takes more steps, and sums of such products fit in 128 bits.
 constexpr std::uint64_t mostSteps = std::uint64_t{1} << 57;
 
@@ -193,12 +197,19 @@ void HostLoops::hoist(std::vector<Touch> &touches, const Zone &zone) {
         break;
       widest = std::move(sweep);
     }
-    if (widest && none_of(sweeps, [&](Sweep &other) { return joins(other, *widest); }))
+    if (widest && none_of(MutableArrayRef(sweeps).take_back(mostCandidates),
+                          [&](Sweep &other) { return joins(other, *widest); }))
       sweeps.push_back(*widest);
     return widest.has_value();
   });
   for (const Sweep &sweep : sweeps)
     touches.push_back(touchFor(sweep));
+  if (touches.size() <= mostTested)
+    return;
+  for (Touch &touch : touches) {
+    const Loop *loop = loops.getLoopFor(touch.before->getParent());
+    touch.isTested = touch.access.kind == Access::Kind::Free || (loop && !launching.contains(loop));
+  }
 }
 
 void HostLoops::addPlainCopies(ArrayRef<Touch> touches, const Zone &zone,

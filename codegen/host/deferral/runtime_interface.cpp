@@ -122,13 +122,15 @@ void RuntimeInterface::touchRange(const Touch &touch, Value *begin, Value *bytes
   const int writes = touch.isOverwritten ? abi::writesAll : kind == Access::Kind::Write ? 1 : 0;
   moveTo(touch.before);
   Value *first = builder.CreatePtrToInt(begin, builder.getInt64Ty());
-  Value *startsBeforeEnd = builder.CreateICmpULT(first, windowField(windowEnd));
   // The size that `snprintf` gets may be any number.
   const bool isSmall = isa<ConstantInt>(bytes) && cast<ConstantInt>(bytes)->getValue().isIntN(32);
   Value *end = isSmall ? builder.CreateAdd(first, bytes)
                        : builder.CreateBinaryIntrinsic(Intrinsic::uadd_sat, first, bytes);
-  Value *endsAfterBegin = builder.CreateICmpUGT(end, windowField(windowBegin));
-  enterRareBranch(builder.CreateAnd(startsBeforeEnd, endsAfterBegin));
+  if (touch.isTested) {
+    Value *startsBeforeEnd = builder.CreateICmpULT(first, windowField(windowEnd));
+    enterRareBranch(
+        builder.CreateAnd(startsBeforeEnd, builder.CreateICmpUGT(end, windowField(windowBegin))));
+  }
   Value *size = isSmall ? bytes : builder.CreateSub(end, first);
   if (kind == Access::Kind::Free && touch.access.source) {
     Value *distance = builder.CreateBinaryIntrinsic(

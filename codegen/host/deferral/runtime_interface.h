@@ -16,6 +16,8 @@ struct Touch {
   std::int64_t offset = 0;
   /// Whether the very next access writes all of it.
   bool isOverwritten = false;
+  /// Whether it is skipped inline, unless it lies among the launches' data.
+  bool isTested = true;
 };
 
 class RuntimeInterface {

@@ -2,6 +2,7 @@
 
 #include "abi/descriptor.h"
 #include "abi/kernel_abi.h"
+#include "codegen/ir/large_functions.h"
 #include "codegen/targets/targets.h"
 
 #include <llvm/IR/IRBuilder.h>
@@ -125,6 +126,7 @@ void optimiseForCpu(Module &module, Optimiser &optimiser) {
   optimiser.run(rare, scalarPipeline);
   optimiser.runWithout(module, "default<O3>", spared);
   inlineBodies(module);
+  cutLongBlocks(module);
 }
 
 } // namespace gpuc::codegen

@@ -1,7 +1,7 @@
-// What teams overwrite does not go in, -fgpuc-check shows scratch that nothing has written, and
+// What teams overwrite does not go in, scratch that nothing has written is zero, and
 // another compiler runs teams serially.
 //
-// RUN: %gpuc --offload-arch=none -fgpuc-check %s -o %t
+// RUN: %gpuc --offload-arch=none %s -o %t
 // RUN: env GPUC_DEVICE=cpu-isolated GPUC_REPORT=%t.json %t blank | FileCheck %s --check-prefixes=CHECK,BLANK
 // RUN: FileCheck %s --check-prefix=REPORT < %t.json
 // RUN: clang++ -std=c++17 -I%src/runtime/include -fsanitize=address %s -o %t.serial
@@ -29,7 +29,7 @@ int main(int argc, char **) try {
     team.each([&](int y, int x) { out[64 * t + 8 * y + x] = tile(x, y); });
   });
   // CHECK: 107
-  // BLANK-SAME: -1
+  // BLANK-SAME: {{ 0$}}
   std::printf("%d %d\n", out[64 + 24], out[0]);
 } catch (const std::exception &error) {
   std::puts(error.what());

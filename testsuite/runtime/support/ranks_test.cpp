@@ -8,6 +8,8 @@
 #include <fstream>
 #include <numeric>
 
+#include <pty.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 namespace gpuc::runtime {
@@ -50,6 +52,8 @@ TEST(Ranks, ComeFromEachLauncher) {
         "PMI_RANK=9 MPI_LOCALRANKID=1 MPI_LOCALNRANKS=3",
         "PMI_ID=9 MPI_LOCALRANKID=1 MPI_LOCALNRANKS=3",
         "PALS_RANKID=9 PALS_LOCAL_RANKID=1 PALS_LOCAL_SIZE=3",
+        "PALS_RANKID=9 PALS_LOCAL_RANKID=1 PMI_LOCAL_SIZE=3",
+        "FLUX_TASK_RANK=9 FLUX_TASK_LOCAL_ID=1 FLUX_JOB_SIZE=12 FLUX_JOB_NNODES=4",
         "PMI_RANK=9 PMI_LOCAL_RANK=1 PMI_LOCAL_SIZE=3"})
     EXPECT_EQ(rankIn(variables), "9, 1 of 3") << variables;
   EXPECT_EQ(rankIn("SLURM_STEP_ID=0 SLURM_PROCID=9 SLURM_LOCALID=1 SLURM_NODEID=2 "
@@ -61,9 +65,27 @@ TEST(Ranks, AreNotTakenFromLeftoversOfSlurm) {
   const std::string job = "SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_STEP_TASKS_PER_NODE=8 ";
   EXPECT_EQ(rankIn(job), "none");
   EXPECT_EQ(rankIn(job + "SLURM_STEP_ID=4294967290"), "none");
-  EXPECT_EQ(rankIn(job + "SLURM_STEP_ID=0 SLURM_PTY_PORT=4000"), "none");
   EXPECT_EQ(rankIn(job + "SLURM_STEP_ID=0 PMI_RANK=5 MPI_LOCALRANKID=1 MPI_LOCALNRANKS=2"),
             "5, 1 of 2");
+}
+
+TEST(Ranks, OfAStepThatAnInteractiveShellStartedCount) {
+  const std::string step = "SLURM_STEP_ID=1 SLURM_PTY_PORT=4000 SLURM_STEP_TASKS_PER_NODE=8 ";
+  EXPECT_EQ(rankIn(step + "SLURM_PROCID=3 SLURM_LOCALID=3"), "3, 3 of 8");
+  // The shell itself is task 0, and has a terminal.
+  for (const bool hasTerminal : {false, true}) {
+    int terminal = -1;
+    const pid_t child = hasTerminal ? forkpty(&terminal, nullptr, nullptr, nullptr) : fork();
+    if (child == 0) {
+      setsid();
+      _exit(rankIn(step + "SLURM_PROCID=0 SLURM_LOCALID=0") !=
+            (hasTerminal ? "none" : "0, 0 of 8"));
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    close(terminal);
+    EXPECT_EQ(status, 0) << hasTerminal;
+  }
 }
 
 TEST(Ranks, SurviveNonsense) {
