@@ -186,7 +186,13 @@ private:
       formula.first = valueOf(Arithmetic::First);
       candidate.deciding = formula.second = valueOf(Arithmetic::Second);
       candidate.isLarge = Terms::one;
-      formula.format = footprint.text(Arithmetic::of(marker)->format);
+      std::string format = Arithmetic::of(marker)->format;
+      // A launch does not know a dividend that is data.
+      if (terms.traitsOf(formula.first).hasData) {
+        formula.first = formula.second;
+        format = "an integer division by %lld has no result";
+      }
+      formula.format = footprint.text(format);
     }
     // Conditions on data can only narrow a value that is made of data too.
     const TermId guard = walker.reaches(marker.getParent());

@@ -18,6 +18,8 @@ using namespace llvm;
 
 constexpr unsigned mostIterations = 32;
 constexpr std::size_t mostInstructions = 4000;
+/// Unrolling one loop may visit every instruction of the function. This limits the product.
+constexpr std::size_t mostWork = 2'000'000;
 
 /// Whether an address changes from one iteration to the next, and is the same for all items.
 bool walksTable(const Value *address, const Loop &loop) {
@@ -99,12 +101,15 @@ bool unrollLoops(Function &function,
   bool changed = false;
   // An inner loop comes first. Unrolling it leaves the loops around it and before it in place.
   const auto all = loops.info.getLoopsInPreorder();
+  std::size_t left = mostWork / (1 + function.getInstructionCount());
   for (Loop *loop : reverse(all)) {
     UnrollLoopOptions options{};
     options.Count = copies(*loop, loops.evolution);
     options.Force = true;
     if (options.Count == 0)
       continue;
+    if (left-- == 0)
+      break;
     formLCSSARecursively(*loop->getOutermostLoop(), loops.dominators, &loops.info,
                          &loops.evolution);
     changed |= UnrollLoop(loop, options, &loops.info, &loops.evolution, &loops.dominators,

@@ -116,7 +116,9 @@ private:
     const auto sizeOf = [&](const Instruction &access) {
       return static_cast<std::int64_t>(layout.getTypeStoreSize(getLoadStoreType(&access)));
     };
-    return from < to + sizeOf(*write) && to < from + sizeOf(read);
+    // A read outside the local has a better error.
+    return static_cast<std::uint64_t>(from) >= bytesOf(local) ||
+           (from < to + sizeOf(*write) && to < from + sizeOf(read));
   }
 
   AllocaInst &local;

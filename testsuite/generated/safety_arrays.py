@@ -23,7 +23,7 @@ TABLES = (
     Array("squares", (3, 4)),
     Array("weights", (5,)),
     Array("nestedWeights", (2, 3)),
-    Array("\1.inner", (4,)),
+    Array("fencedTable.inner", (4,)),
     # These are captures.
     Array("t", (8,)),
     Array("fenced.inner", (4,)),

@@ -17,15 +17,17 @@ using Words = std::vector<unsigned>;
 
 constexpr int n = 3000;
 
+// `optnone` spares only the host, whose optimiser would take a minute.
+
 // The cases have gaps and either sign, and some fall through.
 #define CASE(k)                                                                                    \
   case 3 * (k) - 1500:                                                                             \
     s += x[(i + (k)) % x.size()] * x[x[(k)]];                                                      \
-    if (x[i] % 5 != 0)                                                                             \
+    if ((k) % 10 != 0 || x[i] % 5 != 0)                                                            \
       break;                                                                                       \
     [[fallthrough]];
 
-unsigned choose(const Words &x, int i) { // NOLINT(readability-function-size)
+[[clang::optnone]] unsigned choose(const Words &x, int i) { // NOLINT(readability-function-size)
   unsigned s = 1;
   switch (i - 1500) {
     FROM_100_TO_799(CASE)
@@ -37,11 +39,11 @@ unsigned choose(const Words &x, int i) { // NOLINT(readability-function-size)
 
 #define STEP(k)                                                                                    \
   if (s % 3 == (k) % 3)                                                                            \
-    for (unsigned round = 0; round < s % 4; ++round)                                               \
+    for (unsigned round = 0; round < x[(k)] / 800; ++round)                                        \
       t += x[x[(k) + round]];                                                                      \
   s = s * 5 + t;
 
-unsigned walk(const Words &x, int i) { // NOLINT(readability-function-size)
+[[clang::optnone]] unsigned walk(const Words &x, int i) { // NOLINT(readability-function-size)
   unsigned s = x[i], t = 0;
   for (unsigned pass = 0; pass <= x[i] % 2; ++pass) {
     FROM_100_TO_799(STEP)

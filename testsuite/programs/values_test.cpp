@@ -89,7 +89,7 @@ template <class T> void expectDivisionsChecked() {
   EXPECT_EQ(y, std::vector<T>(n, 3));
   b[7] = 0;
   EXPECT_TRUE(failsWith({"division of 10 by 0", "values_test.cpp:"}, divide));
-  EXPECT_TRUE(failsWith({"division of 10 by 0"}, [&, divisor = b[7]] {
+  EXPECT_TRUE(failsWith({"by 0 has no result"}, [&, divisor = b[7]] {
     gpuc::parallel_for(n, [&](int i) { y[i] = a[i] % divisor; });
   }));
 }

@@ -60,6 +60,9 @@ struct Printer {
       line("{} '{}' at {} if {}, checked {}", reach.formula.writes ? "writes" : "reads",
            footprint.nameOf(reach), term(reach.formula.offset), term(reach.formula.guard),
            checks[static_cast<std::size_t>(reach.formula.check)]);
+    for (const Requirement &each : footprint.requirements)
+      line("fails if {}, checked {}", term(each.formula.broken),
+           checks[static_cast<std::size_t>(each.formula.check)]);
     for (const abi::Phase &phase : footprint.phases)
       line("a phase makes {} accesses, and shares {} terms", phase.accesses.size(),
            phase.shared.size());
@@ -94,6 +97,7 @@ struct Printer {
     line("descriptor: {} parameters, {} sites, {} bytes of scratch, {} accesses, {} items a thread",
          descriptor.parameters.size(), descriptor.sites.size(), descriptor.fixedScratchBytes,
          descriptor.footprint.accesses.size(), descriptor.itemsPerThread);
+    line("a frame has {} bytes, and rounds: {}", descriptor.frameBytes, descriptor.rounds);
     for (const abi::TileAxis &axis : descriptor.tile)
       line("a tile has {} items of dimension {}", axis.items, axis.dimension);
   }

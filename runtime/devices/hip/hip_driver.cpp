@@ -135,7 +135,7 @@ public:
     // HIP 6.0 follows a null pointer where it does not know a kernel's hidden argument.
     if (version() < firstVersionOfHip61 &&
         image.bytes.find("hidden_dynamic_lds_size") != std::string_view::npos)
-      throw error("its kernels use scratch in a way that HIP 6.0 cannot load; they need ROCm 6.1");
+      throw error("HIP 6.0 cannot load the bins of its atomic updates; they need ROCm 6.1");
     // HIP keeps pointers into the image, which may be in a library that is unloaded later.
     std::string bytes(image.bytes);
     void *module = nullptr;

@@ -8,13 +8,9 @@
 // RUN: %{run} GPUC_MOCK_HIP_VERSION=60032830 %t | grep 'they need ROCm 6.1'
 #include <gpuc/gpuc.hpp>
 
-int main(int count, char **) try {
-  std::vector<int> cells(64);
-  gpuc::parallel_teams(1, gpuc::shape<64>(), [&](auto team, int) {
-    const gpuc::scratch<int> line(team, 64 * count);
-    team.each([&](int k) { line[k] = k; });
-    team.each([&](int k) { cells[k] = line[63 - k]; });
-  });
+int main() try {
+  std::vector<int> bins(4);
+  gpuc::parallel_for(64, [&](int i) { gpuc::atomic_add(bins[i % 4], 1); });
   std::puts("launched");
 } catch (const gpuc::error &failure) {
   std::puts(failure.what());
