@@ -46,10 +46,10 @@ std::string whyUnfit(const std::string &ptxas, ArrayRef<std::string> archs) {
   if (release.tryParse(StringRef(printed).split("release ").second.split(',').first))
     return "";
   const std::string start = ptxas + " is of CUDA " + release.getAsString();
-  if (release < VersionTuple(12, 4))
-    return start + ", and gpuc needs 12.4 or later";
+  if (release < VersionTuple(12, 8))
+    return start + ", and gpuc needs 12.8 or later";
   if (release.getMajor() >= 13 && is_contained(archs, "sm_70"))
-    return start + ", which has dropped sm_70, the V100's; that needs CUDA 12.4 to 12.9";
+    return start + ", which has dropped sm_70, the V100's; that needs CUDA 12.8 or 12.9";
   return "";
 }
 

@@ -231,6 +231,17 @@ void Card::removeModule(const void *module) {
   --count("modules");
 }
 
+void Card::reset() {
+  finish();
+  ++resets;
+  for (const auto &[host, bytes] : pinned())
+    std::memset(host, 0xa5, bytes);
+  blocks.clear();
+  streams.clear();
+  events.clear();
+  modules.clear();
+}
+
 int Card::getLimit(std::size_t *value, int limit) const {
   require(limit == 0, "limit ", limit, " is not the stack's");
   *value = stackLimit;

@@ -51,6 +51,9 @@ public:
   int getLimit(std::size_t *value, int limit) const;
   int setLimit(int limit, std::size_t value);
 
+  /// Ends all that the card has, so that any later use of it is a misuse or a fault.
+  void reset();
+
   /// The rules on a launch that both vendors have.
   void checkLaunch(const Dimensions &blocks, const Dimensions &threads, void *stream) const;
   /// Puts a kernel in the stream. `parameters` ends with a null pointer.

@@ -200,7 +200,7 @@ int cuDevicePrimaryCtxRetain(Card **primary, int device) {
 
 int cuDevicePrimaryCtxReset_v2(int device) {
   MOCK_CALL();
-  ++cardAt(device).resets;
+  cardAt(device).reset();
   return Success;
 }
 

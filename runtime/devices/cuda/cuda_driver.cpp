@@ -177,15 +177,14 @@ private:
     return reinterpret_cast<Binding>(context);
   }
 
-  Binding currentBinding() override {
-    // After a reset the context has the same handle, and ours for its streams and memory dangle.
+  [[nodiscard]] bool wasReset() const override {
+    // The context keeps its handle.
     unsigned long long id = contextId;
-    if (const int status = getContextId ? (*getContextId)(context, &id) : Success;
-        status == destroyedContextStatus || (status == Success && id != contextId))
-      throw error(
-          "the program has reset " + properties().name +
-          ", which has ended gpuc's kernels and data there; call cudaDeviceReset only after "
-          "the last use of them");
+    const int status = getContextId ? (*getContextId)(context, &id) : Success;
+    return status == destroyedContextStatus || (status == Success && id != contextId);
+  }
+
+  Binding currentBinding() override {
     void *current = nullptr;
     check(getContext, &current);
     // CUDA's own runtime would bind a new thread to this context too, so it may as well stay.

@@ -28,9 +28,15 @@ void GpuContext::enter() {
     throw error(driver->properties().name +
                 " was in use before this process was made by fork, and a GPU does not survive "
                 "that; fork before the first launch, or call exec");
+  if (driver->wasReset())
+    throw error("the program has reset " + driver->properties().name +
+                ", which has ended gpuc's kernels and data there; call cudaDeviceReset only after "
+                "the last use of them");
 }
 
-bool GpuContext::isAlive() const { return isOpen && !isExiting && forkCount() == forksAtOpening; }
+bool GpuContext::isAlive() const {
+  return isOpen && !isExiting && forkCount() == forksAtOpening && !driver->wasReset();
+}
 
 void GpuContext::Releaser::operator()(void *handle) const noexcept {
   try {

@@ -24,7 +24,8 @@ public:
 
   explicit GpuContext(std::unique_ptr<GpuDriver> vendor) : driver(std::move(vendor)) {}
 
-  /// Opens the card at the first call, and refuses the child of a `fork` after that.
+  /// Opens the card at the first call, and after that refuses the child of a `fork` and a card that
+  /// was reset.
   void enter();
   /// True if a destructor can still call the driver.
   [[nodiscard]] bool isAlive() const;

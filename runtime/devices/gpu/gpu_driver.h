@@ -83,6 +83,8 @@ public:
 
   /// Creates the context. It is called once, before all that follow.
   void open() { own = createBinding(); }
+  /// Whether the program has destroyed the context since, with its streams and its pinned memory.
+  [[nodiscard]] virtual bool wasReset() const { return false; }
 
   MemorySize memory();
   /// Returns a block that is aligned to 256 bytes, or null if the card is full.
@@ -188,7 +190,6 @@ protected:
   /// Chooses the card. The result needs no name.
   virtual Properties choose(int ordinal) = 0;
   virtual Binding createBinding() = 0;
-  /// Throws if the program has destroyed what `createBinding` has made.
   virtual Binding currentBinding() = 0;
   virtual void bind(Binding binding) = 0;
   /// Returns the stack that a kernel needs for itself.
