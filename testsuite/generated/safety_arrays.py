@@ -98,7 +98,7 @@ class ArrayMaker(IndexMaker):
                     f"for (int {k} = {end}; {k}-- > 0;) {text}",
                     f"for (int {k} = 1; {k} < {end}; ++{k}) {text}",
                     f"for (int {k} = 0; {k} < {end}; {k} += 2) {text}",
-                    f"for (int {k} = 0; {k} < {end}; ++{k}) if (s >> {k} & 3) {text}",
+                    f"for (int {k} = 0; {k} < {end}; ++{k}) if (s >> ({k} & 31) & 3) {text}",
                 ),
                 (8, 3, 1, 1, 1),
             )[0]
