@@ -4,7 +4,7 @@
 #include "codegen/ir/calls.h"
 #include "codegen/ir/markers.h"
 #include "codegen/normalise/unrolling.h"
-#include "codegen/teams/threads.h"
+#include "codegen/teams/synchronisation.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>

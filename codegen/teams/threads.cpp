@@ -4,6 +4,7 @@
 #include "codegen/ir/calls.h"
 #include "codegen/lowering/runtime_calls.h"
 #include "codegen/teams/scratch.h"
+#include "codegen/teams/synchronisation.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -13,8 +14,6 @@ namespace {
 
 using namespace llvm;
 using abi::Slot;
-
-constexpr StringLiteral barrierName = "__gpuc_team_barrier";
 
 /// Returns the place after the loads of cells, which go to the very top.
 Instruction *topOf(Function &function, const Slots &slots) {
@@ -42,13 +41,6 @@ void giveToOneThread(Instruction &single, Value *thread, abi::Descriptor &descri
 }
 
 } // namespace
-
-void addBarrier(Instruction *before, Value *isNeeded) {
-  IRBuilder<> builder(before);
-  callConvergent(builder, barrierName, builder.getVoidTy(),
-                 {builder.CreateZExt(isNeeded, builder.getInt64Ty()), builder.getInt64(0),
-                  ConstantPointerNull::get(builder.getPtrTy())});
-}
 
 void spreadOverThreads(const KernelIr &kernel, Slots &slots, const BarrierPlan &plan,
                        abi::Descriptor &descriptor) {

@@ -6,9 +6,6 @@
 
 namespace gpuc::codegen {
 
-/// Makes the threads wait for each other, if `isNeeded` holds.
-void addBarrier(llvm::Instruction *before, llvm::Value *isNeeded);
-
 /// Turns each phase's loops into one round of all threads, with the barriers between them. The plan
 /// holds only until the checks get their branches.
 void spreadOverThreads(const KernelIr &kernel, Slots &slots, const BarrierPlan &plan,
