@@ -112,6 +112,10 @@ struct Site {
   /// Whether the first argument is the code that was given to `gpuc::fail`.
   bool hasCode = false;
 
+  /// With a code, this format makes the failure end the program with that status.
+  static constexpr const char *exitFormat = "the kernel called exit(%lld)";
+  [[nodiscard]] bool exits() const { return hasCode && format == exitFormat; }
+
   void fields(auto &archive) { archive(location, format, hasCode); }
 };
 

@@ -18,6 +18,7 @@
 #include "codegen/normalise/float_modes.h"
 #include "codegen/normalise/inlining.h"
 #include "codegen/normalise/large_results.h"
+#include "codegen/normalise/long_doubles.h"
 #include "codegen/normalise/normalise.h"
 #include "codegen/normalise/operator_laws.h"
 #include "codegen/normalise/unrolling.h"
@@ -94,6 +95,7 @@ const Stage normalise{"normalise", {
     {"settle-marks",           settleAllMarks},
     {"check-null-pointers",    checkNullPointers},
     {"simplify",               simplify},
+    {"fold-long-doubles",      foldLongDoubles},
     {"unroll-table-loops",     unrollTableLoops},
     {"forward-stores",         forwardStores},
     {"fail-endless-loops",     failEndlessLoops}}};

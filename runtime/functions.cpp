@@ -7,6 +7,7 @@
 #include "runtime/memory/claiming.h"
 #include "runtime/memory/vetting.h"
 #include "runtime/process.h"
+#include "runtime/streams/outcome.h"
 #include "runtime/support/inside.h"
 #include "runtime/support/marks.h"
 
@@ -19,9 +20,13 @@ using detail::claim_kind;
 using detail::host_access;
 using ReturnSlot = const void *const *;
 
-template <auto Function, class... Argument> auto inside(Argument... arguments) {
+template <auto Function, class... Argument> auto inside(Argument... arguments) try {
   const Inside entered;
   return Function(arguments...);
+} catch (const error &) {
+  if (const std::optional<int> status = takeExitStatus())
+    std::exit(*status);
+  throw;
 }
 
 ThreadMemory &memory() { return Process::thread().memory; }

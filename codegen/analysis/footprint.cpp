@@ -1,6 +1,7 @@
 #include "codegen/analysis/footprint.h"
 
 #include "codegen/ir/markers.h"
+#include "codegen/ir/requirements.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -206,7 +207,35 @@ void Footprint::addAccess(Walker &walker, AreaId area, const Touch &touch, Span 
                                copy->getLength()->getType()->getIntegerBitWidth(), false);
   else
     formula.bytes = terms.wrap(terms.unknown(64, 0), 64, false);
-  push(walker, reach, address.condition);
+  // In a buffer of fixed size, a bound may be dropped for the access's own check.
+  const bool countsOnBounds = source.kind == Area::Kind::Buffer && dependsOnData(formula) &&
+                              slots.placements[area].isWritten() &&
+                              source.pointer.type->extent.kind != abi::Extent::Kind::Fixed;
+  push(walker, reach,
+       countsOnBounds ? terms.both(address.condition, boundsBefore(walker, *access.instruction))
+                      : address.condition);
+}
+
+/// Returns the condition that data stays within the arrays of constant size that an access indexes.
+/// The kernel checks that first, so the access runs only if it holds.
+TermId Footprint::boundsBefore(Walker &walker, Instruction &access) {
+  TermId holds = Terms::one;
+  for (Instruction *marker = access.getPrevNode(); marker && accessesOf(*marker).empty();
+       marker = marker->getPrevNode()) {
+    const std::optional<Bound> bound = Bound::of(*marker);
+    if (!bound || !isa<ConstantInt>(bound->size) || !isa<ConstantInt>(bound->length))
+      continue;
+    const TermId position =
+        terms.wrap(walker.integer(marker->getOperandUse(Bound::Position)), 64, true);
+    const std::int64_t last = cast<ConstantInt>(bound->size)->getSExtValue() -
+                              cast<ConstantInt>(bound->length)->getSExtValue();
+    if (!terms.traitsOf(position).hasData)
+      continue;
+    holds = terms.both(holds, terms.both(terms.less(terms.constant(-1), position),
+                                         terms.less(position, terms.constant(last + 1))));
+    reliedOn.insert(marker);
+  }
+  return holds;
 }
 
 void Footprint::addSubscript(Walker &walker, CallBase &marker) {

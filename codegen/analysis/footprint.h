@@ -62,6 +62,8 @@ public:
   /// These are in the order of the instructions, so that those of one access are neighbours.
   std::vector<Reach> reaches;
   std::vector<Requirement> requirements;
+  /// The accesses' conditions count on these bounds, so their checks must come first.
+  llvm::DenseSet<const llvm::Instruction *> reliedOn;
   /// These two are in the order of the kernel's `Team`.
   std::vector<abi::Phase> phases;
   std::vector<abi::Scratch> scratch;
@@ -70,6 +72,7 @@ public:
 
 private:
   void addAccess(Walker &walker, AreaId area, const Touch &touch, Span span);
+  TermId boundsBefore(Walker &walker, llvm::Instruction &access);
   void addSubscript(Walker &walker, llvm::CallBase &marker);
   void addTeamTerms(Walker &walker);
   void nameElements(abi::Access &formula, Span span, bool isExact);

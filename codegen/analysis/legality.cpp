@@ -107,9 +107,8 @@ std::string whyNotExternal(StringRef symbol) {
                    name) ||
       StringRef(name).contains("stream"))
     return streams;
-  if (is_contained({"exit", "_Exit", "quick_exit"}, name))
-    return "a kernel cannot end the program; call gpuc::fail, and catch gpuc::error around the "
-           "launch";
+  if (is_contained({"_exit", "_Exit", "quick_exit"}, name))
+    return "a kernel cannot end the program at once; call exit or gpuc::fail";
   if (symbol.starts_with("__atomic_"))
     return "a kernel's atomics take at most 8 aligned bytes";
   if (symbol == "__dynamic_cast")

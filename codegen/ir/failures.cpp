@@ -1,5 +1,6 @@
 #include "codegen/ir/failures.h"
 
+#include "abi/descriptor.h"
 #include "abi/names.h"
 #include "abi/print_format.h"
 #include "codegen/ir/kernel_ir.h"
@@ -78,6 +79,8 @@ std::optional<Failure> recognise(CallBase &call) {
   if (is_contained({"abort", "_ZSt9terminatev", "llvm.trap", "llvm.debugtrap", "llvm.ubsantrap"},
                    symbol))
     return Failure{"the kernel aborted"};
+  if (symbol == "exit" && call.arg_size() == 1)
+    return Failure{abi::Site::exitFormat, {call.getArgOperand(0)}, true};
   // A virtual destructor brings a form that frees the object, although no kernel can allocate one.
   if (symbol.starts_with("_Zdl") && call.getFunction()->getName().ends_with("D0Ev"))
     return Failure{"the kernel deleted an object"};

@@ -226,7 +226,7 @@ private:
 };
 
 /// Its place is an instruction that the loops' checks may treat as any other arithmetic.
-Check checkFor(const Requirement &requirement) {
+Check checkFor(const Requirement &requirement, bool mayMove) {
   IRBuilder<> builder(requirement.marker);
   Check check{{}, requirement.name, 1, requirement.formula.check == Checking::Fallback};
   if (const std::optional<Bound> bound = Bound::of(*requirement.marker)) {
@@ -240,10 +240,10 @@ Check checkFor(const Requirement &requirement) {
                              Intrinsic::usub_sat,
                              builder.CreateAdd(bound->size, builder.getInt64(1)), bound->length);
     check.fails = builder.CreateICmpUGE(bound->position, limit);
-    if (isa<Constant>(bound->length))
-      check.limit = limit;
-    else
+    if (!isa<Constant>(bound->length))
       check.fails = builder.CreateAnd(check.fails, builder.CreateIsNotNull(bound->length));
+    else if (mayMove)
+      check.limit = limit;
   } else {
     const Arithmetic arithmetic = *Arithmetic::of(*requirement.marker);
     check.fails = arithmetic.fails;
@@ -292,7 +292,7 @@ std::vector<Check> prepareChecks(KernelIr &kernel, const PointsTo &pointsTo, Slo
   std::vector<Check> checks = Checker(kernel, pointsTo, slots, footprint).run();
   for (const Requirement &requirement : footprint.requirements)
     if (requirement.formula.check != Checking::AtLaunch)
-      checks.push_back(checkFor(requirement));
+      checks.push_back(checkFor(requirement, !footprint.reliedOn.contains(requirement.marker)));
   for (Instruction *instruction : kernel.instructions())
     if (isRequirement(*instruction))
       instruction->eraseFromParent();

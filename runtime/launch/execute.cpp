@@ -256,9 +256,10 @@ Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
   launch.parameters = start.parameters.data();
   Failures &failures = memory.streams.failures;
   const bool couldFailLate = launch.answers() && launch.canStartEarly();
-  const bool isChained = couldFailLate && !start.failsLate && start.canChain && request.isInZone &&
-                         failures.isInChain();
-  const bool failsLate = (couldFailLate && start.failsLate) || isChained;
+  const bool leavesFailure = start.failsLate && !request.kernel.mayExit;
+  const bool isChained =
+      couldFailLate && !leavesFailure && start.canChain && request.isInZone && failures.isInChain();
+  const bool failsLate = (couldFailLate && leavesFailure) || isChained;
   const auto run = [&] {
     Outcome outcome = request.stream.run(launch, request.kernel, start.footprintBytes, failsLate);
     if (isChained)

@@ -2,6 +2,7 @@
 
 #include "abi/print_format.h"
 
+#include <atomic>
 #include <bit>
 
 namespace gpuc::runtime {
@@ -9,6 +10,9 @@ namespace {
 
 using abi::FormatPart;
 using abi::U64;
+
+constexpr int noStatus = -1;
+std::atomic<int> exitStatus = noStatus;
 
 /// Reads the words of a log. A kernel that writes out of bounds can damage them.
 class Log {
@@ -105,8 +109,15 @@ void deliver(const Outcome &outcome, const abi::Descriptor &descriptor) {
     return;
   const abi::Site &site = siteAt(descriptor, outcome.failure.site - 1);
   const auto &[first, second] = outcome.failure.arguments;
+  if (site.exits())
+    exitStatus = static_cast<int>(first & 0xff);
   throw error(abi::formatFailure(site.format, first, second) + " at " + site.location,
               site.hasCode ? static_cast<int>(first) : 0);
+}
+
+std::optional<int> takeExitStatus() {
+  const int status = exitStatus.exchange(noStatus);
+  return status == noStatus ? std::nullopt : std::optional(status);
 }
 
 error atKernel(const std::string &location, const error &failure) {

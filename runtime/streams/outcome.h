@@ -8,6 +8,10 @@ namespace gpuc::runtime {
 /// Prints the kernel's output, and then throws its failure if it had one.
 void deliver(const Outcome &outcome, const abi::Descriptor &descriptor);
 
+/// A kernel's `exit` leaves the runtime as an error does, which lets go of every lock on the way.
+/// The entry point then gets its status from here, once.
+std::optional<int> takeExitStatus();
+
 /// Returns `failure` with the place of the kernel that it belongs to.
 error atKernel(const std::string &location, const error &failure);
 

@@ -15,6 +15,8 @@ struct Kernel {
   /// These two are set only if time is measured. Each object has a capture.
   KernelProfile *profile = nullptr;
   std::vector<CaptureProfile *> captures;
+  /// The host must not go on past the launch of a kernel that may call `exit`.
+  bool mayExit = std::ranges::any_of(descriptor->sites, &abi::Site::exits);
 };
 
 /// Serves threads in the order of arrival, so that one which launches in a loop starves no other.

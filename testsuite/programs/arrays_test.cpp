@@ -125,6 +125,19 @@ TEST_F(Arrays, AnOverrunThatIsCertainChangesNothing) {
   EXPECT_EQ(particles[0].m[0][0], 4);
 }
 
+TEST_F(Arrays, DataMayIndexAnArrayOfTheItemsOwnElement) {
+  Ints slots(n, 2);
+  const auto fill = [&](int sharing) {
+    gpuc::parallel_for(n, [&](int i) { particles[i / sharing].x[slots[i]] = i; });
+  };
+  fill(1);
+  EXPECT_EQ(particles[7].x[2], 7);
+  EXPECT_TRUE(failsWith({"race on 'this->particles'"}, [&] { fill(2); }));
+  slots[7] = 3;
+  EXPECT_TRUE(failsWith({"index 3 is out of bounds"}, [&] { fill(1); }));
+  EXPECT_EQ(particles[7].m[0][0], 4);
+}
+
 TEST_F(Arrays, APrintedStringWithoutItsEnd) {
   const std::vector<char> name{'a', 'b'};
   const auto print = [&](int most) {

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <bit>
 #include <cassert>
+#include <cctype>
 #include <cstring>
 #include <optional>
 #include <random>
@@ -234,6 +235,18 @@ TEST(Failures, ThrowAndFail) {
   } catch (const gpuc::error &failure) {
     EXPECT_EQ(failure.code(), -77);
   }
+}
+
+TEST(Library, Characters) {
+  EXPECT_TRUE(agreesWithHost(384, [](int i) {
+    const int c = i - 128;
+    int all = 512 * (std::tolower(c) + 1) + std::toupper(c) + 1;
+    for (const int answer : {std::isalnum(c), std::isalpha(c), std::isblank(c), std::iscntrl(c),
+                             std::isdigit(c), std::isgraph(c), std::islower(c), std::isprint(c),
+                             std::ispunct(c), std::isspace(c), std::isupper(c), std::isxdigit(c)})
+      all = 2 * all + (answer != 0 ? 1 : 0);
+    return all;
+  }));
 }
 
 TEST(Failures, TheDeviceStaysUsableAndInputsIntact) {

@@ -76,6 +76,7 @@
 #include <gpuc/indices.hpp>
 #include <gpuc/launch.hpp>
 #include <gpuc/parallel_teams.hpp>
+#include <gpuc/random.hpp>
 #include <gpuc/region.hpp>
 #include <gpuc/resident.hpp>
 #include <gpuc/space.hpp>
