@@ -217,22 +217,24 @@ void Footprint::addAccess(Walker &walker, AreaId area, const Touch &touch, Span 
 }
 
 /// Returns the condition that data stays within the arrays of constant size that an access indexes.
-/// The kernel checks that first, so the access runs only if it holds.
+/// The kernel checks that first, so the access touches nothing unless it holds.
 TermId Footprint::boundsBefore(Walker &walker, Instruction &access) {
   TermId holds = Terms::one;
   for (Instruction *marker = access.getPrevNode(); marker && accessesOf(*marker).empty();
        marker = marker->getPrevNode()) {
     const std::optional<Bound> bound = Bound::of(*marker);
-    if (!bound || !isa<ConstantInt>(bound->size) || !isa<ConstantInt>(bound->length))
+    if (!bound || !isa<ConstantInt>(bound->size))
       continue;
-    const TermId position =
-        terms.wrap(walker.integer(marker->getOperandUse(Bound::Position)), 64, true);
-    const std::int64_t last = cast<ConstantInt>(bound->size)->getSExtValue() -
-                              cast<ConstantInt>(bound->length)->getSExtValue();
-    if (!terms.traitsOf(position).hasData)
+    const auto valueOf = [&](Bound::Operand which, bool isSigned) {
+      return terms.wrap(walker.integer(marker->getOperandUse(which)), 64, isSigned);
+    };
+    const TermId position = valueOf(Bound::Position, true);
+    const TermId end = terms.add(position, valueOf(Bound::Length, false));
+    if (!terms.traitsOf(end).hasData)
       continue;
-    holds = terms.both(holds, terms.both(terms.less(terms.constant(-1), position),
-                                         terms.less(position, terms.constant(last + 1))));
+    const TermId isOutside = terms.either(terms.less(position, Terms::zero),
+                                          terms.less(valueOf(Bound::Size, true), end));
+    holds = terms.both(holds, terms.invert(isOutside));
     reliedOn.insert(marker);
   }
   return holds;

@@ -10,6 +10,7 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -127,7 +128,8 @@ private:
     for (Instruction &instruction : instructions(function))
       for (const Access &access : accessesOf(instruction))
         if (!instruction.hasMetadata(confinedMark) && mayBeOwn(**access.pointer) &&
-            !isa<Constant>(*access.pointer))
+            (!isa<Constant>(*access.pointer) ||
+             (access.bytes == 0 && isa<MemIntrinsic>(instruction))))
           accesses.push_back(access);
 
     Positions positions(function, {isStart, positionOf});

@@ -6,6 +6,7 @@
 #include "solver/finding.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -125,9 +126,13 @@ private:
 
   [[nodiscard]] std::string nameOf(const Bound &bound, ArrayRef<const Reach *> reaches) const {
     std::string name = bound.name.empty() ? "an array" : "'" + bound.name + "'";
-    if (bound.name.empty() && !reaches.empty())
+    // Of a copy's two sides, either may be meant.
+    if (bound.name.empty() && !reaches.empty() &&
+        !isa<MemTransferInst>(reaches.front()->access.instruction))
       name = (reaches.front()->formula.role == abi::Access::Role::Owned ? "the item's part of '"
-                                                                        : "'") +
+              : bound.dimension < 0 && reaches.front()->formula.role != abi::Access::Role::Scratch
+                  ? "a part of '"
+                  : "'") +
              footprint.nameOf(*reaches.front()) + "'";
     return bound.dimension < 0 ? name
                                : "dimension " + std::to_string(bound.dimension) + " of " + name;

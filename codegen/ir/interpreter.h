@@ -24,6 +24,7 @@ public:
   /// Returns the address of so many zeros. Addresses are 64-bit integers, and 0 is no memory.
   std::uint64_t allocate(std::uint64_t bytes);
   bool store(llvm::Constant *value, std::uint64_t address);
+  llvm::Constant *load(llvm::Type *type, std::uint64_t address);
   End run(llvm::Function &function, llvm::ArrayRef<llvm::Constant *> arguments);
 
 private:
@@ -34,7 +35,6 @@ private:
                           Frame &frame);
   llvm::Constant *compute(llvm::Instruction &instruction,
                           llvm::ArrayRef<llvm::Constant *> operands);
-  llvm::Constant *load(llvm::Type *type, std::uint64_t address);
   /// Returns null unless the bytes are the interpreter's own.
   std::uint8_t *at(std::uint64_t address, std::uint64_t bytes);
 

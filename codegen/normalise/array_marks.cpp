@@ -52,6 +52,10 @@ public:
         markAddress(*address);
       else if (auto *load = dyn_cast<LoadInst>(instruction))
         markSpan(*load);
+      else if (isa<ExtractElementInst, InsertElementInst>(instruction))
+        boundLane(*instruction);
+      else if (call)
+        markSpanArguments(*call);
       markConstants(*instruction);
     }
   }
@@ -131,11 +135,36 @@ private:
     markResult(mark);
   }
 
+  void boundLane(Instruction &use) {
+    const auto *vector = cast<FixedVectorType>(use.getOperand(0)->getType());
+    Bound{builder.CreateSExtOrTrunc(use.getOperand(use.getNumOperands() - 1), builder.getInt64Ty()),
+          builder.getInt64(1), builder.getInt64(vector->getNumElements())}
+        .require(builder);
+  }
+
+  [[nodiscard]] bool isSpansPointer(const Value *address) const {
+    return isa<GetElementPtrInst>(address) && address->getName().starts_with("_M_ptr") &&
+           function.hasFnAttribute(abi::spanUnitAttribute);
+  }
+
+  /// An iterator is made from a reference to the span's pointer, so it gets a marked copy.
+  void markSpanArguments(CallInst &call) {
+    for (Use &argument : call.args()) {
+      if (!isSpansPointer(argument))
+        continue;
+      LoadInst *pointer = builder.CreateLoad(builder.getPtrTy(), argument);
+      argument.set(createLocal(function, sizeof(void *), alignof(void *)));
+      builder.CreateStore(pointer, argument);
+      builder.SetInsertPoint(pointer);
+      markSpan(*pointer);
+      builder.SetInsertPoint(&call);
+    }
+  }
+
   void markSpan(LoadInst &load) {
-    auto *member = dyn_cast<GetElementPtrInst>(load.getPointerOperand());
-    if (!member || !member->getName().starts_with("_M_ptr") ||
-        !function.hasFnAttribute(abi::spanUnitAttribute))
+    if (!isSpansPointer(load.getPointerOperand()))
       return;
+    auto *member = cast<GetElementPtrInst>(load.getPointerOperand());
     const std::uint64_t unit = function.getFnAttributeAsParsedInteger(abi::spanUnitAttribute);
     Value *count =
         builder.getInt64(function.getFnAttributeAsParsedInteger(abi::spanCountAttribute));

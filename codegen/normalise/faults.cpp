@@ -125,6 +125,14 @@ void markDivisions(Module &module) {
     if (isLibrarysOwn(function))
       continue;
     for (Instruction &division : instructions(function)) {
+      if (is_contained({"div", "ldiv", "lldiv", "imaxdiv"}, calleeName(division)) &&
+          cast<CallBase>(division).getCalledFunction()->isDeclaration()) {
+        // A structure may come back through a first argument.
+        IRBuilder<> builder(&division);
+        const SmallVector<Value *> arguments(cast<CallBase>(division).args());
+        if (arguments.size() >= 2 && arguments.back()->getType()->isIntegerTy())
+          requireQuotient(builder, arguments.end()[-2], arguments.back(), true);
+      }
       if (!division.isIntDivRem() || isSafeToSpeculativelyExecute(&division))
         continue;
       IRBuilder<> builder(&division);

@@ -50,6 +50,14 @@ void relaxFloatModes(Module &module) {
 
 void noteRounding(const KernelIr &kernel, abi::Descriptor &descriptor) {
   descriptor.rounds = any_of(kernel.instructions(), [](const Instruction *each) {
+    const auto *call = dyn_cast<CallInst>(each);
+    if (call &&
+        is_contained({Intrinsic::ceil, Intrinsic::copysign, Intrinsic::fabs, Intrinsic::floor,
+                      Intrinsic::maxnum, Intrinsic::minnum, Intrinsic::round, Intrinsic::trunc},
+                     call->getIntrinsicID()))
+      return false;
+    if (calleeName(*each).contains("lrint"))
+      return true;
     return each->getType()->isFPOrFPVectorTy() &&
            isa<BinaryOperator, FPTruncInst, SIToFPInst, UIToFPInst, CallInst, AtomicRMWInst>(each);
   });

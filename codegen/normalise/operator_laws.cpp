@@ -6,6 +6,7 @@
 #include "codegen/ir/interpreter.h"
 #include "codegen/ir/markers.h"
 #include "codegen/normalise/inlining.h"
+#include "codegen/normalise/operator.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -14,6 +15,7 @@
 #include <llvm/IR/ValueSymbolTable.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <cmath>
 #include <random>
 
 namespace gpuc::codegen {
@@ -21,47 +23,7 @@ namespace {
 
 using namespace llvm;
 using End = Interpreter::End;
-
-/// Of a larger value, the first numbers speak for all.
-constexpr std::size_t mostNumbers = 16;
-
-struct Number {
-  Type *type;
-  std::uint64_t offset;
-};
-
-/// The operator of one instance of `fold(op, total, value)`.
-struct Operator {
-  Function &fold;
-  Type *type;
-  bool mustCommute;
-  SmallVector<Number> numbers = {};
-  bool readsOtherData = false;
-  /// If it writes other data, prints or can fail, then calling it more often would show.
-  bool hasEffects = false;
-  /// This is where the user has written it.
-  DebugLoc place = {};
-};
-
-void listNumbers(Type *type, std::uint64_t offset, const DataLayout &layout,
-                 SmallVector<Number> &numbers) {
-  if (auto *record = dyn_cast<StructType>(type)) {
-    for (unsigned k = 0; k < record->getNumElements(); ++k)
-      // Padding looks like an array of characters.
-      if (Type *field = record->getElementType(k);
-          !field->isArrayTy() || !field->getArrayElementType()->isIntegerTy(8))
-        listNumbers(field, offset + layout.getStructLayout(record)->getElementOffset(k), layout,
-                    numbers);
-  } else if (type->isArrayTy()) {
-    Type *element = type->getArrayElementType();
-    for (std::uint64_t k = 0; k < std::min<std::uint64_t>(type->getArrayNumElements(), mostNumbers);
-         ++k)
-      listNumbers(element, offset + k * layout.getTypeAllocSize(element), layout, numbers);
-  } else if (numbers.size() < mostNumbers &&
-             (type->isFloatTy() || type->isDoubleTy() || type->isIntegerTy())) {
-    numbers.push_back({type, offset});
-  }
-}
+using Number = Operator::Number;
 
 void inspect(Operator &op, const abi::Signatures &signatures) {
   const auto isOwn = [&](const Value *object) {
@@ -103,6 +65,9 @@ public:
     Value *b = copyOf(tester->getArg(2));
     first = numbersOf(a);
     second = numbersOf(b);
+    hasEqualKeys = builder.getInt1(op.readsOtherData);
+    for (const auto &[x, y] : zip(first, second))
+      hasEqualKeys = builder.CreateOr(isEqual(x, y), hasEqualKeys);
     builder.CreateCall(&op.fold, {tester->getArg(0), tester->getArg(1), tester->getArg(2)});
     Value *both = tester->getArg(1);
     if (op.mustCommute)
@@ -161,10 +126,13 @@ private:
     if (x->getType()->isIntegerTy())
       return builder.CreateICmpNE(x, y);
     const bool isFloat = op.numbers[k].type->isFloatTy();
-    const auto part = [&](Value *of, double share) {
-      return builder.CreateFMul(of, ConstantFP::get(builder.getDoubleTy(), share));
+    const auto part = [&](Value *of, double factor) {
+      return builder.CreateFMul(of, ConstantFP::get(builder.getDoubleTy(), factor));
     };
-    Value *own = part(largestOf({x, y, first[k], second[k]}), isFloat ? 1e-3 : 1e-6);
+    // Among several numbers, a difference of two may magnify the rounding of a third.
+    const double share =
+        op.numbers.size() == 1 ? (isFloat ? 2e-5 : 1e-11) : (isFloat ? 1e-3 : 1e-6);
+    Value *own = part(largestOf({x, y, first[k], second[k]}), share);
     Value *allowed = builder.CreateFAdd(own, part(largest, isFloat ? 1e-6 : 1e-14));
     return builder.CreateFCmpOGT(
         builder.CreateUnaryIntrinsic(Intrinsic::fabs, builder.CreateFSub(x, y)), allowed);
@@ -172,9 +140,6 @@ private:
 
   /// An operator that picks the place of an extreme may pick either of two that tie.
   Value *isTie(std::size_t k, Value *x, Value *y) {
-    Value *hasEqualKeys = builder.getInt1(op.readsOtherData);
-    for (const auto &[a, b] : zip(first, second))
-      hasEqualKeys = builder.CreateOr(isEqual(a, b), hasEqualKeys);
     const auto isPicked = [&](Value *result) {
       Value *isFirst = isEqual(result, first[k]);
       return builder.CreateOr(isFirst, isEqual(result, second[k]));
@@ -220,31 +185,45 @@ private:
   Function *tester = nullptr;
   Numbers first;
   Numbers second;
+  Value *hasEqualKeys = nullptr;
 };
 
-/// Returns how the first sample ends that does not pass.
-End trySamples(const Operator &op, Function &tester) {
-  constexpr unsigned samples = 24;
-  constexpr std::array<std::int64_t, 16> values{1, 2,  3,  5,  7,  12,   40,    1000,
-                                                0, -1, -2, -3, -9, -100, 30000, -20000};
-  const DataLayout &layout = tester.getDataLayout();
-  Interpreter interpreter(layout, 200'000);
-  Type *word = Type::getInt64Ty(tester.getContext());
-  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): a verdict must repeat.
-  for (unsigned sample = 0; sample < samples; ++sample) {
-    SmallVector<Constant *> arguments{ConstantInt::get(word, 0)};
-    while (arguments.size() < 3) {
-      const std::uint64_t address = interpreter.allocate(layout.getTypeAllocSize(op.type));
-      for (const auto &[type, offset] : op.numbers) {
-        // The first samples are positive.
-        const std::int64_t value = values[random() % (values.size() / (sample < 4 ? 2 : 1))];
-        interpreter.store(type->isIntegerTy() ? ConstantInt::get(type, value, true, true)
-                                              : ConstantFP::get(type, static_cast<double>(value)),
-                          address + offset);
-      }
-      arguments.push_back(ConstantInt::get(word, address));
+/// The first eight are positive. An operator may also treat its own constants in a special way.
+SmallVector<double> sampleValues(const Operator &op) {
+  constexpr std::size_t most = 28;
+  SmallVector<double> values{1, 2, 3, 5, 7, 12, 40, 1000, 0, -1, -2, -3, -9, -100, 30000, -20000};
+  for (const Instruction &instruction : instructions(op.fold)) {
+    if (!isa<CmpInst, IntrinsicInst>(instruction) || instruction.mayReadOrWriteMemory())
+      continue;
+    for (const Value *operand : instruction.operand_values()) {
+      double value = 0;
+      if (const auto *integer = dyn_cast<ConstantInt>(operand))
+        value = integer->getValue().signedRoundToDouble();
+      else if (const auto *real = dyn_cast<ConstantFP>(operand);
+               real && (real->getType()->isFloatTy() || real->getType()->isDoubleTy()))
+        value = real->getValueAPF().convertToDouble();
+      if (std::isfinite(value) && values.size() < most && !is_contained(values, value))
+        values.push_back(value);
     }
-    if (const End end = interpreter.run(tester, arguments); end != End::Returned)
+  }
+  return values;
+}
+
+/// Returns how the first sample ends that does not pass. A single number gets every pair of values.
+End trySamples(const Operator &op, Function &tester) {
+  const SmallVector<double> values = sampleValues(op);
+  const bool isSingle = op.numbers.size() == 1;
+  Interpreter interpreter(tester.getDataLayout(), 500'000);
+  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): a verdict must repeat.
+  for (std::size_t sample = 0; sample < (isSingle ? values.size() : 2) * values.size(); ++sample) {
+    const auto draw = [&](std::size_t which) {
+      return op.store(interpreter, [&](std::size_t) {
+        return values[isSingle ? which : random() % (sample < 4 ? 8 : values.size())];
+      });
+    };
+    const std::uint64_t a = draw(sample / values.size());
+    const std::uint64_t b = draw(sample % values.size());
+    if (const End end = Operator::run(interpreter, tester, a, b); end != End::Returned)
       return end;
   }
   return End::Returned;
@@ -264,8 +243,9 @@ void testOperators(Module &module, const abi::Signatures &signatures, Optimiser 
 
   for (Operator &op : operators) {
     inlineInto(op.fold, optimiser);
-    listNumbers(op.type, 0, module.getDataLayout(), op.numbers);
+    op.listNumbers();
     inspect(op, signatures);
+    letNansLose(op);
     Function *tester = TesterBuilder(op).build();
     const End end = trySamples(op, *tester);
     if (end != End::Failed && (end != End::Unknown || op.hasEffects)) {

@@ -134,10 +134,12 @@ Position Positions::derive(Value &pointer, unsigned depth) {
 }
 
 bool staysWithin(const Access &access, const Value *start, std::int64_t bytes) {
+  if (access.bytes == 0)
+    return false;
   std::int64_t first = 0;
   std::int64_t end = access.bytes;
   for (const Value *pointer = *access.pointer; pointer != start; pointer = sourceOf(*pointer)) {
-    if (!pointer || access.bytes == 0)
+    if (!pointer)
       return false;
     const auto *step = dyn_cast<GetElementPtrInst>(pointer);
     if (!step)

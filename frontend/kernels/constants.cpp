@@ -13,8 +13,30 @@ namespace {
 
 using namespace clang;
 
-/// Addresses are left out, since no two parses share them.
-void spellValue(const APValue &value, llvm::SmallVectorImpl<char> &text) {
+/// In a longer table, each entry's address would spell a whole table again.
+constexpr std::size_t mostFollowed = 16;
+
+const APValue *constantValueOf(const VarDecl &declared) {
+  const VarDecl *variable = &declared;
+  if (!declared.getType().isConstant(declared.getASTContext()) || isa<ParmVarDecl>(declared))
+    return nullptr;
+  const Expr *init = declared.getAnyInitializer(variable);
+  return init && !init->isValueDependent() && variable->hasConstantInitialization()
+             ? variable->evaluateValue()
+             : nullptr;
+}
+
+/// No two parses share an address, so what it leads to stands for it. Tables may point at each
+/// other, so only one address is followed.
+void spellValue(const APValue &value, llvm::SmallVectorImpl<char> &text, bool follows = true) {
+  if (value.isLValue() && follows) {
+    const APValue::LValueBase base = value.getLValueBase();
+    if (const auto *literal = dyn_cast_or_null<StringLiteral>(base.dyn_cast<const Expr *>()))
+      return llvm::append_range(text, "\"" + literal->getBytes().str() + "\"");
+    const auto *variable = dyn_cast_or_null<VarDecl>(base.dyn_cast<const ValueDecl *>());
+    if (const APValue *target = variable ? constantValueOf(*variable) : nullptr)
+      return spellValue(*target, text, false);
+  }
   if (value.isInt())
     return value.getInt().toString(text);
   if (value.isFloat())
@@ -37,7 +59,7 @@ void spellValue(const APValue &value, llvm::SmallVectorImpl<char> &text) {
   for (const APValue *part : parts) {
     if (text.back() != '{')
       text.append({',', ' '});
-    spellValue(*part, text);
+    spellValue(*part, text, follows && parts.size() <= mostFollowed);
   }
   text.push_back('}');
 }
@@ -73,6 +95,9 @@ public:
   bool VisitDeclRefExpr(DeclRefExpr *use) override { return addNamed(*use, *use->getDecl()); }
   bool VisitMemberExpr(MemberExpr *use) override { return addNamed(*use, *use->getMemberDecl()); }
   bool VisitUnaryExprOrTypeTraitExpr(UnaryExprOrTypeTraitExpr *use) override { return add(*use); }
+  bool VisitSubstNonTypeTemplateParmExpr(SubstNonTypeTemplateParmExpr *use) override {
+    return add(*use);
+  }
   bool VisitIntegerLiteral(IntegerLiteral *use) override { return addFromMacro(*use); }
   bool VisitFloatingLiteral(FloatingLiteral *use) override { return addFromMacro(*use); }
 
@@ -101,13 +126,8 @@ private:
     const auto [known, isNew] = owner.values.try_emplace(&decl);
     if (const auto *variable = dyn_cast<VarDecl>(&decl); isNew && !variable) {
       known->second = spelledValue(APValue(cast<EnumConstantDecl>(decl).getInitVal()));
-    } else if (isNew && variable->getType().isConstant(context) && !isa<ParmVarDecl>(variable)) {
-      const Expr *init = variable->getAnyInitializer(variable);
-      if (const APValue *value =
-              init && !init->isValueDependent() && variable->hasConstantInitialization()
-                  ? variable->evaluateValue()
-                  : nullptr)
-        known->second = spelledValue(*value);
+    } else if (const APValue *value = isNew ? constantValueOf(*variable) : nullptr) {
+      known->second = spelledValue(*value);
     }
     if (known->second.empty())
       return true;

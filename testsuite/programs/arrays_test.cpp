@@ -3,6 +3,7 @@
 #include "testsuite/support/checks.h"
 
 #include <array>
+#include <cstring>
 #include <span>
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): they are what is tested.
@@ -104,6 +105,43 @@ TEST_F(Arrays, EachDimensionOfAView) {
 TEST_F(Arrays, SpansThatTheKernelMakes) {
   expectLast(4, 4, "index 5 is out of bounds",
              [&](int i, int k) { return std::span(cells).subspan(5 * i, 5)[k] - 5 * i; });
+}
+
+TEST_F(Arrays, IteratorsOfSpans) {
+  expectLast(3, 3, "index 3 is out of bounds of a part of '", [&](int, int k) {
+    const std::span part(cells.data(), 3);
+    return std::accumulate(part.begin(), part.begin() + k, 0);
+  });
+}
+
+TEST_F(Arrays, LanesOfAVector) {
+  expectLast(3, 4, "index 4 is out of bounds", [](int i, int k) {
+    using Lanes [[gnu::vector_size(16)]] = int;
+    const Lanes lanes{i, 2, 3, 4};
+    return lanes[k];
+  });
+}
+
+TEST_F(Arrays, CopiesAndFillsOfALengthThatIsNotConstant) {
+  expectLast(4, 3, "index 4 is out of bounds", [&](int, int k) {
+    int w[4];
+    std::copy_n(cells.data(), k, w);
+    return w[k - 1];
+  });
+  expectLast(4, 7, "index 4 is out of bounds", [](int, int k) {
+    int w[8];
+    std::memcpy(w, primes, k * sizeof(int));
+    return w[k - 1];
+  });
+  expectLast(3, 4, "index 3 is out of bounds", [](int, int k) {
+    Particle own;
+    std::memset(own.x, 0, k * sizeof(int));
+    return own.m[0][0] + own.x[k % 3];
+  });
+  expectLast(3, 4, "index 3 is out of bounds", [&](int i, int k) {
+    std::copy_n(cells.begin(), k, particles[i].x);
+    return particles[i].m[0][0];
+  });
 }
 
 TEST_F(Arrays, APointerIntoARecursion) {

@@ -97,6 +97,13 @@ template <class T> void expectDivisionsChecked() {
 TEST(Arithmetic, AnIntegerDivisionByZeroIsAnError) {
   expectDivisionsChecked<int>();
   expectDivisionsChecked<std::uint64_t>();
+  Ints zero(1);
+  EXPECT_TRUE(failsWith({"division of 7 by 0"}, [&] {
+    gpuc::parallel_for(1, [&](int i) { zero[i] = std::div(7, zero[i]).rem; });
+  }));
+  EXPECT_TRUE(failsWith({"by 0"}, [&, none = 0L] {
+    gpuc::parallel_for(1, [&](int i) { zero[i] = static_cast<int>(std::ldiv(7, none).quot); });
+  }));
   Ints a(1, std::numeric_limits<int>::min()), b(1, -1);
   EXPECT_TRUE(failsWith({"by -1"}, [&] { gpuc::parallel_for(1, [&](int i) { a[i] /= b[i]; }); }));
 }
@@ -143,9 +150,13 @@ TEST(Arithmetic, AnotherRoundingModeIsAnError) {
   std::fesetround(FE_UPWARD);
   const auto refusal =
       failsWith({"round to nearest"}, [&] { gpuc::parallel_for(n, [&](int i) { x[i] /= 3; }); });
-  gpuc::parallel_for(n, [&](int i) { y[i] = i; });
+  const auto ofIntegers = failsWith({"round to nearest"}, [&] {
+    gpuc::parallel_for(n, [&](int i) { y[i] = static_cast<int>(std::lrint(x[i])); });
+  });
+  gpuc::parallel_for(n, [&](int i) { y[i] = i * static_cast<int>(std::floor(std::fabs(x[i]))); });
   std::fesetround(FE_TONEAREST);
   EXPECT_TRUE(refusal);
+  EXPECT_TRUE(ofIntegers);
   EXPECT_EQ(y, counting(n, 0));
 }
 
@@ -165,6 +176,56 @@ TEST(Operators, OneThatBreaksALawIsRefusedWithAnExample) {
   EXPECT_TRUE(failsWith({"not associative"}, [&] {
     gpuc::inclusive_scan(cells, cells, [](int a, int b) { return a - b; });
   }));
+}
+
+TEST(Operators, OneThatIsWrongOnlyOnSomeValuesOrByALittle) {
+  constexpr int many = 100'000;
+  const auto sumBy = [&](auto initial, auto combine, auto valueOf) {
+    return failsWith({"the operator is not"},
+                     [&] { static_cast<void>(gpuc::reduce(many, initial, combine, valueOf)); });
+  };
+  EXPECT_TRUE(sumBy(
+      0, [](int a, int b) { return b == -999 ? a : a + b; },
+      [](int i) { return i % 3 == 0 ? -999 : 1; }));
+  EXPECT_TRUE(sumBy(
+      0, [](int a, int b) { return std::clamp(a + b, -300, 300); },
+      [](int i) { return i % 1000 < 700 ? 250 : -250; }));
+  struct Wide {
+    std::array<double, 40> sums;
+    double count;
+  };
+  EXPECT_TRUE(
+      sumBy(Wide{}, [](Wide a, const Wide &) { return ++a.count, a; }, [](int) { return Wide{}; }));
+  std::vector<float> ones(many, 1);
+  EXPECT_TRUE(failsWith({"not associative"}, [&] {
+    gpuc::inclusive_scan(ones, ones, [](float a, float b) { return 0.9999F * a + b; });
+  }));
+}
+
+TEST(Operators, ANanHidesNoExtreme) {
+  struct Best {
+    double value;
+    int index;
+    double total;
+  };
+  const auto larger = [](double a, double b) { return std::max(a, b); };
+  const auto better = [](Best a, Best b) {
+    const Best &best = a.value < b.value ? b : a;
+    return Best{best.value, best.index, a.total + b.total};
+  };
+  for (const int count : {5, 4096, 300'001}) {
+    for (const int place : {1, count / 2, count - 1}) {
+      std::vector<double> x(count, NAN);
+      x[0] = count % 2 == 0 ? NAN : 1;
+      x[place] = 5;
+      EXPECT_EQ(gpuc::reduce(count, -HUGE_VAL, larger, [&](int i) { return x[i]; }), 5);
+      const Best best = gpuc::reduce(count, Best{-HUGE_VAL, -1, 0}, better,
+                                     [&](int i) { return Best{x[i], i, 1}; });
+      EXPECT_EQ(std::tuple(best.value, best.index, best.total), std::tuple(5, place, count));
+      gpuc::inclusive_scan(x, x, larger);
+      EXPECT_EQ(std::count(x.begin(), x.end(), 5), count - place);
+    }
+  }
 }
 
 TEST(Operators, OneThatIsRightOnItsValuesIsNot) {
