@@ -1,6 +1,7 @@
 #include "codegen/analysis/local_bounds.h"
 
 #include "codegen/ir/calls.h"
+#include "codegen/ir/markers.h"
 #include "codegen/ir/recursion.h"
 #include "codegen/ir/references.h"
 #include "codegen/ir/requirements.h"
@@ -9,6 +10,7 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -132,6 +134,7 @@ private:
              (access.bytes == 0 && isa<MemIntrinsic>(instruction))))
           accesses.push_back(access);
 
+    refuseLateUses(function);
     Positions positions(function, {isStart, positionOf});
     for (const Access &access : accesses) {
       const Positions::Ways ways = positions.waysTo(*access.pointer, 0);
@@ -148,6 +151,35 @@ private:
     }
     // The analysis follows a position only if it sees that the size stays the same.
     foldPhis(function);
+  }
+
+  /// Refuses an access that can only come after the end of its local's life.
+  void refuseLateUses(Function &function) {
+    std::optional<DominatorTree> dominators;
+    DenseMap<AreaId, SmallVector<const Instruction *, 2>> starts, ends;
+    for (const Instruction &instruction : instructions(function))
+      if (const auto *mark = dyn_cast<LifetimeIntrinsic>(&instruction))
+        for (const Pointee &pointee : pointsTo.of(mark->getArgOperand(0)))
+          (mark->getIntrinsicID() == Intrinsic::lifetime_start ? starts : ends)[pointee.area]
+              .push_back(mark);
+    for (Instruction &instruction : instructions(function)) {
+      for (const Access &access : accessesOf(instruction)) {
+        const Pointees pointees = pointsTo.of(*access.pointer);
+        // An unrolled loop starts a life several times.
+        if (pointees.size() != 1 || starts.lookup(pointees.front().area).size() != 1)
+          continue;
+        const AreaId area = pointees.front().area;
+        if (!dominators)
+          dominators.emplace(function);
+        if (any_of(ends.lookup(area), [&](const Instruction *end) {
+              return dominators->dominates(starts[area].front(), end) &&
+                     dominators->dominates(end, &instruction);
+            }))
+          return kernel.refuse(instruction, "'" + sourceName(*locals.lookup(area)).str() +
+                                                "' is used through a pointer or a reference after "
+                                                "its life has ended; return or keep it by value");
+      }
+    }
   }
 
   static void foldPhis(Function &function) {

@@ -47,7 +47,7 @@ struct Decomposition {
 
 /// The index of the first element that is outside, or else of the first of all.
 Value *indexOf(IRBuilderBase &builder, const Check &check, Value *position) {
-  if (check.scale == check.unit)
+  if (check.scale == check.unit && isa<Constant>(check.length))
     return position;
   Value *offset = builder.CreateAdd(builder.CreateMul(position, builder.getInt64(check.scale)),
                                     builder.getInt64(check.rest));

@@ -66,19 +66,27 @@ public:
     first = numbersOf(a);
     second = numbersOf(b);
     hasEqualKeys = builder.getInt1(op.readsOtherData);
-    for (const auto &[x, y] : zip(first, second))
+    for (const auto &[x, y] : zip(first, second)) {
+      // The key may be a magnitude.
+      Value *opposite = y->getType()->isIntegerTy() ? builder.CreateNeg(y) : builder.CreateFNeg(y);
       hasEqualKeys = builder.CreateOr(isEqual(x, y), hasEqualKeys);
+      hasEqualKeys = builder.CreateOr(isEqual(x, opposite), hasEqualKeys);
+    }
     builder.CreateCall(&op.fold, {tester->getArg(0), tester->getArg(1), tester->getArg(2)});
     Value *both = tester->getArg(1);
     if (op.mustCommute)
-      compare(both, apply(b, a), true);
+      compare(both, apply(b, a), Law::Commutes);
     Value *fromLeft = apply(both, b);
-    compare(fromLeft, apply(a, apply(b, b)), false);
+    compare(fromLeft, apply(a, apply(b, b)), Law::EndsAlike);
+    fromLeft = apply(apply(a, a), b);
+    compare(fromLeft, apply(a, both), Law::StartsAlike);
     return tester;
   }
 
 private:
   using Numbers = SmallVector<Value *>;
+  /// The last two are the kinds of associativity that two values can show.
+  enum class Law : std::uint8_t { Commutes, EndsAlike, StartsAlike };
 
   Value *copyOf(Value *value) {
     const DataLayout &layout = op.fold.getDataLayout();
@@ -148,13 +156,13 @@ private:
     return builder.CreateAnd(hasEqualKeys, builder.CreateAnd(isFirstPicked, isPicked(y)));
   }
 
-  void compare(Value *one, Value *other, bool isAboutOrder) {
+  void compare(Value *one, Value *other, Law law) {
     const Numbers x = numbersOf(one);
     const Numbers y = numbersOf(other);
     Value *largest = largestOf(to_vector(concat<Value *const>(first, second, x)));
     for (const auto &[k, number] : enumerate(op.numbers)) {
       Value *fails = differs(k, x[k], y[k], largest);
-      if (isAboutOrder)
+      if (law == Law::Commutes)
         fails = builder.CreateAnd(fails, builder.CreateNot(isTie(k, x[k], y[k])));
       IRBuilder<> failing(SplitBlockAndInsertIfThen(fails, builder.GetInsertPoint(), true));
       builder.SetInsertPoint(builder.GetInsertPoint()->getParent(), builder.GetInsertPoint());
@@ -162,20 +170,20 @@ private:
         return number.type->isIntegerTy() ? value
                                           : failing.CreateBitCast(value, failing.getInt64Ty());
       };
-      createFailure(failing, describe(number, isAboutOrder), {wordOf(first[k]), wordOf(second[k])});
+      createFailure(failing, describe(number, law), {wordOf(first[k]), wordOf(second[k])});
     }
   }
 
-  [[nodiscard]] std::string describe(const Number &number, bool isAboutOrder) const {
+  [[nodiscard]] std::string describe(const Number &number, Law law) const {
     const std::string shown = number.type->isIntegerTy() ? "%lld" : "%g";
     const std::string example = op.numbers.size() == 1
                                     ? "for a = " + shown + " and b = " + shown
                                     : "where a has " + shown + " and b has " + shown + " at byte " +
                                           std::to_string(number.offset);
-    return (isAboutOrder ? "the operator is not commutative: op(a, b) differs from op(b, a) "
-                         : "the operator is not associative: op(op(a, b), b) differs from "
-                           "op(a, op(b, b)) ") +
-           example +
+    constexpr std::array breaches{"commutative: op(a, b) differs from op(b, a) ",
+                                  "associative: op(op(a, b), b) differs from op(a, op(b, b)) ",
+                                  "associative: op(op(a, a), b) differs from op(a, op(a, b)) "};
+    return std::string("the operator is not ") + breaches[static_cast<std::size_t>(law)] + example +
            "; it also combines partial results, so treat both arguments alike, and transform the "
            "values before it gets them. The operator is";
   }

@@ -131,6 +131,9 @@ class ArrayMaker(IndexMaker):
                 parts.append(self.sweep(array, "@ = s + 1;", axes))
             else:
                 parts.append(f"{self.any_element(array, axes)} = s | 1;")
+            if self.chance(0.2):
+                row = array.text + "".join(f"[{self.within(k, axes)}]" for k in array.extents[:-1])
+                parts.append(f"clearFirst(std::data({row}), 1 + ({self.within(size, axes)}));")
             parts.append(self.read_of(array, axes))
         return f"{{ {' '.join(parts)} }}"
 

@@ -24,6 +24,10 @@ inline std::array<int, 8> copyOf(const std::array<int, 8> &table) { return table
 
 template <class T> T &element(std::span<T> data, std::int64_t index) { return data[index]; }
 
+inline void clearFirst(unsigned *data, std::int64_t count) {
+  std::memset(data, 0, std::max<std::int64_t>(count, 0) * sizeof *data);
+}
+
 template <class T> [[gnu::noinline]] T &outOfLine(T *data, std::int64_t index) {
   return data[index];
 }

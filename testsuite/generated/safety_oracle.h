@@ -202,6 +202,11 @@ struct AtomicRef {
 inline Reference<int> element(Pointer data, std::int64_t index) { return data[index]; }
 decltype(auto) outOfLine(auto data, std::int64_t index) { return data[index]; }
 
+void clearFirst(auto data, std::int64_t count) {
+  for (std::int64_t k = 0; k < count; ++k)
+    data[k] = 0;
+}
+
 inline void fillElements(Pointer first, Pointer last, int value) {
   for (; first != last; ++first)
     *first = value;

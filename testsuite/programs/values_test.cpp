@@ -188,8 +188,8 @@ TEST(Operators, OneThatIsWrongOnlyOnSomeValuesOrByALittle) {
       0, [](int a, int b) { return b == -999 ? a : a + b; },
       [](int i) { return i % 3 == 0 ? -999 : 1; }));
   EXPECT_TRUE(sumBy(
-      0, [](int a, int b) { return std::clamp(a + b, -300, 300); },
-      [](int i) { return i % 1000 < 700 ? 250 : -250; }));
+      0, [](int a, int b) { return std::clamp(a + b, -30'000, 30'000); },
+      [](int i) { return i < 70'000 ? 1 : -1; }));
   struct Wide {
     std::array<double, 40> sums;
     double count;
@@ -237,6 +237,10 @@ TEST(Operators, OneThatIsRightOnItsValuesIsNot) {
                   n, 0.0, [](double a, double b) { return std::hypot(a, b); },
                   [&](int i) { return 0.1 * x[i] / x[i]; }),
               0.1 * std::sqrt(n), 1e-12);
+  EXPECT_EQ(std::abs(gpuc::reduce(
+                n, 0, [](int a, int b) { return std::abs(a) < std::abs(b) ? b : a; },
+                [&](int i) { return x[i] % 2 == 0 ? 9 : -9; })),
+            9);
   Ints filled(n);
   filled[3] = 5;
   gpuc::inclusive_scan(filled, filled, [](int a, int b) { return b != 0 ? b : a; });
