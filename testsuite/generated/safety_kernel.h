@@ -24,8 +24,9 @@ inline std::array<int, 8> copyOf(const std::array<int, 8> &table) { return table
 
 template <class T> T &element(std::span<T> data, std::int64_t index) { return data[index]; }
 
+/// It clears at least one, since an empty fill is no access.
 inline void clearFirst(unsigned *data, std::int64_t count) {
-  std::memset(data, 0, std::max<std::int64_t>(count, 0) * sizeof *data);
+  std::memset(data, 0, std::max<std::int64_t>(count, 1) * sizeof *data);
 }
 
 template <class T> [[gnu::noinline]] T &outOfLine(T *data, std::int64_t index) {

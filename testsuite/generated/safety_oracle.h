@@ -203,7 +203,7 @@ inline Reference<int> element(Pointer data, std::int64_t index) { return data[in
 decltype(auto) outOfLine(auto data, std::int64_t index) { return data[index]; }
 
 void clearFirst(auto data, std::int64_t count) {
-  for (std::int64_t k = 0; k < count; ++k)
+  for (std::int64_t k = 0; k < std::max<std::int64_t>(count, 1); ++k)
     data[k] = 0;
 }
 
