@@ -124,16 +124,25 @@ private:
     });
   }
 
-  [[nodiscard]] std::string nameOf(const Bound &bound, ArrayRef<const Reach *> reaches) const {
+  /// Whether a bound is that of a span or an array within a buffer.
+  [[nodiscard]] bool isPart(const Reach &reach, TermId size) const {
+    return pointsTo.areas[reach.formula.object].kind == Area::Kind::Buffer &&
+           !isWhole(reach, size, reach.formula.unit) && !isWhole(reach, size, 1);
+  }
+
+  [[nodiscard]] std::string nameOf(const Bound &bound, TermId size,
+                                   ArrayRef<const Reach *> reaches) const {
     std::string name = bound.name.empty() ? "an array" : "'" + bound.name + "'";
     // Of a copy's two sides, either may be meant.
     if (bound.name.empty() && !reaches.empty() &&
-        !isa<MemTransferInst>(reaches.front()->access.instruction))
-      name = (reaches.front()->formula.role == abi::Access::Role::Owned ? "the item's part of '"
-              : bound.dimension < 0 && reaches.front()->formula.role != abi::Access::Role::Scratch
-                  ? "a part of '"
-                  : "'") +
-             footprint.nameOf(*reaches.front()) + "'";
+        !isa<MemTransferInst>(reaches.front()->access.instruction)) {
+      const Reach &reach = *reaches.front();
+      name = "'" + footprint.nameOf(reach) + "'";
+      if (reach.formula.role == abi::Access::Role::Owned)
+        name = "the item's part of " + name;
+      else if (bound.dimension < 0 && isPart(reach, size))
+        name = "a part of " + name;
+    }
     return bound.dimension < 0 ? name
                                : "dimension " + std::to_string(bound.dimension) + " of " + name;
   }
@@ -148,6 +157,7 @@ private:
     if (any_of(reaches,
                [&](const Reach *each) { return isImplied(*each, position, length, size); }))
       return false;
+    candidate.requirement.name = nameOf(bound, size, reaches);
     position = terms.wrap(position, 64, true);
     length = terms.wrap(length, 64, false);
     size = terms.wrap(size, 64, true);
@@ -156,7 +166,6 @@ private:
     candidate.fails = terms.both(terms.either(isBefore, isBeyond), terms.less(Terms::zero, length));
     candidate.deciding = terms.add(terms.add(position, length), size);
     candidate.isBound = true;
-    candidate.requirement.name = nameOf(bound, reaches);
 
     // The error names the first element that is outside.
     const TermId unit = terms.constant(bound.unit);

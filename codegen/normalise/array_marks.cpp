@@ -6,6 +6,7 @@
 #include "codegen/ir/markers.h"
 #include "codegen/ir/requirements.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>

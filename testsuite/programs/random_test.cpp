@@ -101,6 +101,7 @@ TEST(StandardRandom, EachDistributionGivesTheHostsValues) {
 
 TEST(StandardRandom, EachItemKeepsAnEngine) {
   std::vector<std::mt19937> engines;
+  engines.reserve(50);
   for (int i = 0; i < 50; ++i)
     engines.emplace_back(i);
   std::vector<std::mt19937> onHost = engines;

@@ -246,7 +246,7 @@ TEST(AssumeDisjoint, ScattersAndKeepsItsBounds) {
   EXPECT_TRUE(failsWith({"cannot prove", "'out', which overlaps 'cells'"},
                         [&] { gpuc::parallel_for(4, [&](int i) { out[order[i]] = cells[i]; }); }));
   order[1] = 4;
-  EXPECT_TRUE(failsWith({"index 4 is out of bounds of 'cells'"}, scatter));
+  EXPECT_TRUE(failsWith({"index 4 is out of bounds of", "'cells'"}, scatter));
 }
 
 } // namespace

@@ -126,7 +126,8 @@ TEST(Arithmetic, FloatAtomicsKeepSubnormalNumbers) {
     const Ints index = counting(100'000, 0);
     std::vector<float> sums(bins);
     gpuc::parallel_for(index.size(), [&](int i) { gpuc::atomic_add(sums[index[i] % bins], tiny); });
-    EXPECT_EQ(sums, std::vector<float>(bins, tiny * static_cast<float>(100'000 / bins)));
+    const int each = 100'000 / bins;
+    EXPECT_EQ(sums, std::vector<float>(bins, tiny * static_cast<float>(each)));
   }
   // The target, the addend or only the sum is subnormal.
   std::vector<float> sums{tiny, least, 1.5F * least, tiny};
@@ -189,7 +190,7 @@ TEST(Operators, OneThatIsWrongOnlyOnSomeValuesOrByALittle) {
       [](int i) { return i % 3 == 0 ? -999 : 1; }));
   EXPECT_TRUE(sumBy(
       0, [](int a, int b) { return std::clamp(a + b, -30'000, 30'000); },
-      [](int i) { return i < 70'000 ? 1 : -1; }));
+      [](int i) { return i % 3 == 0 ? 20'000 : -20'000; }));
   struct Wide {
     std::array<double, 40> sums;
     double count;
