@@ -48,7 +48,7 @@ void simulate(const CommandLine &arguments) {
   const auto report = [&](const char *name, std::int64_t count) {
     const auto all = static_cast<double>(particles);
     const double share = static_cast<double>(count) / all;
-    std::printf("%s: %.6f +- %.6f\n", name, share, std::sqrt(share * (1 - share) / all));
+    std::printf("%s: %.6e +- %.1e\n", name, share, std::sqrt(share * (1 - share) / all));
   };
   std::printf("device: %s\n", gpuc::device_name().c_str());
   report("reflected", tally.reflected);
