@@ -1,6 +1,7 @@
 #include "codegen/normalise/array_marks.h"
 
 #include "abi/names.h"
+#include "codegen/ir/accesses.h"
 #include "codegen/ir/calls.h"
 #include "codegen/ir/kernel_ir.h"
 #include "codegen/ir/markers.h"
@@ -8,6 +9,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/ValueSymbolTable.h>
@@ -57,6 +59,9 @@ public:
         boundLane(*instruction);
       else if (call)
         markSpanArguments(*call);
+      for (const Access &access : accessesOf(*instruction))
+        if (isa<ConstantExpr>(*access.pointer) && access.bytes != 0)
+          boundFolded(access);
       markConstants(*instruction);
     }
   }
@@ -134,6 +139,35 @@ private:
     Mark mark = wholeOf(&address, member);
     mark.name = memberName(address);
     markResult(mark);
+  }
+
+  /// Clang has folded constant subscripts of a table, and the first clean-up would fold the load.
+  void boundFolded(const Access &access) {
+    builder.SetInsertPoint(access.instruction);
+    std::int64_t offset = 0;
+    const auto *table = dyn_cast<GlobalVariable>(
+        GetPointerBaseWithConstantOffset(access.pointer->get(), offset, layout));
+    if (!table || !table->hasInitializer())
+      return;
+    const std::string name = nameOfTable(*table);
+    if (const auto *step = dyn_cast<GEPOperator>(access.pointer->get());
+        step && step->getNumIndices() == 2 && step->getSourceElementType()->isArrayTy() &&
+        step->getSourceElementType()->getArrayNumElements() != 0)
+      Bound{builder.CreateSExt(step->getOperand(2), builder.getInt64Ty()),
+            builder.getInt64(1),
+            builder.getInt64(step->getSourceElementType()->getArrayNumElements()),
+            1,
+            -1,
+            name}
+          .require(builder);
+    const std::int64_t bytes = access.bytes;
+    Bound{builder.getInt64(offset),
+          builder.getInt64(bytes),
+          builder.getInt64(bytesOf(table->getValueType())),
+          bytes,
+          -1,
+          name}
+        .require(builder);
   }
 
   void boundLane(Instruction &use) {
@@ -242,6 +276,12 @@ Type *innermostElement(Type *type) {
   while (const ArrayType *array = arrayIn(type))
     type = array->getElementType();
   return type;
+}
+
+std::string nameOfTable(const GlobalVariable &table) {
+  // A local table is named `f()::table`, or `__const.f.table`.
+  const std::string name = table.getName().starts_with(".") ? "" : demangle(table.getName());
+  return name.substr(name.find_last_of(":.") + 1);
 }
 
 bool isMark(const Value &value) {

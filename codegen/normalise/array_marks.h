@@ -38,6 +38,8 @@ bool isMark(const llvm::Value &value);
 /// pointers of spans and views. It must see the IR as the front end has made it.
 void markArrays(llvm::Module &module);
 
+std::string nameOfTable(const llvm::GlobalVariable &table);
+
 /// Returns the type of the numbers or structs that an array, or a class around one, is made of.
 llvm::Type *innermostElement(llvm::Type *type);
 

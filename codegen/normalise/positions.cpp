@@ -7,7 +7,6 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/InstSimplifyFolder.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Operator.h>
 
 namespace gpuc::codegen {
@@ -164,11 +163,8 @@ std::string nameOfArray(const Value *pointer) {
     if (const std::optional<Mark> mark = Mark::of(*pointer);
         mark && !mark->name.empty() && !mark->name.starts_with("_"))
       return mark->name.str();
-  if (const auto *table = dyn_cast<GlobalVariable>(getUnderlyingObject(pointer))) {
-    // A local table is named `f()::table`, or `__const.f.table`.
-    const std::string name = table->getName().starts_with(".") ? "" : demangle(table->getName());
-    return name.substr(name.find_last_of(":.") + 1);
-  }
+  if (const auto *table = dyn_cast<GlobalVariable>(getUnderlyingObject(pointer)))
+    return nameOfTable(*table);
   const StringRef name = isa<AllocaInst, Argument>(pointer) ? sourceName(*pointer) : "";
   return name.starts_with("_") || is_contained({"this", "ref", "agg"}, name) ? "" : name.str();
 }
