@@ -1,5 +1,5 @@
-// Times one workload for perf/host-cost, or lists them all. With PERF_LAUNCHES, a kernel's results
-// lie on the device meanwhile.
+// Times one workload for perf/host-cost, or lists them all. With PERF_LAUNCHES, the results of
+// a kernel that captures a raw pointer lie on the device meanwhile.
 #include "perf/host/workloads.h"
 
 #ifdef PERF_LAUNCHES
@@ -10,6 +10,7 @@
 #include <chrono>
 #include <cstdio>
 #include <string_view>
+#include <sys/resource.h>
 #include <thread>
 #include <vector>
 
@@ -18,21 +19,23 @@ namespace {
 int measure(const perf::Workload &workload) {
   // gpuc's runtime has threads, and the C library takes its locks only once a process has had one.
   std::thread([] {}).join();
-  std::vector<int> cells(1 << 20);
-  constexpr int batches = 25;
+  std::vector<int> cells(1 << 18);
   std::chrono::duration<double, std::nano> quickest = std::chrono::hours(1);
   double checksum = 0;
 #ifdef PERF_LAUNCHES
-  gpuc::parallel_for(cells.size(), [&](int i) { cells[i] = i; });
+  gpuc::parallel_for(cells.size(), [first = cells.data()](int i) { first[i] = i; });
 #else
   cells.back() = static_cast<int>(cells.size()) - 1;
 #endif
-  for (int batch = 0; batch < batches; ++batch) {
+  for (int batch = 0; batch < workload.batches; ++batch) {
     const auto start = std::chrono::steady_clock::now();
     checksum += workload.run(workload.batch);
     quickest = std::min<decltype(quickest)>(quickest, std::chrono::steady_clock::now() - start);
   }
-  std::printf("%.3f %.17g\n", quickest.count() / workload.batch, checksum + cells.back());
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("%.3f %ld %.17g\n", quickest.count() / workload.batch, usage.ru_maxrss,
+              checksum + cells.back());
   return 0;
 }
 

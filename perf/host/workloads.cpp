@@ -7,9 +7,12 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <regex>
 #include <sstream>
 #include <string>
+#include <thread>
+#include <utility>
 
 namespace perf {
 namespace {
@@ -97,19 +100,59 @@ double allocateWithNew(int rounds) {
   return rounds;
 }
 
+/// Makes a list of objects of 8 to 64 bytes, all of which live until the last is made.
+double keepSmallObjects(int count) {
+  struct Link {
+    Link *next;
+  };
+  Link *head = nullptr;
+  for (int k = 0; k < count; ++k)
+    head = new (::operator new(8 + 8 * (k % 8))) Link{head};
+  double freed = 0;
+  for (; head; ++freed)
+    ::operator delete(std::exchange(head, head->next));
+  return freed;
+}
+
+double allocateLists(int rounds) {
+  constexpr int length = 1000;
+  double freed = 0;
+  for (int k = 0; k < rounds; k += length)
+    freed += keepSmallObjects(length);
+  return freed;
+}
+
+/// A thread on each core does all the rounds.
+template <double (*Run)(int)> double onAllCores(int rounds) {
+  std::vector<double> checksums(std::max(2U, std::thread::hardware_concurrency()));
+  std::vector<std::thread> threads;
+  threads.reserve(checksums.size());
+  for (double &checksum : checksums)
+    threads.emplace_back([&checksum, rounds] { checksum = Run(rounds); });
+  for (std::thread &thread : threads)
+    thread.join();
+  return std::reduce(checksums.begin(), checksums.end());
+}
+
 } // namespace
 
 std::span<const Workload> workloads() {
-  static constexpr Workload all[] = {{"direct-calls", directCalls, 400'000},
-                                     {"virtual-calls", virtualCalls, 30'000},
-                                     {"interpreter", interpreter, 10'000},
-                                     {"strings-and-maps", stringsAndMaps, 4000},
-                                     {"regex", regularExpressions, 50},
-                                     {"locks", locks, 200'000},
-                                     {"allocate-new-8", allocateWithNew, 200'000},
-                                     {"allocate-200", allocate<200>, 200'000},
-                                     {"allocate-10000", allocate<10'000>, 100'000},
-                                     {"allocate-1000000", allocate<1'000'000>, 50'000}};
+  static constexpr Workload all[] = {
+      {"direct-calls", directCalls, 400'000},
+      {"virtual-calls", virtualCalls, 30'000},
+      {"interpreter", interpreter, 10'000},
+      {"strings-and-maps", stringsAndMaps, 4000},
+      {"regex", regularExpressions, 50},
+      {"locks", locks, 200'000},
+      {"allocate-new-8", allocateWithNew, 200'000},
+      {"allocate-200", allocate<200>, 200'000},
+      {"allocate-10000", allocate<10'000>, 100'000},
+      {"allocate-1000000", allocate<1'000'000>, 50'000},
+      {"allocate-lists", allocateLists, 200'000},
+      {"allocate-new-8-threads", onAllCores<allocateWithNew>, 1'000'000, 7},
+      {"allocate-200-threads", onAllCores<allocate<200>>, 1'000'000, 7},
+      {"allocate-lists-threads", onAllCores<allocateLists>, 1'000'000, 7},
+      {"memory-small-objects", keepSmallObjects, 10'000'000, 1}};
   return all;
 }
 

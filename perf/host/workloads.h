@@ -11,6 +11,7 @@ struct Workload {
   double (*run)(int rounds);
   /// A batch of so many rounds takes some milliseconds.
   int batch;
+  int batches = 25;
 };
 
 std::span<const Workload> workloads();

@@ -10,10 +10,11 @@ endif()
 perf_add_cuda_library(rajaperf_cuda baselines/plain.cu baselines/tuned.cu)
 
 set(kernel_sources gpuc/paper.cpp gpuc/loops.cpp gpuc/nests.cpp gpuc/teams.cpp)
-set_source_files_properties(${kernel_sources} PROPERTIES GPUC_FLAGS "-O3;-march=${GPUC_PERF_MARCH}")
+set_source_files_properties(${kernel_sources} gpuc/pointers.cpp
+                            PROPERTIES GPUC_FLAGS "-O3;-march=${GPUC_PERF_MARCH}")
 perf_add_benchmark(
   rajaperf
-  SOURCES main.cpp gpuc/all.cpp ${kernel_sources}
+  SOURCES main.cpp gpuc/all.cpp gpuc/pointers.cpp ${kernel_sources}
   CUDA rajaperf_cuda perf_awake
   OPENMP rajaperf_openmp
   LIBRARIES rajaperf_reference rajaperf_harness)

@@ -38,6 +38,8 @@ template <class Implementation> Entry entryFor() {
 }
 
 Entries gpucEntries();
+/// gpuc's kernels again, on raw pointers. It is empty for a catalogue that has no such side.
+Entries pointerEntries();
 Entries serialEntries();
 Entries openMpEntries();
 Entries plainCudaEntries();

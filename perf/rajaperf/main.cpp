@@ -20,14 +20,18 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char *usage =
-    "[--check] [--quick] [--end-to-end] [--size small|default|large] [--json FILE] [KERNEL...]";
+    "[--check] [--quick] [--end-to-end] [--pointers] [--size small|default|large] [--json FILE] "
+    "[KERNEL...]";
+
+/// The speed that kernels on raw pointers should keep, over that of the same on vectors.
+constexpr Target pointerTarget{.mean = 0.98, .least = 0.9};
 
 constexpr int idleMegahertz = 1000;
 
 constexpr const char *sizeNames[] = {"small", "default", "large"};
 
 struct Options {
-  bool onlyChecks = false, isQuick = false, timesCopies = false;
+  bool onlyChecks = false, isQuick = false, timesCopies = false, comparesPointers = false;
   std::vector<Size> sizes;
   std::vector<Kernel> kernels;
   std::string json;
@@ -49,6 +53,10 @@ Options parse(std::span<char *> arguments) {
       options.isQuick = true;
     } else if (word == "--end-to-end") {
       options.timesCopies = true;
+    } else if (word == "--pointers") {
+      if (pointerEntries().empty())
+        throw std::invalid_argument("these problems have no side with raw pointers");
+      options.comparesPointers = true;
     } else if (word == "--json") {
       options.json = value();
     } else if (word == "--size") {
@@ -119,6 +127,8 @@ struct Field {
       if (!options.onlyChecks)
         reference = openMpEntries();
     }
+    if (options.comparesPointers)
+      sides = {{"pointers", pointerEntries()}, {"vectors", gpucEntries()}};
   }
 };
 
@@ -192,7 +202,10 @@ Result measure(const Field &field, const Kernel &kernel, Size size, const Option
     return result;
   const bool isOnCpu = field.device == "cpu";
   // The check has taken gpuc's data off the device.
-  contenders.front()->step();
+  for (const auto &contender : contenders) {
+    contender->step();
+    contender->wait();
+  }
   // Now and then a card falls to its idle clock all the same.
   for (int attempt = 0; attempt < 3; ++attempt) {
     result.megahertz = field.alone([&] { timeKernels(contenders, options, isOnCpu, result); });
@@ -226,7 +239,7 @@ bool run(const Options &options) {
     }
   }
   if (!options.onlyChecks) {
-    printMeans(results);
+    printMeans(results, options.comparesPointers ? &pointerTarget : nullptr);
     if (isRight && !options.json.empty())
       writeJson(options.json, field.device, field.model, results);
   }

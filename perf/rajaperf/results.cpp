@@ -32,7 +32,7 @@ void printRow(const Result &result) {
   std::fflush(stdout);
 }
 
-void printMeans(const std::vector<Result> &results) {
+void printMeans(const std::vector<Result> &results, const Target *target) {
   std::map<std::string, std::vector<std::pair<double, std::string>>> groups;
   for (const Result &result : results)
     for (std::size_t k = 1; k < result.figures.size(); ++k)
@@ -43,8 +43,13 @@ void printMeans(const std::vector<Result> &results) {
     for (const auto &ratio : ratios)
       logs += std::log(ratio.first);
     const auto &[least, name] = *std::min_element(ratios.begin(), ratios.end());
+    const double mean = std::exp(logs / static_cast<double>(ratios.size()));
     std::printf("%s: geometric mean of %zu is %.3f; least %.3f, %s\n", title.c_str(), ratios.size(),
-                std::exp(logs / static_cast<double>(ratios.size())), least, name.c_str());
+                mean, least, name.c_str());
+    if (target)
+      std::printf("  targets: mean >= %.2f %s; least >= %.2f %s\n", target->mean,
+                  mean >= target->mean ? "met" : "MISSED", target->least,
+                  least >= target->least ? "met" : "MISSED");
   }
 }
 

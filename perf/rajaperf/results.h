@@ -10,7 +10,7 @@
 namespace perf::raja {
 
 struct Figures {
-  /// `gpuc`, `plain_cuda`, `tuned_cuda` or `openmp`.
+  /// `gpuc`, `plain_cuda`, `tuned_cuda` or `openmp`; or gpuc's `pointers` and `vectors`.
   std::string contender;
   Timing kernels{};
   std::optional<Timing> endToEnd;
@@ -29,9 +29,14 @@ struct Result {
 
 void printRow(const Result &result);
 
+/// What the geometric mean of some ratios, and the least of them, should reach.
+struct Target {
+  double mean, least;
+};
+
 /// For each size and baseline: the geometric mean of gpuc's speed over the baseline's, and the
-/// least.
-void printMeans(const std::vector<Result> &results);
+/// least. `target` may be null.
+void printMeans(const std::vector<Result> &results, const Target *target);
 
 void writeJson(const std::string &path, const std::string &device, const std::string &model,
                const std::vector<Result> &results);

@@ -8,12 +8,6 @@ void load(gpuc::indices &to, const Array &from) {
                                         : gpuc::indices(elementsOf<Index>(from));
 }
 
-Entries gpucEntries() {
-  Entries all;
-  for (const Entries &group :
-       {gpucPaperEntries(), gpucLoopEntries(), gpucNestEntries(), gpucTeamEntries()})
-    all.insert(all.end(), group.begin(), group.end());
-  return all;
-}
+Entries gpucEntries() { return allEntriesOf(Gpuc{}); }
 
 } // namespace perf::raja

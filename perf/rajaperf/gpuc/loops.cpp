@@ -52,7 +52,7 @@ static void launch(TrapInt<Gpuc> &p) {
 }
 
 static void launch(NodalAccumulation3d<Gpuc> &p) {
-  gpuc::parallel_for(p.real, [&](Index i) { p.zone(i); });
+  forEachListed(p.real, p.mesh.zones, [&](Index i) { p.zone(i); });
 }
 
 static void launch(HaloPacking<GpucWithBuffers> &p) {
@@ -60,8 +60,8 @@ static void launch(HaloPacking<GpucWithBuffers> &p) {
     auto &message = p.sent[to];
     Index start = 0;
     for (const auto &field : p.fields) {
-      gpuc::parallel_for(p.edges[to],
-                         [&](Index k, Index cell) { message[start + k] = field[cell]; });
+      forEachListed(p.edges[to], p.length(to),
+                    [&](Index k, Index cell) { message[start + k] = field[cell]; });
       start += p.length(to);
     }
     gpuc::synchronize();
@@ -70,17 +70,17 @@ static void launch(HaloPacking<GpucWithBuffers> &p) {
     const auto &message = p.received[from];
     Index start = 0;
     for (auto &field : p.fields) {
-      gpuc::parallel_for(p.ghosts[from],
-                         [&](Index k, Index cell) { field[cell] = message[start + k]; });
+      forEachListed(p.ghosts[from], p.length(from),
+                    [&](Index k, Index cell) { field[cell] = message[start + k]; });
       start += p.length(from);
     }
   }
   gpuc::synchronize();
 }
 
-Entries gpucLoopEntries() {
-  Entries entries = gpucEntriesOf<Triad, Hydro1d, Eos, DiffPredict, Planckian, IfQuad, FirstMin,
-                                  Reduce3Int, PiReduce, TrapInt, NodalAccumulation3d>();
+Entries gpucLoopEntries(Gpuc) {
+  Entries entries = gpucEntriesOf<Gpuc, Triad, Hydro1d, Eos, DiffPredict, Planckian, IfQuad,
+                                  FirstMin, Reduce3Int, PiReduce, TrapInt, NodalAccumulation3d>();
   entries.push_back(entryFor<GpucContender<HaloPacking, GpucWithBuffers>>());
   return entries;
 }

@@ -61,8 +61,8 @@ static void launch(FloydWarshall<Gpuc> &p) {
   }
 }
 
-Entries gpucNestEntries() {
-  return gpucEntriesOf<NestedInit, Hydro2d, Fdtd2d, Jacobi2d, Heat3d, Gemm, Atax, Adi,
+Entries gpucNestEntries(Gpuc) {
+  return gpucEntriesOf<Gpuc, NestedInit, Hydro2d, Fdtd2d, Jacobi2d, Heat3d, Gemm, Atax, Adi,
                        FloydWarshall>();
 }
 

@@ -31,7 +31,7 @@ static void launch(Ltimes<Gpuc> &p) {
 }
 
 static void launch(Matvec3dStencil<Gpuc> &p) {
-  gpuc::parallel_for(p.real, [&](Index i) { p.zone(i); });
+  forEachListed(p.real, p.mesh.zones, [&](Index i) { p.zone(i); });
 }
 
 static void launch(Vol3d<Gpuc> &p) {
@@ -39,11 +39,11 @@ static void launch(Vol3d<Gpuc> &p) {
 }
 
 static void launch(DelDotVec2d<Gpuc> &p) {
-  gpuc::parallel_for(p.real, [&](Index i) { p.zone(i); });
+  forEachListed(p.real, p.mesh.zones, [&](Index i) { p.zone(i); });
 }
 
-Entries gpucPaperEntries() {
-  return gpucEntriesOf<Energy, Pressure, Fir, Ltimes, Matvec3dStencil, Vol3d, DelDotVec2d>();
+Entries gpucPaperEntries(Gpuc) {
+  return gpucEntriesOf<Gpuc, Energy, Pressure, Fir, Ltimes, Matvec3dStencil, Vol3d, DelDotVec2d>();
 }
 
 } // namespace perf::raja

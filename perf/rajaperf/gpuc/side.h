@@ -1,4 +1,6 @@
-// gpuc's side: plain vectors, which are resident while they are timed.
+// gpuc's two sides: plain vectors, which are resident while they are timed, and raw pointers into
+// the same. The kernels' files name their side `Gpuc`, and pointers.cpp compiles them a second
+// time.
 #pragma once
 
 #include "perf/rajaperf/contender.h"
@@ -10,7 +12,7 @@
 
 namespace perf::raja {
 
-struct Gpuc {
+struct Vectors {
   template <class T> using In = std::vector<T>;
   template <class T> using Out = std::vector<T>;
   template <class T> using List = gpuc::indices;
@@ -21,9 +23,43 @@ struct Gpuc {
 };
 
 /// Results that are smaller than a page would come back after each launch if they were vectors.
-struct GpucWithBuffers : Gpuc {
+struct VectorsAndBuffers : Vectors {
   template <class T> using Out = gpuc::buffer<T>;
 };
+
+/// The kernels see only pointers, into the containers of `Side`. Nothing tells gpuc that the values
+/// of a list differ.
+template <class Side> struct PointersInto : Pointers {
+  struct Owners : Side {
+    template <class T> using List = std::vector<T>;
+  };
+
+  template <class T> static T atomicAdd(T &target, T value) {
+    return Side::atomicAdd(target, value);
+  }
+};
+
+#ifdef PERF_RAW_POINTERS
+using Gpuc = PointersInto<Vectors>;
+using GpucWithBuffers = PointersInto<VectorsAndBuffers>;
+#else
+using Gpuc = Vectors;
+using GpucWithBuffers = VectorsAndBuffers;
+#endif
+
+/// Launches an item for each value of a list. It takes the value, or the position and the value.
+template <class Item> void forEachListed(const gpuc::indices &list, Index, const Item &item) {
+  gpuc::parallel_for(list, item);
+}
+
+template <class T, class Item> void forEachListed(const T *list, Index count, const Item &item) {
+  gpuc::parallel_for(count, [&](Index k) {
+    if constexpr (std::is_invocable_v<Item, Index>)
+      item(list[k]);
+    else
+      item(k, list[k]);
+  });
+}
 
 template <class T> std::span<const T> elementsOf(const Array &array) {
   return {static_cast<const T *>(array.memory.get()), array.count};
@@ -39,13 +75,10 @@ template <class T> void load(gpuc::buffer<T> &to, const Array &from) {
 
 void load(gpuc::indices &to, const Array &from);
 
-/// `launch(problem)` is found by its argument's type.
-template <template <class> class P, class Side = Gpuc>
-class GpucContender final : public Contender {
+/// A problem whose arrays are containers.
+template <class P> class Stored {
 public:
-  static constexpr const char *name = P<Gpuc>::name;
-
-  GpucContender(Size size, const Arrays &arrays) : problem(size) {
+  Stored(Size size, const Arrays &arrays) : problem(size) {
     std::vector<std::function<void()>> loads;
     problem.arrays([&](auto &array, auto...) {
       loads.emplace_back([&array, &from = arrays[loads.size()]] { load(array, from); });
@@ -53,18 +86,15 @@ public:
     doAtOnce(loads);
   }
 
-  void step() override {
-    if constexpr (P<Gpuc>::hasArrays)
+  void makeResident() {
+    if constexpr (P::hasArrays)
       if (!keep)
         keep.emplace(problem);
-    launch(problem);
   }
 
-  void wait() override { gpuc::synchronize(); }
-
-  Answer fetch() override {
+  Answer fetch(const Totals &totals) {
     keep.reset();
-    Answer answer{{}, problem.totals};
+    Answer answer{{}, totals};
     problem.arrays([&](auto &array, Index, Role role, auto) {
       // As the vectors do, a buffer comes back, and has to go in again.
       if constexpr (requires { array.write(); })
@@ -74,18 +104,73 @@ public:
     return answer;
   }
 
+  P problem;
+
 private:
-  P<Side> problem;
   std::optional<gpuc::resident> keep;
 };
 
-template <template <class> class... P> Entries gpucEntriesOf() {
-  return {entryFor<GpucContender<P>>()...};
+/// `launch(problem)` is found by its argument's type.
+template <template <class> class P, class Side> class GpucContender final : public Contender {
+public:
+  static constexpr const char *name = P<Side>::name;
+
+  GpucContender(Size size, const Arrays &arrays) : stored(size, arrays) {}
+
+  void step() override {
+    stored.makeResident();
+    launch(stored.problem);
+  }
+
+  void wait() override { gpuc::synchronize(); }
+  Answer fetch() override { return stored.fetch(stored.problem.totals); }
+
+private:
+  Stored<P<Side>> stored;
+};
+
+template <template <class> class P, class Side>
+class GpucContender<P, PointersInto<Side>> final : public Contender {
+public:
+  static constexpr const char *name = P<Side>::name;
+
+  GpucContender(Size size, const Arrays &arrays) : stored(size, arrays), problem(size) {
+    std::vector<void *> starts;
+    stored.problem.arrays([&](auto &array, auto...) { starts.push_back(array.data()); });
+    problem.arrays([next = starts.begin()]<class T>(T *&pointer, auto...) mutable {
+      pointer = static_cast<T *>(*next++);
+    });
+  }
+
+  void step() override {
+    stored.makeResident();
+    launch(problem);
+  }
+
+  void wait() override { gpuc::synchronize(); }
+  Answer fetch() override { return stored.fetch(problem.totals); }
+
+private:
+  Stored<P<typename PointersInto<Side>::Owners>> stored;
+  P<PointersInto<Side>> problem;
+};
+
+template <class Side, template <class> class... P> Entries gpucEntriesOf() {
+  return {entryFor<GpucContender<P, Side>>()...};
 }
 
-Entries gpucPaperEntries();
-Entries gpucLoopEntries();
-Entries gpucNestEntries();
-Entries gpucTeamEntries();
+/// The argument's type chooses the side.
+Entries gpucPaperEntries(Gpuc);
+Entries gpucLoopEntries(Gpuc);
+Entries gpucNestEntries(Gpuc);
+Entries gpucTeamEntries(Gpuc);
+
+template <class Side> Entries allEntriesOf(Side side) {
+  Entries all;
+  for (const Entries &group : {gpucPaperEntries(side), gpucLoopEntries(side), gpucNestEntries(side),
+                               gpucTeamEntries(side)})
+    all.insert(all.end(), group.begin(), group.end());
+  return all;
+}
 
 } // namespace perf::raja

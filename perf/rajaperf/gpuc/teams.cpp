@@ -21,9 +21,11 @@ static void launch(Mass3dpa<Gpuc> &p) {
 }
 
 static void launch(IndexList<Gpuc> &p) {
-  p.deliver(gpuc::copy_if(p.n, p.list, [&](int i) { return p.isListed(i); }));
+  // An algorithm's output must have a size, which a pointer lacks.
+  const std::span list(&p.list[0], p.n);
+  p.deliver(gpuc::copy_if(p.n, list, [&](int i) { return p.isListed(i); }));
 }
 
-Entries gpucTeamEntries() { return gpucEntriesOf<IndexList, MatMatShared, Mass3dpa>(); }
+Entries gpucTeamEntries(Gpuc) { return gpucEntriesOf<Gpuc, IndexList, MatMatShared, Mass3dpa>(); }
 
 } // namespace perf::raja
