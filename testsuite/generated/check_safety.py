@@ -11,7 +11,7 @@ from pathlib import Path
 from generate_captures import natural
 from safety_batch import Batch, BatchError, Compiler
 from safety_kernels import KernelMaker
-from safety_launches import make_launch
+from safety_launches import LaunchMaker
 from safety_report import CLASSES, OTHER, Report
 
 LEVELS = ["-O0", "-O3"]
@@ -49,7 +49,9 @@ def check_batch(
     report = Report(options.seed)
     numbers = range(first, min(first + options.batch, options.first + options.kernels))
     kernels = [KernelMaker(options.seed, number).make() for number in numbers]
-    launches = [make_launch(options.seed, k, n) for k in kernels for n in range(options.launches)]
+    launches = [
+        LaunchMaker(options.seed, k, n).make() for k in kernels for n in range(options.launches)
+    ]
     launches = [launch for launch in launches if launch.fits()]
     batch = Batch(compiler, options.work / f"seed{options.seed}-{first}", kernels)
     optimise = (first - options.first) // options.batch % options.optimise_every == 0

@@ -141,13 +141,10 @@ class ArrayMaker(IndexMaker):
         name = self.name("u")
         return f"{{ Unset {name}; if ({condition}) {name} = s | 1; {self.load(name)} }}"
 
-    def part_of(self, buffer: str, first: str, count: int, axes: list[Axis]) -> str:
-        """An element of a span that the kernel makes."""
+    def part_of(self, start: str, first: str, count: int, axes: list[Axis]) -> str:
+        """An element of a span that the kernel makes from a pointer, or from the span behind it."""
         length = self.limit(count)
-        span = self.rng.choice(
-            (
-                f"{buffer}.subspan({first}, {length})",
-                f"std::span({buffer}.data() + ({first}), {length})",
-            )
-        )
+        span = f"std::span({start} + ({first}), {length})"
+        if start.endswith(".data()") and self.chance(0.5):
+            span = f"{start.removesuffix('.data()')}.subspan({first}, {length})"
         return f"{span}[{self.within(count, axes)}]"

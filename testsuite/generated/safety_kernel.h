@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 
 namespace safetytest {
 
@@ -23,6 +24,13 @@ template <int Count, int Size> using StdRows = std::array<StdRow<Size>, Count>;
 inline std::array<int, 8> copyOf(const std::array<int, 8> &table) { return table; }
 
 template <class T> T &element(std::span<T> data, std::int64_t index) { return data[index]; }
+
+template <class T> T &element(T *data, std::int64_t index) { return data[index]; }
+
+/// It owns nothing.
+template <class T> std::shared_ptr<T[]> sharedPointerTo(std::span<T> data) {
+  return {std::shared_ptr<void>(), data.data()};
+}
 
 /// It clears at least one, since an empty fill is no access.
 inline void clearFirst(unsigned *data, std::int64_t count) {

@@ -3,28 +3,37 @@
 The optimiser may delete an access that does not matter, and gpuc then rightly ignores it. So every
 load is folded into the hash `s`, and a store of `s` follows it on every path. The one load that
 need not matter is from the mask `m`, which is never written and always in bounds.
+
+Only a literal that is stored as it is has the hexadecimal form, by which the oracle knows it.
 """
 
 from __future__ import annotations
 
 import random
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from safety_arrays import ArrayMaker
+from safety_captures import BUFFERS, ROW_MEMBERS, TABLES, Form, choose_forms
 from safety_indices import Axis
 from safety_numbers import Number, Parameters, computed, number
 
-# In the order of `Buffer` in safety_launch.h.
-BUFFERS = ("a", "b", "c", "r", "h", "cells", "idx", "m")
 INDEX_TYPES = ("int",) * 3 + ("unsigned", "std::size_t", "std::size_t", "std::int64_t", "short")
 FIELDS = (".x", ".y", ".z[0]", ".z[1]", ".w")
+LONGEST_SEGMENT = 3
+FEATURES = ("pointers", "tables of rows", "index lists", "slots", "shared constants")
 
 
 @dataclass
 class Kernel:
     number: int
     index_type: str
+    forms: dict[str, Form]
+    # Whether the parameters are mutable statics.
+    has_statics: bool
+    # Where the indices of `a`, `b` and `c` are meant to start. Only pointers reach below 0.
+    origin: int = 0
     parameters: Parameters = field(default_factory=Parameters)
     axes: list[Axis] = field(default_factory=list)
     # Host statements before the launch.
@@ -38,12 +47,32 @@ class Kernel:
     written: set[str] = field(default_factory=set)
     # For each buffer, the first element that no access is meant to reach.
     ends: dict[str, Number] = field(default_factory=dict)
+    # The axis whose values `perm` permutes.
+    permuted: Axis | None = None
+    # Whether any value in `perm` gives an index without overflow, so that writes may reach it.
+    confines_list: bool = False
+    # The numbers of segments that `starts` must have.
+    segment_counts: list[Number] = field(default_factory=list)
 
     def words(self) -> set[str]:
         return set(re.findall(r"\w+", self.setup + self.body))
 
     def buffers(self) -> list[str]:
         return sorted(self.words().intersection(BUFFERS), key=BUFFERS.index)
+
+    def has_pointers(self) -> bool:
+        return any(self.forms[name].is_pointer for name in self.buffers())
+
+    def features(self) -> list[str]:
+        words = self.words()
+        has = (
+            self.has_pointers(),
+            not words.isdisjoint(TABLES),
+            not words.isdisjoint(("perm", "starts")),
+            "slots" in words,
+            "= 0x" in self.body,
+        )
+        return [feature for feature, is_there in zip(FEATURES, has) if is_there]
 
 
 @dataclass(frozen=True)
@@ -60,7 +89,8 @@ class KernelMaker(ArrayMaker):
     def __init__(self, seed: int, position: int) -> None:
         """A kernel depends on no other, so --first and --kernels can single it out."""
         rng = random.Random(f"{seed}/{position}")
-        self.kernel = Kernel(position, rng.choice(INDEX_TYPES))
+        index_type, forms = rng.choice(INDEX_TYPES), choose_forms(rng)
+        self.kernel = Kernel(position, index_type, forms, has_statics=rng.random() < 0.1)
         own = self.kernel.index_type
         self.unsigned = own in ("unsigned", "std::size_t")
         pitch_types = ("int", own) if self.unsigned else ("int", "int", "std::int64_t")
@@ -68,6 +98,10 @@ class KernelMaker(ArrayMaker):
         self.irregular = self.chance(0.55)
         self.targets = rng.choice((("a",), ("a",), ("a", "b")))
         self.has_block = False
+        self.has_tables = self.chance(0.25)
+        self.kernel.confines_list = self.chance(0.2)
+        if all(self.kernel.forms[name].is_pointer for name in "abc") and not self.unsigned:
+            self.kernel.origin = rng.choice((0, -1, -2, -7))
 
     def make(self) -> Kernel:
         kernel = self.kernel
@@ -81,6 +115,8 @@ class KernelMaker(ArrayMaker):
                 parts.append(f"if (!({condition})) return;")
             parts.append(self.statement(axes, 2))
         kernel.body = " ".join(parts)
+        if any(name in TABLES and not kernel.forms[name].is_pointer for name in kernel.buffers()):
+            kernel.capture = "&"
         return kernel
 
     def dimension(self, name: str, rank: int) -> Axis:
@@ -153,6 +189,8 @@ class KernelMaker(ArrayMaker):
 
     def loop(self, axes: list[Axis]) -> Loop:
         k, zero = self.name("k"), number(0)
+        if axes and self.bend(0.2):
+            return self.segment(axes)
         kind = self.rng.randrange(11)
         if kind == 0 and axes:
             x = self.rng.choice(axes)
@@ -190,34 +228,62 @@ class KernelMaker(ArrayMaker):
             head += f" if ({self.condition(inner[-2:])}) {self.rng.choice(('break', 'continue'))};"
         return Loop(head, tail, inner)
 
+    def segment(self, axes: list[Axis]) -> Loop:
+        """Each item walks its own stretch of indices, as in a row of a sparse matrix."""
+        k, x = self.name("k"), self.rng.choice(axes)
+        self.kernel.segment_counts.append(x.count)
+        first, end = (f"int(starts[{x.from_zero()}{step}])" for step in ("", " + 1"))
+        inner = Axis(k, number(0), self.spelled(x.count * LONGEST_SEGMENT))
+        head = f"for (int {k} = {first}; {k} < {end}; ++{k}) {{"
+        return Loop(head, "}", [inner if y is x else y for y in axes])
+
     # Accesses
+
+    def start(self, buffer: str) -> str:
+        return self.kernel.forms[buffer].start.replace("@", buffer)
 
     def element(self, buffer: str, index: str) -> str:
         if buffer == "h" or self.chance(0.65):
             return f"{buffer}[{index}]"
-        return self.rng.choice(
-            (
-                f"*({buffer}.data() + ({index}))",
-                f"{buffer}.begin()[{index}]",
-                f"element({buffer}, {index})",
-                f"outOfLine({buffer}.data(), {index})",
-                f"gpuc::view{{{buffer}}}[{index}]",
-            )
-        )
+        start = self.start(buffer)
+        ways = [f"*({start} + ({index}))", f"outOfLine({start}, {index})"]
+        if self.kernel.forms[buffer].is_pointer:
+            ways.append(f"element({start}, {index})")
+        else:
+            ways += [f"{buffer}.begin()[{index}]", f"element({buffer}, {index})"]
+            ways.append(f"gpuc::view{{{buffer}}}[{index}]")
+        return self.rng.choice(ways)
+
+    def permuted(self, axis: Axis) -> Axis:
+        """There is one permutation, so only the first axis that asks for it gets it."""
+        self.kernel.permuted = self.kernel.permuted or axis
+        if self.kernel.permuted != axis:
+            return axis
+        text = f"int(perm[{axis.from_zero()}])"
+        return Axis(f"({text} % 512)" if self.kernel.confines_list else text, number(0), axis.count)
+
+    def distinct(self, axes: list[Axis], used: bool) -> list[Axis]:
+        """Axes that are meant to tell the same items apart. `used` is as for `bent`."""
+        shaped: list[Axis] = []
+        for axis in axes:
+            if used and self.bend(0.15):
+                shaped.append(self.permuted(axis))
+            elif self.bend(0.4):
+                shaped += self.bent(axis, gather=0.08, used=used)
+            elif not self.chance(0.015):
+                shaped.append(self.mirrored(axis) if self.chance(0.08) else axis)
+        return shaped
+
+    def free_from(self, buffer: str) -> Number:
+        """The first element that no access has claimed."""
+        origin = self.kernel.origin if buffer in ("a", "b") else 0
+        return computed(max, number(origin), self.kernel.ends.get(buffer, number(origin)))
 
     def claim(self, buffers: list[str], axes: list[Axis], run: Number | None = None) -> str:
         """An index of written buffers, just beyond the part that other accesses have claimed."""
         ends = self.kernel.ends
-        start = number(0)
-        for buffer in buffers:
-            start = computed(max, start, ends.get(buffer, number(0)))
-        shaped: list[Axis] = []
-        for axis in axes:
-            if self.bend(0.4):
-                shaped += self.bent(axis, gather=0.08, used=run is None)
-            elif not self.chance(0.015):
-                shaped.append(self.mirrored(axis) if self.chance(0.08) else axis)
-        index = self.flat(shaped, start, run)
+        start = computed(max, self.free_from(buffers[0]), self.free_from(buffers[-1]))
+        index = self.flat(self.distinct(axes, used=run is None), start, run)
         ends.update(dict.fromkeys(buffers, index.end))
         return index.text
 
@@ -229,7 +295,7 @@ class KernelMaker(ArrayMaker):
                 shaped += self.bent(axis, gather=0.4, used=run is None)
             elif self.chance(0.85):
                 shaped.append(axis)
-        return self.flat(shaped, number(0), run).text
+        return self.flat(shaped, number(self.kernel.origin), run).text
 
     def source(self) -> str:
         return "c" if "b" in self.targets or self.chance(0.6) else "b"
@@ -260,10 +326,12 @@ class KernelMaker(ArrayMaker):
             return self.unset_number(self.condition(axes))
         count = self.rng.randint(1, 4)
         first = self.anywhere(axes, number(count))
-        return self.load(self.part_of(self.source(), first, count, axes))
+        return self.load(self.part_of(self.start(self.source()), first, count, axes))
 
     def loads(self, axes: list[Axis]) -> str:
         """Reads of what the kernel does not write, or no other item sees."""
+        if self.has_tables and self.chance(0.4):
+            return self.row_loads(axes)
         if self.chance(0.4):
             return self.typed_loads(axes)
         kind = self.rng.randrange(12)
@@ -277,11 +345,54 @@ class KernelMaker(ArrayMaker):
             head = f"for (int {k} = idx[{x}]; {k} < int(idx[{x} + 1]); ++{k})"
             return f"{head} {self.load(self.element(self.source(), k))}"
         if kind == 5 and "b" not in self.targets:
-            pointer = f"({self.condition(axes)} ? b.data() : c.data())"
+            pointer = f"({self.condition(axes)} ? {self.start('b')} : {self.start('c')})"
             return self.load(f"{pointer}[{self.anywhere(axes)}]")
         if kind == 6 and axes:
             return self.load(f"t[{self.rng.choice(axes).text} & 7]")
         return self.load(self.element(self.source(), self.anywhere(axes)))
+
+    # Tables of rows
+
+    def row(self, table: str, index: str) -> str:
+        return f"{table}[{index}]" + (".values" if self.kernel.forms[table] == ROW_MEMBERS else "")
+
+    def split(self, axes: list[Axis]) -> tuple[list[Axis], list[Axis]]:
+        """An axis that chooses the row, if any does, and those that are left for the column."""
+        if not axes or self.chance(0.1):
+            return [], axes
+        x = axes[0] if self.chance(0.7) else self.rng.choice(axes)
+        return [x], [y for y in axes if y is not x]
+
+    def row_loads(self, axes: list[Axis]) -> str:
+        down, across = self.split(axes)
+        if down and self.chance(0.3):
+            down = self.bent(down[0], gather=0.5)
+        row = self.row("f", self.flat(down, number(0)).text)
+        if not self.kernel.forms["f"].is_pointer and self.chance(0.3):
+            k = self.name("k")
+            size = f"int({row}.size()) + {self.parameters.tied(number(0))}"
+            return f"for (int {k} = 0; {k} < {size}; ++{k}) " + self.load(f"{row}[{k}]")
+        return self.load(f"{row}[{self.flat(across, number(0)).text}]")
+
+    def row_assignment(self, axes: list[Axis]) -> str:
+        """Each item writes its own columns of a row, and may read the same of the next row."""
+        self.kernel.written.add("g")
+        down, across = self.split(axes)
+        j = self.flat(self.distinct(down, used=True), number(0)).text
+        row, is_pointer = self.row("g", j), self.kernel.forms["g"].is_pointer
+        if not is_pointer and not across and "g" not in self.kernel.ends and self.chance(0.3):
+            k = self.name("k")
+            self.kernel.ends["g"] = number(16)
+            head = f"for (int {k} = 0; {k} < int({row}.size()); ++{k})"
+            return f"{head} {{ {self.loads(axes)} {self.store(f'{row}[{k}]')} }}"
+        column = self.claim(["g"], across)
+        beside = self.row("g", f"{j} + {self.some(0, 0, 0, 1)}")
+        read = self.rng.choice((beside, self.row("f", j), "", ""))
+        before = self.load(f"{read}[{column}]") if read else self.loads(axes)
+        if self.chance(0.7):
+            return f"{before} {self.store(f'{row}[{column}]')}"
+        q, start = self.name("q"), row if is_pointer else f"{row}.data()"
+        return f"auto {q} = {start}; {before} {self.store(f'{q}[{column}]')}"
 
     # Statements
 
@@ -318,7 +429,7 @@ class KernelMaker(ArrayMaker):
     def red_black(self, axes: list[Axis]) -> str:
         """Items of one colour read those of the other."""
         buffer = self.target()
-        index = self.flat(axes, self.kernel.ends.get(buffer, number(0)) + 1)
+        index = self.flat(axes, self.free_from(buffer) + 1)
         self.kernel.ends[buffer] = index.end + 1
         colour = f"(({' + '.join(x.text for x in axes)}) & 1) == {self.some(0, 1)}"
         reads = " ".join(self.load(f"{buffer}[{index.text} {side} 1]") for side in "-+")
@@ -327,7 +438,7 @@ class KernelMaker(ArrayMaker):
     def either_buffer(self, axes: list[Axis]) -> str:
         self.kernel.written |= {"a", "b"}
         q, index = self.name("q"), self.claim(["a", "b"], axes)
-        choice = f"auto {q} = {self.condition(axes)} ? a.data() : b.data();"
+        choice = f"auto {q} = {self.condition(axes)} ? {self.start('a')} : {self.start('b')};"
         return f"{choice} {self.loads(axes)} {self.store(f'{q}[{index}]')}"
 
     def fields(self, axes: list[Axis]) -> str:
@@ -371,12 +482,51 @@ class KernelMaker(ArrayMaker):
         update = "fetch_add(int(s | 1), std::memory_order_relaxed)"
         return f"{before} std::atomic_ref<int>({self.element(buffer, index)}).{update};"
 
+    def append(self, axes: list[Axis]) -> str:
+        """Items take slots from a counter. What a slot gets does not depend on their order."""
+        self.kernel.written |= {"tally", "slots"}
+        self.kernel.affine = False
+        q, width = self.name("q"), self.rng.choice((1, 1, 1, 2))
+        step = self.rng.choice((number(width),) * 6 + (number(width - 1), number(width + 1)))
+        if self.chance(0.1):
+            step = self.parameters.tied(number(width), least=0)
+        taken = self.rng.choice(
+            (
+                f"gpuc::atomic_add(tally[0], {step})",
+                f"std::atomic_ref<int>(tally[0]).fetch_add({step}, std::memory_order_relaxed)",
+            )
+        )
+        puts = " ".join(f"slots[{q} + {k}] = 3 * ({q} + {k});" for k in range(width))
+        return f"if ({self.condition(axes)}) {{ const int {q} = {taken}; {puts} }}"
+
+    def flag(self, axes: list[Axis]) -> str:
+        """Items store a constant to elements that they share, and some may read or change that."""
+        buffer = self.target()
+        index = self.claim([buffer], [x for x in axes if self.chance(0.25)])
+        text = f"if ({self.condition(axes)}) {self.element(buffer, index)} = 0x1;"
+        if self.chance(0.3):
+            text += f" else {buffer}[{index} + {self.some(0, 1)}] = 0x{self.rng.choice((1, 2))};"
+            self.kernel.ends[buffer] += 1
+        if self.chance(0.15):
+            return f"{self.load(f'{buffer}[{index}]')} {text} {self.assignment(axes)}"
+        return text
+
+    def chase(self, axes: list[Axis]) -> str:
+        """An item stores an index, and writes through the one that it reads back."""
+        self.kernel.written |= {"a", "b"}
+        self.kernel.affine = False
+        own, other = self.claim(["a"], axes), self.claim(["b"], axes)
+        stored = f"a[{own} + {self.parameters.tied(number(0))}]"
+        return f"a[{own}] = int({other}); {self.store(f'b[int({stored})]')}"
+
     def walk(self, axes: list[Axis]) -> str:
         """Each item fills a run of elements, with something that it carries along."""
         buffer, k, q = self.target(), self.name("k"), self.name("q")
         n = self.some(1, 2, 3, 4, least=0)
         count = f"for (int {k} = 0; {k} < {n}; ++{k})"
-        start = f"{buffer}.{self.rng.choice(('data', 'begin'))}()"
+        start = self.start(buffer)
+        if not self.kernel.forms[buffer].is_pointer and self.chance(0.5):
+            start = f"{buffer}.begin()"
         before = self.loads(axes) + " " if self.chance(0.4) else ""
         kind = self.rng.randrange(5)
         if kind == 0:
@@ -414,13 +564,13 @@ class KernelMaker(ArrayMaker):
         if axes and self.chance(0.25):
             x = self.rng.choice(self.kernel.axes)
             length, room = f"(int({x.from_zero()}) + {n})", x.count + n - 1
-        to = f"{buffer}.data() + ({self.claim([buffer], axes, room)})"
+        to = f"{self.start(buffer)} + ({self.claim([buffer], axes, room)})"
         kind = self.rng.randrange(5)
         if kind == 0:
             return f"std::fill({to}, {to} + {length}, int(s));"
         if kind == 1:
             return f"std::memset({to}, 1, {length} * sizeof(int));"
-        origin = f"{self.source()}.data() + ({self.anywhere(axes, room)})"
+        origin = f"{self.start(self.source())} + ({self.anywhere(axes, room)})"
         if kind == 2:
             return f"std::memmove({to}, {origin}, {length} * sizeof(int));"
         self.kernel.may_overlap = False
@@ -453,7 +603,7 @@ class KernelMaker(ArrayMaker):
             return self.switch(axes)
         if axes and self.bend(0.05):
             return self.red_black(axes)
-        weights = {
+        weights: dict[Callable[[list[Axis]], str], float] = {
             self.assignment: 20,
             self.walk: 5,
             self.atomic: 3,
@@ -462,5 +612,9 @@ class KernelMaker(ArrayMaker):
             self.block: 0 if self.has_block else 4,
             self.either_buffer: 5 if "b" in self.targets else 0,
             self.view: 12 if len(axes) == 2 and not self.kernel.setup else 0,
+            self.row_assignment: 45 if self.has_tables else 0,
+            self.append: 3 if self.irregular and "slots" not in self.kernel.written else 0,
+            self.flag: 2,
+            self.chase: 1 if self.irregular and "b" in self.targets else 0,
         }
         return self.rng.choices(list(weights), list(weights.values()))[0](axes)

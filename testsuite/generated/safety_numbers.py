@@ -86,9 +86,10 @@ class Parameters:
         """A parameter that is meant to equal `to`, which the compiler cannot know."""
         return self._add(Parameter(type_name, lambda values, _: to.value(values), least))
 
-    def declarations(self) -> str:
+    def declarations(self, are_static: bool) -> str:
+        form = "static {0} p{1}; p{1}" if are_static else "const {0} p{1}"
         return "".join(
-            f"const {parameter.type} p{k} = in.parameters[{k}]; "
+            f"{form.format(parameter.type, k)} = in.parameters[{k}]; "
             for k, parameter in enumerate(self.all)
         )
 

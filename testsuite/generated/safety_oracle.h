@@ -1,5 +1,5 @@
-// Stand-ins for spans, pointers, references and views that report every access. With them, the
-// text of a generated kernel is plain serial C++ that owes nothing to gpuc's analysis.
+// Stand-ins for spans, pointers, references, views and tables that report every access. With them,
+// the text of a generated kernel is plain serial C++ that owes nothing to gpuc's analysis.
 #pragma once
 
 #include "testsuite/generated/safety_launch.h"
@@ -8,17 +8,38 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace safetytest::oracle {
 
-enum Access { Read, Write, Atomic };
+/// Items may share an element if their accesses are equal, unless those are `Write`s.
+struct Access {
+  enum Kind { Load, Store, Update, StoreOfLiteral } kind;
+  /// For the store of a literal: the buffer through which it goes, and its value.
+  int buffer = 0, value = 0;
+
+  bool operator==(const Access &) const = default;
+};
+
+// NOLINTNEXTLINE(readability-identifier-naming): they are used as enumerators are.
+inline constexpr Access Read{Access::Load}, Write{Access::Store}, Atomic{Access::Update};
+
+/// A constant that the kernel's text stores as it is.
+struct Literal {
+  int value;
+};
 
 /// Records the current item's access to part of an element, and returns its address. If the
 /// element is outside its buffer, an exception ends the item.
-void *touch(Buffer buffer, std::int64_t index, std::size_t offset, std::size_t size, Access access);
+void *touch(int buffer, std::int64_t index, std::size_t offset, std::size_t size, Access access);
 
-/// Records that the item makes a pointer, which is undefined beyond the end of the buffer.
-void pointAt(Buffer buffer, std::int64_t index);
+/// Records that the item makes a pointer, which is undefined outside the buffer's bounds.
+void pointAt(int buffer, std::int64_t index);
+
+/// Returns the buffer that is a table's row, or ends the item if there is no such row.
+int rowAt(Buffer table, std::int64_t index);
+
+std::size_t sizeOfRow(int row);
 
 /// Returns the index, or ends the item if that is not below `size`.
 std::int64_t below(std::int64_t size, std::int64_t index);
@@ -29,7 +50,7 @@ using Item = void (*)(const Inputs &, const std::int64_t *);
 extern const Item items[];
 
 template <class T> struct Reference {
-  Buffer buffer;
+  int buffer;
   std::int64_t index;
   std::size_t offset = 0;
 
@@ -40,6 +61,9 @@ template <class T> struct Reference {
   const Reference &operator=(int value) const { // NOLINT(misc-unconventional-assign-operator)
     reach(Write) = static_cast<T>(value);
     return *this;
+  }
+  void operator=(Literal literal) const { // NOLINT(misc-unconventional-assign-operator)
+    reach({Access::StoreOfLiteral, buffer, literal.value}) = literal.value;
   }
   void operator^=(int value) const { *this = reach(Read) ^ value; }
 };
@@ -53,13 +77,15 @@ template <class Start> struct Slice {
   std::int64_t size;
 };
 
-/// A span of a whole buffer, a pointer or an iterator.
+/// A span of a whole buffer, a row, a pointer of any kind, or an iterator.
 struct Pointer {
-  Buffer buffer;
+  int buffer;
   std::int64_t index = 0;
 
   [[nodiscard]] Pointer data() const { return *this; }
   [[nodiscard]] Pointer begin() const { return *this; }
+  [[nodiscard]] Pointer get() const { return *this; }
+  [[nodiscard]] std::size_t size() const { return sizeOfRow(buffer); }
   [[nodiscard]] Slice<Pointer> subspan(std::int64_t first, std::int64_t size) const {
     return {*this + first, size};
   }
@@ -141,7 +167,16 @@ struct RecordSpan {
 };
 
 inline constexpr Pointer a{A}, b{B}, c{C}, h{Array}, cells{Cells}, idx{Gathered}, m{Mask};
+inline constexpr Pointer perm{Permutation}, starts{Starts}, tally{Tally}, slots{Slots};
 inline constexpr RecordSpan r;
+
+struct RowTable {
+  Buffer table;
+
+  Pointer operator[](std::int64_t row) const { return {rowAt(table, row)}; }
+};
+
+inline constexpr RowTable g{WrittenTable}, f{ReadTable};
 
 struct Range {
   Range() = default;
@@ -193,11 +228,15 @@ private:
 struct AtomicRef {
   Reference<int> target;
 
-  void fetch_add(unsigned value) const { // NOLINT(readability-identifier-naming)
+  int fetch_add(unsigned value) const { // NOLINT(readability-identifier-naming)
     int &sum = target.reach(Atomic);
-    sum = static_cast<int>(static_cast<unsigned>(sum) + value);
+    return std::exchange(sum, static_cast<int>(static_cast<unsigned>(sum) + value));
   }
 };
+
+inline int atomicAdd(Reference<int> target, int value) {
+  return AtomicRef{target}.fetch_add(value);
+}
 
 inline Reference<int> element(Pointer data, std::int64_t index) { return data[index]; }
 decltype(auto) outOfLine(auto data, std::int64_t index) { return data[index]; }

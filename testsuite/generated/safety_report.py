@@ -6,8 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from safety_batch import Outcome, Verdict
+from safety_kernels import FEATURES
 from safety_launches import Launch
-from safety_sources import launch_text
+from safety_sources import captures_text, launch_text
 
 SAFE, RACY, OUTSIDE = CLASSES = ("safe", "racy", "out of bounds")
 MISSED_RACE, MISSED_BOUNDS, WRONG, OTHER = FAULTS = (
@@ -18,13 +19,14 @@ MISSED_RACE, MISSED_BOUNDS, WRONG, OTHER = FAULTS = (
 )
 AT_COMPILE_TIME, AT_LAUNCH = "at compile time", "at launch"
 RACE_RULE, BOUNDS_RULE = "race", "bounds"
+BOUNDS_WORDS = ("out of bounds", "overflows", "lies outside", "null pointer")
 
 
 def rule(outcome: Outcome) -> str:
     """The rule that the launch's error invokes, if any."""
     if "data race" in outcome.error or "cannot prove" in outcome.error:
         return RACE_RULE
-    if any(words in outcome.error for words in ("out of bounds", "overflows", "lies outside")):
+    if any(words in outcome.error for words in BOUNDS_WORDS):
         return BOUNDS_RULE
     return ""
 
@@ -73,6 +75,8 @@ class Report:
         kind = OUTSIDE if verdict.out_of_bounds else RACY if verdict.racy else SAFE
         shape = "affine" if launch.kernel.affine else "other"
         self.counts.update(("launches", kind, f"{kind} {shape}"))
+        features = launch.kernel.features()
+        self.counts.update(f"{kind} with {feature}" for feature in features)
         self.counts["both"] += verdict.racy and verdict.out_of_bounds
         self.counts["unsafe launched"] += kind != SAFE and not refusal
 
@@ -91,6 +95,7 @@ class Report:
         if kind == SAFE and (refusal or first.error):
             when = AT_COMPILE_TIME if refusal else AT_LAUNCH
             self.counts[f"{when} {shape}"] += 1
+            self.counts.update(f"refused with {feature}" for feature in features)
             self.counts["false bounds"] += rule(first) == BOUNDS_RULE
             heading = f"refused {when} ({shape}): {refusal or first.error}"
             self.refusals.append(heading + self._case(launch, verdict))
@@ -98,8 +103,10 @@ class Report:
     def _case(self, launch: Launch, verdict: Verdict) -> str:
         kernel = launch.kernel
         types = [f"{p.type} p{k}" for k, p in enumerate(kernel.parameters.all) if p.type != "int"]
+        types += ["the parameters are static"] * kernel.has_statics
         return (
             f"\n  --seed {self.seed} --first {kernel.number} --kernels 1, launch {launch.number}"
+            f"\n  {captures_text(kernel)}"
             f"\n  {launch_text(kernel)}{' // ' + ', '.join(types) if types else ''}"
             f"\n  {launch.describe(verdict.sizes)}"
         )
@@ -128,4 +135,10 @@ class Report:
                 f" {shares[2]} {AT_LAUNCH}"
             )
         lines.append(f"  with 'out of bounds' or 'overflows' as the cause: {n['false bounds']}")
+        for feature in FEATURES:
+            safe, racy, outside, refused = (n[f"{k} with {feature}"] for k in (*CLASSES, "refused"))
+            lines.append(
+                f"with {feature}: {safe} safe ({refused / max(safe, 1):.1%} refused), {racy} racy,"
+                f" {outside} out of bounds"
+            )
         return "\n".join(lines)

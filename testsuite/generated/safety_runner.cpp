@@ -4,6 +4,7 @@
 //   AS-ORACLE UNCHANGED CONTAINED [MESSAGE]      or "-" if there is nothing to launch
 //
 // It reports facts only; safety_report.py judges them.
+#include "testsuite/generated/safety_objects.h"
 #include "testsuite/generated/safety_oracle.h"
 
 #include <gpuc/error.hpp>
@@ -17,32 +18,23 @@
 namespace safetytest {
 namespace {
 
-/// No buffer has more elements.
-constexpr std::int64_t capacity = 4096;
-
-/// Each buffer has a slot of memory. All of it that no buffer covers is a guard zone.
-constexpr std::size_t slotBytes = 64 << 10, leadingGuardBytes = 8 << 10;
-
-constexpr std::size_t elementSize(int buffer) {
-  return buffer == Records ? sizeof(Record) : sizeof(int);
-}
-
-struct Placement {
-  std::size_t firstByte;
-  bool fitted, written;
-  std::int64_t size;
-};
-using Placements = std::array<Placement, BufferCount>;
-
 struct Launch {
   std::size_t kernel;
   oracle::Range axes[3];
   std::vector<std::int64_t> parameters;
   std::array<int, 8> table;
+  Allocator allocator;
+  std::array<Layout, 2> layouts;
   Placements buffers;
 
   [[nodiscard]] Inputs inputs() const { return {parameters.data(), table}; }
 };
+
+template <class Enum> Enum readEnum(std::istream &in) {
+  int value = 0;
+  in >> value;
+  return static_cast<Enum>(value);
+}
 
 bool read(std::istream &in, Launch &launch) {
   std::size_t count = 0;
@@ -55,46 +47,64 @@ bool read(std::istream &in, Launch &launch) {
     in >> value;
   for (int &value : launch.table)
     in >> value;
-  for (Placement &buffer : launch.buffers) {
-    std::int64_t host = 0, shift = 0;
-    in >> host >> shift >> buffer.fitted >> buffer.size >> buffer.written;
-    buffer.firstByte = host * slotBytes + leadingGuardBytes + shift * sizeof(int);
-  }
+  launch.allocator = readEnum<Allocator>(in);
+  for (Layout &layout : launch.layouts)
+    layout = readEnum<Layout>(in);
+  launch.buffers = {};
+  in >> count;
+  for (std::size_t buffer = 0; count-- > 0 && in >> buffer;)
+    in >> launch.buffers.at(buffer);
   return static_cast<bool>(in);
 }
 
-using Memory = std::vector<unsigned char>;
-
-Memory randomMemory() {
-  Memory memory(BufferCount * slotBytes);
+Image randomImage() {
+  Image image(BufferCount * slotBytes);
   std::mt19937 engine; // NOLINT(bugprone-random-generator-seed): runs must repeat.
-  for (unsigned char &byte : memory)
+  for (unsigned char &byte : image)
     byte = static_cast<unsigned char>(engine());
-  return memory;
+  return image;
 }
 
-template <class T> std::span<T> spanOf(Memory &memory, const Placement &buffer) {
-  return {reinterpret_cast<T *>(&memory[buffer.firstByte]), static_cast<std::size_t>(buffer.size)};
+void writeContents(const Placements &buffers, Image &image) {
+  for (int buffer = 0; buffer < BufferCount; ++buffer) {
+    const std::vector<int> &contents = buffers[buffer].contents;
+    for (std::int64_t k = 0; k < capacityOf(buffer) && !contents.empty(); ++k)
+      std::memcpy(&image[buffers[buffer].firstByte + k * sizeof(int)],
+                  &contents[k % contents.size()], sizeof(int));
+  }
 }
+
+/// One way in which a byte is accessed, and the first item to do so. Items run in turn, so if that
+/// is the current one, there is no other.
+struct Use {
+  oracle::Access access;
+  int item;
+};
 
 /// What the oracle finds by running the items one after the other.
 struct Trace {
-  Placements buffers;
-  Memory *memory = nullptr;
+  const Placements *buffers = nullptr;
+  /// The indices that are within each buffer's bounds.
+  std::array<oracle::Range, placementCount> bounds;
+  Image *image = nullptr;
   int item = 0;
-  /// For each byte and kind of access, the first item to make it, or 0. Items run in turn, so if
-  /// that is the current one, there is no other.
-  std::unordered_map<std::size_t, std::array<int, 3>> firstItems;
-  std::array<std::int64_t, BufferCount> needed{};
-  bool racy = false, outOfBounds = false, strayPointer = false;
+  std::unordered_map<std::size_t, std::vector<Use>> uses;
+  std::array<std::int64_t, placementCount> needed{};
+  bool isTrial = false, racy = false, outOfBounds = false, strayPointer = false;
 } trace;
 
 struct EndOfItem {};
 
-void enumerate(const Launch &launch, const Placements &buffers, Memory &memory) {
+void enumerate(const Launch &launch, const Placements &buffers, Image &image, bool isTrial) {
   trace = {};
-  trace.buffers = buffers;
-  trace.memory = &memory;
+  trace.buffers = &buffers;
+  trace.image = &image;
+  trace.isTrial = isTrial;
+  for (int k = 0; k < placementCount; ++k) {
+    const Bytes bytes = buffers.bounds(k);
+    trace.bounds[k] = {(bytes.first - buffers[k].firstByte) / elementSize(k),
+                       (bytes.end - buffers[k].firstByte) / elementSize(k)};
+  }
   const auto &[x, y, z] = launch.axes;
   std::int64_t item[3];
   for (item[0] = x.lo; item[0] < x.hi; ++item[0])
@@ -110,49 +120,47 @@ void enumerate(const Launch &launch, const Placements &buffers, Memory &memory) 
 }
 
 /// A trial run in the largest buffers finds their exact fit, whatever the guards and the data.
-void fitBuffers(Launch &launch, Memory &scratch) {
+void fitBuffers(Launch &launch, Image &scratch) {
   Placements roomy = launch.buffers;
-  for (Placement &buffer : roomy)
-    if (buffer.fitted)
-      buffer.size = capacity;
-  enumerate(launch, roomy, scratch);
-  for (int k = 0; k < BufferCount; ++k)
+  for (int k = 0; k < placementCount; ++k)
+    if (roomy[k].fitted)
+      roomy[k].size = capacityOf(k);
+  enumerate(launch, roomy, scratch, true);
+  for (int k = 0; k < placementCount; ++k)
     if (Placement &buffer = launch.buffers[k]; buffer.fitted)
-      buffer.size = std::clamp<std::int64_t>(trace.needed[k] + buffer.size, 0, capacity);
+      buffer.size = std::clamp<std::int64_t>(trace.needed[k] + buffer.size, 0, capacityOf(k));
 }
 
-std::string launchWithGpuc(const Launch &launch, Memory &memory) {
-  const auto ints = [&](Buffer buffer) { return spanOf<int>(memory, launch.buffers[buffer]); };
+std::string launchWithGpuc(const Launch &launch, Image &image) {
+  Objects objects(launch.buffers, launch.allocator, launch.layouts, image);
+  std::string message;
   try {
-    launchers[launch.kernel](launch.inputs(),
-                             {ints(A), ints(B), ints(C),
-                              spanOf<Record>(memory, launch.buffers[Records]),
-                              reinterpret_cast<CapturedArray *>(ints(Array).data()), ints(Cells),
-                              ints(Gathered), ints(Mask)});
+    launchers[launch.kernel](launch.inputs(), objects.spans());
   } catch (const gpuc::error &error) {
-    std::string message = std::string("error: ") + error.what();
+    message = std::string("error: ") + error.what();
     std::ranges::replace(message, '\n', ' ');
-    return message;
   }
-  return "";
+  objects.copyBack();
+  return message;
 }
 
 /// Undoes the changes that a failed launch is allowed to make.
-void restoreWritten(const Launch &launch, Memory &memory, const Memory &initial) {
-  for (int k = 0; k < BufferCount; ++k)
-    if (const Placement &buffer = launch.buffers[k]; buffer.written)
-      std::memcpy(&memory[buffer.firstByte], &initial[buffer.firstByte],
-                  buffer.size * elementSize(k));
+void restoreWritten(const Placements &buffers, Image &image, const Image &initial) {
+  for (int k = 0; k < placementCount; ++k) {
+    if (buffers[k].written && buffers.hasBytes(k)) {
+      const Bytes bytes = buffers.bounds(k);
+      std::memcpy(&image[bytes.first], &initial[bytes.first], bytes.end - bytes.first);
+    }
+  }
 }
 
 void runLaunches() {
-  Memory initial = randomMemory(), expected, actual;
+  const Image random = randomImage();
+  Image initial, expected, actual;
   for (Launch launch{}; read(std::cin, launch);) {
-    for (std::int64_t k = 0; k < capacity; k += launch.table.size())
-      std::memcpy(&initial[launch.buffers[Gathered].firstByte + k * sizeof(int)],
-                  launch.table.data(), sizeof launch.table);
+    writeContents(launch.buffers, initial = random);
     fitBuffers(launch, expected = initial);
-    enumerate(launch, launch.buffers, expected = initial);
+    enumerate(launch, launch.buffers, expected = initial, false);
     std::cout << trace.racy << ' ' << trace.outOfBounds << ' ' << trace.strayPointer;
     for (const Placement &buffer : launch.buffers)
       std::cout << ' ' << buffer.size;
@@ -165,7 +173,7 @@ void runLaunches() {
     }
     const std::string message = launchWithGpuc(launch, actual = initial);
     std::cout << (actual == expected) << ' ' << (actual == initial) << ' ';
-    restoreWritten(launch, actual, initial);
+    restoreWritten(launch.buffers, actual, initial);
     std::cout << (actual == initial) << ' ' << message << '\n' << std::flush;
     // A missed error may have damaged the heap, for which later launches must not get the blame.
     if (message.empty() && (trace.outOfBounds || trace.racy))
@@ -173,24 +181,39 @@ void runLaunches() {
   }
 }
 
-} // namespace
-
-void *oracle::touch(Buffer buffer, std::int64_t index, std::size_t offset, std::size_t size,
-                    Access access) {
-  if (index < 0 || index >= trace.buffers[buffer].size)
+/// Ends the item unless the element is within the buffer's bounds.
+void need(int buffer, std::int64_t index) {
+  if (index < trace.bounds[buffer].lo || index >= trace.bounds[buffer].hi)
     throw EndOfItem{};
   trace.needed[buffer] = std::max(trace.needed[buffer], index + 1);
-  const std::size_t first = trace.buffers[buffer].firstByte + index * elementSize(buffer) + offset;
+}
+
+} // namespace
+
+void *oracle::touch(int buffer, std::int64_t index, std::size_t offset, std::size_t size,
+                    Access access) {
+  need(buffer, index);
+  const std::size_t first =
+      trace.buffers->of(buffer).firstByte + index * elementSize(buffer) + offset;
   for (std::size_t byte = first; byte < first + size; ++byte) {
-    std::array<int, 3> &firstItems = trace.firstItems[byte];
-    for (const Access earlier : {Read, Write, Atomic})
-      if (firstItems[earlier] != 0 && firstItems[earlier] != trace.item &&
-          (earlier != access || access == Write))
+    std::vector<Use> &uses = trace.uses[byte];
+    for (const Use &earlier : uses)
+      if (earlier.item != trace.item && (earlier.access != access || access == Write))
         trace.racy = true;
-    if (firstItems[access] == 0)
-      firstItems[access] = trace.item;
+    if (std::ranges::find(uses, access, &Use::access) == uses.end())
+      uses.push_back({access, trace.item});
   }
-  return &(*trace.memory)[first];
+  return &(*trace.image)[first];
+}
+
+int oracle::rowAt(Buffer table, std::int64_t index) {
+  need(table, index);
+  return rowOf(table, index);
+}
+
+std::size_t oracle::sizeOfRow(int row) {
+  // The trial's rows are all of the largest size. This makes the fitted ones short and ragged.
+  return trace.isTrial ? row % 5 : trace.bounds[row].hi;
 }
 
 std::int64_t oracle::below(std::int64_t size, std::int64_t index) {
@@ -199,8 +222,8 @@ std::int64_t oracle::below(std::int64_t size, std::int64_t index) {
   return index;
 }
 
-void oracle::pointAt(Buffer buffer, std::int64_t index) {
-  if (index < 0 || index > trace.buffers[buffer].size)
+void oracle::pointAt(int buffer, std::int64_t index) {
+  if (index < trace.bounds[buffer].lo || index > trace.bounds[buffer].hi)
     trace.strayPointer = true;
   else
     trace.needed[buffer] = std::max(trace.needed[buffer], index);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
 from safety_kernels import Kernel
@@ -24,6 +25,9 @@ TRACED = {
     "std::data": "startOf",
     "std::span": "Slice",
     "gpuc::all": "All{}",
+    "gpuc::atomic_add": "atomicAdd",
+    "std::to_address": "Pointer",
+    ".values": "",
 }
 
 
@@ -42,22 +46,24 @@ def launch_text(kernel: Kernel) -> str:
 def _locals(kernel: Kernel) -> str:
     table = "auto t = copyOf(in.table); " if "t" in kernel.words() else ""
     fenced = "auto fenced = fencedTable; " if "fenced" in kernel.words() else ""
-    return kernel.parameters.declarations() + table + fenced
+    return kernel.parameters.declarations(kernel.has_statics) + table + fenced
+
+
+def captures_text(kernel: Kernel) -> str:
+    forms = kernel.forms
+    return "".join(forms[name].declaration.replace("@", name) + " " for name in kernel.buffers())
 
 
 def _launcher(kernel: Kernel) -> str:
-    buffers = "".join(
-        "auto &h = *on.h; " if name == "h" else f"auto {name} = on.{name}; "
-        for name in kernel.buffers()
-    )
     head = f"static void kernel{kernel.number}(const Inputs &in, const Spans &on)"
-    return f"{head} {{ {_locals(kernel)}{buffers}{launch_text(kernel)} }}"
+    return f"{head} {{ {_locals(kernel)}{captures_text(kernel)}{launch_text(kernel)} }}"
 
 
 def _oracle(kernel: Kernel) -> str:
     body = kernel.setup + kernel.body
     for real, traced in TRACED.items():
         body = body.replace(real, traced)
+    body = re.sub(r"= (0x\w+);", r"= Literal{\1};", body)
     axes = enumerate(kernel.axes)
     indices = "".join(f"{kernel.index_type} {x.text} = item[{d}]; " for d, x in axes)
     head = f"static void kernel{kernel.number}(const Inputs &in, const std::int64_t *item)"
