@@ -6,7 +6,7 @@ function(add_example name)
   add_dependencies(examples ${name}_program)
 endfunction()
 
-foreach(example IN ITEMS cg heat matmul nbody particles shield)
+foreach(example IN ITEMS cg heat matmul nbody particles shield torsion)
   add_example(${example})
 endforeach()
 
