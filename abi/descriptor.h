@@ -24,7 +24,18 @@ struct Extent {
     EndPointer, ///< The parent holds a pointer to its end at `offset`.
     Count,      ///< The parent holds a 64-bit count of `unit`s at `offset`.
     Function,   ///< A host function counts the `unit`s, given the parent's part at `offset`.
-    Last = Function
+    Text,       ///< As `Count`, with one more `unit` for the null character.
+    Allocation, ///< All of the allocation that the pointer leads into, on both sides of it.
+    Pointee,    ///< `unit` bytes, unless the pointer is null.
+    Global,     ///< `unit` bytes at the host symbol `function`. The parent holds no pointer.
+    /// The pointer is one to a function, or to a virtual table. The object has no bytes, and a
+    /// `Callee` for each function that the kernel may call through it.
+    Dispatch,
+    /// This is null unless the call leads to the host symbol `function`. For a virtual call, it is
+    /// the `unit` bytes of the receiver, and `offset` is the function's place in the virtual table.
+    /// Otherwise `offset` is negative.
+    Callee,
+    Last = Callee
   };
   Kind kind = Kind::Fixed;
   std::uint64_t unit = 0;
@@ -32,6 +43,15 @@ struct Extent {
   std::uint32_t function = 0;
 
   void fields(auto &archive) { archive(kind, unit, offset, function); }
+
+  [[nodiscard]] bool hasFixedSize() const { return kind == Kind::Fixed || kind >= Kind::Pointee; }
+  [[nodiscard]] bool isOfPointer() const {
+    return kind == Kind::Allocation || kind == Kind::Pointee;
+  }
+  [[nodiscard]] bool mayBeNull() const { return kind >= Kind::Allocation && kind != Kind::Global; }
+  [[nodiscard]] bool namesHostSymbol() const {
+    return kind == Kind::Function || kind == Kind::Global || kind == Kind::Callee;
+  }
 };
 
 /// `Out` is written, and read only where the item has written it. It still goes in, unless a cover
@@ -68,9 +88,20 @@ struct Object {
   bool isCopy = false;
   /// In ascending order. An object with pieces is a buffer.
   std::vector<Piece> pieces;
+  /// Unless this is 0, the object is a *table*: a buffer whose elements hold pointers.
+  std::uint64_t elementBytes = 0;
+  /// True if the parent is a table. The object then stands for one *row* for each of its elements,
+  /// and the offsets count from the element.
+  bool isRow = false;
+  /// True if the inspector notes the accesses to it.
+  bool isInspected = false;
+  /// True if the inspector reads it.
+  bool isIndexData = false;
 
   void fields(auto &archive) {
     archive(name, parent, pointerOffset, extent, alignment, isValue, isCopy, pieces);
+    if (archive.version >= 4)
+      archive(elementBytes, isRow, isInspected, isIndexData);
   }
 };
 
@@ -88,7 +119,14 @@ struct Slot {
     /// Where the footprint's scratch number `source` starts and ends, in a team's memory.
     ScratchStart,
     ScratchEnd,
-    Last = ScratchEnd
+    Inspection, ///< The address of the `Inspection`.
+    Before,     ///< The bytes of the allocation before object `source`.
+    IsSet,      ///< 1 unless the pointer to it is null.
+    Directory,  ///< The address of the `Directory` of its rows.
+    /// Added to four times the number of one of its granules on the device, this gives the address
+    /// of that granule's cell. It is 0 if the accesses need not be noted.
+    Shadow,
+    Last = Shadow
   };
   /// As `destination`: the kernel's parameters, and not the device copy of an object.
   static constexpr std::uint32_t parameters = ~std::uint32_t{0};
@@ -101,6 +139,8 @@ struct Slot {
   std::uint64_t position = 0;
 
   void fields(auto &archive) { archive(kind, source, offset, bytes, destination, position); }
+
+  [[nodiscard]] bool isAboutObject() const { return kind <= Kind::Size || kind >= Kind::Before; }
 };
 
 /// A place where a kernel can fail, print, or make an access that is watched.
@@ -118,6 +158,10 @@ struct Site {
 
   void fields(auto &archive) { archive(location, format, hasCode); }
 };
+
+/// This is the message for a call through a pointer that leads to no `Extent::Kind::Callee`.
+inline constexpr const char *unknownCallee =
+    "a call leads to a function that the kernel cannot run";
 
 /// One dimension of the items that a thread of the tiled variant runs.
 struct TileAxis {
@@ -178,6 +222,8 @@ struct Descriptor {
   std::uint64_t frameBytes = 0;
   /// True if the kernel computes with floating-point numbers, which it rounds to nearest.
   bool rounds = false;
+  /// A cell of the inspector's shadow stands for so many bytes. It is 0 without an inspector.
+  std::uint32_t granuleBytes = 0;
 
   void fields(auto &archive) {
     archive(isForGpu, rank, objects, slots, parameters, parameterBytes, fastParameters, footprint,
@@ -188,16 +234,20 @@ struct Descriptor {
               binnedItems);
     if (archive.version >= 3)
       archive(frameBytes, rounds);
+    if (archive.version >= 4)
+      archive(granuleBytes);
   }
 };
 
 /// The fast variant assumes that no written buffer overlaps another and that the launch has proved
 /// the bounds; on a GPU also that buffers and dense runs have `wideAccess` alignment, and that
-/// indices fit 32 bits. A GPU may run one of the last three in its place, depending on the launch's
-/// sizes.
-enum class Variant : std::uint8_t { Fast, General, Tiled, Deep, Binned };
+/// indices fit 32 bits. A GPU may run a tiled, a deep or a binned one in its place, depending on
+/// the launch's sizes. The inspector takes the general variant's parameters.
+enum class Variant : std::uint8_t { Fast, General, Tiled, Deep, Binned, Inspector };
+inline constexpr Variant cpuVariants[] = {Variant::Fast, Variant::General, Variant::Inspector};
 
-inline constexpr const char *variantNames[] = {"fast", "general", "tiled", "deep", "binned"};
+inline constexpr const char *variantNames[] = {"fast", "general", "tiled",
+                                               "deep", "binned",  "inspector"};
 
 inline constexpr const char *entryPrefix = "gpuc_kernel_";
 

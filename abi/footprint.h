@@ -83,7 +83,8 @@ struct Access {
     Owned,     ///< Within the item's part of a region.
     Subscript, ///< It takes the part of a region whose number is `offset`.
     Scratch,   ///< `object` is a number among the footprint's scratch.
-    Last = Scratch
+    Counted,   ///< It takes a slot from an atomic counter, or goes to the slot that it has taken.
+    Last = Counted
   };
   /// Who checks its bounds.
   enum class Check : std::uint8_t {
@@ -114,10 +115,17 @@ struct Access {
   /// Among the footprint's texts.
   std::uint32_t name = 0;
   std::uint32_t location = 0;
+  /// Stores to one object that have the same number here, other than 0, store the same constant.
+  std::uint32_t constant = 0;
+  /// These two are as in its object. A formula says nothing about a row.
+  bool isToRow = false;
+  bool isInspected = false;
 
   void fields(auto &archive) {
     archive(object, offset, bytes, guard, begin, end, unit, role, writes, isAtomic, isCertain,
             isShared, check, name, location);
+    if (archive.version >= 4)
+      archive(constant, isToRow, isInspected);
   }
 };
 

@@ -66,6 +66,62 @@ inline constexpr U64 startsItem = 4;
 
 inline constexpr U64 endOfLog = ~U64{0};
 
+/// What one pointer in one element of a table leads to.
+struct Row {
+  /// This is the pointer's value on the device. Its row has so many bytes before and after that.
+  U64 address;
+  U64 before;
+  U64 bytes;
+  /// If the row is a table itself, this is the number of the element at `address`.
+  U64 firstElement;
+  /// As `Slot::Kind::Shadow`.
+  U64 shadow;
+};
+
+/// A `Row` for each of a table's elements follows this, and then an empty one for all other
+/// numbers.
+struct Directory {
+  U64 count;
+  /// As in `Row`, for a table that is no row.
+  U64 firstElement;
+};
+
+/// What the threads of an inspector share, in device memory. An inspector runs an item's index
+/// computation alone. For each granule of the inspected memory, it notes in a 32-bit *cell* of the
+/// *shadow* which item has used it, and how.
+struct Inspection {
+  enum Round : U64 {
+    FindConflict,
+    /// These two look for accesses to the cell of the conflict.
+    FindFirstWitness,
+    FindSecondWitness
+  };
+  /// The low bits of a cell say what has been done to the granule.
+  enum Deed : U32 { Read = 1, Write = 2, AtomicRead = 4, AtomicWrite = 8 };
+  static constexpr U32 deedBits = 4, deeds = (1 << deedBits) - 1;
+  /// The other bits are one more than the item's number in row-major order, or else this.
+  static constexpr U32 severalItems = ~U32{0} >> deedBits;
+  static constexpr U64 none = ~U64{0};
+
+  static constexpr bool conflict(U32 done) {
+    return (done & Write) != 0 || ((done & AtomicWrite) != 0 && (done & Read) != 0);
+  }
+
+  /// The least witness is chosen, so one that is to be passed over has the highest bit.
+  static constexpr U64 witness(bool isLastResort, U64 item, U64 access, U32 deed) {
+    return U64{isLastResort} << 63 | item << 32 | access << deedBits | deed;
+  }
+  static constexpr U32 itemOf(U64 witness) { return witness >> 32 & severalItems; }
+  static constexpr U32 accessOf(U64 witness) { return static_cast<U32>(witness) >> deedBits; }
+
+  Round round;
+  I64 lower[4];
+  I64 count[4];
+  /// This is the lowest address of a cell with a conflict.
+  U64 conflictingCell;
+  U64 witnesses[2];
+};
+
 /// A share of a launch on the CPU: the items from `begin` up to `end`, in row-major order. A
 /// reduction stores their value in `value`. With `partials`, it combines `end` of those with
 /// `init`.
@@ -83,9 +139,10 @@ using CountFunction = U64 (*)(const void *object);
 struct BundleRecord {
   const char *bytes;
   U64 size;
-  /// For each kernel, its fast and its general variant.
+  /// For each kernel, its `cpuVariants`. Before version 4 of the bundle, only the first two.
   const CpuEntry *entries;
-  const CountFunction *countFunctions;
+  /// These are count functions, and the addresses of globals and of functions that kernels call.
+  const void *const *hostSymbols;
   /// The runtime's own.
   void *state;
 };

@@ -67,7 +67,7 @@ struct Type {
     Record,
     Array,
     Reference, ///< A pointer to one `element`.
-    Begin,     ///< A pointer to a buffer of flat `element`s.
+    Begin,     ///< A pointer to a buffer of `element`s.
     End,       ///< A pointer to the end of the buffer whose `Begin` is at `extent.offset`.
     Forbidden,
     Last = Forbidden
@@ -156,8 +156,8 @@ struct DeviceFunction {
 struct Signatures {
   std::vector<Type> types;
   std::vector<Kernel> kernels;
-  /// The keys of the trait functions that `Extent::function` numbers.
-  std::vector<std::string> countFunctions;
+  /// These are the keys of the functions and globals that `Extent::function` numbers.
+  std::vector<std::string> hostSymbols;
   /// The libraries' headers that define functions of the module. Errors point at the user's code.
   std::set<std::string> systemFiles;
   std::vector<DeviceFunction> deviceFunctions;
@@ -165,7 +165,7 @@ struct Signatures {
   void fields(auto &archive) {
     std::vector<std::string> files(systemFiles.begin(), systemFiles.end());
     std::size_t typeCount = types.size();
-    archive(kernels, countFunctions, files, deviceFunctions, typeCount);
+    archive(kernels, hostSymbols, files, deviceFunctions, typeCount);
     systemFiles.insert(files.begin(), files.end());
     types.resize(typeCount);
     for (Type &type : types)
@@ -183,6 +183,15 @@ inline constexpr const char *narrowIndexAttribute = "gpuc-narrow-index";
 /// it, their number.
 inline constexpr const char *spanUnitAttribute = "gpuc-span-unit";
 inline constexpr const char *spanCountAttribute = "gpuc-span-count";
+
+/// This metadata on a kernel's `item` lists the globals that are the last fields of its closure.
+inline constexpr const char *globalsMetadata = "gpuc.globals";
+/// This lists the functions that a call through a pointer of the host's may lead to. Each is
+/// followed by its place in the virtual table, or else by -1.
+inline constexpr const char *calleesMetadata = "gpuc.callees";
+/// In the type of an `Extent::Kind::Dispatch`, their pointers start here. What lies before is
+/// forbidden, so that a kernel cannot take it for the virtual table itself.
+inline constexpr std::int64_t calleesOffset = 1 << 15;
 
 /// This attribute on a function that the link cannot supply holds the error for a kernel's call.
 inline constexpr const char *missingAttribute = "gpuc-missing";

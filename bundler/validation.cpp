@@ -83,6 +83,8 @@ private:
     if (footprint.teamItems > mostTeamItems || descriptor.fixedScratchBytes > mostScratchBytes ||
         (footprint.teamItems != 0 && descriptor.valueBytes != 0))
       return "it has impossible teams";
+    if (descriptor.granuleBytes != 0 && !std::has_single_bit(descriptor.granuleBytes))
+      return "its inspector has an impossible granule";
     if (!areBinsSound())
       return "it has impossible bins";
     return descriptor.tile.empty() || isTileSound() ? nullptr : "its tile does not fit its space";
@@ -113,7 +115,7 @@ private:
 
   /// Whether the bytes lie in an object whose size is known before the launch.
   [[nodiscard]] bool liesIn(std::uint32_t object, std::uint64_t offset, std::uint64_t bytes) const {
-    return object < objects.size() && objects[object].extent.kind == Extent::Kind::Fixed &&
+    return object < objects.size() && objects[object].extent.hasFixedSize() &&
            fits(offset, bytes, objects[object].extent.unit);
   }
 
@@ -128,16 +130,26 @@ private:
         return "has pieces that overlap or lie outside it";
       end = piece.offset + piece.bytes;
     }
+    if (object.elementBytes > mostBytes || (object.isInspected && descriptor.granuleBytes == 0))
+      return "has impossible elements, or no inspector";
     if (number == 0)
-      return nullptr;
+      return object.isRow ? "is a row of nothing" : nullptr;
     if (object.parent >= number)
       return "does not follow its parent";
-    if (!liesIn(object.parent, object.pointerOffset, wordBytes))
-      return "has its pointer outside its parent";
+    const Object &parent = objects[object.parent];
+    if (object.isRow != (parent.elementBytes != 0) || (parent.isRow && !object.isRow))
+      return "is a row of what is no table, or the reverse";
+    const auto liesInParent = [&](std::uint64_t offset, std::uint64_t bytes) {
+      return object.isRow ? fits(offset, bytes, parent.elementBytes)
+                          : liesIn(object.parent, offset, bytes);
+    };
     const Extent &extent = object.extent;
-    if (extent.kind != Extent::Kind::Fixed &&
-        !liesIn(object.parent, extent.offset,
-                extent.kind == Extent::Kind::Function ? 0 : wordBytes))
+    if (extent.kind != Extent::Kind::Callee && !liesInParent(object.pointerOffset, wordBytes))
+      return "has its pointer outside its parent";
+    if ((extent.kind == Extent::Kind::Callee) != (parent.extent.kind == Extent::Kind::Dispatch))
+      return "is the callee of what is no call, or the reverse";
+    if (!extent.hasFixedSize() && extent.kind != Extent::Kind::Allocation &&
+        !liesInParent(extent.offset, extent.kind == Extent::Kind::Function ? 0 : wordBytes))
       return "has its length outside its parent";
     return nullptr;
   }
@@ -151,12 +163,15 @@ private:
 
   [[nodiscard]] Flaw ofSlot(const Slot &slot) const {
     using Kind = Slot::Kind;
-    const bool isAboutObject = slot.kind <= Kind::Size;
+    const bool isAboutObject = slot.isAboutObject();
     if (slot.bytes == 0 || (slot.kind != Kind::Value && slot.bytes > wordBytes) ||
         (slot.kind != Kind::Value && isAboutObject && slot.bytes != wordBytes))
       return "has the wrong size";
     if (isAboutObject && slot.source >= objects.size())
       return "refers to no object";
+    if (isAboutObject && slot.kind != Kind::Shadow &&
+        objects[slot.source].isRow != (slot.kind == Kind::Directory))
+      return "takes a row for an object, or the reverse";
     if (slot.kind == Kind::Value && !liesIn(slot.source, slot.offset, slot.bytes))
       return "reads outside its object";
     if ((slot.kind == Kind::Lower || slot.kind == Kind::Count) && slot.source >= descriptor.rank)

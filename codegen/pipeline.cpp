@@ -1,5 +1,6 @@
 #include "codegen/pipeline.h"
 
+#include "codegen/analysis/counters.h"
 #include "codegen/analysis/legality.h"
 #include "codegen/analysis/local_bounds.h"
 #include "codegen/analysis/requirements.h"
@@ -11,6 +12,7 @@
 #include "codegen/lowering/checks.h"
 #include "codegen/lowering/entry.h"
 #include "codegen/lowering/frames.h"
+#include "codegen/lowering/inspector.h"
 #include "codegen/lowering/runtime_calls.h"
 #include "codegen/normalise/array_bounds.h"
 #include "codegen/normalise/array_marks.h"
@@ -52,7 +54,10 @@ bool loops(const Values &values) { return !teams(values); }
 bool gpuTeams(const Values &values) { return onGpu(values) && teams(values); }
 bool gpuLoops(const Values &values) { return onGpu(values) && loops(values); }
 
-void replaceLoads(Slots &slots) { slots.replaceLoads(); }
+void replaceLoads(Slots &slots, Rows &rows) {
+  rows.replaceLoads();
+  slots.replaceLoads();
+}
 
 void dropUnused(Module &module, const LoweringOptions &options, Optimiser &optimiser) {
   optimiser.run(module, "globaldce");
@@ -110,10 +115,12 @@ const Stage analyse{"analyse", {
     {"check-legality",         checkLegality},
     {"refuse-stray-accesses",  refuseStrayAccesses, {"check-legality"}},
     {"check-team-locals",      checkTeamLocals, {.onlyIf = teams}},
+    {"require-objects",        requireObjects, {"refuse-stray-accesses"}},
     {"bound-locals",           boundLocals, {"refuse-stray-accesses"}},
     {"place-objects",          construct<Slots, KernelIr, PointsTo, Boundary>, {"refuse-stray-accesses"}},
     {"take-footprint",         construct<Footprint, KernelIr, PointsTo, Slots, Boundary>},
     {"describe-phases",        describePhases, {.onlyIf = teams}},
+    {"find-counted-slots",     findCountedSlots},
     {"refuse-races",           refuseRaces, {"describe-phases"}},
     {"find-requirements",      findRequirements},
     {"drop-zeroing",           dropNeedlessZeroing},
@@ -128,11 +135,14 @@ const Stage lower{"lower", {
     {"measure-frame",          measureFrame},
     {"note-rounding",          noteRounding},
     {"lay-out-scratch",        layOutScratch, {"find-team", teams}},
+    {"look-up-rows",           construct<Rows, KernelIr, PointsTo, Slots, Boundary>},
+    {"prepare-probes",         prepareProbes},
     {"prepare-checks",         prepareChecks, {"choose-checks"}},
     {"mark-contention",        markContendedUpdates, {"describe-phases", onGpu}},
     {"plan-bins",              planBins, {.onlyIf = loops}},
     {"drop-markers",           dropMarkers},
     {"replace-loads",          replaceLoads, {"drop-markers"}},
+    {"build-inspector",        buildInspector, {"replace-loads"}},
     {"plan-groups",            planGroups, {"replace-loads", gpuLoops}},
     {"spread-team",            spreadOverThreads, {"replace-loads", gpuTeams}},
     {"insert-checks",          insertChecks, {"replace-loads"}},
@@ -148,6 +158,7 @@ const Stage tune{"tune", {
     {"describe-launch",        describeLaunch, {"build-groups"}},
     {"enter-by-blocks",        enterByBlocks, {.onlyIf = gpuTeams}},
     {"generate-entries",       generateEntries},
+    {"enter-inspector",        enterInspector, {"describe-launch"}},
     {"generate-binned-entry",  generateBinnedEntry, {"generate-entries"}},
     {"generate-tuned-entries", generateTunedEntries}}};
 

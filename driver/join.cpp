@@ -107,6 +107,8 @@ private:
     if (ours.kind == Type::Kind::Array || ours.kind == Type::Kind::Begin ||
         (ours.kind == Type::Kind::Reference && host.types[ours.element].isLambda))
       compareTypes(host.types[ours.element], device.types[theirs.element]);
+    if (ours.kind == Type::Kind::Begin || ours.extent.isOfPointer())
+      compareSizes(host.types[ours.element], device.types[theirs.element]);
     const bool isWhole = ours.isFlat || theirs.isFlat || ours.isLambda;
     if (isWhole) {
       for (const Field &field : ours.fields)
@@ -119,8 +121,12 @@ private:
       for (const Field &field : theirs.fields)
         compareField(ours, theirs, field);
     }
-    if (ours.alignment < theirs.alignment ||
-        (isWhole && (ours.bytes != theirs.bytes || ours.alignment != theirs.alignment)))
+    if (isWhole || ours.alignment < theirs.alignment)
+      compareSizes(ours, theirs);
+  }
+
+  void compareSizes(const Type &ours, const Type &theirs) {
+    if (ours.bytes != theirs.bytes || ours.alignment != theirs.alignment)
       report({},
              llvm::formatv("'{0}' has two layouts: on the host size {1}, alignment {2}; on a GPU "
                            "size {3}, alignment {4}",
@@ -137,7 +143,7 @@ private:
 } // namespace
 
 bool hasSameKernels(const Signatures &host, const Signatures &device) {
-  return host.countFunctions == device.countFunctions &&
+  return host.hostSymbols == device.hostSymbols &&
          std::ranges::equal(host.kernels, device.kernels, {}, &Kernel::key, &Kernel::key);
 }
 
@@ -170,12 +176,15 @@ std::vector<Diagnostic> matchKernels(const Signatures &host, Signatures &device)
   device.kernels = std::move(matched);
 
   for (Type &type : device.types) {
-    if (type.kind != Type::Kind::Begin || type.extent.kind != Extent::Kind::Function)
+    if (!type.extent.namesHostSymbol() || type.kind == Type::Kind::Forbidden)
       continue;
-    // If the host has no such function, the member's types differ, and a use of it is an error.
-    type.extent.function =
-        llvm::find(host.countFunctions, device.countFunctions[type.extent.function]) -
-        host.countFunctions.begin();
+    type.extent.function = llvm::find(host.hostSymbols, device.hostSymbols[type.extent.function]) -
+                           host.hostSymbols.begin();
+    if (type.extent.function == host.hostSymbols.size()) {
+      type.kind = Type::Kind::Forbidden;
+      type.reason = "the kernel reaches only when the file is compiled for a GPU";
+      type.fix = llvm::StringRef(advice).drop_front(2);
+    }
   }
   return errors;
 }

@@ -290,7 +290,9 @@ void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbo
   origin = {compiler.getCodeGenOpts().MainFileName, compiler.getTargetOpts().Triple,
             compiler.getTargetOpts().CPU};
   embedding.descriptors = symbols.descriptors;
-  embedding.countFunctions = symbols.countFunctions;
+  embedding.hostSymbols = symbols.others;
+  embedding.takesPointers =
+      any_of(host.all.types, [](const abi::Type &type) { return type.extent.isOfPointer(); });
   embedding.waits = host.waits;
   if (!host.finished().kernels.empty())
     embedding.finished = [this] { return finishedKernels(); };

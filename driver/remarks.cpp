@@ -31,6 +31,9 @@ std::string checksOf(const abi::Descriptor &descriptor, std::uint32_t object, bo
     text += (descriptor.checksBounds ? "; bounds checked in the kernel at "
                                      : "; bounds not checked at ") +
             join(lines, ", ");
+  if (!isScratch && descriptor.objects[object].isInspected &&
+      isWritten(descriptor.objects[object].pieces.front().direction))
+    text += "; races verified before a launch that cannot be proved";
   return text + (isVouched ? "; races not checked" : "");
 }
 

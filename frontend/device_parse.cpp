@@ -28,10 +28,10 @@ public:
   bool shouldSkipFunctionBody(Decl *function) override { return hostOnly.contains(*function); }
 
   void HandleTranslationUnit(ASTContext &) override {
-    std::vector<CXXMethodDecl *> countFunctions;
+    std::vector<NamedDecl *> hostSymbols;
     if (!unit && !compiler.getDiagnostics().hasErrorOccurred() &&
         !(hidesMacros && ownCodeNamesVectorMacro(compiler.getSourceManager())))
-      unit.emplace(describe(findKernels(), countFunctions));
+      unit.emplace(describe(findKernels(), hostSymbols));
   }
 
 private:

@@ -49,6 +49,20 @@ bool seemsToLaunch(llvm::StringRef text) {
          llvm::any_of(abi::names::algorithms, isNamed);
 }
 
+/// Has the host's module define or declare a function or a variable, and returns its name there.
+std::string emit(CodeGenerator &generator, const NamedDecl &symbol) {
+  const auto *variable = dyn_cast<VarDecl>(&symbol);
+  const GlobalDecl global =
+      variable ? GlobalDecl(variable) : GlobalDecl(cast<FunctionDecl>(&symbol));
+  if (!variable || !variable->isStaticLocal())
+    generator.GetAddrOfGlobal(global, false);
+  // A static local comes with its function.
+  else if (const auto *owner = dyn_cast_or_null<FunctionDecl>(variable->getNonClosureContext());
+           owner && !isa<CXXConstructorDecl, CXXDestructorDecl>(owner))
+    generator.GetAddrOfGlobal(GlobalDecl(owner), false);
+  return generator.GetMangledName(global).str();
+}
+
 class HostConsumer : public KernelFinder {
 public:
   /// `generator` is null under `-fsyntax-only`.
@@ -80,19 +94,19 @@ public:
                      libraryMacrosOf(compiler.getPreprocessor()),
                      sources.getBufferOrFake(sources.getMainFileID()), importsModules(compiler)});
 
-    std::vector<CXXMethodDecl *> countFunctions;
-    Unit unit = describe(kernels, countFunctions);
-    for (CXXMethodDecl *function : countFunctions)
-      compiler.getSema().MarkFunctionReferenced(function->getLocation(), function);
+    std::vector<NamedDecl *> hostSymbols;
+    Unit unit = describe(kernels, hostSymbols);
+    for (NamedDecl *symbol : hostSymbols)
+      if (auto *function = dyn_cast<FunctionDecl>(symbol))
+        compiler.getSema().MarkFunctionReferenced(function->getLocation(), function);
     compiler.getSema().PerformPendingInstantiations();
 
     HostSymbols symbols;
     if (generator && !compiler.getDiagnostics().hasErrorOccurred()) {
       for (const FunctionDecl *kernel : kernels)
         symbols.descriptors.push_back(generator->GetMangledName(GlobalDecl(kernel)).str());
-      for (const CXXMethodDecl *function : countFunctions)
-        symbols.countFunctions.push_back(
-            generator->GetAddrOfGlobal(GlobalDecl(function), false)->getName().str());
+      for (const NamedDecl *symbol : hostSymbols)
+        symbols.others.push_back(emit(*generator, *symbol));
     }
     report(sources, offloader.finish(compiler, std::move(unit), symbols));
   }

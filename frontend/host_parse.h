@@ -5,11 +5,13 @@
 
 namespace gpuc::frontend {
 
-/// The names, in the host's own module, of the functions that the kernels' records tie into.
+/// The names, in the host's own module, of the functions and variables that the kernels' records
+/// tie into.
 struct HostSymbols {
   /// For each kernel, its `descriptor_of`.
   std::vector<std::string> descriptors;
-  std::vector<std::string> countFunctions;
+  /// These are those of `Signatures::hostSymbols`.
+  std::vector<std::string> others;
 };
 
 /// What the driver does with a file that has kernels, or defines functions for those of others.

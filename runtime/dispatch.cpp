@@ -82,7 +82,9 @@ bool tryLaunch(HostThread &thread, const Call &call) {
   HostThread::Binding &binding = onBehalfOf(record, [&]() -> auto & {
     thread.memory.automatic.thin();
     HostThread::Binding &bound = bind(thread, record);
-    if (!bound.stream->card.worksInPlace)
+    if (bound.stream->card.worksInPlace)
+      host::followLibraries();
+    else
       host::prepare();
     earlier = failures.takeBefore(*bound.stream, *bound.module->kernels[record.index].descriptor);
     return bound;
@@ -102,7 +104,7 @@ bool tryLaunch(HostThread &thread, const Call &call) {
                                    .space = std::span(space).first(kernel.descriptor->rank),
                                    .result = result},
                         .closure = closure,
-                        .countFunctions = record.bundle->countFunctions,
+                        .hostSymbols = record.bundle->hostSymbols,
                         // While an exception is on its way, no return is tested.
                         .defers = stay != Stay::Never && !binding.stream->card.worksInPlace &&
                                   std::uncaught_exceptions() == 0,
@@ -116,7 +118,7 @@ bool tryLaunch(HostThread &thread, const Call &call) {
   } catch (const error &failure) {
     // An earlier failure may be the cause of this one.
     failures.throwNext();
-    throw atKernel(kernel.location, failure);
+    throw atKernel(kernel.location, thread.launcher.explained(request, failure));
   }
   failures.throwNext();
   return true;

@@ -43,6 +43,11 @@ template <class Call> int orKeepLoss(Call call) noexcept {
 /// The process's runtime may be that of a release which knows no guard.
 bool hasGuard() { return shared().bytes > offsetof(gpuc::runtime::Functions, launchStaying); }
 
+/// An older one also refuses the kernels that would need the table.
+bool knowsAllocations() {
+  return shared().bytes > offsetof(gpuc::runtime::Functions, recordAllocations);
+}
+
 void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, void *result,
                    bool isInZone, const void *const *returnSlot) {
   if (!hasGuard())
@@ -114,6 +119,22 @@ void __gpuc_end_chain() { shared().endChain(); }
 
 void __gpuc_forget(const void *begin, std::size_t bytes) noexcept {
   orTerminate([&] { shared().forget(begin, bytes); });
+}
+
+void __gpuc_record_allocations() noexcept {
+  if (knowsAllocations())
+    shared().recordAllocations();
+}
+
+void __gpuc_add_local(const void *start, std::size_t bytes,
+                      const void *const *returnSlot) noexcept {
+  if (knowsAllocations())
+    shared().addLocal(start, bytes, returnSlot);
+}
+
+void __gpuc_remove_locals(const void *const *returnSlot) noexcept {
+  if (knowsAllocations())
+    shared().removeLocals(returnSlot);
 }
 
 void __gpuc_wait() noexcept {

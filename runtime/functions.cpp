@@ -1,6 +1,8 @@
 #include "runtime/functions.h"
 
 #include "runtime/dispatch.h"
+
+#include "runtime/allocations/locals.h"
 #include "runtime/host/control.h"
 #include "runtime/host/hooks.h"
 #include "runtime/memory/blocks.h"
@@ -192,6 +194,7 @@ void beginChain() {
 
 void add(abi::BundleRecord *bundle) { Process::get().load(*bundle); }
 void remove(abi::BundleRecord *bundle) { Process::get().unload(*bundle); }
+void recordAllocations() { Process::get().recordAllocations(); }
 const char *deviceName() { return threadWithCard().card->name.c_str(); }
 int deviceCount() { return Process::get().cards.count(); }
 int currentDevice() { return threadWithCard().deviceNumber; }
@@ -242,6 +245,12 @@ constinit const Functions ownFunctions{
     .releaseStaying = inside<releaseStaying>,
     .settle = inside<settle>,
     .forgetBlock = inside<forgetBlock>,
+    .recordAllocations = []() noexcept { inside<recordAllocations>(); },
+    .addLocal =
+        [](const void *start, std::size_t bytes, const void *const *returnSlot) noexcept {
+          locals::add(Range::of(start, bytes), returnSlot);
+        },
+    .removeLocals = [](const void *const *returnSlot) noexcept { locals::removeFrame(returnSlot); },
 };
 
 } // namespace gpuc::runtime

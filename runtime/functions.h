@@ -1,6 +1,7 @@
 // One copy of the runtime, as the other copies in the process call it.
 #pragma once
 
+#include "abi/allocations.h"
 #include "abi/deferral.h"
 #include "abi/kernel_abi.h"
 
@@ -49,6 +50,10 @@ struct Functions {
   void (*releaseStaying)(void *, const void *const *);
   void (*settle)(const void *const *);
   void (*forgetBlock)(void *, int);
+
+  decltype(&__gpuc_record_allocations) recordAllocations;
+  decltype(&__gpuc_add_local) addLocal;
+  decltype(&__gpuc_remove_locals) removeLocals;
 };
 
 /// This copy's. It is complete before any constructor has run.

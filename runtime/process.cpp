@@ -47,6 +47,8 @@ void Process::setDevice(HostThread &thread, int number) {
     host::attach(profile.get());
 }
 
+void Process::recordAllocations() { host::recordAllocations(profile.get()); }
+
 void Process::load(abi::BundleRecord &record) {
   bundles.of(record);
   if (const char *device = std::getenv("GPUC_DEVICE"); !device || device != std::string_view("cpu"))

@@ -49,6 +49,7 @@ public:
   Card &cardOf(HostThread &thread);
   void setDevice(HostThread &thread, int number);
   void load(abi::BundleRecord &record);
+  void recordAllocations();
   void unload(abi::BundleRecord &record);
 
 private:

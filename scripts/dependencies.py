@@ -47,6 +47,7 @@ MAY_USE: dict[str, list[str]] = {
     "runtime/include/": [],
     **layers(
         "runtime/support/",
+        "runtime/allocations/",
         "runtime/devices/",
         "runtime/profile/",
         "runtime/streams/",

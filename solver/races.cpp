@@ -55,7 +55,13 @@ struct Slice {
 
 /// A region's part is a team's as a whole, and its items can race within it.
 bool mayConflict(const Access &a, const Access &b, bool isInPhase) {
-  if ((!a.writes && !b.writes) || (a.isAtomic && b.isAtomic))
+  if ((!a.writes && !b.writes) ||
+      (a.constant != 0 && a.constant == b.constant && a.object == b.object))
+    return false;
+  // Any other update of a counter could make it give out a slot twice.
+  if (a.role == Role::Counted || b.role == Role::Counted)
+    return a.object != b.object || (a.role != b.role && !(a.isAtomic && b.isAtomic));
+  if (a.isAtomic && b.isAtomic)
     return false;
   if (isInPhase)
     return a.role != Role::Subscript && b.role != Role::Subscript &&
@@ -78,15 +84,15 @@ FormulaId overlap(Logic &logic, const Linear &a, const Linear &aBytes, const Lin
 class Solver::RaceFinder {
 public:
   /// With a phase, it asks about two items of one team.
-  RaceFinder(Solver &owner, const Phase *within)
+  RaceFinder(Solver &owner, const Phase *within, bool leaves = false)
       : solver(owner), footprint(owner.footprint), facts(owner.facts), logic(owner.logic),
-        phase(within), identity(identityOf(owner.item)) {}
+        phase(within), leavesInspected(leaves), identity(identityOf(owner.item)) {}
 
   std::optional<Finding> run(std::span<const std::size_t> accesses, std::int64_t patience) {
     effort.left = patience + effortForAccess * static_cast<std::int64_t>(accesses.size());
     std::map<std::int64_t, std::vector<std::size_t>> byMemory;
     for (const std::size_t k : accesses)
-      if (phase || footprint.accesses[k].role != Role::Scratch)
+      if ((phase || footprint.accesses[k].role != Role::Scratch) && !footprint.accesses[k].isToRow)
         byMemory[placeOf(footprint.accesses[k]).memory].push_back(k);
     for (const auto &[memory, sharing] : byMemory) {
       if (std::ranges::none_of(sharing,
@@ -168,14 +174,17 @@ private:
   }
 
   std::vector<Family> formFamilies(std::span<const std::size_t> accesses) {
-    using Key = std::tuple<bool, std::uint32_t, Role, bool, bool, std::vector<Linear::Part>>;
+    using Key =
+        std::tuple<bool, std::uint32_t, Role, bool, bool, std::uint32_t, std::vector<Linear::Part>>;
     std::map<Key, std::size_t> numbers;
     std::vector<Family> families;
     for (const std::size_t k : accesses) {
       const Access &access = footprint.accesses[k];
+      if (leavesInspected && access.isInspected)
+        continue;
       const Linear address = addressOf(solver.item, access);
-      const Key key{access.writes,   access.object,   access.role,
-                    access.isAtomic, access.isShared, address.parts};
+      const Key key{access.writes,   access.object,   access.role,  access.isAtomic,
+                    access.isShared, access.constant, address.parts};
       const auto [entry, isNew] = numbers.try_emplace(key, families.size());
       if (const Linear form{0, address.parts}; isNew)
         families.push_back({&access, form, logic.rangeOf(form), {}});
@@ -328,6 +337,7 @@ private:
   const Facts &facts;
   Logic &logic;
   const Phase *phase;
+  bool leavesInspected;
   std::vector<Linear> identity;
   Effort effort;
   std::optional<Item> second;
@@ -340,7 +350,16 @@ std::optional<Finding> Solver::glanceForRace(std::span<const std::size_t> access
   return RaceFinder(*this, phase).run(accesses, effortForKernel / 32);
 }
 
-std::optional<Finding> Solver::findRace() {
+bool isDoubtful(const Finding &finding, const Footprint &footprint) {
+  using enum Finding::Kind;
+  if (finding.kind != Race && finding.kind != Overflow)
+    return finding.kind == Unproved || finding.kind == TooManyForms || finding.kind == TooHard;
+  return finding.isGuess || std::ranges::any_of(finding.accesses, [&](std::size_t k) {
+           return !footprint.accesses[k].isCertain;
+         });
+}
+
+std::optional<Finding> Solver::findRace(bool leavesInspected) {
   for (const Phase &phase : footprint.phases) {
     const std::vector<std::size_t> own(phase.accesses.begin(), phase.accesses.end());
     if (std::optional<Finding> finding = RaceFinder(*this, &phase).run(own, effortForKernel))
@@ -348,7 +367,7 @@ std::optional<Finding> Solver::findRace() {
   }
   std::vector<std::size_t> all(footprint.accesses.size());
   std::iota(all.begin(), all.end(), 0);
-  return RaceFinder(*this, nullptr).run(all, effortForKernel);
+  return RaceFinder(*this, nullptr, leavesInspected).run(all, effortForKernel);
 }
 
 bool Solver::mayMeet(const Access &a, const Phase &aPhase, const Access &b, const Phase &bPhase) {

@@ -23,7 +23,7 @@ ByteRange Solver::limitsOf(const Access &access) {
   if (access.end != Access::endOfObject)
     return {access.begin, access.end};
   if (access.role != Access::Role::Scratch)
-    return {access.begin, facts.objects[access.object].bytes};
+    return {access.begin - facts.objects[access.object].before, facts.objects[access.object].bytes};
   const std::int64_t unit = footprint.scratch[access.object].unit;
   const Wide length = std::clamp<Wide>(lengthOfScratch(access.object), 0, INT64_MAX / 2 / unit);
   return {access.begin, static_cast<std::int64_t>(length) * unit};
@@ -158,14 +158,15 @@ ByteRange Solver::reach(const Access &access, bool isExact) {
   const FormulaId guard = item.holds(access.guard);
   if (guard == Logic::never)
     return {};
+  const Wide start = -facts.objects[access.object].before;
   const Wide size = facts.objects[access.object].bytes;
   const Linear &begin = item.value(access.offset);
   const Linear end = begin.add(item.value(access.bytes));
   // Beyond this, an address can wrap back into the buffer.
-  if (!Interval{size - (Wide{1} << 64), (Wide{1} << 64) - 1}.contains(logic.rangeOf(begin)))
-    return {0, static_cast<std::int64_t>(size)};
+  if (!Interval{size - (Wide{1} << 64), start + (Wide{1} << 64) - 1}.contains(logic.rangeOf(begin)))
+    return {static_cast<std::int64_t>(start), static_cast<std::int64_t>(size)};
 
-  Wide first = std::clamp<Wide>(logic.rangeOf(begin).lo, 0, size);
+  Wide first = std::clamp<Wide>(logic.rangeOf(begin).lo, start, size);
   Wide last = std::clamp<Wide>(logic.rangeOf(end).hi, first, size);
   const bool isPlain = guard == Logic::always &&
                        (begin.isConstant() || begin.parts.back().variable < facts.space.size());

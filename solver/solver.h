@@ -13,6 +13,8 @@ struct Place {
   std::int64_t memory = 0;
   std::int64_t position = 0;
   std::int64_t bytes = 0;
+  /// Its allocation has so many further bytes before it.
+  std::int64_t before = 0;
 };
 
 struct Facts {
@@ -55,6 +57,9 @@ struct Finding {
   unsigned bits = 0;
 };
 
+/// Returns true if a finding of a race rests on what the solver does not know, or on its limits.
+bool isDoubtful(const Finding &finding, const abi::Footprint &footprint);
+
 struct ByteRange {
   std::int64_t begin = 0;
   std::int64_t end = 0;
@@ -85,7 +90,8 @@ public:
   /// Whether an access stays within `limits`, for all data.
   bool staysWithin(const abi::Access &access, ByteRange limits);
 
-  std::optional<Finding> findRace();
+  /// With `leavesInspected`, it asks about an inspected access only whether that writes a value.
+  std::optional<Finding> findRace(bool leavesInspected = false);
   /// Among the accesses with these numbers, and with less patience. They are those of `phase`, if
   /// there is one.
   std::optional<Finding> glanceForRace(std::span<const std::size_t> accesses,

@@ -1,5 +1,9 @@
 #include "codegen/analysis/boundary.h"
 
+#include "codegen/ir/failures.h"
+#include "codegen/ir/requirements.h"
+
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 namespace gpuc::codegen {
@@ -96,6 +100,8 @@ private:
                     pointees.size() == 1 && pointee.stride == 0 && access.bytes != 0);
       else if (area.kind == Kind::Buffer || area.kind == Kind::Scratch)
         usageOf(pointee.area).touches.push_back({access, {}, false});
+      if (area.isTable)
+        checkElement(access, pointee, pointees.size() == 1);
 
       if (access.writes && area.kind == Kind::Buffer && !area.whyReadOnly.empty())
         refuseWrite(instruction, area.pointer, area.whyReadOnly);
@@ -157,6 +163,39 @@ private:
     usageOf(pointee.area).touches.push_back({access, span, isCertain});
   }
 
+  void checkElement(const Access &access, const Pointee &pointee, bool isOnlyPointee) {
+    const Instruction &instruction = *access.instruction;
+    const Area &area = pointsTo.areas[pointee.area];
+    const Span span = pointee.touched(access.bytes);
+    if (span.empty() ||
+        span.end > static_cast<std::int64_t>(kernel.signatures.types[area.type].bytes))
+      return refuse(instruction, area.pointer,
+                    "the kernel copies several elements of " + quoted(area.pointer) +
+                        ", which hold pointers; use them one by one");
+    pointsTo.forEachLeaf(pointee.area, span, [&](const Leaf &leaf) {
+      boundary.usedFields.insert(leaf.fields.begin(), leaf.fields.end());
+      if (access.writes)
+        return checkWrite(instruction, area, leaf);
+      if (leaf.type->isFlat)
+        return;
+      auto *load = dyn_cast<LoadInst>(access.instruction);
+      const AreaId row = pointsTo.follow(pointee.area, leaf);
+      if (pointsTo.areas[row].kind == Kind::Forbidden)
+        refuseUse(instruction, pointsTo.areas[row].pointer);
+      else if (load && isOnlyPointee && leaf.span == span && load->getType()->isIntOrPtrTy() &&
+               kernel.isRoot(load->getFunction()))
+        boundary.rowLoads.push_back(
+            {load, pointee.area, row, span.begin, leaf.type->kind == abi::Type::Kind::End});
+      else
+        refuse(
+            instruction, leaf,
+            "cannot follow " + quoted(leaf) +
+                " here, since the kernel copies its element as a whole, chooses among several "
+                "tables, or is in a recursive function; refer to the element, and choose the table "
+                "before the launch");
+    });
+  }
+
   void checkWrite(const Instruction &instruction, const Area &area, const Leaf &leaf) {
     if (!leaf.copiedCapture.empty())
       refuseWrite(instruction, leaf,
@@ -170,7 +209,10 @@ private:
     else if (leaf.type->kind == abi::Type::Kind::Forbidden)
       refuseUse(instruction, leaf);
     else if (!leaf.type->isFlat)
-      refuseWrite(instruction, leaf, "is a reference; assign to what it refers to");
+      refuseWrite(instruction, leaf,
+                  leaf.type->extent.mayBeNull()
+                      ? "is a pointer of the host's; change a local copy of it"
+                      : "is a reference; assign to what it refers to");
     else if (!area.whyReadOnly.empty())
       refuseWrite(instruction, leaf, area.whyReadOnly);
   }
@@ -200,10 +242,21 @@ private:
           refuseUse(instruction, pointsTo.areas[pointee.area].pointer);
     if (!isa<ICmpInst, PtrToIntInst>(instruction))
       return;
+    const bool testsForNull =
+        isa<ConstantPointerNull>(instruction.getOperand(instruction.getNumOperands() - 1));
     SmallSetVector<AreaId, 4> areas;
     for (const Value *operand : instruction.operands())
       for (const Pointee &pointee : pointsTo.of(operand))
         areas.insert(pointee.area);
+    for (const AreaId area : areas)
+      if (const Leaf &pointer = pointsTo.areas[area].pointer;
+          !testsForNull && pointer.type && pointer.type->extent.kind == abi::Extent::Kind::Dispatch)
+        refuse(
+            instruction, pointer,
+            "a kernel cannot use " + quoted(pointer) +
+                ", a function pointer of the host's, other than to call a function that this file "
+                "defines and takes the address of; capture a lambda that calls the function by its "
+                "name");
     if (areas.size() > 1 || isa<PtrToIntInst>(instruction))
       for (const AreaId area : areas)
         usageOf(area).isAddressObserved = true;
@@ -219,6 +272,24 @@ private:
 
 Boundary checkBoundary(KernelIr &kernel, PointsTo &pointsTo) {
   return Checker(kernel, pointsTo).run();
+}
+
+void requireObjects(const PointsTo &pointsTo, const Boundary &boundary) {
+  std::set<std::pair<const BasicBlock *, const Value *>> tested;
+  for (const auto &[area, usage] : zip(pointsTo.areas, boundary.usage)) {
+    if (area.kind != Kind::Object || !area.pointer.type ||
+        area.pointer.type->extent.kind != abi::Extent::Kind::Pointee)
+      continue;
+    for (const Touch &touch : usage.touches) {
+      IRBuilder<> builder(touch.access.instruction);
+      Value *object = getUnderlyingObject(*touch.access.pointer, 0);
+      if (tested.emplace(builder.GetInsertBlock(), object).second)
+        Arithmetic{builder.CreateIsNull(object),
+                   {builder.getInt64(0), builder.getInt64(0)},
+                   escaped(quoted(area.pointer)) + " is null"}
+            .require(builder);
+    }
+  }
 }
 
 void refuseStrayAccesses(KernelIr &kernel, const Boundary &boundary) {

@@ -21,16 +21,30 @@ struct Usage {
   bool isAddressObserved = false;
 };
 
+/// A load of a pointer from a table.
+struct RowLoad {
+  llvm::LoadInst *load = nullptr;
+  AreaId table = 0;
+  AreaId row = 0;
+  /// The pointer lies here in its element. It may be the row's end.
+  std::int64_t offset = 0;
+  bool isEnd = false;
+};
+
 struct Boundary {
   /// By area.
   std::vector<Usage> usage;
   abi::UsedFields usedFields;
+  std::vector<RowLoad> rowLoads;
   std::vector<const llvm::Instruction *> unknownAccesses;
   std::vector<const llvm::Instruction *> constantWrites;
 };
 
 /// Adds an error to `kernel` for each thing that cannot cross.
 Boundary checkBoundary(KernelIr &kernel, PointsTo &pointsTo);
+
+/// Adds a requirement that a pointer to an object is not null, before each access through it.
+void requireObjects(const PointsTo &pointsTo, const Boundary &boundary);
 
 /// Adds errors for the last two. Code that cannot run at all has such accesses too.
 void refuseStrayAccesses(KernelIr &kernel, const Boundary &boundary);

@@ -173,6 +173,12 @@ void Footprint::addAccess(Walker &walker, AreaId area, const Touch &touch, Span 
                   pointees.front().stride == 0};
   abi::Access &formula = reach.formula;
   formula.isAtomic = access.instruction->isAtomic();
+  formula.isToRow = source.isRow;
+  // Aligned stores of one size either coincide or lie apart.
+  if (const auto *store = dyn_cast<StoreInst>(access.instruction);
+      store && access.isPlain && isa<ConstantInt, ConstantFP>(store->getValueOperand()) &&
+      store->getAlign() >= access.bytes)
+    formula.constant = storedConstants.insert(store->getValueOperand());
   nameElements(formula, span, reach.isExact);
   erase_if(pointees, [](const Pointee &pointee) { return pointee.isPastEnd || pointee.isOverrun; });
   // In an array whose elements hold pointers, each element is a pointee of its own.
@@ -210,7 +216,8 @@ void Footprint::addAccess(Walker &walker, AreaId area, const Touch &touch, Span 
   // In a buffer of fixed size, a bound may be dropped for the access's own check.
   const bool countsOnBounds = source.kind == Area::Kind::Buffer && dependsOnData(formula) &&
                               slots.placements[area].isWritten() &&
-                              source.pointer.type->extent.kind != abi::Extent::Kind::Fixed;
+                              source.pointer.type->extent.kind != abi::Extent::Kind::Fixed &&
+                              !source.isRow;
   push(walker, reach,
        countsOnBounds ? terms.both(address.condition, boundsBefore(walker, *access.instruction))
                       : address.condition);

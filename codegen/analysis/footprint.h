@@ -82,6 +82,7 @@ private:
   const PointsTo &pointsTo;
   Slots &slots;
   std::map<const llvm::Function *, std::unique_ptr<Walker>> walkers;
+  llvm::UniqueVector<const llvm::Value *> storedConstants;
   Pointees vouched;
   std::set<AreaId> trusted;
   std::set<AreaId> divided;

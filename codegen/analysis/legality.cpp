@@ -205,8 +205,11 @@ private:
     if (const std::size_t end = name.rfind(')'); end != std::string::npos)
       name.erase(0, name.find("::", end) + 2);
     return "a kernel cannot use '" + name +
-           "', a global or static variable that is mutable, initialised at run time or defined in "
-           "another file; make it constexpr, or capture a copy, a std::ref or a gpuc::view of it";
+           "' here: it is thread-local, weak, the library's own, of unknown size or initialised at "
+           "its "
+           "first use, or it is named in a recursive function, a constant or another file's "
+           "function; capture a "
+           "copy of it or a pointer to it, and pass that on";
   }
 
   KernelIr &kernel;

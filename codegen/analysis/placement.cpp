@@ -113,8 +113,9 @@ private:
     coalesce(writes);
 
     std::vector<Span> reads;
-    bool needsMemory = isDemoted || placement.isPatchedIn || !writes.empty() ||
-                       type.alignment > abiRow(SlotKind::Block).alignment;
+    // A block's address would never be null.
+    bool needsMemory = isDemoted || pointsTo.areas[area].mayBeNull() || placement.isPatchedIn ||
+                       !writes.empty() || type.alignment > abiRow(SlotKind::Block).alignment;
     for (const Touch &touch : usage.touches) {
       const bool isConstant =
           none_of(writes, [&](Span write) { return write.overlaps(touch.span); });

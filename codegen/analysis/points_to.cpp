@@ -1,6 +1,8 @@
 // How addresses flow through a kernel. points_to_offsets.cpp has the arithmetic on them.
 #include "codegen/analysis/points_to.h"
 
+#include "codegen/ir/accesses.h"
+
 #include <llvm/IR/DataLayout.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -50,8 +52,10 @@ std::string whyReadOnly(const Leaf &pointer, const Area &parent) {
   if (type.isTemporary)
     return "belongs to a temporary function object, so the write would be lost; keep the object in "
            "a variable, or let it refer to the data";
-  if (type.kind == TypeKind::Begin && type.isReadOnly)
-    return "has const elements; make a view of elements that are not const";
+  if (type.isReadOnly)
+    return type.extent.isOfPointer()
+               ? "is reached through a pointer to const; capture one that is not"
+               : "has const elements; make a view of elements that are not const";
   if (type.isOwned && !pointer.copiedCapture.empty())
     return "is captured by copy, so the write would be lost; capture it by reference";
   return type.isOwned ? parent.whyReadOnly : "";
@@ -60,6 +64,16 @@ std::string whyReadOnly(const Leaf &pointer, const Area &parent) {
 } // namespace
 
 PointsTo::PointsTo(const KernelIr &analysed) : kernel(analysed) {
+  for (std::size_t known = SIZE_MAX; std::exchange(known, indexed.size()) != indexed.size();) {
+    areas.clear();
+    values.clear();
+    children.clear();
+    locals.clear();
+    analyse();
+  }
+}
+
+void PointsTo::analyse() {
   addArea({.kind = Area::Kind::Object, .type = kernel.kernel.closure});
   constants = addArea({.kind = Area::Kind::Constant});
   unknown = addArea({.kind = Area::Kind::Unknown});
@@ -94,6 +108,42 @@ PointsTo::PointsTo(const KernelIr &analysed) : kernel(analysed) {
       flow(instruction, {startOf(unknown)});
   if (changed)
     converge();
+  for (const Instruction *instruction : all)
+    noteWiderUse(*instruction);
+}
+
+PointsTo::Path PointsTo::pathOf(AreaId area) const {
+  Path path;
+  for (; area != 0; area = areas[area].parent)
+    path.push_back(areas[area].pointer.span.begin);
+  return path;
+}
+
+void PointsTo::noteIndexed(const Pointee &pointee) {
+  if (const Area &area = areas[pointee.area]; area.kind == Area::Kind::Object &&
+                                              area.pointer.type &&
+                                              area.pointer.type->extent.isOfPointer())
+    indexed.insert(pathOf(pointee.area));
+}
+
+/// A distance or an order between pointers makes sense only within a buffer. So does an access that
+/// reaches beyond flat data.
+void PointsTo::noteWiderUse(const Instruction &instruction) {
+  const auto *order = dyn_cast<ICmpInst>(&instruction);
+  if (isa<PtrToIntInst>(instruction) || (order && order->isRelational()))
+    for (const Value *operand : instruction.operands())
+      for (const Pointee &pointee : of(operand))
+        if (pointee.offset == 0 && pointee.stride == 0)
+          noteIndexed(pointee);
+  for (const Access &access : accessesOf(const_cast<Instruction &>(instruction))) {
+    for (const Pointee &pointee : of(*access.pointer)) {
+      const Span span = pointee.touched(access.bytes);
+      if (areas[pointee.area].kind == Area::Kind::Object &&
+          kernel.signatures.types[areas[pointee.area].type].isFlat &&
+          (access.bytes == 0 || span.begin < 0 || span.end > bytesOf(pointee.area)))
+        noteIndexed(pointee);
+    }
+  }
 }
 
 AreaId PointsTo::addArea(Area area) {
@@ -113,7 +163,54 @@ Pointees PointsTo::of(const Value *value) const {
 }
 
 void PointsTo::forEachLeaf(AreaId object, Span span, function_ref<void(const Leaf &)> visit) const {
-  layoutOf(object).forEachLeaf(span, areas[object].pointer, visit);
+  Leaf start = areas[object].pointer;
+  if (areas[object].isTable)
+    start.path += "[]";
+  else if (start.type && start.type->extent.isOfPointer())
+    start.path += "->";
+  layoutOf(object).forEachLeaf(span, start, visit);
+}
+
+Area PointsTo::areaBehind(AreaId object, const Leaf &pointer) const {
+  // A loop along a list would otherwise lead to ever new areas.
+  constexpr unsigned mostLinks = 3;
+  static const abi::Type linked = [] {
+    abi::Type type;
+    type.kind = TypeKind::Forbidden;
+    type.reason = "is part of a list or a tree that is linked by pointers";
+    type.fix = "keep the nodes in one array, and link them by indices";
+    return type;
+  }();
+  const abi::Type &type = *pointer.type;
+  Area area{Area::Kind::Forbidden, pointer, object, type.element,
+            whyReadOnly(pointer, areas[object])};
+  if (!pointer.isPointer())
+    return area;
+  unsigned links = 0;
+  for (AreaId above = object; above != 0; above = areas[above].parent) {
+    if (areas[above].pointer.type != &type || areas[above].pointer.span != pointer.span ||
+        type.extent.kind == abi::Extent::Kind::Dispatch)
+      continue;
+    area.pointer.path = areas[above].pointer.path;
+    ++links;
+  }
+  if (links >= mostLinks) {
+    area.pointer.type = &linked;
+    return area;
+  }
+  area.pointer.path = pointer.path;
+  area.isRow = areas[object].isTable;
+  if (area.isRow && type.extent.kind == abi::Extent::Kind::Dispatch) {
+    area.pointer.type =
+        &kernel.signatures.types[kernel.signatures.types[type.element].fields.front().type];
+    return area;
+  }
+  Path path = pathOf(object);
+  path.insert(path.begin(), pointer.span.begin);
+  const bool isBuffer = type.kind == TypeKind::Begin || area.isRow || indexed.contains(path);
+  area.kind = isBuffer ? Area::Kind::Buffer : Area::Kind::Object;
+  area.isTable = isBuffer && !kernel.signatures.types[area.type].isFlat;
+  return area;
 }
 
 AreaId PointsTo::follow(AreaId object, const Leaf &pointer) {
@@ -127,10 +224,7 @@ AreaId PointsTo::follow(AreaId object, const Leaf &pointer) {
   }
   const auto [child, isNew] = children.try_emplace({object, pointer.span.begin}, areas.size());
   if (isNew)
-    addArea({type.kind == TypeKind::Reference ? Area::Kind::Object
-             : type.kind == TypeKind::Begin   ? Area::Kind::Buffer
-                                              : Area::Kind::Forbidden,
-             pointer, object, type.element, whyReadOnly(pointer, areas[object])});
+    addArea(areaBehind(object, pointer));
   return child->second;
 }
 
@@ -166,9 +260,9 @@ std::vector<std::pair<std::optional<std::int64_t>, Pointee>>
 PointsTo::contents(const Pointee &from, std::int64_t bytes) {
   std::vector<std::pair<std::optional<std::int64_t>, Pointee>> found;
   const Area::Kind kind = areas[from.area].kind;
-  if (kind == Area::Kind::Object && !from.isPastEnd) {
+  if ((kind == Area::Kind::Object || areas[from.area].isTable) && !from.isPastEnd) {
     forEachLeaf(from.area, from.touched(bytes), [&](const Leaf &leaf) {
-      if (!leaf.type->isFlat)
+      if (!leaf.type->isFlat && (leaf.isPointer() || leaf.type->kind == TypeKind::Forbidden))
         found.emplace_back(leaf.isPointer() ? std::optional(leaf.span.begin - from.offset)
                                             : std::nullopt,
                            startOf(follow(from.area, leaf)));

@@ -10,6 +10,10 @@
 // is not constant reaches all the flat data around it. In an array whose elements hold pointers, it
 // gives one exact pointee for each element, so that each pointer is known by its path.
 //
+// A raw pointer to a class first counts as one to a single object, so that its members are values
+// and buffers of their own. If the kernel turns out to index it, the analysis starts again with a
+// buffer.
+//
 // Rebuilding the closure on the stack and leaving the rest to SROA was rejected: it fails for an
 // array of vectors that is indexed in a loop, and for pointers that are swapped in one.
 #pragma once
@@ -18,6 +22,7 @@
 #include "codegen/ir/layout.h"
 
 #include <deque>
+#include <set>
 
 namespace gpuc::codegen {
 
@@ -26,7 +31,7 @@ using AreaId = std::uint32_t;
 struct Area {
   enum class Kind : std::uint8_t {
     Object,    ///< Host memory of a known type.
-    Buffer,    ///< Host memory with flat elements.
+    Buffer,    ///< Host memory with any number of elements.
     Forbidden, ///< What a host pointer that cannot cross points to.
     Scratch,   ///< What a team shares.
     Local,
@@ -45,8 +50,17 @@ struct Area {
   std::string whyReadOnly = {};
   /// For scratch, this is its position in the kernel's `Team`.
   std::size_t scratch = 0;
+  /// A *table* is a buffer whose elements hold pointers. Offsets in it count from an element.
+  bool isTable = false;
+  /// What one of those pointers leads to, in all the elements together, is a buffer of *rows*.
+  bool isRow = false;
 
   [[nodiscard]] bool isHost() const { return kind == Kind::Object || kind == Kind::Buffer; }
+  /// True if the pointer may lie anywhere in its allocation, and not only at the start.
+  [[nodiscard]] bool isAllocation() const {
+    return kind == Kind::Buffer && pointer.type->extent.isOfPointer();
+  }
+  [[nodiscard]] bool mayBeNull() const { return pointer.type && pointer.type->extent.mayBeNull(); }
   /// Whether the rules on races and bounds cover it.
   [[nodiscard]] bool isChecked() const { return isHost() || kind == Kind::Scratch; }
 };
@@ -84,6 +98,9 @@ public:
   /// The area that a pointer within an object leads to.
   AreaId follow(AreaId object, const Leaf &pointer);
 
+  /// Returns the size of an object, or of one element of a buffer.
+  [[nodiscard]] std::int64_t bytesOf(AreaId area) const;
+
   /// Area 0 is the closure. A parent comes before its children.
   std::deque<Area> areas;
 
@@ -95,7 +112,16 @@ private:
     Pointees pointees;
   };
 
+  /// An area's way from the closure, as the offsets of the pointers on it.
+  using Path = std::vector<std::int64_t>;
+
+  void analyse();
   AreaId addArea(Area area);
+  [[nodiscard]] Path pathOf(AreaId area) const;
+  [[nodiscard]] Area areaBehind(AreaId object, const Leaf &pointer) const;
+  /// Notes that a single object behind a raw pointer is used as one of several.
+  void noteIndexed(const Pointee &pointee);
+  void noteWiderUse(const llvm::Instruction &instruction);
   [[nodiscard]] Layout layoutOf(AreaId object) const;
   [[nodiscard]] Pointee startOf(AreaId area) const;
   void add(Pointees &set, Pointee pointee);
@@ -105,7 +131,10 @@ private:
   void visitLoad(const llvm::Instruction &load);
   void visitArithmetic(const llvm::Instruction &instruction);
   void store(const Pointee &place, std::int64_t bytes, const Pointees &pointees);
-  [[nodiscard]] Pointees afterIndexing(const llvm::GetElementPtrInst &gep) const;
+  Pointees afterIndexing(const llvm::GetElementPtrInst &gep);
+  void stepInTable(Pointee pointee, std::int64_t size, std::optional<std::int64_t> index,
+                   bool isField, Pointees &results) const;
+
   void selectField(Pointee pointee, std::int64_t distance, Pointees &results) const;
   void addBytes(Pointee pointee, std::int64_t distance, Pointees &results) const;
   void step(Pointee pointee, std::int64_t size, std::optional<std::int64_t> index,
@@ -118,6 +147,7 @@ private:
   llvm::DenseMap<const llvm::Value *, Pointees> values;
   std::map<std::pair<AreaId, std::int64_t>, AreaId> children;
   std::map<AreaId, std::vector<Stored>> locals;
+  std::set<Path> indexed;
   bool changed = false;
 };
 

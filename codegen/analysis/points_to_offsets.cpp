@@ -1,4 +1,5 @@
-// Arithmetic on the pointees of pointers. Offsets matter only within host objects and locals.
+// Arithmetic on the pointees of pointers. Offsets matter only within host objects, the elements of
+// tables, and locals.
 #include "codegen/analysis/points_to.h"
 
 #include <llvm/IR/GetElementPtrTypeIterator.h>
@@ -22,18 +23,23 @@ Span Pointee::touched(std::int64_t bytes) const {
 
 Layout PointsTo::layoutOf(AreaId object) const { return {kernel.signatures, areas[object].type}; }
 
+std::int64_t PointsTo::bytesOf(AreaId area) const {
+  return static_cast<std::int64_t>(kernel.signatures.types[areas[area].type].bytes);
+}
+
 Pointee PointsTo::startOf(AreaId area) const {
   const Area::Kind kind = areas[area].kind;
   return {area, 0, 0,
-          kind == Area::Kind::Object  ? layoutOf(area).flatAround(0)
-          : kind == Area::Kind::Local ? anywhere
-                                      : Span{}};
+          kind == Area::Kind::Object || areas[area].isTable ? layoutOf(area).flatAround(0)
+          : kind == Area::Kind::Local                       ? anywhere
+                                                            : Span{}};
 }
 
 /// `pointee` plus any multiple of `stride`.
 Pointee PointsTo::blurred(Pointee pointee, std::int64_t stride) const {
   const Area::Kind kind = areas[pointee.area].kind;
-  if (stride == 0 || (kind != Area::Kind::Object && kind != Area::Kind::Local))
+  if (stride == 0 ||
+      (kind != Area::Kind::Object && kind != Area::Kind::Local && !areas[pointee.area].isTable))
     return pointee;
   if (pointee.reach.empty() || pointee.isPastEnd)
     return startOf(unknown);
@@ -53,8 +59,7 @@ void PointsTo::selectField(Pointee pointee, std::int64_t distance, Pointees &res
   pointee.offset += distance;
   if (pointee.stride == 0 && areas[pointee.area].kind == Area::Kind::Object) {
     // An offset outside the object is an error if it is used, and must not grow without end.
-    const auto size =
-        static_cast<std::int64_t>(kernel.signatures.types[areas[pointee.area].type].bytes);
+    const std::int64_t size = bytesOf(pointee.area);
     pointee.offset = std::clamp<std::int64_t>(pointee.offset, -size - 1, size);
     pointee.reach = layoutOf(pointee.area).flatAround(pointee.offset);
   }
@@ -127,7 +132,24 @@ void PointsTo::step(Pointee pointee, std::int64_t size, std::optional<std::int64
                                                          : size));
 }
 
-Pointees PointsTo::afterIndexing(const GetElementPtrInst &gep) const {
+/// Whole elements change nothing. Any other step must stay within the element.
+void PointsTo::stepInTable(Pointee pointee, std::int64_t size, std::optional<std::int64_t> index,
+                           bool isField, Pointees &results) const {
+  const std::int64_t element = bytesOf(pointee.area);
+  const std::int64_t distance = index.value_or(1) * size;
+  if (distance == 0 || (!isField && distance % element == 0))
+    return results.push_back(pointee);
+  const std::int64_t offset = pointee.offset + distance;
+  const bool staysInReach = !isField && !pointee.reach.empty() && size != 1;
+  if (!index || pointee.stride != 0 || (staysInReach && !pointee.reach.contains(offset)))
+    results.push_back(blurred(pointee, 1));
+  else if (offset < 0 || offset >= element)
+    results.push_back(size == 1 && !isField ? blurred(pointee, 1) : startOf(unknown));
+  else
+    results.push_back({pointee.area, offset, 0, layoutOf(pointee.area).flatAround(offset)});
+}
+
+Pointees PointsTo::afterIndexing(const GetElementPtrInst &gep) {
   const DataLayout &layout = gep.getDataLayout();
   Pointees pointees = of(gep.getPointerOperand());
   Type *enclosing = nullptr;
@@ -139,13 +161,21 @@ Pointees PointsTo::afterIndexing(const GetElementPtrInst &gep) const {
     Pointees results;
     for (const Pointee &pointee : pointees) {
       const Area::Kind kind = areas[pointee.area].kind;
-      if ((kind != Area::Kind::Object && kind != Area::Kind::Local) ||
-          (index == 0 && level.isSequential()))
+      StructType *record = level.getStructTypeOrNull();
+      const std::int64_t size =
+          record ? layout.getStructLayout(record)->getElementOffset(*index)
+                 : std::max<std::int64_t>(1, level.getSequentialElementStride(layout));
+      if (kind == Area::Kind::Object && !record && !enclosing && index != 0 &&
+          size % std::max<std::int64_t>(1, bytesOf(pointee.area)) == 0)
+        noteIndexed(pointee);
+      if (areas[pointee.area].isTable)
+        stepInTable(pointee, size, record ? 1 : index, record != nullptr, results);
+      else if ((kind != Area::Kind::Object && kind != Area::Kind::Local) || (index == 0 && !record))
         results.push_back(pointee);
-      else if (StructType *record = level.getStructTypeOrNull())
-        selectField(pointee, layout.getStructLayout(record)->getElementOffset(*index), results);
+      else if (record)
+        selectField(pointee, size, results);
       else
-        step(pointee, std::max<std::int64_t>(1, level.getSequentialElementStride(layout)), index,
+        step(pointee, size, index,
              enclosing ? layout.getTypeAllocSize(enclosing).getFixedValue() : 0, results);
     }
     pointees = std::move(results);

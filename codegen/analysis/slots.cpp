@@ -15,8 +15,6 @@ Slot slotFor(Slot::Kind kind, AreaId area) {
   return slot;
 }
 
-bool isAboutObject(const Slot &slot) { return slot.kind <= Slot::Kind::Size; }
-
 } // namespace
 
 std::uint32_t Slots::findOrAdd(SlotKind kind, Slot slot) {
@@ -47,6 +45,8 @@ Value *Slots::load(Function &root, SlotKind kind, Slot slot, Need need) {
       abiRow(kind).valueType(root.getContext()),
       builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), root.getArg(0), cell));
 }
+
+void Slots::keep(std::uint32_t cell) { cells[cell].isUsed = true; }
 
 Value *Slots::loadScratchBytes(Function &root, std::uint32_t number) {
   Value *end = load(root, SlotKind::Int64, slotFor(Slot::Kind::ScratchEnd, number));
@@ -109,9 +109,14 @@ std::uint32_t Slots::addObject(abi::Descriptor &descriptor, AreaId area) {
     object.parent = addObject(descriptor, source.parent);
     object.pointerOffset = source.pointer.span.begin;
     object.extent = source.pointer.type->extent;
-    object.extent.offset += source.pointer.span.begin;
+    if (!object.extent.hasFixedSize())
+      object.extent.offset += source.pointer.span.begin;
+    if (source.isAllocation())
+      object.extent = {abi::Extent::Kind::Allocation, type.bytes};
     object.isCopy = source.pointer.type->isOwned && !source.pointer.copiedCapture.empty();
   }
+  object.elementBytes = source.isTable ? type.bytes : 0;
+  object.isRow = source.isRow;
   object.isValue = source.kind == Area::Kind::Object && !placement.isWritten();
   if (placement.kind == Placement::Kind::Buffer)
     object.pieces = placement.pieces;
@@ -156,7 +161,7 @@ void Slots::describe(abi::Descriptor &descriptor) {
     descriptor.parameters.push_back(cell.slot.position);
     descriptor.parameterBytes = cell.slot.position + cell.slot.bytes;
     Slot slot = cell.slot;
-    if (isAboutObject(slot))
+    if (slot.isAboutObject())
       slot.source = addObject(descriptor, slot.source);
     if (cell.kind != SlotKind::Block) {
       descriptor.slots.push_back(slot);

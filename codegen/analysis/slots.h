@@ -45,6 +45,9 @@ public:
   /// Makes a cell a parameter, because the entry function or the footprint needs it.
   std::uint32_t require(SlotKind kind, abi::Slot slot);
 
+  /// Makes it one of the general variant's at least, because the inspector needs it.
+  void keep(std::uint32_t cell);
+
   /// Lays out the parameters that are still in use. From here on, `cells` does not change.
   void describe(abi::Descriptor &descriptor);
   /// Returns the descriptor's number for an area.

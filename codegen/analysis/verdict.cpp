@@ -27,15 +27,21 @@ constexpr Sample zeros{0, 0};
 /// The pitches of a view of several dimensions are far apart.
 constexpr Sample farApart{100'003, 10'007, true};
 
-/// A launch that is made up: two items in each dimension from `start`, as far as nothing else is
-/// known. `isWhole` takes all of a dimension that is a constant.
+enum class Size : std::uint8_t {
+  Pair,  ///< Two items in each dimension.
+  Whole, ///< The same, but all of a dimension that is a constant.
+  Many   ///< The same, but hundreds of items in the others.
+};
+
+/// A launch that is made up, whose indices begin at `start` as far as nothing else is known.
 class Trial {
 public:
   Trial(const KernelIr &kernel, const abi::Footprint &draft, Sample sample, std::int64_t start,
-        bool isWhole) {
+        Size size) {
     for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d) {
-      abi::Axis axis = kernel.kernel.knownAxes[d].value_or(abi::Axis{start, 2});
-      axis.count = std::clamp<std::int64_t>(axis.count, 1, isWhole ? INT64_MAX : 2);
+      abi::Axis axis =
+          kernel.kernel.knownAxes[d].value_or(abi::Axis{start, size == Size::Many ? 300 : 2});
+      axis.count = std::clamp<std::int64_t>(axis.count, 1, size == Size::Pair ? 2 : INT64_MAX);
       space.push_back(axis);
     }
     std::int64_t value = sample.first;
@@ -70,13 +76,14 @@ public:
   Judge(KernelIr &judged, const Footprint &taken)
       : kernel(judged), footprint(taken), draft(taken.draft()) {}
 
-  void run() {
+  Doubts run() {
     for (const abi::Phase &each : draft.phases) {
       phase = &each;
       judge(each.accesses);
     }
     phase = nullptr;
     judge(to_vector(seq<std::uint32_t>(draft.accesses.size())));
+    return std::move(doubts);
   }
 
 private:
@@ -87,19 +94,74 @@ private:
     for (const auto &[area, all] : byArea) {
       if (none_of(all, [&](std::size_t k) { return draft.accesses[k].writes; }))
         continue;
-      const std::optional<Finding> first =
-          trial(samples.front(), 0, false).solver->glanceForRace(all, phase);
-      std::optional<Finding> finding =
-          first && first->kind == Finding::Kind::TooManyForms ? first : findCertainRace(all);
-      if (!finding && any_of(all, [&](std::size_t k) { return isAtLarge(k); }))
-        finding = findUnprovable(all);
-      if (finding)
-        report(*finding);
+      if (draft.accesses[all.front()].isToRow)
+        judgeRows(area, all);
+      else
+        judge(area, all);
     }
   }
 
-  Trial &trial(Sample sample, std::int64_t start, bool isWhole) {
-    return trials.try_emplace({sample, start, isWhole}, kernel, draft, sample, start, isWhole)
+  void judge(AreaId area, ArrayRef<std::size_t> all) {
+    const auto certain =
+        filter_to_vector(all, [&](std::size_t k) { return draft.accesses[k].isCertain; });
+    std::optional<Finding> finding = trial(samples.front(), 0, Size::Pair)
+                                         .solver->glanceForRace({all.data(), all.size()}, phase);
+    if (!finding || finding->kind != Finding::Kind::TooManyForms)
+      finding = findCertainRace(all);
+    if (finding && finding->kind == Finding::Kind::Race && solver::isDoubtful(*finding, draft) &&
+        !certain.empty())
+      finding = findCertainRace(certain).value_or(*finding);
+    if (!finding && any_of(all, [&](std::size_t k) { return isAtLarge(k); }))
+      finding = findUnprovable(all);
+    if (finding && (kernel.team.items != 0 || !solver::isDoubtful(*finding, draft)))
+      return report(*finding);
+    if (finding)
+      reportLater([&] { report(*finding); });
+    if (finding || (kernel.team.items == 0 && mayBeBeyondSolver(all)))
+      doubts.areas.insert(area);
+  }
+
+  /// Only a launch knows where the rows lie.
+  void judgeRows(AreaId area, ArrayRef<std::size_t> all) {
+    const auto holdsForAll = [&](auto test) {
+      return all_of(all, [&](std::size_t k) { return test(draft.accesses[k]); });
+    };
+    if (phase || holdsForAll(std::mem_fn(&abi::Access::isAtomic)) ||
+        holdsForAll(
+            [](const abi::Access &each) { return each.role == abi::Access::Role::Vouched; }))
+      return;
+    const Reach &write =
+        footprint.reaches[*find_if(all, [&](std::size_t k) { return draft.accesses[k].writes; })];
+    doubts.areas.insert(area);
+    reportLater([&] {
+      kernel.refuse(*write.access.instruction,
+                    "cannot prove that items do not race on '" + footprint.nameOf(write) +
+                        "'; keep the rows in one array, and index it through a gpuc::view");
+    });
+  }
+
+  void reportLater(function_ref<void()> add) {
+    std::swap(kernel.errors, doubts.errors);
+    add();
+    std::swap(kernel.errors, doubts.errors);
+  }
+
+  /// Returns true if some launch may show a race that only data or hard arithmetic decides.
+  bool mayBeBeyondSolver(ArrayRef<std::size_t> all) {
+    if (all_of(all, [&](std::size_t k) {
+          return draft.accesses[k].isCertain && !has(&Terms::Traits::hasData, k) &&
+                 !has(&Terms::Traits::isIntricate, k);
+        }))
+      return false;
+    return any_of(std::array{samples[0], samples[1], samples[3], zeros}, [&](Sample sample) {
+      const std::optional<Finding> finding =
+          trial(sample, 0, Size::Many).solver->glanceForRace({all.data(), all.size()});
+      return finding && solver::isDoubtful(*finding, draft);
+    });
+  }
+
+  Trial &trial(Sample sample, std::int64_t start, Size size) {
+    return trials.try_emplace({sample, start, size}, kernel, draft, sample, start, size)
         .first->second;
   }
 
@@ -119,7 +181,8 @@ private:
     // Every team has scratch of its own, so a guard against the end of the data excuses no race.
     const bool isScratch = draft.accesses[all.front()].role == abi::Access::Role::Scratch;
     const std::int64_t elsewhere = isScratch ? 0 : 64;
-    for (const bool isWhole : {true, false}) {
+    for (const Size size : {Size::Whole, Size::Pair}) {
+      const bool isWhole = size == Size::Whole;
       const auto accesses = filter_to_vector(all, [&](std::size_t k) {
         return !footprint.dependsOnData(draft.accesses[k]) &&
                !footprint.terms.traitsOf(draft.accesses[k].bytes).hasInput &&
@@ -129,14 +192,13 @@ private:
                            k));
       });
       const auto races = [&](Sample sample, std::int64_t start) {
-        return find(Finding::Kind::Race, trial(sample, start, isWhole), accesses);
+        return find(Finding::Kind::Race, trial(sample, start, size), accesses);
       };
       std::optional<Finding> finding = races(samples.front(), 0);
       // A parameter that shifts a guard is often 0, and one that is a size then stops the write.
       const auto isSafeAtZero = [&] {
         return isScratch && !races(zeros, 0) &&
-               !trial(zeros, 0, isWhole)
-                    .solver->staysWithin(draft.accesses[finding->accesses[0]], {});
+               !trial(zeros, 0, size).solver->staysWithin(draft.accesses[finding->accesses[0]], {});
       };
       if (finding && races(samples.front(), elsewhere) && !isSafeAtZero() &&
           (isWhole || (races(farApart, 0) &&
@@ -153,15 +215,15 @@ private:
     const Terms::Traits &offset = footprint.terms.traitsOf(formula.offset);
     return (offset.hasUnknown || footprint.terms.traitsOf(formula.bytes).hasUnknown) &&
            (!offset.hasItem || !has(&Terms::Traits::hasInput, access) ||
-            !trial(samples[1], 0, false).solver->staysWithin(formula, {-far, far}));
+            !trial(samples[1], 0, Size::Pair).solver->staysWithin(formula, {-far, far}));
   }
 
   std::optional<Finding> findUnprovable(ArrayRef<std::size_t> all) {
     std::optional<Finding> finding;
     for (const Sample sample : reverse(samples)) {
-      finding = find(Finding::Kind::Unproved, trial(sample, 0, false), all);
+      finding = find(Finding::Kind::Unproved, trial(sample, 0, Size::Pair), all);
       if (!finding)
-        finding = find(Finding::Kind::Unproved, trial(sample, 1, false), all);
+        finding = find(Finding::Kind::Unproved, trial(sample, 1, Size::Pair), all);
       if (!finding || none_of(finding->accesses, [&](std::size_t k) { return isAtLarge(k); }))
         return std::nullopt;
     }
@@ -189,14 +251,16 @@ private:
   abi::Footprint draft;
   /// The one whose items are being judged; null for the items of the space.
   const abi::Phase *phase = nullptr;
-  std::map<std::tuple<Sample, std::int64_t, bool>, Trial> trials;
+  std::map<std::tuple<Sample, std::int64_t, Size>, Trial> trials;
+  Doubts doubts;
 };
 
 } // namespace
 
-void refuseRaces(KernelIr &kernel, const Footprint &footprint) {
-  if (none_of(kernel.kernel.knownAxes, [](const auto &axis) { return axis && axis->count <= 0; }))
-    Judge(kernel, footprint).run();
+Doubts refuseRaces(KernelIr &kernel, const Footprint &footprint) {
+  if (any_of(kernel.kernel.knownAxes, [](const auto &axis) { return axis && axis->count <= 0; }))
+    return {};
+  return Judge(kernel, footprint).run();
 }
 
 void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
@@ -205,14 +269,14 @@ void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
   constexpr Sample small{64, 0};
   constexpr std::int64_t fewElements = 200;
   const abi::Footprint draft = footprint.draft();
-  Trial launch(kernel, draft, small, 0, false);
+  Trial launch(kernel, draft, small, 0, Size::Pair);
   const auto isPlain = [&](TermId term) { return footprint.terms.isPlain(term); };
   const auto checkOf = [&](const Reach &reach) {
     const abi::Access &formula = reach.formula;
     const bool isBuffer = formula.end == abi::Access::endOfObject;
     if (reach.isExact)
       return Check::AtLaunch;
-    if (formula.check == Check::InKernel || reach.isTrusted ||
+    if (formula.check == Check::InKernel || reach.isTrusted || formula.isToRow ||
         formula.role == abi::Access::Role::Owned ||
         reach.access.instruction->getFunction() != kernel.item ||
         (footprint.dependsOnData(formula) &&

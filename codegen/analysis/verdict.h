@@ -10,8 +10,15 @@
 
 namespace gpuc::codegen {
 
-/// Adds errors to `kernel`.
-void refuseRaces(KernelIr &kernel, const Footprint &footprint);
+/// What no launch is likely to prove, so that the inspector must verify it.
+struct Doubts {
+  std::set<AreaId> areas;
+  /// These are the kernel's errors if it cannot have an inspector.
+  std::vector<abi::Diagnostic> errors;
+};
+
+/// Adds an error to `kernel` for each race that is certain.
+Doubts refuseRaces(KernelIr &kernel, const Footprint &footprint);
 
 /// Sets each access's `check`: the launch alone if it is sure to get an answer, and the kernel
 /// alone if the launch is unlikely to prove anything.

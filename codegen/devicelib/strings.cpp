@@ -46,6 +46,21 @@ int strncmp(const char *a, const char *b, U64 size) {
 
 int strcmp(const char *a, const char *b) { return strncmp(a, b, ~U64{0}); }
 
+/// Before C++20, libstdc++ keeps `std::string::compare(const char *)` to itself. A string starts
+/// with the address of its characters and their number.
+struct String {
+  const char *characters;
+  U64 length;
+};
+int compare(const String &string, const char *text) asm(
+    "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE7compareEPKc");
+int compare(const String &string, const char *text) {
+  const U64 length = strlen(text);
+  const int order =
+      memcmp(string.characters, text, length < string.length ? length : string.length);
+  return order != 0 ? order : static_cast<int>(string.length - length);
+}
+
 const char *strchr(const char *text, int wanted) {
   return static_cast<const char *>(memchr(text, wanted, strlen(text) + 1));
 }

@@ -1,6 +1,7 @@
 #include "codegen/host/embed.h"
 
 #include "abi/names.h"
+#include "codegen/host/allocations.h"
 #include "codegen/host/host_passes.h"
 #include "codegen/host/launch_callers.h"
 #include "codegen/ir/linking.h"
@@ -15,14 +16,19 @@ using namespace llvm;
 void defineCounts(const Embedding &embedding, Module &host, const RecordNames &names,
                   GlobalValue::LinkageTypes linkage) {
   SmallVector<Constant *> counters;
-  for (const std::string &name : embedding.countFunctions)
-    counters.push_back(host.getFunction(name));
+  for (const std::string &name : embedding.hostSymbols) {
+    Constant *symbol = host.getNamedValue(name);
+    counters.push_back(symbol ? symbol
+                              : Constant::getNullValue(PointerType::get(host.getContext(), 0)));
+  }
   defineRecordData(host, names.counts, pointerTable(host.getContext(), counters), linkage);
 }
 
 void referToRecords(const Embedding &embedding, Module &host) {
   host.appendModuleInlineAsm(embedding.assembly);
   pinWeakDefinitions(host, embedding.weakUses);
+  if (embedding.takesPointers)
+    recordAllocations(host);
   // By whether its kernels wait.
   std::array<Constant *, 2> bundles{};
   std::array<std::uint64_t, 2> counts{};

@@ -19,10 +19,12 @@ namespace gpuc::codegen {
 void refuseStrayKernels(llvm::PassBuilder &builder);
 
 struct Embedding {
-  /// Functions of the host's module: each kernel's `descriptor_of`, and the traits' count
-  /// functions.
+  /// These are names in the host's module: each kernel's `descriptor_of`, and those of
+  /// `Signatures::hostSymbols`.
   std::vector<std::string> descriptors;
-  std::vector<std::string> countFunctions;
+  std::vector<std::string> hostSymbols;
+  /// True if a raw pointer can be reached from some kernel's captures.
+  bool takesPointers = false;
   /// For each kernel, whether it waits for the link.
   llvm::BitVector waits;
   /// That of the file's stored code; empty if it has none.

@@ -1,5 +1,6 @@
 #include "codegen/host/host_passes.h"
 
+#include "codegen/host/allocations.h"
 #include "codegen/host/deferral/deferral.h"
 
 #include <llvm/Passes/PassBuilder.h>
@@ -43,6 +44,7 @@ void registerMovement(PassBuilder &builder, boundary::Options options, bool isOp
     if (options.letsDataStay && isOptimised)
       deferral::deferCopies(module);
     boundary::addBoundaries(module, options);
+    announceLocals(module);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "codegen/host/records.h"
 
 #include "bundler/bundle.h"
+#include "codegen/ir/calls.h"
 
 #include <llvm/IR/ConstantFold.h>
 #include <llvm/IR/IRBuilder.h>
@@ -10,21 +11,6 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-
-/// The first that users may have, so that their globals' constructors find the bundle registered.
-constexpr int registrationPriority = 101;
-
-Function *callerOf(Module &module, StringRef runtimeFunction, Constant *record) {
-  IRBuilder<> builder(module.getContext());
-  Function *function =
-      Function::Create(FunctionType::get(builder.getVoidTy(), false), GlobalValue::InternalLinkage,
-                       "gpuc." + runtimeFunction, module);
-  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
-  builder.CreateCall(
-      module.getOrInsertFunction(runtimeFunction, builder.getVoidTy(), builder.getPtrTy()), record);
-  builder.CreateRetVoid();
-  return function;
-}
 
 GlobalVariable *defineRecord(Module &module, const RecordNames &names, Constant *bytes,
                              Constant *entries, GlobalValue::LinkageTypes linkage) {
@@ -44,6 +30,17 @@ GlobalVariable &bundleOf(const GlobalVariable &record) {
 }
 
 } // namespace
+
+Function *callerOf(Module &module, StringRef runtimeFunction, ArrayRef<Value *> arguments) {
+  IRBuilder<> builder(module.getContext());
+  Function *function =
+      Function::Create(FunctionType::get(builder.getVoidTy(), false), GlobalValue::InternalLinkage,
+                       "gpuc." + runtimeFunction, module);
+  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
+  callByName(builder, runtimeFunction, builder.getVoidTy(), arguments);
+  builder.CreateRetVoid();
+  return function;
+}
 
 GlobalVariable *defineRecordData(Module &module, const Twine &name, Constant *value,
                                  GlobalValue::LinkageTypes linkage) {
@@ -85,18 +82,17 @@ void defineBundleRecord(Module &cpu, std::size_t kernels, const RecordNames &nam
   LLVMContext &context = cpu.getContext();
   SmallVector<Constant *> entries;
   for (std::size_t kernel = 0; kernel < kernels; ++kernel) {
-    for (const abi::Variant variant : {abi::Variant::Fast, abi::Variant::General}) {
+    for (const abi::Variant variant : abi::cpuVariants) {
       Function *entry = cpu.getFunction(entryName(kernel, variant));
       if (entry)
         entry->setLinkage(GlobalValue::InternalLinkage);
       entries.push_back(entry ? entry : Constant::getNullValue(PointerType::get(context, 0)));
     }
   }
-  Constant *record =
-      defineRecord(cpu, names, declareRecordData(cpu, "gpuc.bundle"),
-                   defineRecordData(cpu, "gpuc.entries", pointerTable(context, entries),
-                                    GlobalValue::InternalLinkage),
-                   GlobalValue::ExternalLinkage);
+  Value *record = defineRecord(cpu, names, declareRecordData(cpu, "gpuc.bundle"),
+                               defineRecordData(cpu, "gpuc.entries", pointerTable(context, entries),
+                                                GlobalValue::InternalLinkage),
+                               GlobalValue::ExternalLinkage);
   appendToGlobalCtors(cpu, callerOf(cpu, "__gpuc_register", record), registrationPriority);
   appendToGlobalDtors(cpu, callerOf(cpu, "__gpuc_unregister", record), registrationPriority);
 }

@@ -9,7 +9,7 @@ namespace gpuc::codegen {
 struct RecordNames {
   /// The `BundleRecord`.
   std::string bundle;
-  /// The table of the traits' count functions, which the host defines.
+  /// The table of `Signatures::hostSymbols`, which the host defines.
   std::string counts;
 
   /// For the kernels that are finished with their file.
@@ -41,6 +41,12 @@ void defineBundle(llvm::Module &module, const RecordNames &names, llvm::StringRe
 
 /// Stands in for a record until the link defines it. A launch finds no bundle in it, and says so.
 llvm::GlobalVariable *defineWaitingRecord(llvm::Module &host, const RecordNames &names);
+
+/// This is the first priority that users may have, so that their globals' constructors come later.
+inline constexpr int registrationPriority = 101;
+/// Returns a constructor or a destructor that calls the runtime.
+llvm::Function *callerOf(llvm::Module &module, llvm::StringRef runtimeFunction,
+                         llvm::ArrayRef<llvm::Value *> arguments);
 
 /// A symbol that only has to exist.
 void defineMarker(llvm::Module &module, llvm::StringRef name);

@@ -13,7 +13,7 @@ Span spanOf(const abi::Field &field, std::int64_t record) {
 }
 
 std::string memberPath(const std::string &path, const std::string &member) {
-  if (path.empty() || member.empty())
+  if (path.empty() || member.empty() || path.ends_with("->"))
     return path + member;
   return path + (path == "this" || path.ends_with(".this") ? "->" : ".") + member;
 }
@@ -75,6 +75,8 @@ void Layout::walk(abi::TypeId current, Span span, Leaf leaf,
     }
   } else {
     leaf.type = &node;
+    if (leaf.path.ends_with("->"))
+      leaf.path.resize(leaf.path.size() - 2);
     visit(leaf);
   }
 }

@@ -47,6 +47,8 @@ struct Decomposition {
 
 /// The index of the first element that is outside, or else of the first of all.
 Value *indexOf(IRBuilderBase &builder, const Check &check, Value *position) {
+  if (check.origin)
+    position = builder.CreateSub(position, check.origin);
   if (check.scale == check.unit && isa<Constant>(check.length))
     return position;
   Value *offset = builder.CreateAdd(builder.CreateMul(position, builder.getInt64(check.scale)),
@@ -62,9 +64,10 @@ Value *indexOf(IRBuilderBase &builder, const Check &check, Value *position) {
 
 class Checker {
 public:
-  Checker(KernelIr &checked, const PointsTo &analysis, Slots &parameters, const Footprint &taken)
+  Checker(KernelIr &checked, const PointsTo &analysis, Slots &parameters, Rows &rows,
+          const Footprint &taken)
       : kernel(checked), pointsTo(analysis), footprint(taken),
-        limits(checked, analysis, parameters) {}
+        limits(checked, analysis, parameters, rows) {}
 
   std::vector<Check> run() {
     std::vector<Check> checks;
@@ -116,7 +119,9 @@ private:
   void measure(IRBuilderBase &builder, Check &check, const Decomposition &pointer,
                const abi::Access &formula, Slots::Need need) {
     const Limits room = pointer.part ? LimitsBuilder::limitsOf(builder, *pointer.part)
-                                     : limits.limitsOf(builder, formula.object, need);
+                        : formula.isToRow
+                            ? limits.limitsOfRow(builder, *check.access.pointer, formula.object)
+                            : limits.limitsOf(builder, formula.object, need);
     check.bytes = formula.end == abi::Access::endOfObject
                       ? room.bytes
                       : builder.getInt64(formula.end - formula.begin);
@@ -138,6 +143,14 @@ private:
           builder.CreateAdd(check.bytes, builder.getInt64(scale - rest - check.access.bytes)),
           builder.getInt64(scale));
       check.start = builder.CreatePtrAdd(pointer.root, builder.getInt64(formula.begin + rest));
+      if (room.before) {
+        check.origin = builder.CreateUDiv(builder.CreateAdd(room.before, builder.getInt64(rest)),
+                                          builder.getInt64(scale));
+        check.position = builder.CreateAdd(check.position, check.origin);
+        check.limit = builder.CreateAdd(check.limit, check.origin);
+        check.start = builder.CreatePtrAdd(
+            check.start, builder.CreateMul(check.origin, builder.getInt64(-scale)));
+      }
       check.fails = builder.CreateICmpUGE(check.position, check.limit);
       return;
     }
@@ -152,7 +165,11 @@ private:
       return builder.CreateBinaryIntrinsic(
           Intrinsic::usub_sat, builder.CreateAdd(bytes, builder.getInt64(1)), check.length);
     };
-    Value *limit = limitWithin(check.bytes);
+    check.origin = room.before;
+    if (room.before)
+      check.position = builder.CreateAdd(check.position, room.before);
+    Value *limit = limitWithin(room.before ? builder.CreateAdd(check.bytes, room.before)
+                                           : static_cast<Value *>(check.bytes));
     check.fails = builder.CreateICmpUGE(check.position, limit);
     if (room.pitch) {
       check.isTile = true;
@@ -194,8 +211,11 @@ private:
                         " here, since this pointer may also point to a local or a constant, and "
                         "has been kept in memory or passed to a recursive function; use separate "
                         "pointers or functions for the two, or compile with -fno-gpuc-bounds");
+    for (Check &check : each)
+      if (check.origin)
+        check.position = builder.CreateSub(check.position, check.origin);
     Check merged = each.front();
-    merged.limit = merged.start = nullptr;
+    merged.limit = merged.start = merged.origin = nullptr;
     merged.fails = builder.CreateICmpEQ(origin, builder.getInt32(LimitsBuilder::anyArea));
     for (const Check &check : each)
       merged.fails = builder.CreateAnd(merged.fails, check.fails);
@@ -288,8 +308,8 @@ void fail(const Guard &guard, Slots &slots) {
 } // namespace
 
 std::vector<Check> prepareChecks(KernelIr &kernel, const PointsTo &pointsTo, Slots &slots,
-                                 const Footprint &footprint) {
-  std::vector<Check> checks = Checker(kernel, pointsTo, slots, footprint).run();
+                                 Rows &rows, const Footprint &footprint) {
+  std::vector<Check> checks = Checker(kernel, pointsTo, slots, rows, footprint).run();
   for (const Requirement &requirement : footprint.requirements)
     if (requirement.formula.check != Checking::AtLaunch)
       checks.push_back(checkFor(requirement, !footprint.reliedOn.contains(requirement.marker)));

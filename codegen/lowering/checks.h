@@ -6,6 +6,7 @@
 
 #include "codegen/analysis/footprint.h"
 #include "codegen/lowering/guards.h"
+#include "codegen/lowering/rows.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/ValueHandle.h>
@@ -15,7 +16,7 @@ namespace gpuc::codegen {
 /// Emits what the checks compare, before the loads are replaced. What cannot be checked adds an
 /// error.
 std::vector<Check> prepareChecks(KernelIr &kernel, const PointsTo &pointsTo, Slots &slots,
-                                 const Footprint &footprint);
+                                 Rows &rows, const Footprint &footprint);
 
 /// Emits their branches, after the loads are replaced.
 void insertChecks(const KernelIr &kernel, Slots &slots, const std::vector<Check> &checks);

@@ -22,15 +22,19 @@ bool synchronises(const KernelIr &kernel) {
   });
 }
 
+bool takesAll(abi::Variant variant) {
+  return variant == abi::Variant::General || variant == abi::Variant::Inspector;
+}
+
 class EntryBuilder {
 public:
   EntryBuilder(const KernelIr &entered, const Slots &cells, const abi::Descriptor &described,
                const EntryPlan &planned, abi::Variant variant)
       : kernel(entered), slots(cells), descriptor(described), plan(planned),
         parameters(ArrayRef(cells.parameters)
-                       .take_front(variant == abi::Variant::General ? cells.parameters.size()
-                                                                    : described.fastParameters)),
-        isFast(variant != abi::Variant::General), isGpu(entered.target.isGpu),
+                       .take_front(takesAll(variant) ? cells.parameters.size()
+                                                     : described.fastParameters)),
+        isFast(!takesAll(variant)), isGpu(entered.target.isGpu),
         context(entered.item->getContext()), builder(context) {}
 
   Function *build(const std::string &name) {

@@ -29,6 +29,8 @@ struct Check {
   llvm::WeakTrackingVH limit = nullptr;
   /// With a `limit`, this is the address of position 0, if that is known.
   llvm::WeakTrackingVH start = nullptr;
+  /// Unless this is null, it is the position of the captured pointer, from which an error counts.
+  llvm::WeakTrackingVH origin = nullptr;
   /// A requirement has no pointer. Unless it is a bound, it has its own message and arguments.
   std::string format = {};
   std::array<llvm::WeakTrackingVH, 2> shown = {};

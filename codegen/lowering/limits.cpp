@@ -1,5 +1,6 @@
 #include "codegen/lowering/limits.h"
 
+#include "abi/kernel_abi.h"
 #include "codegen/ir/markers.h"
 #include "codegen/ir/recursion.h"
 
@@ -15,7 +16,11 @@ Value *entryOf(IRBuilderBase &builder, Value *table, AreaId area, std::size_t fi
   return builder.CreateConstGEP1_64(builder.getInt64Ty(), table, area * fields.size() + field);
 }
 
-void store(IRBuilderBase &builder, Value *table, AreaId area, const Limits &limits) {
+void store(IRBuilderBase &builder, Value *table, AreaId area, Limits limits) {
+  if (limits.before) {
+    limits.start = builder.CreateSub(limits.start, limits.before);
+    limits.bytes = builder.CreateAdd(limits.bytes, limits.before);
+  }
   for (const auto &[k, field] : enumerate(fields))
     builder.CreateStore(limits.*field ? limits.*field : builder.getInt64(INT64_MAX),
                         entryOf(builder, table, area, k));
@@ -28,8 +33,9 @@ bool hasOneRow(const CallBase *part) {
 
 } // namespace
 
-LimitsBuilder::LimitsBuilder(const KernelIr &checked, const PointsTo &analysis, Slots &parameters)
-    : kernel(checked), pointsTo(analysis), slots(parameters) {
+LimitsBuilder::LimitsBuilder(const KernelIr &checked, const PointsTo &analysis, Slots &parameters,
+                             Rows &looked)
+    : kernel(checked), pointsTo(analysis), slots(parameters), rows(looked) {
   for (Instruction *instruction : kernel.instructions())
     if (markerOf(*instruction) == Marker::Part)
       parts[pointsTo.of(instruction->getOperand(0)).front().area].push_back(
@@ -58,6 +64,18 @@ Limits LimitsBuilder::fromCells(IRBuilderBase &builder, AreaId area, Slots::Need
   if (pointsTo.areas[area].kind == Area::Kind::Buffer)
     limits.bytes =
         slots.load(root, SlotKind::Int64, {.kind = Slot::Kind::Size, .source = area}, need);
+  if (pointsTo.areas[area].isAllocation())
+    limits.before =
+        slots.load(root, SlotKind::Int64, {.kind = Slot::Kind::Before, .source = area}, need);
+  return limits;
+}
+
+Limits LimitsBuilder::limitsOfRow(IRBuilderBase &builder, Value *pointer, AreaId row) {
+  Limits limits;
+  limits.start = rows.load(builder, pointer, row, offsetof(abi::Row, address));
+  limits.bytes = rows.load(builder, pointer, row, offsetof(abi::Row, bytes));
+  if (pointsTo.areas[row].isAllocation())
+    limits.before = rows.load(builder, pointer, row, offsetof(abi::Row, before));
   return limits;
 }
 
@@ -106,7 +124,7 @@ Value *LimitsBuilder::tableIn(Function &function) {
   for (const auto &[area, placement] : enumerate(slots.placements))
     if (parts.contains(area))
       store(builder, table, area, {builder.getInt64(0), builder.getInt64(0)});
-    else if (placement.kind != Placement::Kind::Nowhere)
+    else if (placement.kind != Placement::Kind::Nowhere && !pointsTo.areas[area].isRow)
       store(builder, table, area, fromCells(builder, area, Slots::Need::Always));
   for (const auto &[area, markers] : parts) {
     for (CallBase *marker : markers) {

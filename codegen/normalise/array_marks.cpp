@@ -10,6 +10,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/ValueSymbolTable.h>
@@ -64,9 +65,37 @@ public:
           boundFolded(access);
       markConstants(*instruction);
     }
+    boundBit();
   }
 
 private:
+  /// The allocation of a `std::vector<bool>` has whole words. The vector starts with the word and
+  /// the bit of its first element, and then has those of its end.
+  void boundBit() {
+    StringRef name = function.getName();
+    if (function.isDeclaration() || !name.consume_front("_ZN") ||
+        !name.ltrim('K').starts_with("St6vectorIb") || !name.ends_with("EixEm"))
+      return;
+    builder.SetInsertPoint(function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+    if (DISubprogram *scope = function.getSubprogram())
+      builder.SetCurrentDebugLocation(
+          DILocation::get(scope->getContext(), scope->getLine(), 0, scope));
+    Type *word = builder.getInt64Ty();
+    StructType *type = StructType::get(builder.getPtrTy(), builder.getInt32Ty(), builder.getPtrTy(),
+                                       builder.getInt32Ty());
+    const auto member = [&](unsigned k) {
+      Value *value = builder.CreateLoad(
+          type->getElementType(k),
+          builder.CreateStructGEP(type, function.getArg(function.arg_size() - 2), k));
+      return k % 2 == 0 ? builder.CreatePtrToInt(value, word) : builder.CreateZExt(value, word);
+    };
+    Value *first = member(0);
+    Value *inWholeWords = builder.CreateShl(builder.CreateSub(member(2), first), 3);
+    Bound{function.getArg(function.arg_size() - 1), builder.getInt64(1),
+          builder.CreateAdd(inWholeWords, member(3))}
+        .require(builder);
+  }
+
   [[nodiscard]] std::int64_t bytesOf(Type *type) const {
     return static_cast<std::int64_t>(layout.getTypeAllocSize(type));
   }

@@ -3,6 +3,7 @@
 #include "codegen/ir/failures.h"
 #include "codegen/ir/kernel_ir.h"
 #include "codegen/normalise/array_bounds.h"
+#include "codegen/normalise/host_symbols.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
@@ -64,6 +65,11 @@ public:
       goesOn |= settleMarks(function);
     }
     isFinished[&function] = true;
+  }
+
+  void flattenAgain(Function &function) {
+    isFinished.erase(&function);
+    flatten(function);
   }
 
 private:
@@ -183,15 +189,35 @@ bool chooseCallees(Function &function, ArrayRef<Function *> candidates) {
   return !indirect.empty();
 }
 
+/// A function that is called through a pointer of the host's may do the same again, without end if
+/// it decorates an object of its own base class. At the last level, only those that do not are
+/// offered.
+void inlineHostCalls(Module &module, const abi::Signatures &signatures, const abi::Kernel &kernel,
+                     const DeviceLibrary &library, Inliner &inliner) {
+  constexpr unsigned mostLevels = 3;
+  for (unsigned level = 0;; ++level) {
+    for (Function *root : rootsOf(module, kernel))
+      level == 0 ? inliner.flatten(*root) : inliner.flattenAgain(*root);
+    captureGlobals(module, signatures, kernel);
+    if (level > mostLevels ||
+        !chooseHostCallees(module, kernel, library, level < mostLevels,
+                           [&](Function &callee) { inliner.flatten(callee); }))
+      return;
+  }
+}
+
 } // namespace
 
 void inlineInto(Function &function, Optimiser &optimiser) {
   Inliner(optimiser, function).flatten(function);
 }
 
-void inlineEverything(Module &module, const abi::Signatures &signatures, Optimiser &optimiser) {
+void inlineEverything(Module &module, const abi::Signatures &signatures,
+                      const DeviceLibrary &library, Optimiser &optimiser) {
   const SmallVector<Function *> roots = rootsOf(module, signatures.kernels);
   Inliner inliner(optimiser, *roots.front());
+  for (const abi::Kernel &kernel : signatures.kernels)
+    inlineHostCalls(module, signatures, kernel, library, inliner);
   AddressFinder addresses;
   SetVector<Function *> reached(roots.begin(), roots.end());
   for (std::size_t k = 0; k < reached.size(); ++k) {
@@ -212,6 +238,8 @@ void inlineEverything(Module &module, const abi::Signatures &signatures, Optimis
     Inliner again(optimiser, *roots.front());
     for (Function *root : roots)
       again.flatten(*root);
+    for (const abi::Kernel &kernel : signatures.kernels)
+      captureGlobals(module, signatures, kernel);
   }
 }
 

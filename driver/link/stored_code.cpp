@@ -34,7 +34,7 @@ void numberKeys(StoredCode &code) {
       renumber(type.key);
     for (abi::Kernel &kernel : signatures->kernels)
       renumber(kernel.key);
-    for_each(signatures->countFunctions, renumber);
+    for_each(signatures->hostSymbols, renumber);
   }
 }
 
@@ -68,9 +68,9 @@ Expected<StoredCode> readOne(StringRef &section) {
   const StringRef packed = data.getBytes(&at, data.getU64(&at));
   if (!section.starts_with(magic))
     return damaged();
-  if (version != storedCodeVersion)
+  if (version == 0 || version > storedCodeVersion)
     return createStringError("an object's device code has version " + Twine(version) +
-                             ", and this gpuc knows version " + Twine(storedCodeVersion) +
+                             ", and this gpuc knows versions up to  " + Twine(storedCodeVersion) +
                              "; use the gpuc that compiled the file, or a later one");
   SmallVector<std::uint8_t, 0> encoded;
   if (packed.empty() || bundler::checksum(section.slice(restStart, at)) != expected ||

@@ -4,6 +4,9 @@
 //     "GPUCCODE", u32 version, u64 checksum of the rest, u64 size, u64 packed size,
 //     the fields of `StoredCode` (bundler/archive.h), packed with zlib
 //
+// Version 2 has the same fields as version 1, and adds the kinds of extent for pointers, globals
+// and calls.
+//
 // A linker concatenates those of its inputs. Later releases must go on reading each version, and
 // knowing the library's functions in its bitcode by their names.
 #pragma once
@@ -17,7 +20,7 @@ class ObjectFile;
 
 namespace gpuc::driver {
 
-inline constexpr std::uint32_t storedCodeVersion = 1;
+inline constexpr std::uint32_t storedCodeVersion = 2;
 inline constexpr llvm::StringLiteral storedCodeSection = ".gpuc_code";
 
 struct StoredCode {

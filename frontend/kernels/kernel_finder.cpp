@@ -2,6 +2,7 @@
 
 #include "abi/names.h"
 #include "frontend/kernels/device_functions.h"
+#include "frontend/kernels/host_symbols.h"
 #include "frontend/kernels/late_parsing.h"
 #include "frontend/kernels/spaces.h"
 #include "frontend/kernels/type_graph.h"
@@ -81,7 +82,7 @@ bool KernelFinder::servesOtherFiles() const {
 }
 
 Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
-                            std::vector<CXXMethodDecl *> &countFunctions) {
+                            std::vector<NamedDecl *> &hostSymbols) {
   Unit unit;
   TypeGraph graph(compiler.getSema(), unit.signatures, unit.errors);
   std::vector<Root> roots;
@@ -113,7 +114,7 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
                                  "; reduce indices in place of pointers",
                              {}});
   }
-  countFunctions = graph.countFunctions();
+
   for (const GlobalDecl function : findDeviceDefinitions(std::vector(definitions))) {
     roots.push_back({function, nullptr});
     if (function.getDecl()->hasAttr<WeakAttr>())
@@ -125,7 +126,18 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
   }
   // Generating code can load more declarations from a precompiled header.
   const std::vector<Decl *> soFar = definitions;
-  generateKernelModule(compiler, soFar, roots, unit);
+  const std::size_t earlierErrors = unit.errors.size();
+  HostSymbolFinder finder(compiler.getASTContext(), unit);
+  Declarations declarations = generateKernelModule(compiler, soFar, roots, unit);
+  while (finder.mayDispatch(declarations, graph) && finder.findCallees(declarations, roots)) {
+    unit.module.reset();
+    unit.context = std::make_unique<llvm::LLVMContext>();
+    unit.signatures.deviceFunctions.clear();
+    unit.errors.resize(earlierErrors);
+    declarations = generateKernelModule(compiler, soFar, roots, unit);
+  }
+  finder.describe(declarations, graph);
+  hostSymbols = graph.hostSymbols();
   return unit;
 }
 

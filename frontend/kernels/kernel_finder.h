@@ -25,9 +25,9 @@ protected:
   /// Whether the file defines a `[[gpuc::device]]` function.
   [[nodiscard]] bool servesOtherFiles() const;
 
-  /// Also gives the traits' functions, in the order of `Signatures::countFunctions`.
+  /// Also gives the declarations of `Signatures::hostSymbols`.
   Unit describe(llvm::ArrayRef<const clang::FunctionDecl *> kernels,
-                std::vector<clang::CXXMethodDecl *> &countFunctions);
+                std::vector<clang::NamedDecl *> &hostSymbols);
 
   clang::CompilerInstance &compiler;
 

@@ -194,8 +194,8 @@ void mark(llvm::Function &function, const abi::Location &where, const std::strin
 
 } // namespace
 
-void generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> definitions,
-                          llvm::ArrayRef<Root> roots, Unit &unit) {
+Declarations generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> definitions,
+                                  llvm::ArrayRef<Root> roots, Unit &unit) {
   llvm::LLVMContext &context = *unit.context;
   abi::Signatures &signatures = unit.signatures;
   SourceManager &sources = compiler.getSourceManager();
@@ -270,7 +270,12 @@ void generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> def
   }
   for (const Finding &finding : unplaced)
     unit.errors.push_back({toLocation(sources, finding.location), finding.message, {}});
+  Declarations declarations;
+  for (const llvm::GlobalObject &object : generator->GetModule()->global_objects())
+    if (const Decl *decl = generator->GetDeclForMangledName(object.getName()))
+      declarations[&object] = decl;
   unit.module = generator->ReleaseModule();
+  return declarations;
 }
 
 } // namespace gpuc::frontend

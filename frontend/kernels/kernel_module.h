@@ -42,11 +42,14 @@ struct Root {
   bool hasNarrowIndex = false;
 };
 
+/// What the module's functions and variables have been made from.
+using Declarations = llvm::DenseMap<const llvm::Constant *, const clang::Decl *>;
+
 /// `definitions` are the file's top-level declarations. A global that is mutable or initialised at
 /// run time is only declared in the module, so that nothing can mistake its first value for its
 /// only one.
-void generateKernelModule(clang::CompilerInstance &compiler,
-                          llvm::ArrayRef<clang::Decl *> definitions, llvm::ArrayRef<Root> roots,
-                          Unit &unit);
+Declarations generateKernelModule(clang::CompilerInstance &compiler,
+                                  llvm::ArrayRef<clang::Decl *> definitions,
+                                  llvm::ArrayRef<Root> roots, Unit &unit);
 
 } // namespace gpuc::frontend

@@ -148,7 +148,9 @@ TypeId TypeGraph::add(QualType type) {
 void TypeGraph::describe(QualType type, abi::Type &node) {
   if (type->isReferenceType())
     return describeReference(type->getPointeeType(), node);
-  if (type->isPointerType() || type->isMemberPointerType())
+  if (type->isPointerType())
+    return describePointer(type->getPointeeType(), node);
+  if (type->isMemberPointerType())
     return forbid(node, refusePointer(type));
   node.isFlat = whyNotFlat(type).empty();
   if (const ConstantArrayType *array = context.getAsConstantArrayType(type)) {
@@ -169,12 +171,47 @@ void TypeGraph::describe(QualType type, abi::Type &node) {
   }
 }
 
-void TypeGraph::describeReference(QualType pointee, abi::Type &node) {
+/// A pointer to a class counts as one to a single object, until a kernel is seen to index it.
+void TypeGraph::describePointer(QualType pointee, abi::Type &node) {
   if (pointee->isFunctionType())
-    return forbid(node, refusePointer(context.getPointerType(pointee)));
+    return describeDispatch(node);
+  const bool isObject = hasSize(pointee) && pointee->isRecordType();
+  node.kind = isObject ? Kind::Reference : Kind::Begin;
+  node.isReadOnly = pointee.isConstQualified();
+  node.element = add(isObject           ? mostDerived(context, pointee)
+                     : hasSize(pointee) ? pointee
+                                        : context.CharTy);
+  node.extent = {isObject ? Extent::Kind::Pointee : Extent::Kind::Allocation,
+                 signatures.types[node.element].bytes};
+}
+
+void TypeGraph::describeDispatch(abi::Type &node) {
+  if (!callees) {
+    abi::Type table;
+    table.key = "vtable";
+    table.bytes = abi::calleesOffset;
+    forbid(table,
+           {"is a host object, and the kernel uses its virtual base, or makes a virtual call on "
+            "it whose target it chooses itself or cannot run",
+            "define the function in this file or in a header; for objects that the item "
+            "chooses, switch on a tag"});
+    abi::Type all;
+    all.kind = Kind::Record;
+    all.key = "callees";
+    all.bytes = table.bytes;
+    all.fields.push_back({"", push(table), 0, table.bytes, 0, 0, {}});
+    callees = push(std::move(all));
+  }
+  node.kind = Kind::Reference;
+  node.element = *callees;
+  node.extent.kind = Extent::Kind::Dispatch;
+}
+
+void TypeGraph::describeReference(QualType pointee, abi::Type &node) {
+  if (const auto *array = context.getAsIncompleteArrayType(pointee))
+    return describePointer(array->getElementType(), node);
   if (!hasSize(pointee))
-    return forbid(node, {"refers to something whose size is not known at compile time",
-                         "capture a std::span or a gpuc::view(pointer, count)"});
+    return describePointer(pointee, node);
   pointee = mostDerived(context, pointee);
   node.kind = Kind::Reference;
   node.element = add(pointee);
@@ -210,11 +247,8 @@ void TypeGraph::describeRecord(const CXXRecordDecl &record, abi::Type &node) {
   node.isLambda = record.isLambda();
   if (record.isDynamicClass() && (!layout.getPrimaryBase() || layout.isPrimaryBaseVirtual())) {
     abi::Type table = blank(context.VoidPtrTy);
-    table.key = "vtable";
-    forbid(table, {"is a host object, and the kernel makes a virtual call on it or uses its "
-                   "virtual base",
-                   "call the function by its qualified name, mark it 'final', or construct the "
-                   "object in the kernel"});
+    table.key = "vptr";
+    describeDispatch(table);
     node.fields.push_back({"", push(table), 0, table.bytes, 0, 0, {}});
   }
   for (const CXXBaseSpecifier &base : record.bases()) {
@@ -265,21 +299,14 @@ abi::Type TypeGraph::buffer(QualType pointer, std::string key) {
   const QualType element = pointer->getPointeeType();
   abi::Type node = blank(pointer);
   node.key = std::move(key);
-  const CXXRecordDecl *record = element->getAsCXXRecordDecl();
-  if (const std::string why = whyNotFlat(element); why.empty()) {
+  if (hasSize(element)) {
     node.kind = Kind::Begin;
     node.element = add(element);
     node.extent.unit = signatures.types[node.element].bytes;
     node.isReadOnly = element.isConstQualified();
-  } else if (record && findContainer(*record)) {
-    forbid(node, {"is a container of containers",
-                  "store the elements in one std::vector and index it through a gpuc::view; for a "
-                  "fixed number of vectors, use a std::array of them"});
   } else {
-    forbid(node, {"has elements of type '" + blank(element.getUnqualifiedType()).name +
-                      "', which is not flat: " + why,
-                  "a buffer's elements may hold only numbers, enums, and arrays and structs of "
-                  "those; use indices in place of pointers"});
+    forbid(node, {"has elements of the incomplete type '" + blank(element).name + "'",
+                  "include its definition"});
   }
   return node;
 }
@@ -317,6 +344,8 @@ void TypeGraph::describeContainer(const CXXRecordDecl &record, const Container &
     } else {
       first.extent.kind = end ? Extent::Kind::EndPointer : Extent::Kind::Count;
       first.extent.offset = (end ? end : count)->offset - begin->offset;
+      if (container.name == "std::basic_string")
+        first.extent.kind = Extent::Kind::Text;
     }
   }
 
@@ -362,9 +391,7 @@ TypeId TypeGraph::addCounted(const FieldDecl &field, std::uint64_t offset, CXXMe
   abi::Type begin = buffer(pointer->field->getType(), keys.of(field) + "#begin");
   begin.extent.kind = Extent::Kind::Function;
   begin.extent.offset = -static_cast<std::int64_t>(offset + pointer->offset);
-  begin.extent.function = counters.size();
-  counters.push_back(&counter);
-  signatures.countFunctions.push_back(keys.of(field));
+  begin.extent.function = numberOf(counter, field);
 
   abi::Type node = blank(field.getType());
   node.key = keys.of(field);
@@ -372,6 +399,46 @@ TypeId TypeGraph::addCounted(const FieldDecl &field, std::uint64_t offset, CXXMe
   node.isContainer = true;
   node.fields.push_back({"", push(begin), pointer->offset, begin.bytes, 0, 0, {}});
   return push(std::move(node));
+}
+
+std::uint32_t TypeGraph::numberOf(NamedDecl &symbol, const Decl &keyed) {
+  const auto [entry, isNew] = symbolNumbers.try_emplace(&keyed, symbols.size());
+  if (isNew) {
+    symbols.push_back(&symbol);
+    signatures.hostSymbols.push_back(keys.of(keyed));
+  }
+  return entry->second;
+}
+
+void TypeGraph::appendPointer(TypeId record, abi::Type pointer, const NamedDecl &symbol,
+                              std::string name) {
+  const std::uint64_t bytes = pointer.bytes;
+  const TypeId type = push(std::move(pointer));
+  abi::Type &whole = signatures.types[record];
+  whole.fields.push_back({std::move(name), type, whole.bytes, bytes, 0, 0,
+                          toLocation(context.getSourceManager(), symbol.getLocation())});
+  whole.bytes += bytes;
+}
+
+void TypeGraph::addGlobal(TypeId closure, VarDecl &variable) {
+  abi::Type reference = blank(context.getLValueReferenceType(variable.getType()));
+  reference.kind = Kind::Reference;
+  reference.element = add(variable.getType());
+  reference.extent = {Extent::Kind::Global, signatures.types[reference.element].bytes, 0,
+                      numberOf(variable, variable)};
+  appendPointer(closure, std::move(reference), variable, variable.getNameAsString());
+}
+
+void TypeGraph::addCallee(FunctionDecl &function, std::int64_t place) {
+  const auto *method = place < 0 ? nullptr : cast<CXXMethodDecl>(&function);
+  abi::Type receiver = blank(context.VoidPtrTy);
+  receiver.key = keys.of(function);
+  receiver.kind = Kind::Reference;
+  receiver.element =
+      add(method ? QualType(context.getCanonicalTagType(method->getParent())) : context.CharTy);
+  receiver.extent = {Extent::Kind::Callee, method ? signatures.types[receiver.element].bytes : 0,
+                     place, numberOf(function, function)};
+  appendPointer(*callees, std::move(receiver), function, "");
 }
 
 TypeId TypeGraph::addClosure(const CXXRecordDecl &closure) {

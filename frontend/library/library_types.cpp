@@ -10,10 +10,12 @@ namespace {
 using namespace clang;
 namespace names = abi::names;
 
-constexpr std::array<Container, 9> containers{{
+constexpr std::array<Container, 11> containers{{
     {"std::vector", {"_M_start", "__begin_"}, {"_M_finish", "__end_"}, {}, false, true},
     {"std::valarray", {"_M_data", "__begin_"}, {"__end_"}, {"_M_size"}, false, true},
     {"std::span", {"_M_ptr", "__data_"}, {}, {"_M_extent_value", "__size_"}},
+    {"std::basic_string", {"_M_p"}, {}, {"_M_string_length"}, false, true},
+    {"std::basic_string_view", {"_M_str"}, {}, {"_M_len"}},
     {"std::initializer_list", {"_M_array", "__begin_"}, {}, {"_M_len", "__size_"}},
     {names::view, {names::dataField}, {}, {names::spanField}},
     {names::buffer, {names::dataField}, {}, {names::sizeField}, false, true},
@@ -58,6 +60,9 @@ bool isLibraryFile(llvm::StringRef path) {
 }
 
 const Container *findContainer(const CXXRecordDecl &record) {
+  // Its iterators are raw pointers to words.
+  if (isVectorOfBool(record))
+    return nullptr;
   const std::string name = libraryName(record);
   const auto *found =
       llvm::find_if(containers, [&](const Container &each) { return each.name == name; });
@@ -66,22 +71,11 @@ const Container *findContainer(const CXXRecordDecl &record) {
 
 std::optional<Refusal> findRefusal(const CXXRecordDecl &record) {
   const std::string name = libraryName(record);
-  if (isVectorOfBool(record))
-    return Refusal{"is a std::vector<bool>, whose elements share words",
-                   "use a std::vector<char> or a std::vector<std::uint8_t>"};
-  if (isOneOf(name, {"std::basic_string", "std::basic_string_view"}))
-    return Refusal{name == "std::basic_string" ? "is a std::string" : "is a std::string_view",
-                   "capture a gpuc::view of its characters"};
+
   if (isOneOf(name, {"std::function", "std::move_only_function"}))
     return Refusal{"is a " + name + ", which calls host code",
                    "pass the lambda itself, as an 'auto' or template parameter"};
-  if (isOneOf(name, {"std::unique_ptr", "std::shared_ptr", "std::weak_ptr"}))
-    return Refusal{"is a " + name + ", which holds a host address",
-                   "bind a reference to the object before the launch and capture that; for an "
-                   "array, capture a gpuc::view of it"};
-  if (isOneOf(name, {"__gnu_cxx::__normal_iterator", "std::__wrap_iter"}))
-    return Refusal{"is an iterator, which holds a host address",
-                   "capture the container or a std::span, and make the iterator in the kernel"};
+
   if (isOneOf(name, {"std::any", "std::deque", "std::forward_list", "std::list", "std::map",
                      "std::multimap", "std::multiset", "std::set", "std::unordered_map",
                      "std::unordered_multimap", "std::unordered_multiset", "std::unordered_set"}))
@@ -93,12 +87,7 @@ std::optional<Refusal> findRefusal(const CXXRecordDecl &record) {
 Refusal refusePointer(QualType type) {
   if (type->isMemberPointerType())
     return {"is a pointer to a member", "name the member in a lambda, and capture that"};
-  if (type->getPointeeType()->isFunctionType())
-    return {"is a function pointer, which holds the address of host code",
-            "capture a lambda that calls the function by its name"};
-  return {"is a raw pointer, so the size of its data is unknown",
-          "capture a std::span or a gpuc::view(pointer, count); for one object, a reference; for a "
-          "member, specialise gpuc::buffer_traits"};
+  return {"is an atomic pointer", "load it before the launch, and capture the result"};
 }
 
 } // namespace gpuc::frontend

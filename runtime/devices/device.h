@@ -38,7 +38,8 @@ struct Launch {
   [[nodiscard]] bool hasTeams() const { return descriptor->footprint.teamItems != 0; }
   /// True if the kernel leaves anything for the host, beside a reduction's value.
   [[nodiscard]] bool answers() const {
-    return checksAll || descriptor->canFail || descriptor->prints;
+    return variant != abi::Variant::Inspector &&
+           (checksAll || descriptor->canFail || descriptor->prints);
   }
   /// True if `Device::start` accepts the launch.
   [[nodiscard]] bool canStartEarly() const { return !result && !descriptor->prints; }

@@ -1,3 +1,4 @@
+#include "runtime/allocations/heap.h"
 #include "runtime/host/boundary.h"
 #include "runtime/host/hooks.h"
 #include "runtime/memory/blocks.h"
@@ -18,7 +19,7 @@ namespace {
 
 using std::size_t;
 
-constinit Original<void *(size_t)> realMalloc, realNewArray;
+constinit Original<void *(size_t)> realMalloc, realNewArray, realValloc;
 constinit Original<void *(size_t, size_t)> realCalloc, realAlignedAlloc, realMemalign,
     realAlignedNew;
 constinit Original<int(void **, size_t, size_t)> realPosixMemalign;
@@ -48,6 +49,39 @@ void noteRelease(const void *start) {
     probe = nullptr;
 }
 
+/// Enters a block, or null, in the table of allocations.
+void *recorded(void *block, size_t bytes) {
+  if (heap::isRecorded.load(std::memory_order_relaxed))
+    heap::add(block, bytes);
+  return block;
+}
+
+void unrecord(void *block) {
+  if (heap::isRecorded.load(std::memory_order_relaxed))
+    heap::remove(block);
+}
+
+// These four only record. They also serve the C library's own calls, as those of `strdup`.
+void *recordMalloc(size_t bytes) { return recorded(realMalloc(bytes), bytes); }
+
+void *recordCalloc(size_t count, size_t unit) {
+  return recorded(realCalloc(count, unit), count * unit);
+}
+
+void recordFree(void *start) {
+  unrecord(start);
+  realFree(start);
+}
+
+void *recordRealloc(void *start, size_t bytes) {
+  // Another thread may get the old block as soon as it is free.
+  unrecord(start);
+  void *block = realRealloc(start, bytes);
+  if (!block && start && bytes != 0 && heap::isRecorded)
+    heap::add(start, malloc_usable_size(start));
+  return recorded(block, bytes);
+}
+
 bool isOfLoader(const void *caller) {
   return loaderCode.contains(reinterpret_cast<std::uintptr_t>(caller));
 }
@@ -62,7 +96,7 @@ void *takeSpare(size_t bytes, const void *caller) {
   void *spare = nullptr;
   perform({"an allocation"},
           [&](ThreadMemory &memory) { spare = memory.automatic.takeSpare(bytes); });
-  return spare;
+  return recorded(spare, bytes);
 }
 
 /// Returns null if the allocation is better left to the allocator.
@@ -71,7 +105,9 @@ void *withOwnPages(size_t bytes, size_t alignment = 1) {
       isInMpi)
     return nullptr;
   const Inside inside;
-  return blocks::allocate(bytes, alignment);
+  void *block = blocks::allocate(bytes, alignment);
+  unrecord(block);
+  return recorded(block, bytes);
 }
 
 /// Memory without values may be scratch. Where it is untouched, none of it need go to the device.
@@ -90,14 +126,19 @@ template <auto &Real> void *hookUninitialised(size_t bytes) {
   void *block = isLarge(bytes) && (&Real == &realMalloc || isNewOfLibrary)
                     ? uninitialised(bytes, 1, __builtin_return_address(0))
                     : nullptr;
-  return block ? block : Real(bytes);
+  if (block)
+    return block;
+  // `new` goes on to `malloc`.
+  return &Real == &realMalloc ? recordMalloc(bytes) : Real(bytes);
 }
 
 template <auto &Real> void *hookAligned(size_t alignment, size_t bytes) {
   void *block =
       isLarge(bytes) ? uninitialised(bytes, alignment, __builtin_return_address(0)) : nullptr;
-  return block ? block : Real(alignment, bytes);
+  return block ? block : recorded(Real(alignment, bytes), bytes);
 }
+
+void *hookValloc(size_t bytes) { return recorded(realValloc(bytes), bytes); }
 
 void *hookAlignedNew(size_t bytes, size_t alignment) {
   void *block = isLarge(bytes) && isNewOfLibrary && alignment <= pageBytes
@@ -110,7 +151,11 @@ int hookPosixMemalign(void **result, size_t alignment, size_t bytes) {
   void *block = isLarge(bytes) && alignment >= sizeof(void *)
                     ? uninitialised(bytes, alignment, __builtin_return_address(0))
                     : nullptr;
-  return block ? (*result = block, 0) : realPosixMemalign(result, alignment, bytes);
+  if (block)
+    return *result = block, 0;
+  const int failure = realPosixMemalign(result, alignment, bytes);
+  recorded(failure == 0 ? *result : nullptr, bytes);
+  return failure;
 }
 
 void *hookCalloc(size_t count, size_t unit) {
@@ -120,7 +165,7 @@ void *hookCalloc(size_t count, size_t unit) {
                     ? withOwnPages(bytes)
                     : nullptr;
   if (!block)
-    return realCalloc(count, unit);
+    return recordCalloc(count, unit);
   constexpr size_t worthASystemCall = size_t{128} << 10;
   if (bytes < worthASystemCall || !blocks::discardContents(pagesAround(Range::of(block, bytes))))
     std::memset(block, 0, bytes);
@@ -164,6 +209,7 @@ bool mayMatter(void *start) {
 
 void hookFree(void *start) {
   noteRelease(start);
+  unrecord(start);
   if (const Range block = mayMatter(start) ? blockOfInterest(start) : Range();
       block.empty() || prepareRelease(block, false))
     realFree(start);
@@ -179,7 +225,7 @@ template <size_t Index> void hookDelete(void *start, size_t second, size_t third
 void *hookRealloc(void *start, size_t bytes) {
   if (const Range block = mayMatter(start) ? blockOfInterest(start) : Range(); !block.empty())
     prepareRelease(block, true);
-  return realRealloc(start, bytes);
+  return recordRealloc(start, bytes);
 }
 
 /// Returns the base of the file that defines the symbol, or null.
@@ -196,6 +242,8 @@ bool isInExecutable(const void *address) {
   return isThere.value_or(true);
 }
 
+bool isGlibcsAllocator() { return fileOf("malloc") == fileOf("gnu_get_libc_version"); }
+
 /// A replacement of `operator delete` may keep blocks for itself.
 bool reachesHooks(size_t bytes) {
   void *(*const volatile allocate)(size_t) = ::operator new;
@@ -209,18 +257,22 @@ bool reachesHooks(size_t bytes) {
 } // namespace
 
 void addAllocationHooks(std::vector<Redirection> &all) {
-  all.insert(all.end(), {realFree.to("free", hookFree), realRealloc.to("realloc", hookRealloc)});
+  const bool isOfGlibc = isGlibcsAllocator();
+  all.insert(all.end(),
+             {realFree.to("free", hookFree, isOfGlibc ? recordFree : nullptr),
+              realRealloc.to("realloc", hookRealloc, isOfGlibc ? recordRealloc : nullptr)});
   if (fileOf("_ZdlPv") == fileOf("free"))
     [&]<size_t... Index>(std::index_sequence<Index...>) {
       (all.push_back(realDeletes[Index].to(deletes[Index], hookDelete<Index>)), ...);
     }(std::make_index_sequence<deletes.size()>());
   // Another allocator may treat the alignment of a block as part of its type.
-  if (fileOf("malloc") != fileOf("gnu_get_libc_version"))
+  if (!isOfGlibc)
     return;
-  all.insert(all.end(), {realMalloc.to("malloc", hookUninitialised<realMalloc>),
+  all.insert(all.end(), {realMalloc.to("malloc", hookUninitialised<realMalloc>, recordMalloc),
+                         realValloc.to("valloc", hookValloc),
                          realNewArray.to("_Znam", hookUninitialised<realNewArray>),
                          realAlignedNew.to("_ZnwmSt11align_val_t", hookAlignedNew),
-                         realCalloc.to("calloc", hookCalloc),
+                         realCalloc.to("calloc", hookCalloc, recordCalloc),
                          realAlignedAlloc.to("aligned_alloc", hookAligned<realAlignedAlloc>),
                          realMemalign.to("memalign", hookAligned<realMemalign>),
                          realPosixMemalign.to("posix_memalign", hookPosixMemalign)});
@@ -242,6 +294,11 @@ const char *startAllocationHooks() {
   if (realMalloc.address)
     fewestBytes = pageBytes;
   return nullptr;
+}
+
+void startRecording() {
+  heap::isRecorded = realMalloc.address && fileOf("malloc") == fileOf("free") &&
+                     fileOf("malloc") == fileOf("malloc_usable_size");
 }
 
 void stopGivingPages() { fewestBytes = SIZE_MAX; }

@@ -1,5 +1,6 @@
 #include "runtime/host/control.h"
 
+#include "runtime/allocations/heap.h"
 #include "runtime/host/boundary.h"
 #include "runtime/host/hooks.h"
 #include "runtime/host/libraries.h"
@@ -54,11 +55,10 @@ const char *objectionToGuard() {
 
 const Arming *makeArming() {
   std::vector<Redirection> all;
-  if (!hasGivenUp) {
-    addAllocationHooks(all);
-    addSystemHooks(all);
+  addAllocationHooks(all);
+  addSystemHooks(all);
+  if (!hasGivenUp)
     addMpiHooks(all);
-  }
   addSignalHooks(all);
   std::ranges::sort(all, {}, [](const Redirection &each) { return std::string_view(each.name); });
   std::vector<const void *> hooks(all.size());
@@ -67,11 +67,7 @@ const Arming *makeArming() {
   return new Arming{&words, gpuc_gate, std::move(all), std::move(hooks)};
 }
 
-} // namespace
-
-void attach(Profile *profile) {
-  if (isIdle)
-    return;
+void arm(Profile *profile) {
   if (const Arming *known = arming) {
     mayHaveNewLibrary = armLibraries(*known) || mayHaveNewLibrary;
     return;
@@ -84,13 +80,32 @@ void attach(Profile *profile) {
     giveUpGuard(why);
   const Arming *made = makeArming();
   armLibraries(*made);
-  if (const char *why = hasGivenUp ? nullptr : startAllocationHooks())
+  if (const char *why = hasGivenUp || isIdle ? nullptr : startAllocationHooks())
     note(std::string("resident data comes back for foreign calls too, and the edges of arrays for "
                      "all, since ") +
          why);
   else
     areReleasesSeen = !hasGivenUp;
   arming = made;
+}
+
+} // namespace
+
+void attach(Profile *profile) {
+  if (!isIdle || heap::isRecorded)
+    arm(profile);
+}
+
+void recordAllocations(Profile *profile) {
+  arm(profile);
+  startRecording();
+}
+
+void followLibraries() {
+  if (heap::isRecorded.load(std::memory_order_relaxed) &&
+      mayHaveNewLibrary.load(std::memory_order_relaxed) && isIdle &&
+      mayHaveNewLibrary.exchange(false))
+    armLibraries(*arming);
 }
 
 void prepare() {

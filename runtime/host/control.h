@@ -12,6 +12,10 @@ void attach(Profile *profile);
 /// Comes before each use of a card that has memory of its own. The first starts the guard, and the
 /// others catch up with what foreign code may have changed.
 void prepare();
+/// Takes the place of `prepare` on a device that works in place.
+void followLibraries();
+/// Starts the table of allocations, whichever device will run the kernels.
+void recordAllocations(Profile *profile);
 
 /// The process's kernels work in place, so nothing will ever need any of this.
 void standDown();

@@ -9,12 +9,14 @@
 
 namespace gpuc::runtime::host {
 
-/// allocation_hooks.cpp gives large blocks pages of their own, and drops the copies of what is
-/// freed.
+/// allocation_hooks.cpp records blocks, gives large ones pages of their own, and drops the copies
+/// of what is freed.
 void addAllocationHooks(std::vector<Redirection> &all);
 /// Comes once the calls are redirected. Returns null, or else why some releases go unseen.
 const char *startAllocationHooks();
 void stopGivingPages();
+/// Fills the table of allocations from now on, if the allocator is glibc's.
+void startRecording();
 /// Returns the block that `malloc` or else `new` has returned there, if the allocator can tell.
 std::optional<Range> blockAt(void *start, bool isOfMalloc);
 /// Marked code is about to free the block, and no hook may see that.

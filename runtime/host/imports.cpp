@@ -144,10 +144,11 @@ void redirectImports(const dl_phdr_info &library, std::span<const Redirection> r
         found != redirections.end() && found->name == name ? found->original->load() : nullptr;
     if (!original)
       return;
+    void *hook = holds(library, original) ? found->innerHook : found->hook;
     // A slot that has not been used yet leads into its own library.
-    if (void *now = std::atomic_ref(slot); now != found->hook && !holds(library, original) &&
-                                           (now == original || (isLazy && holds(library, now))))
-      overwrite(library, slot, found->hook);
+    if (void *now = std::atomic_ref(slot);
+        hook && now != hook && (now == original || (isLazy && holds(library, now))))
+      overwrite(library, slot, hook);
   });
 }
 

@@ -17,6 +17,8 @@ struct Redirection {
   void *hook;
   /// This gets the function that the hook must call. It stays null while the process has none.
   std::atomic<void *> *original;
+  /// Unless this is null, it gets the calls that the function's own library makes through a slot.
+  void *innerHook = nullptr;
 };
 
 /// The function whose place a hook has taken.
@@ -26,8 +28,9 @@ template <class Result, class... Parameter> struct Original<Result(Parameter...)
     return reinterpret_cast<Result (*)(Parameter...)>(address.load(std::memory_order_relaxed))(
         arguments...);
   }
-  Redirection to(const char *name, Result (*hook)(Parameter...)) {
-    return {name, reinterpret_cast<void *>(hook), &address};
+  Redirection to(const char *name, Result (*hook)(Parameter...),
+                 Result (*innerHook)(Parameter...) = nullptr) {
+    return {name, reinterpret_cast<void *>(hook), &address, reinterpret_cast<void *>(innerHook)};
   }
 
   std::atomic<void *> address = nullptr;

@@ -123,6 +123,8 @@ void armAll(const Arming &arming) {
   setMarkedCode(std::move(marked));
   driverCode.set(ofDrivers);
   standardCode.set(standard);
+  if (isIdle)
+    return;
   for (const auto &[module, own] : modules) {
     std::atomic_ref(module->gate) = arming.gate;
     setTests(*module, arming.words, own, Unknown);

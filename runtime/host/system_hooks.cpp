@@ -1,3 +1,4 @@
+#include "runtime/allocations/heap.h"
 #include "runtime/host/boundary.h"
 #include "runtime/host/hooks.h"
 #include "runtime/host/signals.h"
@@ -113,16 +114,39 @@ void beforeUnmapping(Word begin, Word bytes) {
     perform({"a release"}, [&](ThreadMemory &memory) { memory.release(pages); });
 }
 
+/// The mappings that the runtime and the drivers make for it hold nothing of the program's.
+bool recordsMappings() { return heap::isRecorded && !Inside::isActive(); }
+
+void unrecordMappings(Word begin, Word bytes) {
+  if (recordsMappings())
+    heap::removeMappings(pagesAround(saturated(begin, bytes)));
+}
+
+Word recordedMapping(Word begin, Word bytes) {
+  if (recordsMappings() && begin != reinterpret_cast<Word>(MAP_FAILED))
+    heap::addMapping(saturated(begin, bytes));
+  return begin;
+}
+
 Word hookMunmap(Word begin, Word bytes, Word c, Word d, Word e, Word f) {
   beforeUnmapping(begin, bytes);
+  unrecordMappings(begin, bytes);
   return realMunmap(begin, bytes, c, d, e, f);
 }
 
 template <Function &Real>
 Word hookMmap(Word begin, Word bytes, Word access, Word flags, Word e, Word f) {
-  if ((flags & MAP_FIXED) != 0)
+  if ((flags & MAP_FIXED) != 0) {
     beforeUnmapping(begin, bytes);
-  return Real(begin, bytes, access, flags, e, f);
+    unrecordMappings(begin, bytes);
+  }
+  const Word start = Real(begin, bytes, access, flags, e, f);
+  if ((access & PROT_READ) != 0)
+    return recordedMapping(start, bytes);
+  // The pages may be opened later, where a block has been freed.
+  if (recordsMappings() && start != reinterpret_cast<Word>(MAP_FAILED) && heap::wasFreed(start))
+    heap::isComplete = false;
+  return start;
 }
 
 /// These may move the pages, change their protection or discard their contents.
@@ -131,7 +155,16 @@ Word hookRemapping(Word begin, Word bytes, Word c, Word d, Word e, Word f) {
   if (const Range pages = saturated(begin, bytes);
       !Inside::isActive() && Guard::reaches(pages, Protection::Open))
     perform({"a call of", Real.address}, [&](ThreadMemory &memory) { memory.dismiss(pages); });
-  return Real(begin, bytes, c, d, e, f);
+  // The third argument is the new size of one, and the new access of the other.
+  if (&Real == &realMremap || (&Real == &realMprotect && (c & PROT_READ) == 0))
+    unrecordMappings(begin, bytes);
+  const Word result = Real(begin, bytes, c, d, e, f);
+  if (&Real != &realMremap)
+    return result;
+  if (result == reinterpret_cast<Word>(MAP_FAILED))
+    return recordedMapping(begin, bytes), result;
+  unrecordMappings(result, c);
+  return recordedMapping(result, c);
 }
 
 constinit Original<_Unwind_Reason_Code(_Unwind_Exception *)> realRaise;
@@ -229,8 +262,10 @@ constinit std::atomic<void *> realDlopen = nullptr;
 [[gnu::used]] void *beforeDlopen() asm("gpuc_before_dlopen");
 void *beforeDlopen() {
   mayHaveNewLibrary = true;
-  if (!Inside::isActive())
+  if (!Inside::isActive()) {
+    heap::isComplete = false;
     openEverything({"a call of", realDlopen});
+  }
   return realDlopen;
 }
 

@@ -5,34 +5,54 @@
 namespace gpuc::runtime {
 namespace {
 
-using abi::Extent;
 using abi::Slot;
 
-std::uint64_t readWord(std::uintptr_t address) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, reinterpret_cast<const void *>(address), sizeof word);
-  return word;
+/// A value behind a null pointer has an empty place.
+Range placeOf(const Slot &value, std::span<const Followed> objects) {
+  const std::uintptr_t begin = objects[value.source].range.begin;
+  return begin == 0 ? Range() : Range{begin + value.offset, begin + value.offset + value.bytes};
 }
 
-Range placeOf(const Slot &value, std::span<const Range> objects) {
-  return Range::of(objects[value.source].data() + value.offset, value.bytes);
+void addUses(std::uint32_t object, std::span<const abi::Piece> pieces, const Followed &found,
+             std::vector<Use> &uses) {
+  const std::uintptr_t pointer = found.range.begin;
+  const auto rangeOf = [&](const abi::Piece &piece) {
+    return piece.bytes == abi::Piece::all
+               ? found.whole()
+               : Range{pointer + piece.offset, pointer + piece.offset + piece.bytes};
+  };
+  for (const abi::Piece &piece : pieces) {
+    const Range host = rangeOf(piece);
+    if (pointer == 0 || host.empty())
+      continue;
+    Range window = rangeOf(pieces.front()).hull(rangeOf(pieces.back()));
+    // If the launch uses that neighbour too, the two then keep their distance.
+    window.begin -= found.mayEndNeighbour ? 1 : 0;
+    uses.push_back({object, &piece, host, window, pointer});
+  }
 }
 
 void findUses(const abi::Descriptor &descriptor, Operands &operands) {
   operands.uses.clear();
-  for (std::uint32_t k = 0; k < operands.objects.size(); ++k) {
-    const Range whole = operands.objects[k];
-    const auto rangeOf = [&](const abi::Piece &piece) {
-      const std::uintptr_t begin = whole.begin + piece.offset;
-      return Range{begin, piece.bytes == abi::Piece::all ? whole.end : begin + piece.bytes};
-    };
-    const std::vector<abi::Piece> &pieces = descriptor.objects[k].pieces;
-    for (const abi::Piece &piece : pieces)
-      if (const Range host = rangeOf(piece); !host.empty())
-        operands.uses.push_back(
-            {k, &piece, host, rangeOf(pieces.front()).hull(rangeOf(pieces.back()))});
-  }
+  for (std::uint32_t k = 0; k < operands.objects.size(); ++k)
+    addUses(k, descriptor.objects[k].pieces, operands.objects[k], operands.uses);
+  for (const Rows &rows : operands.rows)
+    for (std::size_t k = 0; k < rows.found.size(); ++k)
+      if (k == 0 || rows.found[k].whole() != rows.found[k - 1].whole())
+        addUses(rows.object, descriptor.objects[rows.object].pieces, rows.found[k], operands.uses);
   std::ranges::sort(operands.uses, {}, [](const Use &use) { return use.window.begin; });
+}
+
+/// Each copy has a price at every launch, and a thread keeps only a few thousand.
+void choosePacked(Operands &operands) {
+  constexpr std::ptrdiff_t mostSeparateRows = 2048;
+  constexpr std::size_t largestPacked = std::size_t{1} << 20;
+  const auto isSmallRow = [](const AliasSet &set) {
+    return set.hasRows && !set.hasSeveralObjects && set.host.size() < largestPacked;
+  };
+  if (std::ranges::count_if(operands.sets, isSmallRow) > mostSeparateRows)
+    for (AliasSet &set : operands.sets)
+      set.isPacked = isSmallRow(set);
 }
 
 void formSets(const abi::Descriptor &descriptor, Operands &operands) {
@@ -45,88 +65,102 @@ void formSets(const abi::Descriptor &descriptor, Operands &operands) {
     set.uses = {set.uses.data(), set.uses.size() + 1};
     set.hasSeveralObjects |= use.object != set.uses.front().object;
     set.isWritten |= isWritten(use.piece->direction);
+    set.hasRows |= descriptor.objects[use.object].isRow;
     set.alignment = std::max<std::size_t>(set.alignment, descriptor.objects[use.object].alignment);
   }
 }
 
 /// Tells the solver how the objects and values of each written set lie to each other.
 void arrange(const abi::Descriptor &descriptor, Operands &operands) {
-  const std::span<const Range> objects = operands.objects;
+  const std::span<const Followed> objects = operands.objects;
   Arrangement &arrangement = operands.arrangement;
   arrangement.objects.resize(objects.size());
   for (std::uint32_t k = 0; k < objects.size(); ++k)
-    arrangement.objects[k] = {k, 0, static_cast<std::int64_t>(objects[k].size())};
+    arrangement.objects[k] = {k, 0, static_cast<std::int64_t>(objects[k].range.size()),
+                              static_cast<std::int64_t>(objects[k].before)};
   arrangement.values.clear();
   arrangement.valueSources.clear();
+  const auto isRow = [&](const Use &use) { return descriptor.objects[use.object].isRow; };
   for (const AliasSet &set : operands.sets) {
     if (!set.isWritten)
       continue;
-    const std::uint32_t first = set.uses.front().object;
-    const auto inSet = [&](Range host) {
-      return solver::Place{first, static_cast<std::int64_t>(host.begin - objects[first].begin),
-                           static_cast<std::int64_t>(host.size())};
+    const auto first = std::ranges::find_if_not(set.uses, isRow);
+    const auto positionOf = [&](Range host) {
+      return static_cast<std::int64_t>(host.begin - first->pointer);
     };
-    for (const Use &use : set.uses)
-      arrangement.objects[use.object] = inSet(objects[use.object]);
-    for (const Slot &slot : descriptor.slots) {
-      if (slot.kind == Slot::Kind::Value && set.host.overlaps(placeOf(slot, objects))) {
-        arrangement.values.push_back(inSet(placeOf(slot, objects)));
-        arrangement.valueSources.push_back(slot.source);
-      }
+    for (const Use &use : set.uses) {
+      if (isRow(use))
+        continue;
+      arrangement.objects[use.object].memory = first->object;
+      arrangement.objects[use.object].position = positionOf(objects[use.object].range);
     }
+    for (const Slot &slot : descriptor.slots) {
+      const Range value = slot.kind == Slot::Kind::Value ? placeOf(slot, objects) : Range();
+      if (!set.host.overlaps(value))
+        continue;
+      for (const Use &use : set.uses)
+        if (isRow(use) && isWritten(use.piece->direction) && use.host.overlaps(value))
+          refuseWrittenValue(descriptor.objects[slot.source].name,
+                             descriptor.objects[use.object].name);
+      if (first == set.uses.end())
+        continue;
+      arrangement.values.push_back(
+          {first->object, positionOf(value), static_cast<std::int64_t>(value.size())});
+      arrangement.valueSources.push_back(slot.source);
+    }
+  }
+}
+
+void fillExtents(const abi::Descriptor &descriptor, Operands &operands) {
+  for (const Slot &slot : descriptor.slots) {
+    if (slot.kind != Slot::Kind::Size && slot.kind != Slot::Kind::Before &&
+        slot.kind != Slot::Kind::IsSet)
+      continue;
+    const Followed &object = operands.objects[slot.source];
+    const std::uint64_t word = slot.kind == Slot::Kind::Size     ? object.range.size()
+                               : slot.kind == Slot::Kind::Before ? object.before
+                                                                 : object.range.begin != 0;
+    std::memcpy(&operands.parameters[slot.position], &word, sizeof word);
   }
 }
 
 } // namespace
 
-std::span<const Range> Decoder::findObjects(const Request &request) {
-  constexpr std::uint64_t mostBytes = std::uint64_t{1} << 56;
-  std::vector<Range> &objects = operands.objects;
-  objects.resize(request.descriptor.objects.size());
-  objects[0] = Range::of(request.closure, request.descriptor.objects[0].extent.unit);
-  for (std::uint32_t k = 1; k < objects.size(); ++k) {
-    const abi::Object &object = request.descriptor.objects[k];
-    const Extent &extent = object.extent;
-    const std::uintptr_t parent = objects[object.parent].begin;
-    const std::uintptr_t begin = readWord(parent + object.pointerOffset);
-    if (begin == 0 && extent.kind == Extent::Kind::Fixed && extent.unit != 0)
-      throw error(request.nameOf(k) + " is null");
-    objects[k] = {};
-    if (begin == 0)
-      continue;
-
-    std::uint64_t units = 1;
-    std::uint64_t unit = extent.unit;
-    if (extent.kind == Extent::Kind::EndPointer) {
-      units = readWord(parent + extent.offset) - begin;
-      unit = 1;
-    } else if (extent.kind == Extent::Kind::Count) {
-      units = readWord(parent + extent.offset);
-    } else if (extent.kind == Extent::Kind::Function) {
-      units =
-          request.countFunctions[extent.function](reinterpret_cast<void *>(parent + extent.offset));
-    }
-    std::uint64_t bytes = 0;
-    if (__builtin_mul_overflow(units, unit, &bytes) || bytes >= mostBytes)
-      throw error(request.nameOf(k) + " claims to have " +
-                  std::to_string(static_cast<std::int64_t>(units)) +
-                  " elements, which no memory holds; is its length initialised?");
-    objects[k] = {begin, begin + bytes};
-  }
-  return objects;
+std::span<const Followed> Decoder::findObjects(const Request &request) {
+  const std::vector<abi::Object> &objects = request.descriptor.objects;
+  found.resize(objects.size());
+  found[0] = {Range::of(request.closure, objects[0].extent.unit)};
+  for (std::uint32_t k = 1; k < objects.size(); ++k)
+    found[k] =
+        objects[k].isRow ? Followed() : follow(request, k, found[objects[k].parent].range.begin);
+  return found;
 }
 
-const Operands &Decoder::decode(const Request &request, ThreadMemory &memory) {
-  findUses(request.descriptor, operands);
-  formSets(request.descriptor, operands);
-  arrange(request.descriptor, operands);
-  readValues(request.descriptor, memory);
+const Operands &Decoder::decode(const Request &request, Reaches &reaches, ThreadMemory &memory) {
+  const abi::Descriptor &descriptor = request.descriptor;
+  operands.objects = found;
+  operands.rows.clear();
+  readValues(descriptor, memory);
+  fillExtents(descriptor, operands);
+  for (std::uint32_t k = 0; k < found.size(); ++k) {
+    const auto reach = [&] { return reaches.of(request, operands.parameters.data(), k); };
+    if (found[k].kind != Target::Kind::Known) {
+      measureByFootprint(request, k, reach(), operands.objects[k]);
+      fillExtents(descriptor, operands);
+    }
+    if (descriptor.objects[k].elementBytes != 0 && !descriptor.objects[k].isRow)
+      findRows(request, k, operands.objects[k], reach(), memory, operands.rows);
+  }
+  findUses(descriptor, operands);
+  formSets(descriptor, operands);
+  choosePacked(operands);
+  arrange(descriptor, operands);
   return operands;
 }
 
 /// An earlier kernel may have written a value that this one takes as a parameter.
 void Decoder::readValues(const abi::Descriptor &descriptor, ThreadMemory &memory) {
-  const std::span<const Range> objects = operands.objects;
+  const std::span<const Followed> objects = operands.objects;
   const auto isValue = [](const Slot &slot) { return slot.kind == Slot::Kind::Value; };
   std::vector<Hold> holds;
   Reservation reservation = memory.lock();
@@ -145,18 +179,12 @@ void Decoder::readValues(const abi::Descriptor &descriptor, ThreadMemory &memory
 
   operands.parameters.assign(descriptor.parameterBytes, std::byte{});
   copyValues(descriptor, objects, operands.parameters.data());
-  for (const Slot &slot : descriptor.slots) {
-    if (slot.kind == Slot::Kind::Size && slot.destination == Slot::parameters) {
-      const std::uint64_t size = objects[slot.source].size();
-      std::memcpy(&operands.parameters[slot.position], &size, sizeof size);
-    }
-  }
 }
 
-void copyValues(const abi::Descriptor &descriptor, std::span<const Range> objects,
+void copyValues(const abi::Descriptor &descriptor, std::span<const Followed> objects,
                 std::byte *parameters) {
   for (const Slot &slot : descriptor.slots)
-    if (slot.kind == Slot::Kind::Value)
+    if (slot.kind == Slot::Kind::Value && objects[slot.source].range.begin != 0)
       std::memcpy(parameters + slot.position, placeOf(slot, objects).data(), slot.bytes);
 }
 

@@ -1,28 +1,13 @@
 // The first stage of a launch: reads the closure as the kernel's descriptor says.
 #pragma once
 
+#include "runtime/launch/rows.h"
 #include "runtime/launch/verdicts.h"
 #include "runtime/memory/thread_memory.h"
 
+#include <cstring>
+
 namespace gpuc::runtime {
-
-struct Request {
-  Stream &stream;
-  const Kernel &kernel;
-  const abi::Descriptor &descriptor = *kernel.descriptor;
-  /// Only the program, the kernel, the space and the result are filled in.
-  Launch launch;
-  const void *closure;
-  const abi::CountFunction *countFunctions;
-  /// True if what the kernel writes may stay on the device, even if nothing claims it.
-  bool defers;
-  /// True if the caller announces its accesses until it settles (abi/deferral.h).
-  bool isInZone;
-
-  [[nodiscard]] std::string nameOf(std::uint32_t object) const {
-    return "'" + descriptor.objects[object].name + "'";
-  }
-};
 
 /// A piece of an object that the kernel reaches through its address.
 struct Use {
@@ -31,6 +16,8 @@ struct Use {
   Range host;
   /// This is the hull of the object's pieces, which keep their distances on the device.
   Range window;
+  /// The kernel's offsets count from here.
+  std::uintptr_t pointer = 0;
 };
 
 /// Uses that overlap, and so share one place on the device.
@@ -39,12 +26,16 @@ struct AliasSet {
   std::span<const Use> uses;
   bool hasSeveralObjects = false;
   bool isWritten = false;
+  bool hasRows = false;
+  /// True if it is one of very many small rows, which cross together for each launch.
+  bool isPacked = false;
   std::size_t alignment = 1;
 };
 
 struct Operands {
-  /// These are the host's ranges of the descriptor's objects. A null pointer has an empty one.
-  std::vector<Range> objects;
+  /// Each of the descriptor's objects has one, which for a row is empty.
+  std::vector<Followed> objects;
+  std::vector<Rows> rows;
   std::vector<Use> uses;
   std::vector<AliasSet> sets;
   Arrangement arrangement;
@@ -56,17 +47,31 @@ struct Operands {
 
 class Decoder {
 public:
-  std::span<const Range> findObjects(const Request &request);
+  /// An object that the table of allocations does not know has no extent yet.
+  std::span<const Followed> findObjects(const Request &request);
+  [[nodiscard]] std::span<const Followed> lastObjects() const { return found; }
   /// Goes on from the objects that were found last.
-  const Operands &decode(const Request &request, ThreadMemory &memory);
+  const Operands &decode(const Request &request, Reaches &reaches, ThreadMemory &memory);
 
 private:
   void readValues(const abi::Descriptor &descriptor, ThreadMemory &memory);
 
+  std::vector<Followed> found;
   Operands operands;
 };
 
-void copyValues(const abi::Descriptor &descriptor, std::span<const Range> objects,
+void copyValues(const abi::Descriptor &descriptor, std::span<const Followed> objects,
                 std::byte *parameters);
+
+/// Fills the slots of one kind among the parameters, each with the word for its source.
+void fillSlots(const abi::Descriptor &descriptor, abi::Slot::Kind kind, std::byte *parameters,
+               const auto &wordFor) {
+  for (const abi::Slot &slot : descriptor.slots) {
+    if (slot.kind == kind && slot.destination == abi::Slot::parameters) {
+      const std::uint64_t word = wordFor(slot.source);
+      std::memcpy(parameters + slot.position, &word, slot.bytes);
+    }
+  }
+}
 
 } // namespace gpuc::runtime

@@ -16,7 +16,7 @@ using abi::Slot;
 struct Placed {
   const Request &request;
   const Operands &operands;
-  const Placement &placement;
+  Placement &placement;
   ThreadMemory &memory;
   Reservation &reservation;
 
@@ -27,12 +27,14 @@ struct Placed {
   void noteWrites(const Place &place) const;
   void copyOut(const Place &place) const;
   [[nodiscard]] bool allowsFastVariant(const Verdict &verdict) const;
+  [[nodiscard]] std::vector<std::byte> pack() const;
+  void unpack(const std::vector<std::byte> &sent) const;
   template <class Visit> void forEachPart(const Place &place, bool writes, Visit visit) const;
   void uploadWithAddresses(void *to, Range part, Cause cause, Shadow *sent) const;
 
   [[nodiscard]] std::uintptr_t addressFor(const Slot &slot) const {
     return placement.addresses[slot.source] +
-           (slot.kind == Slot::Kind::End ? operands.objects[slot.source].size() : 0);
+           (slot.kind == Slot::Kind::End ? operands.objects[slot.source].range.size() : 0);
   }
   [[nodiscard]] Cause causeOf(const Move &move) const {
     return {request.kernel.profile ? request.kernel.captures[move.object] : nullptr,
@@ -43,8 +45,8 @@ struct Placed {
 bool Placed::allowsFastVariant(const Verdict &verdict) const {
   if (!request.descriptor.hasFastVariant)
     return false;
-  for (const AliasSet &set : operands.sets)
-    if (set.hasSeveralObjects && set.isWritten)
+  for (const Place &place : placement.places)
+    if (place.need->findOverlap([](std::uint32_t, std::uint32_t) { return true; }))
       return false;
   if (!request.descriptor.isForGpu)
     return true;
@@ -55,7 +57,8 @@ bool Placed::allowsFastVariant(const Verdict &verdict) const {
     if (axis.lower < -limit || axis.count > limit || axis.lower + axis.count > limit)
       return false;
   for (const Use &use : operands.uses)
-    if (placement.addresses[use.object] % abi::wideAccess != 0)
+    if (!request.descriptor.objects[use.object].isRow &&
+        placement.addresses[use.object] % abi::wideAccess != 0)
       return false;
   return verdict.areRunsAligned;
 }
@@ -79,8 +82,9 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
 
   const auto moves = [](const Need &need) { return !need.moves.empty(); };
   start.failsLate = request.stream.card.isGpu && std::ranges::any_of(judgement.needs, moves);
-  start.canChain = start.failsLate && !placement.hasTemporaries();
-  start.isResident = true;
+  start.canChain = start.failsLate && operands.rows.empty() && !placement.hasTemporaries();
+  // A kernel with directories is waited for, since they last only for its launch.
+  start.isResident = operands.rows.empty();
   for (const Place &place : placement.places) {
     if (place.need->reach.empty())
       continue;
@@ -127,7 +131,7 @@ void Placed::uploadWithAddresses(void *to, Range part, Cause cause, Shadow *sent
   for (const Slot &slot : request.descriptor.slots) {
     if (slot.destination == Slot::parameters)
       continue;
-    const std::uintptr_t pointer = operands.objects[slot.destination].begin + slot.position;
+    const std::uintptr_t pointer = operands.objects[slot.destination].range.begin + slot.position;
     const std::uintptr_t address = addressFor(slot);
     if (!part.contains({pointer, pointer + sizeof address}))
       continue;
@@ -177,7 +181,8 @@ void Placed::noteWrites(const Place &place) const {
   for (const Move &move : place.need->moves) {
     if (move.isWrite && place.copy)
       memory.residency.noteDeviceWrite(*place.copy, move.host, causeOf(move));
-    else if (move.isWrite && !place.temporary && !memory.residency.copies().isEmpty())
+    else if (move.isWrite && !place.temporary && !place.isPacked &&
+             !memory.residency.copies().isEmpty())
       memory.residency.openForHost(reservation, move.host, true);
   }
 }
@@ -207,29 +212,82 @@ void Placed::copyOut(const Place &place) const {
   });
 }
 
+/// Uploads the packed rows in one copy, and returns what it has sent.
+std::vector<std::byte> Placed::pack() const {
+  if (!placement.packed)
+    return {};
+  std::vector<std::byte> all(placement.packedBytes);
+  const auto start = reinterpret_cast<std::uintptr_t>(placement.packed.get());
+  const auto first = std::ranges::find_if(placement.places, &Place::isPacked);
+  reservation.unlocked([&] {
+    for (const Place &place : placement.places)
+      if (const Range row = place.need->reach; place.isPacked)
+        std::memcpy(&all[row.begin + place.shift - start], row.data(), row.size());
+    request.stream.upload(placement.packed.get(), Range::of(all.data(), all.size()), all.data(),
+                          causeOf(first->need->moves.front()));
+  });
+  return all;
+}
+
+/// Only the bytes that the kernel has changed come back, since other threads may write the rest.
+void Placed::unpack(const std::vector<std::byte> &sent) const {
+  const auto isWritten = [](const Place &place) {
+    return place.isPacked && place.need->set->isWritten;
+  };
+  const auto first = std::ranges::find_if(placement.places, isWritten);
+  if (first == placement.places.end())
+    return;
+  std::vector<std::byte> all(sent.size());
+  reservation.unlocked([&] {
+    request.stream.download(all.data(), Range::of(all.data(), all.size()), placement.packed.get(),
+                            causeOf(first->need->moves.front()));
+  });
+  for (const Place &place : placement.places) {
+    if (!isWritten(place))
+      continue;
+    const Range row = place.need->reach;
+    const std::size_t offset =
+        row.begin + place.shift - reinterpret_cast<std::uintptr_t>(placement.packed.get());
+    memory.residency.openForHost(reservation, row, true);
+    for (std::size_t k = 0; k < row.size(); ++k)
+      if (all[offset + k] != sent[offset + k])
+        row.data()[k] = all[offset + k];
+  }
+}
+
 } // namespace
 
 Execution execute(const Request &request, const Operands &operands, const Judgement &judgement,
-                  Placement &placement, Start &start, ThreadMemory &memory,
+                  Placement &placement, Start &start, Verifier &verifier, ThreadMemory &memory,
                   Reservation &reservation) {
   const Placed launch{request, operands, placement, memory, reservation};
   launch.prepare(start, judgement);
-  if (request.stream.card.worksInPlace && memory.residency.copies().isEmpty())
+  const auto verifyAndRun = [&] {
+    const Staged staged{request,          operands,   placement, start.parameters.data(),
+                        memory.residency, reservation};
+    start.isRepeatable = verifier.verify(staged, judgement);
+    uploadDirectories(staged, {});
     return runKernel(request, start, memory, reservation);
+  };
+  if (request.stream.card.worksInPlace && memory.residency.copies().isEmpty())
+    return verifyAndRun();
   try {
     for (Place &place : placement.places) {
       launch.copyIn(place);
       launch.fillTemporary(place);
     }
-    Execution execution = runKernel(request, start, memory, reservation);
+    const std::vector<std::byte> packed = launch.pack();
+    Execution execution = verifyAndRun();
     for (const Place &place : placement.places)
       launch.noteWrites(place);
     for (const Place &place : placement.places)
       launch.noteUses(place, start);
     // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
-    if (execution.outcome.failure.site == 0)
+    if (execution.outcome.failure.site == 0) {
       for (const Place &place : placement.places)
         launch.copyOut(place);
+      launch.unpack(packed);
+    }
     if (placement.hasTemporaries())
       reservation.unlocked([&] { request.stream.wait(); });
     return execution;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/launch/place.h"
+#include "runtime/launch/verifier.h"
 
 namespace gpuc::runtime {
 
@@ -16,6 +17,8 @@ struct Start {
   bool failsLate = false;
   /// True if the launch copies nothing back, so that a later one of a chain may report its failure.
   bool canChain = false;
+  /// False if the next launch like this one must still look at its index data.
+  bool isRepeatable = true;
   std::size_t footprintBytes = 0;
   std::uint64_t scratchBytes = 0;
   /// The host may have changed these parts of copies, which only their shadows can tell.
@@ -32,7 +35,7 @@ struct Execution {
 
 /// Leaves in `start` what a repeat of the launch needs.
 Execution execute(const Request &request, const Operands &operands, const Judgement &judgement,
-                  Placement &placement, Start &start, ThreadMemory &memory,
+                  Placement &placement, Start &start, Verifier &verifier, ThreadMemory &memory,
                   Reservation &reservation);
 
 /// Runs the kernel, and moves no data.

@@ -41,13 +41,45 @@ bool isAffordable(std::span<const Need> needs, const Card &card, ThreadMemory &m
 
 } // namespace
 
+std::optional<std::pair<std::uint32_t, std::uint32_t>>
+Need::findOverlap(const std::function<bool(std::uint32_t, std::uint32_t)> &counts) const {
+  if (!set->hasSeveralObjects || !set->isWritten)
+    return std::nullopt;
+  std::map<std::uint32_t, RangeSet> used;
+  for (const Move &move : moves)
+    used[move.object].add(move.host);
+  for (const Move &move : moves)
+    for (const auto &[other, ranges] : used)
+      if (move.isWrite && other != move.object && ranges.overlaps(move.host) &&
+          counts(move.object, other))
+        return {{move.object, other}};
+  return std::nullopt;
+}
+
+void checkRows(const Request &request, std::span<const Need> needs) {
+  const std::vector<abi::Object> &objects = request.descriptor.objects;
+  const auto isUnverified = [&](std::uint32_t a, std::uint32_t b) {
+    return (objects[a].isRow || objects[b].isRow) && !objects[a].isInspected &&
+           !objects[b].isInspected;
+  };
+  for (const Need &need : needs)
+    if (const auto pair = need.set->hasRows ? need.findOverlap(isUnverified) : std::nullopt)
+      refuseOverlap(request, pair->first, pair->second);
+}
+
+void refuseOverlap(const Request &request, std::uint32_t first, std::uint32_t second) {
+  throw error("cannot prove that items do not race on " + request.nameOf(first) +
+              ", which may overlap " + request.nameOf(second) +
+              "; give the two allocations of their own, or capture a gpuc::view of each");
+}
+
 Judgement Judge::judge(const Request &request, const Operands &operands, Verdicts &verdicts,
                        SeriesFinder &finder, ThreadMemory &memory) {
   const abi::Descriptor &descriptor = request.descriptor;
   const std::vector<std::int64_t> &key = verdicts.setKey(
       descriptor, operands.parameters.data(), request.launch.space, operands.arrangement);
   const auto by = [&](const Verdict &verdict, const Series *series) {
-    return Judgement{&verdict, series, findNeeds(descriptor, operands, verdict)};
+    return Judgement{&verdict, series, findNeeds(descriptor, operands, verdict), key};
   };
   const Series *series = finder.find(key);
   if (series) {

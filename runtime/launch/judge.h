@@ -19,6 +19,11 @@ struct Need {
   /// Only this much of the set needs a place on the device. It holds all the moves.
   Range reach;
   std::vector<Move> moves;
+
+  /// Returns an object that the kernel writes and another whose moves overlap those writes, of the
+  /// pairs that `counts` accepts.
+  [[nodiscard]] std::optional<std::pair<std::uint32_t, std::uint32_t>>
+  findOverlap(const std::function<bool(std::uint32_t, std::uint32_t)> &counts) const;
 };
 
 struct Judgement {
@@ -26,6 +31,8 @@ struct Judgement {
   /// This is null unless the verdict is that of a whole series.
   const Series *series = nullptr;
   std::span<const Need> needs;
+  /// This is all that the verdict depends on.
+  std::span<const std::int64_t> key;
   /// This is for the profile, and not set without one.
   std::size_t footprintBytes = 0;
 };
@@ -43,6 +50,11 @@ private:
   /// It never shrinks, so that each list of moves keeps its memory.
   std::vector<Need> needs;
 };
+
+/// Throws a `gpuc::error` if rows overlap other data in a way that nothing verifies.
+void checkRows(const Request &request, std::span<const Need> needs);
+
+[[noreturn]] void refuseOverlap(const Request &request, std::uint32_t first, std::uint32_t second);
 
 /// Throws a `gpuc::error` if a claim forbids the launch. It needs the table's lock.
 void checkClaims(const Request &request, const Operands &operands, const Residency &residency);

@@ -8,7 +8,7 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
   if (request.descriptor.rounds && _MM_GET_ROUNDING_MODE() != _MM_ROUND_NEAREST)
     throw error("kernels round to nearest on every device, and this thread has set another mode; "
                 "call fesetround(FE_TONEAREST) before the launch");
-  const std::span<const Range> objects = decoder.findObjects(request);
+  const std::span<const Followed> objects = decoder.findObjects(request);
   if (!caches.repeats.isEmpty() && !isAlone) {
     Reservation reservation = memory.lock();
     const auto isValid = [&] { return caches.repeats.areValidAt(memory.residency.revision()); };
@@ -25,9 +25,15 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
 }
 
 Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool isAlone) {
-  const Operands &operands = decoder.decode(request, memory);
-  const Judgement judgement =
-      judge.judge(request, operands, caches.verdicts, caches.series, memory);
+  const Operands &operands = decoder.decode(request, caches.reaches, memory);
+  const Judgement judgement = [&] {
+    try {
+      return judge.judge(request, operands, caches.verdicts, caches.series, memory);
+    } catch (const error &failure) {
+      throw explained(request, failure);
+    }
+  }();
+  checkRows(request, judgement.needs);
 
   Reservation reservation = memory.lock(isAlone);
   std::span<const Hold> holds;
@@ -40,11 +46,13 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
   const std::unique_ptr<Placer, decltype(clear)> atExit(&placer, clear);
   Placement &placement = placer.place(request, operands, reservation);
   Execution execution =
-      execute(request, operands, judgement, placement, start, memory, reservation);
+      execute(request, operands, judgement, placement, start, caches.verifier, memory, reservation);
   // A profile needs each launch's own footprint, which the repeat of a series would not have.
-  if (!placement.hasTemporaries() && memory.residency.revision() == operands.revision &&
+  if (!placement.hasTemporaries() && start.isRepeatable &&
+      memory.residency.revision() == operands.revision &&
       !(judgement.series && request.kernel.profile))
-    caches.repeats.add(request, operands, judgement.series, holds, start);
+    caches.repeats.add(request, decoder.lastObjects(), operands.revision, judgement.series, holds,
+                       start);
   return execution;
 }
 

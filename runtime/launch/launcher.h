@@ -5,6 +5,8 @@
 
 #include "runtime/launch/repeats.h"
 
+#include <gpuc/error.hpp>
+
 namespace gpuc::runtime {
 
 /// What one thread remembers of one kernel's launches on one device.
@@ -12,6 +14,8 @@ struct KernelCaches {
   Verdicts verdicts;
   SeriesFinder series;
   Repeats repeats;
+  Reaches reaches;
+  Verifier verifier;
 };
 
 /// Each host thread has one.
@@ -21,6 +25,12 @@ public:
 
   /// If the launch `isAlone`, the operations of other threads end first.
   Execution run(const Request &request, KernelCaches &caches, bool isAlone);
+
+  /// Returns the error with what the last launch's objects can add to it.
+  [[nodiscard]] error explained(const Request &request, const error &failure) const {
+    return error(failure.what() + explainObjects(request, decoder.lastObjects(), failure.what()),
+                 failure.code());
+  }
 
 private:
   Execution runStages(const Request &request, KernelCaches &caches, bool isAlone);

@@ -5,9 +5,6 @@
 namespace gpuc::runtime {
 namespace {
 
-/// This bit makes a host address into one that no device has.
-constexpr std::uintptr_t nowhere = std::uintptr_t{1} << 56;
-
 /// Returns `range` with half as much again on each side where it has outgrown `old`. Data that
 /// grows at every step then takes a number of round trips that is logarithmic in its size.
 Range withRoomToGrow(Range range, Range old) {
@@ -17,6 +14,29 @@ Range withRoomToGrow(Range range, Range old) {
 }
 
 } // namespace
+
+Pool::Block allocateTemporary(const Request &request, Residency &residency,
+                              Reservation &reservation, std::size_t bytes,
+                              const std::string &what) {
+  Allocation made = allocate(residency, reservation, request.stream.card, {0, bytes}, 1, true);
+  const auto refuse = [&](Device &device) { throwOutOfMemory(device, bytes, what); };
+  if (!made.block)
+    reservation.unlocked([&] { request.stream.use(refuse); });
+  return std::move(made.block);
+}
+
+/// The sets are sorted, and do not overlap. An empty range at the end of one belongs to it.
+const Place *Placement::placeOf(Range host) const {
+  const auto hostOf = [](const Place &place) { return place.need->set->host; };
+  auto next = std::ranges::lower_bound(places, host.begin, {},
+                                       [&](const Place &place) { return hostOf(place).end; });
+  const Place *found = nullptr;
+  for (; next != places.end() && hostOf(*next).begin <= host.end; ++next)
+    if (hostOf(*next).contains(host) ||
+        (!next->need->reach.empty() && hostOf(*next).overlaps(host)))
+      found = &*next;
+  return found;
+}
 
 bool Placer::mayDefer(const Request &request, const AliasSet &set) const {
   // A capture by copy dies with the launch, and an object with pointers in it is patched for it.
@@ -45,6 +65,8 @@ std::span<const Hold> Placer::plan(const Request &request, std::span<const Need>
       place.copy = copies.find(&card, need.reach, need.set->alignment);
       if (!place.copy && !copies.find(&card, need.reach))
         place.planned = copies.widened(cluster->range, &card);
+    } else if (!card.worksInPlace && need.set->isPacked) {
+      place.isPacked = true;
     } else if (!card.worksInPlace && mayDefer(request, *need.set)) {
       place.copy = copies.find(&memory.automatic, need.reach, need.set->alignment);
       if (!place.copy)
@@ -106,18 +128,42 @@ const Copy *Placer::placeAutomatic(const Place &place, Card &card, Reservation &
   return &addCopy(residency, reservation, card, place.planned, owner, std::move(made));
 }
 
+void Placer::placePacked(const Request &request, Reservation &reservation) {
+  std::size_t &bytes = placement.packedBytes = 0;
+  for (Place &place : placement.places) {
+    if (!place.isPacked)
+      continue;
+    const Range reach = place.need->reach;
+    bytes +=
+        (reach.begin - bytes) % std::max<std::size_t>(place.need->set->alignment, abi::wideAccess);
+    place.shift = bytes - reach.begin;
+    bytes += reach.size();
+  }
+  if (bytes == 0)
+    return;
+  placement.packed =
+      allocateTemporary(request, residency, reservation, bytes, "the block of all small rows");
+  for (Place &place : placement.places)
+    if (place.isPacked)
+      place.shift += reinterpret_cast<std::uintptr_t>(placement.packed.get());
+}
+
 Placement &Placer::place(const Request &request, const Operands &operands,
                          Reservation &reservation) {
   Card &card = request.stream.card;
   std::vector<std::uintptr_t> &addresses = placement.addresses;
   addresses.assign(operands.objects.size(), 0);
   if (card.worksInPlace) {
-    std::ranges::transform(operands.objects, addresses.begin(), &Range::begin);
+    std::ranges::transform(operands.objects, addresses.begin(),
+                           [](const Followed &each) { return each.range.begin; });
     return placement;
   }
+  placePacked(request, reservation);
   for (Place &place : placement.places) {
     const AliasSet &set = *place.need->set;
     const std::uint32_t first = set.uses.front().object;
+    if (place.isPacked)
+      continue;
     if (!place.planned.empty())
       place.copy = place.isClaimed ? placeClaimed(place, card, reservation)
                                    : placeAutomatic(place, card, reservation);
@@ -146,19 +192,19 @@ Placement &Placer::place(const Request &request, const Operands &operands,
       place.shift = made.shift - lead;
     }
     for (const Use &use : set.uses)
-      addresses[use.object] = operands.objects[use.object].begin + place.shift;
+      addresses[use.object] = use.pointer + place.shift;
   }
 
   // The kernel never accesses the other objects through their addresses, but may compare them.
   for (std::size_t k = 0; k < addresses.size(); ++k) {
-    const Range host = operands.objects[k];
-    if (addresses[k] != 0 || host.begin == 0)
+    const Followed &object = operands.objects[k];
+    const std::uintptr_t pointer = object.range.begin;
+    if (addresses[k] != 0 || pointer == 0)
       continue;
-    addresses[k] = host.begin | nowhere;
-    for (const Place &place : placement.places)
-      if (place.need->set->host.contains(host) ||
-          (!place.need->reach.empty() && place.need->set->host.overlaps(host)))
-        addresses[k] = host.begin + place.shift;
+    const Place *place = placement.placeOf(object.whole());
+    if (!place && request.descriptor.objects[k].extent.isOfPointer())
+      place = placement.placeOf({pointer, pointer});
+    addresses[k] = pointer + (place ? place->shift : nowhere);
   }
   return placement;
 }

@@ -13,6 +13,8 @@ struct Place {
   bool isClaimed = false;
   const Copy *copy = nullptr;
   Pool::Block temporary = {};
+  /// True if it lies in the block of the packed rows.
+  bool isPacked = false;
   /// This is what has gone into a temporary that is written, if other threads may write beside it.
   Shadow sent = {};
   /// Added to a host address, this gives the device's.
@@ -24,11 +26,26 @@ struct Placement {
   /// The kernel finds each object at this address.
   std::vector<std::uintptr_t> addresses;
 
+  /// The packed rows share one temporary block, and so do the directories.
+  Pool::Block packed;
+  std::size_t packedBytes = 0;
+  Pool::Block directories;
+
+  /// Returns the place of the set that holds the range, or else of one that overlaps it, or null.
+  [[nodiscard]] const Place *placeOf(Range host) const;
   [[nodiscard]] bool hasTemporaries() const {
-    return std::ranges::any_of(places,
-                               [](const Place &place) { return place.temporary != nullptr; });
+    return packed || directories || std::ranges::any_of(places, [](const Place &place) {
+             return place.temporary != nullptr;
+           });
   }
 };
+
+/// This bit makes a host address into one that no device has.
+inline constexpr std::uintptr_t nowhere = std::uintptr_t{1} << 56;
+
+/// Returns a block for one launch, or throws `OutOfMemory` with the name of `what` needs it.
+Pool::Block allocateTemporary(const Request &request, Residency &residency,
+                              Reservation &reservation, std::size_t bytes, const std::string &what);
 
 class Placer {
 public:
@@ -39,10 +56,15 @@ public:
   /// Carries out the last plan.
   Placement &place(const Request &request, const Operands &operands, Reservation &reservation);
   /// Gives back the temporary blocks, on which no work may be left.
-  void clear() { placement.places.clear(); }
+  void clear() {
+    placement.places.clear();
+    placement.packed = nullptr;
+    placement.directories = nullptr;
+  }
 
 private:
   [[nodiscard]] bool mayDefer(const Request &request, const AliasSet &set) const;
+  void placePacked(const Request &request, Reservation &reservation);
   const Copy *placeClaimed(const Place &place, Card &card, Reservation &reservation);
   const Copy *placeAutomatic(const Place &place, Card &card, Reservation &reservation);
 

@@ -5,16 +5,16 @@
 namespace gpuc::runtime {
 namespace {
 
-std::uintptr_t hashOf(std::span<const Range> objects) {
+std::uintptr_t hashOf(std::span<const Followed> objects) {
   std::uintptr_t hash = 0;
-  for (const Range object : objects)
-    hash = 31 * hash + object.end;
+  for (const Followed &object : objects)
+    hash = 31 * hash + object.range.begin;
   return hash;
 }
 
 } // namespace
 
-Repeats::Repeat *Repeats::find(const Request &request, std::span<const Range> objects) {
+Repeats::Repeat *Repeats::find(const Request &request, std::span<const Followed> objects) {
   bool hasNumbers = false;
   std::uintptr_t hash = 0;
   for (std::size_t tries = 0, at = expected; tries < live; ++tries, ++at) {
@@ -41,10 +41,10 @@ Repeats::Repeat *Repeats::find(const Request &request, std::span<const Range> ob
   return nullptr;
 }
 
-void Repeats::add(const Request &request, const Operands &operands, const Series *series,
-                  std::span<const Hold> holds, const Start &start) {
+void Repeats::add(const Request &request, std::span<const Followed> objects, std::uint64_t now,
+                  const Series *series, std::span<const Hold> holds, const Start &start) {
   constexpr std::size_t mostRepeats = 256;
-  if (std::exchange(revision, operands.revision) != operands.revision)
+  if (std::exchange(revision, now) != now)
     live = 0;
   if (live == mostRepeats) {
     // With the oldest one gone each time, a longer loop would never find any. This scatters them.
@@ -55,8 +55,8 @@ void Repeats::add(const Request &request, const Operands &operands, const Series
   if (live == repeats.size())
     repeats.emplace_back();
   Repeat &added = repeats[live];
-  added.hash = hashOf(operands.objects);
-  added.objects = operands.objects;
+  added.hash = hashOf(objects);
+  added.objects.assign(objects.begin(), objects.end());
   if (series) {
     added.numbers = series->keys;
   } else {

@@ -14,7 +14,7 @@ public:
   struct Repeat {
     /// A hash of the objects' addresses is compared first, to reject most other launches cheaply.
     std::uintptr_t hash = 0;
-    std::vector<Range> objects;
+    std::vector<Followed> objects;
     /// These come from `listNumbers`. There are several lists if the launch was one of a series.
     Progression numbers;
     std::vector<Hold> holds;
@@ -24,9 +24,9 @@ public:
   [[nodiscard]] bool isEmpty() const { return live == 0; }
   [[nodiscard]] bool areValidAt(std::uint64_t now) const { return revision == now; }
   /// Leaves this launch's values in the parameters of the repeat that it returns.
-  Repeat *find(const Request &request, std::span<const Range> objects);
-  void add(const Request &request, const Operands &operands, const Series *series,
-           std::span<const Hold> holds, const Start &start);
+  Repeat *find(const Request &request, std::span<const Followed> objects);
+  void add(const Request &request, std::span<const Followed> objects, std::uint64_t now,
+           const Series *series, std::span<const Hold> holds, const Start &start);
 
 private:
   /// Only the first `live` hold for `revision`. The others are kept for their memory.

@@ -19,10 +19,8 @@ constexpr std::size_t mostVerdicts = 4096;
                          const solver::Facts &facts, const Arrangement &arrangement) {
   const abi::Footprint &footprint = descriptor.footprint;
   if (finding.kind == Finding::Kind::WritesValue)
-    throw error(
-        "data race: '" + descriptor.objects[arrangement.valueSources[finding.accesses[1]]].name +
-        "' refers to a part of '" + footprint.texts[footprint.accesses[finding.accesses[0]].name] +
-        "', which the kernel writes; copy the value before the launch, and capture the copy");
+    refuseWrittenValue(descriptor.objects[arrangement.valueSources[finding.accesses[1]]].name,
+                       footprint.texts[footprint.accesses[finding.accesses[0]].name]);
   const solver::Explanation words = explain(finding, footprint, facts);
   std::string text = words.summary;
   for (std::size_t k = 0; k < 2 && !words.accesses[k].empty(); ++k)
@@ -46,13 +44,12 @@ std::vector<Range> inFewParts(const RangeSet &set) {
   return parts;
 }
 
-Range toRange(solver::ByteRange bytes) {
-  return {static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.begin)),
-          static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.end))};
-}
-
 Parts findParts(solver::Solver &solver, const abi::Descriptor &descriptor, const Verdict &verdict,
-                std::uint32_t object) {
+                std::uint32_t object, std::int64_t before) {
+  const auto toRange = [&](solver::ByteRange bytes) {
+    return Range{static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.begin + before)),
+                 static_cast<std::uintptr_t>(std::max<std::int64_t>(0, bytes.end + before))};
+  };
   // A search takes longer than the copy of a small range.
   constexpr std::size_t worthASearch = 1024;
   const abi::Footprint &footprint = descriptor.footprint;
@@ -96,6 +93,11 @@ std::int64_t valueOf(const abi::Input &input, const std::byte *parameters) {
 
 } // namespace
 
+void refuseWrittenValue(const std::string &value, const std::string &buffer) {
+  throw error("data race: '" + value + "' refers to a part of '" + buffer +
+              "', which the kernel writes; copy the value before the launch, and capture the copy");
+}
+
 std::uint64_t layOutScratch(const abi::Descriptor &descriptor, const Verdict &verdict,
                             std::byte *parameters) {
   using Kind = abi::Slot::Kind;
@@ -130,11 +132,17 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
   if (!descriptor.checksBounds && bounds.violation &&
       bounds.violation->kind == Finding::Kind::MayBeOutOfBounds)
     bounds.violation.reset();
-  if (const std::optional<Finding> finding =
-          bounds.violation ? bounds.violation : solver.findRace())
+  std::optional<Finding> finding = bounds.violation ? bounds.violation : solver.findRace();
+  const bool needsInspector =
+      finding && isDoubtful(*finding, descriptor.footprint) &&
+      std::ranges::any_of(descriptor.footprint.accesses, &abi::Access::isInspected) &&
+      !bounds.violation;
+  if (needsInspector)
+    finding = solver.findRace(true);
+  if (finding)
     refuse(*finding, descriptor, facts, arrangement);
   const bool areProved = required.areProved && (bounds.areProved || !descriptor.checksBounds);
-  Verdict verdict{areProved, true, {}, {}, {}};
+  Verdict verdict{areProved, true, needsInspector, {}, {}, {}};
   for (const abi::Run &run : descriptor.footprint.denseRuns)
     verdict.areRunsAligned &= solver.isDense(run, abi::wideAccess);
   for (const abi::Run &cover : descriptor.footprint.covers)
@@ -144,7 +152,7 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
   verdict.parts.resize(descriptor.objects.size());
   for (std::uint32_t k = 0; k < descriptor.objects.size(); ++k)
     if (hasParts(descriptor.objects[k]))
-      verdict.parts[k] = findParts(solver, descriptor, verdict, k);
+      verdict.parts[k] = findParts(solver, descriptor, verdict, k, facts.objects[k].before);
   return verdict;
 }
 
@@ -167,7 +175,7 @@ const std::vector<std::int64_t> &Verdicts::setKey(const abi::Descriptor &descrip
   listNumbers(key, descriptor, parameters, space);
   for (const std::vector<solver::Place> *places : {&arrangement.objects, &arrangement.values})
     for (const solver::Place &place : *places)
-      for (const std::int64_t number : {place.memory, place.position, place.bytes})
+      for (const std::int64_t number : {place.memory, place.position, place.bytes, place.before})
         key.push_back(number);
   return key;
 }

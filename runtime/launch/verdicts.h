@@ -9,7 +9,7 @@
 
 namespace gpuc::runtime {
 
-/// The parts of a buffer that a launch moves, as offsets within it.
+/// The parts of a buffer that a launch moves, as offsets from the start of its allocation.
 struct Parts {
   /// What it may read, and what it may leave unwritten among `written`.
   std::vector<Range> needed;
@@ -18,7 +18,7 @@ struct Parts {
 
 /// Returns true if an object is all one buffer, of which only the footprint's parts move.
 inline bool hasParts(const abi::Object &object) {
-  return object.pieces.size() == 1 && object.pieces.front().offset == 0 &&
+  return !object.isRow && object.pieces.size() == 1 && object.pieces.front().offset == 0 &&
          object.pieces.front().bytes == abi::Piece::all;
 }
 
@@ -31,6 +31,8 @@ struct Verdict {
   /// True if the bounds and the requirements need no fallback checks.
   bool areBoundsProved = true;
   bool areRunsAligned = true;
+  /// True if the inspector must verify what the solver has left open.
+  bool needsInspector = false;
   /// Each of the footprint's covers fills this range.
   std::vector<solver::ByteRange> filled;
   /// Each object has an entry, which is empty unless it `hasParts`.
@@ -50,6 +52,8 @@ struct Arrangement {
   /// The object that each value comes from.
   std::vector<std::uint32_t> valueSources;
 };
+
+[[noreturn]] void refuseWrittenValue(const std::string &value, const std::string &buffer);
 
 /// Throws a `gpuc::error` if the launch must not run.
 Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,

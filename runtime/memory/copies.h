@@ -36,6 +36,10 @@ struct Copy {
   Shadow shadow = {};
   /// These have been sent before, so their pages are not worth a look for untouched ones.
   RangeSet sent = {};
+  /// The stamp is not 0, and stays the same, for as long as these bytes stay the same on the
+  /// device.
+  RangeSet stamped = {};
+  std::uint64_t stamp = 0;
   /// True if the host never uses the bytes, so that they need neither a guard nor a shadow.
   bool isForKernelsOnly = false;
   /// This is the capture that first used it, for an error's message.

@@ -244,6 +244,7 @@ void Residency::updateDevice(Reservation &reservation, const Copy &copy, Range r
     protect(range);
   compareShadow(copy, range);
   for (const Range stale : copy.staleOnDevice.within(range)) {
+    unstamp(copy, stale);
     const auto send = [&](Range part, Source source) {
       prepareUse(reservation, copy, part, true);
       upload(reservation, writable(copy), part, source, cause);
@@ -308,10 +309,28 @@ void Residency::noteWrite(Range range, const Copy *written) {
 
 void Residency::noteDeviceWrite(const Copy &copy, Range range, Cause cause) {
   writable(copy).writer = cause;
+  unstamp(copy, range);
   if (!writable(copy).staleOnHost.add(range))
     return;
   writable(copy).staleOnDevice.remove(range);
   noteWrite(range, &copy);
+}
+
+/// A launch that is repeated notes no write, so a new stamp must end the repeats.
+std::uint64_t Residency::stamp(const Copy &copy, Range range) {
+  if (writable(copy).stamped.add(range))
+    noteChange(range);
+  if (copy.stamp == 0)
+    writable(copy).stamp = changes;
+  return copy.stamp;
+}
+
+void Residency::unstamp(const Copy &copy, Range changed) {
+  if (!copy.stamped.overlaps(changed))
+    return;
+  writable(copy).stamped.clear();
+  writable(copy).stamp = 0;
+  noteChange(changed);
 }
 
 void Residency::invalidate(const Copy &copy, Range range) {

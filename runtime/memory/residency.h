@@ -55,6 +55,9 @@ public:
   /// Comes before work on the copy is queued, and waits for other threads' work that conflicts.
   void prepareUse(Reservation &reservation, const Copy &copy, Range range, bool writes);
   void noteDeviceWrite(const Copy &copy, Range range, Cause cause);
+  /// Returns a number that differs from all earlier ones if the copy has changed in `range` since
+  /// the last call for that range.
+  std::uint64_t stamp(const Copy &copy, Range range);
   /// Makes the copy stale in `range`, except where it is newer than the host.
   void invalidate(const Copy &copy, Range range);
   /// Does that in all copies, to the remainder that has no shadow.
@@ -98,6 +101,7 @@ private:
   void waitForOthers(Reservation &reservation, Copy &copy, Range range, bool writes);
   void fetchPages(Reservation &reservation, Range closed, Protection after);
   void compareShadow(const Copy &copy, Range range);
+  void unstamp(const Copy &copy, Range changed);
   void noteChange(Range range);
 
   Reservations reservations;

@@ -63,7 +63,8 @@ bool Walker::mayBeNull(const Value *pointer) const {
 std::optional<AreaId> Walker::commonArea(const Value *a, const Value *b) const {
   Pointees pointees = pointsTo.of(a);
   const Pointees others = pointsTo.of(b);
-  if (pointees.empty() || others.empty() || mayBeNull(a) || mayBeNull(b))
+  if (pointees.empty() || others.empty() || pointsTo.areas[pointees.front().area].isRow ||
+      mayBeNull(a) || mayBeNull(b))
     return std::nullopt;
   append_range(pointees, others);
   const AreaId area = pointees.front().area;

@@ -293,6 +293,13 @@ std::optional<TermId> Walker::deriveCondition(const Instruction &instruction) {
 std::optional<TermId> Walker::compare(const ICmpInst &comparison) {
   const Use &left = comparison.getOperandUse(0);
   const Use &right = comparison.getOperandUse(1);
+  if (const auto [parent, scalar] = scalars.lookup(left);
+      scalar && scalar->pointer && comparison.isEquality() && isa<ConstantPointerNull>(right) &&
+      pointsTo.areas[scalar->pointer->area].mayBeNull()) {
+    const TermId isNull =
+        terms.equal(input(SlotKind::Int64, Slot::Kind::IsSet, scalar->pointer->area), Terms::zero);
+    return comparison.getPredicate() == CmpInst::ICMP_EQ ? isNull : terms.invert(isNull);
+  }
   const std::optional<AreaId> area = commonArea(left, right);
   if (left->getType()->isPointerTy() ? !area : !isFollowed(left))
     return std::nullopt;

@@ -23,6 +23,7 @@ using abi::Task;
 
 struct CpuProgram : Program {
   const abi::CpuEntry *entries = nullptr;
+  std::size_t entriesPerKernel = 0;
   /// Each kernel has one.
   std::vector<SerialCutoff> cutoffs;
 };
@@ -182,6 +183,7 @@ public:
     auto program = std::make_unique<CpuProgram>();
     program->descriptors = &manifest.targets[manifest.images.front().target];
     program->entries = record.entries;
+    program->entriesPerKernel = manifest.version >= 4 ? std::size(abi::cpuVariants) : 2;
     program->cutoffs = std::vector<SerialCutoff>(program->descriptors->size());
     return program;
   }
@@ -234,8 +236,9 @@ Outcome CpuDevice::run(const Launch &launch) {
   auto *values = static_cast<std::byte *>(scratch.get());
 
   auto &program = *static_cast<CpuProgram *>(launch.program);
-  const abi::CpuEntry entry =
-      program.entries[2 * launch.kernel + static_cast<std::size_t>(launch.variant)];
+  const std::size_t variant =
+      std::ranges::find(abi::cpuVariants, launch.variant) - abi::cpuVariants;
+  const abi::CpuEntry entry = program.entries[program.entriesPerKernel * launch.kernel + variant];
   const auto enter = [entry, parameters = launch.parameters](const Task &task) {
     entry(parameters, &task);
   };

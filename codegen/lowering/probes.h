@@ -1,0 +1,37 @@
+// Chooses the accesses that the inspector notes, and emits what it needs to know of each.
+#pragma once
+
+#include "codegen/analysis/verdict.h"
+#include "codegen/lowering/rows.h"
+
+namespace gpuc::codegen {
+
+struct Probe {
+  Access access;
+  /// This is the access's position in the footprint.
+  std::uint32_t number = 0;
+  /// This is the value of `Slot::Kind::Shadow` for whichever area the access goes to.
+  llvm::WeakTrackingVH shadow = nullptr;
+};
+
+/// What an instruction does to one area, noted while the analysis still holds.
+struct AreaUse {
+  AreaId area = 0;
+  bool reads = false;
+  bool writes = false;
+};
+
+struct Probes {
+  std::set<AreaId> areas;
+  std::vector<Probe> list;
+  /// No two accesses that lie apart share a granule of this size.
+  std::uint32_t granuleBytes = 0;
+  llvm::MapVector<llvm::Instruction *, llvm::SmallVector<AreaUse, 1>> uses;
+  /// This says why the kernel can have no inspector, or is empty.
+  std::string obstacle;
+};
+
+Probes prepareProbes(const KernelIr &kernel, const PointsTo &pointsTo, Slots &slots, Rows &rows,
+                     const Footprint &footprint, const Doubts &doubts);
+
+} // namespace gpuc::codegen

@@ -1,0 +1,216 @@
+#include "runtime/allocations/heap.h"
+
+#include "runtime/support/pages.h"
+
+#include <array>
+#include <cerrno>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// A static link with another allocator must not pull in glibc's for this.
+#pragma weak malloc_usable_size
+
+namespace gpuc::runtime::heap {
+namespace {
+
+using enum std::memory_order;
+
+constexpr std::uintptr_t addressLimit = std::uintptr_t{1} << 47;
+constexpr unsigned leafShift = 28;
+constexpr std::uintptr_t leafSpan = std::uintptr_t{1} << leafShift;
+
+/// A small block's byte says in which half of its granule it starts. For a live one it also has the
+/// low bits of the size, and the allocator knows the others.
+constexpr std::uintptr_t smallGranule = 32;
+constexpr std::uint8_t isLive = 0x80, isInUpperHalf = 0x40, sizeBits = 0x3f, isFreed = 1;
+
+struct Entry {
+  std::atomic<std::uintptr_t> start;
+  /// This is 0 once the block has been freed.
+  std::atomic<std::size_t> bytes;
+};
+
+struct Level {
+  unsigned shift;
+  /// The level's entries start here in a leaf.
+  std::size_t first;
+};
+constexpr std::size_t entriesOf(unsigned shift) { return leafSpan >> shift; }
+constexpr std::array<Level, 3> levels{
+    {{12, 0}, {18, entriesOf(12)}, {24, entriesOf(12) + entriesOf(18)}}};
+
+struct Leaf {
+  std::array<std::atomic<std::uint8_t>, leafSpan / smallGranule> small;
+  std::array<Entry, levels.back().first + entriesOf(levels.back().shift)> large;
+};
+
+constinit std::array<std::atomic<Leaf *>, addressLimit / leafSpan> leaves{};
+constinit std::atomic<std::size_t> largestBlock = 0;
+
+Leaf *leafOf(std::uintptr_t address) {
+  return address < addressLimit ? leaves[address >> leafShift].load(acquire) : nullptr;
+}
+
+/// It makes the system calls itself, since `mmap` has a hook that leads here.
+[[gnu::noinline]] Leaf *makeLeaf(std::uintptr_t address) {
+  if (address >= addressLimit)
+    return nullptr;
+  const int saved = errno;
+  const long made = syscall(SYS_mmap, nullptr, sizeof(Leaf), PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
+  if (made == -1) {
+    isComplete = false;
+  } else {
+    syscall(SYS_madvise, made, sizeof(Leaf), MADV_NOHUGEPAGE);
+    if (Leaf *none = nullptr;
+        !leaves[address >> leafShift].compare_exchange_strong(none, reinterpret_cast<Leaf *>(made)))
+      syscall(SYS_munmap, made, sizeof(Leaf));
+  }
+  errno = saved;
+  return leafOf(address);
+}
+
+Leaf *provideLeaf(std::uintptr_t address) {
+  Leaf *leaf = leafOf(address);
+  return leaf ? leaf : makeLeaf(address);
+}
+
+std::atomic<std::uint8_t> &byteOf(Leaf &leaf, std::uintptr_t address) {
+  return leaf.small[address % leafSpan / smallGranule];
+}
+
+std::uint8_t halfOf(std::uintptr_t start) { return start % smallGranule != 0 ? isInUpperHalf : 0; }
+
+Entry &entryOf(Leaf &leaf, const Level &level, std::uintptr_t address) {
+  return leaf.large[level.first + (address % leafSpan >> level.shift)];
+}
+
+void addLarge(Range block) {
+  Leaf *leaf = provideLeaf(block.begin);
+  if (!leaf)
+    return;
+  std::size_t k = levels.size() - 1;
+  while (k > 0 && block.size() >> levels[k].shift == 0)
+    --k;
+  Entry &entry = entryOf(*leaf, levels[k], block.begin);
+  entry.start.store(block.begin, relaxed);
+  entry.bytes.store(block.size(), release);
+  for (std::size_t known = largestBlock.load(relaxed);
+       known < block.size() && !largestBlock.compare_exchange_weak(known, block.size());)
+    continue;
+}
+
+/// Returns the entry of the live block that starts there, or null.
+Entry *liveEntryAt(Leaf &leaf, std::uintptr_t start) {
+  for (const Level &level : levels)
+    if (Entry &entry = entryOf(leaf, level, start);
+        entry.bytes.load(acquire) != 0 && entry.start.load(relaxed) == start)
+      return &entry;
+  return nullptr;
+}
+
+/// These two return the last live block that starts at or before the address, if it can reach that.
+std::optional<Range> smallBlockBefore(std::uintptr_t address) {
+  for (std::uintptr_t back = 0; back <= std::min(pageBytes, address); back += smallGranule) {
+    Leaf *leaf = leafOf(address - back);
+    const std::uint8_t byte = leaf ? byteOf(*leaf, address - back).load(relaxed) : 0;
+    const std::uintptr_t start =
+        ((address - back) & -smallGranule) + ((byte & isInUpperHalf) != 0 ? smallGranule / 2 : 0);
+    if ((byte & isLive) == 0 || start > address)
+      continue;
+    const std::size_t usable = malloc_usable_size(reinterpret_cast<void *>(start));
+    return Range{start, start + usable - std::min(usable, (usable - byte) & sizeBits)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Range> largeBlockBefore(std::uintptr_t address, std::size_t k) {
+  const std::uintptr_t granule = std::uintptr_t{1} << levels[k].shift;
+  const std::uintptr_t longest =
+      k + 1 < levels.size() ? std::uintptr_t{1} << levels[k + 1].shift : largestBlock.load(relaxed);
+  for (std::uintptr_t back = 0; back <= std::min(longest + granule, address); back += granule) {
+    Leaf *leaf = leafOf(address - back);
+    if (!leaf)
+      continue;
+    const Entry &entry = entryOf(*leaf, levels[k], address - back);
+    const std::size_t bytes = entry.bytes.load(acquire);
+    if (const std::uintptr_t start = entry.start.load(relaxed); bytes != 0 && start <= address)
+      return Range{start, start + bytes};
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+void add(const void *start, std::size_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  if (!start)
+    return;
+  if (bytes >= pageBytes)
+    addLarge(Range::of(start, bytes));
+  else if (Leaf *leaf = provideLeaf(address))
+    byteOf(*leaf, address).store(isLive | halfOf(address) | (bytes & sizeBits), relaxed);
+}
+
+void remove(const void *start) {
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  Leaf *leaf = start ? leafOf(address) : nullptr;
+  if (!leaf)
+    return;
+  if (std::atomic<std::uint8_t> &byte = byteOf(*leaf, address); (byte.load(relaxed) & isLive) != 0)
+    byte.store(isFreed | halfOf(address), relaxed);
+  else if (Entry *entry = liveEntryAt(*leaf, address))
+    entry->bytes.store(0, relaxed);
+}
+
+void addMapping(Range range) { addLarge(range); }
+
+void removeMappings(Range pages) {
+  // A reservation of terabytes has no entries, and must not take minutes to release.
+  unsigned missesLeft = 1 << 12;
+  for (std::uintptr_t next = pages.begin; next < pages.end && missesLeft != 0;) {
+    const Range block = blockAround(next).value_or(Range());
+    Entry *entry = block.end > next ? liveEntryAt(*leafOf(block.begin), block.begin) : nullptr;
+    if (!entry || block.begin % pageBytes != 0) {
+      next += pageBytes;
+      --missesLeft;
+      continue;
+    }
+    entry->bytes.store(0, relaxed);
+    for (const Range rest : {Range{block.begin, pages.begin}, Range{pages.end, block.end}})
+      if (!rest.empty())
+        addLarge(rest);
+    next = pagesAround(block).end;
+  }
+}
+
+std::optional<Range> blockAround(std::uintptr_t address) {
+  if (Leaf *leaf = leafOf(address))
+    if (const Entry *entry = liveEntryAt(*leaf, address))
+      return Range{address, address + entry->bytes.load(relaxed)};
+  std::optional<Range> ending;
+  for (std::size_t k = 0; k <= levels.size(); ++k) {
+    const std::optional<Range> block =
+        k == 0 ? smallBlockBefore(address) : largeBlockBefore(address, k - 1);
+    if (block && address < block->end)
+      return block;
+    if (block && address == block->end)
+      ending = block;
+  }
+  return ending;
+}
+
+bool wasFreed(std::uintptr_t address) {
+  Leaf *leaf = leafOf(address);
+  if (!leaf || !isComplete.load(relaxed))
+    return false;
+  return (address % (smallGranule / 2) == 0 &&
+          byteOf(*leaf, address).load(relaxed) == (isFreed | halfOf(address))) ||
+         std::ranges::any_of(levels, [&](const Level &level) {
+           return entryOf(*leaf, level, address).start.load(relaxed) == address;
+         });
+}
+
+} // namespace gpuc::runtime::heap

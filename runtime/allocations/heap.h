@@ -1,0 +1,35 @@
+// The blocks that `malloc` and `mmap` have handed out, found by any address within them.
+//
+// The address space is cut into granules of four sizes. A block is entered where it starts, in the
+// coarsest granule that is not larger than the block, so no two live blocks share an entry.
+// Entering and removing are therefore plain stores, with no lock and no allocation, and a search
+// goes back over at most 128 entries of each size. A block of less than a page takes one byte,
+// which relies on glibc's blocks lying at least 32 bytes apart.
+#pragma once
+
+#include "runtime/support/ranges.h"
+
+#include <atomic>
+#include <optional>
+
+namespace gpuc::runtime::heap {
+
+/// Nothing may be entered until a file whose kernels take pointers has been loaded.
+inline constinit std::atomic<bool> isRecorded = false;
+/// This is false once code may have allocated unseen, perhaps where a block has been freed.
+inline constinit std::atomic<bool> isComplete = true;
+
+/// These two take a block of glibc's, or null.
+void add(const void *start, std::size_t bytes);
+void remove(const void *start);
+
+void addMapping(Range range);
+/// What is left of a mapping on either side of `pages` stays.
+void removeMappings(Range pages);
+
+/// Returns the live block that holds the address, or else the one that ends there.
+std::optional<Range> blockAround(std::uintptr_t address);
+/// Returns true if a block that has been freed started there. It must lie in no live block.
+bool wasFreed(std::uintptr_t address);
+
+} // namespace gpuc::runtime::heap

@@ -1,0 +1,38 @@
+#include "runtime/allocations/table.h"
+
+#include "runtime/allocations/heap.h"
+#include "runtime/allocations/locals.h"
+#include "runtime/allocations/symbols.h"
+#include "runtime/support/census.h"
+#include "runtime/support/pages.h"
+
+#include <sys/mman.h>
+
+namespace gpuc::runtime {
+
+Target targetOf(std::uintptr_t pointer) {
+  const auto known = [&](Range range, bool mayAbut) {
+    return Target{Target::Kind::Known, range, mayAbut && pointer == range.begin};
+  };
+  if (const std::optional<Range> local = locals::around(pointer))
+    return known(*local, false);
+  const Range here = Range::of(__builtin_frame_address(0), 1);
+  if (const Range stack = census::ownStack();
+      stack.contains(here) && Range{here.begin, stack.end}.contains({pointer, pointer}))
+    return {};
+  // A fiber's stack is one block with many objects, among them the runtime's own frames.
+  if (const std::optional<Range> block = heap::blockAround(pointer))
+    return block->contains(here) ? Target() : known(*block, false);
+  if (const std::optional<Range> variable = symbols::variableAround(pointer))
+    return known(*variable, true);
+  return {heap::wasFreed(pointer) && !census::isOnStack({pointer, pointer + 1})
+              ? Target::Kind::Freed
+              : Target::Kind::Unknown};
+}
+
+bool isMapped(Range range) {
+  const Range pages = pagesAround(range);
+  return range.begin <= range.end && msync(pages.data(), pages.size(), MS_ASYNC) == 0;
+}
+
+} // namespace gpuc::runtime

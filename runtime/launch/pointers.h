@@ -1,0 +1,47 @@
+// Follows the pointers of a closure, and finds the extent of what each leads to.
+#pragma once
+
+#include "runtime/allocations/table.h"
+#include "runtime/launch/request.h"
+#include "runtime/launch/verdicts.h"
+
+namespace gpuc::runtime {
+
+struct Followed {
+  /// This goes from the pointer to the end. A null pointer has an empty one at 0.
+  Range range;
+  /// A raw pointer's allocation has so many bytes before it.
+  std::size_t before = 0;
+  /// Unless this is `Known`, the range is empty.
+  Target::Kind kind = Target::Kind::Known;
+  bool mayEndNeighbour = false;
+
+  bool operator==(const Followed &) const = default;
+  [[nodiscard]] Range whole() const { return {range.begin - before, range.end}; }
+};
+
+/// `parent` is the address of the object or of the element that holds the pointer. `hint` is what
+/// another pointer has led to, which spares the search if this one shares its allocation.
+Followed follow(const Request &request, std::uint32_t object, std::uintptr_t parent,
+                const Followed &hint = {});
+
+/// Returns what more there is to say about a launch's error, from the objects that it has found.
+std::string explainObjects(const Request &request, std::span<const Followed> objects,
+                           const std::string &message);
+
+/// Remembers how far one kernel's launches reach from their pointers, whatever lies there.
+class Reaches {
+public:
+  solver::ByteRange of(const Request &request, const std::byte *parameters, std::uint32_t object);
+
+private:
+  std::map<std::vector<std::int64_t>, solver::ByteRange> known;
+  std::vector<std::int64_t> key;
+};
+
+/// Gives an object that the table of allocations does not know the extent that the launch reaches.
+/// Throws a `gpuc::error` if that is not plain, or is no live memory.
+void measureByFootprint(const Request &request, std::uint32_t object, solver::ByteRange reach,
+                        Followed &found);
+
+} // namespace gpuc::runtime
