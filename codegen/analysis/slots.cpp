@@ -85,8 +85,12 @@ void Slots::replaceLoads() {
       slot.offset = scalar.offset;
       Value *value = scalar.pointer ? loadPointer(root, *scalar.pointer)
                                     : load(root, *slotKindFor(*scalar.load->getType()), slot);
-      scalar.load->replaceAllUsesWith(
-          IRBuilder<>(scalar.load).CreateBitOrPointerCast(value, scalar.load->getType()));
+      IRBuilder<> builder(scalar.load);
+      // On AMD, the pointer to a virtual table has an address space of its own.
+      Type *type = scalar.load->getType();
+      scalar.load->replaceAllUsesWith(type->isPointerTy() && scalar.pointer
+                                          ? builder.CreateAddrSpaceCast(value, type)
+                                          : builder.CreateBitOrPointerCast(value, type));
       scalar.load->eraseFromParent();
     }
   }

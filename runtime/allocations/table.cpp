@@ -6,7 +6,12 @@
 #include "runtime/support/census.h"
 #include "runtime/support/pages.h"
 
+#include <string_view>
 #include <sys/mman.h>
+
+[[gnu::weak]] const char *locateForSanitizer(std::uintptr_t address, char *name, std::size_t room,
+                                             std::uintptr_t *begin,
+                                             std::size_t *bytes) asm("__asan_locate_address");
 
 namespace gpuc::runtime {
 
@@ -14,6 +19,12 @@ Target targetOf(std::uintptr_t pointer) {
   const auto known = [&](Range range, bool mayAbut) {
     return Target{Target::Kind::Known, range, mayAbut && pointer == range.begin};
   };
+  // AddressSanitizer's allocator takes the place of glibc's, and has a table of its own.
+  if (Range block;
+      locateForSanitizer &&
+      std::string_view(locateForSanitizer(pointer, nullptr, 0, &block.begin, &block.end)) == "heap")
+    if (block.end += block.begin; block.contains({pointer, pointer}))
+      return known(block, false);
   if (const std::optional<Range> local = locals::around(pointer))
     return known(*local, false);
   const Range here = Range::of(__builtin_frame_address(0), 1);

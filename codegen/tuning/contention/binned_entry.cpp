@@ -185,15 +185,18 @@ void chooseInTask(const Bins &bins, const Slots &slots, CallInst &usual, Functio
   IRBuilder<> builder(&usual);
   Type *word = builder.getInt64Ty();
   Value *bytes = builder.getInt64(0);
-  Value *isAligned = builder.getTrue();
+  Value *suits = builder.getTrue();
   for (const auto &[area, columns] : bins.buffers) {
     Value *size = usual.getArgOperand(positionOf(slots, Slot::Kind::Size, area));
     bytes = builder.CreateAdd(bytes, roundUp(builder, size));
+    if (const unsigned before = positionOf(slots, Slot::Kind::Before, area);
+        before < slots.parameters.size())
+      suits = builder.CreateAnd(suits, builder.CreateIsNull(usual.getArgOperand(before)));
     Value *address = builder.CreatePtrToInt(
         usual.getArgOperand(positionOf(slots, Slot::Kind::Address, area)), word);
     for (const Column &column : columns)
-      isAligned = builder.CreateAnd(isAligned, builder.CreateIsNull(builder.CreateAnd(
-                                                   address, column.operation.bytes() - 1)));
+      suits = builder.CreateAnd(
+          suits, builder.CreateIsNull(builder.CreateAnd(address, column.operation.bytes() - 1)));
   }
   const auto field = [&](std::size_t offset) {
     Value *task = usual.getArgOperand(usual.arg_size() - 1);
@@ -207,7 +210,7 @@ void chooseInTask(const Bins &bins, const Slots &slots, CallInst &usual, Functio
       builder.CreateICmpULE(bytes, builder.CreateMul(worth, builder.getInt64(cpuBytesForEachItem)));
 
   Instruction *with = nullptr, *without = nullptr;
-  SplitBlockAndInsertIfThenElse(builder.CreateAnd(fits, isAligned), &usual, &with, &without);
+  SplitBlockAndInsertIfThenElse(builder.CreateAnd(fits, suits), &usual, &with, &without);
   builder.SetInsertPoint(with);
   builder.SetCurrentDebugLocation(usual.getDebugLoc());
   builder.CreateCall(&binned, SmallVector<Value *>(usual.args()));

@@ -91,7 +91,7 @@ Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Footprint 
   for (const auto &[area, reaches] : byArea) {
     const Area &source = pointsTo.areas[area];
     if (!all_of(reaches, isBlindUpdate) || any_of(reaches, isSpread) ||
-        slots.placements[area].isPatchedIn ||
+        slots.placements[area].isPatchedIn || source.isRow ||
         kernel.signatures.types[source.type].bytes > abi::mostScratchBytes)
       continue;
     std::vector<Column> columns = columnsOf(reaches, footprint.terms);
@@ -100,6 +100,9 @@ Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Footprint 
     bins.buffers[area] = std::move(columns);
     slots.require(SlotKind::Address, {.kind = Slot::Kind::Address, .source = area});
     slots.require(SlotKind::Int64, {.kind = Slot::Kind::Size, .source = area});
+    // Bins start at the pointer, so the launch uses them only if nothing lies before that.
+    if (source.isAllocation())
+      slots.require(SlotKind::Int64, {.kind = Slot::Kind::Before, .source = area});
     for (const Reach *reach : reaches) {
       auto &update = cast<AtomicRMWInst>(*reach->access.instruction);
       bins.room = std::max(bins.room, roomFor(update, kernel.target));

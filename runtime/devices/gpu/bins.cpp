@@ -17,10 +17,11 @@ constexpr std::int64_t itemsForEachByte = 4;
 /// On one multiprocessor, of `abi::blockThreads` threads.
 constexpr std::int64_t blocksAtOnce = 8;
 
-std::int64_t bytesOfOneCopy(const Launch &launch) {
+/// Returns the sum of the binned objects' slots of one kind, each rounded up.
+std::int64_t bytesOf(const Launch &launch, abi::Slot::Kind kind) {
   std::int64_t bytes = 0;
   for (const abi::Slot &slot : launch.descriptor->slots) {
-    if (slot.kind != abi::Slot::Kind::Size || slot.destination != abi::Slot::parameters ||
+    if (slot.kind != kind || slot.destination != abi::Slot::parameters ||
         std::ranges::count(launch.descriptor->binned, slot.source) == 0)
       continue;
     std::int64_t size = 0;
@@ -46,8 +47,8 @@ std::optional<BinPlan> planBins(const Launch &launch, const GpuDriver::Propertie
   const abi::Descriptor &descriptor = *launch.descriptor;
   if (descriptor.binned.empty() || launch.variant != abi::Variant::Fast)
     return std::nullopt;
-  const std::int64_t bytes = std::max(abi::wideAccess, bytesOfOneCopy(launch));
-  if (bytes > mostBinBytes)
+  const std::int64_t bytes = std::max(abi::wideAccess, bytesOf(launch, abi::Slot::Kind::Size));
+  if (bytes > mostBinBytes || bytesOf(launch, abi::Slot::Kind::Before) != 0)
     return std::nullopt;
   const std::int64_t scratchBytes = std::max(
       bytes, std::min<std::int64_t>(descriptor.leastBinBytes, mostCopies * (bytes + padding)));

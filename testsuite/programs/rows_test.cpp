@@ -1,0 +1,162 @@
+// Tables, whose elements hold pointers or containers, and of which the item chooses a row.
+#include "testsuite/support/checks.h"
+
+#include <memory>
+#include <numeric>
+#include <string>
+
+namespace {
+
+using Ints = std::vector<int>;
+using Nested = std::vector<Ints>;
+
+/// Row `j` has `j % 7` elements.
+Nested ragged(int rows) {
+  Nested all(rows);
+  for (int j = 0; j < rows; ++j)
+    all[j] = counting(j % 7, j);
+  return all;
+}
+
+TEST(NestedVectors, FewRowsOrVeryManyAreReadAndWritten) {
+  for (const int rows : {1, 50, 5000}) {
+    Nested a = ragged(rows);
+    for (int step = 0; step < 3; ++step) {
+      gpuc::parallel_for(rows, [&](int j) {
+        for (int &cell : a[j])
+          cell += static_cast<int>(a[j].size());
+      });
+    }
+    Ints sums(rows);
+    gpuc::parallel_for(rows,
+                       [&](int j) { sums[j] = std::accumulate(a[j].begin(), a[j].end(), 0); });
+    for (int j = 0; j < rows; ++j) {
+      ASSERT_EQ(a[j], counting(j % 7, j + 3 * (j % 7)));
+      ASSERT_EQ(sums[j], std::accumulate(a[j].begin(), a[j].end(), 0));
+    }
+  }
+}
+
+TEST(NestedVectors, EachRowHasItsOwnBounds) {
+  Nested a(4, Ints(10, 1));
+  const auto sum = [&](int rows, int columns) {
+    return gpuc::reduce(gpuc::grid{rows, columns}, 0, std::plus<>{},
+                        [&](int j, int i) { return a[j][i]; });
+  };
+  EXPECT_EQ(sum(4, 10), 40);
+  EXPECT_TRUE(failsWith({"index 4 is out of bounds of 'a'"}, [&] { sum(5, 10); }));
+  a[2].pop_back();
+  EXPECT_TRUE(
+      failsWith({"index 9 is out of bounds of 'a[]', whose size is 9"}, [&] { sum(4, 10); }));
+  a[2] = Ints(500, 2);
+  EXPECT_EQ(sum(4, 10), 50);
+}
+
+TEST(NestedVectors, AStencilInPlaceIsARace) {
+  Nested a(6, counting(8, 0));
+  Nested b = a;
+  const auto smooth = [](const Nested &from, Nested &to) {
+    gpuc::parallel_for(gpuc::grid{gpuc::range{1, 5}, 8},
+                       [&](int j, int i) { to[j][i] = from[j - 1][i] + from[j + 1][i]; });
+  };
+  smooth(a, b);
+  smooth(b, a);
+  EXPECT_EQ(a[2][3], 12);
+  const Nested before = a;
+  EXPECT_TRUE(
+      failsWith({"data race on 'to[]'", "writes element", "of row"}, [&] { smooth(a, a); }));
+  EXPECT_EQ(a, before);
+}
+
+TEST(NestedVectors, ThreeLevelsWork) {
+  std::vector<Nested> cube(3, Nested(4, Ints(5)));
+  gpuc::parallel_for(gpuc::grid{3, 4, 5},
+                     [&](int k, int j, int i) { cube[k][j][i] = 100 * k + 10 * j + i; });
+  for (int k = 0; k < 3; ++k)
+    for (int j = 0; j < 4; ++j)
+      EXPECT_EQ(cube[k][j], counting(5, 100 * k + 10 * j));
+}
+
+TEST(PointerTables, RowsOfOnePoolMayMeet) {
+  constexpr int rows = 6;
+  Ints pool(60);
+  std::vector<int *> starts(rows);
+  for (int j = 0; j < rows; ++j)
+    starts[j] = &pool[std::size_t{10} * j];
+  int **a = starts.data();
+  const auto number = [&](int columns) {
+    gpuc::parallel_for(gpuc::grid{rows, columns}, [=](int j, int i) { a[j][i] = 10 * j + i; });
+  };
+  number(10);
+  EXPECT_EQ(pool, counting(60, 0));
+  starts[3] = starts[2] + 9;
+  EXPECT_TRUE(failsWith(
+      {"data race on 'a[]'", "item (2, 9) writes element 0 of row 3", "item (3, 0) writes it"},
+      [&] { number(10); }));
+  starts[3] = nullptr;
+  EXPECT_TRUE(failsWith({"out of bounds of 'a[]'", "that row is null"}, [&] { number(10); }));
+}
+
+TEST(PointerTables, RowsThatNoItemTakesMayBeAnything) {
+  Ints row(4);
+  std::vector<int *> starts{reinterpret_cast<int *>(8), row.data(), nullptr};
+  int **lists = starts.data();
+  const int chosen = static_cast<int>(starts.size()) - 2;
+  gpuc::parallel_for(4, [=](int i) { lists[chosen][i] = i; });
+  EXPECT_EQ(row, counting(4, 0));
+}
+
+struct Cell {
+  double mass = 0;
+  Ints neighbours;
+  std::string name;
+  std::unique_ptr<double[]> weights;
+  int flags[3] = {};
+};
+
+TEST(Structs, FlatMembersAreWrittenBesideContainers) {
+  constexpr int count = 40;
+  std::vector<Cell> cells(count);
+  for (int c = 0; c < count; ++c) {
+    cells[c].neighbours = counting(c % 3, c);
+    cells[c].name = std::string(c, 'x');
+    cells[c].weights = std::make_unique<double[]>(2);
+    cells[c].weights[1] = 0.5;
+  }
+  gpuc::parallel_for(count, [&](int c) {
+    Cell &cell = cells[c];
+    for (const int other : cell.neighbours)
+      cell.mass += other * cell.weights[1];
+    cell.flags[c % 3] = static_cast<int>(cell.name.size());
+  });
+  for (int c = 0; c < count; ++c) {
+    EXPECT_EQ(cells[c].mass,
+              0.5 * std::accumulate(cells[c].neighbours.begin(), cells[c].neighbours.end(), 0));
+    EXPECT_EQ(cells[c].flags[c % 3], c);
+  }
+}
+
+TEST(Structs, ALevelIsChosenByALaunchValue) {
+  struct Level {
+    int width;
+    int *u;
+  };
+  Nested storage{Ints(4), Ints(16), Ints(64)};
+  std::vector<Level> all{{2, storage[0].data()}, {4, storage[1].data()}, {8, storage[2].data()}};
+  const Level *levels = all.data();
+  for (int l = 0; l < 3; ++l) {
+    gpuc::parallel_for(gpuc::grid{all[l].width, all[l].width}, [=](int j, int i) {
+      const Level level = levels[l];
+      level.u[j * level.width + i] = j * level.width + i;
+    });
+    EXPECT_EQ(storage[l], counting(all[l].width * all[l].width, 0));
+  }
+}
+
+TEST(Structs, AtomicUpdatesOfRowsNeedNoVerification) {
+  Nested counts(3, Ints(4));
+  gpuc::parallel_for(120, [&](int i) { gpuc::atomic_add(counts[i % 3][i % 4], 1); });
+  EXPECT_EQ(counts, Nested(3, Ints(4, 10)));
+}
+
+} // namespace
