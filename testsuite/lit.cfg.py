@@ -39,6 +39,9 @@ def configure(config: Any) -> None:
             config.substitutions.append(("%cuda-include", f"{ptxas}/include"))
     if os.path.isdir(config.eigen):
         config.available_features.add("eigen")
+    probe = [gpuc, "-E", "-xc++", "-include", "boost/math/tools/config.hpp", os.devnull]
+    if subprocess.run(probe, capture_output=True, check=False).returncode == 0:
+        config.available_features.add("boost")
     tools = "ccache clang-tidy clangd g++ gdb gfortran make meson pkg-config valgrind"
     for tool in tools.split():
         if shutil.which(tool, path=config.environment["PATH"]):

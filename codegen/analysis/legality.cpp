@@ -6,6 +6,7 @@
 #include "codegen/ir/markers.h"
 #include "codegen/ir/printing.h"
 #include "codegen/ir/requirements.h"
+#include "codegen/normalise/long_doubles.h"
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -124,6 +125,8 @@ public:
       : kernel(checked), library(functions) {}
 
   std::string whyNot(const Instruction &instruction) {
+    if (std::string why = explainPromotion(instruction); !why.empty())
+      return why;
     if (const auto *call = dyn_cast<CallBase>(&instruction))
       if (std::string why = whyNotCall(*call); !why.empty())
         return why;

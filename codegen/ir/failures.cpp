@@ -108,7 +108,8 @@ std::optional<Failure> recognise(CallBase &call) {
 bool buildsText(const Instruction &instruction) {
   const StringRef symbol = calleeName(instruction);
   return symbol.starts_with("_ZNSo") ||
-         any_of(std::array{"basic_string", "basic_ostream", "stringstream", "St7__cxx119to_string"},
+         any_of(std::array{"basic_string", "basic_ostream", "stringstream", "St7__cxx119to_string",
+                           "St11logic_errorC", "St13runtime_errorC"},
                 [&](StringRef part) { return symbol.contains(part); });
 }
 

@@ -4,7 +4,10 @@
 #include "codegen/normalise/unrolling.h"
 
 #include <llvm/ADT/StringSwitch.h>
+#include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
 
 #include <cmath>
 
@@ -56,11 +59,88 @@ bool foldCalls(Function &function) {
   return hasChanged;
 }
 
+/// Returns a table of the same layout in which each element starts with its value as a `narrow`, or
+/// null if the table holds anything but `long double`s.
+Constant *narrowed(Constant &table, Type &narrow, const DataLayout &layout) {
+  Type *type = table.getType();
+  if (isLongDouble(table)) {
+    Constant *value = ConstantFoldCastOperand(Instruction::FPTrunc, &table, &narrow, layout);
+    SmallVector<Constant *> element(layout.getTypeAllocSize(type) /
+                                        layout.getTypeAllocSize(&narrow),
+                                    Constant::getNullValue(&narrow));
+    element.front() = value;
+    return value ? ConstantArray::get(ArrayType::get(&narrow, element.size()), element) : nullptr;
+  }
+  if (!type->isAggregateType())
+    return nullptr;
+  SmallVector<Constant *> parts;
+  while (Constant *part = table.getAggregateElement(parts.size()))
+    if (!parts.emplace_back(narrowed(*part, narrow, layout)))
+      return nullptr;
+  return ConstantStruct::getAnon(table.getContext(), parts);
+}
+
+/// Returns the address in the narrowed table that matches `address`, or null.
+Value *inNarrowedTable(Value &address, Type &narrow, IRBuilderBase &builder) {
+  if (auto *step = dyn_cast<GEPOperator>(&address)) {
+    Value *start = inNarrowedTable(*step->getPointerOperand(), narrow, builder);
+    return start ? builder.CreateGEP(step->getSourceElementType(), start,
+                                     SmallVector<Value *>(step->indices()), "",
+                                     step->getNoWrapFlags())
+                 : nullptr;
+  }
+  if (auto *conversion = dyn_cast<AddrSpaceCastOperator>(&address)) {
+    Value *source = inNarrowedTable(*conversion->getPointerOperand(), narrow, builder);
+    return source ? builder.CreateAddrSpaceCast(source, address.getType()) : nullptr;
+  }
+  auto *table = dyn_cast<GlobalVariable>(&address);
+  if (!table || !table->isConstant() || !table->hasDefinitiveInitializer())
+    return nullptr;
+  Module &module = *table->getParent();
+  Constant *values = narrowed(*table->getInitializer(), narrow, module.getDataLayout());
+  if (!values)
+    return nullptr;
+  for (GlobalVariable &known : module.globals())
+    if (known.isConstant() && known.hasInitializer() && known.getInitializer() == values &&
+        known.getName().starts_with(table->getName()))
+      return &known;
+  auto *copy = new GlobalVariable(module, values->getType(), true, GlobalValue::InternalLinkage,
+                                  values, table->getName(), nullptr, GlobalValue::NotThreadLocal,
+                                  table->getAddressSpace());
+  copy->copyAttributesFrom(table);
+  return copy;
+}
+
+/// A library may keep one table in its widest type, and round each element as it reads it. The
+/// compiler rounds them all instead. The indices and their bounds stay as they are.
+bool narrowTables(Function &function) {
+  constexpr std::uint64_t elementBytes = 16;
+  SmallVector<Instruction *> roundings;
+  for (Instruction &each : instructions(function))
+    if (isa<FPTruncInst>(each) && isLongDouble(*each.getOperand(0)))
+      roundings.push_back(&each);
+  bool hasChanged = false;
+  for (Instruction *rounding : roundings) {
+    auto *load = dyn_cast<LoadInst>(rounding->getOperand(0));
+    if (!load || !load->isSimple() || load->getAlign() < elementBytes)
+      continue;
+    IRBuilder<> builder(load);
+    if (Value *address =
+            inNarrowedTable(*load->getPointerOperand(), *rounding->getType(), builder)) {
+      rounding->replaceAllUsesWith(builder.CreateLoad(rounding->getType(), address));
+      hasChanged = true;
+    }
+  }
+  return hasChanged;
+}
+
 } // namespace
 
 void foldLongDoubles(Function &function, Optimiser &optimiser) {
   if (none_of(instructions(function), isLongDouble))
     return;
+  if (narrowTables(function))
+    optimiser.simplify(function);
   while (foldCalls(function))
     optimiser.simplify(function);
   // A loop that only scales a constant has a constant in each round.
@@ -75,6 +155,19 @@ void foldLongDoubles(Function &function, Optimiser &optimiser) {
   };
   while (unrollLoops(function, copiesOf))
     optimiser.simplify(function);
+}
+
+std::string explainPromotion(const Instruction &instruction) {
+  if (!isLongDouble(instruction) &&
+      none_of(instruction.operand_values(), [](const Value *each) { return isLongDouble(*each); }))
+    return "";
+  for (const DILocation *at = instruction.getDebugLoc(); at; at = at->getInlinedAt())
+    if (at->getScope()->getSubprogram()->getName().starts_with("boost::math::"))
+      return "Boost.Math computes with 'long double' here, which GPUs do not have; pass it "
+             "'double's, "
+             "and compile every file with -DBOOST_MATH_PROMOTE_DOUBLE_POLICY=false, which makes "
+             "boost::math::policies::promote_double<false> its default policy";
+  return "";
 }
 
 } // namespace gpuc::codegen
