@@ -36,6 +36,8 @@
 #include "codegen/teams/threads.h"
 #include "codegen/tuning/contention/binned_entry.h"
 #include "codegen/tuning/contention/warps.h"
+#include "codegen/tuning/flat/cpu_rows.h"
+#include "codegen/tuning/flat/spread.h"
 #include "codegen/tuning/variants.h"
 
 #include <llvm/IR/DebugInfo.h>
@@ -53,6 +55,7 @@ bool teams(const Values &values) { return values.get<KernelIr>().team.items != 0
 bool loops(const Values &values) { return !teams(values); }
 bool gpuTeams(const Values &values) { return onGpu(values) && teams(values); }
 bool gpuLoops(const Values &values) { return onGpu(values) && loops(values); }
+bool cpuLoops(const Values &values) { return onCpu(values) && loops(values); }
 
 void replaceLoads(Slots &slots, Rows &rows) {
   rows.replaceLoads();
@@ -155,6 +158,8 @@ const Stage lower{"lower", {
 const Stage tune{"tune", {
     {"tune-item",              tuneItem, {"lay-out-parameters", gpuLoops}},
     {"build-groups",           buildGroups, {"lay-out-parameters"}},
+    {"spread-reduction",       spreadReduction, {"build-groups", gpuLoops}},
+    {"split-into-rows",        splitIntoRows, {"build-groups", cpuLoops}},
     {"describe-launch",        describeLaunch, {"build-groups"}},
     {"enter-by-blocks",        enterByBlocks, {.onlyIf = gpuTeams}},
     {"generate-entries",       generateEntries},

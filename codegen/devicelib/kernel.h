@@ -15,6 +15,11 @@ using abi::U64;
 inline constexpr U64 cpuLanes = 8;
 constexpr bool reducesInLanes(U64 valueBytes) { return valueBytes <= 64; }
 
+/// On the CPU, the first item of a row does at most so many divisions for the others.
+inline constexpr U64 mostRowDivisions = 16;
+/// So many lanes of a GPU exchange the values of a reduction whose items are spread.
+inline constexpr U32 spreadLanes = 32;
+
 /// Every member is one 64-bit word.
 struct KernelCall {
   /// The kernel's slots, which each of its functions takes first.
@@ -23,6 +28,13 @@ struct KernelCall {
   void (*item)(void *slots, void *value, I64, I64, I64, I64);
   /// Runs `groupItems` items from `first` on, with wide accesses. It may be null.
   void (*group)(void *slots, void *value, I64 first);
+  /// Divides for the item `first`, and returns how many later items can count on from its
+  /// `results`. If there are any, `rowItem` runs that item and them, each given its distance from
+  /// `first`.
+  I64 (*startRow)(void *slots, I64 first, I64 *results);
+  void (*rowItem)(void *slots, void *value, I64, I64, I64, I64, const I64 *results, int steps);
+  /// Runs `reductionGroup` items that lie `spreadLanes` apart, and stores a value for each.
+  void (*spreadItems)(void *slots, void *values, I64 first, I64, I64, I64);
   void (*combine)(void *slots, void *total, void *value);
   void (*initial)(void *slots, void *value);
   U64 rank;

@@ -57,7 +57,8 @@ private:
   Function *start(ArrayRef<Type *> types, const std::string &name) {
     Function *function = Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
                                           GlobalValue::ExternalLinkage, name, kernel.module());
-    for (const Attribute attribute : plan.item->getAttributes().getFnAttrs())
+    const Function *model = isFast && plan.flat.spreadItems ? plan.flat.spreadItems : plan.item;
+    for (const Attribute attribute : model->getAttributes().getFnAttrs())
       if (attribute.isStringAttribute() || attribute.hasAttribute(Attribute::UWTable))
         function->addFnAttr(attribute);
     function->setDoesNotThrow();
@@ -96,6 +97,8 @@ private:
   [[nodiscard]] std::string libraryFunction() const {
     if (!plan.loop.empty())
       return plan.loop;
+    if (isFast && !plan.flat.loop.empty())
+      return plan.flat.loop;
     if (!kernel.combine && !isGpu && isNarrow())
       return "__gpuc_loop_narrow";
     if (kernel.combine || !isGpu)
@@ -143,6 +146,9 @@ private:
     set(offsetof(KernelCall, slots), cells);
     set(offsetof(KernelCall, item), plan.item);
     set(offsetof(KernelCall, group), isFast ? plan.group.function : nullptr);
+    set(offsetof(KernelCall, startRow), plan.flat.startRow);
+    set(offsetof(KernelCall, rowItem), plan.flat.rowItem);
+    set(offsetof(KernelCall, spreadItems), plan.flat.spreadItems);
     set(offsetof(KernelCall, combine), kernel.combine);
     set(offsetof(KernelCall, initial), kernel.initial);
     set(offsetof(KernelCall, rank), builder.getInt64(descriptor.rank));

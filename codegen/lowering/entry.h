@@ -17,6 +17,15 @@ struct GroupCall {
   std::uint32_t atOnce = 1;
 };
 
+/// The fast variant of a space of one dimension may have a loop of its own. The functions become
+/// the members of `KernelCall`.
+struct FlatCall {
+  std::string loop = {};
+  llvm::Function *startRow = nullptr;
+  llvm::Function *rowItem = nullptr;
+  llvm::Function *spreadItems = nullptr;
+};
+
 /// This says what an entry function runs, and how it deals the items to the threads.
 struct EntryPlan {
   llvm::Function *item = nullptr;
@@ -25,6 +34,7 @@ struct EntryPlan {
   std::string loop = {};
   /// Unless this is 0, a block of exactly so many threads runs each item together.
   unsigned blockThreads = 0;
+  FlatCall flat = {};
 };
 
 llvm::Function *generateEntry(const KernelIr &kernel, const Slots &slots,

@@ -43,7 +43,7 @@ void describe(Argument &parameter, const Cell &cell) {
 } // namespace
 
 bool isSelfContained(const KernelIr &kernel) {
-  return kernel.functions.size() == 1 &&
+  return all_of(kernel.functions, [&](const Function *each) { return kernel.isRoot(each); }) &&
          none_of(instructions(*kernel.item), [](const Instruction &each) {
            const auto *local = dyn_cast<AllocaInst>(&each);
            const StringRef callee = calleeName(each);
@@ -61,6 +61,8 @@ Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &op
   const SmallVector<std::uint32_t> cells = fastCells(slots);
   SmallVector<Type *> types = map_to_vector(
       cells, [&](std::uint32_t cell) { return typeOf(slots.cells[cell], item.getContext()); });
+  if (kernel.combine)
+    types.push_back(builder.getPtrTy());
   types.append(kernel.kernel.rank, builder.getInt32Ty());
   Function *bare = Function::Create(FunctionType::get(builder.getVoidTy(), types, false),
                                     GlobalValue::InternalLinkage, "bare_item", kernel.module());
@@ -84,7 +86,11 @@ Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &op
                         builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), array, number));
   }
   SmallVector<Value *> arguments{array, ConstantPointerNull::get(builder.getPtrTy())};
-  for (Argument &index : drop_begin(bare->args(), cells.size()))
+  if (kernel.combine) {
+    arguments.back() = bare->getArg(cells.size());
+    bare->addParamAttr(cells.size(), Attribute::NoAlias);
+  }
+  for (Argument &index : drop_begin(bare->args(), types.size() - kernel.kernel.rank))
     arguments.push_back(builder.CreateSExt(&index, builder.getInt64Ty()));
   arguments.resize(firstIndex + 4, builder.getInt64(0));
   InlineFunctionInfo inlining;
@@ -120,7 +126,19 @@ Function *startCaller(const KernelIr &kernel, const Slots &slots, IRBuilderBase 
       value->setMetadata(LLVMContext::MD_align, wide);
     arguments.push_back(value);
   }
+  if (kernel.combine)
+    arguments.push_back(caller->getArg(1));
   return caller;
+}
+
+void forgetAliasing(Function &function) {
+  for (Argument &parameter : function.args())
+    parameter.removeAttr(Attribute::NoAlias);
+}
+
+void allowManyRegisters(const KernelIr &kernel, Function &thread) {
+  if (kernel.target.manyRegisters)
+    thread.addFnAttr(kernel.target.manyRegisters, "1");
 }
 
 } // namespace gpuc::codegen

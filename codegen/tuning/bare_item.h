@@ -13,8 +13,9 @@ namespace gpuc::codegen {
 /// Then no item can tell in which order others run.
 bool isSelfContained(const KernelIr &kernel);
 
-/// After `Slots::describe`. The indices come last, in 32 bits. Loops of a few rounds are unrolled,
-/// and what a loop accumulates in memory is in a register.
+/// After `Slots::describe`. The indices come last, in 32 bits, after the place for a reduction's
+/// value. Loops of a few rounds are unrolled, and what a loop accumulates in memory is in a
+/// register.
 llvm::Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &optimiser);
 
 /// Starts a function with the item's own parameters, and leaves `builder` before its return.
@@ -22,5 +23,10 @@ llvm::Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimis
 llvm::Function *startCaller(const KernelIr &kernel, const Slots &slots,
                             llvm::IRBuilderBase &builder,
                             llvm::SmallVectorImpl<llvm::Value *> &arguments);
+
+/// The entry function says again that the buffers are apart, and for a whole thread.
+void forgetAliasing(llvm::Function &function);
+
+void allowManyRegisters(const KernelIr &kernel, llvm::Function &thread);
 
 } // namespace gpuc::codegen

@@ -57,8 +57,9 @@ bool gather(Instruction &instruction, const Instruction &top, SetVector<Instruct
     if (!source || source->getParent() != top.getParent() || source->comesBefore(&top) ||
         moved.contains(source))
       continue;
-    if (source == &top || source->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(source) ||
-        !gather(*source, top, moved))
+    // A load passes nothing that could end the thread, so a division would have run anyway.
+    const bool isSafe = source->isIntDivRem() || isSafeToSpeculativelyExecute(source);
+    if (source == &top || source->mayReadOrWriteMemory() || !isSafe || !gather(*source, top, moved))
       return false;
   }
   moved.insert(&instruction);

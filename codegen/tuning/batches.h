@@ -9,6 +9,9 @@
 
 namespace gpuc::codegen {
 
+/// The registers of 32 bits that one batch of a loop's loads may fill.
+inline constexpr unsigned batchRegisters = 128;
+
 /// For the innermost loops without branches. A batch's loads fill at most `registers` of 32 bits.
 /// Returns whether it has found any such loop.
 bool batchLoads(llvm::Function &function, unsigned registers);

@@ -156,6 +156,14 @@ Tile chooseTile(ArrayRef<Traffic> traffic, std::uint32_t rank, std::size_t size,
   return best;
 }
 
+std::uint32_t chooseRows(ArrayRef<Traffic> traffic, std::size_t size, bool hasLoops) {
+  if (hasLoops)
+    return std::bit_floor(itemsWithin(2400, size, 4));
+  Tile tile = startingWith(1, 2);
+  growForLatency(traffic, tile, itemsWithin(800, size, 4));
+  return itemsOf(tile);
+}
+
 std::vector<Traffic> measureTraffic(const KernelIr &kernel, const Footprint &footprint) {
   const Terms &terms = footprint.terms;
 
@@ -167,6 +175,7 @@ std::vector<Traffic> measureTraffic(const KernelIr &kernel, const Footprint &foo
         !seen.emplace(formula.object, formula.offset, formula.writes).second)
       continue;
     Traffic &traffic = all.emplace_back(Traffic{{}, reach.access.bytes, formula.object});
+    traffic.writes = formula.writes;
     for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d)
       traffic.strides[d] = movementOf(terms, formula.offset, {d});
     const SmallVector<TermId> counters = countersIn(terms, formula.offset);

@@ -16,6 +16,7 @@ struct Traffic {
   double repeats = 1;
   /// The next round of an inner loop goes where the next item does.
   bool slides = false;
+  bool writes = false;
 
   [[nodiscard]] bool dependsOn(std::size_t dimension) const {
     return strides[dimension].kind != Movement::Kind::None;
@@ -30,6 +31,9 @@ using Tile = std::vector<abi::TileAxis>;
 /// `size` counts the item's instructions, and `hasLoops` is about those that will not be unrolled.
 Tile chooseTile(llvm::ArrayRef<Traffic> traffic, std::uint32_t rank, std::size_t size,
                 bool hasLoops);
+
+/// Returns the rows of a tile in a flat space, which is one column wide.
+std::uint32_t chooseRows(llvm::ArrayRef<Traffic> traffic, std::size_t size, bool hasLoops);
 
 std::uint32_t itemsOf(const Tile &tile);
 

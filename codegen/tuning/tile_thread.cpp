@@ -4,6 +4,7 @@
 
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -80,13 +81,7 @@ private:
   };
 
   Value *bound(Slot::Kind kind, std::uint32_t dimension) {
-    const auto cell = find_if(slots.cells, [&](const Cell &each) {
-      return each.slot.kind == kind && each.slot.source == dimension;
-    });
-    Value *place = builder.CreateConstInBoundsGEP1_64(builder.getInt64Ty(), thread->getArg(0),
-                                                      cell - slots.cells.begin());
-    return builder.CreateTrunc(builder.CreateLoad(builder.getInt64Ty(), place),
-                               builder.getInt32Ty());
+    return loadBound(builder, slots, kind, dimension);
   }
 
   Value *plus(Value *value, std::uint32_t amount) {
@@ -133,17 +128,8 @@ private:
 
   void runEach(Function &single, std::uint32_t items) {
     onlyIf(forAll([&](const Side &side) { return builder.CreateICmpSLT(side.first, side.end); }));
-    const auto [body, counter] =
-        SplitBlockAndInsertSimpleForLoop(builder.getInt32(items), builder.GetInsertPoint());
-    LLVMContext &context = builder.getContext();
-    MDNode *rolled = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"));
-    MDNode *loop = MDNode::getDistinct(context, {nullptr, rolled});
-    loop->replaceOperandWith(0, loop);
-    body->getParent()->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
-
-    moveTo(body);
     SmallVector<Value *> arguments = shared;
-    Value *rest = counter;
+    Value *rest = startRolledLoop(builder, items);
     Value *exists = forAll([&](const Side &side) {
       Value *steps = builder.CreateURem(rest, builder.getInt32(side.axis.items));
       rest = builder.CreateUDiv(rest, builder.getInt32(side.axis.items));
@@ -164,6 +150,37 @@ private:
 };
 
 } // namespace
+
+Value *loadBound(IRBuilderBase &builder, const Slots &slots, Slot::Kind kind,
+                 std::uint32_t dimension) {
+  Function *thread = builder.GetInsertBlock()->getParent();
+  const auto cell = find_if(slots.cells, [&](const Cell &each) {
+    return each.slot.kind == kind && each.slot.source == dimension;
+  });
+  Value *place = builder.CreateConstInBoundsGEP1_64(builder.getInt64Ty(), thread->getArg(0),
+                                                    cell - slots.cells.begin());
+  return builder.CreateTrunc(builder.CreateLoad(builder.getInt64Ty(), place), builder.getInt32Ty());
+}
+
+Value *startRolledLoop(IRBuilderBase &builder, std::uint32_t rounds) {
+  const auto [body, counter] =
+      SplitBlockAndInsertSimpleForLoop(builder.getInt32(rounds), builder.GetInsertPoint());
+  LLVMContext &context = builder.getContext();
+  MDNode *rolled = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"));
+  MDNode *loop = MDNode::getDistinct(context, {nullptr, rolled});
+  loop->replaceOperandWith(0, loop);
+  body->getParent()->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
+  builder.SetInsertPoint(body->getParent(), body->getIterator());
+  return counter;
+}
+
+void inlineTile(CallBase &call) {
+  Function &thread = *call.getFunction();
+  forgetAliasing(*call.getCalledFunction());
+  InlineFunctionInfo inlining;
+  InlineFunction(call, inlining);
+  shareAddresses(thread);
+}
 
 Function *makeTileThread(const KernelIr &kernel, const Slots &slots, const Tile &tile,
                          Function &whole, Function *single, const Separations &separations) {

@@ -19,4 +19,14 @@ llvm::Function *makeTileThread(const KernelIr &kernel, const Slots &slots, const
                                llvm::Function &whole, llvm::Function *single,
                                const Separations &separations);
 
+/// Loads a dimension's lower bound or count, in 32 bits. The builder is in a thread's function.
+llvm::Value *loadBound(llvm::IRBuilderBase &builder, const Slots &slots, abi::Slot::Kind kind,
+                       std::uint32_t dimension);
+
+/// Starts a loop that will not be unrolled, moves the builder into it, and returns its counter.
+llvm::Value *startRolledLoop(llvm::IRBuilderBase &builder, std::uint32_t rounds);
+
+/// Inlines a thread's call of its tile. Only there is it plain which items are neighbours.
+void inlineTile(llvm::CallBase &call);
+
 } // namespace gpuc::codegen

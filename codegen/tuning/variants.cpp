@@ -3,6 +3,7 @@
 #include "codegen/tuning/addresses.h"
 #include "codegen/tuning/bare_item.h"
 #include "codegen/tuning/batches.h"
+#include "codegen/tuning/flat/row_tiles.h"
 #include "codegen/tuning/lockstep.h"
 #include "codegen/tuning/tile_thread.h"
 
@@ -13,8 +14,6 @@ namespace {
 
 using namespace llvm;
 
-/// The registers of 32 bits that one batch of a loop's loads may fill.
-constexpr unsigned batchRegisters = 128;
 constexpr std::uint64_t largestTunedFrame = 4096;
 
 enum class Fit : std::uint8_t {
@@ -50,25 +49,17 @@ Fit fitOf(const Group &group, Function &item, const Footprint &footprint) {
   return group.items == 2 && isHeavy ? Fit::Needless : Fit::Well;
 }
 
-/// The entry function says all this again, and for a whole thread.
-void forgetAliasing(Function &function) {
-  for (Argument &parameter : function.args())
-    parameter.removeAttr(Attribute::NoAlias);
-}
-
-void allowManyRegisters(const KernelIr &kernel, Function &thread) {
-  if (kernel.target.manyRegisters)
-    thread.addFnAttr(kernel.target.manyRegisters, "1");
-}
-
 class Tuner {
 public:
   Tuner(const KernelIr &tuned, const Slots &parameters)
       : kernel(tuned), slots(parameters), item(*makeBareItem(tuned, parameters, optimiser)),
         loops(hasLoops(item)) {}
 
-  Function *makeTiled(const Footprint &footprint, Tile &tile) {
+  Function *makeTiled(const Footprint &footprint, bool hasGroup, Tile &tile) {
     const std::vector<Traffic> traffic = measureTraffic(kernel, footprint);
+    if (kernel.kernel.rank == 1 && !hasGroup)
+      if (Function *thread = makeRowTileThread(kernel, slots, item, traffic, optimiser, tile))
+        return thread;
     tile = chooseTile(traffic, kernel.kernel.rank, costOf(&item).work(), loops);
     ValueToValueMapTy map;
     Function &eager = *CloneFunction(&item, map);
@@ -100,11 +91,7 @@ public:
     if (itemsOf(tile) > 1 &&
         (loops || (tile.size() > 1 && itemsOf(tile) * bytesOf(traffic) > usualBytes)))
       allowManyRegisters(kernel, *thread);
-    forgetAliasing(*whole);
-    // Only in the thread is it plain which items are neighbours.
-    InlineFunctionInfo inlining;
-    InlineFunction(*cast<CallBase>(whole->user_back()), inlining);
-    shareAddresses(*thread);
+    inlineTile(*cast<CallBase>(whole->user_back()));
     if (tile.front().spacing == 1 && tile.front().items > 1)
       optimiser.run(thread, "instcombine<no-verify-fixpoint>,infer-alignment");
     return thread;
@@ -143,6 +130,10 @@ private:
 
 } // namespace
 
+bool fitsBadly(const Group &group, Function &item, const Footprint &footprint) {
+  return fitOf(group, item, footprint) == Fit::Badly;
+}
+
 TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
                     const KernelCost &cost, Groups &groups, abi::Descriptor &descriptor) {
   // Each item of a tile has its own copy of the locals.
@@ -162,7 +153,7 @@ TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint 
 
   Tuner tuner(kernel, slots);
   TunedItems items;
-  if (Function *tiled = tuner.makeTiled(footprint, descriptor.tile)) {
+  if (Function *tiled = tuner.makeTiled(footprint, !group.denseRuns.empty(), descriptor.tile)) {
     items[abi::Variant::Tiled] = tiled;
     group = {};
   }

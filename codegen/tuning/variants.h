@@ -8,6 +8,10 @@ namespace gpuc::codegen {
 /// Each function stands in for the item in the entry function of its variant.
 using TunedItems = std::map<abi::Variant, llvm::Function *>;
 
+/// Returns true if so many of the item's accesses lie outside the group's dense runs that a thread
+/// should not run neighbouring items.
+bool fitsBadly(const Group &group, llvm::Function &item, const Footprint &footprint);
+
 /// Makes these from the final item and parameters. It notes its choices in `descriptor`, and drops
 /// the plain group if a tile or single items serve better.
 TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,

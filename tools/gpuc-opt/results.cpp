@@ -92,6 +92,8 @@ struct Printer {
   }
   void print(const EntryPlan &plan) {
     line("loop '{}', block of {}", plan.loop, plan.blockThreads);
+    if (!plan.flat.loop.empty())
+      line("the fast variant's loop is '{}'", plan.flat.loop);
   }
   void print(const abi::Descriptor &descriptor) {
     line("descriptor: {} parameters, {} sites, {} bytes of scratch, {} accesses, {} items a thread",

@@ -87,23 +87,118 @@ template <class Visit>
   return static_cast<char *>(values) + index * abi::valueStride(call.valueBytes);
 }
 
+/// Consecutive items of a flat space, for which only the first divides.
+class FlatRow {
+public:
+  /// `room` is apart from the row, which must dissolve before the kernel's functions can be
+  /// inlined.
+  [[gnu::always_inline]] FlatRow(const KernelCall &kernel, I64 index, I64 (&room)[mostRowDivisions])
+      : call(kernel), first(index), results(room) {}
+
+  /// Returns how many items before `end` belong to the row. If that is one, it must not use `run`.
+  [[gnu::always_inline]] int start(I64 end) {
+    const I64 room = call.startRow(call.slots, first, results);
+    const I64 most = end - first < longest ? end - first : longest;
+    return static_cast<int>(room < most ? room + 1 : most);
+  }
+
+  [[gnu::always_inline]] void run(int steps, void *value) const {
+    call.rowItem(call.slots, value, indexAfter(call, first, steps), 0, 0, 0, results, steps);
+  }
+
+private:
+  static constexpr I64 longest = 1 << 30;
+
+  const KernelCall &call;
+  I64 first;
+  I64 *results;
+};
+
+/// Where rows are very short, finding each costs more than it saves. This says how many items to
+/// run as they are written, in place of such a row.
+class ShortRows {
+public:
+  [[gnu::always_inline]] I64 next(I64 few) { return ++inSuccession < 8 ? few : 512; }
+  [[gnu::always_inline]] void end() { inSuccession = 0; }
+
+private:
+  I64 inSuccession = 0;
+};
+
+/// Adds whole steps of the lanes in a flat space, and returns the first index that it has left out.
+[[gnu::always_inline]] inline I64 stepLanesInRows(const KernelCall &call, const Row &space, I64 i,
+                                                  I64 end) {
+  constexpr int lanes = cpuLanes;
+  const auto step = [&](auto run) {
+    for (int lane = 0; lane < lanes; ++lane) {
+      [[clang::always_inline]] run(lane);
+      call.combine(call.slots, valueAt(call, call.lanes, lane), call.next);
+    }
+  };
+  end -= (end - i) % lanes;
+  for (ShortRows shortRows; i < end;) {
+    I64 results[mostRowDivisions];
+    FlatRow row(call, i, results);
+    if (const int length = row.start(end) & -lanes; length != 0) {
+#pragma clang loop vectorize(disable) interleave(disable) unroll(disable)
+      for (int done = 0; done < length; done += lanes) [[clang::always_inline]]
+        step([&](int lane) { row.run(done + lane, call.next); });
+      i += length;
+      shortRows.end();
+      continue;
+    }
+    const I64 count = shortRows.next(lanes);
+#pragma clang loop vectorize(disable) interleave(disable) unroll(disable)
+    for (const I64 stop = end - i < count ? end : i + count; i < stop; i += lanes)
+        [[clang::always_inline]]
+      step([&](int lane) { space.run(indexAfter(call, i, lane), call.next); });
+  }
+  return i;
+}
+
 /// Returns the first index that it has left out.
+template <bool InRows>
 [[gnu::always_inline]] inline I64 reduceInLanes(const KernelCall &call, const Row &row, I64 i,
                                                 I64 end, bool &isFirst) {
   constexpr I64 lanes = cpuLanes;
   for (int lane = 0; lane < lanes; ++lane)
     row.run(indexAfter(call, i, lane), valueAt(call, call.lanes, lane));
-  // The lanes are the vector. Vectorising across these steps too would only shuffle them.
+  if constexpr (InRows) {
+    i = stepLanesInRows(call, row, i + lanes, end);
+  } else {
+    // The lanes are the vector. Vectorising across these steps too would only shuffle them.
 #pragma clang loop vectorize(disable) interleave(disable)
-  for (i += lanes; end - i >= lanes; i += lanes) {
-    for (int lane = 0; lane < lanes; ++lane) {
-      row.run(indexAfter(call, i, lane), call.next);
-      call.combine(call.slots, valueAt(call, call.lanes, lane), call.next);
+    for (i += lanes; end - i >= lanes; i += lanes) {
+      for (int lane = 0; lane < lanes; ++lane) {
+        row.run(indexAfter(call, i, lane), call.next);
+        call.combine(call.slots, valueAt(call, call.lanes, lane), call.next);
+      }
     }
   }
   for (I64 lane = 0; lane < lanes; ++lane)
     accumulate(call, valueAt(call, call.lanes, lane), isFirst);
   return i;
+}
+
+template <bool InRows> [[gnu::always_inline]] inline void reduce(const KernelCall &call) {
+  if (call.task->partials) {
+    call.initial(call.slots, call.total);
+#pragma clang loop unroll(disable)
+    for (I64 k = 0; k < call.task->end; ++k)
+      call.combine(call.slots, call.total, valueAt(call, call.task->partials, k));
+  } else {
+    bool isFirst = true;
+    forEachRow(call, [&](const Row &row, I64 i, I64 end) {
+      if (reducesInLanes(call.valueBytes) && static_cast<U64>(end - i) >= 4 * cpuLanes)
+        i = reduceInLanes<InRows>(call, row, i, end, isFirst);
+#pragma clang loop unroll(disable)
+      for (; i < end; ++i) {
+        row.run(i, call.next);
+        accumulate(call, call.next, isFirst);
+      }
+    });
+  }
+  __builtin_memcpy(call.task->value, call.total, call.valueBytes);
 }
 
 } // namespace
@@ -126,25 +221,30 @@ extern "C" void __gpuc_loop_narrow(const KernelCall &call) {
   });
 }
 
-extern "C" void __gpuc_reduce(const KernelCall &call) {
-  if (call.task->partials) {
-    call.initial(call.slots, call.total);
-#pragma clang loop unroll(disable)
-    for (I64 k = 0; k < call.task->end; ++k)
-      call.combine(call.slots, call.total, valueAt(call, call.task->partials, k));
-  } else {
-    bool isFirst = true;
-    forEachRow(call, [&](const Row &row, I64 i, I64 end) {
-      if (reducesInLanes(call.valueBytes) && static_cast<U64>(end - i) >= 4 * cpuLanes)
-        i = reduceInLanes(call, row, i, end, isFirst);
-#pragma clang loop unroll(disable)
-      for (; i < end; ++i) {
-        row.run(i, call.next);
-        accumulate(call, call.next, isFirst);
-      }
-    });
+/// The same for a flat space, whose kernel divides its index.
+extern "C" void __gpuc_loop_rows(const KernelCall &call) {
+  constexpr int shortest = 4;
+  const I64 end = call.lower[0] + call.task->end;
+  ShortRows shortRows;
+  for (I64 i = call.lower[0] + call.task->begin; i < end;) {
+    I64 results[mostRowDivisions];
+    FlatRow row(call, i, results);
+    const int length = row.start(end);
+    if (length >= shortest) {
+      for (int steps = 0; steps < length; ++steps)
+        row.run(steps, nullptr);
+      i += length;
+      shortRows.end();
+      continue;
+    }
+    const I64 count = shortRows.next(length);
+#pragma clang loop vectorize(disable) interleave(disable) unroll(disable)
+    for (const I64 stop = end - i < count ? end : i + count; i < stop; ++i)
+      call.item(call.slots, nullptr, i, 0, 0, 0);
   }
-  __builtin_memcpy(call.task->value, call.total, call.valueBytes);
 }
+
+extern "C" void __gpuc_reduce(const KernelCall &call) { reduce<false>(call); }
+extern "C" void __gpuc_reduce_rows(const KernelCall &call) { reduce<true>(call); }
 
 } // namespace gpuc::codegen

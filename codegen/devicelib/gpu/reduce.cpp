@@ -92,6 +92,43 @@ template <class To, class From>
   return first - step;
 }
 
+[[gnu::always_inline]] inline U32 pick(U32 number, U32 a, U32 b, U32 c, U32 d) {
+  const U32 low = (number & 1) != 0 ? b : a;
+  const U32 high = (number & 1) != 0 ? d : c;
+  return (number & 2) != 0 ? high : low;
+}
+
+/// Does what `runUnit` does, for `spreadLanes` lanes whose groups are all whole and start at
+/// `start`. Neighbouring lanes run neighbouring items, in four rounds. A lane's own group is then
+/// with four lanes of one round, and in each of four shuffles every lane gives one value and gets
+/// one.
+[[gnu::always_inline]] inline void runSpread(const KernelCall &call, I64 start) {
+  static_assert(abi::reductionGroup == 4);
+  const U32 lane = __gpu_thread_id_x() % spreadLanes;
+  const U32 firstLane = __gpu_thread_id_x() % warpLanes() - lane;
+  const U32 round = lane * 4 / spreadLanes;
+  const auto lanes = static_cast<Lanes>(~U64{0});
+  const U64 size = strideOf(call) / 4;
+  __builtin_memset(call.lanes, 0, 4 * strideOf(call));
+  call.spreadItems(call.slots, call.lanes, call.lower[0] + start + lane, 0, 0, 0);
+#pragma clang loop unroll(full)
+  for (U64 k = 0; k < size; ++k) {
+    U32 *word = words(call.lanes) + k;
+    const auto exchange = [&](U32 turn) {
+      const U32 given = pick(lane - turn, word[0], word[size], word[2 * size], word[3 * size]);
+      return shuffle(lanes, given,
+                     static_cast<int>(firstLane + lane * 4 % spreadLanes + (round + turn) % 4));
+    };
+    const U32 a = exchange(0), b = exchange(1), c = exchange(2), d = exchange(3);
+#pragma clang loop unroll(full)
+    for (U32 item = 0; item < 4; ++item)
+      word[item * size] = pick(item - round, a, b, c, d);
+  }
+#pragma clang loop unroll(full)
+  for (U32 item = 0; item < 4; ++item)
+    accumulate(call, call.part, words(call.lanes) + item * size, item == 0);
+}
+
 /// Leaves the value of the first `count` lanes with lane 0. No more than `most` have one.
 [[gnu::always_inline]] inline void reduceWarp(const KernelCall &call, int count, U32 most) {
   const U32 lane = __gpu_thread_id_x() % warpLanes();
@@ -172,9 +209,7 @@ template <class To, class From>
   }
 }
 
-} // namespace
-
-extern "C" void __gpuc_reduce(const KernelCall &call) {
+template <bool Spreads> [[gnu::always_inline]] inline void reduce(const KernelCall &call) {
   const U32 thread = __gpu_thread_id_x();
   if (call.canFail) {
     if (thread == 0)
@@ -191,7 +226,11 @@ extern "C" void __gpuc_reduce(const KernelCall &call) {
   const I64 start = blockStart + thread * size;
   const I64 step = I64{__gpu_num_blocks_x()} * blockThreads * size;
   for (I64 first = start; first < items; first += step) {
-    runUnit(call, first, size, items);
+    const I64 warpStart = first - thread % spreadLanes * size;
+    if (Spreads && size != 1 && warpStart >= 0 && warpStart + spreadLanes * size <= items)
+      runSpread(call, warpStart);
+    else
+      runUnit(call, first, size, items);
     accumulate(call, call.total, call.part, first == start);
     if (call.group && size != 1)
       first = runWholeGroups(call, first, step, items);
@@ -205,5 +244,10 @@ extern "C" void __gpuc_reduce(const KernelCall &call) {
   if (__gpu_num_blocks_x() == 1 || joinBlocks(call))
     finish(call);
 }
+
+} // namespace
+
+extern "C" void __gpuc_reduce(const KernelCall &call) { reduce<false>(call); }
+extern "C" void __gpuc_reduce_spread(const KernelCall &call) { reduce<true>(call); }
 
 } // namespace gpuc::codegen
