@@ -114,6 +114,7 @@ set_source_files_properties(safety_unchecked.cpp PROPERTIES GPUC_FLAGS -fno-gpuc
 perf_add_benchmark(safety SOURCES safety.cpp safety_checked.cpp safety_unchecked.cpp FLAGS -O3)
 
 perf_add_benchmark(scatter SOURCES scatter.cpp FLAGS -O3)
+perf_add_benchmark(flat SOURCES flat.cpp FLAGS -O3)
 
 perf_add_cuda_library(cuda_transfers cuda_transfers.cu)
 perf_add_benchmark(transfers SOURCES transfers.cpp CUDA cuda_transfers)
