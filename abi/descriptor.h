@@ -74,6 +74,10 @@ struct Piece {
   void fields(auto &archive) { archive(offset, bytes, direction); }
 };
 
+/// The second holds in a launch where a buffer that is not in doubt by itself shares its memory
+/// with something written.
+enum class Inspected : std::uint8_t { Never, IfShared, Always, Last = Always };
+
 struct Object {
   /// The path from the kernel's captures, such as `this->mesh.cells`.
   std::string name;
@@ -93,15 +97,17 @@ struct Object {
   /// True if the parent is a table. The object then stands for one *row* for each of its elements,
   /// and the offsets count from the element.
   bool isRow = false;
-  /// True if the inspector notes the accesses to it.
-  bool isInspected = false;
-  /// True if the inspector reads it.
-  bool isIndexData = false;
+  /// These say when the inspector notes the accesses to it, and when its verdict depends on its
+  /// contents.
+  Inspected inspected = Inspected::Never;
+  Inspected asIndexData = Inspected::Never;
+
+  [[nodiscard]] bool isInspected() const { return inspected != Inspected::Never; }
 
   void fields(auto &archive) {
     archive(name, parent, pointerOffset, extent, alignment, isValue, isCopy, pieces);
     if (archive.version >= 4)
-      archive(elementBytes, isRow, isInspected, isIndexData);
+      archive(elementBytes, isRow, inspected, asIndexData);
   }
 };
 
@@ -224,6 +230,8 @@ struct Descriptor {
   bool rounds = false;
   /// A cell of the inspector's shadow stands for so many bytes. It is 0 without an inspector.
   std::uint32_t granuleBytes = 0;
+  /// These parts of the parameters are the values that the inspector reads.
+  std::vector<Input> indexValues;
 
   void fields(auto &archive) {
     archive(isForGpu, rank, objects, slots, parameters, parameterBytes, fastParameters, footprint,
@@ -235,7 +243,7 @@ struct Descriptor {
     if (archive.version >= 3)
       archive(frameBytes, rounds);
     if (archive.version >= 4)
-      archive(granuleBytes);
+      archive(granuleBytes, indexValues);
   }
 };
 

@@ -117,15 +117,17 @@ struct Access {
   std::uint32_t location = 0;
   /// Stores to one object that have the same number here, other than 0, store the same constant.
   std::uint32_t constant = 0;
-  /// These two are as in its object. A formula says nothing about a row.
+  /// True if its object is a row, about which the formulas say nothing.
   bool isToRow = false;
-  bool isInspected = false;
+
+  /// True if the inspector checks its bounds. The kernel's own check is then a fallback.
+  bool isVerified = false;
 
   void fields(auto &archive) {
     archive(object, offset, bytes, guard, begin, end, unit, role, writes, isAtomic, isCertain,
             isShared, check, name, location);
     if (archive.version >= 4)
-      archive(constant, isToRow, isInspected);
+      archive(constant, isToRow, isVerified);
   }
 };
 

@@ -97,19 +97,28 @@ struct Inspection {
     FindSecondWitness
   };
   /// The low bits of a cell say what has been done to the granule.
-  enum Deed : U32 { Read = 1, Write = 2, AtomicRead = 4, AtomicWrite = 8 };
-  static constexpr U32 deedBits = 4, deeds = (1 << deedBits) - 1;
+  enum Deed : U32 {
+    Read = 1,
+    Write = 2,
+    AtomicRead = 4,
+    AtomicWrite = 8,
+    /// Any number of items may store the kernel's commonest constant.
+    ConstantWrite = 16
+  };
+  static constexpr U32 writes = Write | AtomicWrite | ConstantWrite;
+  static constexpr U32 deedBits = 5, deeds = (1 << deedBits) - 1;
   /// The other bits are one more than the item's number in row-major order, or else this.
   static constexpr U32 severalItems = ~U32{0} >> deedBits;
   static constexpr U64 none = ~U64{0};
 
   static constexpr bool conflict(U32 done) {
-    return (done & Write) != 0 || ((done & AtomicWrite) != 0 && (done & Read) != 0);
+    return (done & Write) != 0 || ((done & AtomicWrite) != 0 && (done & Read) != 0) ||
+           ((done & ConstantWrite) != 0 && (done & deeds) != ConstantWrite);
   }
 
-  /// The least witness is chosen, so one that is to be passed over has the highest bit.
-  static constexpr U64 witness(bool isLastResort, U64 item, U64 access, U32 deed) {
-    return U64{isLastResort} << 63 | item << 32 | access << deedBits | deed;
+  /// The least witness is chosen, so `rank`, from 0 to 2, comes first.
+  static constexpr U64 witness(U64 rank, U64 item, U64 access, U32 deed) {
+    return rank << 62 | item << 32 | access << deedBits | deed;
   }
   static constexpr U32 itemOf(U64 witness) { return witness >> 32 & severalItems; }
   static constexpr U32 accessOf(U64 witness) { return static_cast<U32>(witness) >> deedBits; }
@@ -120,6 +129,8 @@ struct Inspection {
   /// This is the lowest address of a cell with a conflict.
   U64 conflictingCell;
   U64 witnesses[2];
+  /// This becomes 1 if some item has returned early, where the kernel will fail.
+  U64 isCutShort;
 };
 
 /// A share of a launch on the CPU: the items from `begin` up to `end`, in row-major order. A

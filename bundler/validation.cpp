@@ -48,6 +48,7 @@ public:
     check("parameter", descriptor.parameters, &DescriptorCheck::ofParameter);
     check("slot", descriptor.slots, &DescriptorCheck::ofSlot);
     check("input", footprint.inputs, &DescriptorCheck::ofInput);
+    check("index value", descriptor.indexValues, &DescriptorCheck::ofInput);
     check("term", footprint.terms, &DescriptorCheck::ofTerm);
     check("scratch", footprint.scratch, &DescriptorCheck::ofScratch);
     check("access", footprint.accesses, &DescriptorCheck::ofAccess);
@@ -130,7 +131,7 @@ private:
         return "has pieces that overlap or lie outside it";
       end = piece.offset + piece.bytes;
     }
-    if (object.elementBytes > mostBytes || (object.isInspected && descriptor.granuleBytes == 0))
+    if (object.elementBytes > mostBytes || (object.isInspected() && descriptor.granuleBytes == 0))
       return "has impossible elements, or no inspector";
     if (number == 0)
       return object.isRow ? "is a row of nothing" : nullptr;
@@ -259,7 +260,7 @@ private:
     const std::int64_t end = access.end == Access::endOfObject ? mostBytes : access.end;
     if (access.begin < 0 || end < 0 || std::max(access.begin, end) > mostBytes || access.unit < 1)
       return "has impossible bounds";
-    return nullptr;
+    return access.isVerified && descriptor.granuleBytes == 0 ? "has no inspector" : nullptr;
   }
 
   [[nodiscard]] Flaw ofRequirement(const Requirement &each) const {

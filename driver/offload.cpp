@@ -291,8 +291,11 @@ void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbo
             compiler.getTargetOpts().CPU};
   embedding.descriptors = symbols.descriptors;
   embedding.hostSymbols = symbols.others;
-  embedding.takesPointers =
-      any_of(host.all.types, [](const abi::Type &type) { return type.extent.isOfPointer(); });
+  for (const abi::Type &type : host.all.types) {
+    embedding.takesPointers |= type.extent.isOfPointer();
+    if (type.extent.kind == abi::Extent::Kind::Function && type.kind == abi::Type::Kind::Begin)
+      embedding.countFunctions.push_back(type.extent.function);
+  }
   embedding.waits = host.waits;
   if (!host.finished().kernels.empty())
     embedding.finished = [this] { return finishedKernels(); };

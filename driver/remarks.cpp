@@ -20,7 +20,7 @@ std::string checksOf(const abi::Descriptor &descriptor, std::uint32_t object, bo
         (access.role == Role::Scratch) != isScratch)
       continue;
     const std::string &line = descriptor.footprint.texts[access.location];
-    const bool isInKernel = access.check == abi::Access::Check::InKernel;
+    const bool isInKernel = access.check == abi::Access::Check::InKernel && !access.isVerified;
     if (isInKernel && !is_contained(lines, line))
       lines.push_back(line);
     isAtLaunch |= !isInKernel;
@@ -31,9 +31,8 @@ std::string checksOf(const abi::Descriptor &descriptor, std::uint32_t object, bo
     text += (descriptor.checksBounds ? "; bounds checked in the kernel at "
                                      : "; bounds not checked at ") +
             join(lines, ", ");
-  if (!isScratch && descriptor.objects[object].isInspected &&
-      isWritten(descriptor.objects[object].pieces.front().direction))
-    text += "; races verified before a launch that cannot be proved";
+  if (!isScratch && descriptor.objects[object].inspected == abi::Inspected::Always)
+    text += "; races verified where a launch cannot prove their absence";
   return text + (isVouched ? "; races not checked" : "");
 }
 

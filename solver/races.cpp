@@ -84,9 +84,9 @@ FormulaId overlap(Logic &logic, const Linear &a, const Linear &aBytes, const Lin
 class Solver::RaceFinder {
 public:
   /// With a phase, it asks about two items of one team.
-  RaceFinder(Solver &owner, const Phase *within, bool leaves = false)
+  RaceFinder(Solver &owner, const Phase *within, std::vector<bool> inspected = {})
       : solver(owner), footprint(owner.footprint), facts(owner.facts), logic(owner.logic),
-        phase(within), leavesInspected(leaves), identity(identityOf(owner.item)) {}
+        phase(within), left(std::move(inspected)), identity(identityOf(owner.item)) {}
 
   std::optional<Finding> run(std::span<const std::size_t> accesses, std::int64_t patience) {
     effort.left = patience + effortForAccess * static_cast<std::int64_t>(accesses.size());
@@ -180,7 +180,7 @@ private:
     std::vector<Family> families;
     for (const std::size_t k : accesses) {
       const Access &access = footprint.accesses[k];
-      if (leavesInspected && access.isInspected)
+      if (!left.empty() && left[access.object])
         continue;
       const Linear address = addressOf(solver.item, access);
       const Key key{access.writes,   access.object,   access.role,  access.isAtomic,
@@ -337,7 +337,7 @@ private:
   const Facts &facts;
   Logic &logic;
   const Phase *phase;
-  bool leavesInspected;
+  std::vector<bool> left;
   std::vector<Linear> identity;
   Effort effort;
   std::optional<Item> second;
@@ -359,7 +359,7 @@ bool isDoubtful(const Finding &finding, const Footprint &footprint) {
          });
 }
 
-std::optional<Finding> Solver::findRace(bool leavesInspected) {
+std::optional<Finding> Solver::findRace(const std::vector<bool> &left) {
   for (const Phase &phase : footprint.phases) {
     const std::vector<std::size_t> own(phase.accesses.begin(), phase.accesses.end());
     if (std::optional<Finding> finding = RaceFinder(*this, &phase).run(own, effortForKernel))
@@ -367,7 +367,7 @@ std::optional<Finding> Solver::findRace(bool leavesInspected) {
   }
   std::vector<std::size_t> all(footprint.accesses.size());
   std::iota(all.begin(), all.end(), 0);
-  return RaceFinder(*this, nullptr, leavesInspected).run(all, effortForKernel);
+  return RaceFinder(*this, nullptr, left).run(all, effortForKernel);
 }
 
 bool Solver::mayMeet(const Access &a, const Phase &aPhase, const Access &b, const Phase &bPhase) {

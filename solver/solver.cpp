@@ -55,26 +55,38 @@ std::vector<std::int64_t> Solver::nameOf(Item &which, const Logic::Solution &sol
   return indices;
 }
 
+Solver::Attempt Solver::tryToRefute(FormulaId question, bool isFallback, Effort &forFallbacks) {
+  Effort own{10 * effortForBounds};
+  Effort &effort = isFallback ? forFallbacks : own;
+  effort.left += effortForBounds / 64;
+  std::optional<Logic::Solution> solution = logic.solve(question, effort);
+  return {!solution && !effort.isSpent(),
+          solution && !solution->isLoose ? std::move(solution) : std::nullopt};
+}
+
 Solver::Bounds Solver::checkBounds() {
   Bounds bounds;
   Effort forFallbacks{effortForBounds};
   for (std::size_t k = 0; k < footprint.accesses.size(); ++k) {
     const Access &access = footprint.accesses[k];
     const bool isFallback = access.check == Access::Check::Fallback;
-    if (access.check == Access::Check::InKernel || (isFallback && forFallbacks.isSpent()))
+    if (access.check == Access::Check::InKernel ||
+        (isFallback && forFallbacks.isSpent() && !bounds.areProved)) {
+      bounds.needsInspector |= access.isVerified;
       continue;
-    Effort own{10 * effortForBounds};
-    Effort &effort = isFallback ? forFallbacks : own;
-    effort.left += effortForBounds / 64;
+    }
     const ByteRange limits = limitsOf(access);
-    const std::optional<Logic::Solution> solution = logic.solve(leaves(access, limits), effort);
-    if (!solution && !effort.isSpent())
+    const auto [isRefuted, solution] =
+        tryToRefute(leaves(access, limits), isFallback, forFallbacks);
+    if (isRefuted)
       continue;
-    bounds.areProved = false;
-    const bool isCertain = solution && !solution->isLoose && access.isCertain;
+    const bool isCertain = solution && access.isCertain;
+    if (access.isVerified)
+      bounds.needsInspector = true;
+    else
+      bounds.areProved = false;
     if (isFallback && !isCertain)
       continue;
-
     Finding &finding = bounds.violation.emplace(Finding{Finding::Kind::MayBeOutOfBounds, {k}});
     if (!isCertain)
       break;
@@ -100,16 +112,13 @@ Solver::Bounds Solver::checkRequirements() {
     FormulaId question = item.holds(each.broken);
     if (question == Logic::never || (isFallback && forFallbacks.isSpent() && !bounds.areProved))
       continue;
-    Effort own{10 * effortForBounds};
-    Effort &effort = isFallback ? forFallbacks : own;
-    effort.left += effortForBounds / 64;
     for (const TermId shown : {each.first, each.second})
       question = logic.both(question, logic.mention(item.value(shown)));
-    const std::optional<Logic::Solution> solution = logic.solve(question, effort);
-    if (!solution && !effort.isSpent())
+    const auto [isRefuted, solution] = tryToRefute(question, isFallback, forFallbacks);
+    if (isRefuted)
       continue;
     bounds.areProved = false;
-    const bool isCertain = solution && !solution->isLoose && each.isCertain;
+    const bool isCertain = solution && each.isCertain;
     if (isFallback && !isCertain)
       continue;
     Finding &finding = bounds.violation.emplace(Finding{Finding::Kind::MayBeBroken, {k}});

@@ -78,6 +78,8 @@ public:
   struct Bounds {
     /// Whether the fallback checks can stay off.
     bool areProved = true;
+    /// True if that holds only once the inspector has passed the launch.
+    bool needsInspector = false;
     /// A reason not to launch.
     std::optional<Finding> violation;
   };
@@ -90,8 +92,9 @@ public:
   /// Whether an access stays within `limits`, for all data.
   bool staysWithin(const abi::Access &access, ByteRange limits);
 
-  /// With `leavesInspected`, it asks about an inspected access only whether that writes a value.
-  std::optional<Finding> findRace(bool leavesInspected = false);
+  /// Of the objects that are `left` to the inspector, it asks only whether they have a value
+  /// written.
+  std::optional<Finding> findRace(const std::vector<bool> &left = {});
   /// Among the accesses with these numbers, and with less patience. They are those of `phase`, if
   /// there is one.
   std::optional<Finding> glanceForRace(std::span<const std::size_t> accesses,
@@ -117,6 +120,14 @@ public:
 private:
   class RaceFinder;
 
+  struct Attempt {
+    bool isRefuted = false;
+    /// This is set if there is a solution that rests on no guess.
+    std::optional<Logic::Solution> example;
+  };
+
+  /// The questions that a fallback check can answer share one budget.
+  Attempt tryToRefute(FormulaId question, bool isFallback, Effort &forFallbacks);
   ByteRange limitsOf(const abi::Access &access);
   FormulaId leaves(const abi::Access &access, ByteRange limits);
   Wide leastOf(const Linear &form, FormulaId condition, Interval range);

@@ -1,5 +1,7 @@
 #include "codegen/analysis/counters.h"
 
+#include "codegen/ir/failures.h"
+
 #include <llvm/IR/Instructions.h>
 
 namespace gpuc::codegen {
@@ -16,8 +18,8 @@ constexpr unsigned mostFactorBits = 24;
 /// One integer that the kernel only ever raises.
 struct Counter {
   std::vector<Reach *> updates;
-  /// Two values that it returns are at least this far apart.
-  std::int64_t step = INT64_MAX;
+  /// Each update adds its step, which a launch must find large enough.
+  std::vector<TermId> steps;
 };
 
 /// An offset, as `scale` times a slot, plus `fixed`, plus some number in `rest`.
@@ -38,7 +40,7 @@ public:
 
   void run() {
     for (Reach &reach : footprint.reaches)
-      if (stepOf(reach) != 0 && !reach.access.instruction->use_empty())
+      if (stepOf(reach) && !reach.access.instruction->use_empty())
         addCounter(reach);
     if (!slots.empty())
       for (const auto &[area, reaches] : byArea)
@@ -46,21 +48,19 @@ public:
   }
 
 private:
-  /// Returns 0 unless the access adds a positive constant to a place that is the same for all
-  /// items.
-  [[nodiscard]] std::int64_t stepOf(const Reach &reach) const {
+  /// Returns the amount, if the access adds one that the launch fixes to a place that it fixes too.
+  std::optional<TermId> stepOf(const Reach &reach) {
     const auto *update = dyn_cast<AtomicRMWInst>(reach.access.instruction);
-    const auto *step = update && update->getOperation() == AtomicRMWInst::Add
-                           ? dyn_cast<ConstantInt>(update->getValOperand())
-                           : nullptr;
-    return step && step->getBitWidth() >= leastBits && step->getValue().isIntN(mostFactorBits) &&
-                   update->getFunction() == kernel.item && reach.formula.role == Role::Ordinary &&
-                   !reach.formula.isToRow && isFixed(reach.formula.offset) &&
-                   count_if(footprint.reaches,
-                            [&](const Reach &each) { return each.access.instruction == update; }) ==
-                       1
-               ? step->getSExtValue()
-               : 0;
+    if (!update || update->getOperation() != AtomicRMWInst::Add ||
+        update->getFunction() != kernel.item || reach.formula.role != Role::Ordinary ||
+        !isFixed(reach.formula.offset) || count_if(footprint.reaches, [&](const Reach &each) {
+                                            return each.access.instruction == update;
+                                          }) != 1)
+      return std::nullopt;
+    const unsigned bits = update->getType()->getScalarSizeInBits();
+    const TermId step =
+        terms.wrap(footprint.walkerOf(*kernel.item).integer(update->getOperandUse(1)), bits, true);
+    return bits >= leastBits && isFixed(step) ? std::optional(step) : std::nullopt;
   }
 
   [[nodiscard]] bool isFixed(TermId term) const {
@@ -81,10 +81,10 @@ private:
       if (begin && !span.overlaps({*begin, *begin + taking.access.bytes}))
         continue;
       if (other->formula.offset != place.offset || other->access.bytes != taking.access.bytes ||
-          stepOf(*other) == 0)
+          !stepOf(*other))
         return;
       counter.updates.push_back(other);
-      counter.step = std::min(counter.step, stepOf(*other));
+      counter.steps.push_back(*stepOf(*other));
     }
     const TermId slot =
         footprint.walkerOf(*kernel.item).integer(*taking.access.instruction->use_begin());
@@ -140,8 +140,25 @@ private:
                      std::max(form.rest.end, all->rest.end)};
       all = std::move(form);
     }
-    if (all->rest.size() > std::abs(all->scale) * all->counter->step)
+    if (all->scale == 0)
       return;
+    const TermId least = terms.constant(divideCeilSigned(all->rest.size(), std::abs(all->scale)));
+    if (any_of(all->counter->steps,
+               [&](TermId step) { return terms.less(step, least) == Terms::one; }))
+      return;
+    for (const auto &[update, step] : zip(all->counter->updates, all->counter->steps))
+      if (const TermId broken = terms.both(terms.less(step, least), update->formula.guard);
+          broken != Terms::zero)
+        footprint.requirements.push_back(
+            {nullptr,
+             {.broken = broken,
+              .first = step,
+              .second = least,
+              .format =
+                  footprint.text("data race on '" + escaped(footprint.nameOf(*reaches.front())) +
+                                 "': its counter gives an item %lld slots, and the item uses %lld"),
+              .location = update->formula.location},
+             ""});
     for (Reach *reach : reaches)
       reach->formula.role = Role::Counted;
     for (Reach *update : all->counter->updates)
@@ -150,7 +167,7 @@ private:
 
   const KernelIr &kernel;
   Footprint &footprint;
-  const Terms &terms;
+  Terms &terms;
   std::map<AreaId, std::vector<Reach *>> byArea;
   std::map<std::pair<AreaId, TermId>, Counter> counters;
   /// These are the values that the counters return.

@@ -26,7 +26,8 @@ struct Reach {
   bool isTrusted = false;
 };
 
-/// A call of ir/requirements.h that the compiler has not proved.
+/// A call of ir/requirements.h that the compiler has not proved. One that only a launch checks need
+/// have no call.
 struct Requirement {
   llvm::CallInst *marker = nullptr;
   abi::Requirement formula;

@@ -117,8 +117,17 @@ private:
       return report(*finding);
     if (finding)
       reportLater([&] { report(*finding); });
-    if (finding || (kernel.team.items == 0 && mayBeBeyondSolver(all)))
+    const bool isUsual = finding || (kernel.team.items == 0 && isBeyondSamples(all));
+    // Samples say little of a formula that has both data and parameters in it.
+    const auto isUnforeseeable = [&](std::size_t k) {
+      const abi::Access &formula = draft.accesses[k];
+      return formula.role == abi::Access::Role::Ordinary && !formula.isAtomic &&
+             formula.constant == 0 && footprint.dependsOnData(formula) &&
+             has(&Terms::Traits::hasInput, k);
+    };
+    if (isUsual || any_of(all, isUnforeseeable))
       doubts.areas.insert(area);
+    doubts.areUsual |= isUsual;
   }
 
   /// Only a launch knows where the rows lie.
@@ -133,6 +142,7 @@ private:
     const Reach &write =
         footprint.reaches[*find_if(all, [&](std::size_t k) { return draft.accesses[k].writes; })];
     doubts.areas.insert(area);
+    doubts.areUsual = true;
     reportLater([&] {
       kernel.refuse(*write.access.instruction,
                     "cannot prove that items do not race on '" + footprint.nameOf(write) +
@@ -146,8 +156,9 @@ private:
     std::swap(kernel.errors, doubts.errors);
   }
 
-  /// Returns true if some launch may show a race that only data or hard arithmetic decides.
-  bool mayBeBeyondSolver(ArrayRef<std::size_t> all) {
+  /// Returns true if a sample launch shows a race that only data or hard arithmetic decides.
+  bool isBeyondSamples(ArrayRef<std::size_t> all) {
+
     if (all_of(all, [&](std::size_t k) {
           return draft.accesses[k].isCertain && !has(&Terms::Traits::hasData, k) &&
                  !has(&Terms::Traits::isIntricate, k);
@@ -257,10 +268,32 @@ private:
 
 } // namespace
 
-Doubts refuseRaces(KernelIr &kernel, const Footprint &footprint) {
+Doubts refuseRaces(KernelIr &kernel, const PointsTo &pointsTo, const Footprint &footprint) {
   if (any_of(kernel.kernel.knownAxes, [](const auto &axis) { return axis && axis->count <= 0; }))
     return {};
-  return Judge(kernel, footprint).run();
+  Doubts doubts = Judge(kernel, footprint).run();
+  // Raw pointers are often slices of one pool, and the rows of a table may lie anywhere.
+  const auto isPooled = [&](const Reach &reach) {
+    return pointsTo.areas[reach.formula.object].isAllocation();
+  };
+  const auto mayBeShared = [&](const Reach &reach) {
+    return pointsTo.areas[reach.formula.object].kind == Area::Kind::Buffer &&
+           reach.formula.role == abi::Access::Role::Ordinary;
+  };
+  const auto isGather = [&](const Reach &reach) {
+    return mayBeShared(reach) && footprint.dependsOnData(reach.formula) &&
+           !pointsTo.areas[reach.formula.object].pointer.type->isOwned;
+  };
+  const auto writes = [&](const Reach &reach) {
+    return reach.formula.writes && mayBeShared(reach);
+  };
+  const std::vector<Reach> &all = footprint.reaches;
+  if (!doubts.areas.empty() ||
+      (any_of(all, isPooled) && any_of(all, isGather) && any_of(all, writes)))
+    for (const Reach &reach : all)
+      if (mayBeShared(reach) && !doubts.areas.contains(reach.formula.object))
+        doubts.ifShared.insert(reach.formula.object);
+  return doubts;
 }
 
 void chooseChecks(const KernelIr &kernel, Footprint &footprint) {

@@ -13,12 +13,16 @@ namespace gpuc::codegen {
 /// What no launch is likely to prove, so that the inspector must verify it.
 struct Doubts {
   std::set<AreaId> areas;
+  /// These are in doubt only in a launch where they share their memory with something written.
+  std::set<AreaId> ifShared;
+  /// True if nearly every launch will need the inspector.
+  bool areUsual = false;
   /// These are the kernel's errors if it cannot have an inspector.
   std::vector<abi::Diagnostic> errors;
 };
 
 /// Adds an error to `kernel` for each race that is certain.
-Doubts refuseRaces(KernelIr &kernel, const Footprint &footprint);
+Doubts refuseRaces(KernelIr &kernel, const PointsTo &pointsTo, const Footprint &footprint);
 
 /// Sets each access's `check`: the launch alone if it is sure to get an answer, and the kernel
 /// alone if the launch is unlikely to prove anything.

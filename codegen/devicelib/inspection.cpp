@@ -19,18 +19,21 @@ bool note(U32 *cell, U32 item, U32 deed) {
   }
 }
 
-/// A plain write conflicts with anything, and a plain read with an atomic write. So the first
-/// witness is one of those two, and the second is another item that conflicts with it.
+/// The first witness writes, and plainly if any does. The second is another item, which conflicts
+/// with it if any does, and otherwise writes if any does.
 void testify(Inspection &shared, U32 item, U32 access, U32 deed) {
   const U64 first = shared.witnesses[0];
-  if (shared.round == Inspection::FindFirstWitness &&
-      (deed & (Inspection::Read | Inspection::Write)) != 0)
+  const bool writes = (deed & Inspection::writes) != 0;
+  if (shared.round == Inspection::FindFirstWitness && writes)
     __atomic_fetch_min(&shared.witnesses[0],
-                       Inspection::witness(deed == Inspection::Read, item, access, deed),
+                       Inspection::witness(deed == Inspection::Write ? 0 : 1, item, access, deed),
                        __ATOMIC_RELAXED);
   else if (shared.round == Inspection::FindSecondWitness && item != Inspection::itemOf(first))
     __atomic_fetch_min(&shared.witnesses[1],
-                       Inspection::witness(!Inspection::conflict(first | deed), item, access, deed),
+                       Inspection::witness(Inspection::conflict(first | deed) ? 0
+                                           : writes                           ? 1
+                                                                              : 2,
+                                           item, access, deed),
                        __ATOMIC_RELAXED);
 }
 

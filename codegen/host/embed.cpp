@@ -21,6 +21,8 @@ void defineCounts(const Embedding &embedding, Module &host, const RecordNames &n
     counters.push_back(symbol ? symbol
                               : Constant::getNullValue(PointerType::get(host.getContext(), 0)));
   }
+  for (const std::uint32_t position : embedding.countFunctions)
+    cast<Function>(counters[position])->addFnAttr(countAttribute);
   defineRecordData(host, names.counts, pointerTable(host.getContext(), counters), linkage);
 }
 

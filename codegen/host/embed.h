@@ -23,6 +23,8 @@ struct Embedding {
   /// `Signatures::hostSymbols`.
   std::vector<std::string> descriptors;
   std::vector<std::string> hostSymbols;
+  /// These are the positions of the traits' count functions among the latter.
+  std::vector<std::uint32_t> countFunctions;
   /// True if a raw pointer can be reached from some kernel's captures.
   bool takesPointers = false;
   /// For each kernel, whether it waits for the link.

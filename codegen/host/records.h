@@ -20,6 +20,9 @@ struct RecordNames {
   }
 };
 
+/// This attribute tells the count functions in that table from the symbols whose addresses matter.
+inline constexpr const char *countAttribute = "gpuc-count";
+
 /// Each object with stored code defines this symbol, and the kernels that are made from the code
 /// refer to it. Its name is the message that a link with outdated kernels fails with.
 inline std::string sourceGuard(const std::string &id) {

@@ -20,17 +20,11 @@ namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
-using Deed = abi::Inspection::Deed;
+using abi::Inspected;
 
 /// The item returns at a call of this whose argument is true.
 constexpr StringLiteral quitMarker = "gpuc.quit";
 constexpr unsigned firstIndex = 2;
-
-Deed deedOf(const Access &access) {
-  if (access.instruction->isAtomic())
-    return access.writes ? Deed::AtomicWrite : Deed::AtomicRead;
-  return access.writes ? Deed::Write : Deed::Read;
-}
 
 class InspectorBuilder {
 public:
@@ -40,7 +34,7 @@ public:
         item(*CloneFunction(inspected.item, copies)) {}
 
   /// Returns false, and leaves no function, if the slice cannot run by itself.
-  bool build(ArrayRef<Check> checks) {
+  bool build(ArrayRef<Check> checks, const Doubts &doubts) {
     addProbes(checks);
     takeOutFailures();
     for (const auto &[original, areas] : probes.uses)
@@ -49,24 +43,40 @@ public:
     dominators.recalculate(item);
     loops.analyze(dominators);
     Slice slice(item);
-    for (Value *probe : required) {
-      if (probe && !slice.add(*cast<Instruction>(probe), admitting(Limit::None))) {
-        item.eraseFromParent();
-        return false;
-      }
-    }
+    slice.add(shared, admitting(Limit::None));
+    if (!all_of(doubts.areas, [&](AreaId area) { return inspect(slice, area, Inspected::Always); }))
+      return item.eraseFromParent(), false;
     addSafeguards(slice);
-    noteDependences(slice);
+    for (const auto &[quit, check] : zip(quits, checks))
+      if (doubts.areUsual && quit.access && quit.marker &&
+          slice.add(cast<Instruction>(quit.marker), admitting(Limit::NoData)))
+        verified.insert(check.access.pointer);
+    addSafeguards(slice);
+    noteDependences(slice, Inspected::Always);
+    for (const AreaId area : doubts.ifShared)
+      inspect(slice, area, Inspected::IfShared);
+    addSafeguards(slice);
+    noteDependences(slice, Inspected::IfShared);
+    // Without probes, index data counts as read by all items, so that none may write it under
+    // another name.
+    for (const AreaId area : doubts.ifShared)
+      if (inspector.indexData.contains(area) && !slots.placements[area].isWritten())
+        inspector.inspected.erase(area);
+    if (inspector.inspected.empty())
+      return item.eraseFromParent(), false;
     slice.cutOut();
     lowerQuits();
     return true;
   }
 
   Inspector inspector;
+  /// The inspector checks the bounds of these accesses.
+  SmallPtrSet<const Use *, 16> verified;
   std::string obstacle;
 
 private:
-  /// What a safeguard may bring into the slice.
+  /// What a safeguard may bring into the slice. Floating-point values tend to change at every
+  /// launch.
   enum class Limit : std::uint8_t { None, NoFloatingPoint, NoData };
 
   struct Quit {
@@ -83,6 +93,15 @@ private:
     return isa<Constant>(value) ? value : static_cast<Value *>(copies.lookup(value));
   }
 
+  bool inspect(Slice &slice, AreaId area, Inspected when) {
+    SmallVector<Instruction *> own;
+    for (Value *each : required[area])
+      if (each)
+        own.push_back(cast<Instruction>(each));
+    return !probes.obstacles.contains(area) && slice.add(own, admitting(Limit::None)) &&
+           inspector.inspected.emplace(area, when).second;
+  }
+
   void addProbes(ArrayRef<Check> checks) {
     for (const Check &check : checks) {
       IRBuilder<> builder(cast<Instruction>(copyOf(check.access.instruction)));
@@ -91,12 +110,12 @@ private:
       if (check.access.pointer)
         checkOf[check.access.pointer] = marker;
     }
-    Value *shared = slots.load(*kernel.item, SlotKind::Address,
-                               {.kind = abi::Slot::Kind::Inspection}, Slots::Need::Fallback);
+    Value *cell = slots.load(*kernel.item, SlotKind::Address, {.kind = abi::Slot::Kind::Inspection},
+                             Slots::Need::Fallback);
     IRBuilder<> builder(&item.getEntryBlock(), item.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
     shared = builder.CreateLoad(
         builder.getPtrTy(), builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), item.getArg(0),
-                                                               *slots.cellOf(shared)));
+                                                               *slots.cellOf(cell)));
     SmallVector<Value *> arguments{shared, builder.getInt32(kernel.kernel.rank)};
     for (unsigned d = 0; d < 4; ++d)
       arguments.push_back(item.getArg(firstIndex + d));
@@ -114,13 +133,13 @@ private:
         builder.SetCurrentDebugLocation(start);
       Value *address = builder.CreatePtrToInt(copy.getOperand(probe.access.pointer->getOperandNo()),
                                               builder.getInt64Ty());
-      required.emplace_back(
+      required[probe.area].emplace_back(
           callByName(builder, "__gpuc_inspect", builder.getVoidTy(),
                      {shared, copyOf(probe.shadow), address, lengthOf(builder, access),
                       builder.getInt64(probes.granuleBytes), number, builder.getInt32(probe.number),
-                      builder.getInt32(deedOf(access))}));
+                      builder.getInt32(probe.deed)}));
       if (Value *check = checkOf.lookup(probe.access.pointer))
-        required.emplace_back(check);
+        required[probe.area].emplace_back(check);
     }
   }
 
@@ -176,7 +195,7 @@ private:
                  kernel.locate(instruction).fileAndLine();
       return false;
     };
-    if (limit == Limit::NoFloatingPoint && instruction.getType()->isFloatingPointTy())
+    if (limit != Limit::None && instruction.getType()->isFloatingPointTy())
       return false;
     if (effects.contains(&instruction) || instruction.isAtomic() ||
         calleeName(instruction).starts_with(abi::names::lanePrefix))
@@ -207,7 +226,7 @@ private:
 
       for (const Quit &quit : quits)
         if (quit.marker && (!quit.access || slice.contains(quit.access)))
-          slice.add(*cast<Instruction>(quit.marker),
+          slice.add(cast<Instruction>(quit.marker),
                     admitting(quit.access ? Limit::None : Limit::NoData));
       SmallPtrSet<const Loop *, 8> running;
       for (const Instruction *member : slice.all())
@@ -217,19 +236,20 @@ private:
         auto *marker = cast_or_null<Instruction>(exit);
         const Loop *loop = marker ? loops.getLoopFor(marker->getParent()) : nullptr;
         // The launch's proof of a bound may rest on such a test.
-        if (marker && !slice.add(*marker, admitting(Limit::NoData)) && loop &&
+        if (marker && !slice.add(marker, admitting(Limit::NoData)) && loop &&
             running.contains(loop))
-          slice.add(*marker, admitting(Limit::NoFloatingPoint));
+          slice.add(marker, admitting(Limit::NoFloatingPoint));
       }
     }
   }
 
-  void noteDependences(const Slice &slice) {
-    inspector = {&item, probes.areas, {}, {}, probes.granuleBytes};
+  void noteDependences(const Slice &slice, Inspected when) {
+    inspector.item = &item;
+    inspector.granuleBytes = probes.granuleBytes;
     for (Instruction *member : slice.all()) {
       for (const AreaId area : reads.lookup(member))
         if (pointsTo.areas[area].isHost())
-          inspector.indexData.insert(area);
+          inspector.indexData.emplace(area, when);
       std::int64_t offset = 0;
       if (!isa<LoadInst>(member) ||
           GetPointerBaseWithConstantOffset(member->getOperand(0), offset,
@@ -250,8 +270,12 @@ private:
       instruction->dropPoisonGeneratingAnnotations();
       if (calleeName(*instruction) != quitMarker)
         continue;
-      ReplaceInstWithInst(SplitBlockAndInsertIfThen(instruction->getOperand(0), instruction, true),
-                          ReturnInst::Create(item.getContext()));
+      Instruction *end = SplitBlockAndInsertIfThen(instruction->getOperand(0), instruction, true);
+      IRBuilder<> builder(end);
+      builder.CreateStore(builder.getInt64(1),
+                          builder.CreateConstInBoundsGEP1_64(
+                              builder.getInt8Ty(), shared, offsetof(abi::Inspection, isCutShort)));
+      ReplaceInstWithInst(end, ReturnInst::Create(item.getContext()));
       instruction->eraseFromParent();
     }
     item.setAttributes(item.getAttributes().removeParamAttributes(item.getContext(), 1));
@@ -265,11 +289,13 @@ private:
   const Probes &probes;
   ValueToValueMapTy copies;
   Function &item;
+  /// This is the address of the `abi::Inspection`.
+  Instruction *shared = nullptr;
   DominatorTree dominators;
   LoopInfo loops;
 
-  /// These are the probes and their bounds checks.
-  std::vector<WeakVH> required;
+  /// These are each area's probes, and their bounds checks.
+  std::map<AreaId, std::vector<WeakVH>> required;
   DenseMap<const Use *, Value *> checkOf;
   std::vector<Quit> quits;
   /// These stand for the kernel's own failures, such as an `assert`.
@@ -283,15 +309,18 @@ private:
 
 Inspector buildInspector(KernelIr &kernel, const PointsTo &pointsTo, Slots &slots,
                          Footprint &footprint, const Doubts &doubts, const Probes &probes,
-                         const std::vector<Check> &checks) {
-  if (doubts.areas.empty())
-    return {};
-  std::string obstacle = probes.obstacle;
-  if (obstacle.empty()) {
+                         std::vector<Check> &checks) {
+  std::string obstacle;
+  for (const AreaId area : doubts.areas)
+    if (const auto found = probes.obstacles.find(area); found != probes.obstacles.end())
+      obstacle = found->second;
+  if (obstacle.empty() && !probes.areas.empty()) {
     InspectorBuilder builder(kernel, pointsTo, slots, probes);
-    if (builder.build(checks)) {
+    if (builder.build(checks, doubts)) {
       for (Reach &reach : footprint.reaches)
-        reach.formula.isInspected = probes.areas.contains(reach.formula.object);
+        reach.formula.isVerified = builder.verified.contains(reach.access.pointer);
+      for (Check &check : checks)
+        check.isFallback |= builder.verified.contains(check.access.pointer);
       return builder.inspector;
     }
     obstacle = builder.obstacle;
@@ -309,17 +338,16 @@ void enterInspector(const KernelIr &kernel, const Slots &slots, const Inspector 
   if (!inspector.item)
     return;
   descriptor.granuleBytes = inspector.granuleBytes;
-  for (const AreaId area : inspector.inspected)
-    descriptor.objects[slots.objectOf(area)].isInspected = true;
-  for (const AreaId area : inspector.indexData)
+  for (const auto &[area, when] : inspector.inspected)
+    descriptor.objects[slots.objectOf(area)].inspected = when;
+  for (const auto &[area, when] : inspector.indexData)
     if (slots.placements[area].kind == Placement::Kind::Buffer)
-      descriptor.objects[slots.objectOf(area)].isIndexData = true;
-  // As inputs, they tell one launch from another wherever the runtime remembers a verdict.
+      descriptor.objects[slots.objectOf(area)].asIndexData = when;
   for (const std::uint32_t cell : inspector.values) {
     const abi::Slot &slot = slots.cells[cell].slot;
     for (std::uint64_t done = 0, bytes = 0; done < slot.bytes; done += bytes) {
       bytes = bit_floor(std::min<std::uint64_t>(8, slot.bytes - done));
-      descriptor.footprint.inputs.push_back(
+      descriptor.indexValues.push_back(
           {static_cast<std::uint32_t>(slot.position + done), static_cast<std::uint32_t>(bytes)});
     }
   }

@@ -6,7 +6,8 @@
 // would in the kernel, and if they do race, the probes or the solver see it.
 //
 // An item that the kernel would end with a failure just returns, and the kernel reports that
-// itself.
+// itself. So a bounds check that needs no further data is made here too, and becomes a
+// fallback in the kernel.
 #pragma once
 
 #include "codegen/lowering/guards.h"
@@ -17,9 +18,9 @@ namespace gpuc::codegen {
 struct Inspector {
   /// This is null if the kernel has none.
   llvm::Function *item = nullptr;
-  std::set<AreaId> inspected;
+  std::map<AreaId, abi::Inspected> inspected;
   /// The verdict depends on these areas, and on the values in these cells.
-  std::set<AreaId> indexData;
+  std::map<AreaId, abi::Inspected> indexData;
   std::set<std::uint32_t> values;
   std::uint32_t granuleBytes = 0;
 };
@@ -28,7 +29,7 @@ struct Inspector {
 /// inspector, the doubts' errors become the kernel's.
 Inspector buildInspector(KernelIr &kernel, const PointsTo &pointsTo, Slots &slots,
                          Footprint &footprint, const Doubts &doubts, const Probes &probes,
-                         const std::vector<Check> &checks);
+                         std::vector<Check> &checks);
 
 /// Generates its entry function, and tells the descriptor of it.
 void enterInspector(const KernelIr &kernel, const Slots &slots, const Inspector &inspector,

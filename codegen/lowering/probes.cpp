@@ -24,6 +24,15 @@ std::uint64_t granuleOf(const Access &access) {
   return access.bytes == 0 ? 1 : commonAlignment(alignment, access.bytes).value();
 }
 
+abi::Inspection::Deed deedOf(const abi::Access &formula, std::uint32_t constant) {
+  using enum abi::Inspection::Deed;
+  if (formula.isAtomic)
+    return formula.writes ? AtomicWrite : AtomicRead;
+  return !formula.writes                                         ? Read
+         : formula.constant != 0 && formula.constant == constant ? ConstantWrite
+                                                                 : Write;
+}
+
 class ProbeFinder {
 public:
   ProbeFinder(const KernelIr &inspected, const PointsTo &analysis, Slots &parameters, Rows &looked)
@@ -32,20 +41,21 @@ public:
 
   Probes run(const Footprint &footprint, const Doubts &doubts) {
     probes.areas = doubts.areas;
-    // Rows that are only read may lie among the written ones, and no footprint says where.
-    for (const Reach &reach : footprint.reaches)
-      if (reach.formula.isToRow && !slots.placements[reach.formula.object].isWritten())
-        probes.areas.insert(reach.formula.object);
+    probes.areas.insert(doubts.ifShared.begin(), doubts.ifShared.end());
     probes.granuleBytes = abi::wideAccess;
     for (Instruction &instruction : instructions(*kernel.item))
       for (const Access &access : accessesOf(instruction))
         for (const Pointee &pointee : pointsTo.of(*access.pointer))
           probes.uses[&instruction].push_back({pointee.area, access.reads, access.writes});
-    const Use *last = nullptr;
+    std::map<std::uint32_t, unsigned> stores;
+    for (const Reach &reach : footprint.reaches)
+      if (reach.formula.constant != 0 && doubts.areas.contains(reach.formula.object))
+        ++stores[reach.formula.constant];
+    const std::uint32_t commonest = stores.empty() ? 0 : max_element(stores, less_second())->first;
     for (const auto &[number, reach] : enumerate(footprint.reaches))
-      if (probes.areas.contains(reach.formula.object) &&
-          std::exchange(last, reach.access.pointer) != reach.access.pointer)
-        add(reach.access, number);
+      if (probes.areas.contains(reach.formula.object))
+        add({reach.access, static_cast<std::uint32_t>(number), reach.formula.object,
+             deedOf(reach.formula, commonest)});
     return std::move(probes);
   }
 
@@ -68,16 +78,18 @@ private:
   }
 
   /// An access adds nothing to the item's own plain write of the same bytes.
-  [[nodiscard]] bool isCovered(const Access &access) const {
+  [[nodiscard]] bool isCovered(const Access &access, AreaId area) const {
     constexpr unsigned deepest = 12;
     return access.bytes != 0 &&
            any_of(ArrayRef(probes.list).take_back(32), [&](const Probe &earlier) {
-             return earlier.access.writes && earlier.access.isPlain &&
+             return earlier.area == area && earlier.deed == abi::Inspection::Write &&
                     earlier.access.bytes >= access.bytes &&
                     dominators.dominates(earlier.access.instruction, access.instruction) &&
                     areEqual(*earlier.access.pointer, *access.pointer, deepest);
            });
   }
+
+  void giveUp(AreaId area, const char *why) { probes.obstacles.try_emplace(area, why); }
 
   Value *shadowOf(IRBuilderBase &builder, Value *pointer, AreaId area) {
     return pointsTo.areas[area].isRow
@@ -87,28 +99,23 @@ private:
                             Slots::Need::Fallback);
   }
 
-  void add(const Access &access, std::uint32_t number) {
-    if (access.instruction->getFunction() != kernel.item) {
-      probes.obstacle = "the reduction's operator uses it";
-      return;
-    }
-    if (isCovered(access))
+  void add(Probe probe) {
+    const Access &access = probe.access;
+    const AreaId area = probe.area;
+    if (access.instruction->getFunction() != kernel.item)
+      return giveUp(area, "the reduction's operator uses it");
+    if (isCovered(access, area))
       return;
     IRBuilder<> builder(access.instruction);
     Value *origin = limits.originOf(*access.pointer, Slots::Need::Fallback);
     if (LimitsBuilder::mayBeAny(origin))
-      probes.obstacle = "a pointer to it is kept in memory";
-    Value *shadow = builder.getInt64(0);
-    for (const Pointee &pointee : pointsTo.of(*access.pointer)) {
-      if (!probes.areas.contains(pointee.area))
-        continue;
-      Value *own = shadowOf(builder, *access.pointer, pointee.area);
-      shadow = isa<Constant>(origin)
-                   ? own
-                   : builder.CreateSelect(
-                         builder.CreateICmpEQ(origin, builder.getInt32(pointee.area)), own, shadow);
-    }
-    probes.list.push_back({access, number, shadow});
+      return giveUp(area, "a pointer to it is kept in memory");
+    Value *shadow = shadowOf(builder, *access.pointer, area);
+    if (!isa<Constant>(origin))
+      shadow = builder.CreateSelect(builder.CreateICmpEQ(origin, builder.getInt32(area)), shadow,
+                                    builder.getInt64(0));
+    probe.shadow = shadow;
+    probes.list.push_back(probe);
     probes.granuleBytes = std::min<std::uint64_t>(probes.granuleBytes, granuleOf(access));
   }
 
@@ -125,15 +132,17 @@ private:
 
 Probes prepareProbes(const KernelIr &kernel, const PointsTo &pointsTo, Slots &slots, Rows &rows,
                      const Footprint &footprint, const Doubts &doubts) {
+  const char *obstacle =
+      kernel.team.items != 0 ? "the kernel is one of teams"
+      : all_of(kernel.functions, [&](const Function *each) { return kernel.isRoot(each); })
+          ? nullptr
+          : "the kernel is recursive";
+  if (!obstacle && !(doubts.areas.empty() && doubts.ifShared.empty()))
+    return ProbeFinder(kernel, pointsTo, slots, rows).run(footprint, doubts);
   Probes none;
-  if (doubts.areas.empty())
-    return none;
-  if (kernel.team.items != 0)
-    none.obstacle = "the kernel is one of teams";
-  else if (!all_of(kernel.functions, [&](const Function *each) { return kernel.isRoot(each); }))
-    none.obstacle = "the kernel is recursive";
-  return none.obstacle.empty() ? ProbeFinder(kernel, pointsTo, slots, rows).run(footprint, doubts)
-                               : none;
+  for (const AreaId area : doubts.areas)
+    none.obstacles[area] = obstacle;
+  return none;
 }
 
 } // namespace gpuc::codegen

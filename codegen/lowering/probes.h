@@ -1,6 +1,7 @@
 // Chooses the accesses that the inspector notes, and emits what it needs to know of each.
 #pragma once
 
+#include "abi/kernel_abi.h"
 #include "codegen/analysis/verdict.h"
 #include "codegen/lowering/rows.h"
 
@@ -10,7 +11,9 @@ struct Probe {
   Access access;
   /// This is the access's position in the footprint.
   std::uint32_t number = 0;
-  /// This is the value of `Slot::Kind::Shadow` for whichever area the access goes to.
+  AreaId area = 0;
+  abi::Inspection::Deed deed = abi::Inspection::Read;
+  /// This is the value of `Slot::Kind::Shadow` for the area, or 0 while the access goes to another.
   llvm::WeakTrackingVH shadow = nullptr;
 };
 
@@ -22,13 +25,14 @@ struct AreaUse {
 };
 
 struct Probes {
+  /// These are the areas in doubt, of either kind.
   std::set<AreaId> areas;
   std::vector<Probe> list;
   /// No two accesses that lie apart share a granule of this size.
   std::uint32_t granuleBytes = 0;
   llvm::MapVector<llvm::Instruction *, llvm::SmallVector<AreaUse, 1>> uses;
-  /// This says why the kernel can have no inspector, or is empty.
-  std::string obstacle;
+  /// These say why an area cannot be inspected.
+  std::map<AreaId, std::string> obstacles;
 };
 
 Probes prepareProbes(const KernelIr &kernel, const PointsTo &pointsTo, Slots &slots, Rows &rows,

@@ -21,9 +21,9 @@ void Slice::addControlOf(const BasicBlock *block) {
     members.insert_range(found->second);
 }
 
-bool Slice::add(Instruction &wanted, Admit admit) {
+bool Slice::add(ArrayRef<Instruction *> wanted, Admit admit) {
   const std::size_t earlier = members.size();
-  members.insert(&wanted);
+  members.insert_range(wanted);
   for (std::size_t k = earlier; k < members.size(); ++k) {
     Instruction &member = *members[k];
     SmallVector<Instruction *> writes;

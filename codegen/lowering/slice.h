@@ -18,8 +18,8 @@ public:
   /// Every block must lead to a return.
   explicit Slice(llvm::Function &sliced);
 
-  /// Adds the instruction with all that it depends on, or else nothing at all.
-  bool add(llvm::Instruction &wanted, Admit admit);
+  /// Adds the instructions with all that they depend on, or else nothing at all.
+  bool add(llvm::ArrayRef<llvm::Instruction *> wanted, Admit admit);
   [[nodiscard]] bool contains(llvm::Value *value) const {
     return members.contains(llvm::dyn_cast_or_null<llvm::Instruction>(value));
   }

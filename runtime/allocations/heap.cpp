@@ -102,6 +102,17 @@ void addLarge(Range block) {
     continue;
 }
 
+void addSmall(Leaf &leaf, std::uintptr_t start, std::size_t bytes) {
+  byteOf(leaf, start).store(isLive | halfOf(start) | (bytes & sizeBits), relaxed);
+}
+
+[[gnu::noinline]] void addSlowly(std::uintptr_t start, std::size_t bytes) {
+  if (bytes >= pageBytes)
+    addLarge({start, start + bytes});
+  else if (Leaf *leaf = provideLeaf(start))
+    addSmall(*leaf, start, bytes);
+}
+
 /// Returns the entry of the live block that starts there, or null.
 Entry *liveEntryAt(Leaf &leaf, std::uintptr_t start) {
   for (const Level &level : levels)
@@ -146,12 +157,10 @@ std::optional<Range> largeBlockBefore(std::uintptr_t address, std::size_t k) {
 
 void add(const void *start, std::size_t bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(start);
-  if (!start)
-    return;
-  if (bytes >= pageBytes)
-    addLarge(Range::of(start, bytes));
-  else if (Leaf *leaf = provideLeaf(address))
-    byteOf(*leaf, address).store(isLive | halfOf(address) | (bytes & sizeBits), relaxed);
+  if (Leaf *leaf = leafOf(address); leaf && bytes < pageBytes && start) [[likely]]
+    addSmall(*leaf, address, bytes);
+  else if (start)
+    addSlowly(address, bytes);
 }
 
 void remove(const void *start) {
@@ -160,6 +169,7 @@ void remove(const void *start) {
   if (!leaf)
     return;
   if (std::atomic<std::uint8_t> &byte = byteOf(*leaf, address); (byte.load(relaxed) & isLive) != 0)
+      [[likely]]
     byte.store(isFreed | halfOf(address), relaxed);
   else if (Entry *entry = liveEntryAt(*leaf, address))
     entry->bytes.store(0, relaxed);

@@ -49,9 +49,22 @@ void noteRelease(const void *start) {
     probe = nullptr;
 }
 
+bool isOfLoader(const void *caller) {
+  return loaderCode.contains(reinterpret_cast<std::uintptr_t>(caller));
+}
+
 /// Enters a block, or null, in the table of allocations.
-void *recorded(void *block, size_t bytes) {
+void *recordedAlways(void *block, size_t bytes) {
   if (heap::isRecorded.load(std::memory_order_relaxed))
+    heap::add(block, bytes);
+  return block;
+}
+
+/// The runtime's own blocks stay out, so that a dangling pointer does not pass for one into them.
+/// It must be inlined into the hook, whose caller it looks at.
+[[gnu::always_inline]] inline void *recorded(void *block, size_t bytes) {
+  if (heap::isRecorded.load(std::memory_order_relaxed) &&
+      !isOfLoader(__builtin_return_address(0)) && !Inside::isActive())
     heap::add(block, bytes);
   return block;
 }
@@ -73,17 +86,13 @@ void recordFree(void *start) {
   realFree(start);
 }
 
-void *recordRealloc(void *start, size_t bytes) {
+[[gnu::always_inline]] inline void *recordRealloc(void *start, size_t bytes) {
   // Another thread may get the old block as soon as it is free.
   unrecord(start);
   void *block = realRealloc(start, bytes);
   if (!block && start && bytes != 0 && heap::isRecorded)
     heap::add(start, malloc_usable_size(start));
   return recorded(block, bytes);
-}
-
-bool isOfLoader(const void *caller) {
-  return loaderCode.contains(reinterpret_cast<std::uintptr_t>(caller));
 }
 
 bool isLarge(size_t bytes) { return bytes >= fewestBytes.load(std::memory_order_relaxed); }
@@ -106,8 +115,7 @@ void *withOwnPages(size_t bytes, size_t alignment = 1) {
     return nullptr;
   const Inside inside;
   void *block = blocks::allocate(bytes, alignment);
-  unrecord(block);
-  return recorded(block, bytes);
+  return recordedAlways(block, bytes);
 }
 
 /// Memory without values may be scratch. Where it is untouched, none of it need go to the device.
@@ -129,7 +137,7 @@ template <auto &Real> void *hookUninitialised(size_t bytes) {
   if (block)
     return block;
   // `new` goes on to `malloc`.
-  return &Real == &realMalloc ? recordMalloc(bytes) : Real(bytes);
+  return &Real == &realMalloc ? recorded(Real(bytes), bytes) : Real(bytes);
 }
 
 template <auto &Real> void *hookAligned(size_t alignment, size_t bytes) {
@@ -144,6 +152,9 @@ void *hookAlignedNew(size_t bytes, size_t alignment) {
   void *block = isLarge(bytes) && isNewOfLibrary && alignment <= pageBytes
                     ? takeSpare(bytes, __builtin_return_address(0))
                     : nullptr;
+  // The library would round the size up, and with it the bounds.
+  if (!block && isNewOfLibrary && heap::isRecorded && bytes != 0)
+    block = hookAligned<realMemalign>(alignment, bytes);
   return block ? block : realAlignedNew(bytes, alignment);
 }
 
@@ -165,7 +176,7 @@ void *hookCalloc(size_t count, size_t unit) {
                     ? withOwnPages(bytes)
                     : nullptr;
   if (!block)
-    return recordCalloc(count, unit);
+    return recorded(realCalloc(count, unit), bytes);
   constexpr size_t worthASystemCall = size_t{128} << 10;
   if (bytes < worthASystemCall || !blocks::discardContents(pagesAround(Range::of(block, bytes))))
     std::memset(block, 0, bytes);
@@ -244,6 +255,14 @@ bool isInExecutable(const void *address) {
 
 bool isGlibcsAllocator() { return fileOf("malloc") == fileOf("gnu_get_libc_version"); }
 
+bool hasLibrarysNew() {
+  const void *library = fileOf("__cxa_get_globals");
+  return std::ranges::all_of(
+             std::array{"_Znwm", "_Znam", "_ZnwmSt11align_val_t", "_ZdlPv", "_ZdaPv"},
+             [&](const char *name) { return library && fileOf(name) == library; }) &&
+         !isInExecutable(library);
+}
+
 /// A replacement of `operator delete` may keep blocks for itself.
 bool reachesHooks(size_t bytes) {
   void *(*const volatile allocate)(size_t) = ::operator new;
@@ -286,17 +305,14 @@ const char *startAllocationHooks() {
     return "the program has an allocator of its own, or a sanitizer's";
   if (!reachesHooks(pageBytes) || !reachesHooks(size_t{100} << 10))
     return "the program's operator delete does not hand its blocks to 'free'";
-  const void *library = fileOf("__cxa_get_globals");
-  isNewOfLibrary =
-      std::ranges::all_of(std::array{"_Znwm", "_Znam", "_ZnwmSt11align_val_t", "_ZdlPv", "_ZdaPv"},
-                          [&](const char *name) { return library && fileOf(name) == library; }) &&
-      !isInExecutable(library);
+  isNewOfLibrary = hasLibrarysNew();
   if (realMalloc.address)
     fewestBytes = pageBytes;
   return nullptr;
 }
 
 void startRecording() {
+  isNewOfLibrary = hasLibrarysNew();
   heap::isRecorded = realMalloc.address && fileOf("malloc") == fileOf("free") &&
                      fileOf("malloc") == fileOf("malloc_usable_size");
 }

@@ -259,11 +259,12 @@ constinit std::atomic<void *> realDlopen = nullptr;
 } // namespace
 
 /// A new library's calls are not redirected until the next launch, and it may install handlers.
-[[gnu::used]] void *beforeDlopen() asm("gpuc_before_dlopen");
-void *beforeDlopen() {
+[[gnu::used]] void *beforeDlopen(const char *path, int mode) asm("gpuc_before_dlopen");
+void *beforeDlopen(const char *path, int mode) {
   mayHaveNewLibrary = true;
   if (!Inside::isActive()) {
-    heap::isComplete = false;
+    if (path && (mode & RTLD_NOLOAD) == 0)
+      heap::isComplete = false;
     openEverything({"a call of", realDlopen});
   }
   return realDlopen;

@@ -144,10 +144,12 @@ const Operands &Decoder::decode(const Request &request, Reaches &reaches, Thread
   fillExtents(descriptor, operands);
   for (std::uint32_t k = 0; k < found.size(); ++k) {
     const auto reach = [&] { return reaches.of(request, operands.parameters.data(), k); };
-    if (found[k].kind != Target::Kind::Known) {
+    if (found[k].kind != Target::Kind::Known)
       measureByFootprint(request, k, reach(), operands.objects[k]);
+    else if (found[k].mayEndNeighbour)
+      chooseNeighbour(reach(), operands.objects[k]);
+    if (operands.objects[k] != found[k])
       fillExtents(descriptor, operands);
-    }
     if (descriptor.objects[k].elementBytes != 0 && !descriptor.objects[k].isRow)
       findRows(request, k, operands.objects[k], reach(), memory, operands.rows);
   }

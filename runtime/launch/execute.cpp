@@ -265,7 +265,15 @@ Execution execute(const Request &request, const Operands &operands, const Judgem
   const auto verifyAndRun = [&] {
     const Staged staged{request,          operands,   placement, start.parameters.data(),
                         memory.residency, reservation};
-    start.isRepeatable = verifier.verify(staged, judgement);
+    const Verifier::Result result = verifier.verify(staged, judgement);
+    start.isRepeatable = result == Verifier::Result::Needless || result == Verifier::Result::Lasts;
+    start.indexValues.clear();
+    if (result == Verifier::Result::Lasts)
+      start.indexValues = listIndexValues(request.descriptor, start.parameters.data());
+    if (result == Verifier::Result::WillFail) {
+      start.checksAll = true;
+      start.variant = abi::Variant::General;
+    }
     uploadDirectories(staged, {});
     return runKernel(request, start, memory, reservation);
   };

@@ -19,6 +19,8 @@ struct Start {
   bool canChain = false;
   /// False if the next launch like this one must still look at its index data.
   bool isRepeatable = true;
+  /// The inspector has passed the launch with these values, if it was needed.
+  std::vector<std::int64_t> indexValues;
   std::size_t footprintBytes = 0;
   std::uint64_t scratchBytes = 0;
   /// The host may have changed these parts of copies, which only their shadows can tell.

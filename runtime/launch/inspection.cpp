@@ -23,7 +23,7 @@ public:
     launch.reservation.unlocked([&] { request.stream.waitQuietly(); });
   }
 
-  void run() {
+  bool run() {
     checkLimits();
     makeShadow();
     uploadDirectories(launch, shadows);
@@ -34,7 +34,7 @@ public:
     fillSlots(descriptor, abi::Slot::Kind::Shadow, launch.parameters, [&](std::uint32_t object) {
       const Place *place = nullptr;
       for (const Use &use : launch.operands.uses)
-        if (use.object == object)
+        if (use.object == object && descriptor.objects[object].isInspected())
           place = launch.placement.placeOf(use.host);
       return place ? shadowOf(*place) : 0;
     });
@@ -44,9 +44,15 @@ public:
     }
     runRound(Inspection::FindConflict);
     if (shared.conflictingCell == Inspection::none)
-      return;
+      return shared.isCutShort == 0;
     runRound(Inspection::FindFirstWitness);
     runRound(Inspection::FindSecondWitness);
+    // The two may do the same, and only the first something else too.
+    if (const auto [first, second] = shared.witnesses;
+        second != Inspection::none && !Inspection::conflict(first | second)) {
+      shared.witnesses[0] = std::exchange(shared.witnesses[1], Inspection::none);
+      runRound(Inspection::FindSecondWitness);
+    }
     report();
   }
 
@@ -70,9 +76,10 @@ private:
           "; launch over parts of the space, or vouch for the kernel with gpuc::assume_disjoint");
     // The inspector would read index data as it is now, and the item as it has written it by
     // another name.
+    const abi::Inspected least = leastInspected(launch);
     const auto mayMislead = [&](std::uint32_t written, std::uint32_t other) {
-      return objects[other].isIndexData &&
-             (objects[other].isInspected || !objects[written].isInspected);
+      return objects[other].asIndexData >= least &&
+             (objects[other].isInspected() || !objects[written].isInspected());
     };
     for (const Place &place : places)
       if (const auto pair = place.need->findOverlap(mayMislead))
@@ -101,7 +108,7 @@ private:
     for (const bool writes : {false, true}) {
       for (const Move &move : place.need->moves) {
         if (shadowOf(place) == 0 || move.isWrite != writes ||
-            descriptor.objects[move.object].isInspected)
+            descriptor.objects[move.object].isInspected())
           continue;
         const Range cells = cellsOf(place, move.host);
         const std::vector<Cell> marks(cells.size() / sizeof(Cell),
@@ -138,9 +145,8 @@ private:
     return "item " + solver::describeItem(indices) +
            ((witness & (Inspection::AtomicRead | Inspection::AtomicWrite)) != 0 ? " atomically"
                                                                                 : "") +
-           ((witness & (Inspection::Write | Inspection::AtomicWrite)) != 0 ? " writes "
-                                                                           : " reads ") +
-           what + " at " + descriptor.footprint.texts[accessOf(witness).location];
+           ((witness & Inspection::writes) != 0 ? " writes " : " reads ") + what + " at " +
+           descriptor.footprint.texts[accessOf(witness).location];
   }
 
   [[nodiscard]] const abi::Access &accessOf(std::uint64_t witness) const {
@@ -182,17 +188,16 @@ private:
     const std::uintptr_t host =
         (shared.conflictingCell - shadowOf(place)) / sizeof(Cell) * granule - place.shift;
     const auto [first, second] = shared.witnesses;
-    if (first == Inspection::none || second == Inspection::none ||
-        !Inspection::conflict(first | second)) {
-      const auto objectThere = [&](bool wanted) {
-        return std::ranges::find_if(place.need->moves, [&](const Move &move) {
-          return descriptor.objects[move.object].isInspected == wanted &&
-                 move.host.overlaps({host, host + granule});
-        });
-      };
-      if (objectThere(false) != place.need->moves.end())
-        refuseOverlap(request, objectThere(true)->object, objectThere(false)->object);
-    }
+    const auto objectThere = [&](bool wanted) {
+      return std::ranges::find_if(place.need->moves, [&](const Move &move) {
+        return descriptor.objects[move.object].isInspected() == wanted &&
+               move.host.overlaps({host, host + granule});
+      });
+    };
+    const bool hasBoth = first != Inspection::none && second != Inspection::none;
+    if (!(hasBoth && Inspection::conflict(first | second)) &&
+        objectThere(false) != place.need->moves.end())
+      refuseOverlap(request, objectThere(true)->object, objectThere(false)->object);
     const abi::Access &access = accessOf(first);
     const abi::Access &other = accessOf(second);
     throw error(
@@ -212,7 +217,7 @@ private:
   /// This holds the `Inspection`, and then the cells.
   Pool::Block block;
   Inspection shared{
-      Inspection::FindConflict, {}, {}, Inspection::none, {Inspection::none, Inspection::none}};
+      Inspection::FindConflict, {}, {}, Inspection::none, {Inspection::none, Inspection::none}, 0};
 };
 
 } // namespace
@@ -220,10 +225,22 @@ private:
 bool isInspected(const abi::Descriptor &descriptor, const Place &place) {
   return place.need->set->isWritten &&
          std::ranges::any_of(place.need->moves, [&](const Move &move) {
-           return descriptor.objects[move.object].isInspected;
+           const abi::Object &object = descriptor.objects[move.object];
+           return object.inspected == abi::Inspected::Always ||
+                  (object.isInspected() && place.need->set->hasSeveralObjects);
          });
 }
 
-void inspect(const Staged &launch) { Inspector(launch).run(); }
+abi::Inspected leastInspected(const Staged &launch) {
+  const abi::Descriptor &descriptor = launch.request.descriptor;
+  for (const Place &place : launch.placement.places)
+    for (const Move &move : place.need->moves)
+      if (descriptor.objects[move.object].inspected == abi::Inspected::IfShared &&
+          isInspected(descriptor, place))
+        return abi::Inspected::IfShared;
+  return abi::Inspected::Always;
+}
+
+bool inspect(const Staged &launch) { return Inspector(launch).run(); }
 
 } // namespace gpuc::runtime

@@ -59,8 +59,8 @@ Need::findOverlap(const std::function<bool(std::uint32_t, std::uint32_t)> &count
 void checkRows(const Request &request, std::span<const Need> needs) {
   const std::vector<abi::Object> &objects = request.descriptor.objects;
   const auto isUnverified = [&](std::uint32_t a, std::uint32_t b) {
-    return (objects[a].isRow || objects[b].isRow) && !objects[a].isInspected &&
-           !objects[b].isInspected;
+    return (objects[a].isRow || objects[b].isRow) && !objects[a].isInspected() &&
+           !objects[b].isInspected();
   };
   for (const Need &need : needs)
     if (const auto pair = need.set->hasRows ? need.findOverlap(isUnverified) : std::nullopt)

@@ -17,7 +17,10 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
       const auto isUnchanged = [](const auto &part) {
         return part.first->shadow.matchesHost(part.second);
       };
-      if (isValid() && std::ranges::all_of(earlier->start.shadowed, isUnchanged))
+      const std::vector<std::int64_t> &values = earlier->start.indexValues;
+      if (isValid() && std::ranges::all_of(earlier->start.shadowed, isUnchanged) &&
+          (values.empty() ||
+           values == listIndexValues(request.descriptor, earlier->start.parameters.data())))
         return runKernel(request, earlier->start, memory, reservation);
     }
   }

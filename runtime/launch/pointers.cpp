@@ -178,6 +178,14 @@ solver::ByteRange Reaches::of(const Request &request, const std::byte *parameter
   return known[key] = hull;
 }
 
+void chooseNeighbour(solver::ByteRange reach, Followed &found) {
+  const std::uintptr_t pointer = found.range.begin;
+  if (reach.begin >= reach.end || reach.end > 0)
+    return;
+  if (const Range previous = targetOf(pointer - 1).range; previous.end == pointer)
+    found = {{pointer, pointer}, previous.size()};
+}
+
 void measureByFootprint(const Request &request, std::uint32_t object, solver::ByteRange reach,
                         Followed &found) {
   if (reach.end <= reach.begin)

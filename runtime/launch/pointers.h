@@ -39,6 +39,10 @@ private:
   std::vector<std::int64_t> key;
 };
 
+/// Takes a pointer between two variables for the end of the first, if the launch reaches only
+/// backwards.
+void chooseNeighbour(solver::ByteRange reach, Followed &found);
+
 /// Gives an object that the table of allocations does not know the extent that the launch reaches.
 /// Throws a `gpuc::error` if that is not plain, or is no live memory.
 void measureByFootprint(const Request &request, std::uint32_t object, solver::ByteRange reach,

@@ -80,6 +80,17 @@ Parts findParts(solver::Solver &solver, const abi::Descriptor &descriptor, const
   return parts;
 }
 
+std::vector<bool> inspectedOf(const abi::Descriptor &descriptor, const solver::Facts &facts) {
+  std::vector<bool> inspected;
+  for (const abi::Object &object : descriptor.objects) {
+    const bool isShared = std::ranges::count(facts.objects, facts.objects[inspected.size()].memory,
+                                             &solver::Place::memory) > 1;
+    inspected.push_back(object.inspected == abi::Inspected::Always ||
+                        (object.isInspected() && isShared));
+  }
+  return inspected;
+}
+
 std::int64_t valueOf(const abi::Input &input, const std::byte *parameters) {
   const auto read = [&](auto value) -> std::int64_t {
     std::memcpy(&value, parameters + input.position, sizeof value);
@@ -133,16 +144,14 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
       bounds.violation->kind == Finding::Kind::MayBeOutOfBounds)
     bounds.violation.reset();
   std::optional<Finding> finding = bounds.violation ? bounds.violation : solver.findRace();
-  const bool needsInspector =
-      finding && isDoubtful(*finding, descriptor.footprint) &&
-      std::ranges::any_of(descriptor.footprint.accesses, &abi::Access::isInspected) &&
-      !bounds.violation;
-  if (needsInspector)
-    finding = solver.findRace(true);
+  const bool isInDoubt = finding && isDoubtful(*finding, descriptor.footprint) &&
+                         descriptor.granuleBytes != 0 && !bounds.violation;
+  if (isInDoubt)
+    finding = solver.findRace(inspectedOf(descriptor, facts));
   if (finding)
     refuse(*finding, descriptor, facts, arrangement);
   const bool areProved = required.areProved && (bounds.areProved || !descriptor.checksBounds);
-  Verdict verdict{areProved, true, needsInspector, {}, {}, {}};
+  Verdict verdict{areProved, true, isInDoubt || bounds.needsInspector, {}, {}, {}};
   for (const abi::Run &run : descriptor.footprint.denseRuns)
     verdict.areRunsAligned &= solver.isDense(run, abi::wideAccess);
   for (const abi::Run &cover : descriptor.footprint.covers)
@@ -154,6 +163,14 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
     if (hasParts(descriptor.objects[k]))
       verdict.parts[k] = findParts(solver, descriptor, verdict, k, facts.objects[k].before);
   return verdict;
+}
+
+std::vector<std::int64_t> listIndexValues(const abi::Descriptor &descriptor,
+                                          const std::byte *parameters) {
+  std::vector<std::int64_t> values(descriptor.indexValues.size());
+  std::ranges::transform(descriptor.indexValues, values.begin(),
+                         [&](const abi::Input &each) { return valueOf(each, parameters); });
+  return values;
 }
 
 void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &descriptor,

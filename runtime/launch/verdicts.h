@@ -26,6 +26,9 @@ inline bool hasParts(const abi::Object &object) {
 void listNumbers(std::vector<std::int64_t> &numbers, const abi::Descriptor &descriptor,
                  const std::byte *parameters, std::span<const abi::Axis> space);
 
+std::vector<std::int64_t> listIndexValues(const abi::Descriptor &descriptor,
+                                          const std::byte *parameters);
+
 /// What the solver has shown of a launch that may run.
 struct Verdict {
   /// True if the bounds and the requirements need no fallback checks.

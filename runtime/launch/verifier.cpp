@@ -13,17 +13,19 @@ constexpr std::size_t mostKeptBytes = std::size_t{256} << 20;
 
 } // namespace
 
-bool Verifier::verify(const Staged &launch, const Judgement &judgement) {
+Verifier::Result Verifier::verify(const Staged &launch, const Judgement &judgement) {
   const abi::Descriptor &descriptor = launch.request.descriptor;
   const std::vector<Place> &places = launch.placement.places;
   if (!judgement.verdict->needsInspector && std::ranges::none_of(places, [&](const Place &place) {
         return place.need->set->hasRows && isInspected(descriptor, place);
       }))
-    return true;
-  Passed now{{judgement.key.begin(), judgement.key.end()}, {}, {}, {}, {}};
+    return Result::Needless;
+  Pass now{{judgement.key.begin(), judgement.key.end()}, {}, {}, {}, {}};
+  std::ranges::copy(listIndexValues(descriptor, launch.parameters), std::back_inserter(now.key));
+  const abi::Inspected least = leastInspected(launch);
   for (const Place &place : places) {
     for (const Move &move : place.need->moves) {
-      if (!move.isWrite && descriptor.objects[move.object].isIndexData) {
+      if (!move.isWrite && descriptor.objects[move.object].asIndexData >= least) {
         now.parts.push_back(move.host);
         now.stamps.push_back(place.copy ? launch.residency.stamp(*place.copy, move.host) : 0);
       }
@@ -41,8 +43,8 @@ bool Verifier::verify(const Staged &launch, const Judgement &judgement) {
           visit(now.parts[k]);
     });
   };
-  const bool isAllStamped = std::ranges::count(now.stamps, 0) == 0;
-  const auto earlier = std::ranges::find_if(passed, [&](const Passed &each) {
+  const Result result = std::ranges::count(now.stamps, 0) == 0 ? Result::Lasts : Result::Passed;
+  const auto earlier = std::ranges::find_if(passed, [&](const Pass &each) {
     return each.key == now.key && each.parts == now.parts && each.rows == launch.operands.rows;
   });
   if (earlier != passed.end()) {
@@ -53,17 +55,18 @@ bool Verifier::verify(const Staged &launch, const Judgement &judgement) {
                std::memcmp(std::exchange(kept, kept + part.size()), part.data(), part.size()) == 0;
     });
     if (isSame)
-      return isAllStamped;
+      return result;
     passed.erase(earlier);
   }
-  inspect(launch);
+  if (!inspect(launch))
+    return Result::WillFail;
   now.rows = launch.operands.rows;
   forEachUnstamped([&](Range part) {
     now.bytes.insert(now.bytes.end(), part.data(), part.data() + part.size());
   });
   const auto keptBytes = [&] {
     return std::transform_reduce(
-        passed.begin(), passed.end(), std::size_t{0}, std::plus(), [](const Passed &each) {
+        passed.begin(), passed.end(), std::size_t{0}, std::plus(), [](const Pass &each) {
           return each.bytes.size() + each.parts.size() * sizeof(Range) +
                  (each.rows.empty() ? 0 : each.rows.front().found.size() * sizeof(Followed));
         });
@@ -71,7 +74,7 @@ bool Verifier::verify(const Staged &launch, const Judgement &judgement) {
   while (passed.size() >= mostPassed || keptBytes() > mostKeptBytes)
     passed.erase(passed.begin());
   passed.push_back(std::move(now));
-  return isAllStamped;
+  return result;
 }
 
 } // namespace gpuc::runtime

@@ -11,12 +11,20 @@ namespace gpuc::runtime {
 
 class Verifier {
 public:
-  /// Throws a `gpuc::error` if items race. Returns true if the verdict holds for as long as the
-  /// residency table's revision does.
-  bool verify(const Staged &launch, const Judgement &judgement);
+  enum class Result : std::uint8_t {
+    Needless,
+    Passed,
+    /// It has passed, and that holds for as long as the residency table's revision does.
+    Lasts,
+    /// Some item fails, so the kernel must run with all its checks to say why.
+    WillFail
+  };
+
+  /// Throws a `gpuc::error` if items race.
+  Result verify(const Staged &launch, const Judgement &judgement);
 
 private:
-  struct Passed {
+  struct Pass {
     std::vector<std::int64_t> key;
     std::vector<Rows> rows;
     /// These are the parts of the index data.
@@ -27,7 +35,7 @@ private:
   };
 
   /// The oldest comes first.
-  std::vector<Passed> passed;
+  std::vector<Pass> passed;
 };
 
 } // namespace gpuc::runtime

@@ -56,6 +56,9 @@ TEST(Allocations, EveryWayToTheHeapGivesExactBounds) {
     }
     expectBounded(std::make_unique<int[]>(count).get(), count);
     expectBounded(Ints(count).data(), count);
+    aligned = ::operator new(bytes, std::align_val_t{64});
+    expectBounded(static_cast<int *>(aligned), count);
+    ::operator delete(aligned, std::align_val_t{64});
   }
 }
 
@@ -79,6 +82,10 @@ TEST(Allocations, GlobalsAndLocalsHaveBoundsToo) {
   expectBounded(staticCells, 9);
   expectBounded(localCells, 21);
   EXPECT_EQ(gather(localCells + 21, -1), 21);
+  static std::array<int, 16> first, second;
+  for (int *end : {first.end(), second.end()})
+    gpuc::parallel_for(16, [=](int i) { end[-1 - i] = i; });
+  EXPECT_EQ(first[0] + second[1], 29);
 }
 
 TEST(Allocations, AnotherThreadMayHaveAllocated) {
@@ -131,6 +138,16 @@ TEST(Pointers, AnInteriorPointerReachesBothWays) {
   EXPECT_TRUE(holds(result, [](int i) { return 2 * i + 2; }));
   EXPECT_TRUE(failsWith({"index -2 is out of bounds of 'u'"},
                         [&] { gpuc::parallel_for(100, [=](int i) { y[i] = u[i - 2]; }); }));
+}
+
+TEST(Pointers, AtomicUpdatesBeforeAPointerAreKept) {
+  constexpr int items = 1 << 16;
+  Ints counts(8);
+  for (const int start : {0, 4}) {
+    int *bins = counts.data() + start;
+    gpuc::parallel_for(items, [=](int i) { gpuc::atomic_add(bins[i % 8 - start], 1); });
+  }
+  EXPECT_EQ(counts, Ints(8, items / 4));
 }
 
 TEST(Pointers, APairDelimitsARange) {

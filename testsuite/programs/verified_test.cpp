@@ -176,8 +176,74 @@ TEST(Verified, AReadUnderAnotherNameIsNotMissed) {
   };
   run(50);
   EXPECT_EQ(pool[50 + order[9]], 9);
-  EXPECT_TRUE(failsWith({"cannot prove that items do not race on 'y', which may overlap 'x'"},
-                        [&] { run(49); }));
+  EXPECT_TRUE(failsWith({"data race on 'y'", "reads it as element 49 of 'x'"}, [&] { run(49); }));
+}
+
+TEST(Verified, AGatherFromTheSamePoolIsNoRaceUnlessItMeetsAWrite) {
+  Ints order = shuffled(50);
+  Ints pool = counting(100, 0);
+  const int *x = pool.data();
+  int *y = pool.data() + 50;
+  const auto run = [&] { gpuc::parallel_for(50, [&](int i) { y[i] = x[order[i]]; }); };
+  run();
+  EXPECT_EQ(Ints(y, y + 50), order);
+  order[3] = 60;
+  EXPECT_TRUE(
+      failsWith({"item 10 writes element 10 of 'y'", "item 3 reads it as element 60 of 'x'"}, run));
+}
+
+TEST(Verified, AScatterInPlaceMayUseTwoNames) {
+  const Ints order = shuffled(50);
+  Ints cells = counting(50, 0);
+  int *y = cells.data();
+  const int *x = y;
+  gpuc::parallel_for(50, [&](int i) { y[order[i]] = 2 * x[order[i]]; });
+  EXPECT_TRUE(holds(cells, [](int i) { return 2 * i; }));
+}
+
+TEST(Verified, IndexDataMustNotBeWrittenUnderAnotherName) {
+  Ints cells = counting(20, 0);
+  Ints y(20);
+  const auto run = [&](const int *order, int *copy) {
+    gpuc::parallel_for(20, [&](int i) {
+      copy[i] = 0;
+      y[order[i]] = i;
+    });
+  };
+  EXPECT_TRUE(failsWith({"race on 'copy', which may overlap 'order'"},
+                        [&] { run(cells.data(), cells.data()); }));
+}
+
+TEST(Verified, ConstantStoresMayMeetBesideOthers) {
+  Ints order{1, 2, 3, 4};
+  Ints y(5);
+  const auto run = [&] {
+    gpuc::parallel_for(4, [&](int i) {
+      y[0] = 7;
+      y[order[i]] = i;
+    });
+  };
+  run();
+  EXPECT_EQ(y, (Ints{7, 0, 1, 2, 3}));
+  order[2] = 0;
+  EXPECT_TRUE(failsWith({"item 2 writes element 0 of 'y'", "item 0 writes it"}, run));
+}
+
+TEST(Verified, AListThatIsVerifiedStillHasTheBoundsOfEachBuffer) {
+  const Ints order = shuffled(50);
+  Ints x = counting(60, 0);
+  Ints y(50);
+  const auto run = [&](int shift) {
+    gpuc::parallel_for(50, [&](int i) { y[order[i]] = x[order[i] + shift]; });
+  };
+  for (int shift = 0; shift <= 10; ++shift) {
+    run(shift);
+    run(shift);
+    EXPECT_EQ(y, counting(50, shift));
+  }
+  EXPECT_TRUE(failsWith({"index 60 is out of bounds of 'x'"}, [&] { run(11); }));
+  x.resize(59);
+  EXPECT_TRUE(failsWith({"index 59 is out of bounds of 'x'"}, [&] { run(10); }));
 }
 
 TEST(Verified, ASearchThatOnlyAFailureEndsStillEnds) {
@@ -201,21 +267,24 @@ TEST(Proved, ASlotFromACounterIsTheItemsOwn) {
   const Ints x = counting(1000, 0);
   Ints pairs(200, -1);
   int count = 0;
-  const auto append = [&](int every) {
+  const auto append = [&](int every, int step) {
     gpuc::parallel_for(1000, [&](int i) {
       if (x[i] % every != 0)
         return;
-      const int slot = gpuc::atomic_add(count, 2);
+      const int slot = gpuc::atomic_add(count, step);
       pairs[slot] = i;
       pairs[slot + 1] = i + 1;
     });
   };
-  append(10);
+  append(10, 2);
   EXPECT_EQ(count, 200);
   std::ranges::sort(pairs);
   EXPECT_TRUE(holds(pairs, [](int k) { return k / 2 * 10 + k % 2; }));
   count = 0;
-  EXPECT_TRUE(failsWith({"out of bounds of 'pairs'"}, [&] { append(9); }));
+  EXPECT_TRUE(failsWith({"out of bounds of 'pairs'"}, [&] { append(9, 2); }));
+  EXPECT_TRUE(
+      failsWith({"data race on 'pairs': its counter gives an item 1 slots, and the item uses 2"},
+                [&] { append(10, 1); }));
 }
 
 TEST(Proved, ItemsMayAllStoreOneConstant) {

@@ -2,6 +2,7 @@
 
 #include "codegen/host/deferral/rewrite.h"
 #include "codegen/host/deferral/runtime_interface.h"
+#include "codegen/host/records.h"
 
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -39,7 +40,11 @@ void protectCountFunctions(GlobalVariable &table, Twins &twins) {
     return;
   SmallVector<Constant *> replacements;
   for (Value *each : functions->operand_values()) {
-    auto *count = cast<Function>(each->stripPointerCastsAndAliases());
+    auto *count = dyn_cast<Function>(each->stripPointerCastsAndAliases());
+    if (!count || !count->hasFnAttribute(countAttribute)) {
+      replacements.push_back(cast<Constant>(each));
+      continue;
+    }
     Function *caller = Function::createWithDefaultAttr(
         count->getFunctionType(), GlobalValue::InternalLinkage, 0, "gpuc.count", &module);
     IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", caller));
