@@ -293,6 +293,10 @@ Doubts refuseRaces(KernelIr &kernel, const PointsTo &pointsTo, const Footprint &
     for (const Reach &reach : all)
       if (mayBeShared(reach) && !doubts.areas.contains(reach.formula.object))
         doubts.ifShared.insert(reach.formula.object);
+  for (const Reach &reach : all)
+    if (kernel.target.isGpu && kernel.safety.checksBounds && isPooled(reach) && isGather(reach) &&
+        !reach.formula.isToRow)
+      doubts.gathers.insert(reach.access.pointer);
   return doubts;
 }
 

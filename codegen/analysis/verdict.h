@@ -15,6 +15,10 @@ struct Doubts {
   std::set<AreaId> areas;
   /// These are in doubt only in a launch where they share their memory with something written.
   std::set<AreaId> ifShared;
+  /// Data decides the indices of these accesses through raw pointers. While it stays the same, one
+  /// inspection saves a GPU their checks. On the CPU, seeing that would cost more than the checks
+  /// do.
+  std::set<const llvm::Use *> gathers;
   /// True if nearly every launch will need the inspector.
   bool areUsual = false;
   /// These are the kernel's errors if it cannot have an inspector.

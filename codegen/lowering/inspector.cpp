@@ -48,8 +48,10 @@ public:
       return item.eraseFromParent(), false;
     addSafeguards(slice);
     for (const auto &[quit, check] : zip(quits, checks))
-      if (doubts.areUsual && quit.access && quit.marker &&
-          slice.add(cast<Instruction>(quit.marker), admitting(Limit::NoData)))
+      if (const bool isGather = doubts.gathers.contains(check.access.pointer);
+          (doubts.areUsual || isGather) && quit.access && quit.marker &&
+          slice.add(cast<Instruction>(quit.marker),
+                    admitting(isGather ? Limit::NoFloatingPoint : Limit::NoData)))
         verified.insert(check.access.pointer);
     addSafeguards(slice);
     noteDependences(slice, Inspected::Always);
@@ -62,7 +64,7 @@ public:
     for (const AreaId area : doubts.ifShared)
       if (inspector.indexData.contains(area) && !slots.placements[area].isWritten())
         inspector.inspected.erase(area);
-    if (inspector.inspected.empty())
+    if (inspector.inspected.empty() && verified.empty())
       return item.eraseFromParent(), false;
     slice.cutOut();
     lowerQuits();
@@ -314,7 +316,7 @@ Inspector buildInspector(KernelIr &kernel, const PointsTo &pointsTo, Slots &slot
   for (const AreaId area : doubts.areas)
     if (const auto found = probes.obstacles.find(area); found != probes.obstacles.end())
       obstacle = found->second;
-  if (obstacle.empty() && !probes.areas.empty()) {
+  if (obstacle.empty() && probes.granuleBytes != 0) {
     InspectorBuilder builder(kernel, pointsTo, slots, probes);
     if (builder.build(checks, doubts)) {
       for (Reach &reach : footprint.reaches)

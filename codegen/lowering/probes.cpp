@@ -137,7 +137,7 @@ Probes prepareProbes(const KernelIr &kernel, const PointsTo &pointsTo, Slots &sl
       : all_of(kernel.functions, [&](const Function *each) { return kernel.isRoot(each); })
           ? nullptr
           : "the kernel is recursive";
-  if (!obstacle && !(doubts.areas.empty() && doubts.ifShared.empty()))
+  if (!obstacle && !(doubts.areas.empty() && doubts.ifShared.empty() && doubts.gathers.empty()))
     return ProbeFinder(kernel, pointsTo, slots, rows).run(footprint, doubts);
   Probes none;
   for (const AreaId area : doubts.areas)

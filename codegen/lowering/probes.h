@@ -28,7 +28,8 @@ struct Probes {
   /// These are the areas in doubt, of either kind.
   std::set<AreaId> areas;
   std::vector<Probe> list;
-  /// No two accesses that lie apart share a granule of this size.
+  /// No two accesses that lie apart share a granule of this size. It is 0 if no inspector is
+  /// wanted.
   std::uint32_t granuleBytes = 0;
   llvm::MapVector<llvm::Instruction *, llvm::SmallVector<AreaUse, 1>> uses;
   /// These say why an area cannot be inspected.

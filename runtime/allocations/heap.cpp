@@ -17,41 +17,7 @@ namespace {
 
 using enum std::memory_order;
 
-constexpr std::uintptr_t addressLimit = std::uintptr_t{1} << 47;
-constexpr unsigned leafShift = 28;
-constexpr std::uintptr_t leafSpan = std::uintptr_t{1} << leafShift;
-
-/// A small block's byte says in which half of its granule it starts. For a live one it also has the
-/// low bits of the size, and the allocator knows the others.
-constexpr std::uintptr_t smallGranule = 32;
-constexpr std::uint8_t isLive = 0x80, isInUpperHalf = 0x40, sizeBits = 0x3f, isFreed = 1;
-
-struct Entry {
-  std::atomic<std::uintptr_t> start;
-  /// This is 0 once the block has been freed.
-  std::atomic<std::size_t> bytes;
-};
-
-struct Level {
-  unsigned shift;
-  /// The level's entries start here in a leaf.
-  std::size_t first;
-};
-constexpr std::size_t entriesOf(unsigned shift) { return leafSpan >> shift; }
-constexpr std::array<Level, 3> levels{
-    {{12, 0}, {18, entriesOf(12)}, {24, entriesOf(12) + entriesOf(18)}}};
-
-struct Leaf {
-  std::array<std::atomic<std::uint8_t>, leafSpan / smallGranule> small;
-  std::array<Entry, levels.back().first + entriesOf(levels.back().shift)> large;
-};
-
-constinit std::array<std::atomic<Leaf *>, addressLimit / leafSpan> leaves{};
 constinit std::atomic<std::size_t> largestBlock = 0;
-
-Leaf *leafOf(std::uintptr_t address) {
-  return address < addressLimit ? leaves[address >> leafShift].load(acquire) : nullptr;
-}
 
 /// It makes the system calls itself, since `mmap` has a hook that leads here.
 [[gnu::noinline]] Leaf *makeLeaf(std::uintptr_t address) {
@@ -77,12 +43,6 @@ Leaf *provideLeaf(std::uintptr_t address) {
   return leaf ? leaf : makeLeaf(address);
 }
 
-std::atomic<std::uint8_t> &byteOf(Leaf &leaf, std::uintptr_t address) {
-  return leaf.small[address % leafSpan / smallGranule];
-}
-
-std::uint8_t halfOf(std::uintptr_t start) { return start % smallGranule != 0 ? isInUpperHalf : 0; }
-
 Entry &entryOf(Leaf &leaf, const Level &level, std::uintptr_t address) {
   return leaf.large[level.first + (address % leafSpan >> level.shift)];
 }
@@ -91,6 +51,10 @@ void addLarge(Range block) {
   Leaf *leaf = provideLeaf(block.begin);
   if (!leaf)
     return;
+  // A small block may have been freed there unseen.
+  if (std::atomic<std::uint8_t> &byte = byteOf(*leaf, block.begin);
+      (byte.load(relaxed) & isLive) != 0)
+    byte.store(0, relaxed);
   std::size_t k = levels.size() - 1;
   while (k > 0 && block.size() >> levels[k].shift == 0)
     --k;
@@ -100,17 +64,6 @@ void addLarge(Range block) {
   for (std::size_t known = largestBlock.load(relaxed);
        known < block.size() && !largestBlock.compare_exchange_weak(known, block.size());)
     continue;
-}
-
-void addSmall(Leaf &leaf, std::uintptr_t start, std::size_t bytes) {
-  byteOf(leaf, start).store(isLive | halfOf(start) | (bytes & sizeBits), relaxed);
-}
-
-[[gnu::noinline]] void addSlowly(std::uintptr_t start, std::size_t bytes) {
-  if (bytes >= pageBytes)
-    addLarge({start, start + bytes});
-  else if (Leaf *leaf = provideLeaf(start))
-    addSmall(*leaf, start, bytes);
 }
 
 /// Returns the entry of the live block that starts there, or null.
@@ -155,24 +108,24 @@ std::optional<Range> largeBlockBefore(std::uintptr_t address, std::size_t k) {
 
 } // namespace
 
-void add(const void *start, std::size_t bytes) {
-  const auto address = reinterpret_cast<std::uintptr_t>(start);
-  if (Leaf *leaf = leafOf(address); leaf && bytes < pageBytes && start) [[likely]]
-    addSmall(*leaf, address, bytes);
-  else if (start)
-    addSlowly(address, bytes);
+void addSlowly(std::uintptr_t start, std::size_t bytes) {
+  if (bytes >= pageBytes)
+    addLarge({start, start + bytes});
+  else if (Leaf *leaf = provideLeaf(start))
+    byteOf(*leaf, start).store(liveByte(start, bytes), relaxed);
 }
 
-void remove(const void *start) {
-  const auto address = reinterpret_cast<std::uintptr_t>(start);
-  Leaf *leaf = start ? leafOf(address) : nullptr;
-  if (!leaf)
-    return;
-  if (std::atomic<std::uint8_t> &byte = byteOf(*leaf, address); (byte.load(relaxed) & isLive) != 0)
-      [[likely]]
-    byte.store(isFreed | halfOf(address), relaxed);
-  else if (Entry *entry = liveEntryAt(*leaf, address))
+void removeLarge(Leaf &leaf, std::uintptr_t start) {
+  if (Entry *entry = liveEntryAt(leaf, start))
     entry->bytes.store(0, relaxed);
+}
+
+void forgetFreed(std::uintptr_t start) {
+  Leaf *leaf = leafOf(start);
+  for (const Level &level : levels)
+    if (Entry *entry = leaf ? &entryOf(*leaf, level, start) : nullptr;
+        entry && entry->start == start && entry->bytes == 0)
+      entry->start = 0;
 }
 
 void addMapping(Range range) { addLarge(range); }

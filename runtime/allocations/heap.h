@@ -7,6 +7,8 @@
 // which relies on glibc's blocks lying at least 32 bytes apart.
 #pragma once
 
+#include "runtime/allocations/leaves.h"
+#include "runtime/support/pages.h"
 #include "runtime/support/ranges.h"
 
 #include <atomic>
@@ -19,9 +21,35 @@ inline constinit std::atomic<bool> isRecorded = false;
 /// This is false once code may have allocated unseen, perhaps where a block has been freed.
 inline constinit std::atomic<bool> isComplete = true;
 
+void addSlowly(std::uintptr_t start, std::size_t bytes);
+void removeLarge(Leaf &leaf, std::uintptr_t start);
+
 /// These two take a block of glibc's, or null.
-void add(const void *start, std::size_t bytes);
-void remove(const void *start);
+inline void add(const void *start, std::size_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  if (Leaf *leaf = start ? leafOf(address) : nullptr; leaf && bytes < pageBytes) [[likely]]
+    byteOf(*leaf, address).store(liveByte(address, bytes), std::memory_order_relaxed);
+  else if (start)
+    addSlowly(address, bytes);
+}
+
+/// Returns true if the block is known to be smaller than a page.
+inline bool remove(const void *start) {
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  Leaf *leaf = start ? leafOf(address) : nullptr;
+  if (!leaf)
+    return false;
+  std::atomic<std::uint8_t> &byte = byteOf(*leaf, address);
+  const bool isSmall = (byte.load(std::memory_order_relaxed) & isLive) != 0;
+  if (isSmall) [[likely]]
+    byte.store(isFreed | halfOf(address), std::memory_order_relaxed);
+  else
+    removeLarge(*leaf, address);
+  return isSmall;
+}
+
+/// Something that the table does not list starts there now.
+void forgetFreed(std::uintptr_t start);
 
 void addMapping(Range range);
 /// What is left of a mapping on either side of `pages` stays.

@@ -69,9 +69,9 @@ void *recordedAlways(void *block, size_t bytes) {
   return block;
 }
 
-void unrecord(void *block) {
-  if (heap::isRecorded.load(std::memory_order_relaxed))
-    heap::remove(block);
+/// Returns true if the block is known to be too small for the guard.
+bool unrecord(void *block) {
+  return heap::isRecorded.load(std::memory_order_relaxed) && heap::remove(block);
 }
 
 // These four only record. They also serve the C library's own calls, as those of `strdup`.
@@ -218,12 +218,17 @@ bool mayMatter(void *start) {
   return reinterpret_cast<std::uintptr_t>(start) % pageBytes == 0 || Guard::hasPages();
 }
 
+[[gnu::noinline]] void freeWithCare(void *start) {
+  if (const Range block = blockOfInterest(start); block.empty() || prepareRelease(block, false))
+    realFree(start);
+}
+
 void hookFree(void *start) {
   noteRelease(start);
-  unrecord(start);
-  if (const Range block = mayMatter(start) ? blockOfInterest(start) : Range();
-      block.empty() || prepareRelease(block, false))
+  if (unrecord(start) || !mayMatter(start))
     realFree(start);
+  else
+    freeWithCare(start);
 }
 
 template <size_t Index> void hookDelete(void *start, size_t second, size_t third) {

@@ -144,8 +144,7 @@ Word hookMmap(Word begin, Word bytes, Word access, Word flags, Word e, Word f) {
   if ((access & PROT_READ) != 0)
     return recordedMapping(start, bytes);
   // The pages may be opened later, where a block has been freed.
-  if (recordsMappings() && start != reinterpret_cast<Word>(MAP_FAILED) && heap::wasFreed(start))
-    heap::isComplete = false;
+  heap::forgetFreed(start);
   return start;
 }
 
@@ -259,11 +258,13 @@ constinit std::atomic<void *> realDlopen = nullptr;
 } // namespace
 
 /// A new library's calls are not redirected until the next launch, and it may install handlers.
-[[gnu::used]] void *beforeDlopen(const char *path, int mode) asm("gpuc_before_dlopen");
-void *beforeDlopen(const char *path, int mode) {
+[[gnu::used]] void *beforeDlopen(const char *path, int mode,
+                                 const void *caller) asm("gpuc_before_dlopen");
+void *beforeDlopen(const char *path, int mode, const void *caller) {
   mayHaveNewLibrary = true;
   if (!Inside::isActive()) {
-    if (path && (mode & RTLD_NOLOAD) == 0)
+    // What a driver loads for itself gives the program no memory.
+    if (path && (mode & RTLD_NOLOAD) == 0 && !driverCode.contains(reinterpret_cast<Word>(caller)))
       heap::isComplete = false;
     openEverything({"a call of", realDlopen});
   }
@@ -283,6 +284,7 @@ gpuc_dlopen_hook:
   .cfi_adjust_cfa_offset 24
   mov %rdi, (%rsp)
   mov %rsi, 8(%rsp)
+  mov 24(%rsp), %rdx
   call gpuc_before_dlopen
   mov (%rsp), %rdi
   mov 8(%rsp), %rsi

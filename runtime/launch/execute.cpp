@@ -263,14 +263,13 @@ Execution execute(const Request &request, const Operands &operands, const Judgem
   const Placed launch{request, operands, placement, memory, reservation};
   launch.prepare(start, judgement);
   const auto verifyAndRun = [&] {
-    const Staged staged{request,          operands,   placement, start.parameters.data(),
-                        memory.residency, reservation};
+    const Staged staged{
+        request,          operands,   *judgement.verdict, placement, start.parameters.data(),
+        memory.residency, reservation};
     const Verifier::Result result = verifier.verify(staged, judgement);
-    start.isRepeatable = result == Verifier::Result::Needless || result == Verifier::Result::Lasts;
-    start.indexValues.clear();
-    if (result == Verifier::Result::Lasts)
-      start.indexValues = listIndexValues(request.descriptor, start.parameters.data());
-    if (result == Verifier::Result::WillFail) {
+    start.isRepeatable = result.lasts;
+    start.indexValues = result.indexValues;
+    if (result.needsChecks) {
       start.checksAll = true;
       start.variant = abi::Variant::General;
     }

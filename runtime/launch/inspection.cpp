@@ -68,28 +68,20 @@ private:
   }
 
   void checkLimits() const {
-    const std::vector<abi::Object> &objects = descriptor.objects;
-    if (itemCount(request.launch.space) >= Inspection::severalItems)
+
+    if (seeksRaces(launch) && itemCount(request.launch.space) >= Inspection::severalItems)
       throw error(
           "cannot verify that " + std::to_string(itemCount(request.launch.space)) +
           " items do not race, which is more than " + std::to_string(Inspection::severalItems - 1) +
           "; launch over parts of the space, or vouch for the kernel with gpuc::assume_disjoint");
-    // The inspector would read index data as it is now, and the item as it has written it by
-    // another name.
-    const abi::Inspected least = leastInspected(launch);
-    const auto mayMislead = [&](std::uint32_t written, std::uint32_t other) {
-      return objects[other].asIndexData >= least &&
-             (objects[other].isInspected() || !objects[written].isInspected());
-    };
-    for (const Place &place : places)
-      if (const auto pair = place.need->findOverlap(mayMislead))
-        refuseOverlap(request, pair->first, pair->second);
+    if (const auto pair = findWrittenIndexData(launch))
+      refuseOverlap(request, pair->first, pair->second);
   }
 
   void makeShadow() {
     std::size_t bytes = sizeof(Inspection);
     for (const Place &place : places) {
-      if (!isInspected(descriptor, place))
+      if (!isInspected(launch, place))
         continue;
       const Range cells = cellsOf(place, place.need->reach);
       shadows[&place - places.data()] = bytes - cells.begin;
@@ -98,7 +90,7 @@ private:
     block = allocateTemporary(request, launch.residency, launch.reservation, bytes,
                               "the verification of its indices");
     for (const Place &place : places)
-      if (isInspected(descriptor, place))
+      if (isInspected(launch, place))
         shadows[&place - places.data()] += reinterpret_cast<std::uintptr_t>(block.get());
     launch.reservation.unlocked([&] { request.stream.clear(block.get(), bytes); });
   }
@@ -222,8 +214,9 @@ private:
 
 } // namespace
 
-bool isInspected(const abi::Descriptor &descriptor, const Place &place) {
-  return place.need->set->isWritten &&
+bool isInspected(const Staged &launch, const Place &place) {
+  const abi::Descriptor &descriptor = launch.request.descriptor;
+  return (launch.verdict.isInDoubt || place.need->set->hasRows) && place.need->set->isWritten &&
          std::ranges::any_of(place.need->moves, [&](const Move &move) {
            const abi::Object &object = descriptor.objects[move.object];
            return object.inspected == abi::Inspected::Always ||
@@ -231,14 +224,35 @@ bool isInspected(const abi::Descriptor &descriptor, const Place &place) {
          });
 }
 
+bool seeksRaces(const Staged &launch) {
+  return std::ranges::any_of(launch.placement.places,
+                             [&](const Place &place) { return isInspected(launch, place); });
+}
+
 abi::Inspected leastInspected(const Staged &launch) {
   const abi::Descriptor &descriptor = launch.request.descriptor;
   for (const Place &place : launch.placement.places)
     for (const Move &move : place.need->moves)
       if (descriptor.objects[move.object].inspected == abi::Inspected::IfShared &&
-          isInspected(descriptor, place))
+          isInspected(launch, place))
         return abi::Inspected::IfShared;
   return abi::Inspected::Always;
+}
+
+std::optional<std::pair<std::uint32_t, std::uint32_t>> findWrittenIndexData(const Staged &launch) {
+  const std::vector<abi::Object> &objects = launch.request.descriptor.objects;
+  const abi::Inspected least = leastInspected(launch);
+  for (const Place &place : launch.placement.places) {
+    // Where the writes have probes and the index data has none, the inspector sees them meet.
+    const auto goesUnseen = [&](std::uint32_t written, std::uint32_t other) {
+      return objects[other].asIndexData >= least &&
+             (objects[other].isInspected() || !objects[written].isInspected() ||
+              !isInspected(launch, place));
+    };
+    if (const auto pair = place.need->findOverlap(goesUnseen))
+      return pair;
+  }
+  return std::nullopt;
 }
 
 bool inspect(const Staged &launch) { return Inspector(launch).run(); }

@@ -5,8 +5,14 @@
 
 namespace gpuc::runtime {
 
-/// Returns true if the inspector must watch the place, in a launch that it verifies.
-bool isInspected(const abi::Descriptor &descriptor, const Place &place);
+/// Returns true if the inspector must look for races in the place.
+bool isInspected(const Staged &launch, const Place &place);
+
+bool seeksRaces(const Staged &launch);
+
+/// Returns an object that the kernel writes, and index data that overlaps it. The inspector would
+/// read that as it is now, and an item as it has written it under the other name.
+std::optional<std::pair<std::uint32_t, std::uint32_t>> findWrittenIndexData(const Staged &launch);
 
 /// Returns `IfShared` if the launch is of that kind, and otherwise `Always`.
 abi::Inspected leastInspected(const Staged &launch);

@@ -149,7 +149,7 @@ std::optional<Verdict> judgeAll(const abi::Descriptor &kernel, const Progression
     if (!kernel.footprint.denseRuns.empty())
       verdict.areRunsAligned = all.hasLinearRuns(facts) && isAligned(0) && isAligned(1);
     // A slower variant may cost far more than the solver does.
-    if ((verdict.areRunsAligned || !needsAlignment) && !verdict.needsInspector)
+    if ((verdict.areRunsAligned || !needsAlignment) && !verdict.needsInspector())
       return verdict;
   } catch (const error &) { // NOLINT(bugprone-empty-catch): each launch gets its own verdict.
   }
@@ -186,7 +186,7 @@ bool SeriesFinder::continuesStreak(const std::vector<std::int64_t> &key, std::si
 
 void SeriesFinder::note(const abi::Descriptor &descriptor, const std::vector<std::int64_t> &key,
                         const Arrangement &arrangement, const Verdict &verdict) {
-  if (!verdict.areBoundsProved || verdict.needsInspector || find(key))
+  if (!verdict.areBoundsProved || verdict.needsInspector() || find(key))
     return;
   const std::size_t changeable =
       descriptor.footprint.inputs.size() + std::size_t{2} * descriptor.rank;

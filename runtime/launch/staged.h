@@ -8,6 +8,7 @@ namespace gpuc::runtime {
 struct Staged {
   const Request &request;
   const Operands &operands;
+  const Verdict &verdict;
   Placement &placement;
   std::byte *parameters;
   Residency &residency;

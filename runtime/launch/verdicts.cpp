@@ -151,7 +151,7 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
   if (finding)
     refuse(*finding, descriptor, facts, arrangement);
   const bool areProved = required.areProved && (bounds.areProved || !descriptor.checksBounds);
-  Verdict verdict{areProved, true, isInDoubt || bounds.needsInspector, {}, {}, {}};
+  Verdict verdict{areProved, true, isInDoubt, bounds.needsInspector, {}, {}, {}};
   for (const abi::Run &run : descriptor.footprint.denseRuns)
     verdict.areRunsAligned &= solver.isDense(run, abi::wideAccess);
   for (const abi::Run &cover : descriptor.footprint.covers)

@@ -34,14 +34,18 @@ struct Verdict {
   /// True if the bounds and the requirements need no fallback checks.
   bool areBoundsProved = true;
   bool areRunsAligned = true;
-  /// True if the inspector must verify what the solver has left open.
-  bool needsInspector = false;
+  /// True if the solver has left races to the inspector.
+  bool isInDoubt = false;
+  /// True if it has left bounds to it, or else to the fallback checks.
+  bool hasBoundsToVerify = false;
   /// Each of the footprint's covers fills this range.
   std::vector<solver::ByteRange> filled;
   /// Each object has an entry, which is empty unless it `hasParts`.
   std::vector<Parts> parts;
   /// Each of the footprint's scratches has this many elements. A length may be negative.
   std::vector<solver::Wide> scratchLengths;
+
+  [[nodiscard]] bool needsInspector() const { return isInDoubt || hasBoundsToVerify; }
 };
 
 /// Fills the slots that place a team's scratch, and returns the bytes that a team needs.

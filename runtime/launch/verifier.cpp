@@ -2,79 +2,101 @@
 
 #include "runtime/launch/inspection.h"
 
-#include <numeric>
-
 namespace gpuc::runtime {
 namespace {
 
 /// A loop may take a list for each material or each face in turn.
-constexpr std::size_t mostPassed = 64;
+constexpr std::size_t mostKnown = 4096;
 constexpr std::size_t mostKeptBytes = std::size_t{256} << 20;
+/// A stamp ends all repeats of launches. After so many in vain, only every so many launches try.
+constexpr std::uint64_t patience = 256;
+
+struct Part {
+  Range host;
+  const Copy *copy;
+};
+
+std::vector<Part> indexDataOf(const Staged &launch) {
+  const abi::Inspected least = leastInspected(launch);
+  std::vector<Part> parts;
+  for (const Place &place : launch.placement.places)
+    for (const Move &move : place.need->moves)
+      if (!move.isWrite && launch.request.descriptor.objects[move.object].asIndexData >= least)
+        parts.push_back({move.host, place.copy});
+  return parts;
+}
+
+std::vector<std::int64_t> keyOf(const Staged &launch, const Judgement &judgement,
+                                std::span<const std::int64_t> values, std::span<const Part> parts) {
+  std::vector<std::int64_t> key(judgement.key.begin(), judgement.key.end());
+  key.insert(key.end(), values.begin(), values.end());
+  for (const Part &part : parts)
+    key.insert(key.end(), {static_cast<std::int64_t>(part.host.begin),
+                           static_cast<std::int64_t>(part.host.end)});
+  // The verdict's key does not say where the rows lie, among themselves or among the other buffers.
+  for (const Use &use :
+       launch.operands.rows.empty() ? std::span<const Use>() : launch.operands.uses)
+    if (!launch.request.descriptor.objects[use.object].isRow)
+      key.push_back(static_cast<std::int64_t>(use.pointer));
+  return key;
+}
 
 } // namespace
 
-Verifier::Result Verifier::verify(const Staged &launch, const Judgement &judgement) {
-  const abi::Descriptor &descriptor = launch.request.descriptor;
-  const std::vector<Place> &places = launch.placement.places;
-  if (!judgement.verdict->needsInspector && std::ranges::none_of(places, [&](const Place &place) {
-        return place.need->set->hasRows && isInspected(descriptor, place);
-      }))
-    return Result::Needless;
-  Pass now{{judgement.key.begin(), judgement.key.end()}, {}, {}, {}, {}};
-  std::ranges::copy(listIndexValues(descriptor, launch.parameters), std::back_inserter(now.key));
-  const abi::Inspected least = leastInspected(launch);
-  for (const Place &place : places) {
-    for (const Move &move : place.need->moves) {
-      if (!move.isWrite && descriptor.objects[move.object].asIndexData >= least) {
-        now.parts.push_back(move.host);
-        now.stamps.push_back(place.copy ? launch.residency.stamp(*place.copy, move.host) : 0);
-      }
-    }
+void Verifier::remember(std::vector<std::int64_t> key, Sighting sighting) {
+  std::size_t bytes = key.size() * sizeof key.front() + sighting.bytes.size();
+  for (const Rows &rows : sighting.rows)
+    bytes += rows.found.size() * sizeof(Followed);
+  if (known.size() >= mostKnown || keptBytes > mostKeptBytes) {
+    known.clear();
+    keptBytes = 0;
   }
-  // Where rows lie among the other objects is in no key.
-  for (const Followed &object :
-       launch.operands.rows.empty() ? std::span<const Followed>() : launch.operands.objects)
-    if (!descriptor.objects[&object - launch.operands.objects.data()].pieces.empty())
-      now.key.push_back(static_cast<std::int64_t>(object.range.begin));
+  keptBytes += bytes;
+  known.insert_or_assign(std::move(key), std::move(sighting));
+}
+
+Verifier::Result Verifier::verify(const Staged &launch, const Judgement &judgement) {
+  if (launch.request.descriptor.granuleBytes == 0)
+    return {};
+  const bool isNeeded = seeksRaces(launch);
+  if (!isNeeded && !launch.verdict.hasBoundsToVerify)
+    return {};
+  const std::vector<Part> parts = indexDataOf(launch);
+  const bool isStamped = std::ranges::all_of(parts, &Part::copy);
+  if (!isNeeded && (!isStamped || findWrittenIndexData(launch) ||
+                    (++misses > patience && misses % patience > 1)))
+    return {true};
+  Result passed{false, isStamped, listIndexValues(launch.request.descriptor, launch.parameters)};
+  std::vector<std::int64_t> key = keyOf(launch, judgement, passed.indexValues, parts);
+  Sighting now{launch.operands.rows, {}};
+  for (const Part &part : parts)
+    now.stamps.push_back(part.copy ? launch.residency.stamp(*part.copy, part.host) : 0);
   const auto forEachUnstamped = [&](auto visit) {
     launch.reservation.unlocked([&] {
-      for (std::size_t k = 0; k < now.parts.size(); ++k)
-        if (now.stamps[k] == 0)
-          visit(now.parts[k]);
+      for (const Part &part : parts)
+        if (!part.copy)
+          visit(part.host);
     });
   };
-  const Result result = std::ranges::count(now.stamps, 0) == 0 ? Result::Lasts : Result::Passed;
-  const auto earlier = std::ranges::find_if(passed, [&](const Pass &each) {
-    return each.key == now.key && each.parts == now.parts && each.rows == launch.operands.rows;
+  const auto earlier = known.find(key);
+  bool isSame = earlier != known.end() && earlier->second.stamps == now.stamps &&
+                earlier->second.rows == now.rows;
+  const std::byte *kept = isSame ? earlier->second.bytes.data() : nullptr;
+  forEachUnstamped([&](Range part) {
+    isSame = isSame &&
+             std::memcmp(std::exchange(kept, kept + part.size()), part.data(), part.size()) == 0;
   });
-  if (earlier != passed.end()) {
-    bool isSame = earlier->stamps == now.stamps;
-    const std::byte *kept = earlier->bytes.data();
-    forEachUnstamped([&](Range part) {
-      isSame = isSame &&
-               std::memcmp(std::exchange(kept, kept + part.size()), part.data(), part.size()) == 0;
-    });
-    if (isSame)
-      return result;
-    passed.erase(earlier);
-  }
-  if (!inspect(launch))
-    return Result::WillFail;
-  now.rows = launch.operands.rows;
+  if (isSame)
+    misses = 0;
+  if (isSame && earlier->second.hasPassed)
+    return passed;
+  now.hasPassed = (isNeeded || isSame) && inspect(launch);
   forEachUnstamped([&](Range part) {
     now.bytes.insert(now.bytes.end(), part.data(), part.data() + part.size());
   });
-  const auto keptBytes = [&] {
-    return std::transform_reduce(
-        passed.begin(), passed.end(), std::size_t{0}, std::plus(), [](const Pass &each) {
-          return each.bytes.size() + each.parts.size() * sizeof(Range) +
-                 (each.rows.empty() ? 0 : each.rows.front().found.size() * sizeof(Followed));
-        });
-  };
-  while (passed.size() >= mostPassed || keptBytes() > mostKeptBytes)
-    passed.erase(passed.begin());
-  passed.push_back(std::move(now));
-  return result;
+  const bool hasPassed = now.hasPassed;
+  remember(std::move(key), std::move(now));
+  return hasPassed ? passed : Result{true, false};
 }
 
 } // namespace gpuc::runtime

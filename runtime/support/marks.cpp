@@ -38,11 +38,4 @@ void CodeRanges::set(std::span<const Range> code) {
   }
 }
 
-bool CodeRanges::contains(std::uintptr_t address) const {
-  for (std::size_t k = 0; k < ends.size() && ends[k] != 0; k += 2)
-    if (ends[k] <= address && address < ends[k + 1])
-      return true;
-  return false;
-}
-
 } // namespace gpuc::runtime

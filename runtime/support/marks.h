@@ -19,7 +19,13 @@ void setMarkedCode(std::vector<Range> code);
 class CodeRanges {
 public:
   void set(std::span<const Range> code);
-  [[nodiscard]] bool contains(std::uintptr_t address) const;
+  [[nodiscard]] bool contains(std::uintptr_t address) const {
+    using enum std::memory_order;
+    for (std::size_t k = 0; k < ends.size() && ends[k].load(relaxed) != 0; k += 2)
+      if (ends[k].load(relaxed) <= address && address < ends[k + 1].load(relaxed))
+        return true;
+    return false;
+  }
 
 private:
   /// These are the ranges' ends, with zeros after them.

@@ -246,6 +246,27 @@ TEST(Verified, AListThatIsVerifiedStillHasTheBoundsOfEachBuffer) {
   EXPECT_TRUE(failsWith({"index 59 is out of bounds of 'x'"}, [&] { run(10); }));
 }
 
+TEST(Verified, AGathersBoundsHoldOnlyWhileItsListIsUnchanged) {
+  constexpr int n = 5000;
+  Ints order = shuffled(n);
+  const Ints source = counting(n, 0);
+  Ints y(n);
+  const int *x = source.data();
+  const auto run = [&] { gpuc::parallel_for(n, [&](int i) { y[i] = x[order[i]]; }); };
+  for (const bool onHost : {true, false}) {
+    order[7] = 0;
+    for (int step = 0; step < 5; ++step)
+      run();
+    EXPECT_EQ(y, order);
+    if (onHost)
+      order[7] = n;
+    else
+      gpuc::parallel_for(1, [&](int) { order[7] = n; });
+    for (int step = 0; step < 3; ++step)
+      EXPECT_TRUE(failsWith({"index 5000 is out of bounds of 'x'"}, run));
+  }
+}
+
 TEST(Verified, ASearchThatOnlyAFailureEndsStillEnds) {
   const Ints keys{4, 5, 6};
   const Ints wanted{6, 9};

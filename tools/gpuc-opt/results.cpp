@@ -1,6 +1,7 @@
 #include "tools/gpuc-opt/results.h"
 
 #include "codegen/lowering/guards.h"
+#include "codegen/lowering/inspector.h"
 #include "codegen/teams/barriers.h"
 #include "codegen/tuning/variants.h"
 
@@ -83,6 +84,14 @@ struct Printer {
     for (const Check &check : checks)
       line("{} has a check, fallback: {}", check.name, check.isFallback);
   }
+  void print(const Probes &probes) {
+    for (const Probe &probe : probes.list)
+      line("'{}' has a probe, with granules of {} bytes", name(probe.area), probes.granuleBytes);
+  }
+  void print(const Inspector &inspector) {
+    for (const auto &[area, when] : inspector.indexData)
+      line("the inspector reads '{}', always: {}", name(area), when == abi::Inspected::Always);
+  }
   void print(const Bins &bins) {
     for (const AreaId area : make_first_range(bins.buffers))
       line("'{}' has bins, with room for {} bytes", name(area), bins.room);
@@ -117,8 +126,8 @@ void printResults(raw_ostream &out, const Pass &pass, const Values &values) {
     printer.print(values.get<PointsTo>());
   if (pass.gives == Values::keyOf<Slots>())
     printer.print(values.get<Slots>());
-  printer.printAll<Footprint, Runs, KernelCost, BarrierPlan, std::vector<Check>, Bins, Groups,
-                   EntryPlan, abi::Descriptor>(pass);
+  printer.printAll<Footprint, Runs, KernelCost, BarrierPlan, std::vector<Check>, Probes, Inspector,
+                   Bins, Groups, EntryPlan, abi::Descriptor>(pass);
 }
 
 } // namespace gpuc::codegen

@@ -35,7 +35,9 @@ template <> struct ScalarEnumerationTraits<gpuc::abi::Type::Kind> {
 
 template <> struct ScalarEnumerationTraits<Extent::Kind> {
   static void enumeration(IO &io, Extent::Kind &kind) {
-    name(io, kind, {"fixed", "endPointer", "count", "function"});
+    name(io, kind,
+         {"fixed", "endPointer", "count", "function", "text", "allocation", "pointee", "global",
+          "dispatch", "callee"});
   }
 };
 
