@@ -97,6 +97,10 @@ struct Object {
   /// True if the parent is a table. The object then stands for one *row* for each of its elements,
   /// and the offsets count from the element.
   bool isRow = false;
+  /// True if the kernel compares its address with another object's, or makes a number of it.
+  bool isAddressObserved = false;
+  /// Unless this is true, the kernel cannot tell a `Pointee` that is no object from a null one.
+  bool isCompared = false;
   /// These say when the inspector notes the accesses to it, and when its verdict depends on its
   /// contents.
   Inspected inspected = Inspected::Never;
@@ -107,7 +111,7 @@ struct Object {
   void fields(auto &archive) {
     archive(name, parent, pointerOffset, extent, alignment, isValue, isCopy, pieces);
     if (archive.version >= 4)
-      archive(elementBytes, isRow, inspected, asIndexData);
+      archive(elementBytes, isRow, isAddressObserved, isCompared, inspected, asIndexData);
   }
 };
 

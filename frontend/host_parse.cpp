@@ -57,7 +57,8 @@ std::string emit(CodeGenerator &generator, const NamedDecl &symbol) {
   if (!variable || !variable->isStaticLocal())
     generator.GetAddrOfGlobal(global, false);
   // A static local comes with its function.
-  else if (const auto *owner = dyn_cast_or_null<FunctionDecl>(variable->getNonClosureContext());
+  else if (const auto *owner =
+               dyn_cast_or_null<FunctionDecl>(variable->getParentFunctionOrMethod());
            owner && !isa<CXXConstructorDecl, CXXDestructorDecl>(owner))
     generator.GetAddrOfGlobal(GlobalDecl(owner), false);
   return generator.GetMangledName(global).str();

@@ -2,6 +2,7 @@
 
 #include "runtime/dispatch.h"
 
+#include "runtime/allocations/heap.h"
 #include "runtime/allocations/locals.h"
 #include "runtime/host/control.h"
 #include "runtime/host/hooks.h"
@@ -72,13 +73,27 @@ void makeZero(Range range, Range pages, bool isForCpu) {
     std::memset(rest.data(), 0, rest.size());
 }
 
+/// An index from data may take a raw pointer anywhere in a vector's capacity, and the launch uses
+/// the claim's copy only if that holds all of its reach.
+Range withCapacity(Range range) {
+  const Range block = heap::blockAround(range.begin).value_or(range);
+  return block.begin == range.begin && block.size() <= 2 * range.size() ? block.hull(range) : range;
+}
+
 void *claim(const void *begin, std::size_t bytes, bool readOnly, claim_kind kind) {
   const Range range = Range::of(begin, bytes);
   if (kind == claim_kind::resident)
-    return beginClaim(memory(), {Claim::Kind::Resident, range, readOnly}, &card());
+    return beginClaim(memory(),
+                      {Claim::Kind::Resident, readOnly ? range : withCapacity(range), readOnly},
+                      &card());
   // A buffer may be a global, and must not make the choice of a device before `main`.
   const Card *home = Process::thread().card;
   const bool isPaged = kind == claim_kind::paged_buffer || kind == claim_kind::blank_paged_buffer;
+  // Its allocation has whole pages, which a pointer into it must not reach.
+  if (isPaged && heap::isRecorded) {
+    heap::remove(begin);
+    heap::addMapping(range);
+  }
   if (kind == claim_kind::blank_buffer || kind == claim_kind::blank_paged_buffer)
     makeZero(range, isPaged ? pagesAround(range) : pagesWithin(range), home && home->worksInPlace);
   return beginClaim(memory(),

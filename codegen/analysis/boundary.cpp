@@ -257,6 +257,8 @@ private:
                 ", a function pointer of the host's, other than to call a function that this file "
                 "defines and takes the address of; capture a lambda that calls the function by its "
                 "name");
+    for (const AreaId area : areas)
+      usageOf(area).isCompared = true;
     if (areas.size() > 1 || isa<PtrToIntInst>(instruction))
       for (const AreaId area : areas)
         usageOf(area).isAddressObserved = true;
@@ -286,7 +288,7 @@ void requireObjects(const PointsTo &pointsTo, const Boundary &boundary) {
       if (tested.emplace(builder.GetInsertBlock(), object).second)
         Arithmetic{builder.CreateIsNull(object),
                    {builder.getInt64(0), builder.getInt64(0)},
-                   escaped(quoted(area.pointer)) + " is null"}
+                   escaped(quoted(area.pointer)) + " is null, or points to no live object"}
             .require(builder);
     }
   }

@@ -19,6 +19,8 @@ struct Usage {
   std::vector<Touch> touches;
   /// Its address is compared with another area's, or becomes a number.
   bool isAddressObserved = false;
+  /// The same, but a comparison with null counts too.
+  bool isCompared = false;
 };
 
 /// A load of a pointer from a table.

@@ -46,6 +46,10 @@ public:
     std::vector<bool> isDemoted(boundary.usage.size());
     for (;;) {
       placements.assign(boundary.usage.size(), {});
+      for (auto [placement, usage] : zip(placements, boundary.usage)) {
+        placement.isAddressObserved = usage.isAddressObserved;
+        placement.isCompared = usage.isCompared;
+      }
       for (AreaId area = 0; area < boundary.usage.size(); ++area)
         if (pointsTo.areas[area].kind == Area::Kind::Buffer)
           placeBuffer(area);
@@ -106,6 +110,7 @@ private:
     const Usage &usage = boundary.usage[area];
     const abi::Type &type = kernel.signatures.types[pointsTo.areas[area].type];
     Placement &placement = placements[area];
+
     std::vector<Span> writes;
     for (const Touch &touch : usage.touches)
       if (touch.access.writes)

@@ -32,6 +32,9 @@ struct Placement {
   std::vector<Pointer> patches;
   /// Whether its own address is among some object's patches.
   bool isPatchedIn = false;
+  /// These two are as in `Usage`.
+  bool isAddressObserved = false;
+  bool isCompared = false;
 
   /// A block's bytes, from a well-aligned start.
   [[nodiscard]] Span window() const;

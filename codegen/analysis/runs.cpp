@@ -73,7 +73,8 @@ public:
     for (const auto &[key, members] : families) {
       const Movement step = movementOf(terms, members.front().reach->formula.offset, {0});
       if (kernel.kernel.rank == 1 && step.isExact && step.bytes > 0 &&
-          step.bytes <= widestDenseRun && !slots.placements[key.first].isPatchedIn)
+          step.bytes <= widestDenseRun && !slots.placements[key.first].isPatchedIn &&
+          !pointsTo.areas[key.first].isTable)
         addDenseRuns(members, step.bytes);
     }
     addPromisedCovers(pointsTo);

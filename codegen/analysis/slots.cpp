@@ -121,6 +121,8 @@ std::uint32_t Slots::addObject(abi::Descriptor &descriptor, AreaId area) {
   }
   object.elementBytes = source.isTable ? type.bytes : 0;
   object.isRow = source.isRow;
+  object.isCompared = placement.isCompared;
+  object.isAddressObserved = placement.isAddressObserved;
   object.isValue = source.kind == Area::Kind::Object && !placement.isWritten();
   if (placement.kind == Placement::Kind::Buffer)
     object.pieces = placement.pieces;

@@ -45,6 +45,14 @@ struct Decomposition {
   }
 };
 
+Value *divideDown(IRBuilderBase &builder, Value *value, std::int64_t divisor) {
+  if (isPowerOf2_64(divisor))
+    return builder.CreateAShr(value, Log2_64(divisor));
+  Value *lowered = builder.CreateSub(value, builder.getInt64(divisor - 1));
+  return builder.CreateSDiv(builder.CreateSelect(builder.CreateIsNeg(value), lowered, value),
+                            builder.getInt64(divisor));
+}
+
 /// The index of the first element that is outside, or else of the first of all.
 Value *indexOf(IRBuilderBase &builder, const Check &check, Value *position) {
   if (check.origin)
@@ -57,9 +65,7 @@ Value *indexOf(IRBuilderBase &builder, const Check &check, Value *position) {
       builder.CreateICmpULT(offset, check.bytes),
       builder.CreateICmpUGT(check.length, builder.CreateSub(check.bytes, offset)));
   offset = builder.CreateSelect(runsOver, check.bytes, offset);
-  Value *lowered = builder.CreateSub(offset, builder.getInt64(check.unit - 1));
-  return builder.CreateSDiv(builder.CreateSelect(builder.CreateIsNeg(offset), lowered, offset),
-                            builder.getInt64(check.unit));
+  return divideDown(builder, offset, check.unit);
 }
 
 class Checker {
@@ -144,10 +150,11 @@ private:
           builder.getInt64(scale));
       check.start = builder.CreatePtrAdd(pointer.root, builder.getInt64(formula.begin + rest));
       if (room.before) {
-        check.origin = builder.CreateUDiv(builder.CreateAdd(room.before, builder.getInt64(rest)),
-                                          builder.getInt64(scale));
+        check.origin =
+            divideDown(builder, builder.CreateAdd(room.before, builder.getInt64(rest)), scale);
         check.position = builder.CreateAdd(check.position, check.origin);
-        check.limit = builder.CreateAdd(check.limit, check.origin);
+        check.limit = builder.CreateBinaryIntrinsic(
+            Intrinsic::smax, builder.CreateAdd(check.limit, check.origin), builder.getInt64(0));
         check.start = builder.CreatePtrAdd(
             check.start, builder.CreateMul(check.origin, builder.getInt64(-scale)));
       }

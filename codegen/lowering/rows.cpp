@@ -32,7 +32,8 @@ Rows::Rows(KernelIr &lowered, const PointsTo &analysis, Slots &parameters, const
             *touch.access.instruction,
             "cannot tell which row of '" + pointsTo.areas[area].pointer.path +
                 "' this is, since its pointer has been kept in an array or an integer, or passed "
-                "to a recursive function; keep the row's number instead");
+                "to a recursive function; keep the row's number instead, or the rows in one array "
+                "with a gpuc::region");
         return;
       }
     }

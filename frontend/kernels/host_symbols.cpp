@@ -105,11 +105,22 @@ bool callsThroughPointer(const llvm::Constant *constant) {
          });
 }
 
+/// A table of constant pointers may lead to variables.
+bool mayChange(const llvm::Constant &constant, unsigned depth = 4) {
+  if (const auto *global = dyn_cast<llvm::GlobalVariable>(&constant);
+      global && (!global->isConstant() || global->isDeclaration()))
+    return !global->getName().starts_with("_ZT");
+  return depth != 0 && !isa<llvm::Function>(constant) &&
+         llvm::any_of(constant.operand_values(), [&](const llvm::Value *part) {
+           return isa<llvm::Constant>(part) && mayChange(*cast<llvm::Constant>(part), depth - 1);
+         });
+}
+
 /// The others stay as they are, and a kernel that uses one is refused.
 bool crossesByReference(const llvm::GlobalVariable &global, const VarDecl &variable) {
   const QualType type = variable.getType();
-  return (!global.isConstant() || global.isDeclaration()) && !global.isThreadLocal() &&
-         !isInSystemHeader(variable) && !variable.isWeak() && !type->isIncompleteType();
+  return mayChange(global) && !global.isThreadLocal() && !isInSystemHeader(variable) &&
+         !variable.isWeak() && !type->isIncompleteType();
 }
 
 /// As a definition, it cannot be taken for another file's variable of the same name.
@@ -192,10 +203,16 @@ void HostSymbolFinder::describe(const Declarations &declarations, TypeGraph &gra
   }
   for (const abi::Kernel &kernel : unit.signatures.kernels) {
     llvm::SmallVector<llvm::Metadata *> globals;
-    for (const llvm::Constant *constant : reachedFrom(kernel)) {
+    const std::vector<const llvm::Constant *> reached = reachedFrom(kernel);
+    for (const llvm::Constant *constant : reached) {
       auto *global = dyn_cast<llvm::GlobalVariable>(const_cast<llvm::Constant *>(constant));
       auto *variable = dyn_cast_or_null<VarDecl>(const_cast<Decl *>(declarations.lookup(constant)));
       if (!global || !variable || !crossesByReference(*global, *variable))
+        continue;
+      // A static with a guard may have no value yet.
+      if (const auto *guard =
+              unit.module->getNamedValue(("_ZGV" + global->getName().substr(2)).str());
+          guard && llvm::is_contained(reached, guard))
         continue;
       keepApart(*global, *variable);
       graph.addGlobal(kernel.closure, *variable);

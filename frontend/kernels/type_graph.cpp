@@ -175,7 +175,8 @@ void TypeGraph::describe(QualType type, abi::Type &node) {
 void TypeGraph::describePointer(QualType pointee, abi::Type &node) {
   if (pointee->isFunctionType())
     return describeDispatch(node);
-  const bool isObject = hasSize(pointee) && pointee->isRecordType();
+  const RecordDecl *record = hasSize(pointee) ? pointee->getAsRecordDecl() : nullptr;
+  const bool isObject = record && !record->hasFlexibleArrayMember();
   node.kind = isObject ? Kind::Reference : Kind::Begin;
   node.isReadOnly = pointee.isConstQualified();
   node.element = add(isObject           ? mostDerived(context, pointee)

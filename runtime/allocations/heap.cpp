@@ -27,7 +27,7 @@ constinit std::atomic<std::size_t> largestBlock = 0;
   const long made = syscall(SYS_mmap, nullptr, sizeof(Leaf), PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
   if (made == -1) {
-    isComplete = false;
+    epoch = 0;
   } else {
     syscall(SYS_madvise, made, sizeof(Leaf), MADV_NOHUGEPAGE);
     if (Leaf *none = nullptr;
@@ -116,15 +116,22 @@ void addSlowly(std::uintptr_t start, std::size_t bytes) {
 }
 
 void removeLarge(Leaf &leaf, std::uintptr_t start) {
-  if (Entry *entry = liveEntryAt(leaf, start))
+  if (Entry *entry = liveEntryAt(leaf, start)) {
     entry->bytes.store(0, relaxed);
+    entry->start.store(start | epoch.load(relaxed), relaxed);
+  }
+}
+
+void noteAllHooked() {
+  if (hasUnseenCode.exchange(false) && epoch != 0)
+    epoch = (epoch + 1) & epochBits;
 }
 
 void forgetFreed(std::uintptr_t start) {
   Leaf *leaf = leafOf(start);
   for (const Level &level : levels)
     if (Entry *entry = leaf ? &entryOf(*leaf, level, start) : nullptr;
-        entry && entry->start == start && entry->bytes == 0)
+        entry && (entry->start & ~std::uintptr_t{epochBits}) == start && entry->bytes == 0)
       entry->start = 0;
 }
 
@@ -167,12 +174,12 @@ std::optional<Range> blockAround(std::uintptr_t address) {
 
 bool wasFreed(std::uintptr_t address) {
   Leaf *leaf = leafOf(address);
-  if (!leaf || !isComplete.load(relaxed))
+  const std::uint8_t now = epoch.load(relaxed);
+  if (!leaf || now == 0 || hasUnseenCode || (address & epochBits) != 0)
     return false;
-  return (address % (smallGranule / 2) == 0 &&
-          byteOf(*leaf, address).load(relaxed) == (isFreed | halfOf(address))) ||
+  return byteOf(*leaf, address).load(relaxed) == (now | halfOf(address)) ||
          std::ranges::any_of(levels, [&](const Level &level) {
-           return entryOf(*leaf, level, address).start.load(relaxed) == address;
+           return entryOf(*leaf, level, address).start.load(relaxed) == (address | now);
          });
 }
 

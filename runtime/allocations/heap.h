@@ -18,8 +18,12 @@ namespace gpuc::runtime::heap {
 
 /// Nothing may be entered until a file whose kernels take pointers has been loaded.
 inline constinit std::atomic<bool> isRecorded = false;
-/// This is false once code may have allocated unseen, perhaps where a block has been freed.
-inline constinit std::atomic<bool> isComplete = true;
+/// A library that has just been loaded allocates unseen, perhaps where a block has been freed. So
+/// only the releases of the current epoch count, and none do once this is 0.
+inline constinit std::atomic<std::uint8_t> epoch = 1;
+inline constinit std::atomic<bool> hasUnseenCode = false;
+/// Comes once the hooks have reached all libraries.
+void noteAllHooked();
 
 void addSlowly(std::uintptr_t start, std::size_t bytes);
 void removeLarge(Leaf &leaf, std::uintptr_t start);
@@ -42,7 +46,7 @@ inline bool remove(const void *start) {
   std::atomic<std::uint8_t> &byte = byteOf(*leaf, address);
   const bool isSmall = (byte.load(std::memory_order_relaxed) & isLive) != 0;
   if (isSmall) [[likely]]
-    byte.store(isFreed | halfOf(address), std::memory_order_relaxed);
+    byte.store(epoch.load(std::memory_order_relaxed) | halfOf(address), std::memory_order_relaxed);
   else
     removeLarge(*leaf, address);
   return isSmall;

@@ -15,7 +15,9 @@ inline constexpr std::uintptr_t leafSpan = std::uintptr_t{1} << leafShift;
 /// A small block's byte says in which half of its granule it starts. For a live one it also has the
 /// low bits of the size, and the allocator knows the others.
 inline constexpr std::uintptr_t smallGranule = 32;
-inline constexpr std::uint8_t isLive = 0x80, isInUpperHalf = 0x40, sizeBits = 0x3f, isFreed = 1;
+inline constexpr std::uint8_t isLive = 0x80, isInUpperHalf = 0x40, sizeBits = 0x3f;
+/// A freed block has its epoch in these bits of its byte, or of its start.
+inline constexpr std::uint8_t epochBits = 0xf;
 
 struct Entry {
   std::atomic<std::uintptr_t> start;

@@ -13,6 +13,8 @@
                                              std::uintptr_t *begin,
                                              std::size_t *bytes) asm("__asan_locate_address");
 
+[[gnu::weak]] int isPoisoned(std::uintptr_t address) asm("__asan_address_is_poisoned");
+
 namespace gpuc::runtime {
 
 Target targetOf(std::uintptr_t pointer) {
@@ -24,7 +26,8 @@ Target targetOf(std::uintptr_t pointer) {
       locateForSanitizer &&
       std::string_view(locateForSanitizer(pointer, nullptr, 0, &block.begin, &block.end)) == "heap")
     if (block.end += block.begin; block.contains({pointer, pointer}))
-      return known(block, false);
+      return !block.empty() && isPoisoned(block.begin) != 0 ? Target{Target::Kind::Freed}
+                                                            : known(block, false);
   if (const std::optional<Range> local = locals::around(pointer))
     return known(*local, false);
   const Range here = Range::of(__builtin_frame_address(0), 1);

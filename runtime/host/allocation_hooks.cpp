@@ -153,7 +153,7 @@ void *hookAlignedNew(size_t bytes, size_t alignment) {
                     ? takeSpare(bytes, __builtin_return_address(0))
                     : nullptr;
   // The library would round the size up, and with it the bounds.
-  if (!block && isNewOfLibrary && heap::isRecorded && bytes != 0)
+  if (!block && isNewOfLibrary && heap::isRecorded)
     block = hookAligned<realMemalign>(alignment, bytes);
   return block ? block : realAlignedNew(bytes, alignment);
 }

@@ -104,8 +104,10 @@ void recordAllocations(Profile *profile) {
 void followLibraries() {
   if (heap::isRecorded.load(std::memory_order_relaxed) &&
       mayHaveNewLibrary.load(std::memory_order_relaxed) && isIdle &&
-      mayHaveNewLibrary.exchange(false))
+      mayHaveNewLibrary.exchange(false)) {
     armLibraries(*arming);
+    heap::noteAllHooked();
+  }
 }
 
 void prepare() {
@@ -131,6 +133,7 @@ void prepare() {
     if (!wrapHandlers())
       giveUpGuard("the program has more than 128 signal handlers");
   }
+  heap::noteAllHooked();
 }
 
 void standDown() {

@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <semaphore.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unwind.h>
 
@@ -123,9 +124,18 @@ void unrecordMappings(Word begin, Word bytes) {
 }
 
 Word recordedMapping(Word begin, Word bytes) {
-  if (recordsMappings() && begin != reinterpret_cast<Word>(MAP_FAILED))
+  if (recordsMappings() && begin != reinterpret_cast<Word>(MAP_FAILED) && bytes != 0)
     heap::addMapping(saturated(begin, bytes));
   return begin;
+}
+
+/// Returns 0 for a mapping with pages beyond the end of its file, which cannot be read.
+Word withinFile(Word bytes, Word file, Word offset) {
+  struct stat status{};
+  if (!recordsMappings() || fstat(static_cast<int>(file), &status) != 0 || !S_ISREG(status.st_mode))
+    return bytes;
+  // A file that may still grow into the mapping leaves its extent unknown.
+  return pagesAround({0, std::max<Word>(status.st_size, offset) - offset}).end >= bytes ? bytes : 0;
 }
 
 Word hookMunmap(Word begin, Word bytes, Word c, Word d, Word e, Word f) {
@@ -142,7 +152,7 @@ Word hookMmap(Word begin, Word bytes, Word access, Word flags, Word e, Word f) {
   }
   const Word start = Real(begin, bytes, access, flags, e, f);
   if ((access & PROT_READ) != 0)
-    return recordedMapping(start, bytes);
+    return recordedMapping(start, (flags & MAP_ANONYMOUS) != 0 ? bytes : withinFile(bytes, e, f));
   // The pages may be opened later, where a block has been freed.
   heap::forgetFreed(start);
   return start;
@@ -265,7 +275,7 @@ void *beforeDlopen(const char *path, int mode, const void *caller) {
   if (!Inside::isActive()) {
     // What a driver loads for itself gives the program no memory.
     if (path && (mode & RTLD_NOLOAD) == 0 && !driverCode.contains(reinterpret_cast<Word>(caller)))
-      heap::isComplete = false;
+      heap::hasUnseenCode = true;
     openEverything({"a call of", realDlopen});
   }
   return realDlopen;

@@ -32,7 +32,45 @@ void addUses(std::uint32_t object, std::span<const abi::Piece> pieces, const Fol
   }
 }
 
-void findUses(const abi::Descriptor &descriptor, Operands &operands) {
+/// Pointers into one array must keep their distances on the device. Where the table of allocations
+/// does not know the arrays, any two objects with nothing but valid memory between them may be
+/// such.
+void keepDistances(const abi::Descriptor &descriptor, std::span<const Followed> found,
+                   Operands &operands) {
+  const auto isObserved = [&](std::uint32_t object) {
+    return descriptor.objects[object].isAddressObserved;
+  };
+  std::vector<Range> suspects;
+  for (std::uint32_t k = 0; k < found.size(); ++k)
+    if (found[k].kind != Target::Kind::Known && isObserved(k))
+      suspects.push_back(operands.objects[k].whole().hull(found[k].range));
+  for (const Rows &rows : operands.rows)
+    for (const Followed &row :
+         isObserved(rows.object) ? std::span(rows.found) : std::span<const Followed>())
+      if (row.kind != Target::Kind::Known)
+        suspects.push_back(row.range);
+  if (suspects.empty())
+    return;
+  for (const Use &use : operands.uses)
+    if (isObserved(use.object) && targetOf(use.host.begin).kind != Target::Kind::Known)
+      suspects.push_back(use.window);
+  std::ranges::sort(suspects, {}, &Range::begin);
+  std::vector<Range> arrays;
+  for (const Range suspect : suspects) {
+    if (!arrays.empty() &&
+        (suspect.begin <= arrays.back().end || isMapped({arrays.back().end, suspect.begin})))
+      arrays.back() = arrays.back().hull(suspect);
+    else
+      arrays.push_back(suspect);
+  }
+  for (Use &use : operands.uses)
+    if (const auto array = std::ranges::upper_bound(arrays, use.window.begin, {}, &Range::end);
+        array != arrays.end() && array->overlaps(use.window))
+      use.window = use.window.hull(*array);
+}
+
+void findUses(const abi::Descriptor &descriptor, std::span<const Followed> found,
+              Operands &operands) {
   operands.uses.clear();
   for (std::uint32_t k = 0; k < operands.objects.size(); ++k)
     addUses(k, descriptor.objects[k].pieces, operands.objects[k], operands.uses);
@@ -40,6 +78,7 @@ void findUses(const abi::Descriptor &descriptor, Operands &operands) {
     for (std::size_t k = 0; k < rows.found.size(); ++k)
       if (k == 0 || rows.found[k].whole() != rows.found[k - 1].whole())
         addUses(rows.object, descriptor.objects[rows.object].pieces, rows.found[k], operands.uses);
+  keepDistances(descriptor, found, operands);
   std::ranges::sort(operands.uses, {}, [](const Use &use) { return use.window.begin; });
 }
 
@@ -77,7 +116,7 @@ void arrange(const abi::Descriptor &descriptor, Operands &operands) {
   arrangement.objects.resize(objects.size());
   for (std::uint32_t k = 0; k < objects.size(); ++k)
     arrangement.objects[k] = {k, 0, static_cast<std::int64_t>(objects[k].range.size()),
-                              static_cast<std::int64_t>(objects[k].before)};
+                              objects[k].before};
   arrangement.values.clear();
   arrangement.valueSources.clear();
   const auto isRow = [&](const Use &use) { return descriptor.objects[use.object].isRow; };
@@ -117,9 +156,10 @@ void fillExtents(const abi::Descriptor &descriptor, Operands &operands) {
         slot.kind != Slot::Kind::IsSet)
       continue;
     const Followed &object = operands.objects[slot.source];
-    const std::uint64_t word = slot.kind == Slot::Kind::Size     ? object.range.size()
-                               : slot.kind == Slot::Kind::Before ? object.before
-                                                                 : object.range.begin != 0;
+    const std::uint64_t word = slot.kind == Slot::Kind::Size ? object.range.size()
+                               : slot.kind == Slot::Kind::Before
+                                   ? static_cast<std::uint64_t>(object.before)
+                                   : object.range.begin != 0;
     std::memcpy(&operands.parameters[slot.position], &word, sizeof word);
   }
 }
@@ -144,16 +184,17 @@ const Operands &Decoder::decode(const Request &request, Reaches &reaches, Thread
   fillExtents(descriptor, operands);
   for (std::uint32_t k = 0; k < found.size(); ++k) {
     const auto reach = [&] { return reaches.of(request, operands.parameters.data(), k); };
-    if (found[k].kind != Target::Kind::Known)
+    if (const abi::Extent &extent = descriptor.objects[k].extent;
+        extent.kind == abi::Extent::Kind::Allocation && mayBeDisplaced(found[k]))
+      relocate(reach(), extent.unit, operands.objects[k]);
+    if (operands.objects[k].kind != Target::Kind::Known)
       measureByFootprint(request, k, reach(), operands.objects[k]);
-    else if (found[k].mayEndNeighbour)
-      chooseNeighbour(reach(), operands.objects[k]);
     if (operands.objects[k] != found[k])
       fillExtents(descriptor, operands);
     if (descriptor.objects[k].elementBytes != 0 && !descriptor.objects[k].isRow)
       findRows(request, k, operands.objects[k], reach(), memory, operands.rows);
   }
-  findUses(descriptor, operands);
+  findUses(descriptor, found, operands);
   formSets(descriptor, operands);
   choosePacked(operands);
   arrange(descriptor, operands);

@@ -29,13 +29,12 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
 
 Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool isAlone) {
   const Operands &operands = decoder.decode(request, caches.reaches, memory);
-  const Judgement judgement = [&] {
-    try {
-      return judge.judge(request, operands, caches.verdicts, caches.series, memory);
-    } catch (const error &failure) {
-      throw explained(request, failure);
-    }
-  }();
+  Judgement judgement;
+  try {
+    judgement = judge.judge(request, operands, caches.verdicts, caches.series, memory);
+  } catch (const error &failure) {
+    throw explained(request, failure);
+  }
   checkRows(request, judgement.needs);
 
   Reservation reservation = memory.lock(isAlone);

@@ -1,5 +1,6 @@
 #include "runtime/launch/pointers.h"
 
+#include "runtime/allocations/heap.h"
 #include "runtime/allocations/symbols.h"
 #include "runtime/support/census.h"
 
@@ -36,21 +37,24 @@ std::uintptr_t targetOfCall(std::uintptr_t place, const abi::Extent &callee) {
               " points to memory that has been freed; keep it until after the launch");
 }
 
-/// The launch itself reads an object's values, and the pointers in it.
-void checkPointee(const Request &request, std::uint32_t object, Range range) {
+/// The launch itself reads an object's values, and the pointers in it. Returns false if the pointer
+/// must count as null for that.
+bool isUsable(const Request &request, std::uint32_t object, Range range) {
   const Target target = targetOf(range.begin);
   if (target.kind == Target::Kind::Known
           ? target.range.contains(range)
           : target.kind == Target::Kind::Unknown && isReadable(range))
-    return;
+    return true;
   const abi::Descriptor &descriptor = request.descriptor;
+  if (!descriptor.objects[object].isCompared)
+    return false;
   const auto isValue = [&](const abi::Slot &slot) {
     return slot.kind == abi::Slot::Kind::Value && slot.source == object;
   };
   if (descriptor.objects[object].pieces.empty() &&
       std::ranges::none_of(descriptor.slots, isValue) &&
       std::ranges::count(descriptor.objects, object, &abi::Object::parent) == 0)
-    return;
+    return true;
   if (target.kind == Target::Kind::Freed)
     refuseFreed(request, object);
   throw error(request.nameOf(object) + " does not point to a whole object of " +
@@ -58,16 +62,23 @@ void checkPointee(const Request &request, std::uint32_t object, Range range) {
               " bytes; initialise it, or make it null if the kernel does not follow it");
 }
 
-Followed intoAllocation(std::uintptr_t pointer, const Followed &hint) {
-  if (const Range same = hint.whole(); same.contains({pointer, pointer + 1}))
-    return {{pointer, same.end}, pointer - same.begin};
+Followed within(Range allocation, std::uintptr_t pointer) {
+  return {{pointer, allocation.end}, static_cast<std::int64_t>(pointer - allocation.begin)};
+}
+
+Followed intoAllocation(std::uintptr_t pointer, std::uint64_t unit, const Followed &hint) {
+  if (hint.whole().contains({pointer, pointer + 1}))
+    return within(hint.whole(), pointer);
   const Target target = targetOf(pointer);
-  if (target.kind != Target::Kind::Known)
-    return {{pointer, pointer}, 0, target.kind};
-  return {{pointer, target.range.end},
-          pointer - target.range.begin,
-          target.kind,
-          target.mayEndNeighbour};
+  if (target.kind == Target::Kind::Known) {
+    Followed found = within(target.range, pointer);
+    found.mayEndNeighbour = target.mayEndNeighbour;
+    return found;
+  }
+  // Old code subtracts 1 from a new block, to index it from 1.
+  const std::optional<Range> next = heap::blockAround(pointer + unit);
+  return next && next->begin == pointer + unit ? within(*next, pointer)
+                                               : Followed{{pointer, pointer}, 0, target.kind};
 }
 
 std::uint64_t bytesOf(const Request &request, std::uint32_t object, std::uintptr_t parent,
@@ -115,11 +126,9 @@ Followed follow(const Request &request, std::uint32_t object, std::uintptr_t par
   if (extent.kind == Kind::Dispatch)
     return {{place, place}};
   if (extent.kind == Kind::Allocation)
-    return intoAllocation(begin, hint);
+    return intoAllocation(begin, extent.unit, hint);
   const Range range{begin, begin + bytesOf(request, object, parent, begin)};
-  if (extent.kind == Kind::Pointee)
-    checkPointee(request, object, range);
-  return {range};
+  return {extent.kind != Kind::Pointee || isUsable(request, object, range) ? range : Range()};
 }
 
 std::string explainObjects(const Request &request, std::span<const Followed> objects,
@@ -178,12 +187,18 @@ solver::ByteRange Reaches::of(const Request &request, const std::byte *parameter
   return known[key] = hull;
 }
 
-void chooseNeighbour(solver::ByteRange reach, Followed &found) {
+void relocate(solver::ByteRange reach, std::uint64_t unit, Followed &found) {
   const std::uintptr_t pointer = found.range.begin;
-  if (reach.begin >= reach.end || reach.end > 0)
+  const Range reached{pointer + reach.begin, pointer + reach.end};
+  if (reach.begin >= reach.end || reach.begin == -static_cast<std::int64_t>(mostBytes) ||
+      reached.overlaps(found.whole()))
     return;
-  if (const Range previous = targetOf(pointer - 1).range; previous.end == pointer)
-    found = {{pointer, pointer}, previous.size()};
+  // Anything else is more likely an overrun into a neighbour.
+  const Range other = targetOf(reached.begin).range;
+  const bool isBefore =
+      found.kind == Target::Kind::Unknown || (other.begin == pointer + unit && found.range.empty());
+  if (other.overlaps(reached) && (reach.begin > 0 ? isBefore : other.end == pointer))
+    found = within(other, pointer);
 }
 
 void measureByFootprint(const Request &request, std::uint32_t object, solver::ByteRange reach,

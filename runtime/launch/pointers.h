@@ -10,8 +10,9 @@ namespace gpuc::runtime {
 struct Followed {
   /// This goes from the pointer to the end. A null pointer has an empty one at 0.
   Range range;
-  /// A raw pointer's allocation has so many bytes before it.
-  std::size_t before = 0;
+  /// A raw pointer's allocation has so many bytes before it. That is negative for a pointer that
+  /// has been moved before its array, so that the indices start at 1 or later.
+  std::int64_t before = 0;
   /// Unless this is `Known`, the range is empty.
   Target::Kind kind = Target::Kind::Known;
   bool mayEndNeighbour = false;
@@ -39,9 +40,14 @@ private:
   std::vector<std::int64_t> key;
 };
 
-/// Takes a pointer between two variables for the end of the first, if the launch reaches only
-/// backwards.
-void chooseNeighbour(solver::ByteRange reach, Followed &found);
+/// Returns true if the pointer may belong to another allocation than the one that it lies in.
+inline bool mayBeDisplaced(const Followed &found) {
+  return found.mayEndNeighbour ||
+         (found.range.empty() && found.range.begin != 0 && found.kind != Target::Kind::Freed);
+}
+/// Gives such a pointer the allocation where the launch's reach starts, if none of that lies in its
+/// own.
+void relocate(solver::ByteRange reach, std::uint64_t unit, Followed &found);
 
 /// Gives an object that the table of allocations does not know the extent that the launch reaches.
 /// Throws a `gpuc::error` if that is not plain, or is no live memory.

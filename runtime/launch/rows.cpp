@@ -65,8 +65,7 @@ void findRows(const Request &request, std::uint32_t table, const Followed &found
   Elements elements(request.descriptor.objects[table].elementBytes);
   // The reach ends with the members that the kernel uses, and not with their elements.
   const auto slack = static_cast<std::int64_t>(elements.step - 1);
-  const std::int64_t begin =
-      std::max(reach.begin - slack, -static_cast<std::int64_t>(found.before));
+  const std::int64_t begin = std::max(reach.begin - slack, -found.before);
   const std::int64_t end =
       std::min(reach.end + slack, static_cast<std::int64_t>(found.range.size()));
   const std::uintptr_t pointer = found.range.begin;
@@ -87,8 +86,9 @@ void writeDirectory(const Rows &rows, const std::function<RowPlace(const Followe
   for (std::size_t k = 0; k < rows.found.size(); ++k) {
     const Followed &row = rows.found[k];
     const RowPlace place = row.range.begin == 0 ? RowPlace() : placeOf(row);
-    append(abi::Row{row.range.begin + place.shift, row.before, row.range.size(),
-                    rows.firstElements.empty() ? 0 : rows.firstElements[k], place.shadow});
+    append(abi::Row{row.range.begin + place.shift, static_cast<std::uint64_t>(row.before),
+                    row.range.size(), rows.firstElements.empty() ? 0 : rows.firstElements[k],
+                    place.shadow});
   }
   append(abi::Row{});
 }

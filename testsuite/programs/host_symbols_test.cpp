@@ -47,6 +47,8 @@ TEST(Globals, AreWrittenWithinTheirBounds) {
   static int row[8];
   const auto fill = [](int columns) {
     gpuc::parallel_for(columns, [](int i) {
+      static int squares[8];
+      squares[i] = i * i;
       table[2][i] = row[i] = i;
       gpuc::atomic_add(calls(), 1);
     });
@@ -54,6 +56,20 @@ TEST(Globals, AreWrittenWithinTheirBounds) {
   fill(8);
   EXPECT_EQ(table[2][7] + row[5] + calls(), 20);
   EXPECT_TRUE(failsWith({"index 8 is out of bounds"}, [&] { fill(9); }));
+}
+
+int coarse[4], fine[4] = {1, 2, 3, 4};
+int *const levels[] = {coarse, fine};
+
+inline int weight(int i) {
+  static int weights[] = {10, 20};
+  return weights[i % 2];
+}
+
+TEST(Globals, AreReachedThroughConstantTablesAndInlineFunctions) {
+  for (int to = 0; to < 2; ++to)
+    gpuc::parallel_for(4, [=](int i) { levels[to][i] = levels[1 - to][i] + weight(i); });
+  EXPECT_EQ(Ints(fine, fine + 4), (Ints{21, 42, 23, 44}));
 }
 
 struct Eos {

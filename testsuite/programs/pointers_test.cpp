@@ -56,6 +56,7 @@ TEST(Allocations, EveryWayToTheHeapGivesExactBounds) {
     }
     expectBounded(std::make_unique<int[]>(count).get(), count);
     expectBounded(Ints(count).data(), count);
+    expectBounded(gpuc::buffer<int>(count).data(), count);
     aligned = ::operator new(bytes, std::align_val_t{64});
     expectBounded(static_cast<int *>(aligned), count);
     ::operator delete(aligned, std::align_val_t{64});
@@ -129,6 +130,20 @@ TEST(Allocations, MemoryOfUnknownExtentTakesAffineIndicesOnly) {
   EXPECT_TRUE(failsWith({"where there is no memory"}, [&] { number(cells, 1025); }));
 }
 
+thread_local std::array<int, 3000> unknownCells;
+
+TEST(Allocations, PointersIntoUnknownMemoryKeepTheirDistances) {
+  int *first = unknownCells.data();
+  int *middle = first + 2000;
+  const int *last = first + 3000;
+  gpuc::parallel_for(10, [=](int i) {
+    first[i] = static_cast<int>(last - first);
+    middle[i] = middle - 1 - i >= first ? static_cast<int>(middle - first) : -1;
+  });
+  EXPECT_EQ(first[9], 3000);
+  EXPECT_EQ(middle[9], 2000);
+}
+
 TEST(Pointers, AnInteriorPointerReachesBothWays) {
   const Ints cells = counting(102, 0);
   Ints result(100);
@@ -138,6 +153,21 @@ TEST(Pointers, AnInteriorPointerReachesBothWays) {
   EXPECT_TRUE(holds(result, [](int i) { return 2 * i + 2; }));
   EXPECT_TRUE(failsWith({"index -2 is out of bounds of 'u'"},
                         [&] { gpuc::parallel_for(100, [=](int i) { y[i] = u[i - 2]; }); }));
+}
+
+TEST(Pointers, OneThatIsMovedBeforeItsBlockIsBoundedByThat) {
+  Ints cells(60);
+  int *y = reinterpret_cast<int *>(reinterpret_cast<std::uintptr_t>(cells.data()) - sizeof(int));
+  const auto fill = [&](int last) {
+    gpuc::parallel_for(gpuc::range{1, last + 1}, [=](int i) { y[i] = i; });
+  };
+  fill(60);
+  EXPECT_EQ(cells, counting(60, 1));
+  EXPECT_TRUE(failsWith({"index 61 is out of bounds"}, [&] { fill(61); }));
+  EXPECT_EQ(gather(y, 60), 60);
+  for (const int outside : {0, 61})
+    EXPECT_TRUE(failsWith({"index " + std::to_string(outside) + " is out of bounds"},
+                          [&] { gather(y, outside); }));
 }
 
 TEST(Pointers, AtomicUpdatesBeforeAPointerAreKept) {
@@ -202,6 +232,17 @@ TEST(Pointers, ANullPointerIsFineUntilItIsFollowed) {
   EXPECT_TRUE(
       failsWith({"'weights'", "the pointer is null"}, [&] { run(nullptr, &options, false); }));
   EXPECT_TRUE(failsWith({"'options' is null"}, [&] { run(weights.data(), nullptr, false); }));
+}
+
+TEST(Pointers, TheEndOfAnArrayOfStructsIsFineUntilItIsFollowed) {
+  const std::vector<Options> all(2);
+  const auto width = [](const Options *options, int items) {
+    return gpuc::reduce(3, 0, std::plus<>{}, [=](int i) { return i < items ? options->width : 1; });
+  };
+  EXPECT_EQ(width(all.data() + 1, 3), 30);
+  EXPECT_EQ(width(all.data() + 2, 0), 3);
+  EXPECT_TRUE(failsWith({"'options' is null, or points to no live object"},
+                        [&] { width(all.data() + 2, 1); }));
 }
 
 TEST(Pointers, AFixedPathIsFollowedByTheLaunch) {

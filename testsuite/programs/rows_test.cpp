@@ -97,6 +97,15 @@ TEST(PointerTables, RowsOfOnePoolMayMeet) {
   EXPECT_TRUE(failsWith({"out of bounds of 'a[]'", "that row is null"}, [&] { number(10); }));
 }
 
+TEST(PointerTables, EachItemMayTakeOneElementOfItsRow) {
+  Ints cells(100);
+  std::vector<int *> places;
+  for (int k = 100; k-- > 0;)
+    places.push_back(&cells[k]);
+  gpuc::parallel_for(100, [&](int i) { *places[i] = 99 - i; });
+  EXPECT_EQ(cells, counting(100, 0));
+}
+
 TEST(PointerTables, RowsThatNoItemTakesMayBeAnything) {
   Ints row(4);
   std::vector<int *> starts{reinterpret_cast<int *>(8), row.data(), nullptr};

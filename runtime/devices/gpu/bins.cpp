@@ -26,7 +26,7 @@ std::int64_t bytesOf(const Launch &launch, abi::Slot::Kind kind) {
       continue;
     std::int64_t size = 0;
     std::memcpy(&size, launch.parameters + slot.position, sizeof size);
-    bytes += divideUp(size, abi::wideAccess) * abi::wideAccess;
+    bytes += divideUp(std::abs(size), abi::wideAccess) * abi::wideAccess;
   }
   return bytes;
 }
