@@ -111,6 +111,13 @@ private:
     if (finding && finding->kind == Finding::Kind::Race && solver::isDoubtful(*finding, draft) &&
         !certain.empty())
       finding = findCertainRace(certain).value_or(*finding);
+    // The values of a list of items are guessed, which does not matter to accesses that ignore
+    // them.
+    if (finding && finding->kind == Finding::Kind::Race &&
+        none_of(finding->accesses, [&](std::size_t k) {
+          return has(&Terms::Traits::hasItem, k) || has(&Terms::Traits::hasData, k);
+        }))
+      finding->isGuess = false;
     if (!finding && any_of(all, [&](std::size_t k) { return isAtLarge(k); }))
       finding = findUnprovable(all);
     if (finding && (kernel.team.items != 0 || !solver::isDoubtful(*finding, draft)))

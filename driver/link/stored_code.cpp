@@ -70,7 +70,7 @@ Expected<StoredCode> readOne(StringRef &section) {
     return damaged();
   if (version == 0 || version > storedCodeVersion)
     return createStringError("an object's device code has version " + Twine(version) +
-                             ", and this gpuc knows versions up to  " + Twine(storedCodeVersion) +
+                             ", and this gpuc knows versions up to " + Twine(storedCodeVersion) +
                              "; use the gpuc that compiled the file, or a later one");
   SmallVector<std::uint8_t, 0> encoded;
   if (packed.empty() || bundler::checksum(section.slice(restStart, at)) != expected ||

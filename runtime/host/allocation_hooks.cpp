@@ -49,7 +49,7 @@ void noteRelease(const void *start) {
     probe = nullptr;
 }
 
-bool isOfLoader(const void *caller) {
+[[gnu::always_inline, gnu::flatten]] inline bool isOfLoader(const void *caller) {
   return loaderCode.contains(reinterpret_cast<std::uintptr_t>(caller));
 }
 
@@ -61,12 +61,20 @@ void *recordedAlways(void *block, size_t bytes) {
 }
 
 /// The runtime's own blocks stay out, so that a dangling pointer does not pass for one into them.
-/// It must be inlined into the hook, whose caller it looks at.
-[[gnu::always_inline]] inline void *recorded(void *block, size_t bytes) {
-  if (heap::isRecorded.load(std::memory_order_relaxed) &&
-      !isOfLoader(__builtin_return_address(0)) && !Inside::isActive())
+/// If this were inlined, its thread-local variable could be looked up before the test for the
+/// loader.
+[[gnu::noinline]] void *recordedIfOutside(void *block, size_t bytes) {
+  if (!Inside::isActive())
     heap::add(block, bytes);
   return block;
+}
+
+/// It must be inlined into the hook, whose caller it looks at.
+[[gnu::always_inline]] inline void *recorded(void *block, size_t bytes) {
+  return heap::isRecorded.load(std::memory_order_relaxed) &&
+                 !isOfLoader(__builtin_return_address(0))
+             ? recordedIfOutside(block, bytes)
+             : block;
 }
 
 /// Returns true if the block is known to be too small for the guard.
