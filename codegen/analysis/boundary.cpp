@@ -187,12 +187,11 @@ private:
         boundary.rowLoads.push_back(
             {load, pointee.area, row, span.begin, leaf.type->kind == abi::Type::Kind::End});
       else
-        refuse(
-            instruction, leaf,
-            "cannot follow " + quoted(leaf) +
-                " here, since the kernel copies its element as a whole, chooses among several "
-                "tables, or is in a recursive function; refer to the element, and choose the table "
-                "before the launch");
+        refuse(instruction, leaf,
+               "cannot follow " + quoted(leaf) +
+                   " here, since the kernel walks along links, copies an element as a whole, "
+                   "chooses among several tables, or is in a recursive function; link by indices, "
+                   "refer to the element, and choose the table before the launch");
     });
   }
 

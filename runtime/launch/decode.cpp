@@ -179,7 +179,7 @@ std::span<const Followed> Decoder::findObjects(const Request &request) {
 const Operands &Decoder::decode(const Request &request, Reaches &reaches, ThreadMemory &memory) {
   const abi::Descriptor &descriptor = request.descriptor;
   operands.objects = found;
-  operands.rows.clear();
+  std::vector<Rows> earlier = std::exchange(operands.rows, {});
   readValues(descriptor, memory);
   fillExtents(descriptor, operands);
   for (std::uint32_t k = 0; k < found.size(); ++k) {
@@ -192,7 +192,7 @@ const Operands &Decoder::decode(const Request &request, Reaches &reaches, Thread
     if (operands.objects[k] != found[k])
       fillExtents(descriptor, operands);
     if (descriptor.objects[k].elementBytes != 0 && !descriptor.objects[k].isRow)
-      findRows(request, k, operands.objects[k], reach(), memory, operands.rows);
+      findRows(request, k, operands.objects[k], reach(), memory, earlier, operands.rows);
   }
   findUses(descriptor, found, operands);
   formSets(descriptor, operands);

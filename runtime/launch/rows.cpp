@@ -1,6 +1,6 @@
 #include "runtime/launch/rows.h"
 
-#include <bit>
+#include <cstring>
 
 namespace gpuc::runtime {
 namespace {
@@ -35,7 +35,8 @@ private:
 };
 
 void addRows(const Request &request, std::uint32_t table, const Elements &elements,
-             std::uint64_t first, ThreadMemory &memory, std::vector<Rows> &all) {
+             std::uint64_t first, ThreadMemory &memory, std::span<Rows> earlier,
+             std::vector<Rows> &all) {
   const std::vector<abi::Object> &objects = request.descriptor.objects;
   for (const Range run : elements.runs)
     memory.lend(run, false);
@@ -43,6 +44,9 @@ void addRows(const Request &request, std::uint32_t table, const Elements &elemen
     if (objects[k].parent != table)
       continue;
     Rows rows{k, {}, first, {}};
+    if (const auto same = std::ranges::find(earlier, k, &Rows::object); same != earlier.end())
+      rows.found.swap(same->found);
+    rows.found.clear();
     rows.found.reserve(elements.count);
     for (const Range run : elements.runs)
       for (std::uintptr_t element = run.begin; element < run.end; element += elements.step)
@@ -52,7 +56,7 @@ void addRows(const Request &request, std::uint32_t table, const Elements &elemen
       Elements inner(objects[k].elementBytes);
       for (const Followed &row : rows.found)
         rows.firstElements.push_back(inner.add(row.range.begin, row.whole()));
-      addRows(request, k, inner, 0, memory, all);
+      addRows(request, k, inner, 0, memory, earlier, all);
     }
     all.push_back(std::move(rows));
   }
@@ -61,7 +65,8 @@ void addRows(const Request &request, std::uint32_t table, const Elements &elemen
 } // namespace
 
 void findRows(const Request &request, std::uint32_t table, const Followed &found,
-              solver::ByteRange reach, ThreadMemory &memory, std::vector<Rows> &all) {
+              solver::ByteRange reach, ThreadMemory &memory, std::span<Rows> earlier,
+              std::vector<Rows> &all) {
   Elements elements(request.descriptor.objects[table].elementBytes);
   // The reach ends with the members that the kernel uses, and not with their elements.
   const auto slack = static_cast<std::int64_t>(elements.step - 1);
@@ -72,20 +77,24 @@ void findRows(const Request &request, std::uint32_t table, const Followed &found
   const std::uint64_t first = reach.begin < reach.end && begin < end
                                   ? elements.add(pointer, {pointer + begin, pointer + end})
                                   : 0;
-  addRows(request, table, elements, first, memory, all);
+  addRows(request, table, elements, first, memory, earlier, all);
 }
 
 void writeDirectory(const Rows &rows, const std::function<RowPlace(const Followed &)> &placeOf,
                     std::vector<std::uint64_t> &words) {
+  std::size_t next = words.size();
+  words.resize(next + (sizeof(abi::Directory) + (rows.found.size() + 1) * sizeof(abi::Row)) /
+                          sizeof words.front());
   const auto append = [&](auto record) {
-    const auto own =
-        std::bit_cast<std::array<std::uint64_t, sizeof record / sizeof words.front()>>(record);
-    words.insert(words.end(), own.begin(), own.end());
+    std::memcpy(&words[next], &record, sizeof record);
+    next += sizeof record / sizeof words.front();
   };
+  RowPlace place;
   append(abi::Directory{rows.found.size(), rows.firstElement});
   for (std::size_t k = 0; k < rows.found.size(); ++k) {
     const Followed &row = rows.found[k];
-    const RowPlace place = row.range.begin == 0 ? RowPlace() : placeOf(row);
+    if (k == 0 || row.whole() != rows.found[k - 1].whole())
+      place = row.range.begin == 0 ? RowPlace() : placeOf(row);
     append(abi::Row{row.range.begin + place.shift, static_cast<std::uint64_t>(row.before),
                     row.range.size(), rows.firstElements.empty() ? 0 : rows.firstElements[k],
                     place.shadow});

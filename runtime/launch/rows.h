@@ -20,9 +20,10 @@ struct Rows {
 };
 
 /// Adds the rows of a table that is no row itself, and theirs in turn. Only the elements within
-/// `reach` count.
+/// `reach` count. Those of the `earlier` launch give up their storage.
 void findRows(const Request &request, std::uint32_t table, const Followed &found,
-              solver::ByteRange reach, ThreadMemory &memory, std::vector<Rows> &all);
+              solver::ByteRange reach, ThreadMemory &memory, std::span<Rows> earlier,
+              std::vector<Rows> &all);
 
 /// What the device has for one row.
 struct RowPlace {

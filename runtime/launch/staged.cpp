@@ -14,6 +14,10 @@ void uploadDirectories(const Staged &launch, std::span<const std::uint64_t> shad
     return {place->shift, shadows.empty() ? 0 : shadows[place - placement.places.data()]};
   };
   std::vector<std::uint64_t> words;
+  std::size_t entries = 0;
+  for (const Rows &rows : launch.operands.rows)
+    entries += rows.found.size() + 2;
+  words.reserve(entries * sizeof(abi::Row) / sizeof words.front());
   std::vector<std::size_t> starts(request.descriptor.objects.size());
   for (const Rows &rows : launch.operands.rows) {
     starts[rows.object] = words.size() * sizeof words.front();

@@ -68,7 +68,7 @@ Verifier::Result Verifier::verify(const Staged &launch, const Judgement &judgeme
     return {true};
   Result passed{false, isStamped, listIndexValues(launch.request.descriptor, launch.parameters)};
   std::vector<std::int64_t> key = keyOf(launch, judgement, passed.indexValues, parts);
-  Sighting now{launch.operands.rows, {}};
+  Sighting now;
   for (const Part &part : parts)
     now.stamps.push_back(part.copy ? launch.residency.stamp(*part.copy, part.host) : 0);
   const auto forEachUnstamped = [&](auto visit) {
@@ -80,7 +80,7 @@ Verifier::Result Verifier::verify(const Staged &launch, const Judgement &judgeme
   };
   const auto earlier = known.find(key);
   bool isSame = earlier != known.end() && earlier->second.stamps == now.stamps &&
-                earlier->second.rows == now.rows;
+                earlier->second.rows == launch.operands.rows;
   const std::byte *kept = isSame ? earlier->second.bytes.data() : nullptr;
   forEachUnstamped([&](Range part) {
     isSame = isSame &&
@@ -90,6 +90,7 @@ Verifier::Result Verifier::verify(const Staged &launch, const Judgement &judgeme
     misses = 0;
   if (isSame && earlier->second.hasPassed)
     return passed;
+  now.rows = launch.operands.rows;
   now.hasPassed = (isNeeded || isSame) && inspect(launch);
   forEachUnstamped([&](Range part) {
     now.bytes.insert(now.bytes.end(), part.data(), part.data() + part.size());

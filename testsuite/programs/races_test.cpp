@@ -317,7 +317,7 @@ TEST_F(Refused, AShiftInPlace) {
 
 TEST_F(Refused, AWrongPitch) {
   const auto fill = [&](int pitch) {
-    gpuc::parallel_for(gpuc::grid{20, 50}, [&](int j, int i) { y[j * pitch + i] = 0; });
+    gpuc::parallel_for(gpuc::grid{20, 50}, [&](int j, int i) { y[j * pitch + i] = one - 1; });
   };
   EXPECT_TRUE(leavesAlone({"data race", "item (", "pitch"}, [&] { fill(49); }));
   EXPECT_TRUE(leavesAlone({"out of bounds", "size is 1000"}, [&] { fill(51); }));
@@ -327,11 +327,11 @@ TEST_F(Refused, AWrongPitch) {
 
 TEST_F(Refused, AnIndexThatWraps) {
   const auto narrow = [&](int items) {
-    gpuc::parallel_for(items, [&](int i) { y[static_cast<std::uint8_t>(i)] = 0; });
+    gpuc::parallel_for(items, [&](int i) { y[static_cast<std::uint8_t>(i)] = one - 1; });
   };
   EXPECT_TRUE(leavesAlone({"data race", "item 256", "element 0"}, [&] { narrow(257); }));
   EXPECT_TRUE(leavesAlone({"data race"}, [&] {
-    gpuc::parallel_for(2 * one, [&, half = 1U << 31](unsigned i) { y[i * half * 2 * one] = 0; });
+    gpuc::parallel_for(2 * one, [&, half = 1U << 31](unsigned i) { y[i * half * 2 * one] = one; });
   }));
   EXPECT_TRUE(leavesAlone({"overflows a signed 32-bit integer", "std::int64_t"}, [&] {
     gpuc::parallel_for(3, [&, big = 1 << 30](int i) { y[i * big >> 30] = 0; });
