@@ -45,7 +45,7 @@ TEST(Indices, NeighboursThatAreNotListed) {
   };
   reflect({30, 0, 10});
   EXPECT_EQ(cells[10], -11);
-  EXPECT_TRUE(failsWith({"cannot prove", "'cells'"}, [&] { reflect({4, 5}); }));
+  EXPECT_TRUE(failsWith({"data race", "'cells'"}, [&] { reflect({4, 5}); }));
   EXPECT_TRUE(failsWith({"index 40 is out of bounds"}, [&] { reflect({1, 39}); }));
 }
 

@@ -1,5 +1,5 @@
-// The source of version4.o and, with -DWAITS, of code2_kernels.o. It is compiled against the headers
-// of that day, and never again:
+// The source of version4.o and, with -DWAITS, of code2_kernels.o. It is compiled against the
+// headers of that day, and never again:
 //
 //     gpuc -std=c++17 -O2 --offload-arch=sm_90,gfx942 -ffile-prefix-map=$PWD=. -c version4.cpp
 //
