@@ -63,9 +63,13 @@ Verifier::Result Verifier::verify(const Staged &launch, const Judgement &judgeme
     return {};
   const std::vector<Part> parts = indexDataOf(launch);
   const bool isStamped = std::ranges::all_of(parts, &Part::copy);
-  if (!isNeeded && (!isStamped || findWrittenIndexData(launch) ||
-                    (++misses > patience && misses % patience > 1)))
-    return {true};
+  if (!isNeeded) {
+    if (!isStamped || findWrittenIndexData(launch))
+      return {true};
+    ++misses;
+    if (misses > patience && misses % patience > 1)
+      return {true};
+  }
   Result passed{false, isStamped, listIndexValues(launch.request.descriptor, launch.parameters)};
   std::vector<std::int64_t> key = keyOf(launch, judgement, passed.indexValues, parts);
   Sighting now;
