@@ -2,6 +2,7 @@
 
 #include "runtime/support/fork.h"
 #include "runtime/support/mutex.h"
+#include "runtime/support/segments.h"
 
 #include <cstring>
 #include <cxxabi.h>
@@ -13,42 +14,17 @@
 namespace gpuc::runtime::symbols {
 namespace {
 
-/// The loaded segment that holds an address, and its file.
-struct Segment {
-  std::string path;
-  std::uintptr_t base = 0;
-  std::span<const ElfW(Phdr)> headers;
-  Range range;
-  bool isWritable = false;
-};
-
 std::optional<Segment> segmentAround(std::uintptr_t address) {
-  struct Search {
-    std::uintptr_t address;
-    std::optional<Segment> found;
-  } search{address, {}};
-  dl_iterate_phdr(
-      [](dl_phdr_info *library, std::size_t, void *context) -> int {
-        auto &[wanted, found] = *static_cast<Search *>(context);
-        const std::span headers(library->dlpi_phdr, library->dlpi_phnum);
-        for (const ElfW(Phdr) &header : headers) {
-          const std::uintptr_t begin = library->dlpi_addr + header.p_vaddr;
-          if (const Range range{begin, begin + header.p_memsz};
-              header.p_type == PT_LOAD && range.contains({wanted, wanted}))
-            found = {*library->dlpi_name == '\0' ? "/proc/self/exe" : library->dlpi_name,
-                     library->dlpi_addr, headers, range, (header.p_flags & PF_W) != 0};
-        }
-        return found.has_value();
-      },
-      &search);
-  return search.found;
+  return segmentHolding({address, address});
 }
 
 /// A file that has been replaced since it was loaded has no symbols.
 class SymbolFile {
 public:
   explicit SymbolFile(const Segment &segment)
-      : file(segment.path, std::ios::binary | std::ios::ate), size(file.tellg()) {
+      : file(segment.path.empty() ? "/proc/self/exe" : segment.path,
+             std::ios::binary | std::ios::ate),
+        size(file.tellg()) {
     const auto header = read<ElfW(Ehdr)>(0, 1);
     if (header.empty())
       return;

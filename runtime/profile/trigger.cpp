@@ -1,12 +1,12 @@
 #include "runtime/profile/trigger.h"
 
 #include "runtime/support/marks.h"
+#include "runtime/support/segments.h"
 
 #include <algorithm>
 #include <cstdio>
 #include <cxxabi.h>
 #include <dlfcn.h>
-#include <link.h>
 #include <memory>
 #include <span>
 #include <sstream>
@@ -24,30 +24,18 @@ struct Place {
 
 /// Returns the places of an instruction: its own, and then those into which it has been inlined.
 std::vector<Place> placesOf(const void *code) {
-  struct Search {
-    Range wanted;
-    std::string file = {};
-    std::uintptr_t offset = 0;
-  } search{Range::of(code, 1)};
-  dl_iterate_phdr(
-      [](dl_phdr_info *library, std::size_t, void *context) {
-        auto &[wanted, file, offset] = *static_cast<Search *>(context);
-        for (const ElfW(Phdr) &segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-          const std::uintptr_t begin = library->dlpi_addr + segment.p_vaddr;
-          if (segment.p_type != PT_LOAD || !Range{begin, begin + segment.p_memsz}.contains(wanted))
-            continue;
-          file = *library->dlpi_name != '\0' ? library->dlpi_name
-                                             : "/proc/" + std::to_string(getpid()) + "/exe";
-          offset = wanted.begin - library->dlpi_addr;
-        }
-        return file.empty() ? 0 : 1;
-      },
-      &search);
+  const Range instruction = Range::of(code, 1);
+  std::string file;
+  std::uintptr_t offset = 0;
+  if (const std::optional<Segment> segment = segmentHolding(instruction)) {
+    file = segment->path.empty() ? "/proc/" + std::to_string(getpid()) + "/exe" : segment->path;
+    offset = instruction.begin - segment->base;
+  }
 
   std::ostringstream command;
-  command << "addr2line -Cfi -e '" << search.file << "' " << std::hex << search.offset << " 2>&-";
+  command << "addr2line -Cfi -e '" << file << "' " << std::hex << offset << " 2>&-";
   std::string text;
-  const bool isQuotable = search.file.find('\'') == text.npos;
+  const bool isQuotable = file.find('\'') == text.npos;
   // NOLINTNEXTLINE(bugprone-command-processor): the path is quoted, and holds no quote.
   if (std::FILE *pipe = isQuotable ? popen(command.str().c_str(), "r") : nullptr) {
     for (int character = 0; (character = std::fgetc(pipe)) != EOF;)
