@@ -237,6 +237,16 @@ struct Descriptor {
   /// These parts of the parameters are the values that the inspector reads.
   std::vector<Input> indexValues;
 
+  /// See `offeredAttribute`.
+  bool isOffered = false;
+  /// Unless this is empty, such a kernel has no code, and all that describes that means nothing.
+  std::string refusal;
+  /// True if the refusal is for a race.
+  bool isRacy = false;
+  /// An item has about so many instructions, in loops that are nested so deeply.
+  std::uint32_t work = 0;
+  std::uint32_t loopDepth = 0;
+
   void fields(auto &archive) {
     archive(isForGpu, rank, objects, slots, parameters, parameterBytes, fastParameters, footprint,
             valueBytes, valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail,
@@ -248,6 +258,8 @@ struct Descriptor {
       archive(frameBytes, rounds);
     if (archive.version >= 4)
       archive(granuleBytes, indexValues);
+    if (archive.version >= 5)
+      archive(isOffered, refusal, isRacy, work, loopDepth);
   }
 };
 

@@ -9,6 +9,7 @@ namespace gpuc::abi::names {
 inline constexpr const char *library = "gpuc";
 /// The folder of the headers whose kernels are the library's own.
 inline constexpr const char *algorithmsFolder = "/gpuc/algorithms";
+inline constexpr const char *stdparFolder = "/gpuc/stdpar";
 
 // The front end finds these in the AST.
 inline constexpr std::array launches{"parallel_for", "reduce", "parallel_teams"};
@@ -20,6 +21,8 @@ inline constexpr const char *buffer = "gpuc::buffer", *bufferTraits = "gpuc::buf
 inline constexpr const char *dataField = "data_", *spanField = "span_", *sizeField = "size_";
 inline constexpr const char *divisionField = "division_";
 inline constexpr const char *descriptorOf = "gpuc::detail::descriptor_of";
+inline constexpr const char *stdpar = "stdpar";
+inline constexpr const char *standardRun = "gpuc::detail::stdpar::run", *standardStay = "stay";
 inline constexpr const char *gridItems = "gpuc::detail::grid_items";
 inline constexpr const char *forEachMember = "gpuc::detail::for_each_member";
 // These are the members of the closures in <gpuc/detail/closure.hpp>.
@@ -39,10 +42,15 @@ inline constexpr std::array markers{
 inline constexpr const char *markKernelOnly = "mark_kernel_only", *markVariable = "mark_variable";
 inline constexpr const char *markElement = "mark_element", *markArray = "mark_array";
 inline constexpr const char *fold = "fold", *foldResult = "both";
+/// The mangling of a `fold` holds one of these if its operator is the program's own in a standard
+/// algorithm, or else is that algorithm's.
+inline constexpr const char *mangledCombiner = "6stdpar8combiner",
+                            *mangledLawful = "6stdpar6lawful";
 inline constexpr const char *lanePrefix = "__gpuc_lane_";
 inline constexpr const char *laneSeesFailure = "__gpuc_lane_sees_failure";
 /// The runtime's entry points and the device library's functions all start like this.
 inline constexpr const char *runtimePrefix = "__gpuc_";
 inline constexpr const char *launch = "__gpuc_launch", *refuse = "__gpuc_refuse";
+inline constexpr const char *offer = "__gpuc_offer";
 
 } // namespace gpuc::abi::names

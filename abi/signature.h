@@ -40,10 +40,17 @@ struct Note {
 
 /// An error in the user's program, or a remark on it.
 struct Diagnostic {
+  /// The last two are mistakes on the host too.
+  enum class Cause : std::uint8_t { Limit, Fault, Race };
+
   Location location;
   std::string message;
   std::vector<Note> notes;
+  Cause cause = Cause::Limit;
 };
+
+/// Why kernels that are offered cannot run, by their numbers.
+using Refusals = std::map<std::size_t, Diagnostic>;
 
 using TypeId = std::uint32_t;
 
@@ -178,6 +185,10 @@ using UsedFields = std::set<std::pair<TypeId, std::size_t>>;
 
 /// This attribute on a kernel's `item` says that its last index always fits an `int`.
 inline constexpr const char *narrowIndexAttribute = "gpuc-narrow-index";
+
+/// This attribute on an `item` says that the kernel is *offered*: its call can run on the host, so
+/// that a refusal is no error, and the caller promises what cannot be proved about races.
+inline constexpr const char *offeredAttribute = "gpuc-offered";
 
 /// These attributes on a method of `std::span` give the size of its elements and, if the type fixes
 /// it, their number.

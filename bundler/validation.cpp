@@ -338,7 +338,9 @@ std::optional<std::string> findFlaw(const Manifest &manifest) {
     for (std::size_t kernel = 0; kernel < descriptors.size(); ++kernel) {
       const Descriptor &own = descriptors[kernel];
       const Descriptor &first = manifest.targets.front()[kernel];
-      std::optional<std::string> flaw = findFlaw(own);
+      std::optional<std::string> flaw = own.refusal.empty() ? findFlaw(own) : std::nullopt;
+      if (!flaw && (own.refusal != first.refusal || (!own.refusal.empty() && !own.objects.empty())))
+        flaw = "it is refused only in part";
       if (!flaw && (own.rank != first.rank || own.valueBytes != first.valueBytes))
         flaw = "its space or its value differs from that in target 0";
       if (flaw)

@@ -25,7 +25,8 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
 file(CREATE_LINK ../libexec/gpuc ${PROJECT_BINARY_DIR}/links/gpuc SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/links/gpuc DESTINATION bin)
 
-install(DIRECTORY runtime/include/gpuc DESTINATION include FILES_MATCHING PATTERN *.hpp)
+install(DIRECTORY runtime/include/gpuc DESTINATION include FILES_MATCHING PATTERN *.hpp
+        PATTERN execution)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ DESTINATION lib
         REGEX "/lib/(gpuc/cuda|gpuc/rocm|gpuc-test)$" EXCLUDE)
 install(FILES docs/gpuc.1 DESTINATION share/man/man1)

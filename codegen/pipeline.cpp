@@ -3,6 +3,7 @@
 #include "codegen/analysis/counters.h"
 #include "codegen/analysis/legality.h"
 #include "codegen/analysis/local_bounds.h"
+#include "codegen/analysis/offers.h"
 #include "codegen/analysis/requirements.h"
 #include "codegen/analysis/verdict.h"
 #include "codegen/analysis/zeroing.h"
@@ -55,6 +56,7 @@ bool teams(const Values &values) { return values.get<KernelIr>().team.items != 0
 bool loops(const Values &values) { return !teams(values); }
 bool gpuTeams(const Values &values) { return onGpu(values) && teams(values); }
 bool gpuLoops(const Values &values) { return onGpu(values) && loops(values); }
+bool offered(const Values &values) { return values.get<KernelIr>().isOffered; }
 bool cpuLoops(const Values &values) { return onCpu(values) && loops(values); }
 
 void replaceLoads(Slots &slots, Rows &rows) {
@@ -81,6 +83,7 @@ Error verify(const Module &module) {
 // clang-format off
 // These two run on the module, and then on each function that is left of the kernels.
 const Stage flatten{"flatten", {
+    {"refuse-weak-in-offers",  refuseWeakInOffers},
     {"fail-missing-returns",   failMissingReturns},
     {"cut-failures",           cutFailures},
     {"relax-float-modes",      relaxFloatModes},
@@ -113,6 +116,7 @@ const Stage normalise{"normalise", {
 const Stage analyse{"analyse", {
     {"copy-recursion",         copyRecursiveFunctions},
     {"find-team",              findTeam, {"copy-recursion"}},
+    {"check-offer",            checkOffer, {"find-team", offered}},
     {"points-to",              construct<PointsTo, KernelIr>, {"find-team"}},
     {"check-boundary",         checkBoundary},
     {"check-legality",         checkLegality},
@@ -130,6 +134,7 @@ const Stage analyse{"analyse", {
     {"find-own-reads",         findOwnReads},
     {"find-runs",              findRuns, {"find-own-reads"}},
     {"estimate-cost",          estimateCost},
+    {"describe-work",          describeWork, {.onlyIf = offered}},
     {"choose-checks",          chooseChecks, {"describe-phases"}},
     {"cover-phases",           addCoversOfPhases, {.onlyIf = teams}},
     {"plan-barriers",          planBarriers, {"describe-phases", gpuTeams}}}};
@@ -203,9 +208,12 @@ Error lowerKernel(KernelIr &kernel, Values values, const PassHook &hook, Lowered
   for (const Stage *stage : {&analyse, &lower, &tune})
     if (Error error = hook.run(*stage, values))
       return error;
-  append_range(lowered.errors, kernel.errors);
-  if (const auto *boundary = values.find<Boundary>())
-    lowered.usedFields.push_back(boundary->usedFields);
+  const auto *boundary = kernel.errors.empty() ? values.find<Boundary>() : nullptr;
+  lowered.usedFields.push_back(boundary ? boundary->usedFields : abi::UsedFields());
+  if (kernel.isOffered && !kernel.errors.empty())
+    lowered.refusals.emplace(kernel.number, kernel.errors.front());
+  else
+    append_range(lowered.errors, kernel.errors);
   return Error::success();
 }
 

@@ -17,6 +17,8 @@ struct LoweredKernels {
   std::vector<abi::Descriptor> descriptors;
   std::vector<abi::UsedFields> usedFields;
   std::vector<abi::Diagnostic> errors;
+  /// These kernels have no entries.
+  abi::Refusals refusals;
 };
 
 /// Returns the stages in their order. `lowerKernels` runs all but the last.

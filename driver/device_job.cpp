@@ -6,6 +6,7 @@
 #include "driver/tools.h"
 
 #include <clang/Basic/Stack.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/Support/TimeProfiler.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -112,17 +113,24 @@ DeviceResult checkKernels(Module &module, const abi::Signatures &own, const Devi
   append_range(result.errors, lowered.errors);
   result.descriptors = std::move(lowered.descriptors);
   result.usedFields = std::move(lowered.usedFields);
+  result.refusals = std::move(lowered.refusals);
   return result;
 }
 
 void checkLayouts(const abi::Signatures &own, const abi::Signatures &host, DeviceResult &result) {
-  if (result.errors.empty() && !own.kernels.empty())
-    result.errors = compareLayouts(host, own, result.usedFields);
+  if (!result.errors.empty() || own.kernels.empty())
+    return;
+  for (const auto &[kernel, difference] : compareLayouts(host, own, result.usedFields))
+    if (result.descriptors[kernel].isOffered || result.refusals.contains(kernel))
+      result.refusals.try_emplace(kernel, difference);
+    else
+      result.errors.push_back(difference);
 }
 
 void compileKernels(Module &module, const abi::Signatures &own, const DeviceJob *job,
                     const Shared &shared, DeviceResult &result) {
-  if (!result.errors.empty() || result.descriptors.empty() || !shared.makesImages)
+  if (!result.errors.empty() || result.descriptors.empty() || !shared.makesImages ||
+      (job && result.refusals.size() == own.kernels.size()))
     return;
   result.note(compile(module, job, shared, result));
   // The back ends and the vendors' tools know a kernel only by its entry's name.
@@ -131,6 +139,15 @@ void compileKernels(Module &module, const abi::Signatures &own, const DeviceJob 
     StringRef(error.message).split(abi::entryPrefix).second.consumeInteger(10, kernel);
     error.location = own.kernels[kernel < own.kernels.size() ? kernel : 0].location;
   }
+  const auto isOffered = [&](std::size_t kernel) {
+    return result.descriptors[kernel].isOffered || result.refusals.contains(kernel);
+  };
+  if (!job || result.errors.empty() || !all_of(seq(own.kernels.size()), isOffered))
+    return;
+  for (const std::size_t kernel : seq(own.kernels.size()))
+    result.refusals.try_emplace(kernel, result.errors.front());
+  result.errors.clear();
+  result.images.clear();
 }
 
 llvm::thread startJob(std::function<void()> work) {
@@ -153,6 +170,13 @@ std::vector<abi::Diagnostic> firstErrors(ArrayRef<DeviceResult> results) {
   return {};
 }
 
+abi::Refusals allRefusals(ArrayRef<DeviceResult> results) {
+  abi::Refusals all;
+  for (const DeviceResult &result : results)
+    all.insert(result.refusals.begin(), result.refusals.end());
+  return all;
+}
+
 std::string makeBundle(const Origin &origin, const abi::Signatures &host,
                        ArrayRef<DeviceResult> results, const PathMap &paths) {
   bundler::Manifest manifest;
@@ -163,6 +187,13 @@ std::string makeBundle(const Origin &origin, const abi::Signatures &host,
   for (const DeviceResult &result : results) {
     const auto target = static_cast<std::uint32_t>(manifest.targets.size());
     manifest.targets.push_back(result.descriptors);
+    for (const auto &[kernel, why] : allRefusals(results)) {
+      abi::Descriptor &own = manifest.targets.back()[kernel] = abi::Descriptor();
+      own.isForGpu = target != 0;
+      own.isOffered = true;
+      own.refusal = why.message;
+      own.isRacy = why.cause == abi::Diagnostic::Cause::Race;
+    }
     for (const DeviceResult::Image &image : result.images)
       manifest.images.push_back({image.kind, image.arch, target, 0, image.bytes});
   }

@@ -33,6 +33,7 @@ struct DeviceResult {
   std::vector<abi::Descriptor> descriptors;
   std::vector<Image> images;
   std::vector<abi::UsedFields> usedFields = {};
+  abi::Refusals refusals = {};
 
   /// Adds an error that has no place in the source.
   void note(llvm::Error error);
@@ -56,6 +57,9 @@ llvm::thread startJob(std::function<void()> work);
 
 /// The targets word some errors differently, so those of the first that has any are enough.
 std::vector<abi::Diagnostic> firstErrors(llvm::ArrayRef<DeviceResult> results);
+
+/// A kernel that one target refuses runs on none.
+abi::Refusals allRefusals(llvm::ArrayRef<DeviceResult> results);
 
 struct Origin {
   std::string source;

@@ -189,13 +189,13 @@ std::vector<Diagnostic> matchKernels(const Signatures &host, Signatures &device)
   return errors;
 }
 
-std::vector<Diagnostic> compareLayouts(const Signatures &host, const Signatures &device,
-                                       const std::vector<UsedFields> &used) {
+Refusals compareLayouts(const Signatures &host, const Signatures &device,
+                        const std::vector<UsedFields> &used) {
   LayoutComparison comparison(host, device);
-  std::vector<Diagnostic> errors;
+  Refusals errors;
   for (const auto &[kernel, fields] : llvm::enumerate(used))
     if (std::optional<Diagnostic> difference = comparison.check(kernel, fields))
-      errors.push_back(std::move(*difference));
+      errors.emplace(kernel, std::move(*difference));
   return errors;
 }
 

@@ -13,8 +13,7 @@ std::vector<abi::Diagnostic> matchKernels(const abi::Signatures &host, abi::Sign
 bool hasSameKernels(const abi::Signatures &host, const abi::Signatures &device);
 
 /// Safety rule 5, for what the device's code for each kernel uses.
-std::vector<abi::Diagnostic> compareLayouts(const abi::Signatures &host,
-                                            const abi::Signatures &device,
-                                            const std::vector<abi::UsedFields> &used);
+abi::Refusals compareLayouts(const abi::Signatures &host, const abi::Signatures &device,
+                             const std::vector<abi::UsedFields> &used);
 
 } // namespace gpuc::driver

@@ -1,12 +1,14 @@
 #include "driver/offload.h"
 
 #include "driver/join.h"
+#include "driver/offers.h"
 #include "driver/remarks.h"
 #include "driver/routes.h"
 #include "frontend/preprocessing.h"
 #include "frontend/support/diagnostics.h"
 
 #include <clang/Frontend/CompilerInstance.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/Support/BuryPointer.h>
 
 namespace gpuc::driver {
@@ -114,6 +116,12 @@ void Offload::abandon() {
   joinTargets();
 }
 
+void Offload::decline(clang::CompilerInstance &compiler, ArrayRef<frontend::Offer> offers) {
+  abandon();
+  clang::SourceManager &sources = compiler.getSourceManager();
+  frontend::report(sources, tellOfOffers(sources, options, offers, {}, nullptr));
+}
+
 void Offload::joinCpu() {
   if (cpuThread.joinable())
     cpuThread.join();
@@ -166,8 +174,12 @@ DeviceResult Offload::parseAndCheck(Target &target, const frontend::Source &sour
   // Only the link finds out what stored code needs.
   if (!target.unit.lacksBodies || !decision.get().storesCode) {
     DeviceResult result = matchAndCheck();
-    // The CPU's errors hide the others'.
-    if (result.errors.empty() || (target.job && !targets.front().verdict.get().empty()))
+    // The CPU's errors and refusals hide the others'.
+    const auto isHidden = [&](const auto &refusal) {
+      return target.job && targets.front().verdict.get().refusals.contains(refusal.first);
+    };
+    if (result.errors.empty() ? !target.unit.lacksBodies || all_of(result.refusals, isHidden)
+                              : target.job && !targets.front().verdict.get().errors.empty())
       return result;
   }
   parse(target, source, frontend::Bodies::All);
@@ -205,19 +217,20 @@ DeviceResult Offload::check(Target &target) {
 void Offload::build(std::size_t number, DeviceResult checked) {
   Target &target = targets[number];
   DeviceResult &result = results[number] = std::move(checked);
-  target.judging.set_value(result.errors);
+  target.judging.set_value(
+      {.errors = result.errors, .descriptors = {}, .images = {}, .refusals = result.refusals});
   if (result.errors.empty())
     compileKernels(*target.unit.module, decision.get().finished(), target.job, shared, result);
 }
 
-std::vector<abi::Diagnostic> Offload::awaitVerdicts() {
+std::vector<DeviceResult> Offload::awaitVerdicts() {
   if (targets.empty())
-    return firstErrors(results);
+    return results;
   std::vector<DeviceResult> verdicts;
   verdicts.reserve(targets.size());
   for (const Target &target : targets)
-    verdicts.push_back({target.verdict.get(), {}, {}});
-  return firstErrors(verdicts);
+    verdicts.push_back(target.verdict.get());
+  return verdicts;
 }
 
 std::vector<abi::Diagnostic> Offload::finish(clang::CompilerInstance &compiler, frontend::Unit host,
@@ -233,19 +246,33 @@ std::vector<abi::Diagnostic> Offload::finish(clang::CompilerInstance &compiler, 
   embedding.weakUses = codegen::findWeakUses(*host.module, decision.get().finished());
   frontend::warn(compiler.getSourceManager(), codegen::warnOf(embedding.weakUses));
   std::vector<abi::Diagnostic> errors = std::exchange(host.errors, {});
+  const frontend::KernelPlan sources = std::move(host.plan);
+  const bool mayStay = !servesOthers && !targets.empty() &&
+                       all_of(seq<std::size_t>(waits.size()),
+                              [&](std::size_t kernel) { return sources.isOffered(kernel); });
   if (!targets.empty() && !cpuThread.joinable()) {
     targets.front().unit = std::move(host);
     cpuThread = startJob([this] { build(0, check(targets.front())); });
   }
-  append_range(errors, awaitVerdicts());
+  std::vector<DeviceResult> verdicts = awaitVerdicts();
+  append_range(errors, firstErrors(verdicts));
   for (const Target &target : targets)
     frontend::addDependencies(compiler, target.unit.headers);
-  if (errors.empty() && shared.remarks) {
-    joinTargets();
-    errors = firstErrors(results);
-    if (errors.empty())
-      remark(compiler);
+  // The file's launches then get no kernels, and decline their offers.
+  if (!errors.empty() && mayStay) {
+    abi::Refusals all;
+    for (const std::size_t kernel : seq<std::size_t>(waits.size()))
+      all.emplace(kernel, errors.front());
+    return tellOfOffers(compiler.getSourceManager(), options, sources.offers, all, nullptr);
   }
+  if (errors.empty() && (shared.remarks || options.warnsOfHost || options.refusesHost)) {
+    joinTargets();
+    errors = firstErrors(verdicts = results);
+  }
+  if (errors.empty() && shared.remarks)
+    remark(compiler);
+  if (errors.empty())
+    errors = tell(compiler, sources.offers, verdicts);
   if (errors.empty() && shared.makesImages)
     embed(compiler, symbols);
   return errors;
@@ -260,6 +287,23 @@ void Offload::remark(clang::CompilerInstance &compiler) const {
                        "compiles it; give -Rgpuc to the link",
                        {}});
   frontend::remark(compiler.getSourceManager(), remarks);
+}
+
+std::vector<abi::Diagnostic> Offload::tell(clang::CompilerInstance &compiler,
+                                           ArrayRef<frontend::Offer> offers,
+                                           ArrayRef<DeviceResult> verdicts) const {
+  // The targets number only the kernels that do not wait.
+  const BitVector &waits = decision.get().waits;
+  const BitVector others = BitVector(waits).flip();
+  const std::vector<std::size_t> finished(others.set_bits_begin(), others.set_bits_end());
+  abi::Refusals refusals;
+  for (const auto &[kernel, why] : allRefusals(verdicts))
+    refusals.emplace(finished[kernel], why);
+  return tellOfOffers(
+      compiler.getSourceManager(), options, offers, refusals, [&](std::size_t kernel) {
+        return waits[kernel] ? ", if the link accepts it"
+                             : detailsOf(find(finished, kernel) - finished.begin(), verdicts);
+      });
 }
 
 Expected<std::string> Offload::finishedBundle() {

@@ -23,6 +23,7 @@ public:
   [[nodiscard]] std::shared_ptr<const clang::CompilerInvocation> deviceInvocation() override;
   void anticipate(frontend::Source source) override;
   void abandon() override;
+  void decline(clang::CompilerInstance &compiler, llvm::ArrayRef<frontend::Offer> offers) override;
   void start(const frontend::Source &source) override;
   std::vector<abi::Diagnostic> finish(clang::CompilerInstance &compiler, frontend::Unit host,
                                       const frontend::HostSymbols &symbols) override;
@@ -47,9 +48,10 @@ private:
     /// If the unit's kernels have been lowered before the host's were known.
     std::optional<DeviceResult> early;
     codegen::Part part;
-    /// The errors of the rules. The host's code is optimised while the images are still being made.
-    std::promise<std::vector<abi::Diagnostic>> judging;
-    std::shared_future<std::vector<abi::Diagnostic>> verdict = judging.get_future();
+    /// The errors and refusals of the rules. The host's code is optimised while the images are
+    /// still being made.
+    std::promise<DeviceResult> judging;
+    std::shared_future<DeviceResult> verdict = judging.get_future();
 
     [[nodiscard]] std::string triple() const { return job ? job->vendor->target->triple : ""; }
   };
@@ -66,10 +68,13 @@ private:
   DeviceResult check(Target &target);
   void build(std::size_t number, DeviceResult checked);
   void setAside(Target &target);
-  std::vector<abi::Diagnostic> awaitVerdicts();
+  std::vector<DeviceResult> awaitVerdicts();
   llvm::Expected<std::string> finishedKernels();
   llvm::Expected<std::string> finishedBundle();
   void remark(clang::CompilerInstance &compiler) const;
+  std::vector<abi::Diagnostic> tell(clang::CompilerInstance &compiler,
+                                    llvm::ArrayRef<frontend::Offer> offers,
+                                    llvm::ArrayRef<DeviceResult> verdicts) const;
   void embed(clang::CompilerInstance &compiler, const frontend::HostSymbols &symbols);
 
   const OffloadOptions &options;

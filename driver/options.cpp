@@ -32,10 +32,14 @@ struct Switch {
   bool OffloadOptions::*value;
 };
 
-constexpr std::array<Switch, 4> switches{{
+constexpr std::array<Switch, 8> switches{{
     {"-fgpuc-bounds", "-fno-gpuc-bounds", &OffloadOptions::checksBounds},
     {"-fgpuc-check", "-fno-gpuc-check", &OffloadOptions::watches},
     {"-fgpuc-defer", "-fno-gpuc-defer", &OffloadOptions::defers},
+    {"-fgpuc-stdpar", "-fno-gpuc-stdpar", &OffloadOptions::offloadsStandard},
+    {"-Wgpuc-host-fallback", "-Wno-gpuc-host-fallback", &OffloadOptions::warnsOfHost},
+    {"-Werror=gpuc-host-fallback", "-Wno-error=gpuc-host-fallback", &OffloadOptions::refusesHost},
+    {"-Wgpuc-race", "-Wno-gpuc-race", &OffloadOptions::warnsOfFaults},
     {"-Rgpuc", "-Rno-gpuc", &OffloadOptions::remarks},
 }};
 
@@ -76,8 +80,9 @@ bool takeOption(StringRef argument, OffloadOptions &options) {
 
 const char *const helpText = R"(usage: gpuc [options] file...
 
-Compiles and links C++ as clang++ does, and builds the kernels of <gpuc/gpuc.hpp> for GPUs and for
-the CPU. It takes clang++'s options (see 'clang++ --help'), and these:
+Compiles and links C++ as clang++ does, and builds the standard's parallel algorithms and the
+kernels of <gpuc/gpuc.hpp> for GPUs and for the CPU. It takes clang++'s options (see
+'clang++ --help'), and these:
 
   --offload-arch=LIST         GPUs to compile for, such as sm_90,gfx942; or native, or none.
                               The CPU is always a target. The default is sm_75,sm_90,gfx90a,gfx942,
@@ -88,8 +93,11 @@ the CPU. It takes clang++'s options (see 'clang++ --help'), and these:
   -fno-gpuc-bounds            Drop the bounds checks inside kernels. Those at launch remain.
   -fgpuc-check                Watch for races under gpuc::assume_disjoint, on the CPU. It is slow.
   -fno-gpuc-defer             Copy data back after every launch of this file.
+  -fno-gpuc-stdpar            Leave the standard's parallel algorithms to the standard library.
   -Rgpuc                      For each kernel, say what moves, what is checked when, and how many
-                              registers it takes.
+                              registers it takes. For each standard algorithm, say where it runs.
+  -Wgpuc-host-fallback        Warn of each standard algorithm that has to stay on the host.
+  -Wno-gpuc-race              Do not warn of a race or an overrun that keeps one there.
   -###                        Print the plan, and run nothing.
   -save-temps[=obj]           Keep each target's IR, PTX and code objects, in the current folder or
                               beside the output.
@@ -106,6 +114,7 @@ A compiled program reads:
 
   GPUC_DEVICE   cuda[:N], hip[:N], cpu or cpu-isolated. Unset: the best device there is.
   GPUC_THREADS  The number of threads on the CPU. Unset: one for each core.
+  GPUC_OFFLOAD  When a standard algorithm goes to the device: auto (once it pays), always or never.
   GPUC_GUARD    0: protect no pages, and copy data back instead. 1: protect them under a debugger too.
   GPUC_REPORT   1: a table of launches and transfers on stderr at exit. A path: the same, as JSON.
 )";

@@ -22,6 +22,12 @@ struct OffloadOptions {
   /// Whether data stays on the device from one launch to the next.
   bool defers = true;
   bool remarks = false;
+  /// Whether the standard's parallel algorithms become launches.
+  bool offloadsStandard = true;
+  bool warnsOfHost = false;
+  bool warnsOfFaults = true;
+  /// `-Werror=gpuc-host-fallback`.
+  bool refusesHost = false;
 
   /// For `gpuc -cc1`, which takes them before Clang's.
   [[nodiscard]] std::vector<std::string> toArguments() const;

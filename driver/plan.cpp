@@ -130,6 +130,9 @@ int planAndRun(const CommandLine &line) {
                                           includeOption(),
                                           Installation::get().includeFolder.c_str(),
                                           "--end-no-unused-arguments"};
+  const std::string overlay = Installation::get().includeFolder + "/gpuc/overlay";
+  if (line.offload.offloadsStandard)
+    arguments.insert(std::prev(arguments.end()), {"-isystem", overlay.c_str()});
   append_range(arguments, line.clangArguments);
   if (line.mode == CommandLine::Mode::Version)
     arguments.push_back("--version");

@@ -81,37 +81,44 @@ StringRef directionOf(const abi::Descriptor &descriptor, std::uint32_t number) {
   return has(Direction::In) ? "in" : "unused";
 }
 
+std::string detailsOf(std::size_t number, ArrayRef<DeviceResult> devices) {
+  const abi::Descriptor &descriptor = devices.front().descriptors[number];
+  std::string text;
+  for (const auto &[k, object] : enumerate(descriptor.objects)) {
+    const bool isRead = any_of(descriptor.slots, [&, source = k](const abi::Slot &slot) {
+      return slot.kind == abi::Slot::Kind::Value && slot.source == source;
+    });
+    if (!object.isValue || isRead || !object.pieces.empty())
+      text += "\n  " + object.name + ": " +
+              (object.isValue ? "by value" : directionOf(descriptor, k).str()) +
+              checksOf(descriptor, k, false);
+  }
+  for (const auto &[k, scratch] : enumerate(descriptor.footprint.scratch))
+    text += "\n  " + descriptor.footprint.texts[scratch.name] + ": scratch" +
+            checksOf(descriptor, k, true);
+  for (const DeviceResult &device : devices) {
+    for (const DeviceResult::Image &image : device.images) {
+      if (image.registers.empty())
+        continue;
+      text += "\n  " + image.arch + ": " + registersOf(image, number);
+      if (const std::uint32_t items = device.descriptors[number].itemsPerThread; items > 1)
+        text += "; " + std::to_string(items) + " items a thread";
+      text += tileOf(device.descriptors[number]);
+    }
+  }
+  return text;
+}
+
 std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,
                                          ArrayRef<DeviceResult> devices) {
   std::vector<abi::Diagnostic> remarks;
   for (const auto &[number, kernel, descriptor] :
        enumerate(signatures.kernels, devices.front().descriptors)) {
     // A sort alone has a dozen, whose captures mean nothing to its caller.
-    if (StringRef(kernel.location.file).contains(std::string(abi::names::algorithmsFolder) + "/"))
+    if (descriptor.isOffered || devices.front().refusals.contains(number) ||
+        StringRef(kernel.location.file).contains(std::string(abi::names::algorithmsFolder) + "/"))
       continue;
-    std::string text = "kernel of " + launchOf(descriptor).str();
-    for (const auto &[k, object] : enumerate(descriptor.objects)) {
-      const bool isRead = any_of(descriptor.slots, [&, source = k](const abi::Slot &slot) {
-        return slot.kind == abi::Slot::Kind::Value && slot.source == source;
-      });
-      if (!object.isValue || isRead || !object.pieces.empty())
-        text += "\n  " + object.name + ": " +
-                (object.isValue ? "by value" : directionOf(descriptor, k).str()) +
-                checksOf(descriptor, k, false);
-    }
-    for (const auto &[k, scratch] : enumerate(descriptor.footprint.scratch))
-      text += "\n  " + descriptor.footprint.texts[scratch.name] + ": scratch" +
-              checksOf(descriptor, k, true);
-    for (const DeviceResult &device : devices) {
-      for (const DeviceResult::Image &image : device.images) {
-        if (image.registers.empty())
-          continue;
-        text += "\n  " + image.arch + ": " + registersOf(image, number);
-        if (const std::uint32_t items = device.descriptors[number].itemsPerThread; items > 1)
-          text += "; " + std::to_string(items) + " items a thread";
-        text += tileOf(device.descriptors[number]);
-      }
-    }
+    const std::string text = "kernel of " + launchOf(descriptor).str() + detailsOf(number, devices);
     remarks.push_back({kernel.location, text, {}});
   }
   return remarks;

@@ -46,7 +46,7 @@ bool seemsToLaunch(llvm::StringRef text) {
     return text.contains(std::string("gpuc::") + name);
   };
   return llvm::any_of(abi::names::launches, isNamed) ||
-         llvm::any_of(abi::names::algorithms, isNamed);
+         llvm::any_of(abi::names::algorithms, isNamed) || text.contains("execution::par");
 }
 
 /// Has the host's module define or declare a function or a variable, and returns its name there.
@@ -86,8 +86,10 @@ public:
       noteHandlers(context);
     }
     const std::vector<const FunctionDecl *> kernels = findKernels();
-    if (compiler.getDiagnostics().hasErrorOccurred() || (kernels.empty() && !servesOtherFiles()))
+    if (compiler.getDiagnostics().hasErrorOccurred())
       return offloader.abandon();
+    if (kernels.empty() && !servesOtherFiles())
+      return offloader.decline(compiler, plan(kernels).offers);
     SourceManager &sources = compiler.getSourceManager();
     if (const char *why = objection(compiler))
       return report(sources, {{{}, why, {}}});

@@ -27,6 +27,9 @@ public:
   /// Ends all parses that `start` has not confirmed, and waits for the others.
   virtual void abandon() = 0;
 
+  /// Takes the place of `start` in a file without kernels.
+  virtual void decline(clang::CompilerInstance &compiler, llvm::ArrayRef<Offer> offers) = 0;
+
   /// The file has parsed, so the device parses can start.
   virtual void start(const Source &source) = 0;
 

@@ -20,6 +20,6 @@ case ${here%/*} in
 *) scanner+=(-isystem "${here%/*}/include") ;;
 esac
 for word in "${@:3}"; do
-  [[ $word =~ ^-[fR](no-)?gpuc ]] || scanner+=("$word")
+  [[ $word =~ ^-[fRW](no-)?(error=)?gpuc ]] || scanner+=("$word")
 done
 exec "${scanner[@]}"

@@ -13,7 +13,8 @@ foreach(target gpuc_vendors gpuc_runtime)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
 endforeach()
 
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/*.hpp)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/*.hpp
+     include/execution)
 foreach(header IN LISTS headers)
   add_custom_command(
     OUTPUT ${PROJECT_BINARY_DIR}/${header}

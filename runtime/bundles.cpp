@@ -43,6 +43,13 @@ std::string Bundles::locationOf(const abi::KernelRecord &kernel) {
   return locations[kernel.index];
 }
 
+const abi::Descriptor &Bundles::descriptorOf(const abi::KernelRecord &kernel) {
+  // This reads the manifest, and checks the kernel's index.
+  locationOf(kernel);
+  const bundler::Manifest &manifest = *of(*kernel.bundle).manifest;
+  return manifest.targets[manifest.images.front().target][kernel.index];
+}
+
 std::vector<std::shared_ptr<const bundler::Manifest>> Bundles::manifests() {
   std::vector<std::shared_ptr<const bundler::Manifest>> all;
   const Lock lock(mutex);

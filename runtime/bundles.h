@@ -34,8 +34,10 @@ public:
   }
   std::unique_ptr<Bundle> remove(abi::BundleRecord &record);
 
-  /// These two throw a `gpuc::error` if a bundle cannot be read.
+  /// These three throw a `gpuc::error` if a bundle cannot be read.
   std::string locationOf(const abi::KernelRecord &kernel);
+  /// Returns the CPU's, which lasts as long as the bundle.
+  const abi::Descriptor &descriptorOf(const abi::KernelRecord &kernel);
   std::vector<std::shared_ptr<const bundler::Manifest>> manifests();
 
   /// The handlers of `fork` hold this too.

@@ -89,12 +89,7 @@ Module Cards::load(const Bundle &bundle, Card &card, Streams &streams) {
 
   for (const abi::Descriptor &descriptor : *module.program->descriptors) {
     Kernel kernel{manifest.kernels[module.kernels.size()], &descriptor, nullptr, {}};
-    if (profile) {
-      kernel.profile = &profile->kernel(kernel.location);
-      for (const abi::Object &object : descriptor.objects)
-        kernel.captures.push_back(
-            &profile->capture(*kernel.profile, object.name.empty() ? "captures" : object.name));
-    }
+    attachProfile(kernel, profile, "");
     module.kernels.push_back(std::move(kernel));
   }
   return module;

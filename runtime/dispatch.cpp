@@ -1,12 +1,17 @@
 #include "runtime/dispatch.h"
 
 #include "runtime/host/control.h"
-#include "runtime/process.h"
+
 #include "runtime/profile/nvtx.h"
 #include "runtime/streams/outcome.h"
 
 namespace gpuc::runtime {
 namespace {
+
+/// This comes from the kernel itself, and not from its launch.
+struct KernelFailure : error {
+  explicit KernelFailure(const error &cause) : error(cause) {}
+};
 
 /// No exception leaves the runtime with automatic data on the device, since its handler may be
 /// foreign.
@@ -35,10 +40,10 @@ template <class Action> decltype(auto) onBehalfOf(const abi::KernelRecord &kerne
   }
 }
 
-HostThread::Binding &bind(HostThread &thread, const abi::KernelRecord &kernel) {
+HostThread::Binding &bind(HostThread &thread, const abi::KernelRecord &kernel, Card &card) {
   Process &process = Process::get();
   Bundle &bundle = process.bundles.of(*kernel.bundle);
-  Card &card = process.cardOf(thread);
+
   if (thread.bindings.size() <= card.index)
     thread.bindings.resize(card.index + 1);
   std::vector<HostThread::Binding> &bindings = thread.bindings[card.index];
@@ -74,25 +79,22 @@ Execution run(HostThread &thread, const Request &request, KernelCaches &caches) 
   return execution;
 }
 
-/// Returns false if the card has taken no more work, so that another must be tried.
-bool tryLaunch(HostThread &thread, const Call &call) {
-  const auto &[record, closure, axes, result, stay, caller] = call;
-  Failures &failures = thread.memory.streams.failures;
-  std::optional<error> earlier;
-  HostThread::Binding &binding = onBehalfOf(record, [&]() -> auto & {
-    thread.memory.automatic.thin();
-    HostThread::Binding &bound = bind(thread, record);
-    if (bound.stream->card.worksInPlace)
-      host::followLibraries();
-    else
-      host::prepare();
-    earlier = failures.takeBefore(*bound.stream, *bound.module->kernels[record.index].descriptor);
-    return bound;
-  });
-  if (earlier)
-    throw error(*earlier);
+} // namespace
 
-  const Kernel &kernel = binding.module->kernels[record.index];
+HostThread::Binding &prepareLaunch(HostThread &thread, const abi::KernelRecord &kernel,
+                                   Card &card) {
+  thread.memory.automatic.thin();
+  HostThread::Binding &binding = bind(thread, kernel, card);
+  if (binding.stream->card.worksInPlace)
+    host::followLibraries();
+  else
+    host::prepare();
+  return binding;
+}
+
+Execution runLaunch(HostThread &thread, const Call &call, HostThread::Binding &binding,
+                    const Kernel &kernel, Terms *terms) {
+  const auto &[record, closure, axes, result, stay, caller] = call;
   std::array<abi::Axis, 4> space;
   for (std::size_t d = 0; d < kernel.descriptor->rank; ++d)
     space[d] = {axes[d].lo, axes[d].hi - axes[d].lo};
@@ -108,34 +110,60 @@ bool tryLaunch(HostThread &thread, const Call &call) {
                         // While an exception is on its way, no return is tested.
                         .defers = stay != Stay::Never && !binding.stream->card.worksInPlace &&
                                   std::uncaught_exceptions() == 0,
-                        .isInZone = stay == Stay::InZone || stay == Stay::UntilFlush};
-  const Execution execution =
-      onBehalfOf(record, [&] { return run(thread, request, binding.kernels[record.index]); });
-  if (!execution.hasWaited)
-    return execution.hasRun;
+                        .isInZone = stay == Stay::InZone || stay == Stay::UntilFlush,
+                        .terms = terms};
+  Execution execution = run(thread, request, binding.kernels[record.index]);
   try {
-    deliver(execution.outcome, *kernel.descriptor);
+    if (execution.hasWaited)
+      deliver(execution.outcome, *kernel.descriptor);
   } catch (const error &failure) {
-    // An earlier failure may be the cause of this one.
-    failures.throwNext();
-    throw atKernel(kernel.location, thread.launcher.explained(request, failure));
+    throw KernelFailure(thread.launcher.explained(request, failure));
   }
-  failures.throwNext();
-  return true;
+  return execution;
 }
 
-} // namespace
+bool tryLaunch(HostThread &thread, const Call &call) {
+  const abi::KernelRecord &record = call.kernel;
+  Failures &failures = thread.memory.streams.failures;
+  std::optional<error> earlier;
+  HostThread::Binding &binding = onBehalfOf(record, [&]() -> auto & {
+    HostThread::Binding &bound = prepareLaunch(thread, record, Process::get().cardOf(thread));
+    const abi::Descriptor &descriptor = *bound.module->kernels[record.index].descriptor;
+    // A standard algorithm may share a kernel with one of gpuc's.
+    if (!descriptor.refusal.empty())
+      throw error(descriptor.refusal);
+    earlier = failures.takeBefore(*bound.stream, descriptor);
+    return bound;
+  });
+  if (earlier)
+    throw error(*earlier);
 
-void dispatch(const Call &call) {
+  const Kernel &kernel = binding.module->kernels[record.index];
+  Execution execution;
+  try {
+    execution = runLaunch(thread, call, binding, kernel, nullptr);
+  } catch (const KernelFailure &failure) {
+    // An earlier failure may be the cause of this one.
+    failures.throwNext();
+    throw atKernel(kernel.location, failure);
+  } catch (const error &failure) {
+    throw atKernel(kernel.location, failure);
+  }
+  if (execution.hasWaited)
+    failures.throwNext();
+  return execution.hasRun;
+}
+
+void dispatch(const Call &call, Attempt attempt) {
   HostThread &thread = Process::thread();
   thread.memory.isUnmarked = call.stay == Stay::UntilFlush;
   Trigger trigger{"a launch"};
   const Charge charge(trigger);
   flushingOnFailure(thread.memory, [&] {
     try {
-      while (!tryLaunch(thread, call))
+      while (!attempt(thread, call))
         continue;
-      if (call.stay >= Stay::Guarded && !thread.card->worksInPlace)
+      if (call.stay >= Stay::Guarded && thread.card && !thread.card->worksInPlace)
         host::noteStay(thread.memory, call.caller);
       else if (call.stay != Stay::InZone)
         host::hasBeenOutside = true;

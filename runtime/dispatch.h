@@ -3,6 +3,7 @@
 
 #include "abi/kernel_abi.h"
 #include "runtime/host/boundary.h"
+#include "runtime/process.h"
 
 #include <gpuc/space.hpp>
 
@@ -29,7 +30,18 @@ struct Call {
   host::Caller caller = {};
 };
 
-void dispatch(const Call &call);
+/// It returns false if the card has taken no more work, and must then be called again.
+using Attempt = bool (*)(HostThread &thread, const Call &call);
+bool tryLaunch(HostThread &thread, const Call &call);
+
+void dispatch(const Call &call, Attempt attempt);
+
+/// These two are the steps of an attempt. The first loads the kernel's bundle if need be.
+HostThread::Binding &prepareLaunch(HostThread &thread, const abi::KernelRecord &kernel, Card &card);
+/// It also delivers what the kernel has left, unless that comes later.
+Execution runLaunch(HostThread &thread, const Call &call, HostThread::Binding &binding,
+                    const Kernel &kernel, Terms *terms);
+
 [[noreturn]] void refuse(const abi::KernelRecord &kernel, const char *cause);
 void endChain();
 void synchronize();

@@ -1,8 +1,8 @@
 // The functions that compiled programs call, which are the runtime's only visible symbols. Each
 // hands its call to the one copy of the runtime that serves the process.
 #include "runtime/election.h"
-#include "runtime/host/service.h"
 #include "runtime/process.h"
+#include "runtime/streams/outcome.h"
 
 #include <cerrno>
 #include <utility>
@@ -19,7 +19,7 @@ template <class Call> void orTerminate(Call call) noexcept {
   try {
     call();
   } catch (const std::exception &) {
-    gpuc::runtime::host::endWithError();
+    gpuc::runtime::endWithError();
   }
   errno = saved;
 }
@@ -47,6 +47,9 @@ bool hasGuard() { return shared().bytes > offsetof(gpuc::runtime::Functions, lau
 bool knowsAllocations() {
   return shared().bytes > offsetof(gpuc::runtime::Functions, recordAllocations);
 }
+
+/// Under an older one, the standard algorithms run serially.
+bool takesOffers() { return shared().bytes > offsetof(gpuc::runtime::Functions, offer); }
 
 void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, void *result,
                    bool isInZone, const void *const *returnSlot) {
@@ -206,6 +209,18 @@ void __gpuc_close_native(void *accessor) { shared().closeNative(accessor); }
 // Stored objects that were compiled with -fgpuc-check call these two.
 void __gpuc_check_host(const void *, std::size_t, int, const char *) {}
 const char **__gpuc_call_site() { return gpuc::runtime::ownFunctions.callSite(); }
+
+void __gpuc_offer(gpuc::detail::offer *made) noexcept {
+  if (takesOffers())
+    shared().offer(made);
+  else if (made)
+    made->state = gpuc::detail::offer::declined;
+}
+
+void __gpuc_share(gpuc::detail::share_history *history, std::int64_t items, std::int64_t parts,
+                  void *context, void (*work)(void *, std::int64_t, std::int64_t)) noexcept {
+  takesOffers() ? shared().share(history, items, parts, context, work) : work(context, 0, parts);
+}
 
 void __gpuc_synchronize() { shared().synchronize(); }
 const char *__gpuc_device_name() { return shared().deviceName(); }

@@ -1,11 +1,12 @@
 #include "runtime/functions.h"
 
-#include "runtime/dispatch.h"
+#include "runtime/offers.h"
 
 #include "runtime/allocations/heap.h"
 #include "runtime/allocations/locals.h"
 #include "runtime/host/control.h"
 #include "runtime/host/hooks.h"
+#include "runtime/host/sharing.h"
 #include "runtime/memory/blocks.h"
 #include "runtime/memory/claiming.h"
 #include "runtime/memory/vetting.h"
@@ -27,8 +28,11 @@ template <auto Function, class... Argument> auto inside(Argument... arguments) t
   const Inside entered;
   return Function(arguments...);
 } catch (const error &) {
+  const bool isOffered = std::exchange(currentOffer, nullptr) != nullptr;
   if (const std::optional<int> status = takeExitStatus())
     std::exit(*status);
+  if (isOffered)
+    endWithError();
   throw;
 }
 
@@ -42,15 +46,32 @@ HostThread &threadWithCard() {
 
 host::Caller callerAt(ReturnSlot slot) { return {*slot, reinterpret_cast<std::uintptr_t>(slot)}; }
 
+void launchWith(void *kernel, const void *closure, const range *axes, void *result, Stay stay,
+                host::Caller caller) {
+  if (kernel)
+    dispatch({*static_cast<abi::KernelRecord *>(kernel), closure, axes, result, stay, caller},
+             currentOffer ? tryOffered : tryLaunch);
+  else if (currentOffer)
+    declineWithoutKernel();
+  else
+    throw error("a launch has no kernel, since it comes from a precompiled module");
+}
+
 template <Stay Kind>
 void launch(void *kernel, const void *closure, const range *axes, void *result) {
-  dispatch({*static_cast<abi::KernelRecord *>(kernel), closure, axes, result, Kind});
+  launchWith(kernel, closure, axes, result, Kind, {});
 }
 
 void launchStaying(void *kernel, const void *closure, const range *axes, void *result,
                    bool isInZone, ReturnSlot slot) {
-  dispatch({*static_cast<abi::KernelRecord *>(kernel), closure, axes, result,
-            isInZone ? Stay::InZone : Stay::Guarded, callerAt(slot)});
+  launchWith(kernel, closure, axes, result, isInZone ? Stay::InZone : Stay::Guarded,
+             callerAt(slot));
+}
+
+void offer(detail::offer *made) {
+  currentOffer = made;
+  if (made && (made->refusal || made->items >= 0))
+    inside<reviewOffer>();
 }
 
 void *keep(const void *begin, std::size_t bytes, bool readOnly) {
@@ -210,7 +231,7 @@ void beginChain() {
 void add(abi::BundleRecord *bundle) { Process::get().load(*bundle); }
 void remove(abi::BundleRecord *bundle) { Process::get().unload(*bundle); }
 void recordAllocations() { Process::get().recordAllocations(); }
-const char *deviceName() { return threadWithCard().card->name.c_str(); }
+const char *deviceName() { return isOfferOnHost() ? "cpu" : threadWithCard().card->name.c_str(); }
 int deviceCount() { return Process::get().cards.count(); }
 int currentDevice() { return threadWithCard().deviceNumber; }
 void setDevice(int number) { Process::get().setDevice(Process::thread(), number); }
@@ -266,6 +287,8 @@ constinit const Functions ownFunctions{
           locals::add(Range::of(start, bytes), returnSlot);
         },
     .removeLocals = [](const void *const *returnSlot) noexcept { locals::removeFrame(returnSlot); },
+    .offer = offer,
+    .share = host::share,
 };
 
 } // namespace gpuc::runtime

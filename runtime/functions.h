@@ -54,6 +54,9 @@ struct Functions {
   decltype(&__gpuc_record_allocations) recordAllocations;
   decltype(&__gpuc_add_local) addLocal;
   decltype(&__gpuc_remove_locals) removeLocals;
+
+  void (*offer)(detail::offer *);
+  decltype(&__gpuc_share) share;
 };
 
 /// This copy's. It is complete before any constructor has run.

@@ -2,6 +2,7 @@
 
 #include "runtime/host/boundary.h"
 #include "runtime/host/control.h"
+#include "runtime/streams/outcome.h"
 #include "runtime/support/inside.h"
 
 namespace gpuc::runtime {
@@ -93,6 +94,7 @@ void Process::endThread(HostThread &thread) {
   host::noteFlush();
   host::ownMemory = nullptr;
   thread.card = nullptr;
+  thread.chooser = {};
   currentThread = nullptr;
   const Lock lock(mutex);
   idleThreads.push_back(&thread);
@@ -156,7 +158,7 @@ void Process::beforeFork() {
     residency.updateHost(*reservation, allMemory);
     forking = std::move(reservation);
   } catch (const error &) {
-    host::endWithError();
+    endWithError();
   }
   mutex.lock();
   bundles.mutex.lock();

@@ -8,6 +8,25 @@
 
 namespace gpuc::runtime {
 
+/// What one thread knows of one kernel's launches from one offer's place in the source.
+struct Site {
+  /// These are the kernel's record, and the file and the line.
+  using Key = std::tuple<const void *, const void *, int>;
+
+  /// This is the number of the bundle, since another may get the same address.
+  std::uint64_t bundle = 0;
+  std::uint64_t valueBytes = 0;
+  /// These tell of the last refusal. So many launches are still to be declined for it.
+  std::string refusal = {};
+  bool isRacy = false;
+  std::uint64_t skips = 0;
+  /// So many launches in a row have been refused.
+  unsigned refusals = 0;
+  bool wasOnDevice = false;
+  /// The key is the kernel as one card has loaded it.
+  std::map<const Kernel *, Kernel> kernels = {};
+};
+
 /// What the runtime keeps for each host thread. When the thread ends, the next new one gets it,
 /// with its streams and with what it has learnt of kernels.
 struct HostThread {
@@ -29,6 +48,11 @@ struct HostThread {
   int deviceNumber = 0;
   /// The indices are the card's, and then the bundle's slot.
   std::vector<std::vector<Binding>> bindings;
+
+  /// These serve offers. The card is null until one runs on the host.
+  std::map<Site::Key, Site> sites;
+  Chooser chooser;
+  Card *hostCard = nullptr;
 };
 
 inline constinit thread_local HostThread *currentThread = nullptr;
@@ -50,6 +74,7 @@ public:
   void setDevice(HostThread &thread, int number);
   void load(abi::BundleRecord &record);
   void recordAllocations();
+  [[nodiscard]] Profile *profileOrNull() const { return isForked ? nullptr : profile.get(); }
   void unload(abi::BundleRecord &record);
 
 private:

@@ -19,6 +19,24 @@ Wide Solver::lengthOfScratch(std::size_t number) {
   return logic.rangeOf(item.value(footprint.scratch[number].count)).hi;
 }
 
+double Solver::estimateSteps(std::uint32_t depth) {
+  // Beyond that, only the counter's type confines it.
+  constexpr Wide longest = Wide{1} << 30;
+  constexpr double guess = 32;
+  std::map<std::int64_t, double> levels;
+  for (abi::TermId id = 0; depth != 0 && id < footprint.terms.size(); ++id) {
+    if (const abi::Term &term = footprint.terms[id]; term.kind == abi::Term::Kind::Counter) {
+      const Wide last = logic.rangeOf(item.value(id)).hi;
+      levels[term.value] =
+          std::max(levels[term.value], last < longest ? static_cast<double>(last + 1) : guess);
+    }
+  }
+  double steps = levels.size() < depth ? guess : 1;
+  for (const auto &[level, count] : levels)
+    steps *= count;
+  return steps;
+}
+
 ByteRange Solver::limitsOf(const Access &access) {
   if (access.end != Access::endOfObject)
     return {access.begin, access.end};

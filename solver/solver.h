@@ -107,6 +107,9 @@ public:
   /// The length of the scratch with this number. It may be negative.
   Wide lengthOfScratch(std::size_t number);
 
+  /// About how often an item runs the innermost of so many nested loops.
+  double estimateSteps(std::uint32_t depth);
+
   /// The bytes that the items' runs fill together, or an empty range if they may leave a gap.
   ByteRange filled(const abi::Run &run);
 

@@ -175,9 +175,11 @@ private:
               return dominators->dominates(starts[area].front(), end) &&
                      dominators->dominates(end, &instruction);
             }))
-          return kernel.refuse(instruction, "'" + sourceName(*locals.lookup(area)).str() +
-                                                "' is used through a pointer or a reference after "
-                                                "its life has ended; return or keep it by value");
+          return kernel.refuse(instruction,
+                               "'" + sourceName(*locals.lookup(area)).str() +
+                                   "' is used through a pointer or a reference after "
+                                   "its life has ended; return or keep it by value",
+                               {}, abi::Diagnostic::Cause::Fault);
       }
     }
   }

@@ -232,10 +232,13 @@ private:
   void refuse(const Candidate &candidate) {
     const CallInst &marker = *candidate.requirement.marker;
     if (candidate.isBound)
-      kernel.refuse(marker, "a constant index is out of bounds of " + candidate.requirement.name +
-                                "; check the index, and the ends of the loops around it");
+      kernel.refuse(marker,
+                    "a constant index is out of bounds of " + candidate.requirement.name +
+                        "; check the index, and the ends of the loops around it",
+                    {}, abi::Diagnostic::Cause::Fault);
     else if (candidate.deciding == Terms::zero)
-      kernel.refuse(marker, "every item divides an integer by 0 here; check the divisor");
+      kernel.refuse(marker, "every item divides an integer by 0 here; check the divisor", {},
+                    abi::Diagnostic::Cause::Fault);
   }
 
   KernelIr &kernel;

@@ -260,8 +260,15 @@ private:
         notes.push_back(
             {kernel.locate(*footprint.reaches[access].access.instruction), deed + " here"});
     notes.push_back({notes.front().location, words.fix});
+    // Only luck keeps items apart that write to one place on a condition.
+    const abi::Access &write = draft.accesses[finding.accesses[0]];
+    const Terms::Traits &place = footprint.terms.traitsOf(write.offset);
+    const bool isRace = finding.kind == Finding::Kind::Race &&
+                        (!solver::isDoubtful(finding, draft) ||
+                         !(place.hasItem || place.hasUnknown || place.hasData));
     kernel.refuse(*footprint.reaches[finding.accesses[0]].access.instruction, words.summary,
-                  std::move(notes));
+                  std::move(notes),
+                  isRace ? abi::Diagnostic::Cause::Race : abi::Diagnostic::Cause::Limit);
   }
 
   KernelIr &kernel;

@@ -105,6 +105,8 @@ constexpr LibraryRule rules[] = {
     {"__gpuc_open_native", "---o", Throws},
     {"__gpuc_release __gpuc_close __gpuc_close_native __gpuc_discard __gpuc_set_device", "-",
      Throws},
+    {"__gpuc_offer", "-"},
+    {"__gpuc_share", "----f", Synchronises},
     {"__gpuc_*", "", UsesMore},
 
     // Input and output of blocks. A pipe or a socket may lead to another thread.

@@ -1,6 +1,7 @@
 #include "codegen/host/weak_uses.h"
 
 #include "codegen/ir/calls.h"
+#include "codegen/ir/kernel_ir.h"
 #include "codegen/ir/references.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -56,7 +57,8 @@ std::vector<WeakUse> findWeakUses(const Module &kernels, const abi::Signatures &
   Reached reached;
   for (const abi::Kernel &kernel : signatures.kernels) {
     const std::size_t known = reached.size();
-    reach(kernels, kernel, reached);
+    if (!isOffered(kernels, kernel))
+      reach(kernels, kernel, reached);
     for (const Constant *constant : drop_begin(reached, known))
       if (const auto *value = dyn_cast<GlobalValue>(constant); value && value->hasWeakAnyLinkage())
         uses.push_back({value->getName().str(), kernel.location, hashOf(*value)});

@@ -68,7 +68,7 @@ abi::Location KernelIr::locate(const Instruction &instruction) const {
 }
 
 void KernelIr::refuse(const Instruction &instruction, const std::string &message,
-                      std::vector<abi::Note> notes) {
+                      std::vector<abi::Note> notes, abi::Diagnostic::Cause cause) {
   const abi::Location where = locate(instruction);
   if (any_of(errors, [&](const abi::Diagnostic &error) { return error.message == message; }))
     return;
@@ -82,7 +82,7 @@ void KernelIr::refuse(const Instruction &instruction, const std::string &message
     if (frame != own && !frame->isSystem)
       notes.push_back({frame->location, "in " + describe(frame[-1]) + ", called here"});
   notes.push_back({kernel.location, "in this kernel"});
-  errors.push_back({where, message, std::move(notes)});
+  errors.push_back({where, message, std::move(notes), cause});
 }
 
 SmallVector<Function *> rootsOf(Module &module, ArrayRef<abi::Kernel> kernels) {
@@ -93,6 +93,10 @@ SmallVector<Function *> rootsOf(Module &module, ArrayRef<abi::Kernel> kernels) {
       roots.append({module.getFunction(kernel.combine), module.getFunction(kernel.initial)});
   }
   return roots;
+}
+
+bool isOffered(const Module &module, const abi::Kernel &kernel) {
+  return module.getFunction(kernel.item)->hasFnAttribute(abi::offeredAttribute);
 }
 
 SetVector<Function *> reachableFunctions(ArrayRef<Function *> roots) {

@@ -32,6 +32,7 @@ struct KernelIr {
   llvm::SetVector<llvm::Function *> functions = {};
   std::vector<abi::Diagnostic> errors = {};
   Team team = Team();
+  bool isOffered = item && item->hasFnAttribute(abi::offeredAttribute);
 
   [[nodiscard]] bool isRoot(const llvm::Function *function) const {
     return function == item || function == combine || function == initial;
@@ -46,12 +47,15 @@ struct KernelIr {
 
   /// Adds an error, with the chain of calls from the kernel.
   void refuse(const llvm::Instruction &instruction, const std::string &message,
-              std::vector<abi::Note> notes = {});
+              std::vector<abi::Note> notes = {},
+              abi::Diagnostic::Cause cause = abi::Diagnostic::Cause::Limit);
 };
 
 /// Returns each kernel's `item` and, for a reduction, its `combine` and `initial`.
 llvm::SmallVector<llvm::Function *> rootsOf(llvm::Module &module,
                                             llvm::ArrayRef<abi::Kernel> kernels);
+
+bool isOffered(const llvm::Module &module, const abi::Kernel &kernel);
 
 /// Returns `roots`, and the defined functions that they call, directly or not.
 llvm::SetVector<llvm::Function *> reachableFunctions(llvm::ArrayRef<llvm::Function *> roots);

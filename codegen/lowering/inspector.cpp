@@ -328,6 +328,8 @@ Inspector buildInspector(KernelIr &kernel, const PointsTo &pointsTo, Slots &slot
     obstacle = builder.obstacle;
   }
   for (abi::Diagnostic error : doubts.errors) {
+    if (kernel.isOffered && error.cause != abi::Diagnostic::Cause::Race)
+      continue;
     error.notes.push_back(
         {error.location, "the launch cannot verify it either, since " + obstacle});
     kernel.errors.push_back(std::move(error));

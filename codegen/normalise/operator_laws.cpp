@@ -243,7 +243,8 @@ void testOperators(Module &module, const abi::Signatures &signatures, Optimiser 
   // All are found first, since inlining dissolves the locals that show their types.
   std::vector<Operator> operators;
   for (Function &fold : module)
-    if (nameInDetail(fold.getName(), "I") == abi::names::fold && !fold.isDeclaration())
+    if (nameInDetail(fold.getName(), "I") == abi::names::fold && !fold.isDeclaration() &&
+        !fold.getName().contains(abi::names::mangledLawful))
       if (const auto *result = dyn_cast_or_null<AllocaInst>(
               fold.getValueSymbolTable()->lookup(abi::names::foldResult)))
         operators.push_back(
@@ -256,7 +257,15 @@ void testOperators(Module &module, const abi::Signatures &signatures, Optimiser 
     letNansLose(op);
     Function *tester = TesterBuilder(op).build();
     const End end = trySamples(op, *tester);
-    if (end != End::Failed && (end != End::Unknown || op.hasEffects)) {
+    // A standard algorithm cannot fail, and on the host it keeps the order of its values.
+    const bool isOffered = op.fold.getName().contains(abi::names::mangledCombiner);
+    if (isOffered && end == End::Failed) {
+      IRBuilder<> builder(&*op.fold.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+      builder.SetCurrentDebugLocation(op.place);
+      createRefusal(builder, op.mustCommute ? "its operator is not both associative and commutative"
+                                            : "its operator is not associative");
+    }
+    if (isOffered || (end != End::Failed && (end != End::Unknown || op.hasEffects))) {
       tester->eraseFromParent();
       continue;
     }

@@ -3,6 +3,7 @@
 #include "codegen/host/records.h"
 #include "driver/compile.h"
 #include "driver/link/resolve.h"
+#include "driver/offers.h"
 #include "driver/remarks.h"
 #include "driver/tools.h"
 #include "frontend/support/diagnostics.h"
@@ -70,8 +71,18 @@ std::vector<abi::Diagnostic> finishKernels(const StoredCode &file, const Resolve
   if (std::vector<abi::Diagnostic> errors = firstErrors(results); !errors.empty())
     return errors;
 
-  if (shared.remarks)
-    frontend::printWithoutSource(makeRemarks(file.host, results), /*areErrors=*/false);
+  const abi::Refusals refusals = allRefusals(results);
+  std::vector<frontend::Offer> offers;
+  for (const auto &[kernel, why] : refusals)
+    offers.push_back({why.location, "the algorithm that runs this", {kernel}, ""});
+  std::vector<abi::Diagnostic> errors;
+  frontend::printWithoutSource([&](clang::SourceManager &texts) {
+    errors = tellOfOffers(texts, options, offers, refusals, nullptr);
+    if (shared.remarks)
+      frontend::remark(texts, makeRemarks(file.host, results));
+  });
+  if (!errors.empty())
+    return errors;
   const auto names = codegen::RecordNames::acrossLink(file.id);
   codegen::defineBundleRecord(*cpu.module, file.host.kernels.size(), names);
   codegen::defineBundle(*cpu.module, names, makeBundle(file.origin, file.host, results, {}));
@@ -115,7 +126,8 @@ bool hasWaitingKernels(ArrayRef<StoredCode> files) {
 
 std::optional<std::string> linkKernels(ArrayRef<StoredCode> files, const OffloadOptions &options) {
   const auto fail = [](ArrayRef<abi::Diagnostic> errors) {
-    frontend::printWithoutSource(errors, /*areErrors=*/true);
+    frontend::printWithoutSource(
+        [&](clang::SourceManager &texts) { frontend::report(texts, errors); });
     return std::nullopt;
   };
   initialiseTargets();

@@ -4,7 +4,7 @@
 #include "frontend/kernels/device_functions.h"
 #include "frontend/kernels/host_symbols.h"
 #include "frontend/kernels/late_parsing.h"
-#include "frontend/kernels/spaces.h"
+
 #include "frontend/kernels/type_graph.h"
 #include "frontend/library/traits.h"
 #include "frontend/support/diagnostics.h"
@@ -20,10 +20,6 @@ using namespace clang;
 
 template <class T> const T *member(const CXXRecordDecl &closure, llvm::StringRef name) {
   return closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<T>();
-}
-
-const CXXRecordDecl *bodyOf(const CXXRecordDecl &closure) {
-  return closure.field_begin()->getType()->getPointeeCXXRecordDecl();
 }
 
 /// Where the kernel's lambda or call operator is written.
@@ -77,6 +73,10 @@ std::vector<const FunctionDecl *> KernelFinder::findKernels() const {
   return kernels;
 }
 
+KernelPlan KernelFinder::plan(llvm::ArrayRef<const FunctionDecl *> kernels) const {
+  return planKernels(compiler.getASTContext(), std::vector(definitions), kernels);
+}
+
 bool KernelFinder::servesOtherFiles() const {
   return !findDeviceDefinitions(std::vector(definitions)).empty();
 }
@@ -86,20 +86,19 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
   Unit unit;
   TypeGraph graph(compiler.getSema(), unit.signatures, unit.errors);
   std::vector<Root> roots;
-  const auto spaces = findConstantSpaces(compiler.getASTContext(), std::vector(definitions));
+  unit.plan = plan(kernels);
   unit.signatures.kernels.resize(kernels.size());
-  for (auto [function, kernel] : llvm::zip(kernels, unit.signatures.kernels)) {
-    const auto &closure = *cast<ClassTemplateSpecializationDecl>(
-        function->getTemplateSpecializationArgs()->get(0).getAsType()->getAsCXXRecordDecl());
+  for (auto [number, function, kernel] : llvm::enumerate(kernels, unit.signatures.kernels)) {
+    const ClassTemplateSpecializationDecl &closure = closureOf(*function);
     const llvm::ArrayRef<TemplateArgument> arguments = closure.getTemplateArgs().asArray();
     kernel.closure = graph.addClosure(closure);
     kernel.key = unit.signatures.types[kernel.closure].key;
     kernel.location = toLocation(compiler.getSourceManager(), locate(closure));
-    kernel.rank =
-        member<VarDecl>(closure, abi::names::rank)->evaluateValue()->getInt().getZExtValue();
-    kernel.knownAxes = spaces.lookup({bodyOf(closure)->getCanonicalDecl(), kernel.rank});
+    kernel.rank = rankOfClosure(closure);
+    kernel.knownAxes = unit.plan.knownAxes[number];
+    const bool isOffered = unit.plan.isOffered(number);
     roots.push_back({member<FunctionDecl>(closure, abi::names::item), &kernel.item,
-                     endsInNarrowIndex(closure)});
+                     endsInNarrowIndex(closure), isOffered});
     const auto *combine = member<FunctionDecl>(closure, abi::names::combine);
     if (!combine)
       continue;
@@ -107,7 +106,10 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
     roots.push_back({member<FunctionDecl>(closure, abi::names::initial), &kernel.initial});
     const QualType value = arguments.front().getAsType();
     kernel.value = graph.add(value);
-    if (const std::string why = graph.whyNotFlat(value); !why.empty())
+    const std::string why = graph.whyNotFlat(value);
+    if (!why.empty() && isOffered)
+      roots.back().refusal = "its values cannot be copied to a device, since " + why;
+    else if (!why.empty())
       unit.errors.push_back({kernel.location,
                              "gpuc::reduce needs a flat type, and '" +
                                  unit.signatures.types[*kernel.value].name + "' is not: " + why +

@@ -22,6 +22,8 @@ protected:
   /// The instantiations of `gpuc::detail::descriptor_of`, one for each kernel.
   [[nodiscard]] std::vector<const clang::FunctionDecl *> findKernels() const;
 
+  [[nodiscard]] KernelPlan plan(llvm::ArrayRef<const clang::FunctionDecl *> kernels) const;
+
   /// Whether the file defines a `[[gpuc::device]]` function.
   [[nodiscard]] bool servesOtherFiles() const;
 

@@ -224,9 +224,16 @@ Declarations generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Dec
       served.insert(generator->GetMangledName(root.function));
   }
   generator->HandleTranslationUnit(compiler.getASTContext());
-  for (const Root &root : roots)
+  for (const Root &root : roots) {
+    llvm::Function *function =
+        root.name ? generator->GetModule()->getFunction(*root.name) : nullptr;
     if (root.hasNarrowIndex)
-      generator->GetModule()->getFunction(*root.name)->addFnAttr(abi::narrowIndexAttribute);
+      function->addFnAttr(abi::narrowIndexAttribute);
+    if (root.isOffered)
+      function->addFnAttr(abi::offeredAttribute);
+    if (!root.refusal.empty())
+      mark(*function, {}, root.refusal);
+  }
 
   ConstantFinder constants(compiler.getASTContext(), unit.constants);
   std::vector<Finding> &unplaced = collector.findings;

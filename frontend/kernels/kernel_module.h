@@ -5,6 +5,7 @@
 #pragma once
 
 #include "frontend/kernels/constants.h"
+#include "frontend/kernels/kernel_sources.h"
 
 #include <clang/AST/GlobalDecl.h>
 #include <llvm/IR/Module.h>
@@ -23,6 +24,7 @@ struct Header {
 /// What one parse makes of a source file.
 struct Unit {
   abi::Signatures signatures;
+  KernelPlan plan;
   std::unique_ptr<llvm::LLVMContext> context = std::make_unique<llvm::LLVMContext>();
   /// Null if the file has no kernels, or does not parse.
   std::unique_ptr<llvm::Module> module;
@@ -40,6 +42,9 @@ struct Root {
   clang::GlobalDecl function;
   std::string *name = nullptr;
   bool hasNarrowIndex = false;
+  bool isOffered = false;
+  /// Unless this is empty, the kernel is refused with it.
+  std::string refusal = {};
 };
 
 /// What the module's functions and variables have been made from.

@@ -18,7 +18,8 @@ public:
                         SourceLocation) override {
     const OptionalFileEntryRef file = compiler.getSourceManager().getFileEntryRefForID(entered);
     compiler.getLangOpts().DelayedTemplateParsing =
-        file && file->getDir().getName().ends_with(abi::names::algorithmsFolder);
+        file && (file->getDir().getName().ends_with(abi::names::algorithmsFolder) ||
+                 file->getDir().getName().ends_with(abi::names::stdparFolder));
   }
 
 private:

@@ -59,6 +59,14 @@ QualType mostDerived(const ASTContext &context, QualType type) {
   return type;
 }
 
+/// The standard algorithms hold the program's function by a name that would tell it nothing.
+bool wrapsFunction(const FieldDecl &capture) {
+  const auto *scope = dyn_cast<NamespaceDecl>(capture.getParent()->getEnclosingNamespaceContext());
+  const CXXRecordDecl *held = capture.getType()->getAsCXXRecordDecl();
+  return scope && scope->getName() == abi::names::stdpar && held &&
+         !held->lookup(held->getASTContext().DeclarationNames.getCXXOperatorName(OO_Call)).empty();
+}
+
 std::string captureName(const LambdaCapture &capture) {
   if (capture.capturesThis())
     return "this";
@@ -270,7 +278,7 @@ void TypeGraph::describeRecord(const CXXRecordDecl &record, abi::Type &node) {
     abi::Field field = describeField(*member);
     if (node.isLambda) {
       const LambdaCapture &capture = record.captures_begin()[member->getFieldIndex()];
-      field.name = captureName(capture);
+      field.name = wrapsFunction(*member) ? "" : captureName(capture);
       field.location = toLocation(context.getSourceManager(), capture.getLocation());
       if (capture.getCaptureKind() == LCK_This)
         field.type = add(context.getLValueReferenceType(member->getType()->getPointeeType()));

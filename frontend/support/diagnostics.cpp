@@ -34,6 +34,13 @@ void emit(clang::SourceManager &sources, clang::DiagnosticsEngine::Level level,
       << (needsPrefix ? where.fileAndLine() + ": " + message : message);
 }
 
+void emitWithNotes(clang::SourceManager &sources, clang::DiagnosticsEngine::Level level,
+                   const abi::Diagnostic &diagnostic) {
+  emit(sources, level, diagnostic.location, diagnostic.message);
+  for (const abi::Note &note : diagnostic.notes)
+    emit(sources, clang::DiagnosticsEngine::Note, note.location, note.message);
+}
+
 } // namespace
 
 abi::Location toLocation(const clang::SourceManager &sources, clang::SourceLocation location) {
@@ -45,7 +52,7 @@ abi::Location toLocation(const clang::SourceManager &sources, clang::SourceLocat
 
 void remark(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> remarks) {
   for (const abi::Diagnostic &each : remarks)
-    emit(sources, clang::DiagnosticsEngine::Remark, each.location, each.message);
+    emitWithNotes(sources, clang::DiagnosticsEngine::Remark, each);
 }
 
 void warn(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> warnings) {
@@ -53,22 +60,18 @@ void warn(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> warning
   const bool wereErrors = engine.getWarningsAsErrors();
   engine.setWarningsAsErrors(false);
   for (const abi::Diagnostic &each : warnings)
-    emit(sources, clang::DiagnosticsEngine::Warning, each.location, each.message);
+    emitWithNotes(sources, clang::DiagnosticsEngine::Warning, each);
   engine.setWarningsAsErrors(wereErrors);
 }
 
 void report(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> errors) {
   std::set<std::pair<abi::Location, std::string>> seen;
-  for (const abi::Diagnostic &error : errors) {
-    if (!seen.emplace(error.location, error.message).second)
-      continue;
-    emit(sources, clang::DiagnosticsEngine::Error, error.location, error.message);
-    for (const abi::Note &note : error.notes)
-      emit(sources, clang::DiagnosticsEngine::Note, note.location, note.message);
-  }
+  for (const abi::Diagnostic &error : errors)
+    if (seen.emplace(error.location, error.message).second)
+      emitWithNotes(sources, clang::DiagnosticsEngine::Error, error);
 }
 
-void printWithoutSource(llvm::ArrayRef<abi::Diagnostic> diagnostics, bool areErrors) {
+void printWithoutSource(llvm::function_ref<void(clang::SourceManager &)> print) {
   clang::DiagnosticOptions options;
   options.ShowColors = llvm::errs().has_colors();
   clang::TextDiagnosticPrinter printer(llvm::errs(), options);
@@ -77,7 +80,7 @@ void printWithoutSource(llvm::ArrayRef<abi::Diagnostic> diagnostics, bool areErr
   clang::SourceManager sources(engine, files);
   const clang::LangOptions language;
   printer.BeginSourceFile(language, nullptr);
-  (areErrors ? report : remark)(sources, diagnostics);
+  print(sources);
   printer.EndSourceFile();
 }
 

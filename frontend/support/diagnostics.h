@@ -19,6 +19,6 @@ void remark(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> remar
 void warn(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> warnings);
 
 /// For the link, which has parsed nothing. It quotes the files that it can open.
-void printWithoutSource(llvm::ArrayRef<abi::Diagnostic> diagnostics, bool areErrors);
+void printWithoutSource(llvm::function_ref<void(clang::SourceManager &)> print);
 
 } // namespace gpuc::frontend

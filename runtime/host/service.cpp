@@ -1,5 +1,6 @@
 #include "runtime/host/service.h"
 
+#include "runtime/streams/outcome.h"
 #include "runtime/support/census.h"
 #include "runtime/support/fork.h"
 #include "runtime/support/inside.h"
@@ -148,20 +149,6 @@ void perform(Trigger trigger, const Job &job, std::uintptr_t address) noexcept {
   }
   pthread_setcancelstate(cancels, nullptr);
   errno = saved;
-}
-
-void endWithError() noexcept {
-  try {
-    throw;
-  } catch (const std::exception &failure) {
-    // A thread that waits for this one may have a stream's lock.
-    if (ftrylockfile(stdout) == 0) {
-      std::fflush(stdout);
-      funlockfile(stdout);
-    }
-    print(std::string("gpuc: error: ") + failure.what() + "\n");
-    std::terminate();
-  }
 }
 
 } // namespace gpuc::runtime::host

@@ -29,7 +29,4 @@ void startService();
 /// The faults of the vendors' drivers cannot be served.
 inline constinit CodeRanges driverCode;
 
-/// Prints the error that is being handled, and calls `std::terminate`.
-[[noreturn]] void endWithError() noexcept;
-
 } // namespace gpuc::runtime::host

@@ -75,6 +75,7 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
     }
   }
   start.footprintBytes = judgement.footprintBytes;
+  start.prospect = request.chooser() ? request.chooser()->prospect() : Prospect();
   start.scratchBytes = layOutScratch(request.descriptor, verdict, start.parameters.data());
   start.checksAll = !verdict.areBoundsProved;
   const bool isFast = !start.checksAll && allowsFastVariant(verdict);
@@ -321,7 +322,9 @@ Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
   launch.parameters = start.parameters.data();
   Failures &failures = memory.streams.failures;
   const bool couldFailLate = launch.answers() && launch.canStartEarly();
-  const bool leavesFailure = start.failsLate && !request.kernel.mayExit;
+  // The failure of an offered launch ends the program, whenever it is found.
+  const bool leavesFailure =
+      (request.terms ? request.stream.card.isGpu : start.failsLate) && !request.kernel.mayExit;
   const bool isChained =
       couldFailLate && !leavesFailure && start.canChain && request.isInZone && failures.isInChain();
   const bool failsLate = (couldFailLate && leavesFailure) || isChained;
@@ -331,11 +334,16 @@ Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
       failures.extendChain(request.stream);
     return outcome;
   };
-  const bool waits = !start.isResident || launch.result || (launch.answers() && !failsLate);
+  const bool waits =
+      (!start.isResident && !request.terms) || launch.result || (launch.answers() && !failsLate);
   for (;;) {
     try {
+      if (request.terms)
+        request.terms->hasStarted = true;
       return {reservation.unlocked(run), waits && !isChained};
     } catch (const OutOfMemory &) {
+      if (request.terms)
+        request.terms->hasStarted = false;
       // The device needs memory of its own, to reduce or to print.
       if (!makeRoom(memory.residency, reservation, request.stream.card))
         throw;

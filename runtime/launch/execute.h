@@ -1,6 +1,7 @@
 // The last stage of a launch: copies the data in, runs the kernel, and copies the results out.
 #pragma once
 
+#include "runtime/launch/choice.h"
 #include "runtime/launch/place.h"
 #include "runtime/launch/verifier.h"
 
@@ -21,6 +22,7 @@ struct Start {
   bool isRepeatable = true;
   /// The inspector has passed the launch with these values, if it was needed.
   std::vector<std::int64_t> indexValues;
+  Prospect prospect;
   std::size_t footprintBytes = 0;
   std::uint64_t scratchBytes = 0;
   /// The host may have changed these parts of copies, which only their shadows can tell.
@@ -31,7 +33,8 @@ struct Execution {
   Outcome outcome;
   /// True if the launch counts as a call that waits, and so throws the failures of earlier ones.
   bool hasWaited = false;
-  /// False if the process has begun to exit, so that the CPU must run the kernel.
+  /// False if another card must run the kernel: by a `Chooser`'s word, or since the process has
+  /// begun to exit.
   bool hasRun = true;
 };
 

@@ -192,7 +192,7 @@ private:
       refuseOverlap(request, objectThere(true)->object, objectThere(false)->object);
     const abi::Access &access = accessOf(first);
     const abi::Access &other = accessOf(second);
-    throw error(
+    throw Race(
         "data race on '" + descriptor.footprint.texts[access.name] +
         "': " + describe(first, elementAt(host, access)) + ", and " +
         describe(second, other.object == access.object ? "it" : "it as " + elementAt(host, other)) +

@@ -67,6 +67,17 @@ void checkRows(const Request &request, std::span<const Need> needs) {
       refuseOverlap(request, pair->first, pair->second);
 }
 
+void checkTargets(const Request &request, const Operands &operands) {
+  for (const Rows &rows : operands.rows)
+    for (const Followed &row : rows.found)
+      if (row.kind == Target::Kind::Unknown)
+        throw error("a row of " + request.nameOf(rows.object) +
+                    " is not in an allocation that gpuc has seen");
+  if (const std::string why = explainObjects(request, operands.objects, abi::unknownCallee);
+      !why.empty() && !why.ends_with(" is null"))
+    throw error(abi::unknownCallee + why);
+}
+
 void refuseOverlap(const Request &request, std::uint32_t first, std::uint32_t second) {
   throw error("cannot prove that items do not race on " + request.nameOf(first) +
               ", which may overlap " + request.nameOf(second) +

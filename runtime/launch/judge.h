@@ -54,6 +54,10 @@ private:
 /// Throws a `gpuc::error` if rows overlap other data in a way that nothing verifies.
 void checkRows(const Request &request, std::span<const Need> needs);
 
+/// Throws a `gpuc::error` if the kernel could follow a pointer that it knows nothing of, and fail
+/// where the host would not.
+void checkTargets(const Request &request, const Operands &operands);
+
 [[noreturn]] void refuseOverlap(const Request &request, std::uint32_t first, std::uint32_t second);
 
 /// Throws a `gpuc::error` if a claim forbids the launch. It needs the table's lock.

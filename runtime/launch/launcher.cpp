@@ -20,7 +20,9 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
       const std::vector<std::int64_t> &values = earlier->start.indexValues;
       if (isValid() && std::ranges::all_of(earlier->start.shadowed, isUnchanged) &&
           (values.empty() ||
-           values == listIndexValues(request.descriptor, earlier->start.parameters.data())))
+           values == listIndexValues(request.descriptor, earlier->start.parameters.data())) &&
+          (!request.chooser() ||
+           request.chooser()->allowsRepeat(request.stream.card, earlier->start.prospect)))
         return runKernel(request, earlier->start, memory, reservation);
     }
   }
@@ -32,10 +34,14 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
   Judgement judgement;
   try {
     judgement = judge.judge(request, operands, caches.verdicts, caches.series, memory);
-  } catch (const error &failure) {
-    throw explained(request, failure);
+  } catch (const Overrun &failure) {
+    throw Overrun(explained(request, failure).what());
   }
   checkRows(request, judgement.needs);
+  if (request.terms)
+    checkTargets(request, operands);
+  if (request.chooser() && !request.chooser()->accepts(request, judgement, memory))
+    return {.outcome = {}, .hasRun = false};
 
   Reservation reservation = memory.lock(isAlone);
   std::span<const Hold> holds;

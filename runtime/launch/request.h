@@ -5,6 +5,16 @@
 
 namespace gpuc::runtime {
 
+class Chooser;
+
+/// What a launch within an offer has beyond others.
+struct Terms {
+  /// This is null if the launch must run where it is.
+  Chooser *chooser = nullptr;
+  /// Until this is true, the launch has changed none of the program's data.
+  bool hasStarted = false;
+};
+
 struct Request {
   Stream &stream;
   const Kernel &kernel;
@@ -17,6 +27,10 @@ struct Request {
   bool defers;
   /// True if the caller announces its accesses until it settles (abi/deferral.h).
   bool isInZone;
+  /// This is null outside an offer.
+  Terms *terms = nullptr;
+
+  [[nodiscard]] Chooser *chooser() const { return terms ? terms->chooser : nullptr; }
 
   [[nodiscard]] std::string nameOf(std::uint32_t object) const {
     return "'" + descriptor.objects[object].name + "'";

@@ -26,7 +26,12 @@ constexpr std::size_t mostVerdicts = 4096;
   for (std::size_t k = 0; k < 2 && !words.accesses[k].empty(); ++k)
     text += (k == 0 ? ": " : ", and ") + words.accesses[k] + " at " +
             footprint.texts[footprint.accesses[finding.accesses[k]].location];
-  throw error(text + "; " + words.fix);
+  text += "; " + words.fix;
+  if (finding.kind == Finding::Kind::OutOfBounds)
+    throw Overrun(text);
+  if (finding.kind == Finding::Kind::Race)
+    throw Race(text);
+  throw error(text);
 }
 
 /// Each copy has a price of its own, so the narrowest gaps are filled until few parts are left.
@@ -105,8 +110,8 @@ std::int64_t valueOf(const abi::Input &input, const std::byte *parameters) {
 } // namespace
 
 void refuseWrittenValue(const std::string &value, const std::string &buffer) {
-  throw error("data race: '" + value + "' refers to a part of '" + buffer +
-              "', which the kernel writes; copy the value before the launch, and capture the copy");
+  throw Race("data race: '" + value + "' refers to a part of '" + buffer +
+             "', which the kernel writes; copy the value before the launch, and capture the copy");
 }
 
 std::uint64_t layOutScratch(const abi::Descriptor &descriptor, const Verdict &verdict,
@@ -137,6 +142,8 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
               const Arrangement &arrangement) {
   solver::Solver solver(descriptor.footprint, facts);
   const solver::Solver::Bounds required = solver.checkRequirements();
+  if (required.violation && required.violation->kind == Finding::Kind::Broken)
+    throw Overrun(explainRequirement(*required.violation, descriptor.footprint));
   if (required.violation)
     throw error(explainRequirement(*required.violation, descriptor.footprint));
   solver::Solver::Bounds bounds = solver.checkBounds();
@@ -148,6 +155,10 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
                          descriptor.granuleBytes != 0 && !bounds.violation;
   if (isInDoubt)
     finding = solver.findRace(inspectedOf(descriptor, facts));
+  // The caller of an offered kernel has promised what is left in doubt.
+  if (finding && descriptor.isOffered && !bounds.violation &&
+      isDoubtful(*finding, descriptor.footprint))
+    finding = solver.findRace(std::vector(descriptor.objects.size(), true));
   if (finding)
     refuse(*finding, descriptor, facts, arrangement);
   const bool areProved = required.areProved && (bounds.areProved || !descriptor.checksBounds);
@@ -158,6 +169,7 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
     verdict.filled.push_back(solver.filled(cover));
   for (std::size_t k = 0; k < descriptor.footprint.scratch.size(); ++k)
     verdict.scratchLengths.push_back(solver.lengthOfScratch(k));
+  verdict.steps = solver.estimateSteps(descriptor.loopDepth);
   verdict.parts.resize(descriptor.objects.size());
   for (std::uint32_t k = 0; k < descriptor.objects.size(); ++k)
     if (hasParts(descriptor.objects[k]))

@@ -5,9 +5,20 @@
 #include "runtime/support/ranges.h"
 #include "solver/solver.h"
 
+#include <gpuc/error.hpp>
+
 #include <map>
 
 namespace gpuc::runtime {
+
+/// These two are mistakes of the program's, where other errors may be limits of gpuc's. The second
+/// also stands for a division by zero.
+struct Race : error {
+  using error::error;
+};
+struct Overrun : error {
+  using error::error;
+};
 
 /// The parts of a buffer that a launch moves, as offsets from the start of its allocation.
 struct Parts {
@@ -44,6 +55,8 @@ struct Verdict {
   std::vector<Parts> parts;
   /// Each of the footprint's scratches has this many elements. A length may be negative.
   std::vector<solver::Wide> scratchLengths;
+  /// An item of a kernel that is offered goes through its innermost loop about so often.
+  double steps = 1;
 
   [[nodiscard]] bool needsInspector() const { return isInDoubt || hasBoundsToVerify; }
 };

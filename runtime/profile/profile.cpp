@@ -21,11 +21,18 @@ void Profile::noteGuard(const std::string &note) {
   report.guardNote = note;
 }
 
-KernelProfile &Profile::kernel(const std::string &location) {
+KernelProfile &Profile::kernel(const std::string &location, const std::string &hostReason) {
   const Lock lock(mutex);
-  KernelProfile &found = report.kernels[location];
+  KernelProfile &found =
+      hostReason.empty() ? report.kernels[location] : report.hostCalls[{location, hostReason}];
   found.location = location;
   return found;
+}
+
+void Profile::countHostCall(const std::string &location, const std::string &reason) {
+  KernelProfile &row = kernel(location, reason);
+  const Lock lock(mutex);
+  ++row.runs.count;
 }
 
 CaptureProfile &Profile::capture(KernelProfile &kernel, const std::string &name) {

@@ -36,11 +36,13 @@ public:
   void setDevice(const std::string &name, const std::string &model);
   void noteGuard(const std::string &note);
   /// These last as long as the profile. Kernels of one line share one.
-  KernelProfile &kernel(const std::string &location);
+  KernelProfile &kernel(const std::string &location, const std::string &hostReason = "");
   CaptureProfile &capture(KernelProfile &kernel, const std::string &name);
   std::size_t addTrack(const std::string &name);
 
   void count(const Work &work);
+  /// Counts a standard algorithm that has declined its kernels.
+  void countHostCall(const std::string &location, const std::string &reason);
   /// `start` is by the clock of `now`.
   void time(const Work &work, std::size_t track, double start, double seconds);
   [[nodiscard]] bool hasTrace() const { return trace != nullptr; }

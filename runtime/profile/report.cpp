@@ -105,6 +105,16 @@ std::vector<Fetch> fetches(const Report &report) {
   return all;
 }
 
+using HostCall = std::tuple<std::string, std::string, std::uint64_t>;
+
+std::vector<HostCall> hostCalls(const Report &report) {
+  std::vector<HostCall> calls;
+  for (const auto &[key, row] : report.hostCalls)
+    if (row.runs.count != 0)
+      calls.emplace_back(key.first, key.second, row.runs.count);
+  return calls;
+}
+
 void writeTable(const Report &report) {
   const std::optional<Rank> rank = findRank();
   const std::string whose = rank ? " of rank " + std::to_string(rank->world) : "";
@@ -132,11 +142,20 @@ void writeTable(const Report &report) {
   }
   addCapture(report.native, report.native.name);
   if (rows.size() == 1)
-    return;
-  std::fputc('\n', stderr);
+    rows.clear();
+  else
+    std::fputc('\n', stderr);
   for (const auto &[count, time, bytes, rate, label] : rows)
     std::fprintf(stderr, "  %9s %11s %15s %8s%s\n", count.c_str(), time.c_str(), bytes.c_str(),
                  rate.c_str(), label.c_str());
+  const std::vector<HostCall> calls = hostCalls(report);
+  if (!calls.empty())
+    std::fprintf(stderr, "\n  %9s  standard algorithms on the host\n", "count");
+  for (const auto &[location, reason, count] : calls)
+    std::fprintf(stderr, "  %9s  %s: %s\n", std::to_string(count).c_str(), location.c_str(),
+                 reason.c_str());
+  if (rows.empty())
+    return;
   if (!report.triggers.empty())
     std::fprintf(stderr, "\n  %9s %27s %8s  what has brought data back\n", "count", "bytes", "");
   for (const auto &[cause, location, traffic] : fetches(report))
@@ -190,9 +209,14 @@ bool writeJson(const Report &report, const std::string &path) {
     causes.push_back("{\"cause\": " + jsonString(cause) + ", \"location\": " +
                      jsonString(location) + ", \"count\": " + std::to_string(traffic.count) +
                      ", \"bytes\": " + std::to_string(traffic.bytes) + "}");
+  std::vector<std::string> calls;
+  for (const auto &[location, reason, count] : hostCalls(report))
+    calls.push_back("{\"location\": " + jsonString(location) + ", \"reason\": " +
+                    jsonString(reason) + ", \"count\": " + std::to_string(count) + "}");
   std::vector<std::string> advice = hints(report);
   std::ranges::transform(advice, advice.begin(), jsonString);
-  json += ",\n  \"kernels\": " + jsonList(kernels, "  ") + ",\n  \"native\": {" +
+  json += ",\n  \"kernels\": " + jsonList(kernels, "  ") +
+          ",\n  \"host_calls\": " + jsonList(calls, "  ") + ",\n  \"native\": {" +
           fieldsOf(report.native) + "},\n  \"fetches\": " + jsonList(causes, "  ") +
           ",\n  \"hints\": " + jsonList(advice, "  ") + "\n}\n";
   std::FILE *file = std::fopen(path.c_str(), "w");

@@ -47,6 +47,8 @@ struct Report {
   std::uint64_t bytesToDevice = 0;
   std::uint64_t bytesFromDevice = 0;
   std::map<std::string, KernelProfile> kernels;
+  /// The standard algorithms that have run on the host, by their place and the reason.
+  std::map<std::pair<std::string, std::string>, KernelProfile> hostCalls;
   CaptureProfile native{"native access"};
   /// What has come back, and has not been sent again.
   RangeSet fetched;

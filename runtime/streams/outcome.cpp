@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <bit>
+#include <unistd.h>
 
 namespace gpuc::runtime {
 namespace {
@@ -94,6 +95,17 @@ void print(const Outcome &outcome, const abi::Descriptor &descriptor) {
   }
 }
 
+[[noreturn]] void endWith(const std::string &cause) noexcept {
+  // A thread that waits for this one may have a stream's lock.
+  if (ftrylockfile(stdout) == 0) {
+    std::fflush(stdout);
+    funlockfile(stdout);
+  }
+  const std::string line = "gpuc: error: " + cause + "\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+  std::terminate();
+}
+
 } // namespace
 
 void deliver(const Outcome &outcome, const abi::Descriptor &descriptor) {
@@ -118,6 +130,18 @@ void deliver(const Outcome &outcome, const abi::Descriptor &descriptor) {
 std::optional<int> takeExitStatus() {
   const int status = exitStatus.exchange(noStatus);
   return status == noStatus ? std::nullopt : std::optional(status);
+}
+
+void endWithError() noexcept {
+  try {
+    throw;
+  } catch (const std::exception &failure) {
+    endWith(failure.what());
+  }
+}
+
+void endAtKernel(const std::string &location, const error &failure) noexcept {
+  endWith(atKernel(location, failure).what());
 }
 
 error atKernel(const std::string &location, const error &failure) {

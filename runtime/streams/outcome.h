@@ -12,7 +12,12 @@ void deliver(const Outcome &outcome, const abi::Descriptor &descriptor);
 /// The entry point then gets its status from here, once.
 std::optional<int> takeExitStatus();
 
+/// Prints the error that is being handled, and calls `std::terminate`.
+[[noreturn]] void endWithError() noexcept;
+
 /// Returns `failure` with the place of the kernel that it belongs to.
 error atKernel(const std::string &location, const error &failure);
+/// Ends the process with that.
+[[noreturn]] void endAtKernel(const std::string &location, const error &failure) noexcept;
 
 } // namespace gpuc::runtime

@@ -6,6 +6,16 @@
 
 namespace gpuc::runtime {
 
+void attachProfile(Kernel &kernel, Profile *profile, const std::string &hostReason) {
+  if (!profile)
+    return;
+  kernel.profile = &profile->kernel(kernel.location, hostReason);
+  kernel.captures.clear();
+  for (const abi::Object &object : kernel.descriptor->objects)
+    kernel.captures.push_back(
+        &profile->capture(*kernel.profile, object.name.empty() ? "captures" : object.name));
+}
+
 void TicketLock::lock() {
   const unsigned mine = next++;
   for (unsigned now = serving; now != mine; now = serving)
@@ -39,6 +49,8 @@ void Stream::noteIdle() {
       try {
         deliver(late->outcome, *kernel.descriptor);
       } catch (const error &cause) {
+        if (kernel.endsProgram)
+          endAtKernel(kernel.location, cause);
         const std::string text = cause.what() + std::string(" (its launch had returned early)");
         failures.add(source, atKernel(kernel.location, error(text, cause.code())));
       }

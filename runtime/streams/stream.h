@@ -17,7 +17,13 @@ struct Kernel {
   std::vector<CaptureProfile *> captures;
   /// The host must not go on past the launch of a kernel that may call `exit`.
   bool mayExit = std::ranges::any_of(descriptor->sites, &abi::Site::exits);
+  /// True for the copy that serves one offer's place. Its failure ends the program.
+  bool endsProgram = false;
 };
+
+/// Gives a kernel its rows in the profile, if there is one. With a reason, it is among the
+/// report's `hostCalls`.
+void attachProfile(Kernel &kernel, Profile *profile, const std::string &hostReason);
 
 /// Serves threads in the order of arrival, so that one which launches in a loop starves no other.
 class TicketLock {

@@ -43,7 +43,8 @@ bool spin(std::chrono::nanoseconds patience, auto isOver) {
 
 } // namespace
 
-ThreadPool::ThreadPool(unsigned threads) : spins(threads <= usableCores()), shares(threads) {}
+ThreadPool::ThreadPool(unsigned threads, Work tasks)
+    : spins(threads <= usableCores()), kind(tasks), shares(threads) {}
 
 void ThreadPool::awaitChange(const std::atomic<std::uint32_t> &value, std::uint32_t old) const {
   if (!spins || !spin(timeBeforeSleep, [&] { return value.load() != old; }))
@@ -51,6 +52,7 @@ void ThreadPool::awaitChange(const std::atomic<std::uint32_t> &value, std::uint3
 }
 
 void ThreadPool::startThreads() {
+  const Inside inside;
   hasThreads = true;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -102,9 +104,13 @@ void ThreadPool::runTogether(std::int64_t first, std::uint32_t tasks) {
 }
 
 void ThreadPool::serve(unsigned thread) {
-  Inside::enterForGood();
-  census::introduce(census::Kind::Service);
-  bindToProcessCores();
+  if (kind == Work::Kernels)
+    Inside::enterForGood();
+  {
+    const Inside inside;
+    census::introduce(kind == Work::Kernels ? census::Kind::Service : census::Kind::OpenMp);
+    bindToProcessCores();
+  }
   for (std::uint32_t heard = 0;;) {
     awaitChange(bell, heard);
     heard = bell.load();

@@ -17,7 +17,10 @@ namespace gpuc::runtime {
 /// Its threads start at first use and never end, so a pool that has been used is never destroyed.
 class ThreadPool {
 public:
-  explicit ThreadPool(unsigned threads);
+  /// The second is the program's own code, which may do anything.
+  enum class Work : std::uint8_t { Kernels, Program };
+
+  explicit ThreadPool(unsigned threads, Work tasks = Work::Kernels);
 
   /// Returns when all have run. `task` does not throw. A caller that finds the pool busy works
   /// alone until it is free.
@@ -44,6 +47,7 @@ private:
 
   /// With more threads than cores, one that spins keeps another from its work.
   bool spins;
+  Work kind;
   std::vector<Share> shares;
 
   /// Held by the caller whose job the threads serve.

@@ -81,11 +81,13 @@ template <class Word, class Use> static std::int64_t with_zeros(std::int64_t cou
     sequence<Word> words = is_clear ? room.all() : detail::zeroed(room);
     words.size = count;
     use(words);
-    return gpuc::reduce(count, std::int64_t{0}, std::plus<>(), [&](std::int64_t k) {
-      const Word word = words[k];
-      words[k] = 0;
-      return k == count - 1 ? static_cast<std::int64_t>(word) : 0;
-    });
+    return gpuc::reduce(count, std::int64_t{0}, std::plus<>(),
+                        [&](std::int64_t k) {
+                          const Word word = words[k];
+                          words[k] = 0;
+                          return k == count - 1 ? static_cast<std::int64_t>(word) + 1 : 0;
+                        }) -
+           1;
   };
   if (count > most_kept || has_ended) {
     temporary<Word> room(count);
@@ -93,7 +95,8 @@ template <class Word, class Use> static std::int64_t with_zeros(std::int64_t cou
   }
   static thread_local kept_words kept;
   const std::int64_t last = run(kept.room, std::exchange(kept.is_clear, false));
-  kept.is_clear = true;
+  // In an offer that has been declined, no kernel has run.
+  kept.is_clear = last >= 0;
   return last;
 }
 

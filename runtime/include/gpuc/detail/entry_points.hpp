@@ -30,6 +30,31 @@ struct native_place {
   void *stream;
 };
 
+/// A call of a standard algorithm, which the runtime may decline. A launch within an offer throws
+/// nothing: it runs, or it declines the offer and changes nothing, or it ends the program. After
+/// that, launches do nothing, and a reduction gives zeros.
+struct offer {
+  /// The last is for a call that is short, or whose items race.
+  enum progress : int { open = 0, declined = 1, for_one_thread = 2 };
+
+  const char *file;
+  int line;
+  /// A call with temporary arrays spends about `work` instructions on each of its `items` after its
+  /// first launch, and all its launches run in one place. Any other has no `items`.
+  int work;
+  std::int64_t items = -1;
+  /// The caller sets this to decline.
+  const char *refusal = nullptr;
+  progress state = open;
+  /// This is the runtime's own.
+  int place = 0;
+};
+
+/// What the runtime has learnt of one loop on the host's threads.
+struct share_history {
+  char bytes[16];
+};
+
 } // namespace gpuc::detail
 
 #pragma GCC visibility push(default)
@@ -58,6 +83,14 @@ void __gpuc_close(void *claim);
 void *__gpuc_open_native(const void *begin, std::size_t bytes, gpuc::detail::host_access access,
                          gpuc::detail::native_place *place);
 void __gpuc_close_native(void *claim);
+
+/// Makes this the calling thread's offer, or looks at it again; null ends it.
+void __gpuc_offer(gpuc::detail::offer *made) noexcept;
+
+/// Covers the parts from 0 up to `parts` with calls of `work`, on the host's threads, or without a
+/// `history` on the caller's. `items` says how large the whole is.
+void __gpuc_share(gpuc::detail::share_history *history, std::int64_t items, std::int64_t parts,
+                  void *context, void (*work)(void *, std::int64_t, std::int64_t)) noexcept;
 
 void __gpuc_synchronize();
 const char *__gpuc_device_name();

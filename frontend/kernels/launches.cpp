@@ -1,4 +1,4 @@
-#include "frontend/kernels/spaces.h"
+#include "frontend/kernels/launches.h"
 
 #include "abi/names.h"
 
@@ -6,12 +6,12 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
-#include <clang/Basic/SourceManager.h>
 
 namespace gpuc::frontend {
 namespace {
 
 using namespace clang;
+using KnownAxes = decltype(KernelPlan::knownAxes)::value_type;
 
 std::optional<abi::Axis> axisOf(const APValue &value) {
   const bool isRange = value.isStruct() && value.getStructNumFields() == 2;
@@ -60,7 +60,8 @@ public:
     return true;
   }
 
-  ConstantSpaces spaces;
+  /// The key is a kernel's class and its rank. The first launch of each counts.
+  llvm::DenseMap<std::pair<const CXXRecordDecl *, unsigned>, KnownAxes> spaces;
 
 private:
   [[nodiscard]] APValue valueOf(const Expr &expression) const {
@@ -92,13 +93,14 @@ private:
 
 } // namespace
 
-ConstantSpaces findConstantSpaces(ASTContext &context, llvm::ArrayRef<Decl *> definitions) {
-  LaunchFinder finder(context);
-  const SourceManager &sources = context.getSourceManager();
-  for (Decl *decl : definitions)
-    if (!sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())))
-      finder.TraverseDecl(decl);
-  return std::move(finder.spaces);
+void findLaunches(const SourceSearch &search, KernelPlan &plan) {
+  LaunchFinder finder(search.context);
+  for (Decl *decl : search.ownCode)
+    finder.TraverseDecl(decl);
+  for (auto [kernel, axes] : llvm::zip(search.kernels, plan.knownAxes)) {
+    const CXXRecordDecl &closure = closureOf(*kernel);
+    axes = finder.spaces.lookup({bodyOf(closure)->getCanonicalDecl(), rankOfClosure(closure)});
+  }
 }
 
 } // namespace gpuc::frontend

@@ -1,0 +1,67 @@
+#include "driver/offers.h"
+
+#include "frontend/support/diagnostics.h"
+
+namespace gpuc::driver {
+namespace {
+
+using Cause = abi::Diagnostic::Cause;
+
+std::optional<abi::Diagnostic> refusalOf(const frontend::Offer &offer,
+                                         const abi::Refusals &refusals) {
+  if (!offer.refusal.empty())
+    return abi::Diagnostic{{}, offer.refusal, {}};
+  for (const std::size_t kernel : offer.kernels)
+    if (const auto found = refusals.find(kernel); found != refusals.end())
+      return found->second;
+  return std::nullopt;
+}
+
+abi::Diagnostic explainStay(const frontend::Offer &offer, const abi::Diagnostic &why) {
+  abi::Diagnostic told{offer.location,
+                       offer.name + " stays on the host" +
+                           (why.cause == Cause::Race ? ", on one thread: " : ": ") + why.message,
+                       {}};
+  const auto isInProgram = [](const abi::Location &place) {
+    return place.line != 0 && place.file.find("/include/gpuc/") == std::string::npos;
+  };
+  for (const abi::Note &note : why.notes)
+    if (isInProgram(note.location) && !note.message.starts_with("in "))
+      told.notes.push_back(note);
+  if (told.notes.empty() && isInProgram(why.location))
+    told.notes.push_back({why.location, "the cause is here"});
+  return told;
+}
+
+} // namespace
+
+std::vector<abi::Diagnostic> tellOfOffers(clang::SourceManager &sources,
+                                          const OffloadOptions &options,
+                                          llvm::ArrayRef<frontend::Offer> offers,
+                                          const abi::Refusals &refusals,
+                                          llvm::function_ref<std::string(std::size_t)> describe) {
+  const bool refusesHost = options.refusesHost ||
+                           (options.warnsOfHost && sources.getDiagnostics().getWarningsAsErrors());
+  std::vector<abi::Diagnostic> errors;
+  for (const frontend::Offer &offer : offers) {
+    if (const std::optional<abi::Diagnostic> why = refusalOf(offer, refusals)) {
+      const abi::Diagnostic told = explainStay(offer, *why);
+      if (refusesHost)
+        errors.push_back(told);
+      else if (options.warnsOfHost || (options.warnsOfFaults && why->cause != Cause::Limit))
+        frontend::warn(sources, told);
+      else if (options.remarks)
+        frontend::remark(sources, told);
+    } else if (options.remarks && !offer.kernels.empty()) {
+      // The captures of the many kernels of a sort mean nothing to its caller.
+      const std::string details = offer.kernels.size() == 1
+                                      ? describe(offer.kernels.front())
+                                      : ", as " + std::to_string(offer.kernels.size()) + " kernels";
+      frontend::remark(sources,
+                       {{offer.location, offer.name + " can run on the device" + details, {}}});
+    }
+  }
+  return errors;
+}
+
+} // namespace gpuc::driver

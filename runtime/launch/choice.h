@@ -1,0 +1,57 @@
+// Chooses between the host and the device for a launch that is offered.
+//
+// It is the rule for renting skis: data moves once the time that the host has lost on it would have
+// paid for the move, so a run takes at most about twice as long as the better fixed choice. All
+// times are estimates from sizes and from where the data is, so each run chooses alike.
+#pragma once
+
+#include "runtime/launch/judge.h"
+
+#include <unordered_map>
+
+namespace gpuc::runtime {
+
+/// All are seconds.
+struct Prospect {
+  /// The device is so much faster, once the data is there.
+  double gain = 0;
+  /// These are the prices of the copies for a launch on either side.
+  double toDevice = 0;
+  double toHost = 0;
+};
+
+/// Each host thread has one.
+class Chooser {
+public:
+  /// The next launch is to be chosen for. Its call has further launches, which spend about
+  /// `laterWork` instructions in all.
+  void begin(double laterWork, bool isDeviceOpen) {
+    isDecided = false;
+    later = laterWork;
+    isOpen = isDeviceOpen;
+  }
+
+  /// These two return false if the launch should not go on as it is. After the second, it must
+  /// start again on the other side, where they return true.
+  bool allowsRepeat(const Card &card, const Prospect &earlier);
+  bool accepts(const Request &request, const Judgement &judgement, ThreadMemory &memory);
+
+  [[nodiscard]] const Prospect &prospect() const { return latest; }
+
+private:
+  bool prefersDevice(std::span<const Need> needs, double setUp);
+  void noteLaunch(bool isOnDevice, double gain);
+
+  bool isDecided = false;
+  bool isOpen = false;
+  double later = 0;
+  Prospect latest;
+  /// The host has lost so much on the data that starts at each address.
+  std::unordered_map<std::uintptr_t, double> losses;
+  /// It has lost so much on all data, before the device was opened.
+  double earlyLoss = 0;
+  /// What the device has gained lately lets small launches stay there, beside the large ones.
+  double patience = 0;
+};
+
+} // namespace gpuc::runtime

@@ -1,0 +1,177 @@
+#include "runtime/offers.h"
+
+#include "runtime/streams/outcome.h"
+
+#include <cstring>
+#include <set>
+
+namespace gpuc::runtime {
+namespace {
+
+using detail::offer;
+
+enum class Policy : std::uint8_t { Automatic, Always, Never };
+/// These are the values of `offer::place`.
+enum Side : std::uint8_t { Undecided, OnHost, OnDevice };
+
+Policy readPolicy() {
+  const char *given = std::getenv("GPUC_OFFLOAD");
+  const std::string setting = given ? given : "";
+  if (setting.empty() || setting == "auto")
+    return Policy::Automatic;
+  if (setting != "always" && setting != "never")
+    throw error("GPUC_OFFLOAD=" + setting + " names no policy; use auto, always or never");
+  return setting == "always" ? Policy::Always : Policy::Never;
+}
+
+Policy policy() {
+  static const Policy chosen = readPolicy();
+  return chosen;
+}
+
+std::string locationOf(const offer &made) { return made.file + (":" + std::to_string(made.line)); }
+
+void decline(offer::progress state, std::string_view reason) {
+  currentOffer->state = state;
+  if (Profile *profile = Process::get().profileOrNull())
+    profile->countHostCall(locationOf(*currentOffer), std::string(reason));
+}
+
+void warnOnce(const error &race) {
+  static Mutex mutex;
+  static std::set<std::string> &warned = *new std::set<std::string>;
+  const std::string location = locationOf(*currentOffer);
+  const Lock lock(mutex);
+  if (warned.insert(location).second)
+    std::fprintf(stderr,
+                 "gpuc: warning: the algorithm at %s stays on the host, on one thread: %s\n",
+                 location.c_str(), race.what());
+}
+
+Site &siteOf(HostThread &thread, const abi::KernelRecord &record) {
+  Bundles &bundles = Process::get().bundles;
+  const std::uint64_t bundle = bundles.of(*record.bundle).number;
+  Site &site = thread.sites[{&record, currentOffer->file, currentOffer->line}];
+  if (site.bundle != bundle) {
+    const abi::Descriptor &descriptor = bundles.descriptorOf(record);
+    site = {.bundle = bundle,
+            .valueBytes = descriptor.valueBytes,
+            .refusal = descriptor.refusal,
+            .isRacy = descriptor.isRacy,
+            .skips = descriptor.refusal.empty() ? 0 : UINT64_MAX};
+  }
+  return site;
+}
+
+/// Returns the kernel under the name of the offer's place.
+const Kernel &kernelAt(Site &site, const HostThread::Binding &binding, std::size_t number,
+                       bool isBesideDevice) {
+  const Kernel &original = binding.module->kernels[number];
+  const auto [found, isNew] = site.kernels.try_emplace(&original, original);
+  Kernel &kernel = found->second;
+  if (isNew) {
+    kernel.location = locationOf(*currentOffer);
+    kernel.endsProgram = true;
+    attachProfile(kernel, Process::get().profileOrNull(),
+                  !isBesideDevice             ? ""
+                  : policy() == Policy::Never ? "GPUC_OFFLOAD is never"
+                                              : "a move to the device would not have paid");
+  }
+  return kernel;
+}
+
+/// A device that the user has named is opened at once, so that a wrong name is an error.
+Side firstSide(HostThread &thread, const Site &site, Terms &terms) {
+  static const bool isNamed = std::getenv("GPUC_DEVICE") != nullptr;
+  if (isNamed || policy() == Policy::Always)
+    Process::get().cardOf(thread);
+  if (currentOffer->place != Undecided)
+    return static_cast<Side>(currentOffer->place);
+  if (policy() == Policy::Always || (thread.card && thread.card->worksInPlace))
+    return OnDevice;
+  if (policy() == Policy::Never)
+    return OnHost;
+  const std::int64_t items = std::max<std::int64_t>(currentOffer->items, 0);
+  thread.chooser.begin(static_cast<double>(items) * currentOffer->work, thread.card != nullptr);
+  terms.chooser = &thread.chooser;
+  return site.wasOnDevice && thread.card ? OnDevice : OnHost;
+}
+
+Card &hostCardOf(HostThread &thread) {
+  if (!thread.hostCard)
+    thread.hostCard = &Process::get().cards.standIn();
+  return *thread.hostCard;
+}
+
+/// To be refused may take the solver's time and a round trip, so a place that is refused again and
+/// again is tried ever more rarely.
+void noteRefusal(Site &site, const error &cause) {
+  constexpr unsigned longestPause = 10;
+  site.refusal = cause.what();
+  site.isRacy = dynamic_cast<const Race *>(&cause) != nullptr;
+  site.skips = (std::uint64_t{1} << std::min(site.refusals++, longestPause)) - 1;
+  if (site.isRacy)
+    warnOnce(cause);
+}
+
+/// Returns false if the launch is refused.
+bool launch(HostThread &thread, const Call &call, Site &site) {
+  Terms terms;
+  for (Side side = firstSide(thread, site, terms);; side = side == OnHost ? OnDevice : OnHost) {
+    Card &card = side == OnHost ? hostCardOf(thread) : Process::get().cardOf(thread);
+    HostThread::Binding &binding = prepareLaunch(thread, call.kernel, card);
+    const Kernel &kernel = kernelAt(site, binding, call.kernel.index, side == OnHost);
+    if (side == OnDevice && binding.stream->card.worksInPlace)
+      terms.chooser = nullptr;
+    try {
+      if (!runLaunch(thread, call, binding, kernel, &terms).hasRun)
+        continue;
+    } catch (const error &cause) {
+      if (terms.hasStarted || dynamic_cast<const Overrun *>(&cause))
+        throw;
+      thread.memory.noteLaunch(call.stay == Stay::InZone);
+      noteRefusal(site, cause);
+      return false;
+    }
+    site.refusals = 0;
+    site.wasOnDevice = side == OnDevice;
+    if (currentOffer->items >= 0)
+      currentOffer->place = side;
+    return true;
+  }
+}
+
+} // namespace
+
+void reviewOffer() {
+  // Below this, the library's serial algorithm ends before a second launch could start.
+  constexpr std::int64_t fewestItems = 4096;
+  const offer &made = *currentOffer;
+  if (made.refusal)
+    decline(offer::declined, made.refusal);
+  else if (made.items < fewestItems && policy() != Policy::Always)
+    decline(offer::for_one_thread, "its range is short");
+}
+
+void declineWithoutKernel() {
+  decline(offer::declined, "its file has no kernels; compile that with -Rgpuc to see why");
+}
+
+bool tryOffered(HostThread &thread, const Call &call) try {
+  Site &site = siteOf(thread, call.kernel);
+  if (currentOffer->state == offer::open) {
+    if (site.skips == 0 && launch(thread, call, site))
+      return true;
+    site.skips -= site.skips != 0 ? 1 : 0;
+    decline(site.isRacy ? offer::for_one_thread : offer::declined, site.refusal);
+  }
+  if (call.result)
+    std::memset(call.result, 0, site.valueBytes);
+  return true;
+} catch (const error &failure) {
+  throw atKernel(locationOf(*currentOffer), failure);
+}
+
+bool isOfferOnHost() { return currentOffer && currentOffer->place == OnHost; }
+
+} // namespace gpuc::runtime

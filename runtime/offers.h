@@ -1,0 +1,24 @@
+// The launches within an offer (<gpuc/detail/entry_points.hpp>): where each runs, and what becomes
+// of one that is refused.
+#pragma once
+
+#include "runtime/dispatch.h"
+
+#include <gpuc/detail/entry_points.hpp>
+
+namespace gpuc::runtime {
+
+inline constinit thread_local detail::offer *currentOffer = nullptr;
+
+/// Declines the current offer if it asks for that, or is too short to be worth its launches.
+void reviewOffer();
+/// The compiler has made no kernels for the current offer's file.
+void declineWithoutKernel();
+
+/// An `Attempt` for the current offer. What it throws must end the program.
+bool tryOffered(HostThread &thread, const Call &call);
+
+/// Returns true if the current offer's launches run on the host, beside a device.
+bool isOfferOnHost();
+
+} // namespace gpuc::runtime
