@@ -105,6 +105,7 @@ const Stage normalise{"normalise", {
     {"read-printed-strings",   readPrintedStrings},
     {"settle-marks",           settleAllMarks},
     {"check-null-pointers",    checkNullPointers},
+    {"narrow-wide-sums",       narrowWideSums},
     {"simplify",               simplify},
     {"fold-long-doubles",      foldLongDoubles},
     {"unroll-table-loops",     unrollTableLoops},

@@ -60,10 +60,13 @@ Error Offload::configure() {
                              triple.str());
   if (Error error = refuseOptionsForKernels(arguments))
     return error;
+  lacksTools = true;
   if (Error error = Installation::get().deviceLibrary().moveInto(shared.library))
     return error;
   if (Error error = planDevices(options).moveInto(plan))
     return error;
+
+  lacksTools = false;
 
   const clang::CodeGenOptions &generation = hostInvocation.getCodeGenOpts();
   shared.tempsPrefix = options.tempsPrefix;
@@ -247,7 +250,7 @@ std::vector<abi::Diagnostic> Offload::finish(clang::CompilerInstance &compiler, 
   frontend::warn(compiler.getSourceManager(), codegen::warnOf(embedding.weakUses));
   std::vector<abi::Diagnostic> errors = std::exchange(host.errors, {});
   const frontend::KernelPlan sources = std::move(host.plan);
-  const bool mayStay = !servesOthers && !targets.empty() &&
+  const bool mayStay = !servesOthers && !lacksTools &&
                        all_of(seq<std::size_t>(waits.size()),
                               [&](std::size_t kernel) { return sources.isOffered(kernel); });
   if (!targets.empty() && !cpuThread.joinable()) {

@@ -93,6 +93,8 @@ private:
   std::vector<Target> targets;
   std::vector<DeviceResult> results;
   bool isStarted = false;
+  /// True if `prepare` has failed for the installation's sake, and not for the file's.
+  bool lacksTools = false;
   llvm::thread cpuThread;
   std::vector<llvm::thread> gpuThreads;
   Origin origin;

@@ -3,6 +3,7 @@
 #include "abi/names.h"
 #include "frontend/kernels/resident_handlers.h"
 #include "frontend/kernels/resident_objects.h"
+#include "frontend/macro_hygiene.h"
 #include "frontend/macros.h"
 #include "frontend/preprocessing.h"
 #include "frontend/support/diagnostics.h"
@@ -13,6 +14,7 @@
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/MultiplexConsumer.h>
+#include <clang/Frontend/Utils.h>
 #include <clang/FrontendTool/Utils.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
@@ -157,6 +159,15 @@ private:
   bool lendsTarget = false;
 };
 
+/// Clang has no other way into the preprocessor of an action that it makes itself.
+class HygieneInstaller : public DependencyCollector {
+public:
+  void attachToPreprocessor(Preprocessor &preprocessor) override {
+    hideMacrosFromHeaders(preprocessor);
+  }
+  void attachToASTReader(ASTReader &) override {}
+};
+
 bool compilesCpp(const CompilerInstance &compiler) {
   using namespace clang::frontend;
   const FrontendOptions &options = compiler.getFrontendOpts();
@@ -182,6 +193,7 @@ bool preprocessesCpp(const CompilerInstance &compiler) {
 
 bool runHostParse(CompilerInstance &compiler, Offloader &offloader) {
   const FrontendOptions &options = compiler.getFrontendOpts();
+  compiler.addDependencyCollector(std::make_shared<HygieneInstaller>());
   if (options.Inputs.size() != 1 || options.ShowHelp || options.ShowVersion ||
       !(compilesCpp(compiler) || preprocessesCpp(compiler)))
     return ExecuteCompilerInvocation(&compiler);

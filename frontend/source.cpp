@@ -1,5 +1,6 @@
 #include "frontend/source.h"
 
+#include "frontend/macro_hygiene.h"
 #include "frontend/support/diagnostics.h"
 
 #include <clang/Basic/TargetInfo.h>
@@ -74,6 +75,7 @@ public:
     DependencyCollector::attachToPreprocessor(preprocessor);
     preprocessor.setPredefines(reading.predefines);
     preprocessor.addPPCallbacks(std::make_unique<OpenMpHeader>(preprocessor));
+    hideMacrosFromHeaders(preprocessor);
     if (reading.triple.empty())
       return;
     // Left alone, a GPU makes `long double` a `double` in silence. With the host's format, layouts

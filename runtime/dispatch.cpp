@@ -79,6 +79,29 @@ Execution run(HostThread &thread, const Request &request, KernelCaches &caches) 
   return execution;
 }
 
+using Space = std::array<abi::Axis, 4>;
+
+Request requestFor(const Call &call, HostThread::Binding &binding, const Kernel &kernel,
+                   Space &space, Terms *terms) {
+  const auto &[record, closure, axes, result, stay, caller] = call;
+  for (std::size_t d = 0; d < kernel.descriptor->rank; ++d)
+    space[d] = {axes[d].lo, axes[d].hi - axes[d].lo};
+  return {.stream = *binding.stream,
+          .kernel = kernel,
+          .launch = {.program = binding.module->program.get(),
+                     .kernel = record.index,
+                     .descriptor = kernel.descriptor,
+                     .space = std::span(space).first(kernel.descriptor->rank),
+                     .result = result},
+          .closure = closure,
+          .hostSymbols = record.bundle->hostSymbols,
+          // While an exception is on its way, no return is tested.
+          .defers = stay != Stay::Never && !binding.stream->card.worksInPlace &&
+                    std::uncaught_exceptions() == 0,
+          .isInZone = stay == Stay::InZone || stay == Stay::UntilFlush,
+          .terms = terms};
+}
+
 } // namespace
 
 HostThread::Binding &prepareLaunch(HostThread &thread, const abi::KernelRecord &kernel,
@@ -94,25 +117,9 @@ HostThread::Binding &prepareLaunch(HostThread &thread, const abi::KernelRecord &
 
 Execution runLaunch(HostThread &thread, const Call &call, HostThread::Binding &binding,
                     const Kernel &kernel, Terms *terms) {
-  const auto &[record, closure, axes, result, stay, caller] = call;
-  std::array<abi::Axis, 4> space;
-  for (std::size_t d = 0; d < kernel.descriptor->rank; ++d)
-    space[d] = {axes[d].lo, axes[d].hi - axes[d].lo};
-  const Request request{.stream = *binding.stream,
-                        .kernel = kernel,
-                        .launch = {.program = binding.module->program.get(),
-                                   .kernel = record.index,
-                                   .descriptor = kernel.descriptor,
-                                   .space = std::span(space).first(kernel.descriptor->rank),
-                                   .result = result},
-                        .closure = closure,
-                        .hostSymbols = record.bundle->hostSymbols,
-                        // While an exception is on its way, no return is tested.
-                        .defers = stay != Stay::Never && !binding.stream->card.worksInPlace &&
-                                  std::uncaught_exceptions() == 0,
-                        .isInZone = stay == Stay::InZone || stay == Stay::UntilFlush,
-                        .terms = terms};
-  Execution execution = run(thread, request, binding.kernels[record.index]);
+  Space space;
+  const Request request = requestFor(call, binding, kernel, space, terms);
+  Execution execution = run(thread, request, binding.kernels[call.kernel.index]);
   try {
     if (execution.hasWaited)
       deliver(execution.outcome, *kernel.descriptor);
@@ -120,6 +127,14 @@ Execution runLaunch(HostThread &thread, const Call &call, HostThread::Binding &b
     throw KernelFailure(thread.launcher.explained(request, failure));
   }
   return execution;
+}
+
+bool repeatIfTiny(HostThread &thread, const Call &call, HostThread::Binding &binding) {
+  Space space;
+  const std::size_t number = call.kernel.index;
+  return thread.launcher.repeatIfTiny(
+      requestFor(call, binding, binding.module->kernels[number], space, nullptr),
+      binding.kernels[number]);
 }
 
 bool tryLaunch(HostThread &thread, const Call &call) {

@@ -41,6 +41,8 @@ HostThread::Binding &prepareLaunch(HostThread &thread, const abi::KernelRecord &
 /// It also delivers what the kernel has left, unless that comes later.
 Execution runLaunch(HostThread &thread, const Call &call, HostThread::Binding &binding,
                     const Kernel &kernel, Terms *terms);
+/// See `Launcher::repeatIfTiny`.
+bool repeatIfTiny(HostThread &thread, const Call &call, HostThread::Binding &binding);
 
 [[noreturn]] void refuse(const abi::KernelRecord &kernel, const char *cause);
 void endChain();

@@ -48,13 +48,12 @@ host::Caller callerAt(ReturnSlot slot) { return {*slot, reinterpret_cast<std::ui
 
 void launchWith(void *kernel, const void *closure, const range *axes, void *result, Stay stay,
                 host::Caller caller) {
-  if (kernel)
-    dispatch({*static_cast<abi::KernelRecord *>(kernel), closure, axes, result, stay, caller},
-             currentOffer ? tryOffered : tryLaunch);
-  else if (currentOffer)
-    declineWithoutKernel();
-  else
+  if (!kernel && !currentOffer)
     throw error("a launch has no kernel, since it comes from a precompiled module");
+  if (!kernel)
+    return declineWithoutKernel();
+  const Call call{*static_cast<abi::KernelRecord *>(kernel), closure, axes, result, stay, caller};
+  currentOffer ? dispatchOffered(call) : dispatch(call, tryLaunch);
 }
 
 template <Stay Kind>

@@ -116,7 +116,7 @@ void noteRefusal(Site &site, const error &cause) {
 
 /// Returns false if the launch is refused.
 bool launch(HostThread &thread, const Call &call, Site &site) {
-  Terms terms;
+  Terms terms{.mustPay = policy() != Policy::Always};
   for (Side side = firstSide(thread, site, terms);; side = side == OnHost ? OnDevice : OnHost) {
     Card &card = side == OnHost ? hostCardOf(thread) : Process::get().cardOf(thread);
     HostThread::Binding &binding = prepareLaunch(thread, call.kernel, card);
@@ -134,10 +134,43 @@ bool launch(HostThread &thread, const Call &call, Site &site) {
       return false;
     }
     site.refusals = 0;
+    site.inPlace = card.worksInPlace && !kernel.profile ? &card : nullptr;
     site.wasOnDevice = side == OnDevice;
     if (currentOffer->items >= 0)
       currentOffer->place = side;
     return true;
+  }
+}
+
+bool tryOffered(HostThread &thread, const Call &call) try {
+  Site &site = siteOf(thread, call.kernel);
+  if (currentOffer->state == offer::open) {
+    if (site.skips == 0 && launch(thread, call, site))
+      return true;
+    site.skips -= site.skips != 0 ? 1 : 0;
+    decline(site.isRacy ? offer::for_one_thread : offer::declined, site.refusal);
+  }
+  if (call.result)
+    std::memset(call.result, 0, site.valueBytes);
+  return true;
+} catch (const error &failure) {
+  throw atKernel(locationOf(*currentOffer), failure);
+}
+
+/// A loop of tiny calls must cost little more than their serial loops.
+bool tryTiny(HostThread &thread, const Call &call) {
+  const auto found = thread.sites.find({&call.kernel, currentOffer->file, currentOffer->line});
+  if (found == thread.sites.end() || !found->second.inPlace || currentOffer->items >= 0 ||
+      currentOffer->state != offer::open)
+    return false;
+  const Site &site = found->second;
+  const Bundle &bundle = Process::get().bundles.of(*call.kernel.bundle);
+  try {
+    return site.bundle == bundle.number &&
+           repeatIfTiny(thread, call, thread.bindings[site.inPlace->index][bundle.slot]);
+  } catch (const error &) {
+    // The whole launch will meet it again.
+    return false;
   }
 }
 
@@ -157,19 +190,9 @@ void declineWithoutKernel() {
   decline(offer::declined, "its file has no kernels; compile that with -Rgpuc to see why");
 }
 
-bool tryOffered(HostThread &thread, const Call &call) try {
-  Site &site = siteOf(thread, call.kernel);
-  if (currentOffer->state == offer::open) {
-    if (site.skips == 0 && launch(thread, call, site))
-      return true;
-    site.skips -= site.skips != 0 ? 1 : 0;
-    decline(site.isRacy ? offer::for_one_thread : offer::declined, site.refusal);
-  }
-  if (call.result)
-    std::memset(call.result, 0, site.valueBytes);
-  return true;
-} catch (const error &failure) {
-  throw atKernel(locationOf(*currentOffer), failure);
+void dispatchOffered(const Call &call) {
+  if (!tryTiny(Process::thread(), call))
+    dispatch(call, tryOffered);
 }
 
 bool isOfferOnHost() { return currentOffer && currentOffer->place == OnHost; }

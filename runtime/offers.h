@@ -15,8 +15,8 @@ void reviewOffer();
 /// The compiler has made no kernels for the current offer's file.
 void declineWithoutKernel();
 
-/// An `Attempt` for the current offer. What it throws must end the program.
-bool tryOffered(HostThread &thread, const Call &call);
+/// Makes a launch of the current offer. What it throws must end the program.
+void dispatchOffered(const Call &call);
 
 /// Returns true if the current offer's launches run on the host, beside a device.
 bool isOfferOnHost();

@@ -23,6 +23,8 @@ struct Site {
   /// So many launches in a row have been refused.
   unsigned refusals = 0;
   bool wasOnDevice = false;
+  /// The last launch has run in place on this card, if on any.
+  const Card *inPlace = nullptr;
   /// The key is the kernel as one card has loaded it.
   std::map<const Kernel *, Kernel> kernels = {};
 };

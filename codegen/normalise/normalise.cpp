@@ -154,6 +154,29 @@ void exposeAccesses(Function &function) {
   }
 }
 
+void narrowWideSums(Function &function) {
+  const auto narrowed = [](const auto &self, IRBuilderBase &builder, Value *wide, Type *type,
+                           unsigned depth) -> Value * {
+    if (const auto *widening = dyn_cast<CastInst>(wide); isa<SExtInst, ZExtInst>(wide))
+      return builder.CreateIntCast(widening->getOperand(0), type, isa<SExtInst>(wide));
+    auto *sum = dyn_cast<BinaryOperator>(wide);
+    if (!sum || depth == 0 || !is_contained({Instruction::Add, Instruction::Sub}, sum->getOpcode()))
+      return builder.CreateTrunc(wide, type);
+    Value *first = self(self, builder, sum->getOperand(0), type, depth - 1);
+    return builder.CreateBinOp(sum->getOpcode(), first,
+                               self(self, builder, sum->getOperand(1), type, depth - 1));
+  };
+  constexpr unsigned deepest = 4;
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    if (!isa<TruncInst>(instruction) || !instruction.getOperand(0)->getType()->isIntegerTy(128))
+      continue;
+    IRBuilder<> builder(&instruction);
+    instruction.replaceAllUsesWith(
+        narrowed(narrowed, builder, instruction.getOperand(0), instruction.getType(), deepest));
+    instruction.eraseFromParent();
+  }
+}
+
 void simplify(Function &function, Optimiser &optimiser) { optimiser.simplify(function); }
 
 void forwardStores(Function &function, Optimiser &optimiser) {

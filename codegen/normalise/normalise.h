@@ -29,4 +29,7 @@ void forwardStores(llvm::Function &function, Optimiser &optimiser);
 /// target has an instruction for it. This pass gives its helpers bodies that use the instruction.
 void useNativeFloatAtomics(llvm::Module &module);
 
+/// `views::iota` of 64-bit integers computes its values with 128 bits, which no footprint follows.
+void narrowWideSums(llvm::Function &function);
+
 } // namespace gpuc::codegen

@@ -1,5 +1,6 @@
 #include "runtime/launch/choice.h"
 
+#include "runtime/memory/blocks.h"
 #include "runtime/support/cores.h"
 #include "runtime/support/mappings.h"
 
@@ -9,11 +10,13 @@ namespace gpuc::runtime {
 namespace {
 
 // A model of a server with a data-centre card, in seconds, bytes and instructions.
-constexpr double coreInstructions = 8e9, coreBytes = 10e9, cacheBytes = 40e9, hostBytes = 100e9;
-constexpr double cacheOfCore = 1 << 20, hostWaking = 3e-6;
+constexpr double coreInstructions = 8e9, coreBytes = 10e9, cacheBytes = 20e9, hostBytes = 60e9;
+constexpr double cacheOfCore = 2 << 20, hostWaking = 3e-6;
 constexpr double deviceInstructions = 5e12, threadInstructions = 1e9, deviceBytes = 2e12;
 constexpr double deviceLaunch = 4e-6, deviceWait = 6e-6, laterLaunches = 60e-6;
-constexpr double copyStart = 15e-6, copyBytes = 10e9, firstTouchBytes = 4e9;
+constexpr double copyStart = 30e-6, copyBytes = 22e9, firstTouchBytes = 4e9;
+/// The first bytes of a copy also pay for protecting small pages, and fill no pipeline.
+constexpr double slowPart = 32 << 20, slowBytes = 10e9;
 
 /// No driver is started for a program that has less to gain.
 constexpr double leastLossToOpen = 1e-3;
@@ -21,7 +24,8 @@ constexpr double mostPatience = 5e-3;
 constexpr std::size_t mostLosses = 4096;
 
 double timeOfCopy(std::size_t bytes) {
-  return bytes == 0 ? 0 : copyStart + static_cast<double>(bytes) / copyBytes;
+  const auto all = static_cast<double>(bytes);
+  return bytes == 0 ? 0 : copyStart + all / copyBytes + std::min(all, slowPart) / slowBytes;
 }
 
 std::size_t bytesWithin(const RangeSet &set, Range range) {
@@ -31,19 +35,19 @@ std::size_t bytesWithin(const RangeSet &set, Range range) {
   return bytes;
 }
 
-/// Such bytes are on neither side yet.
-std::size_t untouchedBytes(Range range) {
+/// Such bytes are on neither side yet. To look for them takes system calls.
+std::size_t untouchedBytes(Range range, bool isDeviceBusy) {
   constexpr std::size_t worthALook = std::size_t{256} << 10;
   std::size_t bytes = 0;
-  if (range.size() >= worthALook && mappingOf(range) == Mapping::Ordinary)
-    for (const Range part : untouchedParts(range))
+  if ((isDeviceBusy || range.size() >= worthALook) && blocks::owns(range.begin))
+    for (const Range part : untouchedParts(pagesAround(range)))
       bytes += part.size();
-  // The pages at its edges do not count.
-  return range.size() - bytes < 2 * pageBytes && bytes != 0 ? range.size() : bytes;
+  return std::min(bytes, range.size());
 }
 
 /// Adds the copies that one set needs, and returns its bytes that nothing has touched.
-std::size_t addCopies(const Need &need, const Copies &copies, Prospect &prospect) {
+std::size_t addCopies(const Need &need, const Copies &copies, bool isDeviceBusy,
+                      Prospect &prospect) {
   RangeSet current;
   RangeSet newer;
   copies.forEach(need.set->host, [&](const Copy &copy) {
@@ -55,7 +59,7 @@ std::size_t addCopies(const Need &need, const Copies &copies, Prospect &prospect
   std::size_t untouched = 0;
   for (const Move &move : need.moves) {
     const std::size_t there = bytesWithin(move.isWrite ? newer : current, move.host);
-    const std::size_t blank = there == 0 ? untouchedBytes(move.host) : 0;
+    const std::size_t blank = there == 0 ? untouchedBytes(move.host, isDeviceBusy) : 0;
     prospect.toDevice += timeOfCopy(move.host.size() - there - blank);
     untouched += blank;
   }
@@ -65,19 +69,26 @@ std::size_t addCopies(const Need &need, const Copies &copies, Prospect &prospect
   return untouched;
 }
 
-double gainOf(const Request &request, const Judgement &judgement, double laterWork) {
-  const abi::Descriptor &descriptor = request.descriptor;
-  const auto items = static_cast<double>(itemCount(request.launch.space));
-  const double steps = judgement.verdict->steps;
+double stepsOf(const Request &request, const Judgement &judgement) {
+  return static_cast<double>(itemCount(request.launch.space)) * judgement.verdict->steps;
+}
+
+double bytesOf(const Request &request, const Judgement &judgement) {
   double bytes = 0;
   for (const Need &need : judgement.needs)
     for (const Move &move : need.moves)
       bytes += static_cast<double>(move.host.size());
   // A column's or a gather's moves hold far more than it touches.
   constexpr double bytesOfAccess = 16;
-  bytes = std::min(bytes, items * steps * bytesOfAccess *
-                              static_cast<double>(descriptor.footprint.accesses.size()));
-  const double ofItem = steps * descriptor.work;
+  const auto accesses = static_cast<double>(request.descriptor.footprint.accesses.size());
+  return std::min(bytes, stepsOf(request, judgement) * accesses * bytesOfAccess);
+}
+
+double gainOf(const Request &request, const Judgement &judgement, double laterWork) {
+  const abi::Descriptor &descriptor = request.descriptor;
+  const auto items = static_cast<double>(itemCount(request.launch.space));
+  const double bytes = bytesOf(request, judgement);
+  const double ofItem = judgement.verdict->steps * descriptor.work;
   const double instructions = items * ofItem + laterWork;
   const auto onCores = [&](double cores) {
     const double speed =
@@ -93,6 +104,18 @@ double gainOf(const Request &request, const Judgement &judgement, double laterWo
 }
 
 } // namespace
+
+void checkRowsPay(const Request &request, const Operands &operands, const Judgement &judgement) {
+  constexpr double timeOfRow = 100e-9;
+  constexpr std::size_t fewRows = 256;
+  std::size_t rows = 0;
+  for (const Rows &each : operands.rows)
+    rows += each.found.size();
+  if (rows > fewRows && static_cast<double>(rows) * timeOfRow > gainOf(request, judgement, 0))
+    throw error("to visit the " + std::to_string(rows) + " rows of " +
+                request.nameOf(operands.rows.front().object) +
+                " would cost more than the device saves; keep them in one array");
+}
 
 void Chooser::noteLaunch(bool isOnDevice, double gain) {
   patience = isOnDevice ? std::min(patience + gain, mostPatience) : std::max(patience, 0.0);
@@ -131,7 +154,7 @@ bool Chooser::accepts(const Request &request, const Judgement &judgement, Thread
   {
     const Reservation reservation = memory.lock();
     for (const Need &need : judgement.needs) {
-      untouched += addCopies(need, memory.residency.copies(), latest);
+      untouched += addCopies(need, memory.residency.copies(), patience > 0, latest);
       reached += need.reach.size();
     }
   }

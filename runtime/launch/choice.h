@@ -20,6 +20,9 @@ struct Prospect {
   double toHost = 0;
 };
 
+/// Throws a `gpuc::error` if the launch's visit to its rows costs more than the kernel can save.
+void checkRowsPay(const Request &request, const Operands &operands, const Judgement &judgement);
+
 /// Each host thread has one.
 class Chooser {
 public:

@@ -170,9 +170,14 @@ std::span<const Followed> Decoder::findObjects(const Request &request) {
   const std::vector<abi::Object> &objects = request.descriptor.objects;
   found.resize(objects.size());
   found[0] = {Range::of(request.closure, objects[0].extent.unit)};
-  for (std::uint32_t k = 1; k < objects.size(); ++k)
-    found[k] =
-        objects[k].isRow ? Followed() : follow(request, k, found[objects[k].parent].range.begin);
+  Followed hint;
+  for (std::uint32_t k = 1; k < objects.size(); ++k) {
+    found[k] = objects[k].isRow ? Followed()
+                                : follow(request, k, found[objects[k].parent].range.begin, hint);
+    if (objects[k].extent.kind == abi::Extent::Kind::Allocation && found[k].before == 0 &&
+        !found[k].mayEndNeighbour)
+      hint = found[k];
+  }
   return found;
 }
 

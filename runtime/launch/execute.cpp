@@ -75,9 +75,14 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
     }
   }
   start.footprintBytes = judgement.footprintBytes;
+  start.isOnlyOnHost = request.terms && request.stream.card.worksInPlace &&
+                       std::ranges::all_of(operands.sets, [&](const AliasSet &set) {
+                         return memory.residency.copies().in(set.host).empty();
+                       });
   start.prospect = request.chooser() ? request.chooser()->prospect() : Prospect();
   start.scratchBytes = layOutScratch(request.descriptor, verdict, start.parameters.data());
   start.checksAll = !verdict.areBoundsProved;
+
   const bool isFast = !start.checksAll && allowsFastVariant(verdict);
   start.variant = isFast ? abi::Variant::Fast : abi::Variant::General;
 
@@ -258,6 +263,15 @@ void Placed::unpack(const std::vector<std::byte> &sent) const {
 
 } // namespace
 
+Launch Start::launchOf(const Request &request) {
+  Launch launch = request.launch;
+  launch.variant = variant;
+  launch.scratchBytes = scratchBytes;
+  launch.checksAll = checksAll;
+  launch.parameters = parameters.data();
+  return launch;
+}
+
 Execution execute(const Request &request, const Operands &operands, const Judgement &judgement,
                   Placement &placement, Start &start, Verifier &verifier, ThreadMemory &memory,
                   Reservation &reservation) {
@@ -315,11 +329,7 @@ Execution execute(const Request &request, const Operands &operands, const Judgem
 
 Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
                     Reservation &reservation) {
-  Launch launch = request.launch;
-  launch.variant = start.variant;
-  launch.scratchBytes = start.scratchBytes;
-  launch.checksAll = start.checksAll;
-  launch.parameters = start.parameters.data();
+  const Launch launch = start.launchOf(request);
   Failures &failures = memory.streams.failures;
   const bool couldFailLate = launch.answers() && launch.canStartEarly();
   // The failure of an offered launch ends the program, whenever it is found.

@@ -22,11 +22,15 @@ struct Start {
   bool isRepeatable = true;
   /// The inspector has passed the launch with these values, if it was needed.
   std::vector<std::int64_t> indexValues;
+  /// True if no device has a copy of any of its data.
+  bool isOnlyOnHost = false;
   Prospect prospect;
   std::size_t footprintBytes = 0;
   std::uint64_t scratchBytes = 0;
   /// The host may have changed these parts of copies, which only their shadows can tell.
   std::vector<std::pair<const Copy *, Range>> shadowed;
+
+  [[nodiscard]] Launch launchOf(const Request &request);
 };
 
 struct Execution {

@@ -1,5 +1,7 @@
 #include "runtime/launch/launcher.h"
 
+#include "runtime/devices/cpu/cpu_device.h"
+
 #include <xmmintrin.h>
 
 namespace gpuc::runtime {
@@ -29,6 +31,17 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
   return runStages(request, caches, isAlone);
 }
 
+bool Launcher::repeatIfTiny(const Request &request, KernelCaches &caches) {
+  if (!caches.repeats.areValidAt(memory.residency.revision()) ||
+      _MM_GET_ROUNDING_MODE() != _MM_ROUND_NEAREST)
+    return false;
+  Repeats::Repeat *earlier = caches.repeats.find(request, decoder.findObjects(request));
+  if (!earlier || !earlier->start.isOnlyOnHost || earlier->start.prospect.gain > 0 ||
+      request.descriptor.granuleBytes != 0)
+    return false;
+  return runIfTiny(earlier->start.launchOf(request));
+}
+
 Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool isAlone) {
   const Operands &operands = decoder.decode(request, caches.reaches, memory);
   Judgement judgement;
@@ -40,6 +53,8 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
   checkRows(request, judgement.needs);
   if (request.terms)
     checkTargets(request, operands);
+  if (request.terms && request.terms->mustPay)
+    checkRowsPay(request, operands, judgement);
   if (request.chooser() && !request.chooser()->accepts(request, judgement, memory))
     return {.outcome = {}, .hasRun = false};
 

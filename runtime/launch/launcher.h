@@ -26,6 +26,10 @@ public:
   /// If the launch `isAlone`, the operations of other threads end first.
   Execution run(const Request &request, KernelCaches &caches, bool isAlone);
 
+  /// Runs a tiny launch on the CPU as the host would run a loop, without any lock, if it repeats
+  /// one whose data is on no device. Returns whether it has.
+  bool repeatIfTiny(const Request &request, KernelCaches &caches);
+
   /// Returns the error with what the last launch's objects can add to it.
   [[nodiscard]] error explained(const Request &request, const error &failure) const {
     return error(failure.what() + explainObjects(request, decoder.lastObjects(), failure.what()),

@@ -1,6 +1,7 @@
 #include "runtime/launch/place.h"
 
 #include "runtime/memory/allocation.h"
+#include "runtime/memory/blocks.h"
 
 namespace gpuc::runtime {
 namespace {
@@ -109,7 +110,8 @@ const Copy *Placer::placeAutomatic(const Place &place, Card &card, Reservation &
   for (const Place &other : placement.places)
     if (std::ranges::count(outgrown, other.copy) != 0)
       return nullptr;
-  Range room = place.planned;
+  // The block may become a spare, and then serve an allocation that is a little longer.
+  Range room = blocks::owns(place.planned.begin) ? pagesAround(place.planned) : place.planned;
   if (outgrown.size() == 1) {
     const Copy &copy = *outgrown.front();
     const Range old = copy.range;

@@ -11,6 +11,8 @@ class Chooser;
 struct Terms {
   /// This is null if the launch must run where it is.
   Chooser *chooser = nullptr;
+  /// False if it must run even where the host's own loop would be faster.
+  bool mustPay = true;
   /// Until this is true, the launch has changed none of the program's data.
   bool hasStarted = false;
 };

@@ -61,6 +61,10 @@ Verifier::Result Verifier::verify(const Staged &launch, const Judgement &judgeme
   const bool isNeeded = seeksRaces(launch);
   if (!isNeeded && !launch.verdict.hasBoundsToVerify)
     return {};
+  // An offer's caller has promised what is beyond the inspector.
+  if (launch.request.terms &&
+      itemCount(launch.request.launch.space) >= abi::Inspection::severalItems)
+    return {true};
   const std::vector<Part> parts = indexDataOf(launch);
   const bool isStamped = std::ranges::all_of(parts, &Part::copy);
   if (!isNeeded) {

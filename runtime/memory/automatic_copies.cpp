@@ -6,14 +6,13 @@
 
 #include <cstdlib>
 #include <numeric>
+#include <unistd.h>
 
 namespace gpuc::runtime {
 namespace {
 
 constexpr std::size_t mostCopies = 4096;
-constexpr std::size_t mostSpares = 64;
-/// An allocation of another size frees the spares beyond this, so that they add little to the peak.
-constexpr std::size_t harmlessSpareBytes = std::size_t{256} << 20;
+constexpr std::size_t mostSpares = 1024;
 
 bool anyCopy(const Copy &) { return true; }
 
@@ -81,10 +80,12 @@ void AutomaticCopies::release(Range block) {
 void AutomaticCopies::freeSpares(std::size_t keptBytes) {
   std::size_t bytes = std::transform_reduce(spares.begin(), spares.end(), std::size_t{0},
                                             std::plus(), std::mem_fn(&Range::size));
-  while (bytes > keptBytes || spares.size() > mostSpares) {
+  while (bytes > keptBytes || spares.size() > spareCount) {
     const Range block = spares.front();
     spares.erase(spares.begin());
     bytes -= block.size();
+    if (keptBytes != 0 && regretted.size() < mostSpares)
+      regretted.insert(block.size());
     {
       Reservation reservation = residency.lock(streams);
       reservation.reserveOne([&] { return residency.copies().widened(block); });
@@ -120,7 +121,13 @@ void *AutomaticCopies::takeSpare(std::size_t bytes) {
     return bytes <= block.size() && block.size() - bytes < pageBytes;
   });
   if (found == spares.rend()) {
-    freeSpares(harmlessSpareBytes);
+    static const std::size_t mostBytes = sysconf(_SC_PHYS_PAGES) * pageBytes / 8;
+    if (const auto same = regretted.find(pagesAround({0, bytes}).size()); same != regretted.end()) {
+      spareBytes = std::min(spareBytes + *same, std::max(spareBytes, mostBytes));
+      spareCount = std::min(spareCount + 1, mostSpares);
+      regretted.erase(same);
+    }
+    freeSpares(spareBytes);
     return nullptr;
   }
   fresh.push_back(*found);

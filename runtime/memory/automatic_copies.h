@@ -7,6 +7,8 @@
 
 #include "runtime/memory/residency.h"
 
+#include <set>
+
 namespace gpuc::runtime {
 
 class AutomaticCopies {
@@ -52,6 +54,11 @@ private:
   /// The oldest comes first.
   std::vector<Range> spares;
   std::vector<Range> fresh;
+  /// An allocation of another size frees the spares beyond these limits, so that they add little to
+  /// the peak. Both grow whenever the program asks again for a size that was freed so.
+  std::size_t spareBytes = std::size_t{256} << 20;
+  std::size_t spareCount = 64;
+  std::multiset<std::size_t> regretted;
 };
 
 } // namespace gpuc::runtime

@@ -27,7 +27,8 @@ public:
     return {reservations, streams, isAlone};
   }
 
-  /// While this stays the same, a launch that has needed no preparation needs none again.
+  /// While this stays the same, a launch that has needed no preparation needs none again. It
+  /// needs no lock.
   [[nodiscard]] std::uint64_t revision() const { return changes; }
   [[nodiscard]] const Claims &claims() const { return allClaims; }
   [[nodiscard]] const Copies &copies() const { return allCopies; }
@@ -111,7 +112,7 @@ private:
   Pieces pieces;
   RangeSet blank;
   std::atomic<bool> retired = false;
-  std::uint64_t changes = 0;
+  std::atomic<std::uint64_t> changes = 0;
   std::uint64_t uses = 0;
 };
 

@@ -60,7 +60,8 @@ bool isOfLibrary(const Place &place) {
   return place.line.find("/include/c++/") != name.npos ||
          place.line.find("/include/gpuc/") != name.npos ||
          (place.line.empty() &&
-          (name.find("std::") != name.npos || name.find("gpuc::") != name.npos));
+          (name.find("std::") != name.npos || name.find("gpuc::") != name.npos ||
+           name.starts_with("_ZSt") || name.starts_with("_ZN4gpuc")));
 }
 
 } // namespace

@@ -99,10 +99,16 @@ void runTasks(const auto &tasks) {
 /// neither trap nor leave flags. No GPU does either.
 class QuietArithmetic {
 public:
-  QuietArithmetic() { _mm_setcsr(modes | _MM_MASK_MASK); }
+  QuietArithmetic() {
+    if ((modes & _MM_MASK_MASK) != _MM_MASK_MASK)
+      _mm_setcsr(modes | _MM_MASK_MASK);
+  }
   QuietArithmetic(const QuietArithmetic &) = delete;
   QuietArithmetic &operator=(const QuietArithmetic &) = delete;
-  ~QuietArithmetic() { _mm_setcsr(modes); }
+  ~QuietArithmetic() {
+    if (_mm_getcsr() != modes)
+      _mm_setcsr(modes);
+  }
 
 private:
   unsigned modes = _mm_getcsr();
@@ -127,6 +133,20 @@ void checkStack(const Launch &launch) {
 std::int64_t reductionTasks(std::int64_t items, std::int64_t stride) {
   const std::int64_t wanted = std::min(items, std::clamp<std::int64_t>(items / 1024, 64, 1024));
   return std::clamp<std::int64_t>(partialBytes / stride, 1, wanted);
+}
+
+/// Returns true if the launch is known to take less time than it would to reach another core.
+bool isTiny(const abi::Descriptor &descriptor, std::int64_t items) {
+  constexpr std::int64_t mostInstructions = 16384;
+  return descriptor.isOffered && descriptor.loopDepth == 0 && items <= mostInstructions &&
+         items * descriptor.work <= mostInstructions;
+}
+
+abi::CpuEntry entryOf(const Launch &launch) {
+  const auto &program = *static_cast<CpuProgram *>(launch.program);
+  const std::size_t variant =
+      std::ranges::find(abi::cpuVariants, launch.variant) - abi::cpuVariants;
+  return program.entries[program.entriesPerKernel * launch.kernel + variant];
 }
 
 class CpuDevice final : public Device {
@@ -228,7 +248,10 @@ Outcome CpuDevice::run(const Launch &launch) {
   const std::int64_t items = itemCount(launch.space);
   const auto stride = static_cast<std::int64_t>(abi::valueStride(descriptor.valueBytes));
   // The parts of a reduction have a value each. Those of a loop are its items.
-  const std::int64_t share = launch.result ? divideUp(items, reductionTasks(items, stride)) : 1;
+  const std::int64_t share = !launch.result ? 1
+                             : isTiny(descriptor, items)
+                                 ? items
+                                 : divideUp(items, reductionTasks(items, stride));
   const std::int64_t parts = divideUp(items, share);
   std::unique_ptr<void, Free> scratch;
   if (launch.result)
@@ -236,10 +259,7 @@ Outcome CpuDevice::run(const Launch &launch) {
   auto *values = static_cast<std::byte *>(scratch.get());
 
   auto &program = *static_cast<CpuProgram *>(launch.program);
-  const std::size_t variant =
-      std::ranges::find(abi::cpuVariants, launch.variant) - abi::cpuVariants;
-  const abi::CpuEntry entry = program.entries[program.entriesPerKernel * launch.kernel + variant];
-  const auto enter = [entry, parameters = launch.parameters](const Task &task) {
+  const auto enter = [entry = entryOf(launch), parameters = launch.parameters](const Task &task) {
     entry(parameters, &task);
   };
   const auto runParts = [=, &control](std::int64_t begin, std::int64_t end) {
@@ -252,15 +272,19 @@ Outcome CpuDevice::run(const Launch &launch) {
         enter({k * share, std::min(items, (k + 1) * share), values + k * stride, nullptr});
     });
   };
-  program.cutoffs[launch.kernel].run(pool.get(threads), descriptor.watches ? 1 : threads, items,
-                                     parts, std::ref(runParts));
+  if (descriptor.watches || isTiny(descriptor, items))
+    runParts(0, parts);
+  else
+    program.cutoffs[launch.kernel].run(pool.get(threads), threads, items, parts,
+                                       std::ref(runParts));
 
   if (launch.result && control.failed == 0) {
     std::byte *total = values + parts * stride;
     runTasks([&] { enter({0, parts, total, values}); });
     std::memcpy(launch.result, total, descriptor.valueBytes);
   }
-  outcome.log.assign(control.log, control.log + std::min(control.logUsed, control.logWords));
+  if (descriptor.prints)
+    outcome.log.assign(control.log, control.log + std::min(control.logUsed, control.logWords));
   outcome.logOverflowed = control.logUsed > control.logWords;
   outcome.race = std::move(watch.race);
   raceWatch = nullptr;
@@ -268,6 +292,29 @@ Outcome CpuDevice::run(const Launch &launch) {
 }
 
 } // namespace
+
+bool runIfTiny(const Launch &launch) {
+  const abi::Descriptor &descriptor = *launch.descriptor;
+  constexpr std::size_t mostValueBytes = 64;
+  const std::int64_t items = itemCount(launch.space);
+  if (!isTiny(descriptor, items) || launch.answers() || launch.hasTeams() || descriptor.watches ||
+      descriptor.valueBytes > mostValueBytes)
+    return false;
+  checkStack(launch);
+  const QuietArithmetic quiet;
+  abi::Control control{};
+  fillLaunchSlots(launch, launch.space, &control);
+  alignas(mostValueBytes) std::array<std::byte, mostValueBytes> part, total;
+  const abi::CpuEntry entry = entryOf(launch);
+  const Task all{0, items, launch.result ? part.data() : nullptr, nullptr};
+  entry(launch.parameters, &all);
+  if (launch.result) {
+    const Task withInit{0, 1, total.data(), part.data()};
+    entry(launch.parameters, &withInit);
+    std::memcpy(launch.result, total.data(), descriptor.valueBytes);
+  }
+  return true;
+}
 
 std::unique_ptr<Device> makeCpuDevice(bool isolated, int number) {
   return std::make_unique<CpuDevice>(isolated, number, cpuThreadCount());

@@ -8,4 +8,8 @@ namespace gpuc::runtime {
 /// Only `cpu-isolated` has numbers other than 0.
 std::unique_ptr<Device> makeCpuDevice(bool isolated, int number = 0);
 
+/// Runs a launch of a CPU's program on the calling thread, without a device, if it is offered, is
+/// very short and cannot fail. Returns whether it has.
+bool runIfTiny(const Launch &launch);
+
 } // namespace gpuc::runtime
