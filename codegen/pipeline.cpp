@@ -117,10 +117,10 @@ const Stage normalise{"normalise", {
 const Stage analyse{"analyse", {
     {"copy-recursion",         copyRecursiveFunctions},
     {"find-team",              findTeam, {"copy-recursion"}},
-    {"check-offer",            checkOffer, {"find-team", offered}},
     {"points-to",              construct<PointsTo, KernelIr>, {"find-team"}},
     {"check-boundary",         checkBoundary},
     {"check-legality",         checkLegality},
+    {"check-offer",            checkOffer, {"check-legality", offered}},
     {"refuse-stray-accesses",  refuseStrayAccesses, {"check-legality"}},
     {"check-team-locals",      checkTeamLocals, {.onlyIf = teams}},
     {"require-objects",        requireObjects, {"refuse-stray-accesses"}},

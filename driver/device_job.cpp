@@ -7,6 +7,7 @@
 
 #include <clang/Basic/Stack.h>
 #include <llvm/ADT/Sequence.h>
+#include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/TimeProfiler.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -108,8 +109,18 @@ DeviceResult checkKernels(Module &module, const abi::Signatures &own, const Devi
   const codegen::Target &target = job ? *job->vendor->target : codegen::cpuTarget;
   result.note(saveInput(module, own, shared, target));
   codegen::LoweredKernels lowered;
-  result.note(codegen::lowerKernels(module, own, target, shared.library, shared.lowering)
-                  .moveInto(lowered));
+  const auto lower = [&] {
+    result.note(codegen::lowerKernels(module, own, target, shared.library, shared.lowering)
+                    .moveInto(lowered));
+  };
+  // Such kernels hold any code at all, and their program must be built even if gpuc has a bug.
+  CrashRecoveryContext::Enable();
+  if (!all_of(own.kernels,
+              [&](const abi::Kernel &each) { return codegen::isOffered(module, each); }))
+    lower();
+  else if (!CrashRecoveryContext().RunSafely(lower))
+    result.note(createStringError(
+        "internal error: gpuc has crashed on this file's kernels; please report that"));
   append_range(result.errors, lowered.errors);
   result.descriptors = std::move(lowered.descriptors);
   result.usedFields = std::move(lowered.usedFields);

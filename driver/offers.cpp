@@ -43,9 +43,13 @@ std::vector<abi::Diagnostic> tellOfOffers(clang::SourceManager &sources,
   const bool refusesHost = options.refusesHost ||
                            (options.warnsOfHost && sources.getDiagnostics().getWarningsAsErrors());
   std::vector<abi::Diagnostic> errors;
+  // A template's instances often have the same to say.
+  std::set<std::pair<abi::Location, std::string>> said;
   for (const frontend::Offer &offer : offers) {
     if (const std::optional<abi::Diagnostic> why = refusalOf(offer, refusals)) {
       const abi::Diagnostic told = explainStay(offer, *why);
+      if (!said.emplace(told.location, told.message).second)
+        continue;
       if (refusesHost)
         errors.push_back(told);
       else if (options.warnsOfHost || (options.warnsOfFaults && why->cause != Cause::Limit))
@@ -57,8 +61,10 @@ std::vector<abi::Diagnostic> tellOfOffers(clang::SourceManager &sources,
       const std::string details = offer.kernels.size() == 1
                                       ? describe(offer.kernels.front())
                                       : ", as " + std::to_string(offer.kernels.size()) + " kernels";
-      frontend::remark(sources,
-                       {{offer.location, offer.name + " can run on the device" + details, {}}});
+      const abi::Diagnostic told{
+          offer.location, offer.name + " can run on the device" + details, {}};
+      if (said.emplace(told.location, told.message).second)
+        frontend::remark(sources, told);
     }
   }
   return errors;

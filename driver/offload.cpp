@@ -263,6 +263,8 @@ std::vector<abi::Diagnostic> Offload::finish(clang::CompilerInstance &compiler, 
     frontend::addDependencies(compiler, target.unit.headers);
   // The file's launches then get no kernels, and decline their offers.
   if (!errors.empty() && mayStay) {
+    if (errors.front().message.starts_with("internal error"))
+      errors.front().cause = abi::Diagnostic::Cause::Fault;
     abi::Refusals all;
     for (const std::size_t kernel : seq<std::size_t>(waits.size()))
       all.emplace(kernel, errors.front());

@@ -45,9 +45,12 @@ void passContext(CallBase &call, Context which, Value *value) {
 void copyRecursiveFunctions(KernelIr &kernel) {
   DenseMap<Function *, Function *> copies;
   SetVector<Function *> functions;
+  // A later pass refuses the call of a function with a variable argument list.
   for (Function *function : kernel.functions)
-    functions.insert(
-        kernel.isRoot(function) ? function : copies[function] = copyWithMoreParameters(*function));
+    if (!function->isVarArg())
+      functions.insert(kernel.isRoot(function)
+                           ? function
+                           : copies[function] = copyWithMoreParameters(*function));
   kernel.functions = std::move(functions);
 
   for (Instruction *instruction : kernel.instructions()) {

@@ -106,6 +106,11 @@ private:
 
   void addProbes(ArrayRef<Check> checks) {
     for (const Check &check : checks) {
+      // A reduction's operator keeps its own checks.
+      if (check.access.instruction->getFunction() != kernel.item) {
+        quits.emplace_back();
+        continue;
+      }
       IRBuilder<> builder(cast<Instruction>(copyOf(check.access.instruction)));
       CallInst *marker = createQuit(builder, copyOf(check.fails));
       quits.push_back({marker, check.access.pointer ? &*builder.GetInsertPoint() : nullptr});

@@ -1,0 +1,193 @@
+// Calls that stay on the host, between calls that leave their data on the device.
+#include "testsuite/support/seeded.h"
+
+#include <cmath>
+#include <deque>
+#include <execution>
+#include <list>
+#include <map>
+#include <mutex>
+#include <ranges>
+#include <set>
+#include <sstream>
+#include <thread>
+#include <unistd.h>
+
+namespace {
+
+using std::execution::par;
+
+constexpr int size = 100'000;
+constexpr auto all = std::views::iota(0, size);
+
+/// Each step has a kernel before and after `middle`, which must add 1 to each element.
+template <class Middle> void checkBetweenKernels(Middle middle) {
+  std::vector<double> x(size);
+  for (int step = 0; step < 3; ++step) {
+    std::for_each(par, all.begin(), all.end(), [&](int i) { x[i] += i; });
+    middle(x);
+    std::transform(par, x.begin(), x.end(), x.begin(), [](double each) { return each + 2; });
+  }
+  EXPECT_TRUE(holds(x, [](int i) { return 3 * (i + 3); }));
+}
+
+TEST(OnTheHost, Allocates) {
+  checkBetweenKernels([](std::vector<double> &x) {
+    std::for_each(par, x.begin(), x.end(),
+                  [](double &each) { each = std::stod(std::to_string(each)) + 1; });
+  });
+}
+
+TEST(OnTheHost, Locks) {
+  std::mutex mutex;
+  long count = 0;
+  checkBetweenKernels([&](std::vector<double> &x) {
+    std::for_each(par, x.begin(), x.end(), [&](double &each) {
+      const std::scoped_lock lock(mutex);
+      ++count, ++each;
+    });
+  });
+  EXPECT_EQ(count, 3 * size);
+}
+
+TEST(OnTheHost, Spins) {
+  std::atomic_flag isTaken;
+  long count = 0;
+  checkBetweenKernels([&](std::vector<double> &x) {
+    std::for_each(par, x.begin(), x.end(), [&](double &each) {
+      while (isTaken.test_and_set())
+        continue;
+      ++count, ++each;
+      isTaken.clear();
+    });
+  });
+  EXPECT_EQ(count, 3 * size);
+}
+
+TEST(OnTheHost, CatchesWhatALibraryThrows) {
+  const std::map<int, int> few{{7, 1}};
+  checkBetweenKernels([&](std::vector<double> &x) {
+    std::for_each(par, all.begin(), all.end(), [&](int i) {
+      try {
+        x[i] += few.at(i % 1000 == 0 ? 0 : 7);
+      } catch (const std::out_of_range &) {
+        x[i] += 1;
+      }
+    });
+  });
+}
+
+TEST(OnTheHost, WritesAFile) {
+  std::FILE *file = std::tmpfile();
+  checkBetweenKernels([&](std::vector<double> &x) {
+    std::for_each_n(par, all.begin(), 100, [&](int part) {
+      constexpr ssize_t bytes = size / 100 * sizeof(double);
+      double *own = &x[part * size / 100];
+      const bool isSent = pwrite(fileno(file), own, bytes, part * bytes) == bytes;
+      std::fill_n(own, size / 100, 0);
+      if (isSent && pread(fileno(file), own, bytes, part * bytes) == bytes)
+        std::for_each_n(own, size / 100, [](double &each) { ++each; });
+    });
+  });
+  std::fclose(file);
+}
+
+TEST(OnTheHost, NestsCalls) {
+  checkBetweenKernels([](std::vector<double> &x) {
+    std::for_each_n(par, all.begin(), 10, [&](int part) {
+      std::for_each_n(par, x.begin() + part * size / 10, size / 10, [](double &each) { ++each; });
+    });
+  });
+}
+
+TEST(OnTheHost, CallsALibraryThroughAPointer) {
+  checkBetweenKernels([](std::vector<double> &x) {
+    double (*volatile const chosen)(double) = [](double each) {
+      return each + (getpid() > 0 ? 1 : 0);
+    };
+    std::transform(par, x.begin(), x.end(), x.begin(), +chosen);
+  });
+}
+
+TEST(OnTheHost, KeepsScratchInItsFunction) {
+  checkBetweenKernels([](std::vector<double> &x) {
+    std::for_each(par, x.begin(), x.end(),
+                  [scratch = std::vector<double>(8)](double &each) mutable {
+                    const auto at = static_cast<int>(each) % 8;
+                    scratch[at] = each;
+                    each = scratch[at] + 1;
+                  });
+  });
+}
+
+TEST(OnTheHost, UsesSeveralThreads) {
+  if (std::thread::hardware_concurrency() < 2)
+    GTEST_SKIP();
+  std::mutex mutex;
+  std::set<std::thread::id> threads;
+  std::for_each_n(par, all.begin(), 64, [&](int) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    const std::scoped_lock lock(mutex);
+    threads.insert(std::this_thread::get_id());
+  });
+  EXPECT_GT(threads.size(), 1U);
+}
+
+TEST(OnTheHost, KeepsTheOrderOfAnOperatorThatDoesNotCommute) {
+  const std::vector<Affine> maps = seeded<Affine>(size);
+  EXPECT_EQ(std::reduce(par, maps.begin(), maps.end(), Affine(1, 0), Compose()),
+            std::accumulate(maps.begin(), maps.end(), Affine(1, 0), Compose()));
+  const std::vector<std::string> words(999, "ab");
+  EXPECT_EQ(std::reduce(par, words.begin(), words.end(), std::string(">")),
+            std::accumulate(words.begin(), words.end(), std::string(">")));
+}
+
+TEST(OnTheHost, SumsFractionsIntoAnIntegerSerially) {
+  const std::vector<double> x =
+      seeded(size, [](std::uint64_t bits) { return static_cast<double>(bits % 9) - 4.5; });
+  EXPECT_EQ(std::reduce(par, x.begin(), x.end(), 0), std::reduce(x.begin(), x.end(), 0));
+}
+
+TEST(OnTheHost, TakesOtherContainers) {
+  std::list<int> list{3, 1, 2};
+  std::deque<int> deque(size, 2);
+  std::vector<int> copied;
+  std::for_each(par, list.begin(), list.end(), [](int &each) { each *= 2; });
+  std::for_each(par, deque.begin(), deque.end(), [](int &each) { each *= 2; });
+  std::copy(par, list.begin(), list.end(), std::back_inserter(copied));
+  EXPECT_EQ(copied, (std::vector{6, 2, 4}));
+  EXPECT_EQ(std::reduce(par, deque.begin(), deque.end()), 4 * size);
+}
+
+TEST(OnTheHost, MovesWhatCannotBeCopied) {
+  std::vector<std::unique_ptr<int>> owners;
+  for (const int value : seeded<int>(size / 10))
+    owners.push_back(std::make_unique<int>(value));
+  const auto byValue = [](const auto &a, const auto &b) { return *a < *b; };
+  owners.erase(std::remove_if(par, owners.begin(), owners.end(),
+                              [](const auto &each) { return *each % 4 == 0; }),
+               owners.end());
+  std::sort(par, owners.begin(), owners.end(), byValue);
+  std::vector<int> wanted = seeded<int>(size / 10);
+  std::erase_if(wanted, [](int each) { return each % 4 == 0; });
+  std::ranges::sort(wanted);
+  EXPECT_TRUE(std::ranges::equal(owners, wanted, {}, [](const auto &each) { return *each; }));
+}
+
+TEST(OnTheHost, SortsPointers) {
+  const std::vector<int> values = seeded<int>(size);
+  std::vector<const int *> places(size);
+  std::transform(par, values.begin(), values.end(), places.begin(),
+                 [](const int &each) { return &each; });
+  std::sort(par, places.begin(), places.end(), [](const int *a, const int *b) { return *a < *b; });
+  EXPECT_TRUE(std::ranges::is_sorted(places, {}, [](const int *each) { return *each; }));
+  std::ranges::sort(places);
+  EXPECT_TRUE(holds(places, [&](int i) { return &values[i]; }));
+}
+
+TEST(OnTheHost, ComputesWithLongDoubles) {
+  const std::vector<long double> x(size, 1 + 0x1p-40L);
+  EXPECT_EQ(std::reduce(par, x.begin(), x.end()), size + size * 0x1p-40L);
+}
+
+} // namespace
