@@ -15,11 +15,11 @@ add_library(test_main STATIC support/main.cpp)
 target_include_directories(test_main PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
 target_link_libraries(test_main PRIVATE GTest::gtest)
 
-# gpuc_add_runtime_test(<name> SOURCES <file>... [FLAGS <flag>...])
+# gpuc_add_runtime_test(<name> SOURCES <file>... [FLAGS <flag>...] [SETTINGS <variable=value>...])
 #
 # A GoogleTest program that gpuc compiles, and that runs on every kind of device.
 function(gpuc_add_runtime_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS;SETTINGS")
   set(program ${PROJECT_BINARY_DIR}/testsuite/bin/${name})
   gpuc_add_program(
     ${name}
@@ -30,7 +30,7 @@ function(gpuc_add_runtime_test name)
   add_dependencies(test_programs ${name}_program)
   foreach(device cpu cpu-isolated cuda hip)
     add_test(NAME ${name}:${device} COMMAND ${program} --gtest_brief=1)
-    set_tests_properties(${name}:${device} PROPERTIES ENVIRONMENT GPUC_DEVICE=${device}
+    set_tests_properties(${name}:${device} PROPERTIES ENVIRONMENT "GPUC_DEVICE=${device};${arg_SETTINGS}"
                                                       SKIP_RETURN_CODE 77 TIMEOUT 300)
   endforeach()
 endfunction()

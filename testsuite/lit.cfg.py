@@ -58,6 +58,14 @@ def configure(config: Any) -> None:
         config.available_features.add("fuzzer")
     if config.llvm_bin.startswith("/usr/lib/llvm-") and shutil.which("dpkg-shlibdeps"):
         config.available_features.add("debian-llvm")
+    newest = Path(here).parent / ".toolchain" / "libstdcxx" / "lib"
+    for headers in sorted(newest.glob("gcc/*/*/include/c++"))[-1:]:
+        config.available_features.add("new-libstdc++")
+        folders = f"-isystem {headers} -isystem {headers}/{headers.parents[2].name}"
+        options = f"-nostdinc++ {folders} -L{newest} -Wl,-rpath,{newest}"
+        config.substitutions.append((re.escape("%new-libstdc++"), options))
+    if ctypes.util.find_library("tbb"):
+        config.available_features.add("tbb")
     cards = re.findall(r"^ +(cuda|hip):0 ", doctor, re.MULTILINE)
     config.available_features.update(cards)
 
