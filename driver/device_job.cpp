@@ -94,6 +94,19 @@ Error compile(Module &module, const DeviceJob *job, const Shared &shared, Device
   return makeImages(*job, job->archs.back(), module, shared, result);
 }
 
+/// Offered kernels hold any code at all, and their program must be built even if gpuc has a bug.
+Error runStep(bool isForOffers, function_ref<Error()> step) {
+  if (!isForOffers)
+    return step();
+  CrashRecoveryContext::Enable();
+  std::optional<Error> result;
+  CrashRecoveryContext().RunSafely([&] { result = step(); });
+  return result
+             ? std::move(*result)
+             : createStringError(
+                   "internal error: gpuc has crashed on this file's kernels; please report that");
+}
+
 } // namespace
 
 void DeviceResult::note(Error error) {
@@ -109,18 +122,12 @@ DeviceResult checkKernels(Module &module, const abi::Signatures &own, const Devi
   const codegen::Target &target = job ? *job->vendor->target : codegen::cpuTarget;
   result.note(saveInput(module, own, shared, target));
   codegen::LoweredKernels lowered;
-  const auto lower = [&] {
-    result.note(codegen::lowerKernels(module, own, target, shared.library, shared.lowering)
-                    .moveInto(lowered));
-  };
-  // Such kernels hold any code at all, and their program must be built even if gpuc has a bug.
-  CrashRecoveryContext::Enable();
-  if (!all_of(own.kernels,
-              [&](const abi::Kernel &each) { return codegen::isOffered(module, each); }))
-    lower();
-  else if (!CrashRecoveryContext().RunSafely(lower))
-    result.note(createStringError(
-        "internal error: gpuc has crashed on this file's kernels; please report that"));
+  const bool areOffered = all_of(
+      own.kernels, [&](const abi::Kernel &each) { return codegen::isOffered(module, each); });
+  result.note(runStep(areOffered, [&] {
+    return codegen::lowerKernels(module, own, target, shared.library, shared.lowering)
+        .moveInto(lowered);
+  }));
   append_range(result.errors, lowered.errors);
   result.descriptors = std::move(lowered.descriptors);
   result.usedFields = std::move(lowered.usedFields);
@@ -143,17 +150,18 @@ void compileKernels(Module &module, const abi::Signatures &own, const DeviceJob 
   if (!result.errors.empty() || result.descriptors.empty() || !shared.makesImages ||
       (job && result.refusals.size() == own.kernels.size()))
     return;
-  result.note(compile(module, job, shared, result));
+  const bool areOffered = all_of(seq(own.kernels.size()), [&](std::size_t kernel) {
+    return result.descriptors[kernel].isOffered || result.refusals.contains(kernel);
+  });
+  result.note(runStep(areOffered && job, [&] { return compile(module, job, shared, result); }));
   // The back ends and the vendors' tools know a kernel only by its entry's name.
   for (abi::Diagnostic &error : result.errors) {
     std::size_t kernel = 0;
     StringRef(error.message).split(abi::entryPrefix).second.consumeInteger(10, kernel);
     error.location = own.kernels[kernel < own.kernels.size() ? kernel : 0].location;
   }
-  const auto isOffered = [&](std::size_t kernel) {
-    return result.descriptors[kernel].isOffered || result.refusals.contains(kernel);
-  };
-  if (!job || result.errors.empty() || !all_of(seq(own.kernels.size()), isOffered))
+
+  if (!job || result.errors.empty() || !areOffered)
     return;
   for (const std::size_t kernel : seq(own.kernels.size()))
     result.refusals.try_emplace(kernel, result.errors.front());

@@ -90,7 +90,7 @@ bool compareChoices() {
       const double ratio = tables[Automatic][s][c] / std::min(device, host);
       std::printf("%10d %6d %11.3f %11.3f %11.3f %7.2f%s\n", sizes[s], callCounts[c], 1e3 * device,
                   1e3 * host, 1e3 * tables[Automatic][s][c], ratio,
-                  ratio > mostChoiceRatio ? "  missed" : "");
+                  ratio > mostChoiceRatio ? "  MISSED" : "");
     }
   }
   return true;
@@ -109,7 +109,7 @@ template <class Call> void compareSmall(const char *name, Call call) {
   const std::vector<Timing> times = timeInTurns({batch(), batch(std::execution::par)}, 0ms);
   const double limit = mostSmallRatio * times[0].seconds + mostSmallExtra;
   std::printf("%-17s %11.3f %11.3f %11.3f%s\n", name, 1e6 * times[0].seconds,
-              1e6 * times[1].seconds, 1e6 * limit, times[1].seconds > limit ? "  missed" : "");
+              1e6 * times[1].seconds, 1e6 * limit, times[1].seconds > limit ? "  MISSED" : "");
 }
 
 void compareSmallCalls() {

@@ -57,7 +57,7 @@ Site &siteOf(HostThread &thread, const abi::KernelRecord &record) {
     site = {.bundle = bundle,
             .valueBytes = descriptor.valueBytes,
             .refusal = descriptor.refusal,
-            .isRacy = descriptor.isRacy,
+            .needsOneThread = descriptor.isRacy,
             .skips = descriptor.refusal.empty() ? 0 : UINT64_MAX};
   }
   return site;
@@ -108,10 +108,23 @@ Card &hostCardOf(HostThread &thread) {
 void noteRefusal(Site &site, const error &cause) {
   constexpr unsigned longestPause = 10;
   site.refusal = cause.what();
-  site.isRacy = dynamic_cast<const Race *>(&cause) != nullptr;
+  site.needsOneThread = dynamic_cast<const Race *>(&cause) != nullptr;
   site.skips = (std::uint64_t{1} << std::min(site.refusals++, longestPause)) - 1;
-  if (site.isRacy)
+  if (site.needsOneThread)
     warnOnce(cause);
+}
+
+/// Tiny calls that never repeat would spend nearly all their time on proofs, so only a few get one.
+void noteChecks(Site &site, const Terms &terms) {
+  constexpr unsigned mostInARow = 512;
+  site.slightLaunches = terms.wasMostlyChecks ? site.slightLaunches + 1 : 0;
+  if (site.slightLaunches < mostInARow)
+    return;
+  site.refusal = "its calls are tiny and all differ, so their checks would cost more than they do";
+  site.needsOneThread = true;
+  site.skips = 1024;
+  // The second of the next two may be a repeat.
+  site.slightLaunches -= 2;
 }
 
 /// Returns false if the launch is refused.
@@ -134,6 +147,7 @@ bool launch(HostThread &thread, const Call &call, Site &site) {
       return false;
     }
     site.refusals = 0;
+    noteChecks(site, terms);
     site.inPlace = card.worksInPlace && !kernel.profile ? &card : nullptr;
     site.wasOnDevice = side == OnDevice;
     if (currentOffer->items >= 0)
@@ -148,7 +162,7 @@ bool tryOffered(HostThread &thread, const Call &call) try {
     if (site.skips == 0 && launch(thread, call, site))
       return true;
     site.skips -= site.skips != 0 ? 1 : 0;
-    decline(site.isRacy ? offer::for_one_thread : offer::declined, site.refusal);
+    decline(site.needsOneThread ? offer::for_one_thread : offer::declined, site.refusal);
   }
   if (call.result)
     std::memset(call.result, 0, site.valueBytes);
@@ -160,14 +174,17 @@ bool tryOffered(HostThread &thread, const Call &call) try {
 /// A loop of tiny calls must cost little more than their serial loops.
 bool tryTiny(HostThread &thread, const Call &call) {
   const auto found = thread.sites.find({&call.kernel, currentOffer->file, currentOffer->line});
-  if (found == thread.sites.end() || !found->second.inPlace || currentOffer->items >= 0 ||
-      currentOffer->state != offer::open)
+  if (found == thread.sites.end() || !found->second.inPlace || found->second.skips != 0 ||
+      currentOffer->items >= 0 || currentOffer->state != offer::open)
     return false;
-  const Site &site = found->second;
+  Site &site = found->second;
   const Bundle &bundle = Process::get().bundles.of(*call.kernel.bundle);
   try {
-    return site.bundle == bundle.number &&
-           repeatIfTiny(thread, call, thread.bindings[site.inPlace->index][bundle.slot]);
+    if (site.bundle != bundle.number ||
+        !repeatIfTiny(thread, call, thread.bindings[site.inPlace->index][bundle.slot]))
+      return false;
+    site.slightLaunches = 0;
+    return true;
   } catch (const error &) {
     // The whole launch will meet it again.
     return false;

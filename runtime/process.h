@@ -18,10 +18,12 @@ struct Site {
   std::uint64_t valueBytes = 0;
   /// These tell of the last refusal. So many launches are still to be declined for it.
   std::string refusal = {};
-  bool isRacy = false;
+  bool needsOneThread = false;
   std::uint64_t skips = 0;
   /// So many launches in a row have been refused.
   unsigned refusals = 0;
+  /// So many in a row have been mostly checks.
+  unsigned slightLaunches = 0;
   bool wasOnDevice = false;
   /// The last launch has run in place on this card, if on any.
   const Card *inPlace = nullptr;

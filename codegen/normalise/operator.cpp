@@ -99,18 +99,23 @@ Interpreter::End Operator::run(Interpreter &interpreter, Function &function, std
                                     ConstantInt::get(word, value)});
 }
 
-void letNansLose(Operator &op) {
+void treatNansAlike(Operator &op, bool followsRight) {
   Interpreter interpreter(op.fold.getDataLayout(), 200'000);
   const Trial plain(op, interpreter, SIZE_MAX);
-  // Each pair is a number that may be a NaN, and one that is picked by it.
-  SmallVector<std::pair<Number, Number>> picks;
+  // The `key` may be a NaN, and decides from which side the other number comes.
+  struct Pick {
+    Number key, picked;
+    bool nanWins;
+  };
+  SmallVector<Pick> picks;
   for (const auto &[key, number] : enumerate(op.numbers)) {
     if (number.type->isIntegerTy() || !plain.hasRun)
       continue;
     const Trial trial(op, interpreter, key);
     for (std::size_t k = 0; trial.goesBySide(key) && k < op.numbers.size(); ++k)
       if (trial.goesBySide(k) && !plain.goesBySide(k) && !plain.goesBySide(key))
-        picks.emplace_back(number, op.numbers[k]);
+        picks.push_back(
+            {number, op.numbers[k], followsRight && trial.backwards[key] == trial.first[key]});
   }
 
   IRBuilder<> start(&*op.fold.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
@@ -122,12 +127,12 @@ void letNansLose(Operator &op) {
     return builder.CreateAlignedLoad(number.type, addressOf(builder, side, number),
                                      commonAlignment(alignment, number.offset));
   };
-  for (const auto &[key, picked] : picks) {
+  for (const auto &[key, picked, nanWins] : picks) {
     std::array<Value *, 2> isNan{}, given{};
     for (unsigned side = 0; side < 2; ++side) {
       Value *deciding = load(start, 1 + side, key);
       isNan[side] = start.CreateFCmpUNO(deciding, deciding);
-      given[side] = load(start, 1 + side, picked);
+      given[nanWins ? 1 - side : side] = load(start, 1 + side, picked);
     }
     for (BasicBlock &block : op.fold) {
       if (!isa<ReturnInst>(block.getTerminator()))

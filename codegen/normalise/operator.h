@@ -34,7 +34,8 @@ struct Operator {
 
 /// `std::max(a, b)` keeps a NaN on one side and drops it on the other, so a partial result that
 /// starts with one would hide all its numbers. This makes a NaN lose on both sides, as it does in
-/// the serial loop, along with what is picked together with it.
-void letNansLose(Operator &op);
+/// the serial loop, along with what is picked together with it. If it `followsRight`, a NaN that
+/// wins on the right, as in `a > b ? a : b`, wins on both sides instead.
+void treatNansAlike(Operator &op, bool followsRight);
 
 } // namespace gpuc::codegen

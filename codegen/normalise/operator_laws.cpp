@@ -254,11 +254,11 @@ void testOperators(Module &module, const abi::Signatures &signatures, Optimiser 
     inlineInto(op.fold, optimiser);
     op.listNumbers();
     inspect(op, signatures);
-    letNansLose(op);
+    const bool isOffered = op.fold.getName().contains(abi::names::mangledCombiner);
+    treatNansAlike(op, isOffered);
     Function *tester = TesterBuilder(op).build();
     const End end = trySamples(op, *tester);
     // A standard algorithm cannot fail, and on the host it keeps the order of its values.
-    const bool isOffered = op.fold.getName().contains(abi::names::mangledCombiner);
     if (isOffered && end == End::Failed) {
       IRBuilder<> builder(&*op.fold.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
       builder.SetCurrentDebugLocation(op.place);

@@ -81,6 +81,9 @@ std::optional<Refusal> findRefusal(const CXXRecordDecl &record) {
                      "std::unordered_multimap", "std::unordered_multiset", "std::unordered_set"}))
     return Refusal{"is a " + name + ", which is made of host pointers",
                    "copy what the kernel needs into a std::vector"};
+  if (name == "std::_Deque_iterator")
+    return Refusal{"is a deque's iterator, which is made of host pointers",
+                   "copy what the kernel needs into a std::vector"};
   return std::nullopt;
 }
 

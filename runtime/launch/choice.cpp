@@ -16,7 +16,7 @@ constexpr double deviceInstructions = 5e12, threadInstructions = 1e9, deviceByte
 constexpr double deviceLaunch = 4e-6, deviceWait = 6e-6, laterLaunches = 60e-6;
 constexpr double copyStart = 30e-6, copyBytes = 22e9, firstTouchBytes = 4e9;
 /// The first bytes of a copy also pay for protecting small pages, and fill no pipeline.
-constexpr double slowPart = 32 << 20, slowBytes = 10e9;
+constexpr double slowPart = 16 << 20, slowBytes = 20e9;
 
 /// No driver is started for a program that has less to gain.
 constexpr double leastLossToOpen = 1e-3;
@@ -115,6 +115,11 @@ void checkRowsPay(const Request &request, const Operands &operands, const Judgem
     throw error("to visit the " + std::to_string(rows) + " rows of " +
                 request.nameOf(operands.rows.front().object) +
                 " would cost more than the device saves; keep them in one array");
+}
+
+bool isSlight(const Request &request, const Judgement &judgement) {
+  constexpr double timeOfStages = 2e-6;
+  return stepsOf(request, judgement) * request.descriptor.work < timeOfStages * coreInstructions;
 }
 
 void Chooser::noteLaunch(bool isOnDevice, double gain) {

@@ -23,6 +23,9 @@ struct Prospect {
 /// Throws a `gpuc::error` if the launch's visit to its rows costs more than the kernel can save.
 void checkRowsPay(const Request &request, const Operands &operands, const Judgement &judgement);
 
+/// Returns true if one core runs the launch in less time than its stages take.
+bool isSlight(const Request &request, const Judgement &judgement);
+
 /// Each host thread has one.
 class Chooser {
 public:

@@ -1,5 +1,10 @@
 #include "runtime/launch/judge.h"
 
+#include "runtime/allocations/heap.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/support/census.h"
+#include "runtime/support/mappings.h"
+
 namespace gpuc::runtime {
 namespace {
 
@@ -153,6 +158,20 @@ std::span<const Need> Judge::findNeeds(const abi::Descriptor &descriptor, const 
 }
 
 /// The checks concern whole buffers, so that they do not depend on how exact a footprint is.
+void checkWritable(const Request &request, const Operands &operands, const Residency &residency) {
+  for (const AliasSet &set : operands.sets) {
+    const Range first{set.host.begin, set.host.begin + 1};
+    if (!set.isWritten || set.host.empty() || blocks::owns(first.begin) ||
+        census::ownStack().contains(first) || heap::blockAround(first.begin))
+      continue;
+    // The system cannot tell the guard's protection from the program's.
+    if (residency.guard().vetted().contains(first) ? residency.guard().constant().contains(first)
+                                                   : isReadOnly(first.begin))
+      throw error("it may write " + request.nameOf(set.uses.front().object) +
+                  ", which lies in read-only memory");
+  }
+}
+
 void checkClaims(const Request &request, const Operands &operands, const Residency &residency) {
   for (const Use &use : operands.uses) {
     const Direction direction = use.piece->direction;

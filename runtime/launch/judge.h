@@ -58,6 +58,10 @@ void checkRows(const Request &request, std::span<const Need> needs);
 /// where the host would not.
 void checkTargets(const Request &request, const Operands &operands);
 
+/// Throws a `gpuc::error` if what the kernel may write could not come back to the host. It needs
+/// the table's lock.
+void checkWritable(const Request &request, const Operands &operands, const Residency &residency);
+
 [[noreturn]] void refuseOverlap(const Request &request, std::uint32_t first, std::uint32_t second);
 
 /// Throws a `gpuc::error` if a claim forbids the launch. It needs the table's lock.

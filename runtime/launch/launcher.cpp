@@ -13,14 +13,15 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
   const std::span<const Followed> objects = decoder.findObjects(request);
   if (!caches.repeats.isEmpty() && !isAlone) {
     Reservation reservation = memory.lock();
-    const auto isValid = [&] { return caches.repeats.areValidAt(memory.residency.revision()); };
-    if (Repeats::Repeat *earlier = isValid() ? caches.repeats.find(request, objects) : nullptr) {
+    caches.repeats.update(memory.residency);
+    if (Repeats::Repeat *earlier = caches.repeats.find(request, objects)) {
       reservation.reserve([&] { return std::span(earlier->holds); });
       const auto isUnchanged = [](const auto &part) {
         return part.first->shadow.matchesHost(part.second);
       };
       const std::vector<std::int64_t> &values = earlier->start.indexValues;
-      if (isValid() && std::ranges::all_of(earlier->start.shadowed, isUnchanged) &&
+      if (caches.repeats.areValidAt(memory.residency.revision()) &&
+          std::ranges::all_of(earlier->start.shadowed, isUnchanged) &&
           (values.empty() ||
            values == listIndexValues(request.descriptor, earlier->start.parameters.data())) &&
           (!request.chooser() ||
@@ -64,6 +65,8 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
   if (request.stream.card.isGpu && memory.residency.isRetired())
     return {.outcome = {}, .hasRun = false};
   checkClaims(request, operands, memory.residency);
+  if (request.terms && !request.stream.card.worksInPlace)
+    checkWritable(request, operands, memory.residency);
 
   const auto clear = [](Placer *used) { used->clear(); };
   const std::unique_ptr<Placer, decltype(clear)> atExit(&placer, clear);
@@ -73,9 +76,13 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
   // A profile needs each launch's own footprint, which the repeat of a series would not have.
   if (!placement.hasTemporaries() && start.isRepeatable &&
       memory.residency.revision() == operands.revision &&
-      !(judgement.series && request.kernel.profile))
-    caches.repeats.add(request, decoder.lastObjects(), operands.revision, judgement.series, holds,
-                       start);
+      !(judgement.series && request.kernel.profile)) {
+    caches.repeats.update(memory.residency);
+    caches.repeats.add(request, decoder.lastObjects(), operands, judgement.series, holds, start);
+  }
+  if (request.terms)
+    request.terms->wasMostlyChecks =
+        request.terms->mustPay && request.stream.card.worksInPlace && isSlight(request, judgement);
   return execution;
 }
 

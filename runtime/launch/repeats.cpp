@@ -41,11 +41,23 @@ Repeats::Repeat *Repeats::find(const Request &request, std::span<const Followed>
   return nullptr;
 }
 
-void Repeats::add(const Request &request, std::span<const Followed> objects, std::uint64_t now,
-                  const Series *series, std::span<const Hold> holds, const Start &start) {
+void Repeats::update(const Residency &residency) {
+  const std::uint64_t earlier = std::exchange(revision, residency.revision());
+  if (earlier == revision || live == 0)
+    return;
+  const RangeSet changed = residency.changedSince(earlier);
+  const std::size_t all = std::exchange(live, 0);
+  for (std::size_t k = 0; k < all; ++k)
+    if (std::ranges::none_of(repeats[k].memory,
+                             [&](Range part) { return changed.overlaps(part); }) &&
+        live++ != k)
+      std::swap(repeats[live - 1], repeats[k]);
+}
+
+void Repeats::add(const Request &request, std::span<const Followed> objects,
+                  const Operands &operands, const Series *series, std::span<const Hold> holds,
+                  const Start &start) {
   constexpr std::size_t mostRepeats = 256;
-  if (std::exchange(revision, now) != now)
-    live = 0;
   if (live == mostRepeats) {
     // With the oldest one gone each time, a longer loop would never find any. This scatters them.
     const std::uint32_t mixed = ++evictions * 0x9e3779b1U;
@@ -65,6 +77,11 @@ void Repeats::add(const Request &request, std::span<const Followed> objects, std
     added.numbers.step.clear();
     added.numbers.length = 1;
   }
+  added.memory.clear();
+  for (const Followed &object : operands.objects)
+    added.memory.push_back(object.whole());
+  for (const AliasSet &set : operands.sets)
+    added.memory.push_back(set.host);
   added.holds.assign(holds.begin(), holds.end());
   added.start = start;
   ++live;

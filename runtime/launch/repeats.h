@@ -1,7 +1,7 @@
 // The short cut for a launch that is like an earlier one.
 //
 // Once a loop's data is in place, its launches move nothing and leave the residency table as it is.
-// While the table's revision stays, another launch with the same objects and numbers needs none of
+// Until the table changes there, another launch with the same objects and numbers needs none of
 // the stages. A kernel has many such repeats if its loop swaps vectors, or takes several in turn.
 #pragma once
 
@@ -17,15 +17,20 @@ public:
     std::vector<Followed> objects;
     /// These come from `listNumbers`. There are several lists if the launch was one of a series.
     Progression numbers;
+    /// It lasts while the table stays the same for these.
+    std::vector<Range> memory;
     std::vector<Hold> holds;
     Start start;
   };
 
   [[nodiscard]] bool isEmpty() const { return live == 0; }
   [[nodiscard]] bool areValidAt(std::uint64_t now) const { return revision == now; }
+  /// Keeps only those that the table's changes have spared. It needs the table's lock.
+  void update(const Residency &residency);
   /// Leaves this launch's values in the parameters of the repeat that it returns.
   Repeat *find(const Request &request, std::span<const Followed> objects);
-  void add(const Request &request, std::span<const Followed> objects, std::uint64_t now,
+  /// It must follow an `update`.
+  void add(const Request &request, std::span<const Followed> objects, const Operands &operands,
            const Series *series, std::span<const Hold> holds, const Start &start);
 
 private:

@@ -15,6 +15,8 @@ struct Terms {
   bool mustPay = true;
   /// Until this is true, the launch has changed none of the program's data.
   bool hasStarted = false;
+  /// True if it has run in place, after checks that took far longer than its kernel.
+  bool wasMostlyChecks = false;
 };
 
 struct Request {

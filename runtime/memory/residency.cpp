@@ -50,8 +50,21 @@ const char *Residency::verify(Range range) const {
 }
 
 void Residency::noteChange(Range range) {
-  ++changes;
+  Range concerned = range;
+  for (const auto *cluster : allClaims.clustersIn(range))
+    concerned = concerned.hull(cluster->range);
+  history[changes++ % history.size()] = pagesAround(concerned);
   GPUC_ASSERT(!verify(range), verify(range));
+}
+
+RangeSet Residency::changedSince(std::uint64_t earlier) const {
+  RangeSet changed;
+  if (changes - earlier > history.size())
+    changed.add(allMemory);
+  else
+    for (; earlier < changes; ++earlier)
+      changed.add(history[earlier % history.size()]);
+  return changed;
 }
 
 bool Residency::needsFetch(Range range) const {
@@ -330,7 +343,7 @@ void Residency::unstamp(const Copy &copy, Range changed) {
     return;
   writable(copy).stamped.clear();
   writable(copy).stamp = 0;
-  noteChange(changed);
+  noteChange(copy.range);
 }
 
 void Residency::invalidate(const Copy &copy, Range range) {

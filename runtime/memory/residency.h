@@ -19,6 +19,8 @@
 #include "runtime/memory/pieces.h"
 #include "runtime/memory/reservation.h"
 
+#include <array>
+
 namespace gpuc::runtime {
 
 class Residency {
@@ -30,6 +32,8 @@ public:
   /// While this stays the same, a launch that has needed no preparation needs none again. It
   /// needs no lock.
   [[nodiscard]] std::uint64_t revision() const { return changes; }
+  /// Returns the pages whose state may differ from what it was at an `earlier` revision.
+  [[nodiscard]] RangeSet changedSince(std::uint64_t earlier) const;
   [[nodiscard]] const Claims &claims() const { return allClaims; }
   [[nodiscard]] const Copies &copies() const { return allCopies; }
   [[nodiscard]] const Guard &guard() const { return pages; }
@@ -113,6 +117,8 @@ private:
   RangeSet blank;
   std::atomic<bool> retired = false;
   std::atomic<std::uint64_t> changes = 0;
+  /// This is a ring of the latest changes.
+  std::array<Range, 256> history;
   std::uint64_t uses = 0;
 };
 

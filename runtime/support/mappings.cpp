@@ -2,10 +2,13 @@
 
 #include "runtime/support/pages.h"
 
+#include <cerrno>
 #include <fcntl.h>
 #include <fstream>
+#include <linux/futex.h>
 #include <span>
 #include <string>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace gpuc::runtime {
@@ -92,6 +95,14 @@ Mapping mappingOf(Range range) {
   return ordinary == range.size()   ? Mapping::Ordinary
          : constant == range.size() ? Mapping::Constant
                                     : Mapping::Other;
+}
+
+/// The system adds 0 to the word, atomically, and says whether it could.
+bool isReadOnly(std::uintptr_t address) {
+  int unused = 0;
+  return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, nullptr, address & -sizeof(int),
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) < 0 &&
+         errno == EFAULT;
 }
 
 std::vector<Range> untouchedParts(Range range) {

@@ -19,6 +19,8 @@ enum class Mapping : std::uint8_t {
 
 Mapping mappingOf(Range range);
 
+bool isReadOnly(std::uintptr_t address);
+
 /// Returns the parts of private and anonymous memory that nothing has touched, and which are zero.
 /// To be quick, it finds none unless the first or the middle page is such.
 std::vector<Range> untouchedParts(Range range);

@@ -10,6 +10,7 @@
 #include <ranges>
 #include <set>
 #include <sstream>
+#include <sys/mman.h>
 #include <thread>
 #include <unistd.h>
 
@@ -157,6 +158,39 @@ TEST(OnTheHost, TakesOtherContainers) {
   std::copy(par, list.begin(), list.end(), std::back_inserter(copied));
   EXPECT_EQ(copied, (std::vector{6, 2, 4}));
   EXPECT_EQ(std::reduce(par, deque.begin(), deque.end()), 4 * size);
+}
+
+TEST(OnTheHost, GivesEachOverloadItsOwnTypes) {
+  struct Mean {
+    Mean(double total = 0, int values = 0) : sum(total), count(values) {}
+    double sum;
+    int count;
+  };
+  struct Add {
+    Mean operator()(Mean a, Mean b) const { return {a.sum + b.sum, a.count + b.count}; }
+    Mean operator()(Mean a, double b) const { return {a.sum + b, a.count + 1}; }
+    Mean operator()(double a, Mean b) const { return (*this)(b, a); }
+    Mean operator()(double a, double b) const { return {a + b, 2}; }
+  };
+  const std::vector<double> x(size, 2);
+  std::vector<Mean> means(size);
+  EXPECT_EQ(std::reduce(par, x.begin(), x.end(), Mean(), Add()).count, size);
+  std::inclusive_scan(par, x.begin(), x.end(), means.begin(), Add(), Mean());
+  EXPECT_EQ(means.back().count, size);
+}
+
+TEST(OnTheHost, LeavesReadOnlyMemoryAlone) {
+  constexpr std::size_t count = 1 << 18, bytes = count * sizeof(int);
+  auto *x = static_cast<int *>(
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  x[1] = 4;
+  ASSERT_EQ(mprotect(x, bytes, PROT_READ), 0);
+  std::for_each(par, x, x + count, [](int &each) {
+    if (each < 0)
+      each = 0;
+  });
+  EXPECT_EQ(x[1], 4);
+  munmap(x, bytes);
 }
 
 TEST(OnTheHost, MovesWhatCannotBeCopied) {

@@ -1,6 +1,7 @@
 // Iterators as people write them, and what kernels do with their elements.
 #include "testsuite/support/seeded.h"
 
+#include <atomic>
 #include <cmath>
 #include <execution>
 #include <ranges>
@@ -146,10 +147,23 @@ TEST(Calls, TakeAFunction) {
 
 TEST(Calls, FindInLaterStretches) {
   std::vector<char> marks(6'000'000);
-  for (const std::ptrdiff_t at : {5'999'999, 4'456'448, 4'456'447, 262'144, 262'143, 0}) {
+  for (const std::ptrdiff_t at : {5'999'999, 4'473'856, 4'473'855, 17'408, 17'407, 1024, 1023, 0}) {
     marks[at] = 1;
     EXPECT_EQ(std::find(par, marks.begin(), marks.end(), 1) - marks.begin(), at);
   }
+}
+
+TEST(Calls, KeepANanThatTheirOperatorPrefers) {
+  const std::vector<double> residuals(size, NAN);
+  EXPECT_TRUE(std::isnan(std::reduce(par, residuals.begin(), residuals.end(), 0.0,
+                                     [](double a, double b) { return a > b ? a : b; })));
+}
+
+TEST(Calls, ReadAnAtomicThatNothingWrites) {
+  std::vector<int> x(size, 1);
+  const std::atomic<bool> stop = false;
+  std::for_each(par, x.begin(), x.end(), [&](int &each) { each += stop ? 0 : 2; });
+  EXPECT_EQ(x, std::vector<int>(size, 3));
 }
 
 TEST(Calls, PassOverNansAsTheSerialLoopDoes) {

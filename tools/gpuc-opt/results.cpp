@@ -109,6 +109,8 @@ struct Printer {
          descriptor.parameters.size(), descriptor.sites.size(), descriptor.fixedScratchBytes,
          descriptor.footprint.accesses.size(), descriptor.itemsPerThread);
     line("a frame has {} bytes, and rounds: {}", descriptor.frameBytes, descriptor.rounds);
+    if (descriptor.isOffered)
+      line("offered with work {} and {} levels of loops", descriptor.work, descriptor.loopDepth);
     for (const abi::TileAxis &axis : descriptor.tile)
       line("a tile has {} items of dimension {}", axis.items, axis.dimension);
   }

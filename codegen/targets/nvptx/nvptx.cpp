@@ -10,6 +10,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <numeric>
 
 namespace gpuc::codegen {
@@ -111,12 +112,25 @@ void addMark(Module &module, StringRef name) {
                                                  GlobalValue::NotThreadLocal, globalMemory));
 }
 
+/// The back end has no atomic load through the read-only cache, and what nothing writes needs none.
+void relaxIfConstant(LoadInst &load) {
+  SmallVector<const Value *> objects;
+  getUnderlyingObjects(load.getPointerOperand(), objects);
+  if (all_of(objects, [](const Value *object) {
+        const auto *argument = dyn_cast<Argument>(object);
+        return argument && argument->onlyReadsMemory() && argument->hasNoAliasAttr();
+      }))
+    load.setAtomic(AtomicOrdering::NotAtomic);
+}
+
 void finish(Module &module) {
   SmallVector<MemIntrinsic *> calls;
   for (Function &function : module)
     for (Instruction &instruction : instructions(function))
       if (auto *call = dyn_cast<MemIntrinsic>(&instruction))
         calls.push_back(call);
+      else if (auto *load = dyn_cast<LoadInst>(&instruction); load && load->isAtomic())
+        relaxIfConstant(*load);
   for (MemIntrinsic *call : calls)
     expandInWords(*call);
   breakCycles(module);

@@ -14,13 +14,29 @@ struct closes_over<Op, T,
                    decltype(void(static_cast<T>(std::declval<Op &>()(
                        std::declval<T &>(), std::declval<T &>()))))> : std::true_type {};
 
-/// Each `From` can become a `T` before it is combined. A sum of fractions in an integer cannot,
-/// since it would be rounded in other places.
+template <class Op, class = void> inline constexpr bool has_one_signature = std::is_pointer_v<Op>;
+template <class Op>
+inline constexpr bool has_one_signature<Op, decltype(void(&Op::operator()))> = true;
+
+template <class Op, class = void> inline constexpr bool is_generic = false;
+template <class Op>
+inline constexpr bool is_generic<Op, decltype(void(&Op::template operator()<int, int>))> = true;
+
+/// Whether a `U` can become a `T` before it is combined. A fraction in a sum of integers would be
+/// rounded in other places, and an operator's overloads may treat the two types differently.
+template <class U, class T, class Op> constexpr bool converts_early() {
+  if constexpr (std::is_same_v<U, T> || (std::is_floating_point_v<U> && std::is_integral_v<T>))
+    return std::is_same_v<U, T>;
+  else if constexpr (std::is_scalar_v<U> && std::is_scalar_v<T>)
+    return has_one_signature<Op> || is_generic<Op>;
+  else
+    return has_one_signature<Op>;
+}
+
 template <class E, class From, class T, class Op>
 using if_sums = std::enable_if_t<
     std::conjunction_v<std::bool_constant<E::template holds<T> && std::is_move_assignable_v<T> &&
-                                          !(std::is_floating_point_v<std::decay_t<From>> &&
-                                            std::is_integral_v<T>)>,
+                                          stdpar::converts_early<std::decay_t<From>, T, Op>()>,
                        std::is_convertible<From, T>, closes_over<Op, T>>,
     int>;
 
@@ -81,7 +97,7 @@ struct earlier {
 /// Returns the first position below `count` at which `holds` does, or else `count`. It looks at
 /// ever longer stretches, so that an early find costs little.
 template <class E, class F> static std::int64_t first_where(E &on, std::int64_t count, F holds) {
-  for (std::int64_t start = 0, length = std::int64_t{1} << 18; start < count; length *= 16) {
+  for (std::int64_t start = 0, length = 1024; start < count; length *= 16) {
     length = detail::least(length, count - start);
     const std::int64_t found =
         on.fold(length, length, lawful{earlier()}, [start, length, holds](std::int64_t k) mutable {
