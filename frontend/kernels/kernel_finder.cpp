@@ -5,6 +5,7 @@
 #include "frontend/kernels/host_symbols.h"
 #include "frontend/kernels/late_parsing.h"
 
+#include "frontend/kernels/kernel_plan.h"
 #include "frontend/kernels/type_graph.h"
 #include "frontend/library/traits.h"
 #include "frontend/support/diagnostics.h"

@@ -36,10 +36,6 @@ struct KernelPlan {
 
 using KernelSource = void (*)(const SourceSearch &search, KernelPlan &plan);
 
-/// Asks all sources.
-KernelPlan planKernels(clang::ASTContext &context, llvm::ArrayRef<clang::Decl *> definitions,
-                       llvm::ArrayRef<const clang::FunctionDecl *> kernels);
-
 /// These return the parts of what `descriptor_of` is instantiated for.
 const clang::ClassTemplateSpecializationDecl &closureOf(const clang::FunctionDecl &kernel);
 const clang::CXXRecordDecl *bodyOf(const clang::CXXRecordDecl &closure);
