@@ -122,7 +122,8 @@ void compareSmallCalls() {
   compareSmall("for_each, sin", [&](auto... policy) {
     std::for_each(policy..., y.begin(), y.end(), [](double &each) { each = 1 + std::sin(each); });
   });
-  compareSmall("reduce", [&](auto... policy) { total += std::reduce(policy..., x.begin(), x.end()); });
+  compareSmall("reduce",
+               [&](auto... policy) { total += std::reduce(policy..., x.begin(), x.end()); });
   compareSmall("inclusive_scan", [&](auto... policy) {
     std::inclusive_scan(policy..., x.begin(), x.end(), y.begin());
   });

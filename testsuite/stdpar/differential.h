@@ -5,6 +5,7 @@
 
 #include <execution>
 
+// NOLINTBEGIN(performance-*): iterators and values are passed as users pass them.
 /// Equal keys have different tags, which shows stability and which of equal elements is chosen.
 struct Tagged {
   short key = 0;
@@ -301,3 +302,4 @@ template <class T, class Way> void checkSets() {
   TEST(suite, Selections) { checkSelections<T, Way>(); }                                           \
   TEST(suite, Sorts) { checkSorts<T, Way>(); }
 // NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(performance-*)

@@ -146,6 +146,7 @@ TEST(OnTheHost, KeepsTheOrderOfAnOperatorThatDoesNotCommute) {
 TEST(OnTheHost, SumsFractionsIntoAnIntegerSerially) {
   const std::vector<double> x =
       seeded(size, [](std::uint64_t bits) { return static_cast<double>(bits % 9) - 4.5; });
+  // NOLINTNEXTLINE(bugprone-fold-init-type): that mistake must keep its serial result.
   EXPECT_EQ(std::reduce(par, x.begin(), x.end(), 0), std::reduce(x.begin(), x.end(), 0));
 }
 

@@ -49,7 +49,8 @@ struct Subscripted {
 
 template <class Iterator> void checkCounting(Iterator first, Iterator last) {
   std::vector<long> squares(size + 5, -1);
-  std::for_each(par, first, last, [&](auto i) { squares[i] = static_cast<long>(i * i); });
+  std::for_each(par, first, last,
+                [&](auto i) { squares[i] = static_cast<long>(i) * static_cast<long>(i); });
   EXPECT_TRUE(holds(squares, [](long i) { return i < 5 ? -1 : i * i; }));
   EXPECT_EQ(
       std::transform_reduce(par_unseq, first, last, 0L, std::plus<>(),

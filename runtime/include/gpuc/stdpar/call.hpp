@@ -40,6 +40,7 @@ inline constexpr bool runs = is_callable<Parallel, types<On &, As &...>>;
 
 /// `parallel` takes `on_device` or `on_host` and the arguments, and `library` the arguments alone.
 template <class R, int Work, class Parallel, class Library, class... As>
+// NOLINTNEXTLINE(bugprone-exception-escape): the standard says that it ends the program.
 static R run(site at, Parallel parallel, Library library, As &...arguments) noexcept {
   offer made{at.file, at.line, Work};
   if constexpr (Work == serial) {

@@ -4,6 +4,7 @@
 #include <gpuc/stdpar/loops.hpp>
 #include <gpuc/stdpar/on_device.hpp>
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the standard passes by value.
 namespace gpuc::detail::stdpar {
 
 template <class E, class T> using if_holds = std::enable_if_t<E::template holds<T>, int>;
@@ -309,3 +310,4 @@ static std::pair<I, I> minmax_element(E &on, I first, I last, F less = {}) {
 }
 
 } // namespace gpuc::detail::stdpar
+// NOLINTEND(performance-unnecessary-value-param)

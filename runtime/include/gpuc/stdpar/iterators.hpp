@@ -6,6 +6,7 @@
 #include <iterator>
 #include <type_traits>
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the standard passes by value.
 namespace gpuc::detail::stdpar {
 
 template <class I> using distance_of = decltype(std::declval<I &>() - std::declval<I &>());
@@ -70,3 +71,4 @@ using index_for = std::conditional_t<sizeof(distance_of<I>) <= sizeof(int) ||
                                      int, std::int64_t>;
 
 } // namespace gpuc::detail::stdpar
+// NOLINTEND(performance-unnecessary-value-param)

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the standard passes by value.
 namespace gpuc::detail::stdpar {
 
 template <class E, class I, class N, class F> static I for_each_n(E &on, I first, N size, F f) {
@@ -244,3 +245,4 @@ template <class E, class I> static void destroy(E &on, I first, I last) {
 }
 
 } // namespace gpuc::detail::stdpar
+// NOLINTEND(performance-unnecessary-value-param)

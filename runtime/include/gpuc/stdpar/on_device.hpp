@@ -9,6 +9,7 @@
 #include <gpuc/algorithms/scan.hpp>
 #include <gpuc/algorithms/sort.hpp>
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the standard passes by value.
 namespace gpuc::detail::stdpar {
 
 /// The program's operator. The compiler leaves the call to the host if it breaks its laws.
@@ -140,3 +141,4 @@ private:
 };
 
 } // namespace gpuc::detail::stdpar
+// NOLINTEND(performance-unnecessary-value-param)

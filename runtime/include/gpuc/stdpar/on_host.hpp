@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+// NOLINTBEGIN(performance-unnecessary-*): each task has a copy of its function.
 namespace gpuc::detail::stdpar {
 
 /// Room for elements, which its owner constructs.
@@ -170,3 +171,4 @@ private:
 };
 
 } // namespace gpuc::detail::stdpar
+// NOLINTEND(performance-unnecessary-*)

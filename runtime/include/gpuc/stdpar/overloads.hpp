@@ -55,6 +55,7 @@ void set_union();
 #define GPUC_THREE(name, work, count, other, third)                                                \
   GPUC_TWO(name, work, count, other) GPUC_ONE(name, work, third)
 
+// NOLINTBEGIN(bugprone-std-namespace-modification, bugprone-fold-init-type)
 namespace std {
 GPUC_TWO(adjacent_difference, light, 3, 4)
 GPUC_TWO(adjacent_find, direct, 2, 3)
@@ -141,6 +142,7 @@ GPUC_ONE(uninitialized_value_construct_n, direct, 2)
 GPUC_TWO(unique, staged, 2, 3)
 GPUC_TWO(unique_copy, staged, 3, 4)
 } // namespace std
+// NOLINTEND(bugprone-std-namespace-modification, bugprone-fold-init-type)
 // NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier)
 // clang-format on
 

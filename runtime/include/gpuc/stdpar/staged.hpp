@@ -5,6 +5,7 @@
 
 #include <gpuc/stdpar/folds.hpp>
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the standard passes by value.
 namespace gpuc::detail::stdpar {
 
 template <class E, class Room, class Out>
@@ -271,3 +272,4 @@ static void inplace_merge(E &on, I first, I middle, I last, F less = {}) {
 }
 
 } // namespace gpuc::detail::stdpar
+// NOLINTEND(performance-unnecessary-value-param)
