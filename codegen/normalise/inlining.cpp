@@ -7,6 +7,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -81,7 +82,8 @@ private:
       if (!callee || callee->isDeclaration())
         continue;
       flatten(*callee);
-      if (recursive.contains(callee) || callee->isVarArg())
+      if (recursive.contains(callee) ||
+          (callee->isVarArg() && any_of(instructions(*callee), IsaPred<VAStartInst>)))
         continue;
       size += callee->getInstructionCount();
       if (size > sizeLimit) {

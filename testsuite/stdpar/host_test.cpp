@@ -2,6 +2,7 @@
 #include "testsuite/support/seeded.h"
 
 #include <cmath>
+#include <cstdarg>
 #include <deque>
 #include <execution>
 #include <list>
@@ -192,6 +193,20 @@ TEST(OnTheHost, LeavesReadOnlyMemoryAlone) {
   });
   EXPECT_EQ(x[1], 4);
   munmap(x, bytes);
+}
+
+int sumOfTwo(int first, ...) {
+  std::va_list rest;
+  va_start(rest, first);
+  const int second = va_arg(rest, int);
+  va_end(rest);
+  return first + second;
+}
+
+TEST(OnTheHost, CallsWithAVariableArgumentList) {
+  std::vector<int> x(size, 1);
+  std::for_each(par, x.begin(), x.end(), [](int &each) { each = sumOfTwo(each, 4); });
+  EXPECT_EQ(x, std::vector<int>(size, 5));
 }
 
 TEST(OnTheHost, MovesWhatCannotBeCopied) {
