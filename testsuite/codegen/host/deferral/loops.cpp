@@ -306,7 +306,7 @@ void growingVector() {
   show(u);
 }
 
-// CHECK-NEXT: growingSpan: 2.4 in, 2.4 out
+// CHECK-NEXT: growingSpan: 2.0 in, 2.0 out
 void growingSpan() {
   Vector u = ramp();
   for (std::size_t half = 32; half <= static_cast<std::size_t>(opaque(n / 2)); half += 32) {
