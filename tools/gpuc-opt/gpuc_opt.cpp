@@ -112,6 +112,7 @@ Error runOnKernels(Module &module, const PassHook &hook) {
     return error;
   if (Error error = lowerKernels(module, signatures, **target, library, {}, hook).moveInto(lowered))
     return error;
+  append_range(lowered.errors, make_second_range(lowered.refusals));
   Error errors = Error::success();
   for (const abi::Diagnostic &error : lowered.errors)
     errors = joinErrors(std::move(errors),
