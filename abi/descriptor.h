@@ -183,6 +183,10 @@ struct TileAxis {
   void fields(auto &archive) { archive(dimension, items, spacing); }
 };
 
+/// Whether a launch may be a step of a sequence (sequence.h). The second holds only if nothing that
+/// it writes overlaps another of its buffers.
+enum class Joins : std::uint8_t { Never, IfApart, Always, Last = Always };
+
 struct Descriptor {
   bool isForGpu = false;
   std::uint32_t rank = 1;
@@ -247,6 +251,10 @@ struct Descriptor {
   std::uint32_t work = 0;
   std::uint32_t loopDepth = 0;
 
+  Joins joins = Joins::Never;
+  /// If it never does, this tells a remark why. No bundle holds it.
+  std::string whyAlone;
+
   void fields(auto &archive) {
     archive(isForGpu, rank, objects, slots, parameters, parameterBytes, fastParameters, footprint,
             valueBytes, valueAlignment, itemsPerThread, stackBytes, hasFastVariant, canFail,
@@ -260,6 +268,8 @@ struct Descriptor {
       archive(granuleBytes, indexValues);
     if (archive.version >= 5)
       archive(isOffered, refusal, isRacy, work, loopDepth);
+    if (archive.version >= 6)
+      archive(joins);
   }
 };
 

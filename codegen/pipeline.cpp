@@ -39,6 +39,7 @@
 #include "codegen/tuning/contention/warps.h"
 #include "codegen/tuning/flat/cpu_rows.h"
 #include "codegen/tuning/flat/spread.h"
+#include "codegen/tuning/steps.h"
 #include "codegen/tuning/variants.h"
 
 #include <llvm/IR/DebugInfo.h>
@@ -171,10 +172,13 @@ const Stage tune{"tune", {
     {"generate-entries",       generateEntries},
     {"enter-inspector",        enterInspector, {"describe-launch"}},
     {"generate-binned-entry",  generateBinnedEntry, {"generate-entries"}},
-    {"generate-tuned-entries", generateTunedEntries}}};
+    {"generate-tuned-entries", generateTunedEntries},
+    {"plan-step",              planStep, {"lay-out-parameters"}},
+    {"build-step",             buildStep, {"plan-step", onGpu}}}};
 
 // These two run on the module again, and the last runs once for each processor.
 const Stage finish{"finish", {
+    {"join-steps",             joinSteps, {.onlyIf = onGpu}},
     {"drop-unused",            dropUnused},
     {"cut-large-items",        cutLargeItems},
     {"link-loops",             linkLoops},
@@ -188,6 +192,7 @@ const Stage compile{"compile", {
     {"lower-atomics",          lowerGpuAtomics, {.onlyIf = onGpu}},
     {"optimise-for-gpu",       optimiseForGpu, {"set-processor", onGpu}},
     {"link-math",              linkGpuMath, {"set-processor", onGpu}},
+    {"inline-steps",           inlineSteps, {.onlyIf = onGpu}},
     {"keep-subnormals",        keepSubnormals, {.onlyIf = onGpu}},
     {"finish-for-vendor",      finishForVendor, {"set-processor", onGpu}}}};
 // clang-format on

@@ -1,5 +1,6 @@
 #include "driver/offload.h"
 
+#include "codegen/ir/kernel_ir.h"
 #include "driver/join.h"
 #include "driver/offers.h"
 #include "driver/remarks.h"
@@ -149,11 +150,19 @@ void Offload::start(const frontend::Source &source) {
     cpuThread = startTarget(0, std::nullopt);
 }
 
+/// The option goes into the IR, since the link may be what compiles the kernels.
+void Offload::adopt(Target &target, frontend::Unit unit) const {
+  target.unit = std::move(unit);
+  if (target.unit.module && !options.fuses)
+    for (Function *root : codegen::rootsOf(*target.unit.module, target.unit.signatures.kernels))
+      root->addFnAttr(abi::unfusedAttribute);
+}
+
 void Offload::parse(Target &target, const frontend::Source &source, frontend::Bodies bodies) {
   // A module must go before its context.
   target.unit.module.reset();
   target.early.reset();
-  target.unit = frontend::runDeviceParse(source, target.triple(), bodies);
+  adopt(target, frontend::runDeviceParse(source, target.triple(), bodies));
 }
 
 /// This parse is shorter than the host's, which nearly always finds the same kernels.
@@ -254,7 +263,7 @@ std::vector<abi::Diagnostic> Offload::finish(clang::CompilerInstance &compiler, 
                        all_of(seq<std::size_t>(waits.size()),
                               [&](std::size_t kernel) { return sources.isOffered(kernel); });
   if (!targets.empty() && !cpuThread.joinable()) {
-    targets.front().unit = std::move(host);
+    adopt(targets.front(), std::move(host));
     cpuThread = startJob([this] { build(0, check(targets.front())); });
   }
   std::vector<DeviceResult> verdicts = awaitVerdicts();

@@ -62,6 +62,7 @@ private:
   llvm::thread startTarget(std::size_t number, const std::optional<frontend::Source> &early);
   void joinCpu();
   void joinTargets();
+  void adopt(Target &target, frontend::Unit unit) const;
   void parse(Target &target, const frontend::Source &source, frontend::Bodies bodies);
   void runAhead(Target &target, const frontend::Source &source);
   DeviceResult parseAndCheck(Target &target, const frontend::Source &source);

@@ -32,10 +32,11 @@ struct Switch {
   bool OffloadOptions::*value;
 };
 
-constexpr std::array<Switch, 8> switches{{
+constexpr std::array<Switch, 9> switches{{
     {"-fgpuc-bounds", "-fno-gpuc-bounds", &OffloadOptions::checksBounds},
     {"-fgpuc-check", "-fno-gpuc-check", &OffloadOptions::watches},
     {"-fgpuc-defer", "-fno-gpuc-defer", &OffloadOptions::defers},
+    {"-fgpuc-fuse", "-fno-gpuc-fuse", &OffloadOptions::fuses},
     {"-fgpuc-stdpar", "-fno-gpuc-stdpar", &OffloadOptions::offloadsStandard},
     {"-Wgpuc-host-fallback", "-Wno-gpuc-host-fallback", &OffloadOptions::warnsOfHost},
     {"-Werror=gpuc-host-fallback", "-Wno-error=gpuc-host-fallback", &OffloadOptions::refusesHost},
@@ -93,6 +94,7 @@ kernels of <gpuc/gpuc.hpp> for GPUs and for the CPU. It takes clang++'s options 
   -fno-gpuc-bounds            Drop the bounds checks inside kernels. Those at launch remain.
   -fgpuc-check                Watch for races under gpuc::assume_disjoint, on the CPU. It is slow.
   -fno-gpuc-defer             Copy data back after every launch of this file.
+  -fno-gpuc-fuse              Run each launch of this file by itself.
   -fno-gpuc-stdpar            Leave the standard's parallel algorithms to the standard library.
   -Rgpuc                      For each kernel, say what moves, what is checked when, and how many
                               registers it takes. For each standard algorithm, say where it runs.

@@ -21,6 +21,8 @@ struct OffloadOptions {
   bool watches = false;
   /// Whether data stays on the device from one launch to the next.
   bool defers = true;
+  /// Whether neighbouring launches may run as one.
+  bool fuses = true;
   bool remarks = false;
   /// Whether the standard's parallel algorithms become launches.
   bool offloadsStandard = true;

@@ -106,7 +106,9 @@ std::string detailsOf(std::size_t number, ArrayRef<DeviceResult> devices) {
       text += tileOf(device.descriptors[number]);
     }
   }
-  return text;
+  return text + (descriptor.joins == abi::Joins::Never
+                     ? "\n  runs alone: " + descriptor.whyAlone
+                     : "\n  can be fused with the launches around it");
 }
 
 std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,

@@ -106,15 +106,18 @@ if(has_openmp)
   add_library(openmp_stream STATIC openmp_stream.cpp)
   target_compile_options(openmp_stream PRIVATE -O3 -fopenmp)
 endif()
+# These time one kernel by repeating it, and the repetitions must not be fused.
+set(one_kernel -O3 -fno-gpuc-fuse)
 perf_add_cuda_library(cuda_stream cuda_stream.cu)
-perf_add_benchmark(stream SOURCES main.cpp gpuc_stream.cpp FLAGS -O3 CUDA cuda_stream
+perf_add_benchmark(stream SOURCES main.cpp gpuc_stream.cpp FLAGS ${one_kernel} CUDA cuda_stream
                    OPENMP openmp_stream)
 
 set_source_files_properties(safety_unchecked.cpp PROPERTIES GPUC_FLAGS -fno-gpuc-bounds)
-perf_add_benchmark(safety SOURCES safety.cpp safety_checked.cpp safety_unchecked.cpp FLAGS -O3)
+perf_add_benchmark(safety SOURCES safety.cpp safety_checked.cpp safety_unchecked.cpp
+                   FLAGS ${one_kernel})
 
-perf_add_benchmark(scatter SOURCES scatter.cpp FLAGS -O3)
-perf_add_benchmark(flat SOURCES flat.cpp FLAGS -O3)
+perf_add_benchmark(scatter SOURCES scatter.cpp FLAGS ${one_kernel})
+perf_add_benchmark(flat SOURCES flat.cpp FLAGS ${one_kernel})
 perf_add_benchmark(offload SOURCES offload.cpp FLAGS -O3)
 
 perf_add_cuda_library(cuda_transfers cuda_transfers.cu)
@@ -130,4 +133,5 @@ add_subdirectory(algorithms)
 add_subdirectory(atomics)
 add_subdirectory(hydro)
 add_subdirectory(rajaperf)
+add_subdirectory(sequences)
 add_subdirectory(teams)

@@ -2,6 +2,7 @@
 
 #include "runtime/host/control.h"
 
+#include "runtime/memory/vetting.h"
 #include "runtime/profile/nvtx.h"
 #include "runtime/streams/outcome.h"
 
@@ -79,6 +80,15 @@ Execution run(HostThread &thread, const Request &request, KernelCaches &caches) 
   return execution;
 }
 
+/// A kernel's first launch on a GPU loads it, and only its own call can throw if that fails.
+bool mayBeHeld(const HostThread &thread, const Call &call, const Card &card,
+               const KernelCaches &caches) {
+  if (!card.worksInPlace)
+    return !card.isGpu || caches.hasRun;
+  return &card == thread.card && (call.stay == Stay::InZone || thread.memory.holdsInPlace()) &&
+         isOffOwnStack({});
+}
+
 using Space = std::array<abi::Axis, 4>;
 
 Request requestFor(const Call &call, HostThread::Binding &binding, const Kernel &kernel,
@@ -118,8 +128,11 @@ HostThread::Binding &prepareLaunch(HostThread &thread, const abi::KernelRecord &
 Execution runLaunch(HostThread &thread, const Call &call, HostThread::Binding &binding,
                     const Kernel &kernel, Terms *terms) {
   Space space;
-  const Request request = requestFor(call, binding, kernel, space, terms);
-  Execution execution = run(thread, request, binding.kernels[call.kernel.index]);
+  Request request = requestFor(call, binding, kernel, space, terms);
+  KernelCaches &caches = binding.kernels[call.kernel.index];
+  request.mayBeHeld = mayBeHeld(thread, call, binding.stream->card, caches);
+  Execution execution = run(thread, request, caches);
+  caches.hasRun |= execution.hasRun;
   try {
     if (execution.hasWaited)
       deliver(execution.outcome, *kernel.descriptor);
@@ -178,6 +191,8 @@ void dispatch(const Call &call, Attempt attempt) {
     try {
       while (!attempt(thread, call))
         continue;
+      if (call.stay != Stay::InZone)
+        thread.memory.runHeld();
       if (call.stay >= Stay::Guarded && thread.card && !thread.card->worksInPlace)
         host::noteStay(thread.memory, call.caller);
       else if (call.stay != Stay::InZone)

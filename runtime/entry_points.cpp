@@ -210,6 +210,12 @@ void __gpuc_close_native(void *accessor) { shared().closeNative(accessor); }
 void __gpuc_check_host(const void *, std::size_t, int, const char *) {}
 const char **__gpuc_call_site() { return gpuc::runtime::ownFunctions.callSite(); }
 
+void __gpuc_submit() {
+  // An older runtime holds nothing back.
+  if (shared().bytes > offsetof(gpuc::runtime::Functions, submit))
+    shared().submit();
+}
+
 void __gpuc_offer(gpuc::detail::offer *made) noexcept {
   if (takesOffers())
     shared().offer(made);

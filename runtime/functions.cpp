@@ -212,12 +212,12 @@ void forget(const void *begin, std::size_t bytes) {
 
 /// The guarded part is left to the hooks, which may keep it as a spare.
 void forgetBlock(void *start, int isOfNew) {
-  if (!isInZone() || memory().remainder.isEmpty())
+  if (!isInZone() || (memory().remainder.isEmpty() && !memory().holdsInPlace()))
     return;
   const std::optional<Range> block = host::blockAt(start, isOfNew == 0);
   if (!block)
     memory().settle();
-  else if (memory().remainder.overlaps(*block))
+  else if (memory().holdsInPlace() || memory().remainder.overlaps(*block))
     memory().forget(*block);
 }
 
@@ -234,7 +234,12 @@ const char *deviceName() { return isOfferOnHost() ? "cpu" : threadWithCard().car
 int deviceCount() { return Process::get().cards.count(); }
 int currentDevice() { return threadWithCard().deviceNumber; }
 void setDevice(int number) { Process::get().setDevice(Process::thread(), number); }
-void wait() { memory().streams.waitForAll(&Stream::waitQuietly); }
+void wait() { memory().streams.forEach(&Stream::waitQuietly); }
+void submit() {
+  memory().runHeld();
+  memory().streams.forEach(&Stream::startHeld);
+}
+
 void refuseKernel(void *kernel, const char *cause) {
   memory().flush();
   refuse(*static_cast<abi::KernelRecord *>(kernel), cause);
@@ -288,6 +293,7 @@ constinit const Functions ownFunctions{
     .removeLocals = [](const void *const *returnSlot) noexcept { locals::removeFrame(returnSlot); },
     .offer = offer,
     .share = host::share,
+    .submit = inside<submit>,
 };
 
 } // namespace gpuc::runtime

@@ -57,6 +57,8 @@ struct Functions {
 
   void (*offer)(detail::offer *);
   decltype(&__gpuc_share) share;
+
+  void (*submit)();
 };
 
 /// This copy's. It is complete before any constructor has run.

@@ -60,6 +60,10 @@ abi::DeferredWindow &Process::ownWindow() { return window; }
 
 /// At exit other threads may still be running the kernels, and nothing is gained by unloading.
 void Process::unload(abi::BundleRecord &record) {
+  // The CPU's held launches need the library's code.
+  for (Stream *stream : cards.allStreams())
+    if (!stream->card.isGpu)
+      stream->startHeld();
   // The wait turns the kernels' failures into text, which needs nothing of the library.
   if (const auto bundle = isExiting ? nullptr : bundles.remove(record))
     if (!bundle->modules.empty())
@@ -89,7 +93,7 @@ void Process::endThread(HostThread &thread) {
   } catch (const error &loss) {
     ofEndedThreads.add(FailureQueue::endedThread, loss);
   }
-  thread.memory.streams.waitForAll(&Stream::waitQuietly);
+  thread.memory.streams.forEach(&Stream::waitQuietly);
   thread.memory.streams.failures.handOver();
   host::noteFlush();
   host::ownMemory = nullptr;

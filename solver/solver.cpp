@@ -244,6 +244,40 @@ ByteRange Solver::filled(const Run &run) {
   return {static_cast<std::int64_t>(begin), static_cast<std::int64_t>(begin + bytes)};
 }
 
+std::optional<Stepping> Solver::steppingOf(std::uint32_t object) {
+  // With these limits, no address wraps.
+  constexpr Interval offsets{-(Wide{1} << 56), Wide{1} << 56};
+  constexpr Wide longestStride = Wide{1} << 40;
+  std::optional<Stepping> all;
+  for (const Access &access : footprint.accesses) {
+    if (access.object != object || access.role == Access::Role::Subscript ||
+        item.holds(access.guard) == Logic::never)
+      continue;
+    const Linear &offset = item.value(access.offset);
+    Stepping own;
+    Linear rest{offset.constant};
+    for (const Linear::Part part : offset.parts) {
+      if (magnitude(part.factor) > longestStride)
+        return std::nullopt;
+      if (part.variable < facts.space.size())
+        own.strides[part.variable] = static_cast<std::int64_t>(part.factor);
+      else
+        rest.parts.push_back(part);
+    }
+    const Interval bytes{logic.rangeOf(rest).lo,
+                         logic.rangeOf(rest.add(item.value(access.bytes))).hi};
+    if (!offsets.contains(bytes) || !offsets.contains(logic.rangeOf(offset)) ||
+        (all && all->strides != own.strides))
+      return std::nullopt;
+    own.bytes = {static_cast<std::int64_t>(bytes.lo), static_cast<std::int64_t>(bytes.hi)};
+    if (all)
+      own.bytes = {std::min(own.bytes.begin, all->bytes.begin),
+                   std::max(own.bytes.end, all->bytes.end)};
+    all = own;
+  }
+  return all;
+}
+
 bool Solver::isDense(const Run &run, std::int64_t alignment) {
   const Linear *start = startOf(run);
   return start && start->parts.size() == 1 && start->parts.front().factor == run.bytes &&

@@ -65,6 +65,13 @@ struct ByteRange {
   std::int64_t end = 0;
 };
 
+/// The item with indices `i` stays within `bytes`, once those are moved by the sum of all
+/// `strides[d] * i[d]`.
+struct Stepping {
+  std::array<std::int64_t, 4> strides = {};
+  ByteRange bytes = {};
+};
+
 /// Accesses to written memory are compared in pairs, unless they differ only by an amount that is
 /// fixed at launch. This limits those that differ by more.
 inline constexpr std::size_t mostIndexForms = 256;
@@ -119,6 +126,8 @@ public:
 
   /// Whether the items' runs follow each other, from a multiple of `alignment` for item 0.
   bool isDense(const abi::Run &run, std::int64_t alignment);
+  /// Returns how all accesses to an object follow the item, if they do so alike and closely.
+  std::optional<Stepping> steppingOf(std::uint32_t object);
 
 private:
   class RaceFinder;

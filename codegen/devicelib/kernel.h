@@ -51,6 +51,8 @@ struct KernelCall {
   void *next;
   void *lanes;
   const abi::Task *task;
+  /// A step of a sequence runs only the item at this position in row-major order.
+  U64 position;
   I64 lower[4];
   I64 count[4];
 };

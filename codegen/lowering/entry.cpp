@@ -34,20 +34,22 @@ public:
         parameters(ArrayRef(cells.parameters)
                        .take_front(takesAll(variant) ? cells.parameters.size()
                                                      : described.fastParameters)),
-        isFast(!takesAll(variant)), isGpu(entered.target.isGpu),
+        isFast(!takesAll(variant)), isGpu(entered.target.isGpu), isKernel(isGpu && !planned.isStep),
         context(entered.item->getContext()), builder(context) {}
 
   Function *build(const std::string &name) {
     SmallVector<Type *> types;
     for (const std::uint32_t cell : parameters)
-      types.push_back(abiRow(slots.cells[cell].kind).parameterType(kernel.target, context));
-    if (!isGpu)
-      types.push_back(builder.getPtrTy());
-    Function *entry = start(types, isGpu ? name : name + "_body");
+      types.push_back(plan.isStep && slots.cells[cell].kind == SlotKind::Block
+                          ? builder.getPtrTy()
+                          : abiRow(slots.cells[cell].kind).parameterType(kernel.target, context));
+    if (!isKernel)
+      types.push_back(plan.isStep ? static_cast<Type *>(builder.getInt32Ty()) : builder.getPtrTy());
+    Function *entry = start(types, isKernel ? name : name + "_body");
     for (const auto &[cell, parameter] : zip(parameters, entry->args()))
       describe(parameter, slots.cells[cell]);
     callLibrary(*entry);
-    if (!isGpu)
+    if (!isKernel)
       return unpackFor(*entry, name);
     kernel.target.makeKernel(*entry, plan.blockThreads);
     return entry;
@@ -69,18 +71,13 @@ private:
   }
 
   void describe(Argument &parameter, const Cell &cell) {
-    const AbiRow &row = abiRow(cell.kind);
-    const Passing passing = row.on(kernel.target);
     AttrBuilder attributes(context);
-    if (passing.byBytes != Attribute::None)
-      attributes.addTypeAttr(passing.byBytes, ArrayType::get(builder.getInt8Ty(), cell.slot.bytes));
-    if (passing.attribute)
-      attributes.addAttribute(passing.attribute);
     if (cell.kind == SlotKind::Block) {
-      attributes.addAlignmentAttr(row.alignment).addAttribute(Attribute::NoAlias);
-      attributes.addAttribute(Attribute::ReadOnly);
-    } else if (isFast && cell.placement && cell.placement->kind == Placement::Kind::Buffer) {
-      if (isGpu)
+      describeBlock(parameter, plan.isStep ? Passing() : abiRow(cell.kind).on(kernel.target),
+                    cell.slot.bytes);
+    } else if (isFast && cell.placement && cell.placement->kind == Placement::Kind::Buffer &&
+               (!plan.isStep || descriptor.joins == abi::Joins::IfApart)) {
+      if (isKernel)
         attributes.addAlignmentAttr(abi::wideAccess);
       if (!cell.placement->isWritten())
         attributes.addAttribute(Attribute::ReadOnly).addAttribute(Attribute::NoAlias);
@@ -159,6 +156,9 @@ private:
         builder.getInt64(descriptor.canFail || parameters.size() > descriptor.fastParameters));
     set(offsetof(KernelCall, valueBytes), builder.getInt64(descriptor.valueBytes));
     set(offsetof(KernelCall, task), isGpu ? nullptr : entry.getArg(entry.arg_size() - 1));
+    if (plan.isStep)
+      set(offsetof(KernelCall, position),
+          builder.CreateZExt(entry.getArg(entry.arg_size() - 1), builder.getInt64Ty()));
     const auto room = [&](std::uint64_t values) {
       return createLocal(entry, values * abi::valueStride(descriptor.valueBytes),
                          std::max(4U, descriptor.valueAlignment));
@@ -172,15 +172,17 @@ private:
                        call);
   }
 
-  /// On the CPU, the runtime passes the block of parameters that a GPU's driver would unpack.
+  /// The CPU's entries and a GPU's steps get the block of parameters that a driver would unpack.
   Function *unpackFor(Function &body, const std::string &name) {
     body.setLinkage(GlobalValue::InternalLinkage);
     body.addFnAttr(Attribute::NoInline);
     // It runs only on buffers that overlap, where a vector loop's own test would reject them.
     if (!isFast && descriptor.hasFastVariant && parameters.size() == descriptor.fastParameters)
       body.addFnAttr(Attribute::OptimizeForSize);
-    body.getArg(body.arg_size() - 1)->addAttr(Attribute::NoAlias);
-    Function *entry = start({builder.getPtrTy(), builder.getPtrTy()}, name);
+    Argument *share = body.getArg(body.arg_size() - 1);
+    if (!plan.isStep)
+      share->addAttr(Attribute::NoAlias);
+    Function *entry = start({builder.getPtrTy(), share->getType()}, name);
     SmallVector<Value *> arguments;
     for (const auto &[number, parameter] : zip(parameters, body.args())) {
       const Cell &cell = slots.cells[number];
@@ -201,17 +203,37 @@ private:
   bool isFast;
 
   bool isGpu;
+  /// False if the function gets its parameters from another.
+  bool isKernel;
   LLVMContext &context;
   IRBuilder<> builder;
 };
 
 } // namespace
 
+void describeBlock(Argument &parameter, Passing passing, std::uint64_t bytes) {
+  AttrBuilder attributes(parameter.getContext());
+  if (passing.byBytes != Attribute::None)
+    attributes.addTypeAttr(passing.byBytes,
+                           ArrayType::get(Type::getInt8Ty(parameter.getContext()), bytes));
+  if (passing.attribute)
+    attributes.addAttribute(passing.attribute);
+  attributes.addAlignmentAttr(abiRow(SlotKind::Block).alignment);
+  attributes.addAttribute(Attribute::NoAlias).addAttribute(Attribute::ReadOnly);
+  parameter.addAttrs(attributes);
+}
+
 Function *generateEntry(const KernelIr &kernel, const Slots &slots,
                         const abi::Descriptor &descriptor, const EntryPlan &plan,
                         abi::Variant variant) {
   return EntryBuilder(kernel, slots, descriptor, plan, variant)
       .build(entryName(kernel.number, variant));
+}
+
+Function *generateStep(const KernelIr &kernel, const Slots &slots,
+                       const abi::Descriptor &descriptor, const std::string &name) {
+  const EntryPlan plan{.item = kernel.item, .loop = "__gpuc_step", .isStep = true};
+  return EntryBuilder(kernel, slots, descriptor, plan, abi::Variant::Fast).build(name);
 }
 
 void generateEntries(const KernelIr &kernel, const Slots &slots, const abi::Descriptor &descriptor,

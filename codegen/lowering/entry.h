@@ -35,11 +35,21 @@ struct EntryPlan {
   /// Unless this is 0, a block of exactly so many threads runs each item together.
   unsigned blockThreads = 0;
   FlatCall flat = {};
+  /// True for a step of a GPU's sequence kernel, which assumes nothing about alignment.
+  bool isStep = false;
 };
+
+/// Makes a parameter stand for a block of so many bytes, which are only read.
+void describeBlock(llvm::Argument &parameter, Passing passing, std::uint64_t bytes);
 
 llvm::Function *generateEntry(const KernelIr &kernel, const Slots &slots,
                               const abi::Descriptor &descriptor, const EntryPlan &plan,
                               abi::Variant variant);
+
+/// Generates the function that runs one item of a launch in a GPU's sequence kernel. It takes the
+/// block of the fast variant's parameters and the item's position, and calls a *body*.
+llvm::Function *generateStep(const KernelIr &kernel, const Slots &slots,
+                             const abi::Descriptor &descriptor, const std::string &name);
 
 /// Generates the entries of the fast variant, if the descriptor has one, and of the general one.
 void generateEntries(const KernelIr &kernel, const Slots &slots, const abi::Descriptor &descriptor,

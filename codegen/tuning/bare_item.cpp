@@ -42,17 +42,24 @@ void describe(Argument &parameter, const Cell &cell) {
 
 } // namespace
 
+const Instruction *findOutsideEffect(const KernelIr &kernel) {
+  for (const Instruction &each : instructions(*kernel.item)) {
+    const auto *local = dyn_cast<AllocaInst>(&each);
+    if (each.isAtomic() || each.isVolatile() || (local && !local->isStaticAlloca()))
+      return &each;
+    const auto *call = dyn_cast<CallBase>(&each);
+    Function *callee = call ? call->getCalledFunction() : nullptr;
+    if (call && (!callee || kernel.functions.contains(callee) || callee->isTargetIntrinsic() ||
+                 (callee->getName().starts_with(abi::names::runtimePrefix) &&
+                  callee->getName() != "__gpuc_fail")))
+      return &each;
+  }
+  return nullptr;
+}
+
 bool isSelfContained(const KernelIr &kernel) {
   return all_of(kernel.functions, [&](const Function *each) { return kernel.isRoot(each); }) &&
-         none_of(instructions(*kernel.item), [](const Instruction &each) {
-           const auto *local = dyn_cast<AllocaInst>(&each);
-           const StringRef callee = calleeName(each);
-           return each.isAtomic() || each.isVolatile() || (local && !local->isStaticAlloca()) ||
-                  (isa<CallBase>(each) && callee.empty()) ||
-                  (callee.starts_with(abi::names::runtimePrefix) && callee != "__gpuc_fail") ||
-                  (!callee.empty() &&
-                   cast<CallBase>(each).getCalledFunction()->isTargetIntrinsic());
-         });
+         !findOutsideEffect(kernel);
 }
 
 Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &optimiser) {

@@ -12,6 +12,8 @@ namespace gpuc::codegen {
 /// Whether the item touches memory by plain accesses alone, and calls nothing but the math library.
 /// Then no item can tell in which order others run.
 bool isSelfContained(const KernelIr &kernel);
+/// Returns the item's first instruction that does anything else, or null.
+const llvm::Instruction *findOutsideEffect(const KernelIr &kernel);
 
 /// After `Slots::describe`. The indices come last, in 32 bits, after the place for a reduction's
 /// value. Loops of a few rounds are unrolled, and what a loop accumulates in memory is in a

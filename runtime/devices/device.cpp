@@ -1,5 +1,6 @@
 #include "runtime/devices/device.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace gpuc::runtime {
@@ -27,6 +28,24 @@ std::int64_t itemCount(std::span<const abi::Axis> space) {
   for (const abi::Axis &axis : space)
     items *= axis.count;
   return items;
+}
+
+bool hasNarrowIndices(std::span<const abi::Axis> space) {
+  return std::ranges::all_of(space, [](const abi::Axis &axis) {
+    return axis.lower >= -narrowLimit && axis.count <= narrowLimit &&
+           axis.lower + axis.count <= narrowLimit;
+  });
+}
+
+std::size_t fastParameterBytes(const abi::Descriptor &descriptor) {
+  return descriptor.fastParameters < descriptor.parameters.size()
+             ? descriptor.parameters[descriptor.fastParameters]
+             : descriptor.parameterBytes;
+}
+
+std::size_t roomOfStep(const abi::Descriptor &descriptor) {
+  return sizeof(abi::Step) + ((fastParameterBytes(descriptor) + abi::stepAlignment - 1) &
+                              -std::size_t{abi::stepAlignment});
 }
 
 void checkScratch(const Launch &launch, std::uint64_t room, const Device &device) {

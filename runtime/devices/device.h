@@ -3,6 +3,7 @@
 #pragma once
 
 #include "abi/kernel_abi.h"
+#include "abi/sequence.h"
 #include "bundler/bundle.h"
 
 #include <gpuc/error.hpp>
@@ -43,6 +44,30 @@ struct Launch {
   }
   /// True if `Device::start` accepts the launch.
   [[nodiscard]] bool canStartEarly() const { return !result && !descriptor->prints; }
+};
+
+/// A launch that nobody waits for. It neither reduces nor prints.
+struct Step {
+  Launch launch;
+  /// This comes back with its failure.
+  std::uintptr_t tag = 0;
+  /// The launching thread had these floating-point modes.
+  unsigned floatModes = 0;
+  /// The profile takes this for the size of its footprint.
+  std::size_t bytes = 0;
+};
+
+/// Steps that depend on each other, and on no others. Unless it is serial, an item needs only the
+/// items of earlier steps that have its own position in row-major order.
+struct Strand {
+  /// These are positions among all steps, in ascending order.
+  std::vector<std::uint32_t> steps;
+  bool isSerial = false;
+  /// The largest step has so many.
+  std::int64_t items = 0;
+  /// These two may save time; see abi/sequence.h.
+  std::vector<abi::Sweep> inputs = {};
+  std::vector<abi::Sweep> dead = {};
 };
 
 /// What a kernel has left for the host.
@@ -132,9 +157,12 @@ public:
   /// May return before the kernel has run, unless it reduces, prints or can fail.
   virtual Outcome run(const Launch &launch) = 0;
   /// Like `run`, but does not wait for a kernel that can fail: `takeFailure` gives its outcome,
-  /// with `tag`. A failure stops no later kernel. Those run, with all their checks, on whatever the
-  /// failed one has left.
-  virtual void start(const Launch &launch, std::uintptr_t tag) = 0;
+  /// with its tag. A failure stops no later kernel. Those run, with all their checks, on whatever
+  /// the failed one has left.
+  virtual void start(const Step &step) = 0;
+  /// Does what a `start` of each step would. They are of one program, each is in one strand, and
+  /// all fit `roomOfSteps`.
+  virtual void startTogether(std::span<const Step> steps, std::span<const Strand> strands) = 0;
   /// Returns the first failure among this stream's calls of `start` since the last call of this;
   /// later ones may be its effects, and are dropped. Waits only if a kernel that can fail has been
   /// started since the last `synchronize` or `download`.
@@ -145,6 +173,18 @@ public:
 void fillLaunchSlots(const Launch &launch, std::span<const abi::Axis> space, void *control);
 
 std::int64_t itemCount(std::span<const abi::Axis> space);
+
+/// A GPU's thread computes its indices in 32 bits before it finds that they lie beyond the end.
+inline constexpr std::int64_t narrowLimit = INT32_MAX - (1 << 16);
+bool hasNarrowIndices(std::span<const abi::Axis> space);
+
+/// Returns the bytes of the parameters that the fast variant takes, which come first.
+std::size_t fastParameterBytes(const abi::Descriptor &descriptor);
+
+/// A step and a strand take so much of `roomOfSteps`. The rest of the parameters is for sweeps.
+std::size_t roomOfStep(const abi::Descriptor &descriptor);
+inline constexpr std::size_t roomOfStrand = sizeof(abi::Strand);
+inline constexpr std::size_t roomOfSteps = abi::sequenceBytes - 256;
 
 /// Throws a `gpuc::error` if a team of the launch needs more scratch than `room`.
 void checkScratch(const Launch &launch, std::uint64_t room, const Device &device);

@@ -158,7 +158,7 @@ void pass(const Passage &passage) {
   case Kind::Clock:
     if (ownMemory && !isInHandler && !ownMemory->streams.areIdle())
       perform({"a clock"},
-              [](ThreadMemory &memory) { memory.streams.waitForAll(&Stream::waitQuietly); });
+              [](ThreadMemory &memory) { memory.streams.forEach(&Stream::waitQuietly); });
     return;
   case Kind::SystemRead:
   case Kind::SystemWrite:

@@ -7,12 +7,6 @@ namespace {
 
 using abi::Slot;
 
-/// A value behind a null pointer has an empty place.
-Range placeOf(const Slot &value, std::span<const Followed> objects) {
-  const std::uintptr_t begin = objects[value.source].range.begin;
-  return begin == 0 ? Range() : Range{begin + value.offset, begin + value.offset + value.bytes};
-}
-
 void addUses(std::uint32_t object, std::span<const abi::Piece> pieces, const Followed &found,
              std::vector<Use> &uses) {
   const std::uintptr_t pointer = found.range.begin;
@@ -165,6 +159,11 @@ void fillExtents(const abi::Descriptor &descriptor, Operands &operands) {
 }
 
 } // namespace
+
+Range placeOf(const Slot &value, std::span<const Followed> objects) {
+  const std::uintptr_t begin = objects[value.source].range.begin;
+  return begin == 0 ? Range() : Range{begin + value.offset, begin + value.offset + value.bytes};
+}
 
 std::span<const Followed> Decoder::findObjects(const Request &request) {
   const std::vector<abi::Object> &objects = request.descriptor.objects;

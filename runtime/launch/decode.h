@@ -60,6 +60,9 @@ private:
   Operands operands;
 };
 
+/// A value behind a null pointer has an empty place.
+Range placeOf(const abi::Slot &value, std::span<const Followed> objects);
+
 void copyValues(const abi::Descriptor &descriptor, std::span<const Followed> objects,
                 std::byte *parameters);
 

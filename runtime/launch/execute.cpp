@@ -1,5 +1,6 @@
 #include "runtime/launch/execute.h"
 
+#include "runtime/launch/joining.h"
 #include "runtime/memory/allocation.h"
 #include "runtime/memory/vetting.h"
 #include "runtime/support/census.h"
@@ -43,19 +44,13 @@ struct Placed {
 };
 
 bool Placed::allowsFastVariant(const Verdict &verdict) const {
-  if (!request.descriptor.hasFastVariant)
+  if (!request.descriptor.hasFastVariant || placement.hasOverlap())
     return false;
-  for (const Place &place : placement.places)
-    if (place.need->findOverlap([](std::uint32_t, std::uint32_t) { return true; }))
-      return false;
   if (!request.descriptor.isForGpu)
     return true;
 
-  // A thread computes its indices before it finds that they lie beyond the end.
-  constexpr std::int64_t limit = std::numeric_limits<std::int32_t>::max() - (1 << 16);
-  for (const abi::Axis &axis : request.launch.space)
-    if (axis.lower < -limit || axis.count > limit || axis.lower + axis.count > limit)
-      return false;
+  if (!hasNarrowIndices(request.launch.space))
+    return false;
   for (const Use &use : operands.uses)
     if (!request.descriptor.objects[use.object].isRow &&
         placement.addresses[use.object] % abi::wideAccess != 0)
@@ -75,6 +70,7 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
     }
   }
   start.footprintBytes = judgement.footprintBytes;
+  listTouches(request, operands, judgement, placement, memory.residency, start.touches);
   start.isOnlyOnHost = request.terms && request.stream.card.worksInPlace &&
                        std::ranges::all_of(operands.sets, [&](const AliasSet &set) {
                          return memory.residency.copies().in(set.host).empty();
@@ -338,19 +334,33 @@ Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
   const bool isChained =
       couldFailLate && !leavesFailure && start.canChain && request.isInZone && failures.isInChain();
   const bool failsLate = (couldFailLate && leavesFailure) || isChained;
+  // A GPU's steps have no fallback checks. In place, only a failure that ends the program can wait.
+  const bool inPlace = request.stream.card.worksInPlace;
+  const bool mayBeHeld =
+      request.mayBeHeld && !start.touches.empty() && !isChained &&
+      (!launch.answers() || (inPlace ? request.terms != nullptr : failsLate && !launch.checksAll));
+  bool isHeld = false;
   const auto run = [&] {
+    isHeld = mayBeHeld &&
+             request.stream.hold(launch, request.kernel, start.footprintBytes, start.touches);
+    if (inPlace)
+      isHeld ? memory.noteHeld(request.stream, start.touches) : memory.runHeld();
+    if (isHeld)
+      return Outcome();
     Outcome outcome = request.stream.run(launch, request.kernel, start.footprintBytes, failsLate);
     if (isChained)
       failures.extendChain(request.stream);
     return outcome;
   };
-  const bool waits =
-      (!start.isResident && !request.terms) || launch.result || (launch.answers() && !failsLate);
+  const auto waits = [&] {
+    return (!start.isResident && !request.terms) || launch.result ||
+           (launch.answers() && !failsLate && !isHeld);
+  };
   for (;;) {
     try {
       if (request.terms)
         request.terms->hasStarted = true;
-      return {reservation.unlocked(run), waits && !isChained};
+      return {reservation.unlocked(run), waits() && !isChained};
     } catch (const OutOfMemory &) {
       if (request.terms)
         request.terms->hasStarted = false;

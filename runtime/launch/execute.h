@@ -25,6 +25,8 @@ struct Start {
   /// True if no device has a copy of any of its data.
   bool isOnlyOnHost = false;
   Prospect prospect;
+  /// There are none if the launch must run alone.
+  std::vector<Touch> touches;
   std::size_t footprintBytes = 0;
   std::uint64_t scratchBytes = 0;
   /// The host may have changed these parts of copies, which only their shadows can tell.

@@ -1,6 +1,7 @@
 #include "runtime/launch/launcher.h"
 
 #include "runtime/devices/cpu/cpu_device.h"
+#include "runtime/launch/joining.h"
 
 #include <xmmintrin.h>
 
@@ -11,6 +12,8 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
     throw error("kernels round to nearest on every device, and this thread has set another mode; "
                 "call fesetround(FE_TONEAREST) before the launch");
   const std::span<const Followed> objects = decoder.findObjects(request);
+  if (memory.holdsInPlace())
+    awaitValues(request, objects, memory);
   if (!caches.repeats.isEmpty() && !isAlone) {
     Reservation reservation = memory.lock();
     caches.repeats.update(memory.residency);
@@ -33,7 +36,7 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
 }
 
 bool Launcher::repeatIfTiny(const Request &request, KernelCaches &caches) {
-  if (!caches.repeats.areValidAt(memory.residency.revision()) ||
+  if (memory.holdsInPlace() || !caches.repeats.areValidAt(memory.residency.revision()) ||
       _MM_GET_ROUNDING_MODE() != _MM_ROUND_NEAREST)
     return false;
   Repeats::Repeat *earlier = caches.repeats.find(request, decoder.findObjects(request));

@@ -16,6 +16,7 @@ struct KernelCaches {
   Repeats repeats;
   Reaches reaches;
   Verifier verifier;
+  bool hasRun = false;
 };
 
 /// Each host thread has one.

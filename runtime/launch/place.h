@@ -33,6 +33,12 @@ struct Placement {
 
   /// Returns the place of the set that holds the range, or else of one that overlaps it, or null.
   [[nodiscard]] const Place *placeOf(Range host) const;
+  /// Returns true if what the kernel writes through one object overlaps what it uses of another.
+  [[nodiscard]] bool hasOverlap() const {
+    return std::ranges::any_of(places, [](const Place &place) {
+      return place.need->findOverlap([](std::uint32_t, std::uint32_t) { return true; }).has_value();
+    });
+  }
   [[nodiscard]] bool hasTemporaries() const {
     return packed || directories || std::ranges::any_of(places, [](const Place &place) {
              return place.temporary != nullptr;

@@ -33,6 +33,8 @@ struct Request {
   bool isInZone;
   /// This is null outside an offer.
   Terms *terms = nullptr;
+  /// True if its stream may hold it back for the launches that follow.
+  bool mayBeHeld = false;
 
   [[nodiscard]] Chooser *chooser() const { return terms ? terms->chooser : nullptr; }
 

@@ -170,6 +170,9 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
   for (std::size_t k = 0; k < descriptor.footprint.scratch.size(); ++k)
     verdict.scratchLengths.push_back(solver.lengthOfScratch(k));
   verdict.steps = solver.estimateSteps(descriptor.loopDepth);
+  for (std::uint32_t k = 0; descriptor.joins != abi::Joins::Never && k < descriptor.objects.size();
+       ++k)
+    verdict.steppings.push_back(solver.steppingOf(k));
   verdict.parts.resize(descriptor.objects.size());
   for (std::uint32_t k = 0; k < descriptor.objects.size(); ++k)
     if (hasParts(descriptor.objects[k]))

@@ -57,6 +57,8 @@ struct Verdict {
   std::vector<solver::Wide> scratchLengths;
   /// An item of a kernel that is offered goes through its innermost loop about so often.
   double steps = 1;
+  /// Each object has an entry, if the kernel can join a sequence.
+  std::vector<std::optional<solver::Stepping>> steppings = {};
 
   [[nodiscard]] bool needsInspector() const { return isInDoubt || hasBoundsToVerify; }
 };

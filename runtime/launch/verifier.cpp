@@ -74,6 +74,10 @@ Verifier::Result Verifier::verify(const Staged &launch, const Judgement &judgeme
     if (misses > patience && misses % patience > 1)
       return {true};
   }
+  // The host is about to compare the index data, which a held launch may write.
+  if (launch.request.stream.card.worksInPlace)
+    launch.reservation.unlocked([&] { launch.request.stream.wait(); });
+
   Result passed{false, isStamped, listIndexValues(launch.request.descriptor, launch.parameters)};
   std::vector<std::int64_t> key = keyOf(launch, judgement, passed.indexValues, parts);
   Sighting now;

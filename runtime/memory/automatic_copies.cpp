@@ -108,6 +108,7 @@ bool AutomaticCopies::keepSpare(Range block) {
     });
     if (!isOwn)
       return false;
+    residency.copies().forEach(block, [&](const Copy &copy) { noteDead(streams, copy); });
   }
   std::erase(fresh, block);
   spares.push_back(block);

@@ -170,7 +170,7 @@ Claim *beginNativeAccess(ThreadMemory &memory, Card &card, Range range, host_acc
                          detail::native_place &place) {
   Claim wanted{Claim::Kind::NativeAccessor, range, access == host_access::read};
   wanted.stream = &memory.streams.on(card);
-  place.stream = wanted.stream->use([](Device &device) { return device.nativeStream(); });
+  place.stream = wanted.stream->lendHandle();
   Claim *accessor = addClaim(memory, wanted, [&](Reservation &reservation, Claim &added) {
     prepareForNative(memory, reservation, card, added, access);
   });
@@ -207,7 +207,7 @@ void endClaim(ThreadMemory &memory, const Claim *claim, const Card *staysOn) {
   // header drops what is thrown while another exception is on its way, so a failure must then wait.
   if ((isNested && isAccessor) || std::uncaught_exceptions() != 0)
     return;
-  memory.streams.waitForAll(&Stream::waitForFailures);
+  memory.streams.forEach(&Stream::waitForFailures);
   memory.streams.failures.throwNext();
 }
 

@@ -60,6 +60,9 @@ struct Copy {
   }
 };
 
+/// Tells the launches that the caller's stream holds that nothing will read what they leave there.
+void noteDead(Streams &streams, const Copy &copy);
+
 class Copies {
 public:
   /// Returns the owner's copy that holds all of `range` and keeps that alignment, if any.

@@ -422,6 +422,7 @@ void Residency::drop(Reservation &reservation, const Copy &copy) {
   GPUC_ASSERT(copy.pins == 0, "no native accessor outlives its copy");
   noteChange(copy.range);
   Stream *user = copy.pending.size() == 1 ? copy.pending.front().stream : nullptr;
+  noteDead(reservation.streams, copy);
   if (user && copy.card->isGpu && reservation.streams.includes(*user) && !user->isIdle())
     copy.card->pool.recycleBusy(writable(copy).block, *user);
   if (copy.block)

@@ -1,5 +1,7 @@
 #include "runtime/memory/thread_memory.h"
 
+#include <new>
+
 namespace gpuc::runtime {
 
 void ThreadMemory::noteUse(const Copy &copy, Range range, bool writes) {
@@ -15,8 +17,31 @@ void ThreadMemory::noteLaunch(bool isInZone) {
     const Charge charge(trigger);
     settle();
   }
-  if (isInZone && (automatic.mayExist() || !remainder.isEmpty()))
+  if (holder && std::get_new_handler())
+    runHeld();
+  if (holder)
+    *window = {heldHull.begin, heldHull.end};
+  else if (isInZone && (automatic.mayExist() || !remainder.isEmpty()))
     *window = {hull.begin, hull.end};
+}
+
+void ThreadMemory::noteHeld(Stream &stream, std::span<const Touch> used) {
+  holder = &stream;
+  for (const Touch &touch : used)
+    heldHull = heldHull.empty() ? touch.range : heldHull.hull(touch.range);
+}
+
+void ThreadMemory::awaitHeld(Range range, bool writes) {
+  if (heldHull.overlaps(range) && holder->holdsUseOf(range, writes))
+    runHeld();
+}
+
+void ThreadMemory::runHeld() {
+  if (!holder)
+    return;
+  heldHull = {};
+  *window = {};
+  std::exchange(holder, nullptr)->wait();
 }
 
 template <class Call> void ThreadMemory::insist(Call call) {
@@ -76,6 +101,7 @@ void ThreadMemory::touch(Range range, bool writes) {
   constexpr std::size_t mostTouches = 1 << 13;
   if (++touches > mostTouches)
     return isUnmarked ? flush() : settle();
+  awaitHeld(range, writes);
   range = range.within({window->begin, window->end});
   if (range.empty())
     return;
@@ -95,6 +121,7 @@ void ThreadMemory::touch(Range range, bool writes) {
 }
 
 void ThreadMemory::settle() {
+  runHeld();
   *window = {};
   if (!remainder.isEmpty())
     insist([&] { remainder.settle(); });
@@ -109,6 +136,7 @@ void ThreadMemory::flush() {
 void ThreadMemory::forget(Range range) {
   if (range.empty())
     return;
+  awaitHeld(range, true);
   if (!remainder.overlaps(range) && !Guard::reaches(range, Protection::Open))
     return;
   insist([&] {

@@ -21,6 +21,13 @@ public:
   /// Comes after a launch. Within a zone, the host announces its accesses to what that has used.
   void noteLaunch(bool isInZone);
 
+  /// Comes after a stream that works in place has held a launch back. The host must then announce
+  /// its accesses, and the first that meets a held launch runs them all.
+  void noteHeld(Stream &stream, std::span<const Touch> used);
+  [[nodiscard]] bool holdsInPlace() const { return holder != nullptr; }
+  void awaitHeld(Range range, bool writes);
+  void runHeld();
+
   /// These bring data back. If a copy fails again and again, they drop all automatic copies and
   /// throw. An announced access may name far more than it uses.
   void touch(Range range, bool writes);
@@ -56,6 +63,9 @@ private:
   /// This holds all that the thread's launches have used since it last flushed.
   Range hull;
   std::size_t touches = 0;
+  Stream *holder = nullptr;
+  /// This holds all that its launches touch.
+  Range heldHull;
 };
 
 /// Other threads' launches may be what fills the device, so `call` gets a second try without them.

@@ -35,6 +35,11 @@ void Profile::countHostCall(const std::string &location, const std::string &reas
   ++row.runs.count;
 }
 
+void Profile::countFusion(const std::string &location, const std::string &outcome) {
+  const Lock lock(mutex);
+  ++report.fusions[{location, outcome}];
+}
+
 CaptureProfile &Profile::capture(KernelProfile &kernel, const std::string &name) {
   const Lock lock(mutex);
   CaptureProfile &found = kernel.captures[name];

@@ -43,6 +43,8 @@ public:
   void count(const Work &work);
   /// Counts a standard algorithm that has declined its kernels.
   void countHostCall(const std::string &location, const std::string &reason);
+  /// Counts a launch that has been fused, or could not be.
+  void countFusion(const std::string &location, const std::string &outcome);
   /// `start` is by the clock of `now`.
   void time(const Work &work, std::size_t track, double start, double seconds);
   [[nodiscard]] bool hasTrace() const { return trace != nullptr; }

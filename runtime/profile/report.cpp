@@ -156,6 +156,11 @@ void writeTable(const Report &report) {
                  reason.c_str());
   if (rows.empty())
     return;
+  if (!report.fusions.empty())
+    std::fprintf(stderr, "\n  %9s  fusion\n", "count");
+  for (const auto &[key, count] : report.fusions)
+    std::fprintf(stderr, "  %9s  %s: %s\n", std::to_string(count).c_str(), key.first.c_str(),
+                 key.second.c_str());
   if (!report.triggers.empty())
     std::fprintf(stderr, "\n  %9s %27s %8s  what has brought data back\n", "count", "bytes", "");
   for (const auto &[cause, location, traffic] : fetches(report))
@@ -213,10 +218,16 @@ bool writeJson(const Report &report, const std::string &path) {
   for (const auto &[location, reason, count] : hostCalls(report))
     calls.push_back("{\"location\": " + jsonString(location) + ", \"reason\": " +
                     jsonString(reason) + ", \"count\": " + std::to_string(count) + "}");
+  std::vector<std::string> fusions;
+  fusions.reserve(report.fusions.size());
+  for (const auto &[key, count] : report.fusions)
+    fusions.push_back("{\"location\": " + jsonString(key.first) + ", \"outcome\": " +
+                      jsonString(key.second) + ", \"count\": " + std::to_string(count) + "}");
   std::vector<std::string> advice = hints(report);
   std::ranges::transform(advice, advice.begin(), jsonString);
   json += ",\n  \"kernels\": " + jsonList(kernels, "  ") +
-          ",\n  \"host_calls\": " + jsonList(calls, "  ") + ",\n  \"native\": {" +
+          ",\n  \"host_calls\": " + jsonList(calls, "  ") +
+          ",\n  \"fusion\": " + jsonList(fusions, "  ") + ",\n  \"native\": {" +
           fieldsOf(report.native) + "},\n  \"fetches\": " + jsonList(causes, "  ") +
           ",\n  \"hints\": " + jsonList(advice, "  ") + "\n}\n";
   std::FILE *file = std::fopen(path.c_str(), "w");

@@ -49,6 +49,8 @@ struct Report {
   std::map<std::string, KernelProfile> kernels;
   /// The standard algorithms that have run on the host, by their place and the reason.
   std::map<std::pair<std::string, std::string>, KernelProfile> hostCalls;
+  /// So many launches at each place have been fused in each way, or have not been.
+  std::map<std::pair<std::string, std::string>, std::uint64_t> fusions;
   CaptureProfile native{"native access"};
   /// What has come back, and has not been sent again.
   RangeSet fetched;

@@ -2,6 +2,7 @@
 
 #include <gpuc/error.hpp>
 
+#include <numeric>
 #include <utility>
 
 namespace gpuc::runtime {
@@ -29,22 +30,30 @@ void Stopwatch::start(Device &device) {
   device.record(*laps[running].start);
 }
 
-void Stopwatch::stop(Device &device, const Work &work) {
-  profile.count(work);
+void Stopwatch::stop(Device &device, std::span<const Work> works) {
+  for (const Work &work : works)
+    profile.count(work);
   try {
     device.record(*laps[running].end);
   } catch (const error &) {
     // The work has been queued, and the caller must not take it for undone. Only its time is lost.
     return;
   }
-  laps[running++].work = work;
+  laps[running++].works.assign(works.begin(), works.end());
 }
 
 void Stopwatch::read(Device &device) {
-  for (const Lap &lap : std::span(laps).first(std::exchange(running, 0)))
-    profile.time(lap.work, track,
-                 originTime ? *originTime + device.secondsBetween(*origin, *lap.start) : 0,
-                 device.secondsBetween(*lap.start, *lap.end));
+  for (const Lap &lap : std::span(laps).first(std::exchange(running, 0))) {
+    const auto weightOf = [](const Work &work) { return static_cast<double>(work.bytes + 1); };
+    const double each =
+        device.secondsBetween(*lap.start, *lap.end) /
+        std::transform_reduce(lap.works.begin(), lap.works.end(), 0.0, std::plus(), weightOf);
+    double start = originTime ? *originTime + device.secondsBetween(*origin, *lap.start) : 0;
+    for (const Work &work : lap.works) {
+      profile.time(work, track, start, each * weightOf(work));
+      start += each * weightOf(work);
+    }
+  }
 }
 
 } // namespace gpuc::runtime

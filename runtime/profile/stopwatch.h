@@ -4,6 +4,8 @@
 #include "runtime/devices/device.h"
 #include "runtime/profile/profile.h"
 
+#include <span>
+
 namespace gpuc::runtime {
 
 class Stopwatch {
@@ -11,18 +13,20 @@ public:
   Stopwatch(Profile &results, const std::string &card, std::size_t stream);
 
   void start(Device &device);
-  void stop(Device &device, const Work &work);
+  /// Launches that are fused share the time, in proportion to their bytes.
+  void stop(Device &device, std::span<const Work> works);
   /// Hands the times to the profile. It waits for the work.
   void read(Device &device);
+
+  Profile &profile;
 
 private:
   struct Lap {
     std::unique_ptr<Event> start;
     std::unique_ptr<Event> end;
-    Work work;
+    std::vector<Work> works;
   };
 
-  Profile &profile;
   std::size_t track;
   /// The first `running` have yet to be read.
   std::vector<Lap> laps;

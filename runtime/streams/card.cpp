@@ -44,10 +44,10 @@ bool Streams::areIdle() const {
                              [](const Stream *stream) { return !stream || stream->isIdle(); });
 }
 
-void Streams::waitForAll(void (Stream::*wait)()) {
+void Streams::forEach(void (Stream::*action)()) {
   for (Stream *stream : byCard)
     if (stream)
-      (stream->*wait)();
+      (stream->*action)();
 }
 
 } // namespace gpuc::runtime

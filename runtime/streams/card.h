@@ -44,8 +44,7 @@ public:
   Stream &on(Card &card);
   [[nodiscard]] bool includes(const Stream &stream) const;
   [[nodiscard]] bool areIdle() const;
-  /// Calls one of a stream's ways to wait, on each.
-  void waitForAll(void (Stream::*wait)());
+  void forEach(void (Stream::*action)());
 
   Failures failures;
 

@@ -1,10 +1,36 @@
 #include "runtime/streams/stream.h"
 
+#include "runtime/profile/nvtx.h"
 #include "runtime/streams/outcome.h"
 
 #include <utility>
+#include <xmmintrin.h>
 
 namespace gpuc::runtime {
+
+namespace {
+
+const Kernel &kernelOf(std::uintptr_t tag) { return *reinterpret_cast<const Kernel *>(tag); }
+
+Work workOf(const Step &step) {
+  return {.kernel = kernelOf(step.tag).profile,
+          .isGeneral = step.launch.variant != abi::Variant::Fast,
+          .bytes = step.bytes};
+}
+
+void noteFusion(Stopwatch &stopwatch, const Sequence::Plan &plan) {
+  for (const Strand &strand : plan.strands) {
+    const auto placeOf = [&](std::size_t k) {
+      return kernelOf(plan.together[strand.steps[k]].tag).location;
+    };
+    if (strand.steps.size() == 1)
+      stopwatch.profile.countFusion(placeOf(0), "runs beside other launches");
+    for (std::size_t k = 1; k < strand.steps.size(); ++k)
+      stopwatch.profile.countFusion(placeOf(k), "fused with " + placeOf(k - 1));
+  }
+}
+
+} // namespace
 
 void attachProfile(Kernel &kernel, Profile *profile, const std::string &hostReason) {
   if (!profile)
@@ -45,7 +71,7 @@ void Stream::noteIdle() {
   earlyLaunch = nullptr;
   if (mayFail.load(std::memory_order_relaxed)) {
     if (const std::optional<LateFailure> late = device->takeFailure()) {
-      const auto &kernel = *reinterpret_cast<const Kernel *>(late->tag);
+      const Kernel &kernel = kernelOf(late->tag);
       try {
         deliver(late->outcome, *kernel.descriptor);
       } catch (const error &cause) {
@@ -71,7 +97,7 @@ template <class Call> void Stream::submit(const Work &work, const Kernel *early,
       stopwatch->start(entered);
     call(entered);
     if (stopwatch)
-      stopwatch->stop(entered, work);
+      stopwatch->stop(entered, std::span(&work, 1));
     if (early)
       earlyLaunch = early;
     else if (!work.isUpload)
@@ -84,13 +110,106 @@ Outcome Stream::run(const Launch &launch, const Kernel &kernel, std::size_t byte
   const bool returnsEarly = failsLate || (isGpu && !launch.answers() && !launch.result);
   Outcome outcome;
   submit({.kernel = kernel.profile, .isGeneral = isGeneral, .bytes = bytes},
-         returnsEarly ? &kernel : nullptr, [&](Device &entered) {
+         returnsEarly ? &kernel : nullptr, [&](Device &entered) GPUC_UNCHECKED_LOCKS {
            if (!failsLate)
              return void(outcome = entered.run(launch));
            mayFail.store(true, std::memory_order_release);
-           entered.start(launch, reinterpret_cast<std::uintptr_t>(&kernel));
+           entered.start({launch, reinterpret_cast<std::uintptr_t>(&kernel), _mm_getcsr()});
+           canFailLate = true;
          });
   return outcome;
+}
+
+void Stream::start(const Sequence::Plan &plan) {
+  const auto timed = [&](std::span<const Step> steps, auto call) GPUC_UNCHECKED_LOCKS {
+    const ProfilerRange named(steps.size() == 1 ? kernelOf(steps.front().tag).location.c_str()
+                                                : "fused launches");
+    if (!stopwatch)
+      return call();
+    stopwatch->start(*device);
+    call();
+    std::vector<Work> works(steps.size());
+    std::ranges::transform(steps, works.begin(), workOf);
+    stopwatch->stop(*device, works);
+  };
+  Device &own = *device;
+  for (const Step &step : plan.alone)
+    timed(std::span(&step, 1), [&] { own.start(step); });
+  if (plan.together.empty())
+    return;
+  timed(plan.together, [&] { own.startTogether(plan.together, plan.strands); });
+  if (stopwatch)
+    noteFusion(*stopwatch, plan);
+}
+
+void Stream::enter() {
+  device->enter();
+  if (lostWork)
+    throw error(*lostWork);
+  if (held.isEmpty())
+    return;
+  timer.cancel();
+  try {
+    start(held.take());
+  } catch (const error &cause) {
+    lostWork = error("launches that had returned could not start: " + std::string(cause.what()));
+    throw error(*lostWork);
+  }
+}
+
+void Stream::noteRefusal(const Kernel &kernel, Sequence::Refusal refusal) {
+  if (stopwatch && refusal.tag != 0)
+    stopwatch->profile.countFusion(kernel.location,
+                                   "not fused with " + kernelOf(refusal.tag).location +
+                                       ", since different items of the two may meet in '" +
+                                       kernel.descriptor->objects[refusal.object].name + "'");
+}
+
+bool Stream::hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
+                  std::span<const Touch> touches) {
+  const Lock lock(mutex);
+  if (!mayHold || lostWork || (isGpu && launch.answers() && !canFailLate))
+    return false;
+  const Step step{launch, reinterpret_cast<std::uintptr_t>(&kernel), _mm_getcsr(), bytes};
+  if (const std::optional<Sequence::Refusal> refusal = held.add(step, touches)) {
+    noteRefusal(kernel, *refusal);
+    enter();
+    held.add(step, touches);
+  }
+  idle.store(false, std::memory_order_release);
+  if (launch.answers())
+    mayFail.store(true, std::memory_order_release);
+  if (isGpu) {
+    earlyLaunch = &kernel;
+    timer.set();
+  }
+  return true;
+}
+
+void Stream::startHeld() {
+  const Lock lock(mutex);
+  try {
+    if (!held.isEmpty())
+      enter();
+  } catch (const error &) { // NOLINT(bugprone-empty-catch): the next call that can throw meets it.
+  }
+}
+
+bool Stream::holdsUseOf(Range range, bool writes) {
+  const Lock lock(mutex);
+  return held.meets(range, writes);
+}
+
+void Stream::forget(Range range) {
+  const Lock lock(mutex);
+  held.forget(range);
+}
+
+void *Stream::lendHandle() {
+  return use([&](Device &entered) GPUC_UNCHECKED_LOCKS {
+    mayHold = !isGpu;
+    return entered.nativeStream();
+  });
 }
 
 void Stream::upload(void *to, Range host, const void *from, Cause cause) {
@@ -130,7 +249,7 @@ void Stream::waitQuietly() {
   const bool isUnreported = earlyLaunch != nullptr;
   try {
     try {
-      device->enter();
+      enter();
       device->synchronize();
       noteIdle();
     } catch (const error &cause) {
@@ -148,6 +267,8 @@ void Stream::waitQuietly() {
 void Stream::resetInChild() {
   std::construct_at(&mutex);
   stopwatch.reset();
+  std::construct_at(&held, isGpu);
+  mayHold = !isGpu;
   earlyLaunch = nullptr;
   idle = true;
   mayFail = false;

@@ -3,6 +3,8 @@
 
 #include "runtime/profile/stopwatch.h"
 #include "runtime/streams/failure_queue.h"
+#include "runtime/streams/hold_timer.h"
+#include "runtime/streams/sequence.h"
 
 namespace gpuc::runtime {
 
@@ -44,11 +46,12 @@ public:
       : card(owner), source(cardIndex), isGpu(own->isGpu()), failures(queue),
         device(std::move(own)), stopwatch(std::move(timing)) {}
 
-  /// Calls `call` with the device, for what adds no work to the queue.
+  /// Calls `call` with the device, for what adds no work to the queue. Like all that follows, it
+  /// first starts the launches that are held.
   template <class Call> auto use(Call call) {
     const Lock lock(mutex);
     try {
-      device->enter();
+      enter();
       return call(*device);
     } catch (const error &cause) {
       rethrowWithEarlyLaunch(cause);
@@ -58,6 +61,17 @@ public:
   /// With `failsLate`, this does not wait for a kernel that can fail. `bytes` is the size of the
   /// footprint, for the profile.
   Outcome run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate);
+  /// Does that for a launch that nobody waits for, but may hold it back for the next ones. Returns
+  /// false if it has done nothing.
+  bool hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
+            std::span<const Touch> touches);
+  void startHeld();
+  /// These two are as in `Sequence`.
+  bool holdsUseOf(Range range, bool writes);
+  void forget(Range range);
+  /// Returns the vendor's handle. Native code may then wait through that, so nothing is held again.
+  void *lendHandle();
+
   /// `host` is where the bytes belong, even if they pass through another place.
   void upload(void *to, Range host, const void *from, Cause cause);
   void download(void *to, Range host, const void *from, Cause cause);
@@ -83,6 +97,9 @@ public:
   Card &card;
 
 private:
+  void enter() GPUC_REQUIRES(mutex);
+  void start(const Sequence::Plan &plan) GPUC_REQUIRES(mutex);
+  void noteRefusal(const Kernel &kernel, Sequence::Refusal refusal) GPUC_REQUIRES(mutex);
   template <class Call> void submit(const Work &work, const Kernel *early, Call call);
   [[noreturn]] void rethrowWithEarlyLaunch(const error &cause) GPUC_REQUIRES(mutex);
   void noteIdle() GPUC_REQUIRES(mutex);
@@ -95,6 +112,14 @@ private:
   std::unique_ptr<Stopwatch> stopwatch GPUC_GUARDED_BY(mutex);
   /// This is the last kernel that nothing has waited for.
   const Kernel *earlyLaunch GPUC_GUARDED_BY(mutex) = nullptr;
+  Sequence held GPUC_GUARDED_BY(mutex){isGpu};
+  HoldTimer timer{[this] { startHeld(); }};
+  /// Held launches have counted as done, so after a failure to start them every call is an error.
+  std::optional<error> lostWork GPUC_GUARDED_BY(mutex);
+  bool mayHold GPUC_GUARDED_BY(mutex) = true;
+  /// The first launch that may fail late needs memory, and only its own call can make room for
+  /// that.
+  bool canFailLate GPUC_GUARDED_BY(mutex) = false;
   std::atomic<bool> idle = true;
   std::atomic<bool> mayFail = false;
 };

@@ -53,6 +53,8 @@ void makeKernel(Function &entry, unsigned threads) {
   entry.addFnAttr("nvvm.maxntid", std::to_string(threads != 0 ? threads : abi::blockThreads));
 }
 
+void limitRegisters(Function &entry) { entry.addFnAttr("nvvm.maxnreg", "32"); }
+
 unsigned binRoomFactor(const AtomicRMWInst &update) {
   // In scratch, all but 32-bit integers take a loop that lanes repeat when they meet.
   if (!update.getType()->isIntegerTy(32))
@@ -162,6 +164,7 @@ const Target nvptxTarget{
     .knowsArch = knowsArch,
     .features = features,
     .makeKernel = makeKernel,
+    .limitRegisters = limitRegisters,
     .binRoomFactor = binRoomFactor,
     .linkVendor = linkVendor,
     .finish = finish,

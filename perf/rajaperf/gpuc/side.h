@@ -110,7 +110,7 @@ private:
   std::optional<gpuc::resident> keep;
 };
 
-/// `launch(problem)` is found by its argument's type.
+/// `launch(problem)` is found by its argument's type. One step is never fused with the next.
 template <template <class> class P, class Side> class GpucContender final : public Contender {
 public:
   static constexpr const char *name = P<Side>::name;
@@ -120,6 +120,7 @@ public:
   void step() override {
     stored.makeResident();
     launch(stored.problem);
+    gpuc::submit();
   }
 
   void wait() override { gpuc::synchronize(); }
@@ -145,6 +146,7 @@ public:
   void step() override {
     stored.makeResident();
     launch(problem);
+    gpuc::submit();
   }
 
   void wait() override { gpuc::synchronize(); }

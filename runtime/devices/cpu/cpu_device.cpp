@@ -26,6 +26,7 @@ struct CpuProgram : Program {
   std::size_t entriesPerKernel = 0;
   /// Each kernel has one.
   std::vector<SerialCutoff> cutoffs;
+  SerialCutoff strandCutoff;
 };
 
 /// All work is done when its call returns, so only the time is left to record.
@@ -99,15 +100,17 @@ void runTasks(const auto &tasks) {
 /// neither trap nor leave flags. No GPU does either.
 class QuietArithmetic {
 public:
-  QuietArithmetic() {
-    if ((modes & _MM_MASK_MASK) != _MM_MASK_MASK)
-      _mm_setcsr(modes | _MM_MASK_MASK);
-  }
+  explicit QuietArithmetic(unsigned wanted = _mm_getcsr()) { set(wanted); }
   QuietArithmetic(const QuietArithmetic &) = delete;
   QuietArithmetic &operator=(const QuietArithmetic &) = delete;
   ~QuietArithmetic() {
     if (_mm_getcsr() != modes)
       _mm_setcsr(modes);
+  }
+
+  static void set(unsigned wanted) {
+    if (((_mm_getcsr() ^ (wanted | _MM_MASK_MASK)) & ~_MM_EXCEPT_MASK) != 0)
+      _mm_setcsr(wanted | _MM_MASK_MASK);
   }
 
 private:
@@ -209,10 +212,12 @@ public:
   }
 
   Outcome run(const Launch &launch) override;
-  void start(const Launch &launch, std::uintptr_t tag) override {
-    Outcome outcome = run(launch);
+  void startTogether(std::span<const Step> steps, std::span<const Strand> strands) override;
+  void start(const Step &step) override {
+    const QuietArithmetic quiet(step.floatModes);
+    Outcome outcome = run(step.launch);
     if (!firstFailure && (outcome.failure.site != 0 || !outcome.race.empty()))
-      firstFailure = {tag, std::move(outcome)};
+      firstFailure = {step.tag, std::move(outcome)};
   }
   std::optional<LateFailure> takeFailure() override {
     return std::exchange(firstFailure, std::nullopt);
@@ -289,6 +294,47 @@ Outcome CpuDevice::run(const Launch &launch) {
   outcome.race = std::move(watch.race);
   raceWatch = nullptr;
   return outcome;
+}
+
+/// A thread takes a tile through all steps of its strand, while that is in its cache.
+void CpuDevice::startTogether(std::span<const Step> steps, std::span<const Strand> strands) {
+  constexpr std::int64_t tileItems = 1024;
+  const QuietArithmetic quiet;
+  std::vector<abi::Failure> failures(steps.size());
+  std::vector<abi::Control> controls(steps.size());
+  for (std::size_t k = 0; k < steps.size(); ++k) {
+    controls[k].failure = &failures[k];
+    controls[k].stop = stopTask;
+    fillLaunchSlots(steps[k].launch, steps[k].launch.space, &controls[k]);
+  }
+  for (const Strand &strand : strands) {
+    const std::int64_t tile = strand.isSerial ? strand.items : tileItems;
+    // The steps before one that has failed go on, so the first failure is always found.
+    const auto runTile = [&](std::int64_t begin) {
+      for (const std::uint32_t k : strand.steps) {
+        if (std::atomic_ref(controls[k].failed).load(std::memory_order_relaxed) != 0)
+          return;
+        const Launch &launch = steps[k].launch;
+        QuietArithmetic::set(steps[k].floatModes);
+        const Task task{begin, std::min(begin + tile, itemCount(launch.space)), nullptr, nullptr};
+        if (task.begin < task.end)
+          entryOf(launch)(launch.parameters, &task);
+      }
+    };
+    const auto runTiles = [&](std::int64_t first, std::int64_t end) {
+      for (; first < end; ++first)
+        runTasks([&] { runTile(first * tile); });
+    };
+    static_cast<CpuProgram *>(steps.front().launch.program)
+        ->strandCutoff.run(pool.get(threads), threads, strand.items * std::ssize(strand.steps),
+                           divideUp(strand.items, tile), std::ref(runTiles));
+  }
+  for (std::size_t k = 0; k < steps.size() && !firstFailure; ++k) {
+    if (failures[k].site != 0) {
+      firstFailure.emplace().tag = steps[k].tag;
+      firstFailure->outcome.failure = failures[k];
+    }
+  }
 }
 
 } // namespace

@@ -85,14 +85,18 @@ Outcome ControlBlock::collect(const Launch &launch) {
   return outcome;
 }
 
+void ControlRing::reserve(std::size_t count) {
+  if (tags.size() + count > ringBlocks)
+    device.synchronize();
+}
+
 void *ControlRing::take(std::uintptr_t tag) {
   if (!blocks) {
     failures = MappedMemory(context, ringBlocks * sizeof(abi::Failure));
     blocks =
         allocateOrThrow(device, context, ringBlocks * sizeof(abi::Control), "the control blocks");
   }
-  if (tags.size() == ringBlocks)
-    device.synchronize();
+  reserve(1);
   if (isStale) {
     std::vector<abi::Control> fresh(ringBlocks);
     for (std::size_t k = 0; k < ringBlocks; ++k)

@@ -40,6 +40,8 @@ class ControlRing {
 public:
   ControlRing(Device &owner, GpuContext &shared) : device(owner), context(shared) {}
 
+  /// Waits unless so many blocks are free.
+  void reserve(std::size_t count);
   /// Returns the device address of a block for one launch. Waits if all are taken.
   void *take(std::uintptr_t tag);
   [[nodiscard]] bool isIdle() const { return tags.empty(); }

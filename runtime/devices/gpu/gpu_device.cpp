@@ -3,6 +3,7 @@
 #include "abi/image_marks.h"
 #include "runtime/devices/gpu/bins.h"
 #include "runtime/devices/gpu/controls.h"
+#include "runtime/devices/gpu/sequence_block.h"
 #include "runtime/devices/gpu/shapes.h"
 #include "runtime/devices/gpu/transfers.h"
 
@@ -43,6 +44,7 @@ struct GpuProgram : Program {
   bool flagsEnds = false;
   /// Each variant of each kernel has a function, which is found at first use.
   std::vector<std::atomic<void *>> functions;
+  std::atomic<void *> sequenceFunction = nullptr;
 };
 
 struct GpuEvent : Event {
@@ -120,9 +122,9 @@ public:
   std::unique_ptr<Program> load(const bundler::Manifest &manifest,
                                 const abi::BundleRecord &) override;
   Outcome run(const Launch &launch) override;
-  void start(const Launch &launch, std::uintptr_t tag) override {
-    startLoop(launch, launch.answers() ? ring.take(tag) : nullptr);
-  }
+  void start(const Step &step) override { startLoop(step.launch, controlOf(step)); }
+  void startTogether(std::span<const Step> steps, std::span<const Strand> strands) override;
+
   std::optional<LateFailure> takeFailure() override {
     if (!ring.isIdle())
       synchronize();
@@ -134,9 +136,13 @@ private:
     ring.collect();
     transfers.noteIdle();
   }
+  void *controlOf(const Step &step) {
+    return step.launch.answers() ? ring.take(step.tag) : nullptr;
+  }
   Outcome collect(const Launch &launch);
   void *functionOf(const Launch &launch, abi::Variant variant);
   [[nodiscard]] Shape reductionShape(const Launch &launch) const;
+  void enqueue(const Program &program, void *function, const Shape &shape);
   void startGrid(void *function, const Launch &launch, std::span<const abi::Axis> part,
                  const Shape &shape, void *control);
   void startTeams(const Launch &launch, void *control);
@@ -150,6 +156,7 @@ private:
   ControlBlock block{*this, *context};
   ControlRing ring{*this, *context};
   std::vector<void *> parameterAddresses;
+  SequenceBlock sequence;
 };
 
 std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
@@ -207,6 +214,14 @@ Shape GpuDevice::reductionShape(const Launch &launch) const {
   return shape;
 }
 
+void GpuDevice::enqueue(const Program &program, void *function, const Shape &shape) {
+  waits.noteWork();
+  if (static_cast<const GpuProgram &>(program).startsEarly)
+    driver->launchEarly(function, shape, parameterAddresses.data(), stream.get());
+  else
+    driver->launch(function, shape, parameterAddresses.data(), stream.get());
+}
+
 void GpuDevice::startGrid(void *function, const Launch &launch, std::span<const abi::Axis> part,
                           const Shape &shape, void *control) {
   const abi::Descriptor &descriptor = *launch.descriptor;
@@ -218,13 +233,7 @@ void GpuDevice::startGrid(void *function, const Launch &launch, std::span<const 
     parameterAddresses.push_back(launch.parameters + position);
   parameterAddresses.push_back(nullptr);
   fillLaunchSlots(launch, part, control);
-  waits.noteWork();
-  const auto start = [&] {
-    if (static_cast<GpuProgram *>(launch.program)->startsEarly)
-      driver->launchEarly(function, shape, parameterAddresses.data(), stream.get());
-    else
-      driver->launch(function, shape, parameterAddresses.data(), stream.get());
-  };
+  const auto start = [&] { enqueue(*launch.program, function, shape); };
   if (descriptor.frameBytes <= GpuDriver::largestKeptStack)
     return start();
   const Lock lock(context->mutex);
@@ -259,6 +268,21 @@ void GpuDevice::startLoop(const Launch &launch, void *control) {
       [&](auto part, const Shape &shape) {
         startGrid(function, launch, part, bins ? bins->narrow(shape) : shape, control);
       });
+}
+
+void GpuDevice::startTogether(std::span<const Step> steps, std::span<const Strand> strands) {
+  auto &program = *static_cast<GpuProgram *>(steps.front().launch.program);
+  if (!program.sequenceFunction.load(std::memory_order_acquire)) {
+    const Lock lock(context->mutex);
+    program.sequenceFunction = driver->findFunction(program.module.get(), abi::sequenceEntry);
+  }
+  ring.reserve(steps.size());
+  for (const Step &step : steps)
+    fillLaunchSlots(step.launch, step.launch.space, controlOf(step));
+  const Shape shape{.blocks = {sequence.write(steps, strands), 1, 1},
+                    .threads = {abi::sequenceThreads, 1, 1}};
+  parameterAddresses = {sequence.data(), nullptr};
+  enqueue(program, program.sequenceFunction, shape);
 }
 
 Outcome GpuDevice::collect(const Launch &launch) {

@@ -209,6 +209,13 @@ static inline void synchronize() {
 #endif
 }
 
+/// Starts the launches that are held back for fusion, and does not wait for them.
+static inline void submit() {
+#ifdef __GPUC__
+  __gpuc_submit();
+#endif
+}
+
 /// The device that runs kernels, as `GPUC_DEVICE` spells it, or "serial" under another compiler.
 static inline std::string device_name() {
 #ifdef __GPUC__

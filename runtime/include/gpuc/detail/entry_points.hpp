@@ -93,6 +93,7 @@ void __gpuc_share(gpuc::detail::share_history *history, std::int64_t items, std:
                   void *context, void (*work)(void *, std::int64_t, std::int64_t)) noexcept;
 
 void __gpuc_synchronize();
+void __gpuc_submit();
 const char *__gpuc_device_name();
 int __gpuc_device_count();
 int __gpuc_current_device();

@@ -22,6 +22,17 @@ template <class T, class Op> struct combiner {
 template <class Op> struct lawful : Op {};
 template <class Op> lawful(Op) -> lawful<Op>;
 
+template <class T> bool is_nan([[maybe_unused]] const T &value) {
+  if constexpr (std::is_floating_point_v<T>)
+    return __builtin_isnan(value);
+  else
+    return false;
+}
+
+/// An operator that picks, as `std::max` does, stops being associative at a NaN.
+template <class T, class Op> inline constexpr bool minds_nans = std::is_floating_point_v<T>;
+template <class T, class U> inline constexpr bool minds_nans<T, combiner<T, std::plus<U>>> = false;
+
 /// The standard lets a comparison take its arguments by any reference.
 template <class Less> struct comparison {
   Less less;
@@ -65,10 +76,14 @@ public:
     const grid_items<Index> items{};
     uninitialised<T> result;
     using closure = reduction<T, Op, F, grid_items<Index>>;
-    return launch(closure{std::move(body), items, std::move(op), init}, items, count,
-                  std::addressof(result.value))
-               ? result.value
-               : init;
+    if (!launch(closure{std::move(body), items, Op(op), init}, items, count,
+                std::addressof(result.value)))
+      return init;
+    // The kernel treats a NaN alike on both sides, but one that comes first may have to stay.
+    if constexpr (minds_nans<T, Op>)
+      if (stdpar::is_nan(init))
+        return op(init, result.value);
+    return result.value;
   }
 
   /// Returns the array whose element `k` is `make(k)`.
@@ -82,6 +97,10 @@ public:
 
   template <class T, class Op> void scan(temporary<T> &room, Op op) {
     const sequence<T> all = room.all();
+    if constexpr (minds_nans<T, Op>)
+      if (fold(all.size, 0, lawful{std::bit_or<>()},
+               [all](std::int64_t k) { return stdpar::is_nan(all[k]) ? 1 : 0; }) != 0)
+        decline("its values include a NaN, with which the order of its operator matters");
     if (is_open())
       detail::scan("inclusive_scan", all.memory, all.memory, inclusive(), op);
   }
@@ -112,13 +131,17 @@ public:
 private:
   [[nodiscard]] bool is_open() const { return offer_.state == offer::open; }
 
+  void decline(const char *reason) {
+    offer_.refusal = reason;
+    __gpuc_offer(&offer_);
+  }
+
   template <class Closure, class Index>
   bool launch(Closure closure, const grid_items<Index> &, std::int64_t count, void *result) {
     if (count <= 0 || !is_open())
       return false;
     if (count > std::numeric_limits<Index>::max() || count >> 62 != 0) {
-      offer_.refusal = "its range is too long for its iterators";
-      __gpuc_offer(&offer_);
+      decline("its range is too long for its iterators");
       return false;
     }
     const range axis{0, count};

@@ -52,21 +52,28 @@ public:
   template <class Index = std::int64_t, class T, class Op, class F>
   T fold(std::int64_t count, T init, Op op, F body) {
     const chunks parts(count, 1);
-    std::vector<std::optional<T>> totals(parts.number);
+    // A part's total must not start with a NaN, which `std::max` would keep in place of its
+    // numbers.
+    std::vector<std::optional<T>> totals(2 * parts.number);
     share(count, parts.number, [&](std::int64_t begin, std::int64_t end) {
       Op own_op = op;
       for (F own = body; begin < end; ++begin) {
-        T total = own(parts.start(begin));
-        for (std::int64_t k = parts.start(begin) + 1, stop = parts.start(begin + 1); k < stop;
-             ++k) {
+        std::int64_t k = parts.start(begin);
+        const std::int64_t stop = parts.start(begin + 1);
+        T total = own(k++);
+        if constexpr (minds_nans<T, Op>)
+          while (stdpar::is_nan(total) && k < stop)
+            totals[2 * begin] = std::exchange(total, own(k++));
+        for (; k < stop; ++k) {
           T next = own(k);
           total = own_op(total, next);
         }
-        totals[begin].emplace(std::move(total));
+        totals[2 * begin + 1].emplace(std::move(total));
       }
     });
     for (std::optional<T> &total : totals)
-      init = op(init, *total);
+      if (total)
+        init = op(init, *total);
     return init;
   }
 
@@ -79,8 +86,12 @@ public:
   }
 
   template <class T, class Op> void scan(host_array<T> &room, Op op) {
-    const chunks parts(room.size, 1024);
     T *const all = room.all();
+    bool has_nan = false;
+    if constexpr (minds_nans<T, Op>)
+      has_nan = fold(room.size, 0, std::bit_or<>(),
+                     [all](std::int64_t k) { return stdpar::is_nan(all[k]) ? 1 : 0; }) != 0;
+    const chunks parts(room.size, has_nan ? room.size : 1024);
     each_of(parts.number, room.size, [=](std::int64_t part) mutable {
       for (std::int64_t k = parts.start(part) + 1, end = parts.start(part + 1); k < end; ++k)
         all[k] = op(all[k - 1], all[k]);

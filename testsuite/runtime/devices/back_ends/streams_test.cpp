@@ -93,7 +93,7 @@ protected:
 TEST_F(Launches, DoNotWaitAndNameTheFirstThatFailed) {
   const MockSetting failures = failing({3, 4, 8});
   for (int tag = 1; tag <= 5; ++tag)
-    device->start(launch, tag);
+    device->start({launch, tag});
   int ran = -1;
   sibling()->download(&ran, parameters[0], sizeof ran);
   EXPECT_EQ(ran, 0);
@@ -102,7 +102,7 @@ TEST_F(Launches, DoNotWaitAndNameTheFirstThatFailed) {
 
   // The block of the first failure serves again.
   for (int tag = 6; tag <= 9; ++tag)
-    device->start(launch, tag);
+    device->start({launch, tag});
   EXPECT_EQ(device->run(launch).failure.site, 0);
   EXPECT_EQ(failedTag(), 8);
   device->download(&ran, parameters[0], sizeof ran);
@@ -113,7 +113,7 @@ TEST_F(Launches, KeepAFailureThroughThousandsMore) {
   for (const long number : {1, 1024, 1025, 2500}) {
     const MockSetting failure = failing({number});
     for (int tag = 1; tag <= 2500; ++tag)
-      device->start(launch, tag);
+      device->start({launch, tag});
     EXPECT_EQ(failedTag(), number);
   }
 }
@@ -121,15 +121,15 @@ TEST_F(Launches, KeepAFailureThroughThousandsMore) {
 TEST_F(Launches, FailOnlyTheirOwnStream) {
   const MockSetting failure = failing({1});
   const std::unique_ptr<Device> other = sibling();
-  other->start(launch, 1);
-  device->start(launch, 2);
+  other->start({launch, 1});
+  device->start({launch, 2});
   EXPECT_EQ(failedTag(), 0);
   EXPECT_TRUE(other->takeFailure());
 }
 
 TEST_F(Launches, AreWaitedForBeforeTheirProgramGoes) {
   const std::unique_ptr<Device> other = sibling();
-  other->start(launch, 1);
+  other->start({launch, 1});
   program.reset();
   EXPECT_EQ(mockCount("modules"), 0);
 }
@@ -140,7 +140,7 @@ TEST_F(Launches, LeakNothingWhicheverCallFails) {
     const MockSetting failure("GPUC_MOCK_FAIL", "*=2@" + std::to_string(call));
     try {
       const std::unique_ptr<Device> own = sibling();
-      own->start(launch, 1);
+      own->start({launch, 1});
       own->run(launch);
       hasFailed = false;
     } catch (const error &) {

@@ -1,0 +1,65 @@
+#include "runtime/launch/joining.h"
+
+#include "runtime/memory/vetting.h"
+#include "runtime/support/mappings.h"
+
+#include <cstdlib>
+
+namespace gpuc::runtime {
+namespace {
+
+bool isFusionOn() {
+  static const bool isOn = [] {
+    const char *given = std::getenv("GPUC_FUSE");
+    const std::string setting = given ? given : "";
+    if (!setting.empty() && setting != "0" && setting != "1")
+      throw error("GPUC_FUSE=" + setting + " is neither 0 nor 1");
+    return setting != "0";
+  }();
+  return isOn;
+}
+
+/// Only a zone (abi/deferral.h) tells when the host needs what a kernel writes in place, and that
+/// sees neither the stack nor a second address of the same memory.
+bool mayWaitInPlace(const Request &request, const Operands &operands, const Residency &residency) {
+  return itemCount(request.launch.space) > mostSerialItems && residency.copies().isEmpty() &&
+         std::ranges::all_of(operands.sets, [](const AliasSet &set) {
+           return isOffOwnStack(set.host) && !isSharedMapping(set.host);
+         });
+}
+
+} // namespace
+
+void listTouches(const Request &request, const Operands &operands, const Judgement &judgement,
+                 const Placement &placement, const Residency &residency,
+                 std::vector<Touch> &touches) {
+  touches.clear();
+  const abi::Descriptor &descriptor = request.descriptor;
+  const std::span<const abi::Axis> space = request.launch.space;
+  if (descriptor.joins == abi::Joins::Never || !isFusionOn() || placement.hasTemporaries() ||
+      !hasNarrowIndices(space) || itemCount(space) > narrowLimit ||
+      (descriptor.isForGpu && descriptor.joins == abi::Joins::IfApart && placement.hasOverlap()) ||
+      (request.stream.card.worksInPlace &&
+       !(request.mayBeHeld && mayWaitInPlace(request, operands, residency))))
+    return;
+  for (const Place &place : placement.places) {
+    for (const Move &move : place.need->moves) {
+      // The later launches of a series have other spaces and offsets.
+      const std::optional<solver::Stepping> &stepping = judgement.verdict->steppings[move.object];
+      touches.push_back({{move.host.begin + place.shift, move.host.end + place.shift},
+                         move.isWrite,
+                         stepping && !judgement.series
+                             ? Walk(*stepping, placement.addresses[move.object], space)
+                             : Walk(),
+                         move.object});
+    }
+  }
+}
+
+void awaitValues(const Request &request, std::span<const Followed> objects, ThreadMemory &memory) {
+  for (const abi::Slot &slot : request.descriptor.slots)
+    if (slot.kind == abi::Slot::Kind::Value)
+      memory.awaitHeld(placeOf(slot, objects), false);
+}
+
+} // namespace gpuc::runtime

@@ -1,0 +1,94 @@
+// The launches that a stream holds back, so that they may start as one.
+//
+// Each has passed all its checks, and has its data in place. A new one is compared with what the
+// others touch:
+//
+// 1. If it meets none of them, it starts a *strand* (abi/sequence.h) of its own.
+// 2. If its items meet only those at their own positions, it joins all strands that it meets.
+// 3. If they meet others, it can join only where one block runs the whole strand, step by step.
+// 4. Otherwise it is refused, and the stream starts what it holds.
+#pragma once
+
+#include "runtime/devices/device.h"
+#include "runtime/streams/touch.h"
+
+#include <bitset>
+
+namespace gpuc::runtime {
+
+/// A launch with more items can be fused only item by item.
+inline constexpr std::int64_t mostSerialItems = std::int64_t{2} * abi::sequenceThreads;
+
+class Sequence {
+public:
+  struct Refusal {
+    /// These two are set if the launch needs other items of an earlier one: that one's tag, and the
+    /// launch's own object.
+    std::uintptr_t tag = 0;
+    std::uint32_t object = 0;
+  };
+
+  /// How to start all steps: first those that run alone, and then the others together.
+  struct Plan {
+    std::vector<Step> alone;
+    std::vector<Step> together;
+    std::vector<Strand> strands;
+  };
+
+  explicit Sequence(bool isForGpu) : isGpu(isForGpu) {}
+
+  [[nodiscard]] bool isEmpty() const { return count == 0; }
+  /// Keeps a copy of the launch's space and parameters. An empty sequence refuses nothing.
+  std::optional<Refusal> add(const Step &step, std::span<const Touch> touches);
+  /// Returns true if the order matters between a step and another access.
+  [[nodiscard]] bool meets(Range range, bool writes) const;
+  /// Nothing will read what the steps so far leave in `range`.
+  void forget(Range range);
+  /// Leaves the sequence empty. The result lasts until the next call of `add`.
+  const Plan &take();
+
+private:
+  static constexpr std::size_t mostSteps = 128;
+  using Steps = std::bitset<mostSteps>;
+
+  struct Held {
+    Step step;
+    std::array<abi::Axis, 4> space;
+    std::vector<std::byte> parameters;
+    std::int64_t items = 0;
+    /// It would move about so many bytes if it ran alone.
+    std::int64_t traffic = 0;
+  };
+
+  /// Steps that touch the same bytes in the same way share one.
+  struct Use {
+    Touch touch;
+    Steps users;
+    std::size_t latest = 0;
+    /// False for a read of what an earlier step has written.
+    bool needsMemory = true;
+    bool isDead = false;
+  };
+
+  struct Group {
+    Steps steps;
+    bool isSerial = false;
+    std::int64_t items = 0;
+  };
+
+  void keep(const Step &step, std::span<const Touch> touches, std::int64_t items);
+  [[nodiscard]] bool pays(const Group &group) const;
+  [[nodiscard]] Steps chooseTogether() const;
+  void addSweeps(const Group &group, Strand &strand) const;
+
+  bool isGpu;
+  /// Only the first `count` are in use. The others are kept for their memory.
+  std::vector<Held> held;
+  std::size_t count = 0;
+  std::size_t room = 0;
+  std::vector<Use> uses;
+  std::vector<Group> groups;
+  Plan plan;
+};
+
+} // namespace gpuc::runtime
