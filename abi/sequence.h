@@ -11,24 +11,36 @@
 
 namespace gpuc::abi {
 
+using U8 = __UINT8_TYPE__;
 using U16 = __UINT16_TYPE__;
 
 inline constexpr const char *sequenceEntry = "gpuc_kernel_sequence";
-inline constexpr U32 sequenceThreads = 512;
+/// A block has either of these numbers of threads.
+inline constexpr U32 skipItems = 256, mostSequenceThreads = 2 * skipItems;
 /// The kernel's one parameter has this size, and starts with a `Sequence`. Every `U16` below that
 /// names a place counts bytes from there.
 inline constexpr U32 sequenceBytes = 3840;
 /// Each step's parameters start at a multiple of this.
 inline constexpr U32 stepAlignment = 16;
 
-struct Step {
+/// A block follows a list of these.
+struct Order {
+  enum Sequel : U8 { NextOrder, Barrier, End };
+
+  /// Only the items at lower positions exist.
   U32 items;
-  U16 kernel;
-  /// This is the place of the fast variant's parameters.
-  U16 parameters;
+  U8 kernel;
+  /// The fast variant's parameters are at this multiple of `stepAlignment`.
+  U8 parameters;
+  /// Each thread takes the item so many times `skipItems` beyond its first.
+  U8 skips;
+  Sequel sequel = NextOrder;
 };
 
-/// An array of which item `k` uses just the `stride` bytes at `address + k * stride`.
+/// With more inputs than this, a thread has enough loads in flight by itself.
+inline constexpr U32 mostSweeps = 4;
+
+/// An array of which item `k` reads just the `stride` bytes at `address + k * stride`.
 struct Sweep {
   U64 address;
   U32 stride;
@@ -38,23 +50,17 @@ struct Sweep {
 struct Strand {
   /// The strand's blocks are numbered from here up to the next strand's first.
   U32 firstBlock;
-  /// Each block takes so many consecutive items.
-  U32 blockItems;
-  /// The steps lie between these two places.
-  U16 steps;
-  U16 stepsEnd;
-  /// The sweeps from the first place to the second are fetched ahead. Those from there to the third
-  /// are dead after the strand, and need never leave the cache.
-  U16 inputs;
-  U16 dead;
-  U16 deadEnd;
-  /// Unless this is 0, the strand has one block, which ends each step before it starts the next.
-  U16 isSerial;
+  /// This is the place of the first `Order`.
+  U16 orders;
+  /// Each block takes so many times `skipItems` consecutive items.
+  U8 skips;
+  /// So many `Sweep`s lie before the orders. A block fetches its parts of them ahead.
+  U8 sweeps;
 };
 
 /// The strands follow this.
 struct Sequence {
-  U32 strands;
+  U64 strands;
 };
 
 } // namespace gpuc::abi

@@ -173,7 +173,7 @@ const Stage tune{"tune", {
     {"enter-inspector",        enterInspector, {"describe-launch"}},
     {"generate-binned-entry",  generateBinnedEntry, {"generate-entries"}},
     {"generate-tuned-entries", generateTunedEntries},
-    {"plan-step",              planStep, {"lay-out-parameters"}},
+    {"plan-step",              planStep, {"describe-launch"}},
     {"build-step",             buildStep, {"plan-step", onGpu}}}};
 
 // These two run on the module again, and the last runs once for each processor.

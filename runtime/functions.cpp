@@ -114,7 +114,9 @@ void *claim(const void *begin, std::size_t bytes, bool readOnly, claim_kind kind
     heap::remove(begin);
     heap::addMapping(range);
   }
-  if (kind == claim_kind::blank_buffer || kind == claim_kind::blank_paged_buffer)
+  if (kind == claim_kind::blank_buffer ||
+      (kind == claim_kind::blank_paged_buffer &&
+       !(Guard::reaches(range, Protection::Closed) && memory().clearSpare(range))))
     makeZero(range, isPaged ? pagesAround(range) : pagesWithin(range), home && home->worksInPlace);
   return beginClaim(memory(),
                     {isPaged                         ? Claim::Kind::PagedBuffer

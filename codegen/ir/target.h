@@ -61,8 +61,8 @@ struct Target {
   /// Adds the calling convention and the launch bounds. `threads` is the exact size of a block, or
   /// 0 for any size up to `abi::blockThreads`.
   void (*makeKernel)(llvm::Function &entry, unsigned threads) = nullptr;
-  /// Keeps a kernel's registers so few that they leave no thread of the card idle. It may be null.
-  void (*limitRegisters)(llvm::Function &entry) = nullptr;
+  /// Lets the sequence kernel have smaller blocks too, and keeps its registers few.
+  void (*tuneSequence)(llvm::Function &entry) = nullptr;
   /// Scales the scratch that is worth filling with copies of an update's bins. Null means 1.
   unsigned (*binRoomFactor)(const llvm::AtomicRMWInst &update) = nullptr;
   llvm::Error (*linkVendor)(llvm::Module &module, const Processor &processor) = nullptr;

@@ -16,14 +16,22 @@ using namespace llvm;
 
 /// A longer item needs more registers than the sequence kernel has, and gains little.
 constexpr std::size_t longestStep = 400;
+constexpr std::size_t mostPlaces = 15;
 constexpr std::uint64_t largestFrame = 64;
 constexpr std::uint32_t mostParameterBytes = 512;
-/// The back ends' time grows faster than a function does.
-constexpr std::size_t mostKernels = 256;
+constexpr std::size_t mostKernels = 1 << 8 * sizeof(abi::Order::kernel);
 
 constexpr StringLiteral stepPrefix = "gpuc_step_";
 
 std::string stepName(std::size_t kernel) { return (stepPrefix + Twine(kernel)).str(); }
+
+/// Each value that is loaded may take registers at the same time.
+std::size_t placesIn(const abi::Footprint &footprint) {
+  std::set<std::pair<std::uint32_t, abi::TermId>> places;
+  for (const abi::Access &access : footprint.accesses)
+    places.emplace(access.object, access.offset);
+  return places.size();
+}
 
 std::string whyAlone(const KernelIr &kernel, const KernelCost &cost,
                      const abi::Descriptor &descriptor) {
@@ -48,7 +56,7 @@ std::string whyAlone(const KernelIr &kernel, const KernelCost &cost,
   if (any_of(descriptor.sites, std::mem_fn(&abi::Site::exits)))
     return "it may call exit";
   if (cost.item.size() > longestStep || descriptor.frameBytes > largestFrame ||
-      descriptor.parameterBytes > mostParameterBytes)
+      placesIn(descriptor.footprint) > mostPlaces || descriptor.parameterBytes > mostParameterBytes)
     return "it is too large to gain from that";
   return kernel.number < mostKernels
              ? ""
@@ -77,6 +85,24 @@ Function *switchAmong(Module &module, ArrayRef<std::pair<std::uint32_t, Function
     builder.CreateRetVoid();
   }
   return chooser;
+}
+
+/// A step's parameters come through an address that only the launch knows, and the vendors' tools
+/// keep such a load where it is. All of them together would take most of the registers.
+void loadAtEachUse(Instruction &parameter) {
+  for (User *user : to_vector(parameter.users()))
+    if (auto *conversion = dyn_cast<CastInst>(user))
+      loadAtEachUse(*conversion);
+  for (Use &use : make_early_inc_range(parameter.uses())) {
+    auto *user = cast<Instruction>(use.getUser());
+    if (isa<PHINode>(user))
+      continue;
+    Instruction *copy = parameter.clone();
+    copy->insertBefore(user->getIterator());
+    use.set(copy);
+  }
+  if (parameter.use_empty())
+    parameter.eraseFromParent();
 }
 
 } // namespace
@@ -117,9 +143,8 @@ void joinSteps(Module &module, const abi::Signatures &signatures, const Target &
       entry->addFnAttr(attribute);
   entry->setDoesNotThrow();
   describeBlock(*entry->getArg(0), block.on(target), abi::sequenceBytes);
-  target.makeKernel(*entry, abi::sequenceThreads);
-  if (target.limitRegisters)
-    target.limitRegisters(*entry);
+  target.makeKernel(*entry, abi::mostSequenceThreads);
+  target.tuneSequence(*entry);
 
   builder.SetInsertPoint(BasicBlock::Create(context, "", entry));
   builder.SetCurrentDebugLocation(giveScope(*entry, model));
@@ -131,18 +156,24 @@ void joinSteps(Module &module, const abi::Signatures &signatures, const Target &
 }
 
 void inlineSteps(Module &module) {
+  SetVector<LoadInst *> parameters;
   for (Function &body : make_early_inc_range(module)) {
     if (!body.getName().starts_with(stepPrefix))
       continue;
     // Another step, or this one in its next launch, may write what this one only reads.
     forgetAliasing(body);
     for (User *call : make_early_inc_range(body.users())) {
+      for (Value *argument : cast<CallBase>(call)->args())
+        if (auto *parameter = dyn_cast<LoadInst>(argument))
+          parameters.insert(parameter);
       InlineFunctionInfo information;
       InlineFunction(*cast<CallBase>(call), information);
     }
     if (body.use_empty())
       body.eraseFromParent();
   }
+  for (LoadInst *parameter : parameters)
+    loadAtEachUse(*parameter);
 }
 
 } // namespace gpuc::codegen

@@ -44,8 +44,9 @@ std::size_t fastParameterBytes(const abi::Descriptor &descriptor) {
 }
 
 std::size_t roomOfStep(const abi::Descriptor &descriptor) {
-  return sizeof(abi::Step) + ((fastParameterBytes(descriptor) + abi::stepAlignment - 1) &
-                              -std::size_t{abi::stepAlignment});
+  // A thread may have to take two of its items.
+  return 2 * sizeof(abi::Order) + ((fastParameterBytes(descriptor) + abi::stepAlignment - 1) &
+                                   -std::size_t{abi::stepAlignment});
 }
 
 void checkScratch(const Launch &launch, std::uint64_t room, const Device &device) {

@@ -60,14 +60,14 @@ struct Step {
 /// Steps that depend on each other, and on no others. Unless it is serial, an item needs only the
 /// items of earlier steps that have its own position in row-major order.
 struct Strand {
+
   /// These are positions among all steps, in ascending order.
   std::vector<std::uint32_t> steps;
   bool isSerial = false;
   /// The largest step has so many.
   std::int64_t items = 0;
-  /// These two may save time; see abi/sequence.h.
+  /// A GPU may fetch these ahead.
   std::vector<abi::Sweep> inputs = {};
-  std::vector<abi::Sweep> dead = {};
 };
 
 /// What a kernel has left for the host.
@@ -184,7 +184,7 @@ std::size_t fastParameterBytes(const abi::Descriptor &descriptor);
 /// A step and a strand take so much of `roomOfSteps`. The rest of the parameters is for sweeps.
 std::size_t roomOfStep(const abi::Descriptor &descriptor);
 inline constexpr std::size_t roomOfStrand = sizeof(abi::Strand);
-inline constexpr std::size_t roomOfSteps = abi::sequenceBytes - 256;
+inline constexpr std::size_t roomOfSteps = abi::sequenceBytes - 128;
 
 /// Throws a `gpuc::error` if a team of the launch needs more scratch than `room`.
 void checkScratch(const Launch &launch, std::uint64_t room, const Device &device);

@@ -108,7 +108,6 @@ bool AutomaticCopies::keepSpare(Range block) {
     });
     if (!isOwn)
       return false;
-    residency.copies().forEach(block, [&](const Copy &copy) { noteDead(streams, copy); });
   }
   std::erase(fresh, block);
   spares.push_back(block);
@@ -117,11 +116,13 @@ bool AutomaticCopies::keepSpare(Range block) {
 }
 
 void *AutomaticCopies::takeSpare(std::size_t bytes) {
-  // A loop then gets the same blocks at every step, or a few arrangements of them in turn.
-  const auto found = std::find_if(spares.rbegin(), spares.rend(), [&](Range block) {
-    return bytes <= block.size() && block.size() - bytes < pageBytes;
-  });
-  if (found == spares.rend()) {
+  // With the lowest address, a loop gets the same blocks at every step, however it frees them.
+  auto found = spares.end();
+  for (auto each = spares.begin(); each != spares.end(); ++each)
+    if (bytes <= each->size() && each->size() - bytes < pageBytes &&
+        (found == spares.end() || each->begin < found->begin))
+      found = each;
+  if (found == spares.end()) {
     static const std::size_t mostBytes = sysconf(_SC_PHYS_PAGES) * pageBytes / 8;
     if (const auto same = regretted.find(pagesAround({0, bytes}).size()); same != regretted.end()) {
       spareBytes = std::min(spareBytes + *same, std::max(spareBytes, mostBytes));
@@ -132,7 +133,7 @@ void *AutomaticCopies::takeSpare(std::size_t bytes) {
     return nullptr;
   }
   fresh.push_back(*found);
-  spares.erase(std::next(found).base());
+  spares.erase(found);
   return fresh.back().data();
 }
 

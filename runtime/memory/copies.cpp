@@ -4,12 +4,6 @@
 
 namespace gpuc::runtime {
 
-void noteDead(Streams &streams, const Copy &copy) {
-  if (copy.card->isGpu && copy.pending.size() == 1 &&
-      streams.includes(*copy.pending.front().stream))
-    copy.pending.front().stream->forget(Range::of(copy.device, copy.range.size()));
-}
-
 const Copy *Copies::find(Owner owner, Range range, std::size_t alignment) const {
   const auto copies = byOwner.find(owner);
   if (copies == byOwner.end())

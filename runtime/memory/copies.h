@@ -40,6 +40,8 @@ struct Copy {
   /// device.
   RangeSet stamped = {};
   std::uint64_t stamp = 0;
+  /// True if the host's pages have been closed ever since they were made zero.
+  bool areHostPagesBlank = false;
   /// True if the host never uses the bytes, so that they need neither a guard nor a shadow.
   bool isForKernelsOnly = false;
   /// This is the capture that first used it, for an error's message.
@@ -59,9 +61,6 @@ struct Copy {
     return {range.begin - std::min(lead, range.begin), range.begin + Pool::sizeOf(block) - lead};
   }
 };
-
-/// Tells the launches that the caller's stream holds that nothing will read what they leave there.
-void noteDead(Streams &streams, const Copy &copy);
 
 class Copies {
 public:

@@ -135,6 +135,7 @@ void Residency::fetchPages(Reservation &reservation, Range closed, Protection af
   std::vector<Range> parts;
   std::vector<Origin> origins;
   for (const Copy *copy : allCopies.in(closed)) {
+    writable(*copy).areHostPagesBlank = false;
     for (const Range part : copy->staleOnHost.within(closed)) {
       parts.push_back(part);
       origins.push_back({&writable(*copy), &reservation.streams.on(*copy->card),
@@ -310,6 +311,7 @@ void Residency::noteWrite(Range range, const Copy *written) {
   bool hasChanged = written || blank.overlaps(range);
   blank.remove(range);
   allCopies.forEach(range, [&](const Copy &copy) {
+    writable(copy).areHostPagesBlank &= &copy == written;
     if (&copy == written || !writable(copy).staleOnDevice.add(range.within(copy.range)))
       return;
     writable(copy).staleOnHost.remove(range);
@@ -371,6 +373,24 @@ void Residency::release(Reservation &reservation, Range range) {
   noteChange(range);
 }
 
+bool Residency::clearClosed(Range range, Owner owner) {
+  const Range whole = pagesAround(range);
+  const Copy *only = nullptr;
+  std::size_t count = 0;
+  allCopies.forEach(whole, [&](const Copy &copy) {
+    only = &copy;
+    ++count;
+  });
+  if (count != 1 || only->owner != owner || !range.contains(only->range) ||
+      !pages.closed().contains(whole) ||
+      (!only->areHostPagesBlank && !blocks::discardContents(whole)))
+    return false;
+  noteWrite(range, nullptr);
+  writable(*only).areHostPagesBlank = pagesAround(only->range) == whole;
+  writable(*only).sent.clear();
+  return true;
+}
+
 const Copy &Residency::add(Copy copy) {
   copy.lastUse = ++uses;
   copy.staleOnDevice.add(copy.range);
@@ -388,6 +408,7 @@ bool Residency::grow(const Copy &copy, Range range, Owner owner) {
   if (!range.contains(old) || !copy.room().contains(range))
     return false;
   allCopies.change(writable(copy), range, owner);
+  writable(copy).areHostPagesBlank &= pagesAround(range) == pagesAround(old);
   writable(copy).staleOnDevice.add({range.begin, old.begin});
   writable(copy).staleOnDevice.add({old.end, range.end});
   noteChange(range);
@@ -422,7 +443,7 @@ void Residency::drop(Reservation &reservation, const Copy &copy) {
   GPUC_ASSERT(copy.pins == 0, "no native accessor outlives its copy");
   noteChange(copy.range);
   Stream *user = copy.pending.size() == 1 ? copy.pending.front().stream : nullptr;
-  noteDead(reservation.streams, copy);
+
   if (user && copy.card->isGpu && reservation.streams.includes(*user) && !user->isIdle())
     copy.card->pool.recycleBusy(writable(copy).block, *user);
   if (copy.block)

@@ -79,6 +79,9 @@ public:
   /// vetted.
   void release(Reservation &reservation, Range range);
   void abandonClaims(Range released);
+  /// Makes whole pages zero, if they are closed and only `owner` has a copy in them, within
+  /// `range`. That copy and the protection stay. Returns whether it has.
+  bool clearClosed(Range range, Owner owner);
 
   /// Adds a copy whose every byte is stale.
   const Copy &add(Copy copy);

@@ -148,6 +148,12 @@ void ThreadMemory::forget(Range range) {
   remainder.forget(range);
 }
 
+bool ThreadMemory::clearSpare(Range range) {
+  Reservation reservation = lock();
+  reservation.reserveOne([&] { return range; });
+  return residency.clearClosed(range, &automatic);
+}
+
 void ThreadMemory::release(Range range) {
   Reservation reservation = lock();
   reservation.reserveOne([&] { return range; });

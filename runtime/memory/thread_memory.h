@@ -44,6 +44,8 @@ public:
   void forget(Range range);
   /// The same, for memory that goes back to its allocator.
   void release(Range range);
+  /// Makes a buffer zero if it was a spare, without a change to its copy's place or to the guard.
+  bool clearSpare(Range range);
 
   Residency &residency;
   Streams streams;

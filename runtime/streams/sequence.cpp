@@ -1,18 +1,23 @@
 #include "runtime/streams/sequence.h"
 
+#include <bit>
 #include <utility>
 
 namespace gpuc::runtime {
 namespace {
 
 // The model of a GPU counts time in the bytes that its memory moves meanwhile.
-constexpr std::int64_t launchCost = std::int64_t{8} << 20;
+/// The host needs the first for a launch, and the card the second to fill and to drain.
+constexpr std::int64_t launchCost = std::int64_t{12} << 20, rampCost = std::int64_t{4} << 20;
+/// A launch that moves no more finds much of it in the cache. That hardly helps a step.
+constexpr std::int64_t cacheBytes = std::int64_t{48} << 20;
 /// The sequence kernel spends so much on an item of a step, for each dimension.
 constexpr std::int64_t stepCost = 7;
 /// A launch that moves no more leaves most of the card idle.
-constexpr std::int64_t smallTraffic = launchCost / 2;
-/// With more inputs, a thread has enough loads in flight by itself.
-constexpr std::size_t mostPrefetches = 4;
+constexpr std::int64_t smallTraffic = rampCost;
+
+/// The inputs of fewer items are likely to be in the cache.
+constexpr std::int64_t fewestPrefetched = 1 << 21;
 
 std::int64_t trafficOf(const Touch &touch, std::int64_t items) {
   constexpr std::int64_t scatteredBytes = 32;
@@ -30,14 +35,17 @@ std::optional<Sequence::Refusal> Sequence::add(const Step &step, std::span<const
                      room + needed + (groups.size() + 1) * roomOfStrand > roomOfSteps))
     return Refusal();
 
-  Group joined{.steps = {}, .items = itemCount(launch.space)};
+  Group joined{.items = itemCount(launch.space)};
   const std::int64_t items = joined.items;
-  Steps met;
+  Steps met = 0;
   Refusal refusal;
-  for (const Use &use : uses) {
-    for (const Touch &touch : touches) {
-      if (!touch.range.overlaps(use.touch.range))
+  matches.clear();
+  for (const Touch &touch : touches) {
+    Match &match = matches.emplace_back();
+    for (std::size_t k = 0; k < ranges.size(); ++k) {
+      if (touch.range.end <= ranges[k].begin || ranges[k].end <= touch.range.begin)
         continue;
+      const Use &use = uses[k];
       const bool keepsStep = touch.walk.keepsStepWith(use.touch.walk);
       const bool conflicts = touch.writes || use.touch.writes;
       if (conflicts && !keepsStep)
@@ -46,20 +54,23 @@ std::optional<Sequence::Refusal> Sequence::add(const Step &step, std::span<const
       if (conflicts ||
           (keepsStep && held[use.latest].traffic > smallTraffic && items > mostSerialItems))
         met |= use.users;
+      match.isWritten |= use.touch.writes;
+      if (ranges[k] == touch.range && use.touch.writes == touch.writes &&
+          use.touch.walk == touch.walk)
+        match.same = k;
     }
   }
-  const auto isMet = [&](const Group &group) { return (group.steps & met).any(); };
+  const auto isMet = [&](const Group &group) { return (group.steps & met) != 0; };
   joined.isSerial = refusal.tag != 0;
-  for (const Group &group : met.any() ? std::span(groups) : std::span<Group>())
+  for (const Group &group : groups)
     if (isMet(group))
       joined = {joined.steps | group.steps, joined.isSerial || group.isSerial,
                 std::max(joined.items, group.items)};
   if (joined.isSerial && joined.items > mostSerialItems)
     return refusal;
 
-  if (met.any())
-    std::erase_if(groups, isMet);
-  joined.steps.set(count);
+  std::erase_if(groups, isMet);
+  joined.steps |= Steps{1} << count;
   groups.push_back(joined);
   room += needed;
   keep(step, touches, items);
@@ -76,24 +87,16 @@ void Sequence::keep(const Step &step, std::span<const Touch> touches, std::int64
                         step.launch.parameters + step.launch.descriptor->parameterBytes);
   own.items = items;
   own.traffic = 0;
-  for (const Touch &touch : touches) {
+  for (std::size_t k = 0; k < touches.size(); ++k) {
+    const Touch &touch = touches[k];
     own.traffic += trafficOf(touch, items);
-    Use *same = nullptr;
-    bool isWritten = false;
-    for (Use &use : uses) {
-      if (!use.touch.range.overlaps(touch.range))
-        continue;
-      use.isDead = false;
-      isWritten |= use.touch.writes && use.users.count() > (use.latest == count ? 1 : 0);
-      if (use.touch.range == touch.range && use.touch.writes == touch.writes &&
-          use.touch.walk == touch.walk)
-        same = &use;
+    if (!matches[k].same) {
+      uses.push_back({.touch = touch, .needsMemory = touch.writes || !matches[k].isWritten});
+      ranges.push_back(touch.range);
     }
-    if (!same)
-      same = &uses.emplace_back(
-          Use{.touch = touch, .users = {}, .needsMemory = touch.writes || !isWritten});
-    same->users.set(count);
-    same->latest = count;
+    Use &use = uses[matches[k].same.value_or(uses.size() - 1)];
+    use.users |= Steps{1} << count;
+    use.latest = count;
   }
   ++count;
 }
@@ -104,36 +107,32 @@ bool Sequence::meets(Range range, bool writes) const {
   });
 }
 
-void Sequence::forget(Range range) {
-  for (Use &use : uses)
-    use.isDead |= use.touch.writes && range.contains(use.touch.range);
-}
-
 /// The CPU runs the same code either way. A GPU's own variants are tuned, and its steps are not.
 bool Sequence::pays(const Group &group) const {
+  if (std::has_single_bit(group.steps))
+    return isGpu && held[std::countr_zero(group.steps)].traffic <= smallTraffic;
   if (!isGpu)
-    return group.steps.count() > 1;
-  std::int64_t apart = -launchCost;
+    return true;
+  std::int64_t apart = 0;
   std::int64_t instructions = 0;
   std::size_t rank = 1;
   for (std::size_t k = 0; k < count; ++k) {
-    if (!group.steps[k])
+    if (!has(group.steps, k))
       continue;
-    if (group.steps.count() == 1)
-      return held[k].traffic <= smallTraffic;
-    apart += held[k].traffic + launchCost;
+    const std::int64_t own = held[k].traffic;
+    apart += std::max(own <= cacheBytes ? own - own / 8 : own, launchCost);
     rank = std::max(rank, held[k].step.launch.space.size());
     instructions += held[k].items * stepCost * std::ssize(held[k].step.launch.space);
   }
   std::int64_t traffic = 0;
   for (const Use &use : uses)
-    if (use.needsMemory && !use.isDead && (use.users & group.steps).any())
+    if (use.needsMemory && (use.users & group.steps) != 0)
       traffic += trafficOf(use.touch, held[use.latest].items);
-  return std::max(traffic + traffic / (rank == 1 ? 16 : 4), instructions) < apart;
+  return std::max(traffic + traffic / (rank == 1 ? 16 : 4), instructions) + rampCost < apart;
 }
 
 Sequence::Steps Sequence::chooseTogether() const {
-  Steps together;
+  Steps together = 0;
   for (const Group &group : count > 1 ? std::span(groups) : std::span<const Group>())
     if (pays(group))
       together |= group.steps;
@@ -141,29 +140,27 @@ Sequence::Steps Sequence::chooseTogether() const {
   const auto findOvertaker = [&] {
     std::size_t k = 0;
     for (bool isBehind = false; k < count; ++k)
-      if (held[k].step.launch.answers() && std::exchange(isBehind, together[k]) && !together[k])
+      if (held[k].step.launch.answers() && std::exchange(isBehind, has(together, k)) &&
+          !has(together, k))
         break;
     return k;
   };
   for (std::size_t k = findOvertaker(); k < count; k = findOvertaker())
     together |=
-        std::ranges::find_if(groups, [&](const Group &each) { return each.steps[k]; })->steps;
-  return together.count() > 1 ? together : Steps();
+        std::ranges::find_if(groups, [&](const Group &each) { return has(each.steps, k); })->steps;
+  return std::has_single_bit(together) ? 0 : together;
 }
 
 void Sequence::addSweeps(const Group &group, Strand &strand) const {
-  if (!isGpu || group.isSerial)
+  if (!isGpu || group.items < fewestPrefetched)
     return;
-  for (const Use &use : uses) {
-    const Held &user = held[use.latest];
-    const bool isInput = !use.touch.writes && use.needsMemory;
-    if ((isInput || use.isDead) && group.steps[use.latest] && user.traffic > smallTraffic &&
-        use.touch.walk.fills(use.touch.range, user.items))
-      (isInput ? strand.inputs : strand.dead)
-          .push_back({use.touch.range.begin, static_cast<abi::U32>(use.touch.walk.width()),
-                      static_cast<abi::U32>(user.items)});
-  }
-  if (strand.inputs.size() > mostPrefetches)
+  for (const Use &use : uses)
+    if (const std::int64_t items = held[use.latest].items;
+        !use.touch.writes && use.needsMemory && has(group.steps, use.latest) &&
+        use.touch.walk.fills(use.touch.range, items))
+      strand.inputs.push_back({use.touch.range.begin, static_cast<abi::U32>(use.touch.walk.width()),
+                               static_cast<abi::U32>(items)});
+  if (strand.inputs.size() > abi::mostSweeps)
     strand.inputs.clear();
 }
 
@@ -179,19 +176,20 @@ const Sequence::Plan &Sequence::take() {
     step.launch.space = std::span(held[k].space).first(step.launch.space.size());
     step.launch.parameters = held[k].parameters.data();
     positions[k] = plan.together.size();
-    (together[k] ? plan.together : plan.alone).push_back(step);
+    (has(together, k) ? plan.together : plan.alone).push_back(step);
   }
   for (const Group &group : groups) {
-    if ((group.steps & together).none())
+    if ((group.steps & together) == 0)
       continue;
     Strand &strand = plan.strands.emplace_back(Strand{{}, group.isSerial, group.items});
     for (std::size_t k = 0; k < count; ++k)
-      if (group.steps[k])
+      if (has(group.steps, k))
         strand.steps.push_back(positions[k]);
     addSweeps(group, strand);
   }
   count = room = 0;
   uses.clear();
+  ranges.clear();
   groups.clear();
   return plan;
 }

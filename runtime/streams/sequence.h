@@ -12,12 +12,10 @@
 #include "runtime/devices/device.h"
 #include "runtime/streams/touch.h"
 
-#include <bitset>
-
 namespace gpuc::runtime {
 
 /// A launch with more items can be fused only item by item.
-inline constexpr std::int64_t mostSerialItems = std::int64_t{2} * abi::sequenceThreads;
+inline constexpr std::int64_t mostSerialItems = std::int64_t{2} * abi::mostSequenceThreads;
 
 class Sequence {
 public:
@@ -42,14 +40,15 @@ public:
   std::optional<Refusal> add(const Step &step, std::span<const Touch> touches);
   /// Returns true if the order matters between a step and another access.
   [[nodiscard]] bool meets(Range range, bool writes) const;
-  /// Nothing will read what the steps so far leave in `range`.
-  void forget(Range range);
+
   /// Leaves the sequence empty. The result lasts until the next call of `add`.
   const Plan &take();
 
 private:
-  static constexpr std::size_t mostSteps = 128;
-  using Steps = std::bitset<mostSteps>;
+  static constexpr std::size_t mostSteps = 64;
+  /// Each step has a bit.
+  using Steps = std::uint64_t;
+  static constexpr bool has(Steps steps, std::size_t k) { return (steps >> k & 1) != 0; }
 
   struct Held {
     Step step;
@@ -63,17 +62,23 @@ private:
   /// Steps that touch the same bytes in the same way share one.
   struct Use {
     Touch touch;
-    Steps users;
+    Steps users = 0;
     std::size_t latest = 0;
     /// False for a read of what an earlier step has written.
     bool needsMemory = true;
-    bool isDead = false;
   };
 
   struct Group {
-    Steps steps;
+    Steps steps = 0;
     bool isSerial = false;
     std::int64_t items = 0;
+  };
+
+  /// What the earlier steps have to do with one touch of a new one.
+  struct Match {
+    /// This use touches the same bytes in the same way, if any does.
+    std::optional<std::size_t> same;
+    bool isWritten = false;
   };
 
   void keep(const Step &step, std::span<const Touch> touches, std::int64_t items);
@@ -87,6 +92,9 @@ private:
   std::size_t count = 0;
   std::size_t room = 0;
   std::vector<Use> uses;
+  /// These are the uses' ranges once more, for a quick search.
+  std::vector<Range> ranges;
+  std::vector<Match> matches;
   std::vector<Group> groups;
   Plan plan;
 };

@@ -200,11 +200,6 @@ bool Stream::holdsUseOf(Range range, bool writes) {
   return held.meets(range, writes);
 }
 
-void Stream::forget(Range range) {
-  const Lock lock(mutex);
-  held.forget(range);
-}
-
 void *Stream::lendHandle() {
   return use([&](Device &entered) GPUC_UNCHECKED_LOCKS {
     mayHold = !isGpu;

@@ -66,9 +66,9 @@ public:
   bool hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
             std::span<const Touch> touches);
   void startHeld();
-  /// These two are as in `Sequence`.
+  /// This is as `Sequence::meets`.
   bool holdsUseOf(Range range, bool writes);
-  void forget(Range range);
+
   /// Returns the vendor's handle. Native code may then wait through that, so nothing is held again.
   void *lendHandle();
 

@@ -4,10 +4,7 @@ namespace gpuc::runtime {
 
 Walk::Walk(const solver::Stepping &stepping, std::uintptr_t address,
            std::span<const abi::Axis> space) {
-  struct Dimension {
-    std::int64_t stride;
-    std::int64_t count;
-  };
+
   std::array<Dimension, 4> all{};
   std::size_t rank = 0;
   for (std::size_t d = space.size(); d-- > 0;) {
@@ -20,9 +17,7 @@ Walk::Walk(const solver::Stepping &stepping, std::uintptr_t address,
   }
   first = {address + stepping.bytes.begin, address + stepping.bytes.end};
   for (std::size_t d = 0; d < rank; ++d) {
-    strides[d] = all[d].stride;
-    if (d + 1 < rank)
-      counts[d] = all[d].count;
+    shape[d] = {all[d].stride, d + 1 < rank ? all[d].count : 0};
   }
 
   // From the shortest stride up, each must pass all that the shorter ones cover.
@@ -38,13 +33,12 @@ Walk::Walk(const solver::Stepping &stepping, std::uintptr_t address,
 }
 
 bool Walk::keepsStepWith(const Walk &other) const {
-  return strides == other.strides && counts == other.counts && !first.empty() &&
-         !other.first.empty() &&
+  return shape == other.shape && !first.empty() && !other.first.empty() &&
          first.hull(other.first).size() <= static_cast<std::size_t>(std::min(room, other.room));
 }
 
 bool Walk::fills(Range range, std::int64_t items) const {
-  return counts.front() == 0 && strides.front() == width() &&
+  return shape.front() == Dimension{width(), 0} &&
          range == Range{first.begin, first.begin + width() * items};
 }
 

@@ -26,14 +26,19 @@ public:
   [[nodiscard]] bool fills(Range range, std::int64_t items) const;
 
 private:
+  struct Dimension {
+    std::int64_t stride;
+    std::int64_t count;
+    bool operator==(const Dimension &) const = default;
+  };
+
   /// The first item uses these.
   Range first;
   /// Items would still be apart if each used so many bytes.
   std::int64_t room = 0;
   /// The innermost dimension comes first, and those that continue each other are one. The outermost
   /// has no count, since the positions do not depend on that.
-  std::array<std::int64_t, 4> strides = {};
-  std::array<std::int64_t, 3> counts = {};
+  std::array<Dimension, 4> shape = {};
 };
 
 struct Touch {

@@ -56,8 +56,7 @@ inline Lanes lanesWith(Lanes active, U64 key) {
 /// A wave's accesses to one address keep their order.
 inline void orderLanes(Lanes) { __builtin_amdgcn_wave_barrier(); }
 
-inline void prefetchLine(U64) {}
-inline void discardLine(U64) {}
+inline void prefetch(U64) {}
 
 /// A wave ends as a whole, so its lanes must meet again after one has recorded a failure.
 #define GPUC_RECORDS_FAILURE [[gnu::noinline]]

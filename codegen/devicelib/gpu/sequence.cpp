@@ -5,12 +5,9 @@
 namespace gpuc::codegen {
 namespace {
 
-using abi::sequenceThreads;
-using abi::Step;
+using abi::Order;
 using abi::Strand;
 using abi::Sweep;
-
-constexpr U32 lineBytes = 128;
 
 template <class T> const T &at(const char *sequence, U32 place) {
   return *reinterpret_cast<const T *>(sequence + place);
@@ -25,19 +22,16 @@ const Strand &strandOf(const char *sequence, U32 block) {
   return strands[first];
 }
 
-/// Visits the lines of the cache that only the items from `begin` up to `end` use, in the sweeps
-/// between two places.
-template <class Visit>
-void forEachLine(const char *sequence, U32 place, U32 placesEnd, U32 begin, U32 end, Visit visit) {
-#pragma clang loop unroll(disable)
-  for (; place != placesEnd; place += sizeof(Sweep)) {
-    const auto &sweep = at<Sweep>(sequence, place);
-    const U64 first = (sweep.address + U64{begin} * sweep.stride + lineBytes - 1) / lineBytes;
-    const U64 line = (first + __gpu_thread_id_x()) * lineBytes;
-    if (line + lineBytes <=
-        sweep.address + U64{end < sweep.items ? end : sweep.items} * sweep.stride)
-      visit(line);
-  }
+/// With one item for each thread, a step with few inputs has too few loads in flight.
+void fetchAhead(const char *sequence, const Strand &strand, U32 begin) {
+  constexpr U32 threadsEach = abi::skipItems / abi::mostSweeps;
+  const U32 number = __gpu_thread_id_x() / threadsEach;
+  if (number >= strand.sweeps)
+    return;
+  const auto &sweep = at<Sweep>(sequence, strand.orders - (number + 1) * sizeof(Sweep));
+  const U32 position = begin + __gpu_thread_id_x() % threadsEach * strand.skips * abi::mostSweeps;
+  if (position < sweep.items)
+    prefetch(sweep.address + U64{position} * sweep.stride);
 }
 
 } // namespace
@@ -46,25 +40,19 @@ void forEachLine(const char *sequence, U32 place, U32 placesEnd, U32 begin, U32 
 extern "C" void __gpuc_sequence(const char *sequence,
                                 void (*runStep)(U32 kernel, const char *parameters, U32 position)) {
   const Strand &strand = strandOf(sequence, __gpu_block_id_x());
-  const U32 begin = (__gpu_block_id_x() - strand.firstBlock) * strand.blockItems;
-  const U32 end = begin + strand.blockItems;
-  forEachLine(sequence, strand.inputs, strand.dead, begin, end, prefetchLine);
-
-  // With a loop over items around each step, all its parameters would take registers at once.
+  const U32 begin = (__gpu_block_id_x() - strand.firstBlock) * strand.skips * abi::skipItems;
+  fetchAhead(sequence, strand, begin);
+  // Whatever else this loop kept would take a register from every step.
 #pragma clang loop unroll(disable)
-  for (U32 phase = strand.steps; phase != strand.stepsEnd;) {
-    const U32 phaseEnd = strand.isSerial != 0 ? phase + sizeof(Step) : strand.stepsEnd;
-#pragma clang loop unroll(disable)
-    for (U32 position = begin + __gpu_thread_id_x(); position < end; position += sequenceThreads)
-#pragma clang loop unroll(disable)
-      for (U32 place = phase; place != phaseEnd; place += sizeof(Step))
-        if (const auto &step = at<Step>(sequence, place); position < step.items)
-          runStep(step.kernel, sequence + step.parameters, position);
-    phase = phaseEnd;
-    if (phase != strand.stepsEnd || strand.dead != strand.deadEnd)
+  for (const Order *order = &at<Order>(sequence, strand.orders);; ++order) {
+    if (const U32 position = begin + __gpu_thread_id_x() + order->skips * abi::skipItems;
+        position < order->items)
+      runStep(order->kernel, &at<char>(sequence, order->parameters * abi::stepAlignment), position);
+    if (order->sequel == Order::End)
+      return;
+    if (order->sequel == Order::Barrier)
       barrier();
   }
-  forEachLine(sequence, strand.dead, strand.deadEnd, begin, end, discardLine);
 }
 
 /// One item of one step. All indices fit 32 bits.

@@ -44,12 +44,7 @@ inline Lanes lanesWith(Lanes active, U64 key) {
 
 inline void orderLanes(Lanes active) { __nvvm_bar_warp_sync(active); }
 
-inline void prefetchLine(U64 address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
-
-inline void discardLine(U64 address) {
-  if (__nvvm_reflect("__CUDA_ARCH") >= 800)
-    asm volatile("discard.global.L2 [%0], 128;" : : "l"(address) : "memory");
-}
+inline void prefetch(U64 address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
 #define GPUC_RECORDS_FAILURE
 

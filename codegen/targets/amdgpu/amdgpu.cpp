@@ -1,4 +1,5 @@
 #include "abi/kernel_abi.h"
+#include "abi/sequence.h"
 #include "codegen/ir/linking.h"
 #include "codegen/targets/targets.h"
 
@@ -38,6 +39,11 @@ void makeKernel(Function &entry, unsigned threads) {
                   utostr(std::max(threads, 1U)) + "," +
                       utostr(threads != 0 ? threads : abi::blockThreads));
   entry.addFnAttr("uniform-work-group-size", "true");
+}
+
+void tuneSequence(Function &entry) {
+  entry.addFnAttr("amdgpu-flat-work-group-size",
+                  utostr(abi::skipItems) + "," + utostr(abi::mostSequenceThreads));
 }
 
 Error linkVendor(Module &module, const Processor &processor) {
@@ -93,6 +99,7 @@ constexpr Target amdgpuTarget{.name = "AMDGPU",
                               .knowsArch = knowsArch,
                               .features = features,
                               .makeKernel = makeKernel,
+                              .tuneSequence = tuneSequence,
                               .linkVendor = linkVendor,
                               .finish = finish};
 

@@ -53,7 +53,8 @@ void makeKernel(Function &entry, unsigned threads) {
   entry.addFnAttr("nvvm.maxntid", std::to_string(threads != 0 ? threads : abi::blockThreads));
 }
 
-void limitRegisters(Function &entry) { entry.addFnAttr("nvvm.maxnreg", "32"); }
+/// With more registers, a multiprocessor could not run all its threads.
+void tuneSequence(Function &entry) { entry.addFnAttr("nvvm.maxnreg", "32"); }
 
 unsigned binRoomFactor(const AtomicRMWInst &update) {
   // In scratch, all but 32-bit integers take a loop that lanes repeat when they meet.
@@ -164,7 +165,7 @@ const Target nvptxTarget{
     .knowsArch = knowsArch,
     .features = features,
     .makeKernel = makeKernel,
-    .limitRegisters = limitRegisters,
+    .tuneSequence = tuneSequence,
     .binRoomFactor = binRoomFactor,
     .linkVendor = linkVendor,
     .finish = finish,

@@ -279,8 +279,7 @@ void GpuDevice::startTogether(std::span<const Step> steps, std::span<const Stran
   ring.reserve(steps.size());
   for (const Step &step : steps)
     fillLaunchSlots(step.launch, step.launch.space, controlOf(step));
-  const Shape shape{.blocks = {sequence.write(steps, strands), 1, 1},
-                    .threads = {abi::sequenceThreads, 1, 1}};
+  const Shape shape = sequence.write(steps, strands);
   parameterAddresses = {sequence.data(), nullptr};
   enqueue(program, program.sequenceFunction, shape);
 }

@@ -2,65 +2,97 @@
 
 #include "abi/assertion.h"
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace gpuc::runtime {
 
-abi::U16 SequenceBlock::skip(std::size_t size, std::size_t alignment) {
-  const std::size_t place = (used + alignment - 1) & -alignment;
-  used = place + size;
-  GPUC_ASSERT(used <= bytes.size(), "the steps of a sequence fit its parameter");
-  return place;
+namespace {
+
+/// Returns how many items a thread takes. Where they fill the card many times, fewer blocks save
+/// time, and the more so the less each has to do.
+std::uint32_t roundsOf(std::span<const Step> steps, const Strand &strand, std::uint32_t threads) {
+  constexpr std::int64_t manyItems = 1 << 19;
+  if (strand.isSerial)
+    return divideUp(strand.items, threads);
+  // A thread that fails would leave the earlier steps of its later items undone.
+  if (strand.items < manyItems ||
+      std::ranges::any_of(strand.steps, [&](std::uint32_t k) { return steps[k].launch.answers(); }))
+    return 1;
+  return strand.inputs.empty() ? 2 : 4;
 }
 
-abi::U16 SequenceBlock::appendSweeps(std::span<const abi::Sweep> sweeps) {
-  sweeps = sweeps.first(std::min(sweeps.size(), (bytes.size() - used) / sizeof(abi::Sweep)));
-  const abi::U16 place = skip(sweeps.size_bytes(), alignof(abi::Sweep));
-  std::ranges::copy(std::as_bytes(sweeps), bytes.data() + place);
-  return place;
+} // namespace
+
+abi::U16 SequenceBlock::append(const void *data, std::size_t size) {
+  GPUC_ASSERT(used + size <= bytes.size(), "the steps of a sequence fit its parameter");
+  std::memcpy(&bytes[used], data, size);
+  return std::exchange(used, used + size);
 }
 
-std::uint32_t SequenceBlock::write(std::span<const Step> steps, std::span<const Strand> strands) {
-  const auto put = [&](abi::U16 &place, const auto &value) {
-    std::memcpy(&bytes[place], &value, sizeof value);
-    place += sizeof value;
+void SequenceBlock::listOrders(std::span<const Step> steps, const Strand &strand,
+                               std::uint32_t threads, std::uint32_t rounds) {
+  const auto add = [&](std::uint32_t step, std::uint32_t round) {
+    const Launch &launch = steps[step].launch;
+    if (const auto items = static_cast<abi::U32>(itemCount(launch.space)); round * threads < items)
+      orders.push_back({items, static_cast<abi::U8>(launch.kernel),
+                        static_cast<abi::U8>(places[step] / abi::stepAlignment),
+                        static_cast<abi::U8>(round * threads / abi::skipItems)});
   };
-
-  used = 0;
-  abi::U16 nextStrand = skip(sizeof(abi::Sequence) + strands.size() * sizeof(abi::Strand), 1);
-  const abi::U16 firstStep = skip(steps.size() * sizeof(abi::Step), sizeof(abi::Step));
-
-  abi::U16 nextStep = firstStep;
-  for (const Strand &strand : strands) {
-    for (const std::uint32_t number : strand.steps) {
-      const Launch &launch = steps[number].launch;
-      const std::size_t size = fastParameterBytes(*launch.descriptor);
-      const abi::U16 parameters = skip(size, abi::stepAlignment);
-      std::memcpy(&bytes[parameters], launch.parameters, size);
-      put(nextStep, abi::Step{static_cast<abi::U32>(itemCount(launch.space)),
-                              static_cast<abi::U16>(launch.kernel), parameters});
+  orders.clear();
+  if (strand.isSerial) {
+    for (const std::uint32_t step : strand.steps) {
+      for (std::uint32_t round = 0; round < rounds; ++round)
+        add(step, round);
+      orders.back().sequel = abi::Order::Barrier;
     }
+  } else {
+    for (std::uint32_t round = 0; round < rounds; ++round)
+      for (const std::uint32_t step : strand.steps)
+        add(step, round);
   }
+  orders.back().sequel = abi::Order::End;
+}
 
-  skip(0, sizeof(abi::Sweep));
-  put(nextStrand, abi::Sequence{static_cast<abi::U32>(strands.size())});
-  abi::Strand last{};
-  last.stepsEnd = firstStep;
-  std::uint32_t blocks = 0;
-  for (const Strand &strand : strands) {
-    last = {
-        .firstBlock = blocks,
-        .blockItems = strand.isSerial ? static_cast<abi::U32>(strand.items) : abi::sequenceThreads,
-        .steps = last.stepsEnd,
-        .stepsEnd = static_cast<abi::U16>(last.stepsEnd + strand.steps.size() * sizeof(abi::Step)),
-        .inputs = appendSweeps(strand.inputs),
-        .dead = appendSweeps(strand.dead),
-        .deadEnd = static_cast<abi::U16>(used),
-        .isSerial = strand.isSerial};
-    put(nextStrand, last);
-    blocks += divideUp(strand.items, last.blockItems);
+Shape SequenceBlock::write(std::span<const Step> steps, std::span<const Strand> strands) {
+
+  const abi::Sequence header{strands.size()};
+  std::memcpy(bytes.data(), &header, sizeof header);
+  used = sizeof header + strands.size() * roomOfStrand;
+  std::size_t spare = bytes.size() - used - abi::stepAlignment;
+  places.clear();
+  for (const Step &step : steps) {
+    used += -used % abi::stepAlignment;
+    places.push_back(append(step.launch.parameters, fastParameterBytes(*step.launch.descriptor)));
+    spare -= roomOfStep(*step.launch.descriptor);
   }
-  return blocks;
+  used += -used % abi::stepAlignment;
+
+  const std::uint32_t threads =
+      std::ranges::any_of(strands, &Strand::isSerial) ? abi::mostSequenceThreads : abi::skipItems;
+  Shape shape{.blocks = {0, 1, 1}, .threads = {threads, 1, 1}};
+  for (const Strand &strand : strands) {
+    std::uint32_t rounds = roundsOf(steps, strand, threads);
+    // Each step has brought room for two orders.
+    if (const std::size_t more =
+            (std::max(rounds, 2U) - 2) * strand.steps.size() * sizeof(abi::Order);
+        more <= spare)
+      spare -= more;
+    else
+      rounds = 2;
+    const std::size_t sweeps = std::min(strand.inputs.size(), spare / sizeof(abi::Sweep));
+    for (const abi::Sweep &sweep : std::span(strand.inputs).first(sweeps))
+      append(&sweep, sizeof sweep);
+    spare -= sweeps * sizeof(abi::Sweep);
+    listOrders(steps, strand, threads, rounds);
+    const abi::Strand own{
+        shape.blocks[0], append(orders.data(), orders.size() * sizeof(abi::Order)),
+        static_cast<abi::U8>(rounds * threads / abi::skipItems), static_cast<abi::U8>(sweeps)};
+    std::memcpy(&bytes[sizeof header + (&strand - strands.data()) * sizeof own], &own, sizeof own);
+    shape.blocks[0] += divideUp(strand.items, std::int64_t{rounds} * threads);
+  }
+  return shape;
 }
 
 } // namespace gpuc::runtime

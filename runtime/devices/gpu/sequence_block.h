@@ -1,23 +1,27 @@
 // Writes the parameter of a sequence kernel, which abi/sequence.h describes.
 #pragma once
 
-#include "runtime/devices/device.h"
+#include "runtime/devices/gpu/gpu_driver.h"
 
 namespace gpuc::runtime {
 
 class SequenceBlock {
 public:
-  /// All slots of the steps must be filled. Returns the number of the grid's blocks.
-  std::uint32_t write(std::span<const Step> steps, std::span<const Strand> strands);
+  /// All slots of the steps must be filled.
+  Shape write(std::span<const Step> steps, std::span<const Strand> strands);
   [[nodiscard]] void *data() { return bytes.data(); }
 
 private:
-  /// These two return the place of what they add. Sweeps that find no room are left out.
-  abi::U16 appendSweeps(std::span<const abi::Sweep> sweeps);
-  abi::U16 skip(std::size_t size, std::size_t alignment);
+  /// Returns the place.
+  abi::U16 append(const void *data, std::size_t size);
+  void listOrders(std::span<const Step> steps, const Strand &strand, std::uint32_t threads,
+                  std::uint32_t rounds);
 
   alignas(abi::stepAlignment) std::array<std::byte, abi::sequenceBytes> bytes{};
   std::size_t used = 0;
+  /// These are the places of the steps' parameters.
+  std::vector<abi::U16> places;
+  std::vector<abi::Order> orders;
 };
 
 } // namespace gpuc::runtime
