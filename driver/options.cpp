@@ -117,6 +117,7 @@ A compiled program reads:
   GPUC_DEVICE   cuda[:N], hip[:N], cpu or cpu-isolated. Unset: the best device there is.
   GPUC_THREADS  The number of threads on the CPU. Unset: one for each core.
   GPUC_OFFLOAD  When a standard algorithm goes to the device: auto (once it pays), always or never.
+  GPUC_FUSE     0: run each launch by itself.
   GPUC_GUARD    0: protect no pages, and copy data back instead. 1: protect them under a debugger too.
   GPUC_REPORT   1: a table of launches and transfers on stderr at exit. A path: the same, as JSON.
 )";

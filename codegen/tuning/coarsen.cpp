@@ -111,6 +111,7 @@ private:
       map[&parameter] = item->getArg(parameter.getArgNo());
     SmallVector<ReturnInst *> returns;
     CloneFunctionInto(item, kernel.item, map, CloneFunctionChangeType::LocalChangesOnly, returns);
+    item->setDSOLocal(true);
     for (const auto &[k, dense] : enumerate(group.denseRuns)) {
       for (const auto &[access, offset] : dense.members) {
         auto *copied = cast<Instruction>(map[access.instruction]);

@@ -341,12 +341,15 @@ Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
       (!launch.answers() || (inPlace ? request.terms != nullptr : failsLate && !launch.checksAll));
   bool isHeld = false;
   const auto run = [&] {
-    isHeld = mayBeHeld &&
-             request.stream.hold(launch, request.kernel, start.footprintBytes, start.touches);
-    if (inPlace)
-      isHeld ? memory.noteHeld(request.stream, start.touches) : memory.runHeld();
-    if (isHeld)
+    isHeld = mayBeHeld && request.stream.wantsToHold(launch, request.kernel) &&
+             (!inPlace || memory.holdsInPlace() || !hasSignalHandler());
+    if (isHeld) {
+      request.stream.hold(launch, request.kernel, start.footprintBytes, start.touches);
+      if (inPlace)
+        memory.noteHeld(request.stream, start.touches);
       return Outcome();
+    }
+    memory.runHeld();
     Outcome outcome = request.stream.run(launch, request.kernel, start.footprintBytes, failsLate);
     if (isChained)
       failures.extendChain(request.stream);

@@ -3,6 +3,7 @@
 #include "runtime/memory/vetting.h"
 #include "runtime/support/mappings.h"
 
+#include <csignal>
 #include <cstdlib>
 
 namespace gpuc::runtime {
@@ -21,11 +22,17 @@ bool isFusionOn() {
 
 /// Only a zone (abi/deferral.h) tells when the host needs what a kernel writes in place, and that
 /// sees neither the stack nor a second address of the same memory.
-bool mayWaitInPlace(const Request &request, const Operands &operands, const Residency &residency) {
-  return itemCount(request.launch.space) > mostSerialItems && residency.copies().isEmpty() &&
+bool mayWaitInPlace(const Operands &operands, const Residency &residency) {
+  return residency.copies().isEmpty() &&
          std::ranges::all_of(operands.sets, [](const AliasSet &set) {
            return isOffOwnStack(set.host) && !isSharedMapping(set.host);
          });
+}
+
+/// The data of a smaller launch stays in a core's cache by itself.
+bool gainsInPlace(const Request &request) {
+  constexpr std::int64_t fewestItems = 1 << 17;
+  return request.mayBeHeld && itemCount(request.launch.space) >= fewestItems;
 }
 
 } // namespace
@@ -40,7 +47,7 @@ void listTouches(const Request &request, const Operands &operands, const Judgeme
       !hasNarrowIndices(space) || itemCount(space) > narrowLimit ||
       (descriptor.isForGpu && descriptor.joins == abi::Joins::IfApart && placement.hasOverlap()) ||
       (request.stream.card.worksInPlace &&
-       !(request.mayBeHeld && mayWaitInPlace(request, operands, residency))))
+       !(gainsInPlace(request) && mayWaitInPlace(operands, residency))))
     return;
   for (const Place &place : placement.places) {
     for (const Move &move : place.need->moves) {
@@ -54,6 +61,17 @@ void listTouches(const Request &request, const Operands &operands, const Judgeme
                          move.object});
     }
   }
+}
+
+bool hasSignalHandler() {
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction action{};
+    // A profiler's handler looks at no data.
+    if (number != SIGPROF && sigaction(number, nullptr, &action) == 0 &&
+        action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
+      return true;
+  }
+  return false;
 }
 
 void awaitValues(const Request &request, std::span<const Followed> objects, ThreadMemory &memory) {

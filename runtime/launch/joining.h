@@ -10,6 +10,10 @@ void listTouches(const Request &request, const Operands &operands, const Judgeme
                  const Placement &placement, const Residency &residency,
                  std::vector<Touch> &touches);
 
+/// Nothing tells when a handler runs in a process whose kernels work in place, so no launch may be
+/// held there while it has one. To install one ends a zone.
+bool hasSignalHandler();
+
 /// A launch reads its values from the host's memory, where held launches may have yet to write.
 void awaitValues(const Request &request, std::span<const Followed> objects, ThreadMemory &memory);
 

@@ -10,6 +10,7 @@ namespace gpuc::runtime {
 
 namespace {
 
+std::uintptr_t tagOf(const Kernel &kernel) { return reinterpret_cast<std::uintptr_t>(&kernel); }
 const Kernel &kernelOf(std::uintptr_t tag) { return *reinterpret_cast<const Kernel *>(tag); }
 
 Work workOf(const Step &step) {
@@ -114,7 +115,7 @@ Outcome Stream::run(const Launch &launch, const Kernel &kernel, std::size_t byte
            if (!failsLate)
              return void(outcome = entered.run(launch));
            mayFail.store(true, std::memory_order_release);
-           entered.start({launch, reinterpret_cast<std::uintptr_t>(&kernel), _mm_getcsr()});
+           entered.start({launch, tagOf(kernel), _mm_getcsr()});
            canFailLate = true;
          });
   return outcome;
@@ -133,11 +134,15 @@ void Stream::start(const Sequence::Plan &plan) {
     stopwatch->stop(*device, works);
   };
   Device &own = *device;
-  for (const Step &step : plan.alone)
+  for (const Step &step : plan.alone) {
     timed(std::span(&step, 1), [&] { own.start(step); });
+    ++loneLaunches[step.tag];
+  }
   if (plan.together.empty())
     return;
   timed(plan.together, [&] { own.startTogether(plan.together, plan.strands); });
+  for (const Step &step : plan.together)
+    loneLaunches[step.tag] = 0;
   if (stopwatch)
     noteFusion(*stopwatch, plan);
 }
@@ -165,12 +170,24 @@ void Stream::noteRefusal(const Kernel &kernel, Sequence::Refusal refusal) {
                                        kernel.descriptor->objects[refusal.object].name + "'");
 }
 
-bool Stream::hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
-                  std::span<const Touch> touches) {
+bool Stream::wantsToHold(const Launch &launch, const Kernel &kernel) {
+  constexpr unsigned patience = 32;
   const Lock lock(mutex);
   if (!mayHold || lostWork || (isGpu && launch.answers() && !canFailLate))
     return false;
-  const Step step{launch, reinterpret_cast<std::uintptr_t>(&kernel), _mm_getcsr(), bytes};
+  if (!held.isEmpty())
+    return true;
+  unsigned &inVain = loneLaunches[tagOf(kernel)];
+  if (inVain < patience || inVain % patience == 0)
+    return true;
+  ++inVain;
+  return false;
+}
+
+void Stream::hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
+                  std::span<const Touch> touches) {
+  const Lock lock(mutex);
+  const Step step{launch, tagOf(kernel), _mm_getcsr(), bytes};
   if (const std::optional<Sequence::Refusal> refusal = held.add(step, touches)) {
     noteRefusal(kernel, *refusal);
     enter();
@@ -183,7 +200,6 @@ bool Stream::hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
     earlyLaunch = &kernel;
     timer.set();
   }
-  return true;
 }
 
 void Stream::startHeld() {
@@ -263,6 +279,7 @@ void Stream::resetInChild() {
   std::construct_at(&mutex);
   stopwatch.reset();
   std::construct_at(&held, isGpu);
+  std::construct_at(&loneLaunches);
   mayHold = !isGpu;
   earlyLaunch = nullptr;
   idle = true;

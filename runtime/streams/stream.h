@@ -6,6 +6,8 @@
 #include "runtime/streams/hold_timer.h"
 #include "runtime/streams/sequence.h"
 
+#include <unordered_map>
+
 namespace gpuc::runtime {
 
 class Card;
@@ -61,9 +63,10 @@ public:
   /// With `failsLate`, this does not wait for a kernel that can fail. `bytes` is the size of the
   /// footprint, for the profile.
   Outcome run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate);
-  /// Does that for a launch that nobody waits for, but may hold it back for the next ones. Returns
-  /// false if it has done nothing.
-  bool hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
+  /// Returns false if the launch must not be held back, or if that has mostly been in vain.
+  bool wantsToHold(const Launch &launch, const Kernel &kernel);
+  /// Does what `run` does for a launch that nobody waits for, but holds it back for the next ones.
+  void hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
             std::span<const Touch> touches);
   void startHeld();
   /// This is as `Sequence::meets`.
@@ -113,6 +116,8 @@ private:
   /// This is the last kernel that nothing has waited for.
   const Kernel *earlyLaunch GPUC_GUARDED_BY(mutex) = nullptr;
   Sequence held GPUC_GUARDED_BY(mutex){isGpu};
+  /// So many launches in a row of each kernel, by its tag, have run alone.
+  std::unordered_map<std::uintptr_t, unsigned> loneLaunches GPUC_GUARDED_BY(mutex);
   HoldTimer timer{[this] { startHeld(); }};
   /// Held launches have counted as done, so after a failure to start them every call is an error.
   std::optional<error> lostWork GPUC_GUARDED_BY(mutex);

@@ -2,7 +2,7 @@
 file(GLOB programs CONFIGURE_DEPENDS *_test.cpp)
 foreach(source IN LISTS programs)
   get_filename_component(name ${source} NAME_WE)
-  gpuc_add_runtime_test(${name} SOURCES ${source})
+  gpuc_add_runtime_test(${name} SOURCES ${source} SETTINGS GPUC_OFFLOAD=always)
 endforeach()
 
 # Without the optimiser, data stays on the device by the guard alone.

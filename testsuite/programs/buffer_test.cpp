@@ -13,6 +13,20 @@ struct Field {
   std::size_t count;
 };
 
+/// The later ones get the block, the copy and the guard of an earlier one.
+TEST(Buffer, IsZeroWhereNothingHasWrittenEvenAsATemporary) {
+  for (int step = 0; step < 24; ++step) {
+    const int size = 5000 + step % 3, written = step % 2 == 0 ? size : 1000;
+    gpuc::buffer<int> scratch(size, gpuc::uninitialized);
+    gpuc::parallel_for(written, [&](int i) { scratch[i] = 1; });
+    if (step % 8 == 5)
+      EXPECT_EQ(scratch[size - 1]++, 0);
+    else
+      EXPECT_EQ(gpuc::reduce(size, 0, std::plus<>(), [&](int i) { return scratch[i]; }), written);
+    gpuc::parallel_for(size, [&](int i) { scratch[i] += 7; });
+  }
+}
+
 } // namespace
 
 template <> struct gpuc::buffer_traits<Field> {

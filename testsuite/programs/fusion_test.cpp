@@ -7,7 +7,6 @@
 #include <cmath>
 #include <cstring>
 #include <execution>
-#include <memory>
 #include <numeric>
 #include <random>
 
@@ -281,10 +280,16 @@ TEST(SlowFusion, KeepsTheBitsOfSeededSequences) {
     check(seed, sizes[seed % sizes.size()]);
 }
 
-/// Only these are large enough for a GPU to fetch ahead, and to drop its scratch from the cache.
+/// Only these are large enough for the CPU to hold them back, where it works in place.
 TEST(SlowFusion, KeepsTheBitsOfLargeSequences) {
-  for (unsigned seed = 1; seed < 16 && !HasFailure(); ++seed)
-    check(seed, 300'000 + 17 * static_cast<int>(seed));
+  for (unsigned seed = 1; seed < 200 && !HasFailure(); ++seed)
+    check(seed, 140'000 + static_cast<int>(seed));
+}
+
+/// A GPU's threads take several of so many items, and fetch ahead.
+TEST(SlowFusion, KeepsTheBitsOfVeryLargeSequences) {
+  for (unsigned seed = 1; seed < 6 && !HasFailure(); ++seed)
+    check(seed, 2'100'000 + static_cast<int>(seed));
 }
 
 } // namespace

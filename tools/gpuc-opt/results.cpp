@@ -109,6 +109,11 @@ struct Printer {
          descriptor.parameters.size(), descriptor.sites.size(), descriptor.fixedScratchBytes,
          descriptor.footprint.accesses.size(), descriptor.itemsPerThread);
     line("a frame has {} bytes, and rounds: {}", descriptor.frameBytes, descriptor.rounds);
+    if (descriptor.joins != abi::Joins::Never)
+      line("joins sequences{}",
+           descriptor.joins == abi::Joins::IfApart ? " if its buffers are apart" : "");
+    if (!descriptor.whyAlone.empty())
+      line("runs alone: {}", descriptor.whyAlone);
     if (descriptor.isOffered)
       line("offered with work {} and {} levels of loops", descriptor.work, descriptor.loopDepth);
     for (const abi::TileAxis &axis : descriptor.tile)

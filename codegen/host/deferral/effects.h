@@ -26,7 +26,7 @@ struct Access {
 };
 
 /// What only the running program can tell about a library call. See runtime/host_calls.cpp.
-enum class Precaution : std::uint8_t { None, StandardOutput, File, Stream, Free, Delete };
+enum class Precaution : std::uint8_t { None, StandardOutput, File, Stream, Free, Delete, Clock };
 
 struct Effect {
   enum class Kind : std::uint8_t {

@@ -53,6 +53,9 @@ Effect effectOfLibraryCall(CallBase &call, const LibraryRule &rule) {
   effect.mayThrow = rule.has(LibraryRule::Throws);
   if (rule.has(LibraryRule::PrintsToStandardOutput))
     effect.precaution = Precaution::StandardOutput;
+  // Where kernels work in place, no gate waits for those that are held back.
+  if (rule.has(LibraryRule::ReadsClock))
+    effect.precaution = Precaution::Clock;
   Value *bytes = rule.argument(call, 'n');
   for (const auto &[position, letter] : enumerate(rule.parameters)) {
     Value *argument = call.getArgOperand(position);

@@ -181,6 +181,8 @@ void RuntimeInterface::takePrecaution(CallBase &call, const Effect &effect) {
   enterRareBranch(builder.CreateNot(isWindowEmpty(&call)));
   if (effect.precaution == Precaution::StandardOutput)
     callRuntime("__gpuc_before_stdout", {});
+  else if (effect.precaution == Precaution::Clock)
+    callRuntime("__gpuc_before_clock", {});
   else if (effect.precaution == Precaution::File)
     callRuntime("__gpuc_before_file", effect.subject);
   else if (effect.precaution == Precaution::Stream)
