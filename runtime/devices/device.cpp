@@ -44,7 +44,7 @@ std::size_t fastParameterBytes(const abi::Descriptor &descriptor) {
 }
 
 std::size_t roomOfStep(const abi::Descriptor &descriptor) {
-  // A thread may have to take two of its items.
+  // A thread takes at most two of its items.
   return 2 * sizeof(abi::Order) + ((fastParameterBytes(descriptor) + abi::stepAlignment - 1) &
                                    -std::size_t{abi::stepAlignment});
 }

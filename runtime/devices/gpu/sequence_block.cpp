@@ -10,17 +10,15 @@ namespace gpuc::runtime {
 
 namespace {
 
-/// Returns how many items a thread takes. Where they fill the card many times, fewer blocks save
-/// time, and the more so the less each has to do.
+/// Returns how many items a thread takes. Where they fill the card many times, two save blocks.
+/// With more, what the blocks fetch ahead would no longer fit the cache.
 std::uint32_t roundsOf(std::span<const Step> steps, const Strand &strand, std::uint32_t threads) {
   constexpr std::int64_t manyItems = 1 << 19;
   if (strand.isSerial)
     return divideUp(strand.items, threads);
-  // A thread that fails would leave the earlier steps of its later items undone.
-  if (strand.items < manyItems ||
-      std::ranges::any_of(strand.steps, [&](std::uint32_t k) { return steps[k].launch.answers(); }))
-    return 1;
-  return strand.inputs.empty() ? 2 : 4;
+  // A thread that fails would leave the earlier steps of its second item undone.
+  const auto canFail = [&](std::uint32_t k) { return steps[k].launch.answers(); };
+  return strand.items < manyItems || std::ranges::any_of(strand.steps, canFail) ? 1 : 2;
 }
 
 } // namespace
@@ -73,14 +71,7 @@ Shape SequenceBlock::write(std::span<const Step> steps, std::span<const Strand> 
       std::ranges::any_of(strands, &Strand::isSerial) ? abi::mostSequenceThreads : abi::skipItems;
   Shape shape{.blocks = {0, 1, 1}, .threads = {threads, 1, 1}};
   for (const Strand &strand : strands) {
-    std::uint32_t rounds = roundsOf(steps, strand, threads);
-    // Each step has brought room for two orders.
-    if (const std::size_t more =
-            (std::max(rounds, 2U) - 2) * strand.steps.size() * sizeof(abi::Order);
-        more <= spare)
-      spare -= more;
-    else
-      rounds = 2;
+    const std::uint32_t rounds = roundsOf(steps, strand, threads);
     const std::size_t sweeps = std::min(strand.inputs.size(), spare / sizeof(abi::Sweep));
     for (const abi::Sweep &sweep : std::span(strand.inputs).first(sweeps))
       append(&sweep, sizeof sweep);
