@@ -2,7 +2,6 @@
 
 #include "runtime/host/control.h"
 
-#include "runtime/memory/vetting.h"
 #include "runtime/profile/nvtx.h"
 #include "runtime/streams/outcome.h"
 
@@ -85,8 +84,7 @@ bool mayBeHeld(const HostThread &thread, const Call &call, const Card &card,
                const KernelCaches &caches) {
   if (!card.worksInPlace)
     return !card.isGpu || caches.hasRun;
-  return &card == thread.card && (call.stay == Stay::InZone || thread.memory.holdsInPlace()) &&
-         isOffOwnStack({});
+  return &card == thread.card && (call.stay == Stay::InZone || thread.memory.holdsInPlace());
 }
 
 using Space = std::array<abi::Axis, 4>;

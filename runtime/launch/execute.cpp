@@ -342,7 +342,7 @@ Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
   bool isHeld = false;
   const auto run = [&] {
     isHeld = mayBeHeld && request.stream.wantsToHold(launch, request.kernel) &&
-             (!inPlace || memory.holdsInPlace() || !hasSignalHandler());
+             (!inPlace || mayHoldInPlace(start.touches, memory));
     if (isHeld) {
       request.stream.hold(launch, request.kernel, start.footprintBytes, start.touches);
       if (inPlace)

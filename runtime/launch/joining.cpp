@@ -21,18 +21,24 @@ bool isFusionOn() {
 }
 
 /// Only a zone (abi/deferral.h) tells when the host needs what a kernel writes in place, and that
-/// sees neither the stack nor a second address of the same memory.
-bool mayWaitInPlace(const Operands &operands, const Residency &residency) {
-  return residency.copies().isEmpty() &&
-         std::ranges::all_of(operands.sets, [](const AliasSet &set) {
-           return isOffOwnStack(set.host) && !isSharedMapping(set.host);
-         });
+/// cannot see a second address of the same memory.
+bool suitsInPlace(const Request &request, const Operands &operands, const Residency &residency) {
+  // The data of a smaller launch stays in the cores' caches by itself.
+  constexpr std::int64_t fewestItems = 1 << 17;
+  return request.mayBeHeld && itemCount(request.launch.space) >= fewestItems &&
+         residency.copies().isEmpty() &&
+         std::ranges::none_of(operands.sets, isSharedMapping, &AliasSet::host);
 }
 
-/// The data of a smaller launch stays in a core's cache by itself.
-bool gainsInPlace(const Request &request) {
-  constexpr std::int64_t fewestItems = 1 << 17;
-  return request.mayBeHeld && itemCount(request.launch.space) >= fewestItems;
+bool hasSignalHandler() {
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction action{};
+    // A profiler's handler looks at no data.
+    if (number != SIGPROF && sigaction(number, nullptr, &action) == 0 &&
+        action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
+      return true;
+  }
+  return false;
 }
 
 } // namespace
@@ -46,8 +52,7 @@ void listTouches(const Request &request, const Operands &operands, const Judgeme
   if (descriptor.joins == abi::Joins::Never || !isFusionOn() || placement.hasTemporaries() ||
       !hasNarrowIndices(space) || itemCount(space) > narrowLimit ||
       (descriptor.isForGpu && descriptor.joins == abi::Joins::IfApart && placement.hasOverlap()) ||
-      (request.stream.card.worksInPlace &&
-       !(gainsInPlace(request) && mayWaitInPlace(operands, residency))))
+      (request.stream.card.worksInPlace && !suitsInPlace(request, operands, residency)))
     return;
   for (const Place &place : placement.places) {
     for (const Move &move : place.need->moves) {
@@ -63,15 +68,10 @@ void listTouches(const Request &request, const Operands &operands, const Judgeme
   }
 }
 
-bool hasSignalHandler() {
-  for (int number = 1; number < NSIG; ++number) {
-    struct sigaction action{};
-    // A profiler's handler looks at no data.
-    if (number != SIGPROF && sigaction(number, nullptr, &action) == 0 &&
-        action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
-      return true;
-  }
-  return false;
+bool mayHoldInPlace(std::span<const Touch> touches, const ThreadMemory &memory) {
+  // To install a handler ends a zone, so one look serves all launches that are held together.
+  return std::ranges::all_of(touches, isOffOwnStack, &Touch::range) &&
+         (memory.holdsInPlace() || !hasSignalHandler());
 }
 
 void awaitValues(const Request &request, std::span<const Followed> objects, ThreadMemory &memory) {

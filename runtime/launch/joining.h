@@ -10,9 +10,9 @@ void listTouches(const Request &request, const Operands &operands, const Judgeme
                  const Placement &placement, const Residency &residency,
                  std::vector<Touch> &touches);
 
-/// Nothing tells when a handler runs in a process whose kernels work in place, so no launch may be
-/// held there while it has one. To install one ends a zone.
-bool hasSignalHandler();
+/// Returns false if the stack or a signal handler could show that a launch which works in place has
+/// been held back.
+bool mayHoldInPlace(std::span<const Touch> touches, const ThreadMemory &memory);
 
 /// A launch reads its values from the host's memory, where held launches may have yet to write.
 void awaitValues(const Request &request, std::span<const Followed> objects, ThreadMemory &memory);

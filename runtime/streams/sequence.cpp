@@ -169,13 +169,12 @@ const Sequence::Plan &Sequence::take() {
   plan.alone.clear();
   plan.together.clear();
   plan.strands.clear();
-  std::array<std::uint32_t, mostSteps>
-      positions; // NOLINT(*-member-init): only those that are set are read.
+
   for (std::size_t k = 0; k < count; ++k) {
     Step &step = held[k].step;
     step.launch.space = std::span(held[k].space).first(step.launch.space.size());
     step.launch.parameters = held[k].parameters.data();
-    positions[k] = plan.together.size();
+
     (has(together, k) ? plan.together : plan.alone).push_back(step);
   }
   for (const Group &group : groups) {
@@ -184,7 +183,7 @@ const Sequence::Plan &Sequence::take() {
     Strand &strand = plan.strands.emplace_back(Strand{{}, group.isSerial, group.items});
     for (std::size_t k = 0; k < count; ++k)
       if (has(group.steps, k))
-        strand.steps.push_back(positions[k]);
+        strand.steps.push_back(std::popcount(together & ((Steps{1} << k) - 1)));
     addSweeps(group, strand);
   }
   count = room = 0;

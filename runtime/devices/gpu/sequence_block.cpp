@@ -54,7 +54,6 @@ void SequenceBlock::listOrders(std::span<const Step> steps, const Strand &strand
 }
 
 Shape SequenceBlock::write(std::span<const Step> steps, std::span<const Strand> strands) {
-
   const abi::Sequence header{strands.size()};
   std::memcpy(bytes.data(), &header, sizeof header);
   used = sizeof header + strands.size() * roomOfStrand;
