@@ -30,6 +30,13 @@ bool suitsInPlace(const Request &request, const Operands &operands, const Reside
          std::ranges::none_of(operands.sets, isSharedMapping, &AliasSet::host);
 }
 
+/// A GPU may need several grids for a long space, and could not start that again after a failure.
+bool fitsOneGrid(std::span<const abi::Axis> space) {
+  const std::int64_t longest = space.size() == 1 ? narrowLimit : space.size() < 4 ? 65535 : 255;
+  return hasNarrowIndices(space) && itemCount(space) <= narrowLimit &&
+         std::ranges::all_of(space, [&](const abi::Axis &axis) { return axis.count <= longest; });
+}
+
 bool hasSignalHandler() {
   for (int number = 1; number < NSIG; ++number) {
     struct sigaction action{};
@@ -50,7 +57,7 @@ void listTouches(const Request &request, const Operands &operands, const Judgeme
   const abi::Descriptor &descriptor = request.descriptor;
   const std::span<const abi::Axis> space = request.launch.space;
   if (descriptor.joins == abi::Joins::Never || !isFusionOn() || placement.hasTemporaries() ||
-      !hasNarrowIndices(space) || itemCount(space) > narrowLimit ||
+      !fitsOneGrid(space) ||
       (descriptor.isForGpu && descriptor.joins == abi::Joins::IfApart && placement.hasOverlap()) ||
       (request.stream.card.worksInPlace && !suitsInPlace(request, operands, residency)))
     return;

@@ -19,6 +19,19 @@ Work workOf(const Step &step) {
           .bytes = step.bytes};
 }
 
+/// A call that fails has started nothing.
+void insist(auto call) {
+  constexpr int mostTries = 3;
+  for (int tries = 1;; ++tries) {
+    try {
+      return call();
+    } catch (const error &) {
+      if (tries == mostTries)
+        throw;
+    }
+  }
+}
+
 void noteFusion(Stopwatch &stopwatch, const Sequence::Plan &plan) {
   for (const Strand &strand : plan.strands) {
     const auto placeOf = [&](std::size_t k) {
@@ -125,10 +138,11 @@ void Stream::start(const Sequence::Plan &plan) {
   const auto timed = [&](std::span<const Step> steps, auto call) GPUC_UNCHECKED_LOCKS {
     const ProfilerRange named(steps.size() == 1 ? kernelOf(steps.front().tag).location.c_str()
                                                 : "fused launches");
+    if (stopwatch)
+      insist([&]() GPUC_UNCHECKED_LOCKS { stopwatch->start(*device); });
+    insist(call);
     if (!stopwatch)
-      return call();
-    stopwatch->start(*device);
-    call();
+      return;
     std::vector<Work> works(steps.size());
     std::ranges::transform(steps, works.begin(), workOf);
     stopwatch->stop(*device, works);

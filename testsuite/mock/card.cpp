@@ -1,5 +1,7 @@
 #include "testsuite/mock/card.h"
 
+#include "abi/sequence.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -7,6 +9,7 @@
 #include <utility>
 
 #include <elf.h>
+#include <span>
 
 namespace gpuc::mock {
 namespace {
@@ -266,7 +269,7 @@ void Card::checkLaunch(const Dimensions &blocks, const Dimensions &threads, void
           "no block can have ", describe(threads), " threads");
 }
 
-void Card::launch(const void *module, void *stream, void **parameters) {
+void Card::launchOne(const void *module, void *stream, void **parameters) {
   require(modules.contains(module), "the kernel's module has been unloaded");
   const long number = ++count("launches");
   const bool fails = std::ranges::count(settings("KERNEL_FAILS", ""), std::to_string(number)) != 0;
@@ -291,6 +294,31 @@ void Card::launch(const void *module, void *stream, void **parameters) {
         ++*reinterpret_cast<int *>(contentsAt(address, sizeof(int)));
     }
   });
+}
+
+void Card::launch(const void *module, const std::string &name, void *stream, void **parameters) {
+  if (name != abi::sequenceEntry)
+    return launchOne(module, stream, parameters);
+  auto *block = static_cast<std::byte *>(*parameters);
+  // The steps' parameters follow each other, up to the first strand's sweeps.
+  const auto *strands = reinterpret_cast<const abi::Strand *>(block + sizeof(abi::Sequence));
+  std::set<std::size_t> places{strands->orders - strands->sweeps * sizeof(abi::Sweep)};
+  for (const abi::Strand &strand :
+       std::span(strands, reinterpret_cast<abi::Sequence *>(block)->strands)) {
+    for (const auto *order = reinterpret_cast<const abi::Order *>(block + strand.orders);;
+         ++order) {
+      places.insert(std::size_t{order->parameters} * abi::stepAlignment);
+      if (order->sequel == abi::Order::End)
+        break;
+    }
+  }
+  for (auto place = places.begin(); std::next(place) != places.end(); ++place) {
+    std::vector<void *> words;
+    for (std::size_t at = *place; at < *std::next(place); at += sizeof(void *))
+      words.push_back(block + at);
+    words.push_back(nullptr);
+    launchOne(module, stream, words.data());
+  }
 }
 
 abi::Control *Card::controlAt(const void *address) const {

@@ -57,7 +57,8 @@ public:
   /// The rules on a launch that both vendors have.
   void checkLaunch(const Dimensions &blocks, const Dimensions &threads, void *stream) const;
   /// Puts a kernel in the stream. `parameters` ends with a null pointer.
-  void launch(const void *module, void *stream, void **parameters);
+  /// Each step of a sequence kernel counts as a launch.
+  void launch(const void *module, const std::string &name, void *stream, void **parameters);
   /// `allocation 2+16` or `mapping 1+0`. Empty unless the address is within, or at the end of,
   /// memory that a kernel on this card can reach.
   [[nodiscard]] std::string locate(const void *address) const;
@@ -70,6 +71,7 @@ public:
   unsigned resets = 0;
 
 private:
+  void launchOne(const void *module, void *stream, void **parameters);
   struct Block {
     std::string name;
     std::size_t bytes;

@@ -126,7 +126,7 @@ int launch(const LaunchSettings &settings, const Function &function, void **para
   card().checkLaunch(blocks, threads, stream);
   if (setting("KERNELS", "") == "run")
     runInProgram(function.name, blocks, threads, parameters);
-  card().launch(function.module, stream, parameters);
+  card().launch(function.module, function.name, stream, parameters);
   return Success;
 }
 

@@ -373,7 +373,7 @@ int hipModuleLaunchKernel(const Function *function, unsigned blocksX, unsigned b
   checkShape(*kernel, blocks, threads);
   checkStack(*kernel);
   checkArguments(*kernel, parameters);
-  card().launch(module, stream, parameters);
+  card().launch(module, kernel->name, stream, parameters);
   return Success;
 }
 }

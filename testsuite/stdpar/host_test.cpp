@@ -240,4 +240,21 @@ TEST(OnTheHost, ComputesWithLongDoubles) {
   EXPECT_EQ(std::reduce(par, x.begin(), x.end()), size + size * 0x1p-40L);
 }
 
+TEST(OnTheHost, TakeMaximaAmongNansAsTheSerialLoopDoes) {
+  // Large values follow NaNs, wherever a part of the range may start.
+  std::vector<double> x(size);
+  for (int i = 0; i < size; ++i)
+    x[i] = i % 7 == 6 ? static_cast<double>(i) : NAN;
+  const auto larger = [](double a, double b) { return std::max(a, b); };
+  const auto isSame = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  for (const double first : {5.0, double{NAN}}) {
+    x[0] = first;
+    std::vector<double> found(size), expected(size);
+    std::inclusive_scan(par, x.begin(), x.end(), found.begin(), larger);
+    std::partial_sum(x.begin(), x.end(), expected.begin(), larger);
+    EXPECT_TRUE(std::ranges::equal(found, expected, isSame));
+    EXPECT_TRUE(isSame(std::reduce(par, x.begin(), x.end(), first, larger), expected.back()));
+  }
+}
+
 } // namespace

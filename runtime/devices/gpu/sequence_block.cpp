@@ -58,13 +58,17 @@ Shape SequenceBlock::write(std::span<const Step> steps, std::span<const Strand> 
   std::memcpy(bytes.data(), &header, sizeof header);
   used = sizeof header + strands.size() * roomOfStrand;
   std::size_t spare = bytes.size() - used - abi::stepAlignment;
+  const auto align = [&] {
+    while (used % abi::stepAlignment != 0)
+      bytes[used++] = {};
+  };
   places.clear();
+  align();
   for (const Step &step : steps) {
-    used += -used % abi::stepAlignment;
     places.push_back(append(step.launch.parameters, fastParameterBytes(*step.launch.descriptor)));
+    align();
     spare -= roomOfStep(*step.launch.descriptor);
   }
-  used += -used % abi::stepAlignment;
 
   const std::uint32_t threads =
       std::ranges::any_of(strands, &Strand::isSerial) ? abi::mostSequenceThreads : abi::skipItems;

@@ -58,6 +58,7 @@ def main() -> None:
     text = re.sub(r'(?m)^target .*|ptx_kernel |"target-(cpu|features)"="[^"]*"', "", text)
     text = re.sub(r"@llvm\.nvvm\.([\w.]+)", lambda m: "@nvvm_" + m[1].replace(".", "_"), text)
     text = re.sub(r'asm sideeffect "exit;", ""', "@llvm.trap", text)
+    text = re.sub(r'(?m)^.*asm sideeffect "prefetch.*', "", text)
     print("\n".join(translate(line, number) for number, line in enumerate(text.split("\n"))))
     print("declare ptr addrspace(1) @emulatedAddress(ptr addrspace(1), i64, i64)")
     for name, parameters in kernels:

@@ -45,6 +45,7 @@ void *nvvm_internal_addrspace_wrap_p101_p0(void *parameter) { return parameter; 
 void nvvm_griddepcontrol_wait() {}
 long nvvm_read_ptx_sreg_clock64() { return 0; }
 void nvvm_membar_gl() {}
+void nvvm_barrier_cta_sync_aligned_all(int) { stop("a kernel has a barrier"); }
 void nvvm_exit() { stop("a thread has failed"); }
 
 char *emulatedAddress(const void *device, std::size_t bytes, std::size_t alignment) {

@@ -92,7 +92,7 @@ protected:
 
 TEST_F(Launches, DoNotWaitAndNameTheFirstThatFailed) {
   const MockSetting failures = failing({3, 4, 8});
-  for (int tag = 1; tag <= 5; ++tag)
+  for (unsigned tag = 1; tag <= 5; ++tag)
     device->start({launch, tag});
   int ran = -1;
   sibling()->download(&ran, parameters[0], sizeof ran);
@@ -101,7 +101,7 @@ TEST_F(Launches, DoNotWaitAndNameTheFirstThatFailed) {
   EXPECT_EQ(failedTag(), 0);
 
   // The block of the first failure serves again.
-  for (int tag = 6; tag <= 9; ++tag)
+  for (unsigned tag = 6; tag <= 9; ++tag)
     device->start({launch, tag});
   EXPECT_EQ(device->run(launch).failure.site, 0);
   EXPECT_EQ(failedTag(), 8);
@@ -112,7 +112,7 @@ TEST_F(Launches, DoNotWaitAndNameTheFirstThatFailed) {
 TEST_F(Launches, KeepAFailureThroughThousandsMore) {
   for (const long number : {1, 1024, 1025, 2500}) {
     const MockSetting failure = failing({number});
-    for (int tag = 1; tag <= 2500; ++tag)
+    for (unsigned tag = 1; tag <= 2500; ++tag)
       device->start({launch, tag});
     EXPECT_EQ(failedTag(), number);
   }

@@ -2,7 +2,7 @@
 // the next call that waits, and names the launch.
 //
 // REQUIRES: nvptx
-// DEFINE: %{run} = env LD_LIBRARY_PATH=%mocks/cuda GPUC_DEVICE=cuda
+// DEFINE: %{run} = env LD_LIBRARY_PATH=%mocks/cuda GPUC_DEVICE=cuda GPUC_FUSE=0
 // RUN: %gpuc --offload-arch=sm_90 %s -o %t
 // RUN: %{run} GPUC_MOCK_LOG=1 %t 2>&1 | FileCheck %s
 // RUN: %{run} GPUC_MOCK_FAIL=cuStreamSynchronize=700 %t 2>&1 | FileCheck %s --check-prefix=FAULT
