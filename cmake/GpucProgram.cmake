@@ -57,6 +57,6 @@ function(gpuc_add_program target)
 
   add_library(${target}_serial OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
   target_include_directories(${target}_serial PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
-  list(FILTER arg_FLAGS EXCLUDE REGEX "^--offload-arch=")
+  list(FILTER arg_FLAGS EXCLUDE REGEX "^--offload-arch=|gpuc-fuse$")
   target_compile_options(${target}_serial PRIVATE ${arg_FLAGS})
 endfunction()

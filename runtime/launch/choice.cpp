@@ -14,8 +14,6 @@ constexpr double coreInstructions = 8e9, coreBytes = 10e9, cacheBytes = 20e9, ho
 constexpr double cacheOfCore = 2 << 20, hostWaking = 3e-6;
 constexpr double deviceInstructions = 5e12, threadInstructions = 1e9, deviceBytes = 2e12;
 constexpr double deviceLaunch = 4e-6, deviceWait = 6e-6, laterLaunches = 60e-6;
-/// A launch that may be fused with others often costs only its checks.
-constexpr double fusedLaunch = 1.5e-6;
 constexpr double copyStart = 30e-6, copyBytes = 22e9, firstTouchBytes = 4e9;
 /// The first bytes of a copy also pay for protecting small pages, and fill no pipeline.
 constexpr double slowPart = 16 << 20, slowBytes = 20e9;
@@ -99,8 +97,8 @@ double gainOf(const Request &request, const Judgement &judgement, double laterWo
   };
   static const double cores = cpuThreadCount();
   const double onHost = std::min(onCores(1), hostWaking + onCores(std::min(cores, items)));
-  return onHost - (descriptor.joins == abi::Joins::Never ? deviceLaunch : fusedLaunch) -
-         (request.launch.result ? deviceWait : 0) - (laterWork > 0 ? laterLaunches : 0) -
+  return onHost - deviceLaunch - (request.launch.result ? deviceWait : 0) -
+         (laterWork > 0 ? laterLaunches : 0) -
          std::max(
              {instructions / deviceInstructions, ofItem / threadInstructions, bytes / deviceBytes});
 }

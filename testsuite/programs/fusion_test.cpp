@@ -227,10 +227,12 @@ bool perform(const Operation &op, Data &data, int listed) {
 
 /// No call here is foreign, so that the CPU holds launches back too.
 void runFrom(const Program &program, Data &data, std::size_t &next, bool waits) {
-  while (next < program.operations.size() &&
-         perform(program.operations[next++], data, program.items))
+  while (next < program.operations.size()) {
+    if (!perform(program.operations[next++], data, program.items))
+      break;
     if (waits)
       gpuc::synchronize();
+  }
   next = program.operations.size();
 }
 
