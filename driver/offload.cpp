@@ -153,7 +153,7 @@ void Offload::start(const frontend::Source &source) {
 /// The option goes into the IR, since the link may be what compiles the kernels.
 void Offload::adopt(Target &target, frontend::Unit unit) const {
   target.unit = std::move(unit);
-  if (target.unit.module && !options.fuses)
+  if (target.unit.module && target.unit.errors.empty() && !options.fuses)
     for (Function *root : codegen::rootsOf(*target.unit.module, target.unit.signatures.kernels))
       root->addFnAttr(abi::unfusedAttribute);
 }
