@@ -251,6 +251,16 @@ struct Descriptor {
   std::uint32_t work = 0;
   std::uint32_t loopDepth = 0;
 
+  /// A chunk of the staged variant takes so much scratch. It is 0 without that variant.
+  std::uint32_t stageBytes = 0;
+  bool hasLanesVariant = false;
+  /// True if an item's loop walks along memory that lies far from the other items'.
+  bool walksRows = false;
+  /// These have a bit for each dimension that the matrix variant takes for rows, and for columns.
+  /// Both are 0 without that variant.
+  std::uint32_t matrixRows = 0;
+  std::uint32_t matrixColumns = 0;
+
   Joins joins = Joins::Never;
   /// If it never does, this tells a remark why. No bundle holds it.
   std::string whyAlone;
@@ -270,18 +280,24 @@ struct Descriptor {
       archive(isOffered, refusal, isRacy, work, loopDepth);
     if (archive.version >= 6)
       archive(joins);
+    if (archive.version >= 7)
+      archive(stageBytes, hasLanesVariant, walksRows, matrixRows, matrixColumns);
   }
 };
 
 /// The fast variant assumes that no written buffer overlaps another and that the launch has proved
 /// the bounds; on a GPU also that buffers and dense runs have `wideAccess` alignment, and that
-/// indices fit 32 bits. A GPU may run a tiled, a deep or a binned one in its place, depending on
-/// the launch's sizes. The inspector takes the general variant's parameters.
-enum class Variant : std::uint8_t { Fast, General, Tiled, Deep, Binned, Inspector };
+/// indices fit 32 bits. A GPU may run one of the tuned variants in its place, depending on the
+/// launch's sizes. The inspector takes the general variant's parameters.
+///
+/// A reduction's tuned variants only store each item's value in `Control::values`, in row-major
+/// order. The combining variant then does the rest, in the same order as the fast one would.
+enum class Variant : std::uint8_t {
+  Fast, General, Tiled, Deep, Binned, Inspector, Staged, Lanes, Matrix, Combining };
 inline constexpr Variant cpuVariants[] = {Variant::Fast, Variant::General, Variant::Inspector};
 
 inline constexpr const char *variantNames[] = {"fast", "general", "tiled",
-                                               "deep", "binned",  "inspector"};
+                                               "deep", "binned", "inspector", "staged", "lanes", "matrix", "combining"};
 
 inline constexpr const char *entryPrefix = "gpuc_kernel_";
 

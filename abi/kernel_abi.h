@@ -25,6 +25,14 @@ inline constexpr U32 blockThreads = 256;
 /// A reduction needs room for this many values per block: one for each warp, and the block's own.
 inline constexpr U32 partialsPerBlock = blockThreads / 32 + 1;
 
+/// The blocks of the staged, the lanes and the matrix variant have exactly these sizes.
+inline constexpr U32 stagedThreads = 32, lanesThreads = 128, matrixWarps = 4;
+/// A warp of the matrix variant takes so many rows and columns.
+inline constexpr U32 matrixSide = 32;
+/// That variant works only in an image for this `sm_` number, on a card of the same. NVIDIA does not
+/// promise the order of a matrix unit's additions, and it has been tested on no other.
+inline constexpr U32 matrixArch = 90;
+
 /// How many consecutive items a GPU thread of a reduction combines before it strides on. It fixes
 /// the order of the operations, so it depends on nothing but the space.
 inline constexpr U32 reductionGroup = 4;
@@ -58,6 +66,8 @@ struct Control {
   /// On the CPU, under `-fgpuc-check`: announces an access to element `index`. `how` has the bits
   /// below. A call with `startsItem` comes first in each item, and has no access.
   void (*watch)(U64 site, U64 how, U64 address, U64 bytes, I64 index);
+  /// The tuned variants of a reduction leave their items' values here.
+  void *values;
 };
 
 inline constexpr U64 watchedWrite = 1;

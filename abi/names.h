@@ -41,6 +41,8 @@ inline constexpr std::array markers{
     "mark_phase",  "mark_item", "mark_scratch", "mark_per_item", "mark_own"};
 inline constexpr const char *markKernelOnly = "mark_kernel_only", *markVariable = "mark_variable";
 inline constexpr const char *markElement = "mark_element", *markArray = "mark_array";
+inline constexpr const char *isInKernel = "is_in_kernel", *reduceInKernel = "reduce_in_kernel";
+inline constexpr std::array mangledStandardReductions{"_ZSt6reduceI", "_ZSt16transform_reduceI"};
 inline constexpr const char *fold = "fold", *foldResult = "both";
 /// The mangling of a `fold` holds one of these if its operator is the program's own in a standard
 /// algorithm, or else is that algorithm's.

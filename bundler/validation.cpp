@@ -88,6 +88,12 @@ private:
       return "its inspector has an impossible granule";
     if (!areBinsSound())
       return "it has impossible bins";
+    if (descriptor.stageBytes > mostScratchBytes)
+      return "it has impossible stages";
+    if ((descriptor.matrixRows == 0) != (descriptor.matrixColumns == 0) ||
+        (descriptor.matrixRows & descriptor.matrixColumns) != 0 ||
+        std::bit_width(descriptor.matrixRows | descriptor.matrixColumns) > descriptor.rank)
+      return "its matrix does not fit its space";
     return descriptor.tile.empty() || isTileSound() ? nullptr : "its tile does not fit its space";
   }
 

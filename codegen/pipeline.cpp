@@ -22,6 +22,7 @@
 #include "codegen/normalise/inlining.h"
 #include "codegen/normalise/large_results.h"
 #include "codegen/normalise/long_doubles.h"
+#include "codegen/normalise/nested_reductions.h"
 #include "codegen/normalise/normalise.h"
 #include "codegen/normalise/operator_laws.h"
 #include "codegen/normalise/unrolling.h"
@@ -85,6 +86,7 @@ Error verify(const Module &module) {
 // These two run on the module, and then on each function that is left of the kernels.
 const Stage flatten{"flatten", {
     {"refuse-weak-in-offers",  refuseWeakInOffers},
+    {"nest-reductions",        nestReductions},
     {"fail-missing-returns",   failMissingReturns},
     {"cut-failures",           cutFailures},
     {"relax-float-modes",      relaxFloatModes},

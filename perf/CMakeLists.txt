@@ -18,6 +18,8 @@ endif()
 list(TRANSFORM cuda_archs REPLACE "sm_(.*)" "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]"
      OUTPUT_VARIABLE nvcc_archs)
 
+set(nvcc_flags -std=c++20 -O3 -Xcompiler=-fPIC)
+
 set(has_cuda false)
 find_program(GPUC_NVCC nvcc HINTS ${GPUC_CUDA_PATH}/bin PATHS /usr/local/cuda/bin)
 if(GPUC_NVCC)
@@ -59,7 +61,7 @@ function(perf_add_cuda_library target)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
     add_custom_command(
       OUTPUT ${object}
-      COMMAND ${GPUC_NVCC} -std=c++20 -O3 ${nvcc_archs} -Xcompiler=-fPIC -I${PROJECT_SOURCE_DIR}
+      COMMAND ${GPUC_NVCC} ${nvcc_flags} ${nvcc_archs} -I${PROJECT_SOURCE_DIR}
               -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
       DEPENDS ${source}
       DEPFILE ${object}.d
@@ -131,6 +133,7 @@ add_library(host_cost_sources OBJECT host/main.cpp host/shapes.cpp host/workload
 
 add_subdirectory(algorithms)
 add_subdirectory(atomics)
+add_subdirectory(experts)
 add_subdirectory(hydro)
 add_subdirectory(rajaperf)
 add_subdirectory(sequences)

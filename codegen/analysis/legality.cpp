@@ -95,8 +95,7 @@ std::string whyNotExternal(StringRef symbol) {
   const std::string name = readable(symbol);
   if (symbol.starts_with(abi::names::runtimePrefix))
     return "a kernel cannot launch another, or use gpuc::resident; write the inner launch as a "
-           "loop, or launch over a gpuc::grid. Within a team, reduce and the scans take the team "
-           "first";
+           "loop, or launch over a gpuc::grid. Within a team, the scans take the team first";
   if (StringRef(name).starts_with("operator new") ||
       StringRef(name).starts_with("operator delete") ||
       is_contained({"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"},

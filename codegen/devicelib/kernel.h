@@ -35,6 +35,17 @@ struct KernelCall {
   void (*rowItem)(void *slots, void *value, I64, I64, I64, I64, const I64 *results, int steps);
   /// Runs `reductionGroup` items that lie `spreadLanes` apart, and stores a value for each.
   void (*spreadItems)(void *slots, void *values, I64 first, I64, I64, I64);
+  /// The staged variant tells it whether the thread has an item, and the lanes variant gives it the
+  /// logarithm of the item's lanes.
+  void (*sharedItem)(void *slots, void *values, I64, I64, I64, I64, U32);
+  /// These seven are as in codegen/tuning/loops/matrix.h. The lanes variant has the first too.
+  U64 (*rounds)(void *slots, void *values, I64, I64, I64, I64);
+  double (*start)(void *slots, void *values, I64, I64, I64, I64);
+  double (*left)(void *slots, void *values, I64, I64, I64, I64, U64 round);
+  double (*right)(void *slots, void *values, I64, I64, I64, I64, U64 round);
+  void (*finish)(void *slots, void *values, I64, I64, I64, I64, double sum);
+  U64 rows;
+  U64 columns;
   void (*combine)(void *slots, void *total, void *value);
   void (*initial)(void *slots, void *value);
   U64 rank;

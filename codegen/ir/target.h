@@ -45,6 +45,9 @@ struct Target {
   bool isGpu = false;
   /// Otherwise a thread that fails must raise a flag for the rest of its team.
   bool barriersCountThreads = false;
+  /// True if the device library has the staged, the lanes and the matrix variant, which count on
+  /// warps of 32 lanes.
+  bool sharesLoops = false;
   /// A function with this attribute may use many registers. It is null if every function may.
   const char *manyRegisters = nullptr;
   /// This is LLVM's name for the synchronisation scope of one whole card.

@@ -146,6 +146,8 @@ private:
     set(offsetof(KernelCall, startRow), plan.flat.startRow);
     set(offsetof(KernelCall, rowItem), plan.flat.rowItem);
     set(offsetof(KernelCall, spreadItems), plan.flat.spreadItems);
+    for (const auto &[offset, value] : plan.members)
+      set(offset, value);
     set(offsetof(KernelCall, combine), kernel.combine);
     set(offsetof(KernelCall, initial), kernel.initial);
     set(offsetof(KernelCall, rank), builder.getInt64(descriptor.rank));

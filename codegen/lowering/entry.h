@@ -37,6 +37,8 @@ struct EntryPlan {
   FlatCall flat = {};
   /// True for a step of a GPU's sequence kernel, which assumes nothing about alignment.
   bool isStep = false;
+  /// These are further members of `KernelCall`, by their offsets.
+  std::vector<std::pair<std::size_t, llvm::Constant *>> members = {};
 };
 
 /// Makes a parameter stand for a block of so many bytes, which are only read.

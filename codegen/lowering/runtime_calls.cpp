@@ -27,7 +27,6 @@ constexpr std::uint64_t stackSlack = 4 << 10;
 /// LLVM searches a block's predecessors one by one.
 constexpr std::size_t mostJoined = 64;
 
-constexpr StringLiteral failFunction = "__gpuc_fail";
 constexpr StringLiteral watchMarker = "gpuc.watch";
 
 std::uint64_t frameBytes(Function &function) {

@@ -8,6 +8,9 @@
 
 namespace gpuc::codegen {
 
+/// Each failure becomes a call of this function of the device library.
+inline constexpr llvm::StringLiteral failFunction = "__gpuc_fail";
+
 /// `access` is the address, the size and the index that `Control::watch` takes, or empty.
 void createWatch(llvm::IRBuilderBase &builder, const std::string &name, std::uint64_t how,
                  llvm::ArrayRef<llvm::Value *> access = {});

@@ -4,6 +4,7 @@
 #include "codegen/ir/kernel_ir.h"
 #include "codegen/normalise/array_bounds.h"
 #include "codegen/normalise/host_symbols.h"
+#include "codegen/normalise/nested_reductions.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
@@ -65,6 +66,7 @@ public:
       goesOn = inlineCalls(function);
       goesOn |= settleMarks(function);
     }
+    markIfReduction(function);
     isFinished[&function] = true;
   }
 

@@ -4,6 +4,7 @@
 #include "codegen/ir/calls.h"
 #include "codegen/lowering/runtime_calls.h"
 #include "codegen/teams/scratch.h"
+#include "codegen/lowering/runtime_calls.h"
 #include "codegen/teams/synchronisation.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -82,7 +83,7 @@ void endTogether(const KernelIr &kernel, Slots &slots, abi::Descriptor &descript
     return filter_to_vector(kernel.instructions(),
                             [&](const Instruction *each) { return calleeName(*each) == name; });
   };
-  const auto failures = callsOf("__gpuc_fail"), barriers = callsOf(barrierName);
+  const auto failures = callsOf(failFunction), barriers = callsOf(barrierName);
   if (failures.empty() || barriers.empty())
     return;
   Function &root = *kernel.item;

@@ -2,6 +2,7 @@
 
 #include "abi/kernel_abi.h"
 #include "abi/names.h"
+#include "codegen/lowering/runtime_calls.h"
 #include "codegen/tuning/batches.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -51,7 +52,7 @@ const Instruction *findOutsideEffect(const KernelIr &kernel) {
     Function *callee = call ? call->getCalledFunction() : nullptr;
     if (call && (!callee || kernel.functions.contains(callee) || callee->isTargetIntrinsic() ||
                  (callee->getName().starts_with(abi::names::runtimePrefix) &&
-                  callee->getName() != "__gpuc_fail")))
+                  callee->getName() != failFunction)))
       return &each;
   }
   return nullptr;
@@ -62,7 +63,8 @@ bool isSelfContained(const KernelIr &kernel) {
          !findOutsideEffect(kernel);
 }
 
-Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &optimiser) {
+Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &optimiser,
+ ValueIn valueIn) {
   Function &item = *kernel.item;
   IRBuilder<> builder(item.getContext());
   const SmallVector<std::uint32_t> cells = fastCells(slots);
@@ -99,6 +101,25 @@ Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &op
   }
   for (Argument &index : drop_begin(bare->args(), types.size() - kernel.kernel.rank))
     arguments.push_back(builder.CreateSExt(&index, builder.getInt64Ty()));
+  if (kernel.combine && valueIn == ValueIn::Array) {
+    const auto bound = [&](abi::Slot::Kind kind, std::uint32_t d) {
+      return bare->getArg(find_if(cells,
+                                  [&](std::uint32_t cell) {
+                                    const abi::Slot &slot = slots.cells[cell].slot;
+                                    return slot.kind == kind && slot.source == d;
+                                  }) -
+                          cells.begin());
+    };
+    Value *position = builder.getInt64(0);
+    for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d)
+      position = builder.CreateNSWAdd(
+          builder.CreateNSWMul(position, bound(abi::Slot::Kind::Count, d)),
+          builder.CreateNSWSub(arguments[firstIndex + d], bound(abi::Slot::Kind::Lower, d)));
+    const std::uint64_t stride =
+        abi::valueStride(kernel.signatures.types[*kernel.kernel.value].bytes);
+    arguments[1] =
+        builder.CreateInBoundsGEP(ArrayType::get(builder.getInt8Ty(), stride), arguments[1], position);
+  }
   arguments.resize(firstIndex + 4, builder.getInt64(0));
   InlineFunctionInfo inlining;
   InlineFunction(*builder.CreateCall(&item, arguments), inlining);
@@ -112,6 +133,25 @@ Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &op
   }
   optimiser.run(bare, "adce");
   return bare;
+}
+
+bool isBufferParameter(const Slots &slots, unsigned number) {
+  const SmallVector<std::uint32_t> cells = fastCells(slots);
+  return number < cells.size() && isBuffer(slots.cells[cells[number]]);
+}
+
+Function *copyWithParameters(Function &item, ArrayRef<Type *> more, ValueToValueMapTy &copies,
+                             Type *result) {
+  SmallVector<Type *> types(item.getFunctionType()->params());
+  append_range(types, more);
+  Function *copy = Function::Create(
+      FunctionType::get(result ? result : item.getReturnType(), types, false),
+      GlobalValue::InternalLinkage, "stepped_item", item.getParent());
+  for (const Argument &parameter : item.args())
+    copies[&parameter] = copy->getArg(parameter.getArgNo());
+  SmallVector<ReturnInst *> returns;
+  CloneFunctionInto(copy, &item, copies, CloneFunctionChangeType::LocalChangesOnly, returns);
+  return copy;
 }
 
 Function *startCaller(const KernelIr &kernel, const Slots &slots, IRBuilderBase &builder,
@@ -135,6 +175,31 @@ Function *startCaller(const KernelIr &kernel, const Slots &slots, IRBuilderBase 
   }
   if (kernel.combine)
     arguments.push_back(caller->getArg(1));
+  return caller;
+}
+
+Function *makeCaller(const KernelIr &kernel, const Slots &slots, Function &bare) {
+  IRBuilder<> builder(bare.getContext());
+  SmallVector<Value *> arguments;
+  Function *plain = startCaller(kernel, slots, builder, arguments);
+  for (unsigned d = 0; d < kernel.kernel.rank; ++d)
+    arguments.push_back(builder.CreateTrunc(plain->getArg(firstIndex + d), builder.getInt32Ty()));
+
+  ValueToValueMapTy copies;
+  Function *caller = copyWithParameters(
+      *plain, bare.getFunctionType()->params().drop_front(arguments.size()), copies,
+      bare.getReturnType());
+  caller->setName("thread");
+  for (Value *&argument : arguments)
+    argument = copies[argument];
+  append_range(arguments, make_pointer_range(drop_begin(caller->args(), plain->arg_size())));
+  Instruction *end = caller->back().getTerminator();
+  builder.SetInsertPoint(end);
+  Value *result = builder.CreateCall(&bare, arguments);
+  if (!result->getType()->isVoidTy()) {
+    builder.CreateRet(result);
+    end->eraseFromParent();
+  }
   return caller;
 }
 

@@ -18,9 +18,6 @@ namespace {
 
 using namespace llvm;
 
-/// Twice as many gain a third for the shortest loops, but double the time that they take to
-/// compile.
-constexpr unsigned mostRounds = 16;
 constexpr std::size_t mostInstructions = 1500;
 
 SmallVector<Loop *> straightLoops(const Loops &loops) {
@@ -31,22 +28,22 @@ SmallVector<Loop *> straightLoops(const Loops &loops) {
   return all;
 }
 
-unsigned roundsFor(const Loop &loop, ScalarEvolution &evolution, unsigned registers) {
+unsigned roundsFor(const Loop &loop, ScalarEvolution &evolution, BatchLimits limits) {
+  unsigned mostRounds = limits.rounds;
   const BasicBlock &body = *loop.getHeader();
   std::uint64_t words = 0;
   for (const Instruction &instruction : body) {
     if (isa<LoadInst>(instruction))
       words += divideCeil(body.getDataLayout().getTypeStoreSize(instruction.getType()), 4);
-    // Each would become a copy of a long function, and its time would dwarf that of the loads.
     if (const auto *call = dyn_cast<CallBase>(&instruction);
         call && (!isa<IntrinsicInst>(call) || isMathIntrinsic(call->getIntrinsicID())))
-      return 0;
+      mostRounds = limits.roundsWithMath;
   }
   if (words == 0 || hasUnrollTransformation(&loop) != TM_Unspecified ||
       isa<SCEVCouldNotCompute>(evolution.getBackedgeTakenCount(&loop)))
     return 0;
   const unsigned longest = evolution.getSmallConstantMaxTripCount(&loop);
-  return std::bit_floor(std::min<std::uint64_t>({registers / words, mostInstructions / body.size(),
+  return std::bit_floor(std::min<std::uint64_t>({limits.registers / words, mostInstructions / body.size(),
                                                  mostRounds, longest != 0 ? longest : mostRounds}));
 }
 
@@ -103,14 +100,14 @@ void carryRecurrences(Function &function) {
     carryStores(*loop->getHeader(), *loop->getLoopPreheader());
 }
 
-bool batchLoads(Function &function, unsigned registers) {
+bool batchLoads(Function &function, BatchLimits limits) {
   Loops loops(function);
   const TargetTransformInfo noTarget(function.getDataLayout());
   OptimizationRemarkEmitter remarks(&function);
   bool changed = false;
   for (Loop *loop : straightLoops(loops)) {
     UnrollLoopOptions options{};
-    options.Count = roundsFor(*loop, loops.evolution, registers);
+    options.Count = roundsFor(*loop, loops.evolution, limits);
     options.Runtime = options.AllowExpensiveTripCount = true;
     if (options.Count < 2)
       continue;

@@ -9,12 +9,18 @@
 
 namespace gpuc::codegen {
 
-/// The registers of 32 bits that one batch of a loop's loads may fill.
-inline constexpr unsigned batchRegisters = 128;
+struct BatchLimits {
+  /// One batch's loads may fill so many registers of 32 bits.
+  unsigned registers = 128;
+  /// Twice as many gain a third for the shortest loops, but double the time that they take to
+  /// compile.
+  unsigned rounds = 16;
+  /// Each call of the math library becomes a copy of a long function.
+  unsigned roundsWithMath = 1;
+};
 
-/// For the innermost loops without branches. A batch's loads fill at most `registers` of 32 bits.
-/// Returns whether it has found any such loop.
-bool batchLoads(llvm::Function &function, unsigned registers);
+/// For the innermost loops without branches. Returns whether it has found any such loop.
+bool batchLoads(llvm::Function &function, BatchLimits limits = {});
 
 /// Moves what loads it can to the top of a block. With `separations`, they also pass stores to
 /// their own buffer, and the block is right only where those hold.

@@ -190,6 +190,11 @@ std::vector<Traffic> measureTraffic(const KernelIr &kernel, const Footprint &foo
       traffic.slides |= step.kind == Kind::Constant && across.kind == Kind::Constant &&
                         (step.bytes == traffic.bytes || step.bytes == -traffic.bytes) &&
                         across.bytes == traffic.bytes;
+      traffic.walksRow |=
+          step.kind == Kind::Constant && std::abs(step.bytes) <= longestRowStep &&
+          all_of(ArrayRef(traffic.strides).take_front(kernel.kernel.rank), [](Movement stride) {
+            return stride.kind >= Kind::Wide || std::abs(stride.bytes) > longestRowStep;
+          });
     }
   }
   return all;

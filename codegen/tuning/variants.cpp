@@ -5,6 +5,7 @@
 #include "codegen/tuning/batches.h"
 #include "codegen/tuning/flat/row_tiles.h"
 #include "codegen/tuning/lockstep.h"
+#include "codegen/tuning/loops/sharing.h"
 #include "codegen/tuning/tile_thread.h"
 
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -52,11 +53,18 @@ Fit fitOf(const Group &group, Function &item, const Footprint &footprint) {
 class Tuner {
 public:
   Tuner(const KernelIr &tuned, const Slots &parameters)
-      : kernel(tuned), slots(parameters), item(*makeBareItem(tuned, parameters, optimiser)),
+      : kernel(tuned), slots(parameters), item(*makeBareItem(tuned, parameters, optimiser, ValueIn::Array)),
         loops(hasLoops(item)) {}
 
-  Function *makeTiled(const Footprint &footprint, bool hasGroup, Tile &tile) {
-    const std::vector<Traffic> traffic = measureTraffic(kernel, footprint);
+  [[nodiscard]] bool itemHasLoops() const { return loops; }
+
+  TunedItems share(ArrayRef<Traffic> traffic, abi::Descriptor &descriptor) {
+    return loops && kernel.target.sharesLoops
+               ? shareLoops(kernel, slots, item, traffic, optimiser, descriptor)
+               : TunedItems();
+  }
+
+  Function *makeTiled(ArrayRef<Traffic> traffic, bool hasGroup, Tile &tile) {
     if (kernel.kernel.rank == 1 && !hasGroup)
       if (Function *thread = makeRowTileThread(kernel, slots, item, traffic, optimiser, tile))
         return thread;
@@ -87,7 +95,7 @@ public:
     Function *thread =
         makeTileThread(kernel, slots, tile, *whole, repeats ? nullptr : &item, separations);
     if (loops && itemsOf(tile) > 1)
-      batchLoads(*whole, batchRegisters);
+      batchLoads(*whole);
     if (itemsOf(tile) > 1 &&
         (loops || (tile.size() > 1 && itemsOf(tile) * bytesOf(traffic) > usualBytes)))
       allowManyRegisters(kernel, *thread);
@@ -102,15 +110,10 @@ public:
       return nullptr;
     ValueToValueMapTy map;
     Function *deep = CloneFunction(&item, map);
-    if (!batchLoads(*deep, batchRegisters))
+    if (!batchLoads(*deep))
       return nullptr;
     forgetAliasing(*deep);
-    IRBuilder<> builder(item.getContext());
-    SmallVector<Value *> arguments;
-    Function *thread = startCaller(kernel, slots, builder, arguments);
-    for (unsigned d = 0; d < kernel.kernel.rank; ++d)
-      arguments.push_back(builder.CreateTrunc(thread->getArg(2 + d), builder.getInt32Ty()));
-    builder.CreateCall(deep, arguments);
+    Function *thread = makeCaller(kernel, slots, *deep);
     allowManyRegisters(kernel, *thread);
     return thread;
   }
@@ -137,10 +140,13 @@ bool fitsBadly(const Group &group, Function &item, const Footprint &footprint) {
 TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
                     const KernelCost &cost, Groups &groups, abi::Descriptor &descriptor) {
   // Each item of a tile has its own copy of the locals.
-  if (kernel.combine || cost.isHuge || descriptor.frameBytes > largestTunedFrame)
+  if (cost.isHuge || descriptor.frameBytes > largestTunedFrame)
     return {};
   Group &group = groups.plain;
   descriptor.hasLoops = hasLoops(*kernel.item);
+  // Only beside a loop is it cheap to store a reduction's values.
+  if (kernel.combine && !descriptor.hasLoops)
+    return {};
   if (kernel.kernel.rank == 1 && !descriptor.hasLoops) {
     const Fit fit = fitOf(group, *kernel.item, footprint);
     if (fit == Fit::Badly || fit == Fit::Needless)
@@ -152,15 +158,23 @@ TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint 
     return {};
 
   Tuner tuner(kernel, slots);
-  TunedItems items;
-  if (Function *tiled = tuner.makeTiled(footprint, !group.denseRuns.empty(), descriptor.tile)) {
-    items[abi::Variant::Tiled] = tiled;
+  if (kernel.combine && !tuner.itemHasLoops())
+    return {};
+  const std::vector<Traffic> traffic = measureTraffic(kernel, footprint);
+  TunedItems items = tuner.share(traffic, descriptor);
+  if (Function *tiled = tuner.makeTiled(traffic, !group.denseRuns.empty(), descriptor.tile)) {
+    items[abi::Variant::Tiled] = {.item = tiled, .loop = "__gpuc_loop_tiles"};
     group = {};
   }
-  if (Function *deep = tuner.makeDeep()) {
-    items[abi::Variant::Deep] = deep;
+  // The variants that share loops serve few items better.
+  const bool isShared = descriptor.stageBytes != 0 || descriptor.hasLanesVariant;
+  if (Function *deep = isShared ? nullptr : tuner.makeDeep()) {
+    items[abi::Variant::Deep] = {.item = deep,
+                                 .loop = "__gpuc_loop_" + std::to_string(kernel.kernel.rank)};
     descriptor.hasDeepVariant = true;
   }
+  if (kernel.combine && !items.empty())
+    items[abi::Variant::Combining] = {.item = kernel.item, .loop = "__gpuc_reduce_stored"};
   tuner.finish(descriptor);
   return items;
 }
@@ -176,10 +190,8 @@ void describeLaunch(const Footprint &footprint, const Runs &runs, const Groups &
 
 void generateTunedEntries(const KernelIr &kernel, const Slots &slots,
                           const abi::Descriptor &descriptor, const TunedItems &items) {
-  for (const auto &[variant, item] : items)
-    generateEntry(kernel, slots, descriptor,
-                  {.item = item, .loop = variant == abi::Variant::Tiled ? "__gpuc_loop_tiles" : ""},
-                  variant);
+  for (const auto &[variant, plan] : items)
+    generateEntry(kernel, slots, descriptor, plan, variant);
 }
 
 } // namespace gpuc::codegen

@@ -5,8 +5,8 @@
 
 namespace gpuc::codegen {
 
-/// Each function stands in for the item in the entry function of its variant.
-using TunedItems = std::map<abi::Variant, llvm::Function *>;
+/// Each plan says what the entry function of its variant runs.
+using TunedItems = std::map<abi::Variant, EntryPlan>;
 
 /// Returns true if so many of the item's accesses lie outside the group's dense runs that a thread
 /// should not run neighbouring items.

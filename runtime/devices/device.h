@@ -35,6 +35,8 @@ struct Launch {
   void *result = nullptr;
   /// Each team needs this much scratch.
   std::uint64_t scratchBytes = 0;
+  /// This is the size of the largest buffer, from which a GPU guesses how long the items' rows are.
+  std::uint64_t largestBytes = 0;
 
   [[nodiscard]] bool hasTeams() const { return descriptor->footprint.teamItems != 0; }
   /// True if the kernel leaves anything for the host, beside a reduction's value.

@@ -78,6 +78,9 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
   start.prospect = request.chooser() ? request.chooser()->prospect() : Prospect();
   start.scratchBytes = layOutScratch(request.descriptor, verdict, start.parameters.data());
   start.checksAll = !verdict.areBoundsProved;
+  start.largestBytes = 0;
+  for (const Use &use : operands.uses)
+    start.largestBytes = std::max<std::uint64_t>(start.largestBytes, use.host.size());
 
   const bool isFast = !start.checksAll && allowsFastVariant(verdict);
   start.variant = isFast ? abi::Variant::Fast : abi::Variant::General;
@@ -263,6 +266,7 @@ Launch Start::launchOf(const Request &request) {
   Launch launch = request.launch;
   launch.variant = variant;
   launch.scratchBytes = scratchBytes;
+  launch.largestBytes = largestBytes;
   launch.checksAll = checksAll;
   launch.parameters = parameters.data();
   return launch;

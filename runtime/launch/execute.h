@@ -29,6 +29,7 @@ struct Start {
   std::vector<Touch> touches;
   std::size_t footprintBytes = 0;
   std::uint64_t scratchBytes = 0;
+  std::uint64_t largestBytes = 0;
   /// The host may have changed these parts of copies, which only their shadows can tell.
   std::vector<std::pair<const Copy *, Range>> shadowed;
 

@@ -96,13 +96,13 @@ bool waitsForEarlierKernels(const Module &module) {
 }
 
 void runInProgram(const std::string &name, const Dimensions &blocks, const Dimensions &threads,
-                  void **parameters) {
+                  unsigned scratchBytes, void **parameters) {
   using Locator = char *(*)(const void *, std::size_t);
-  using Runner = void (*)(const char *, const unsigned *, const unsigned *, void **, Locator);
+  using Runner = void (*)(const char *, const unsigned *, const unsigned *, unsigned, void **, Locator);
   const auto run = reinterpret_cast<Runner>(dlsym(RTLD_DEFAULT, "gpucMockRun"));
   require(run != nullptr, "the program does not export gpucMockRun");
   card().finish();
-  run(name.c_str(), blocks.data(), threads.data(), parameters,
+  run(name.c_str(), blocks.data(), threads.data(), scratchBytes, parameters,
       [](const void *device, std::size_t bytes) { return card().contentsAt(device, bytes); });
 }
 
@@ -125,7 +125,7 @@ int launch(const LaunchSettings &settings, const Function &function, void **para
   require(threads[2] <= 64, "no block can have ", describe(threads), " threads");
   card().checkLaunch(blocks, threads, stream);
   if (setting("KERNELS", "") == "run")
-    runInProgram(function.name, blocks, threads, parameters);
+    runInProgram(function.name, blocks, threads, scratchBytes, parameters);
   card().launch(function.module, function.name, stream, parameters);
   return Success;
 }

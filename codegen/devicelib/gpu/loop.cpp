@@ -42,7 +42,7 @@ template <int Rank> [[gnu::always_inline]] inline void runItem(const KernelCall 
   if (isInside(offset[0], call.count[0]) && (Rank < 2 || isInside(offset[1], call.count[1])) &&
       (Rank < 3 || isInside(offset[2], call.count[2])) &&
       (Rank < 4 || isInside(offset[3], call.count[3])))
-    call.item(call.slots, nullptr, indexAt(call, call.lower[0], offset[0]),
+    call.item(call.slots, valuesOf(call), indexAt(call, call.lower[0], offset[0]),
               indexAt(call, call.lower[1], offset[1]), indexAt(call, call.lower[2], offset[2]),
               indexAt(call, call.lower[3], offset[3]));
 }
@@ -52,7 +52,7 @@ template <int Rank> [[gnu::always_inline]] inline void runItem(const KernelCall 
 // A kernel calls just its own, since a copy of them all would take longer to fold than to compile.
 extern "C" void __gpuc_loop_groups(const KernelCall &call) { runGroup(call); }
 extern "C" void __gpuc_loop_tiles(const KernelCall &call) {
-  call.item(call.slots, nullptr, position<0>(), position<1>(), position<2>(), 0);
+  call.item(call.slots, valuesOf(call), position<0>(), position<1>(), position<2>(), 0);
 }
 extern "C" void __gpuc_loop_1(const KernelCall &call) { runItem<1>(call); }
 extern "C" void __gpuc_loop_2(const KernelCall &call) { runItem<2>(call); }

@@ -129,6 +129,40 @@ template <class To, class From>
     accumulate(call, call.part, words(call.lanes) + item * size, item == 0);
 }
 
+/// Does the same for items that are too long to run four at once. After each round, the lanes whose
+/// groups it has covered fetch their values.
+[[gnu::always_inline]] inline void runInRounds(const KernelCall &call, I64 start) {
+  const U32 lane = __gpu_thread_id_x() % spreadLanes;
+  const auto lanes = static_cast<Lanes>(~U64{0});
+#pragma clang loop unroll(disable)
+  for (U32 round = 0; round < abi::reductionGroup; ++round) {
+    runItem(call, start + round * spreadLanes + lane);
+    // A lane that has failed is gone, and has left no value.
+    if (call.canFail && ballot(lanes, true) != lanes)
+      endThread(*call.control);
+#pragma clang loop unroll(full)
+    for (U32 item = 0; item < abi::reductionGroup; ++item) {
+      const U32 position = lane * abi::reductionGroup + item;
+      for (U64 k = 0; k < strideOf(call) / 4; ++k)
+        words(call.lanes)[k] =
+            shuffle(lanes, words(call.next)[k], static_cast<int>(position % spreadLanes));
+      if (position / spreadLanes == round)
+        accumulate(call, call.part, call.lanes, item == 0);
+    }
+  }
+}
+
+/// Does what `runUnit` does, with the values that another variant has stored.
+[[gnu::always_inline]] inline void readUnit(const KernelCall &call, I64 first, I64 size, I64 items) {
+#pragma clang loop unroll(full)
+  for (I64 k = 0; k < I64{abi::reductionGroup}; ++k) {
+    if (k >= size || first + k < 0 || first + k >= items)
+      continue;
+    copyWords(call, words(call.next), words(valuesOf(call)) + (first + k) * (strideOf(call) / 4));
+    accumulate(call, call.part, call.next, k == 0 || first + k == 0);
+  }
+}
+
 /// Leaves the value of the first `count` lanes with lane 0. No more than `most` have one.
 [[gnu::always_inline]] inline void reduceWarp(const KernelCall &call, int count, U32 most) {
   const U32 lane = __gpu_thread_id_x() % warpLanes();
@@ -209,12 +243,16 @@ template <class To, class From>
   }
 }
 
-template <bool Spreads> [[gnu::always_inline]] inline void reduce(const KernelCall &call) {
+enum class Items : __UINT8_TYPE__ { Own, Spread, InRounds, Stored };
+
+template <Items How> [[gnu::always_inline]] inline void reduce(const KernelCall &call) {
   const U32 thread = __gpu_thread_id_x();
   if (call.canFail) {
     if (thread == 0)
       hasFailed = 0;
     barrier();
+    if (How == Items::Stored && anyThreadFailed(call))
+      return;
   }
   __builtin_memset(call.total, 0, strideOf(call));
   __builtin_memset(call.next, 0, strideOf(call));
@@ -227,8 +265,13 @@ template <bool Spreads> [[gnu::always_inline]] inline void reduce(const KernelCa
   const I64 step = I64{__gpu_num_blocks_x()} * blockThreads * size;
   for (I64 first = start; first < items; first += step) {
     const I64 warpStart = first - thread % spreadLanes * size;
-    if (Spreads && size != 1 && warpStart >= 0 && warpStart + spreadLanes * size <= items)
+    const bool isWhole = size != 1 && warpStart >= 0 && warpStart + spreadLanes * size <= items;
+    if (How == Items::Stored)
+      readUnit(call, first, size, items);
+    else if (How == Items::Spread && isWhole)
       runSpread(call, warpStart);
+    else if (How == Items::InRounds && isWhole)
+      runInRounds(call, warpStart);
     else
       runUnit(call, first, size, items);
     accumulate(call, call.total, call.part, first == start);
@@ -247,7 +290,9 @@ template <bool Spreads> [[gnu::always_inline]] inline void reduce(const KernelCa
 
 } // namespace
 
-extern "C" void __gpuc_reduce(const KernelCall &call) { reduce<false>(call); }
-extern "C" void __gpuc_reduce_spread(const KernelCall &call) { reduce<true>(call); }
+extern "C" void __gpuc_reduce(const KernelCall &call) { reduce<Items::Own>(call); }
+extern "C" void __gpuc_reduce_spread(const KernelCall &call) { reduce<Items::Spread>(call); }
+extern "C" void __gpuc_reduce_rounds(const KernelCall &call) { reduce<Items::InRounds>(call); }
+extern "C" void __gpuc_reduce_stored(const KernelCall &call) { reduce<Items::Stored>(call); }
 
 } // namespace gpuc::codegen

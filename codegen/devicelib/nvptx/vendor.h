@@ -8,6 +8,9 @@
 
 namespace gpuc::codegen {
 
+/// Returns 90 for `sm_90`. The optimiser makes it a constant in each image.
+[[gnu::always_inline]] inline U32 archNumber() { return __nvvm_reflect("__CUDA_ARCH") / 10; }
+
 [[gnu::always_inline]] inline void barrier() { __syncthreads(); }
 
 [[gnu::always_inline]] inline void deviceFence() { __nvvm_membar_gl(); }

@@ -1,5 +1,6 @@
 #include "codegen/tuning/flat/cpu_rows.h"
 
+#include "codegen/tuning/bare_item.h"
 #include "codegen/tuning/flat/divisions.h"
 
 namespace gpuc::codegen {

@@ -283,16 +283,4 @@ void Divisions::replace(ValueToValueMapTy &copies, ArrayRef<Value *> results, Va
   }
 }
 
-Function *copyWithParameters(Function &item, ArrayRef<Type *> more, ValueToValueMapTy &copies) {
-  SmallVector<Type *> types(item.getFunctionType()->params());
-  append_range(types, more);
-  Function *copy = Function::Create(FunctionType::get(item.getReturnType(), types, false),
-                                    GlobalValue::InternalLinkage, "stepped_item", item.getParent());
-  for (const Argument &parameter : item.args())
-    copies[&parameter] = copy->getArg(parameter.getArgNo());
-  SmallVector<ReturnInst *> returns;
-  CloneFunctionInto(copy, &item, copies, CloneFunctionChangeType::LocalChangesOnly, returns);
-  return copy;
-}
-
 } // namespace gpuc::codegen

@@ -83,8 +83,4 @@ private:
   llvm::SmallVector<llvm::BinaryOperator *> divisions;
 };
 
-/// Returns a copy of `item` that takes `more` parameters after its own.
-llvm::Function *copyWithParameters(llvm::Function &item, llvm::ArrayRef<llvm::Type *> more,
-                                   llvm::ValueToValueMapTy &copies);
-
 } // namespace gpuc::codegen

@@ -188,7 +188,7 @@ Function *makeRowTileThread(const KernelIr &kernel, const Slots &slots, Function
   if (!whole || (loops && loadsInLoops(*whole) >= rows * loadsInLoops(item)))
     return nullptr;
   if (loops)
-    batchLoads(*whole, batchRegisters);
+    batchLoads(*whole);
 
   CallInst *call = RowThread(kernel, slots, divisions, rows).build(*whole, item, separations);
   Function *thread = call->getFunction();

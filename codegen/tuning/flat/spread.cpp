@@ -61,10 +61,15 @@ Function &makeStepped(Function &item, std::uint64_t valueBytes) {
 void spreadReduction(const KernelIr &kernel, const Slots &slots, const Footprint &footprint,
                      const KernelCost &cost, const abi::Descriptor &descriptor, Groups &groups,
                      EntryPlan &plan) {
+  if (!kernel.combine || kernel.kernel.rank != 1 || cost.isHuge ||
+      descriptor.valueBytes > largestValue || !isSelfContained(kernel))
+    return;
+  if (descriptor.hasLoops && kernel.target.sharesLoops && !groups.plain.function) {
+    plan.flat = {.loop = "__gpuc_reduce_rounds"};
+    return;
+  }
   // A thread that has failed would hand the others a value that no item has made.
-  if (!kernel.combine || kernel.kernel.rank != 1 || descriptor.canFail || cost.isHuge ||
-      descriptor.valueBytes > largestValue || descriptor.frameBytes > largestFrame ||
-      !isSelfContained(kernel) || !fitsBadly(groups.plain, *kernel.item, footprint) ||
+  if (descriptor.canFail || descriptor.frameBytes > largestFrame || !fitsBadly(groups.plain, *kernel.item, footprint) ||
       !outweighsExchange(measureTraffic(kernel, footprint)))
     return;
   Optimiser optimiser;

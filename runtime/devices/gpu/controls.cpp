@@ -3,6 +3,7 @@
 #include "abi/image_marks.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace gpuc::runtime {
@@ -59,6 +60,20 @@ void *ControlBlock::prepare(const abi::Descriptor &descriptor, std::size_t block
   if (std::uint32_t *flag = endFlag(descriptor))
     *flag = 0;
   return block.get();
+}
+
+bool ControlBlock::reserveValues(std::size_t bytes) {
+  if (bytes <= valuesRoom)
+    return true;
+  const std::size_t room = std::bit_ceil(std::max<std::size_t>(bytes, 1 << 20));
+  void *larger = device.allocate(room);
+  if (!larger)
+    return false;
+  values = context.own(larger, &GpuDriver::release);
+  valuesRoom = room;
+  control.values = larger;
+  isStale = true;
+  return true;
 }
 
 std::uint32_t *ControlBlock::endFlag(const abi::Descriptor &descriptor) const {

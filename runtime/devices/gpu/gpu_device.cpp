@@ -5,6 +5,7 @@
 #include "runtime/devices/gpu/controls.h"
 #include "runtime/devices/gpu/sequence_block.h"
 #include "runtime/devices/gpu/shapes.h"
+#include "runtime/devices/gpu/shared_loops.h"
 #include "runtime/devices/gpu/transfers.h"
 
 #include <algorithm>
@@ -42,6 +43,8 @@ struct GpuProgram : Program {
   /// These two say which marks the image has.
   bool startsEarly = false;
   bool flagsEnds = false;
+  /// See `abi::matrixArch`.
+  bool usesMatrixUnits = false;
   /// Each variant of each kernel has a function, which is found at first use.
   std::vector<std::atomic<void *>> functions;
   std::atomic<void *> sequenceFunction = nullptr;
@@ -146,7 +149,9 @@ private:
   void startGrid(void *function, const Launch &launch, std::span<const abi::Axis> part,
                  const Shape &shape, void *control);
   void startTeams(const Launch &launch, void *control);
+  [[nodiscard]] std::optional<SharedLoop> sharedLoopOf(const Launch &launch) const;
   void startLoop(const Launch &launch, void *control);
+  [[nodiscard]] bool storesValues(const Launch &launch);
 
   std::shared_ptr<GpuContext> context;
   GpuDriver *driver;
@@ -169,6 +174,8 @@ std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
       program->module = context->own(driver->loadModule(*image), &GpuDriver::unloadModule);
       program->descriptors = &manifest.targets[image->target];
       program->readMarks(image->bytes);
+      program->usesMatrixUnits = image->arch == driver->properties().arch &&
+ image->arch == "sm_" + std::to_string(abi::matrixArch);
       return program;
     } catch (const error &refusal) {
       refusals += "; " + image->name() + ": " + refusal.what();
@@ -191,7 +198,7 @@ void *GpuDevice::functionOf(const Launch &launch, abi::Variant variant) {
   void *found = driver->findFunction(program.module.get(), entryName(launch.kernel, variant));
   if (launch.descriptor->stackBytes != 0)
     driver->reserveStack(found, launch.descriptor->stackBytes);
-  if (launch.hasTeams())
+  if (launch.hasTeams() || variant == abi::Variant::Staged)
     driver->allowScratch(found);
   function = found;
   return found;
@@ -253,9 +260,17 @@ void GpuDevice::startTeams(const Launch &launch, void *control) {
       });
 }
 
+std::optional<SharedLoop> GpuDevice::sharedLoopOf(const Launch &launch) const {
+  return planSharedLoop(launch, driver->properties(),
+                        static_cast<const GpuProgram *>(launch.program)->usesMatrixUnits);
+}
+
 void GpuDevice::startLoop(const Launch &launch, void *control) {
   if (launch.hasTeams())
     return startTeams(launch, control);
+  if (const std::optional<SharedLoop> shared = sharedLoopOf(launch))
+    return startGrid(functionOf(launch, shared->variant), launch, launch.space, shared->shape,
+                     control);
   const GpuDriver::Properties &card = driver->properties();
   const std::optional<BinPlan> bins = planBins(launch, card);
   Layout layout = chooseLayout(*launch.descriptor, bins ? abi::Variant::General : launch.variant,
@@ -295,12 +310,37 @@ Outcome GpuDevice::collect(const Launch &launch) {
   return block.collect(launch);
 }
 
+/// Returns true if a tuned variant suits the reduction, and its values have room.
+bool GpuDevice::storesValues(const Launch &launch) {
+  constexpr std::uint64_t mostBytes = std::uint64_t{256} << 20;
+  const abi::Descriptor &descriptor = *launch.descriptor;
+  const std::uint64_t stride = abi::valueStride(descriptor.valueBytes);
+  const auto items = static_cast<std::uint64_t>(itemCount(launch.space));
+  if (!descriptor.hasLoops || items > mostBytes / stride)
+    return false;
+  const GpuDriver::Properties &card = driver->properties();
+  const std::optional<SharedLoop> shared = sharedLoopOf(launch);
+  const Layout layout = chooseLayout(descriptor, launch.variant, launch.space, card.multiprocessors);
+  // A part of the space would not know where its values go.
+  if (!shared &&
+      (layout.variant == launch.variant || shapeFor(launch.space, layout, card.maxBlocks).tooLong))
+    return false;
+  // Only the lanes variant changes the order of a sum, which must not depend on the free memory.
+  const bool hasRoom = block.reserveValues(items * stride);
+  if (!hasRoom && shared && shared->variant == abi::Variant::Lanes)
+    throwOutOfMemory(*this, items * stride, "the reduction");
+  return hasRoom;
+}
+
 Outcome GpuDevice::run(const Launch &launch) {
   if (launch.result) {
-    void *function = functionOf(launch, launch.variant);
+    const bool inTwoSteps = storesValues(launch);
+    void *function = functionOf(launch, inTwoSteps ? abi::Variant::Combining : launch.variant);
     const Shape shape = reductionShape(launch);
-    startGrid(function, launch, launch.space, shape,
-              block.prepare(*launch.descriptor, shape.blocks[0]));
+    void *control = block.prepare(*launch.descriptor, shape.blocks[0]);
+    if (inTwoSteps)
+      startLoop(launch, control);
+    startGrid(function, launch, launch.space, shape, control);
     return collect(launch);
   }
   const bool answers = launch.answers();

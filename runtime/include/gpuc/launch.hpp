@@ -3,6 +3,7 @@
 
 #include <gpuc/detail/closure.hpp>
 #include <gpuc/detail/entry_points.hpp>
+#include <gpuc/detail/markers.hpp>
 #include <gpuc/error.hpp>
 
 #include <functional>
@@ -149,6 +150,24 @@ template <> struct kernel_over<indices> {
 template <class F, class Space>
 using parameters_for = typename kernel_over<Space>::template parameters<F>;
 
+/// Adds the items to `total`, from dimension `D` on. The compiler knows it by name, and may give the
+/// rounds of its loop to several lanes.
+template <std::size_t D, class T, class Op, class F, class Items>
+void reduce_in_kernel(T &total, Op &op, F &body, const Items &items, const grid<Items::rank> &space,
+                      std::int64_t (&index)[4]) {
+  const range axis = space.axes[D];
+  for (std::int64_t k = axis.lo; k < axis.hi; ++k) {
+    index[D] = k;
+    if constexpr (D + 1 < Items::rank) {
+      detail::reduce_in_kernel<D + 1>(total, op, body, items, space, index);
+    } else {
+      T value(items.call(body, index));
+      T both = static_cast<T>(op(total, value));
+      ::new (static_cast<void *>(__builtin_addressof(total))) T(std::move(both));
+    }
+  }
+}
+
 template <class Space, class T, class Op, class F, class... Index>
 static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
                        types<Index...> parameters) {
@@ -169,6 +188,12 @@ static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
     static_assert(!narrows<item, T> && (promoted || !narrows<combined, T>),
                   "gpuc::reduce would narrow each value to the type of init; give init the "
                   "values' type, as in 0.0 rather than 0");
+    if (detail::is_in_kernel()) {
+      T total(init);
+      std::int64_t index[4] = {};
+      detail::reduce_in_kernel<0>(total, op, body, items, space, index);
+      return total;
+    }
     if (!detail::is_empty(space)) {
       uninitialised<T> result;
       detail::run(reduction<T, Op, F, decltype(items)>{std::forward<F>(body), items,
@@ -195,7 +220,7 @@ template <class Space, class F> static void parallel_for(const Space &space, F &
 }
 
 /// Combines `init` and every `body(item)` with `op`, which is associative and commutative. The
-/// order depends only on the space and the device model.
+/// order depends only on the space and the device model. A kernel may call it too.
 template <class Space, class T, class Op, class F>
 [[nodiscard]] static T reduce(const Space &space, const T &init, Op &&op, F &&body) {
   return detail::run_reduction(space, init, std::forward<Op>(op), std::forward<F>(body),

@@ -44,6 +44,9 @@ inline void trust(const void * /*data*/) noexcept {}
 /// The launch assigns every element of that buffer, which therefore need not go in.
 inline void mark_overwritten(const void * /*data*/) noexcept {}
 
+/// In a kernel, the compiler makes this true.
+inline bool is_in_kernel() noexcept { return false; }
+
 /// The kernel is a team's, with these extents; 0 stands for none.
 inline void mark_team(int /*first*/, int /*second*/, int /*third*/) noexcept {}
 

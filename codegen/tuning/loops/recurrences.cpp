@@ -1,0 +1,131 @@
+#include "codegen/tuning/loops/recurrences.h"
+
+#include "codegen/normalise/nested_reductions.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+using Operation = Recurrence::Operation;
+
+/// This holds the total at the start of a round, and all that the round computes from it.
+using Chain = SetVector<Instruction *>;
+
+bool isIn(const Chain &chain, Value *value) {
+  return isa<Instruction>(value) && chain.contains(cast<Instruction>(value));
+}
+
+bool mayReorder(const Instruction &instruction) {
+  return !isa<FPMathOperator>(instruction) || instruction.hasAllowReassoc() ||
+         isInNestedReduction(instruction);
+}
+
+/// `total < value ? value : total` and its kin. A NaN must lose, as it then does in every order.
+std::optional<Operation> pickBy(FCmpInst &comparison, unsigned totalAt) {
+  auto *pick = comparison.hasOneUse() ? dyn_cast<SelectInst>(comparison.user_back()) : nullptr;
+  Value *total = comparison.getOperand(totalAt);
+  Value *value = comparison.getOperand(1 - totalAt);
+  CmpInst::Predicate wins =
+      totalAt == 1 ? comparison.getPredicate() : comparison.getSwappedPredicate();
+  if (pick && pick->getTrueValue() == total && pick->getFalseValue() == value)
+    wins = CmpInst::getInversePredicate(wins);
+  else if (!pick || pick->getTrueValue() != value || pick->getFalseValue() != total)
+    return std::nullopt;
+  if (comparison.hasNoNaNs())
+    wins = CmpInst::getOrderedPredicate(wins);
+  if (!is_contained({CmpInst::FCMP_OLT, CmpInst::FCMP_OLE, CmpInst::FCMP_OGT, CmpInst::FCMP_OGE},
+                    wins))
+    return std::nullopt;
+  return Operation{.predicate = wins};
+}
+
+/// Returns how the instruction brings a further value into the total.
+std::optional<Operation> operationOf(Instruction &instruction, const Chain &chain) {
+  const auto isTotal = [&](Value *operand) { return isIn(chain, operand); };
+  if (count_if(instruction.operand_values(), isTotal) != 1 || !mayReorder(instruction))
+    return std::nullopt;
+  const auto totalAt = static_cast<unsigned>(find_if(instruction.operands(), isTotal) -
+                                             instruction.op_begin());
+  if (auto *comparison = dyn_cast<FCmpInst>(&instruction))
+    return pickBy(*comparison, totalAt);
+  if (const auto *call = dyn_cast<IntrinsicInst>(&instruction)) {
+    const Intrinsic::ID id = call->getIntrinsicID();
+    if ((id == Intrinsic::fmuladd || id == Intrinsic::fma) && totalAt == 2)
+      return Operation{Instruction::FAdd};
+    if (isa<MinMaxIntrinsic>(call) || id == Intrinsic::minnum || id == Intrinsic::maxnum)
+      return Operation{.intrinsic = id};
+  }
+  const unsigned opcode = instruction.getOpcode();
+  if ((opcode == Instruction::Sub || opcode == Instruction::FSub) && totalAt == 0)
+    return Operation{opcode == Instruction::Sub ? Instruction::Add : Instruction::FAdd};
+  if (Instruction::isAssociative(opcode) || opcode == Instruction::FAdd ||
+      opcode == Instruction::FMul)
+    return Operation{opcode};
+  return std::nullopt;
+}
+
+/// Returns true if it only chooses among totals, or is the second half of what `pickBy` accepts.
+bool onlyChooses(Instruction &instruction, const Chain &chain) {
+  const auto isTotal = [&](Value *operand) { return isIn(chain, operand); };
+  if (auto *pick = dyn_cast<SelectInst>(&instruction))
+    return isTotal(pick->getCondition()) ? isa<FCmpInst>(pick->getCondition())
+                                         : all_of(drop_begin(pick->operand_values()), isTotal);
+  return isa<PHINode>(instruction) && all_of(instruction.operand_values(), isTotal);
+}
+
+} // namespace
+
+std::optional<Recurrence> Recurrence::of(PHINode &phi, const Loop &loop) {
+  Type *type = phi.getType();
+  if (!type->isFloatTy() && !type->isDoubleTy() &&
+      !(type->isIntegerTy() && type->getIntegerBitWidth() <= 64))
+    return std::nullopt;
+  Value *next = phi.getIncomingValueForBlock(loop.getLoopLatch());
+  Chain chain;
+  chain.insert(&phi);
+  for (std::size_t k = 0; k < chain.size(); ++k) {
+    for (User *user : chain[k]->users()) {
+      if (loop.contains(cast<Instruction>(user)))
+        chain.insert(cast<Instruction>(user));
+      else if (chain[k] != next)
+        return std::nullopt;
+    }
+  }
+
+  std::optional<Operation> common;
+  for (Instruction *instruction : drop_begin(chain)) {
+    if (onlyChooses(*instruction, chain))
+      continue;
+    const std::optional<Operation> own = operationOf(*instruction, chain);
+    if (!own || (common && common != own))
+      return std::nullopt;
+    common = own;
+  }
+  if (!common || !isIn(chain, next))
+    return std::nullopt;
+  for (Instruction *instruction : chain)
+    if (!isa<FPMathOperator>(instruction))
+      instruction->dropPoisonGeneratingAnnotations();
+  return Recurrence{&phi, *common};
+}
+
+Value *Recurrence::neutral(Value *start) const {
+  // An extreme is the same if it sees a value twice.
+  return operation.opcode != 0 ? ConstantExpr::getBinOpIdentity(operation.opcode, start->getType())
+                               : start;
+}
+
+Value *Recurrence::combine(IRBuilderBase &builder, Value *first, Value *second) const {
+  if (operation.opcode != 0)
+    return builder.CreateBinOp(static_cast<Instruction::BinaryOps>(operation.opcode), first,
+                               second);
+  if (operation.intrinsic != Intrinsic::not_intrinsic)
+    return builder.CreateBinaryIntrinsic(operation.intrinsic, first, second);
+  return builder.CreateSelect(builder.CreateFCmp(operation.predicate, second, first), second,
+                              first);
+}
+
+} // namespace gpuc::codegen
