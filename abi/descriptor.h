@@ -293,11 +293,22 @@ struct Descriptor {
 /// A reduction's tuned variants only store each item's value in `Control::values`, in row-major
 /// order. The combining variant then does the rest, in the same order as the fast one would.
 enum class Variant : std::uint8_t {
-  Fast, General, Tiled, Deep, Binned, Inspector, Staged, Lanes, Matrix, Combining };
+  Fast,
+  General,
+  Tiled,
+  Deep,
+  Binned,
+  Inspector,
+  Staged,
+  Lanes,
+  Matrix,
+  Combining
+};
 inline constexpr Variant cpuVariants[] = {Variant::Fast, Variant::General, Variant::Inspector};
 
-inline constexpr const char *variantNames[] = {"fast", "general", "tiled",
-                                               "deep", "binned", "inspector", "staged", "lanes", "matrix", "combining"};
+inline constexpr const char *variantNames[] = {"fast",   "general",   "tiled",  "deep",
+                                               "binned", "inspector", "staged", "lanes",
+                                               "matrix", "combining"};
 
 inline constexpr const char *entryPrefix = "gpuc_kernel_";
 

@@ -29,8 +29,8 @@ inline constexpr U32 partialsPerBlock = blockThreads / 32 + 1;
 inline constexpr U32 stagedThreads = 32, lanesThreads = 128, matrixWarps = 4;
 /// A warp of the matrix variant takes so many rows and columns.
 inline constexpr U32 matrixSide = 32;
-/// That variant works only in an image for this `sm_` number, on a card of the same. NVIDIA does not
-/// promise the order of a matrix unit's additions, and it has been tested on no other.
+/// That variant works only in an image for this `sm_` number, on a card of the same. NVIDIA does
+/// not promise the order of a matrix unit's additions, and it has been tested on no other.
 inline constexpr U32 matrixArch = 90;
 
 /// How many consecutive items a GPU thread of a reduction combines before it strides on. It fixes

@@ -58,6 +58,31 @@ std::string tileOf(const abi::Descriptor &descriptor) {
                                         : ", with index " + std::to_string(alongX) + " along x");
 }
 
+/// Lists what makes a launch run the general variant.
+std::string whenGeneral(const abi::Descriptor &descriptor) {
+  if (!descriptor.hasFastVariant)
+    return "always, since the kernel is too long to compile twice";
+  std::vector<std::string> open;
+  std::vector<std::string> written;
+  std::size_t buffers = 0;
+  for (const abi::Access &access : descriptor.footprint.accesses)
+    if (const std::string &line = descriptor.footprint.texts[access.location];
+        (access.check == abi::Access::Check::Fallback || access.isVerified) &&
+        descriptor.checksBounds && !is_contained(open, line))
+      open.push_back(line);
+  for (const abi::Object &object : descriptor.objects) {
+    buffers += object.pieces.empty() ? 0 : 1;
+    if (any_of(object.pieces, [](const abi::Piece &piece) { return isWritten(piece.direction); }))
+      written.push_back("'" + object.name + "'");
+  }
+  std::string text;
+  if (!open.empty())
+    text += "if the launch cannot prove or verify the bounds at " + join(open, ", ") + "; ";
+  if (!written.empty() && buffers > 1)
+    text += "if " + join(written, " or ") + " overlaps another capture; ";
+  return text + "on a GPU, if data is not aligned to 16 bytes or an index needs more than 32 bits";
+}
+
 } // namespace
 
 StringRef launchOf(const abi::Descriptor &descriptor) {
@@ -106,6 +131,8 @@ std::string detailsOf(std::size_t number, ArrayRef<DeviceResult> devices) {
       text += tileOf(device.descriptors[number]);
     }
   }
+  // Only a GPU's kernel has its gathers verified.
+  text += "\n  runs the general variant " + whenGeneral(devices.back().descriptors[number]);
   return text + (descriptor.joins == abi::Joins::Never
                      ? "\n  runs alone: " + descriptor.whyAlone
                      : "\n  can be fused with the launches around it");

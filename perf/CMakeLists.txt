@@ -18,21 +18,25 @@ endif()
 list(TRANSFORM cuda_archs REPLACE "sm_(.*)" "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]"
      OUTPUT_VARIABLE nvcc_archs)
 
-set(nvcc_flags -std=c++20 -O3 -Xcompiler=-fPIC)
-
 set(has_cuda false)
 find_program(GPUC_NVCC nvcc HINTS ${GPUC_CUDA_PATH}/bin PATHS /usr/local/cuda/bin)
 if(GPUC_NVCC)
   get_filename_component(cuda_root ${GPUC_NVCC} REALPATH)
   get_filename_component(cuda_root ${cuda_root}/../.. ABSOLUTE)
   # A toolkit with only what gpuc needs has an nvcc too, but no runtime library and no headers.
-  find_library(GPUC_CUDART libcudart_static.a PATHS ${cuda_root} NO_DEFAULT_PATH
-               PATH_SUFFIXES lib64 lib lib/x86_64-linux-gnu targets/x86_64-linux/lib)
+  set(places PATHS ${cuda_root} NO_DEFAULT_PATH
+             PATH_SUFFIXES lib64 lib lib/x86_64-linux-gnu targets/x86_64-linux/lib)
+  find_library(GPUC_CUDART libcudart_static.a ${places})
+  find_library(GPUC_CUBLAS cublas ${places})
+  find_library(GPUC_CUSPARSE cusparse ${places})
 endif()
-if(GPUC_NVCC AND GPUC_CUDART)
+if(GPUC_NVCC AND GPUC_CUDART AND GPUC_CUBLAS AND GPUC_CUSPARSE)
   set(has_cuda true)
+  # These two are too large to travel, so the machine that runs the experts must have them.
+  cmake_path(GET GPUC_CUBLAS PARENT_PATH folder)
+  set(cuda_libraries -Wl,--as-needed ${GPUC_CUBLAS} ${GPUC_CUSPARSE} -Wl,-rpath,${folder})
 else()
-  message(STATUS "perf: no nvcc with its runtime library, so the CUDA baseline is left out")
+  message(STATUS "perf: no nvcc with its libraries, so the CUDA baselines are left out")
 endif()
 
 set(has_openmp false)
@@ -61,7 +65,7 @@ function(perf_add_cuda_library target)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
     add_custom_command(
       OUTPUT ${object}
-      COMMAND ${GPUC_NVCC} ${nvcc_flags} ${nvcc_archs} -I${PROJECT_SOURCE_DIR}
+      COMMAND ${GPUC_NVCC} -std=c++20 -O3 ${nvcc_archs} -Xcompiler=-fPIC -I${PROJECT_SOURCE_DIR}
               -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
       DEPENDS ${source}
       DEPFILE ${object}.d

@@ -4,6 +4,7 @@
 
 #include <gpuc/gpuc.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <random>
 #include <string>
@@ -55,6 +56,22 @@ void makeMatrix(SafetyData &data, int edge, int reach) {
   data.y.resize(rows);
 }
 
+/// Each element of `column` becomes a key, to be found among the ascending `rowStart`.
+void makeKeys(SafetyData &data) {
+  std::minstd_rand random(1); // NOLINT(bugprone-random-generator-seed)
+  for (int &key : data.column)
+    key = static_cast<int>(random() % data.rowStart.back());
+}
+
+void makeAtoms(SafetyData &data, int items, int atoms) {
+  data.kinds.assign(30, {100, 2, 3, 100});
+  for (int k = 0; k < atoms; ++k) {
+    const auto place = static_cast<float>(k);
+    data.atoms.push_back({0.1F * place, 0.2F * place, 0.3F * place, k % 30});
+  }
+  data.y.resize(items);
+}
+
 /// One element of the answer, by other code than the kernels'.
 double expected(SafetyKernel kernel, const SafetyData &d, int at) {
   double sum = 0;
@@ -72,22 +89,36 @@ double expected(SafetyKernel kernel, const SafetyData &d, int at) {
       sum += double{d.a[at - at % d.order + k]} * d.b[k * d.order + at % d.order];
     return sum;
   }
+  if (kernel == SafetyKernel::Lookup)
+    return d.x[std::ranges::upper_bound(d.rowStart, d.column[at]) - d.rowStart.begin() - 1];
+  if (kernel == SafetyKernel::Docking) {
+    float rounded = 0;
+    for (const auto [x, y, z, kind] : d.atoms) {
+      const float distance = std::hypot(x - static_cast<float>(at), y, z);
+      const auto [size, charge, inside, outside] = d.kinds[kind];
+      rounded += distance < size ? inside * distance : charge * distance + outside;
+    }
+    return rounded;
+  }
   for (int k = d.rowStart[at + 1]; k-- > d.rowStart[at];)
     sum += d.value[k] * d.x[d.column[k]];
   return sum;
 }
 
 void checkAnswer(const std::string &name, SafetyKernel kernel, SafetyData &data) {
-  const bool isSparse = kernel == SafetyKernel::Csr;
-  const int count = isSparse                       ? static_cast<int>(data.y.size())
+  const bool isInY = kernel >= SafetyKernel::Csr;
+  // Its roots round.
+  const double allowed = kernel == SafetyKernel::Docking ? 1e-4 : 0;
+  const int count = isInY                          ? static_cast<int>(data.y.size())
                     : kernel == SafetyKernel::Gemm ? data.order * data.order
                                                    : data.side * data.side;
   for (const auto run : {runChecked, runUnchecked}) {
     std::ranges::fill(data.c, -1);
     std::ranges::fill(data.y, -1);
     run(kernel, data);
-    for (int at = count - 1; at >= 0; at -= 1 + count / 100'000)
-      if ((isSparse ? data.y[at] : data.c[at]) != expected(kernel, data, at))
+    for (int at = count - 1; at >= 0; at -= 1 + count / 10'000)
+      if (const double wanted = expected(kernel, data, at);
+          !(std::abs((isInY ? data.y[at] : data.c[at]) - wanted) <= allowed * std::abs(wanted)))
         throw std::runtime_error(name + " is wrong at element " + std::to_string(at));
   }
 }
@@ -98,8 +129,8 @@ void measure(const char *name, SafetyKernel kernel, SafetyData &data, double tar
     std::printf("%s: right\n", name);
     return;
   }
-  const gpuc::resident keep{data.a,      data.b,     data.c, data.rowStart,
-                            data.column, data.value, data.x, data.y};
+  const gpuc::resident keep{data.a,     data.b, data.c, data.rowStart, data.column,
+                            data.value, data.x, data.y, data.atoms,    data.kinds};
   std::vector<Batch> batches;
   for (const auto run : {runChecked, runUnchecked})
     batches.emplace_back([&, run](int calls) {
@@ -131,6 +162,10 @@ void measureKernels(bool times) {
   measure("CSR, 7 a row", SafetyKernel::Csr, data, 1.10, times);
   makeMatrix(data, sizes.edge, 3);
   measure("CSR, 27 a row", SafetyKernel::Csr, data, 1.10, times);
+  makeKeys(data);
+  measure("binary search", SafetyKernel::Lookup, data, 1.05, times);
+  makeAtoms(data, 4 * sizes.side, 10 * sizes.order);
+  measure("table in a loop", SafetyKernel::Docking, data, 1.05, times);
 }
 
 /// The checks cannot be turned off, so this times all that a launch of a few items does. On one

@@ -13,9 +13,19 @@ struct SafetyData {
   /// A sparse matrix in compressed rows, and two vectors.
   std::vector<int> rowStart, column;
   std::vector<double> value, x, y;
+  /// Every item looks at every atom, and at the table's entry for its kind.
+  struct Atom {
+    float x, y, z;
+    int kind;
+  };
+  struct Kind {
+    float size, charge, inside, outside;
+  };
+  std::vector<Atom> atoms;
+  std::vector<Kind> kinds;
 };
 
-enum class SafetyKernel { Triad, Stencil, Gemm, Csr };
+enum class SafetyKernel { Triad, Stencil, Gemm, Csr, Docking, Lookup };
 
 void runChecked(SafetyKernel kernel, SafetyData &data);
 void runUnchecked(SafetyKernel kernel, SafetyData &data);

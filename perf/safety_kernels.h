@@ -5,6 +5,8 @@
 
 #include <gpuc/gpuc.hpp>
 
+#include <cmath>
+
 namespace perf {
 
 /// It is static, so that each file that includes it has kernels of its own.
@@ -37,6 +39,29 @@ static void runKernel(SafetyKernel kernel, SafetyData &d) {
       for (int k = d.rowStart[row]; k < d.rowStart[row + 1]; ++k)
         sum += d.value[k] * d.x[d.column[k]];
       d.y[row] = sum;
+    });
+    break;
+  case SafetyKernel::Docking:
+    gpuc::parallel_for(d.y.size(), [&](int i) {
+      float sum = 0;
+      for (const SafetyData::Atom atom : d.atoms) {
+        const SafetyData::Kind kind = d.kinds[atom.kind];
+        const float dx = atom.x - static_cast<float>(i);
+        const float distance = std::sqrt(dx * dx + atom.y * atom.y + atom.z * atom.z);
+        sum +=
+            distance < kind.size ? kind.inside * distance : kind.charge * distance + kind.outside;
+      }
+      d.y[i] = sum;
+    });
+    break;
+  case SafetyKernel::Lookup:
+    gpuc::parallel_for(d.y.size(), [&, last = d.rowStart.size() - 1](int i) {
+      std::size_t low = 0, high = last;
+      while (high - low > 1) {
+        const std::size_t middle = low + (high - low) / 2;
+        (d.rowStart[middle] > d.column[i] ? high : low) = middle;
+      }
+      d.y[i] = d.x[low];
     });
     break;
   }

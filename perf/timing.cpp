@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <string_view>
-#include <cmath>
 #include <thread>
 
 namespace perf {

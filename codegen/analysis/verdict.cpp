@@ -1,8 +1,10 @@
 #include "codegen/analysis/verdict.h"
 
+#include "codegen/normalise/nested_reductions.h"
 #include "solver/finding.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/Operator.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -307,9 +309,14 @@ Doubts refuseRaces(KernelIr &kernel, const PointsTo &pointsTo, const Footprint &
     for (const Reach &reach : all)
       if (mayBeShared(reach) && !doubts.areas.contains(reach.formula.object))
         doubts.ifShared.insert(reach.formula.object);
+  // Until its index data has passed, a launch runs the general variant, whose sums are in order.
+  const bool mayReorder = any_of(kernel.instructions(), [](const Instruction *each) {
+    return isInNestedReduction(*each) || (isa<FPMathOperator>(each) && each->hasAllowReassoc());
+  });
   for (const Reach &reach : all)
     if (kernel.target.isGpu && kernel.safety.checksBounds && isPooled(reach) && isGather(reach) &&
-        !reach.formula.isToRow)
+        !reach.formula.isToRow &&
+        !(mayReorder && footprint.terms.traitsOf(reach.formula.offset).depth != 0))
       doubts.gathers.insert(reach.access.pointer);
   return doubts;
 }
@@ -322,17 +329,22 @@ void chooseChecks(const KernelIr &kernel, Footprint &footprint) {
   const abi::Footprint draft = footprint.draft();
   Trial launch(kernel, draft, small, 0, Size::Pair);
   const auto isPlain = [&](TermId term) { return footprint.terms.isPlain(term); };
+  const auto isConfined = [&](abi::Access formula) {
+    // A condition that the sample does not meet, such as an option's, would prove anything.
+    if (launch.solver->staysWithin(formula, {}))
+      formula.guard = Terms::one;
+    const bool isBuffer = formula.end == abi::Access::endOfObject;
+    return launch.solver->staysWithin(
+        formula, {formula.begin, isBuffer ? fewElements * formula.unit : formula.end});
+  };
   const auto checkOf = [&](const Reach &reach) {
     const abi::Access &formula = reach.formula;
-    const bool isBuffer = formula.end == abi::Access::endOfObject;
     if (reach.isExact)
       return Check::AtLaunch;
     if (formula.check == Check::InKernel || reach.isTrusted || formula.isToRow ||
         formula.role == abi::Access::Role::Owned ||
         reach.access.instruction->getFunction() != kernel.item ||
-        (footprint.dependsOnData(formula) &&
-         !launch.solver->staysWithin(
-             formula, {formula.begin, isBuffer ? fewElements * formula.unit : formula.end})))
+        (footprint.dependsOnData(formula) && !isConfined(formula)))
       return Check::InKernel;
     return formula.isCertain &&
                    all_of(std::array{formula.offset, formula.bytes, formula.guard}, isPlain)

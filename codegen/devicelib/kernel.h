@@ -33,8 +33,9 @@ struct KernelCall {
   /// `first`.
   I64 (*startRow)(void *slots, I64 first, I64 *results);
   void (*rowItem)(void *slots, void *value, I64, I64, I64, I64, const I64 *results, int steps);
-  /// Runs `reductionGroup` items that lie `spreadLanes` apart, and stores a value for each.
-  void (*spreadItems)(void *slots, void *values, I64 first, I64, I64, I64);
+  /// Runs `reductionGroup` items that lie `spreadLanes` apart, and stores a value for each. In
+  /// several dimensions, `first` is a position in row-major order, and they lie `step` apart.
+  void (*spreadItems)(void *slots, void *values, I64 first, I64 step, I64, I64);
   /// The staged variant tells it whether the thread has an item, and the lanes variant gives it the
   /// logarithm of the item's lanes.
   void (*sharedItem)(void *slots, void *values, I64, I64, I64, I64, U32);

@@ -48,7 +48,8 @@ struct Target {
   /// True if the device library has the staged, the lanes and the matrix variant, which count on
   /// warps of 32 lanes.
   bool sharesLoops = false;
-  /// A function with this attribute may use many registers. It is null if every function may.
+  /// A function with this attribute may use all the registers that so many blocks leave it. It is
+  /// null if every function may.
   const char *manyRegisters = nullptr;
   /// This is LLVM's name for the synchronisation scope of one whole card.
   const char *deviceScope = nullptr;

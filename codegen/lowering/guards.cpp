@@ -4,6 +4,7 @@
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
@@ -20,8 +21,10 @@ public:
     for (const Check &check : checks)
       checked[check.access.instruction] = &check;
     for (Loop *loop : loops.info.getLoopsInPreorder())
-      if (loop->isLoopSimplifyForm())
+      if (loop->isLoopSimplifyForm()) {
         hoistBound(*loop);
+        dropNegation(*loop);
+      }
     loops.evolution.forgetAllLoops();
   }
 
@@ -38,8 +41,8 @@ public:
     if (isa<SCEVCouldNotCompute>(backEdges) ||
         loops.evolution.getTypeSizeInBits(backEdges->getType()) > 64 ||
         !expander.isSafeToExpandAt(backEdges, before) ||
-        !all_of(std::array<Value *, 3>{check.limit, check.bytes, check.length},
-                [&](Value *each) { return loop->makeLoopInvariant(each, changed); }))
+        !all_of(std::array<Value *, 4>{check.limit, check.bytes, check.length, check.origin},
+                [&](Value *each) { return !each || loop->makeLoopInvariant(each, changed); }))
       return false;
 
     const auto *line = dyn_cast<SCEVAddRecExpr>(loops.evolution.getSCEV(check.position));
@@ -65,9 +68,7 @@ public:
       Value *first = expander.expandCodeFor(line->getStart(), builder.getInt64Ty(), before);
       checkEnds(builder, check, runs, first, step->getAPInt().getSExtValue(), lastRound);
     } else {
-      guards.push_back(
-          {before, builder.CreateAnd(runs, builder.CreateIsNull(check.limit)), &check});
-      checkLargest(check, *loop);
+      checkLargest(check, *loop, runs);
       keepLoadsTogether(*loop);
     }
     return true;
@@ -93,13 +94,29 @@ private:
         instruction.moveBefore(loop.getLoopPreheader()->getTerminator()->getIterator());
   }
 
+  /// From C++20 on, iterators differ if they are not equal, which also hides the length.
+  static void dropNegation(const Loop &loop) {
+    auto *branch = dyn_cast<BranchInst>(loop.getHeader()->getTerminator());
+    Value *opposite = nullptr;
+    if (branch && branch->isConditional() &&
+        PatternMatch::match(branch->getCondition(),
+                            PatternMatch::m_Not(PatternMatch::m_Value(opposite)))) {
+      branch->setCondition(opposite);
+      branch->swapSuccessors();
+    }
+  }
+
+  /// Returns true if nothing that the loop loads goes into the address.
+  bool isForeseeable(const LoadInst &load, const Loop &loop) {
+    return loops.evolution.getLoopDisposition(loops.evolution.getSCEV(load.getOperand(0)), &loop) !=
+           ScalarEvolution::LoopVariant;
+  }
+
   /// Whether a value from the wrong element can do no harm before the loop ends.
   bool onlyReads(const Loop &loop) {
     const auto isHarmless = [&](const Instruction &instruction) {
       if (const auto *load = dyn_cast<LoadInst>(&instruction))
-        return load->isSimple() &&
-               (checked.contains(load) || loops.evolution.isLoopInvariant(
-                                              loops.evolution.getSCEV(load->getOperand(0)), &loop));
+        return load->isSimple() && (checked.contains(load) || isForeseeable(*load, loop));
       return isa<PHINode, BranchInst>(instruction) || isSafeToSpeculativelyExecute(&instruction);
     };
     const auto [entry, isNew] = verdicts.try_emplace(&loop);
@@ -141,42 +158,94 @@ private:
                       builder.CreateSelect(startsOutside, first, outside)});
   }
 
-  void checkLargest(const Check &check, Loop &loop) {
+  /// The members of one element have a check each, and one clamp serves them all.
+  struct Clamp {
+    /// This is the lowest of their limits. Where it changes an index, that member's check fails.
+    Instruction *ceiling = nullptr;
+    PHINode *soFar = nullptr;
+    Value *largest = nullptr;
+  };
+
+  /// The valid positions are `lowest` and the `highest` that follow it, unless there are none.
+  struct Window {
+    Value *index;
+    Value *lowest;
+    Value *highest;
+    Value *isEmpty;
+    /// This is the index that has the position `lowest`.
+    Value *first = nullptr;
+  };
+
+  /// A GPU clamps an `int` in half the instructions. One that is too low is above the highest.
+  static Window windowOf(IRBuilderBase &builder, const Check &check) {
+    using namespace PatternMatch;
+    Value *origin = check.origin ? static_cast<Value *>(check.origin) : builder.getInt64(0);
+    Value *last = builder.CreateSub(check.limit, builder.getInt64(1));
+    Value *index = nullptr;
+    const auto widened = m_SExt(m_Value(index));
+    Value *position = check.position;
+    if (!(check.origin ? match(position, m_Add(widened, m_Specific(origin)))
+                       : match(position, widened)) ||
+        !index->getType()->isIntegerTy(32))
+      return {position, builder.getInt64(0), last, builder.CreateIsNull(check.limit)};
+    Value *low = builder.CreateBinaryIntrinsic(Intrinsic::smax, builder.CreateNeg(origin),
+                                               builder.getInt64(INT32_MIN));
+    Value *high = builder.CreateBinaryIntrinsic(Intrinsic::smin, builder.CreateSub(last, origin),
+                                                builder.getInt64(INT32_MAX));
+    return {index, builder.CreateAdd(low, origin),
+            builder.CreateTrunc(builder.CreateSub(high, low), index->getType()),
+            builder.CreateICmpSLT(high, low), builder.CreateTrunc(low, index->getType())};
+  }
+
+  void checkLargest(const Check &check, Loop &loop, Value *runs) {
     Instruction *load = check.access.instruction;
     IRBuilder<> builder(loop.getLoopPreheader()->getTerminator());
-    Value *position = check.position;
-    Value *highest = builder.CreateSub(check.limit, builder.getInt64(1));
-    // A GPU does this in half the instructions for an `int`. A negative one is above the highest.
-    if (auto *widened = dyn_cast<SExtInst>(position);
-        widened && widened->getSrcTy()->isIntegerTy(32)) {
-      position = widened->getOperand(0);
-      highest = builder.CreateTrunc(
-          builder.CreateBinaryIntrinsic(Intrinsic::umin, highest, builder.getInt64(INT32_MAX)),
-          builder.getInt32Ty());
+    const auto [index, lowest, highest, isEmpty, first] = windowOf(builder, check);
+    guards.push_back({&*builder.GetInsertPoint(), builder.CreateAnd(runs, isEmpty), &check});
+    Value *position = first ? IRBuilder<>(load).CreateSub(index, first) : index;
+    auto &[ceiling, soFar, largest] =
+        clamps[{load->getParent(), loops.evolution.getSCEV(position)}];
+    if (ceiling) {
+      ceiling->setOperand(
+          0, builder.CreateBinaryIntrinsic(Intrinsic::umin, ceiling->getOperand(0), highest));
+      ceiling->moveBefore(builder.GetInsertPoint());
+    } else {
+      ceiling = builder.Insert(new FreezeInst(highest));
+      soFar = PHINode::Create(position->getType(), 2, "", loop.getHeader()->begin());
+      largest = IRBuilder<>(load).CreateBinaryIntrinsic(Intrinsic::umax, soFar, position);
+      soFar->addIncoming(Constant::getNullValue(position->getType()), loop.getLoopPreheader());
+      soFar->addIncoming(largest, loop.getLoopLatch());
     }
-    builder.SetInsertPoint(loop.getHeader(), loop.getHeader()->begin());
-    PHINode *soFar = builder.CreatePHI(position->getType(), 2);
     builder.SetInsertPoint(load);
-    Value *largest = builder.CreateBinaryIntrinsic(Intrinsic::umax, soFar, position);
-    soFar->addIncoming(Constant::getNullValue(position->getType()), loop.getLoopPreheader());
-    soFar->addIncoming(largest, loop.getLoopLatch());
     // After a bound by type, the load's own check keeps it within its buffer.
     if (check.access.pointer) {
-      Value *clamped = builder.CreateBinaryIntrinsic(Intrinsic::umin, position, highest);
-      check.access.pointer->set(
-          builder.CreateInBoundsGEP(ArrayType::get(builder.getInt8Ty(), check.scale), check.start,
-                                    builder.CreateZExt(clamped, builder.getInt64Ty())));
+      // With the member's offset last, the loads of an element can still be joined.
+      Value *start = check.start;
+      Value *member = builder.getInt64(0);
+      if (auto *moved = dyn_cast<GetElementPtrInst>(start);
+          moved && moved->getSourceElementType()->isIntegerTy(8) &&
+          moved->hasAllConstantIndices()) {
+        start = moved->getPointerOperand();
+        member = moved->getOperand(1);
+      }
+      Value *clamped = builder.CreateBinaryIntrinsic(Intrinsic::umin, position, ceiling);
+      Type *unit = ArrayType::get(builder.getInt8Ty(), check.scale);
+      Value *element = builder.CreateGEP(unit, builder.CreateGEP(unit, start, lowest),
+                                         builder.CreateZExt(clamped, builder.getInt64Ty()));
+      check.access.pointer->set(builder.CreatePtrAdd(element, member));
     }
 
-    if (!loops.dominators.dominates(load->getParent(), loop.getExitingBlock()))
-      largest = soFar;
+    Value *seen =
+        loops.dominators.dominates(load->getParent(), loop.getExitingBlock()) ? largest : soFar;
     Instruction *&after = exits[&loop];
     // The guards' place is an instruction of their own, which nothing will hoist.
     if (!after)
-      after = new FreezeInst(largest, "", loop.getExitBlock()->getFirstInsertionPt());
+      after = new FreezeInst(seen, "", loop.getExitBlock()->getFirstInsertionPt());
     builder.SetInsertPoint(after);
-    guards.push_back({after, builder.CreateICmpUGT(largest, highest), &check,
-                      builder.CreateSExt(largest, builder.getInt64Ty())});
+    Value *shown =
+        first ? builder.CreateSExt(builder.CreateAdd(seen, first), builder.getInt64Ty()) : seen;
+    guards.push_back({after, builder.CreateICmpUGT(seen, highest), &check,
+                      first && check.origin ? builder.CreateAdd(shown, check.origin) : shown});
   }
 
   const Target &target;
@@ -186,6 +255,7 @@ private:
   DenseMap<const Instruction *, const Check *> checked;
   DenseMap<const Loop *, bool> verdicts;
   DenseMap<const Loop *, Instruction *> exits;
+  DenseMap<std::pair<const BasicBlock *, const SCEV *>, Clamp> clamps;
 };
 
 } // namespace

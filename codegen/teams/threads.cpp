@@ -4,7 +4,6 @@
 #include "codegen/ir/calls.h"
 #include "codegen/lowering/runtime_calls.h"
 #include "codegen/teams/scratch.h"
-#include "codegen/lowering/runtime_calls.h"
 #include "codegen/teams/synchronisation.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>

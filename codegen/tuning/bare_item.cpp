@@ -64,7 +64,7 @@ bool isSelfContained(const KernelIr &kernel) {
 }
 
 Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &optimiser,
- ValueIn valueIn) {
+                       ValueIn valueIn) {
   Function &item = *kernel.item;
   IRBuilder<> builder(item.getContext());
   const SmallVector<std::uint32_t> cells = fastCells(slots);
@@ -103,12 +103,7 @@ Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &op
     arguments.push_back(builder.CreateSExt(&index, builder.getInt64Ty()));
   if (kernel.combine && valueIn == ValueIn::Array) {
     const auto bound = [&](abi::Slot::Kind kind, std::uint32_t d) {
-      return bare->getArg(find_if(cells,
-                                  [&](std::uint32_t cell) {
-                                    const abi::Slot &slot = slots.cells[cell].slot;
-                                    return slot.kind == kind && slot.source == d;
-                                  }) -
-                          cells.begin());
+      return boundIn(*bare, slots, kind, d);
     };
     Value *position = builder.getInt64(0);
     for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d)
@@ -117,8 +112,8 @@ Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &op
           builder.CreateNSWSub(arguments[firstIndex + d], bound(abi::Slot::Kind::Lower, d)));
     const std::uint64_t stride =
         abi::valueStride(kernel.signatures.types[*kernel.kernel.value].bytes);
-    arguments[1] =
-        builder.CreateInBoundsGEP(ArrayType::get(builder.getInt8Ty(), stride), arguments[1], position);
+    arguments[1] = builder.CreateInBoundsGEP(ArrayType::get(builder.getInt8Ty(), stride),
+                                             arguments[1], position);
   }
   arguments.resize(firstIndex + 4, builder.getInt64(0));
   InlineFunctionInfo inlining;
@@ -135,6 +130,14 @@ Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &op
   return bare;
 }
 
+Value *boundIn(Function &bare, const Slots &slots, abi::Slot::Kind kind, std::uint32_t dimension) {
+  const SmallVector<std::uint32_t> cells = fastCells(slots);
+  const auto *found = find_if(cells, [&](std::uint32_t cell) {
+    return slots.cells[cell].slot.kind == kind && slots.cells[cell].slot.source == dimension;
+  });
+  return bare.getArg(found - cells.begin());
+}
+
 bool isBufferParameter(const Slots &slots, unsigned number) {
   const SmallVector<std::uint32_t> cells = fastCells(slots);
   return number < cells.size() && isBuffer(slots.cells[cells[number]]);
@@ -144,9 +147,9 @@ Function *copyWithParameters(Function &item, ArrayRef<Type *> more, ValueToValue
                              Type *result) {
   SmallVector<Type *> types(item.getFunctionType()->params());
   append_range(types, more);
-  Function *copy = Function::Create(
-      FunctionType::get(result ? result : item.getReturnType(), types, false),
-      GlobalValue::InternalLinkage, "stepped_item", item.getParent());
+  Function *copy =
+      Function::Create(FunctionType::get(result ? result : item.getReturnType(), types, false),
+                       GlobalValue::InternalLinkage, "stepped_item", item.getParent());
   for (const Argument &parameter : item.args())
     copies[&parameter] = copy->getArg(parameter.getArgNo());
   SmallVector<ReturnInst *> returns;
@@ -186,9 +189,9 @@ Function *makeCaller(const KernelIr &kernel, const Slots &slots, Function &bare)
     arguments.push_back(builder.CreateTrunc(plain->getArg(firstIndex + d), builder.getInt32Ty()));
 
   ValueToValueMapTy copies;
-  Function *caller = copyWithParameters(
-      *plain, bare.getFunctionType()->params().drop_front(arguments.size()), copies,
-      bare.getReturnType());
+  Function *caller =
+      copyWithParameters(*plain, bare.getFunctionType()->params().drop_front(arguments.size()),
+                         copies, bare.getReturnType());
   caller->setName("thread");
   for (Value *&argument : arguments)
     argument = copies[argument];
@@ -208,9 +211,9 @@ void forgetAliasing(Function &function) {
     parameter.removeAttr(Attribute::NoAlias);
 }
 
-void allowManyRegisters(const KernelIr &kernel, Function &thread) {
+void allowManyRegisters(const KernelIr &kernel, Function &thread, unsigned blocks) {
   if (kernel.target.manyRegisters)
-    thread.addFnAttr(kernel.target.manyRegisters, "1");
+    thread.addFnAttr(kernel.target.manyRegisters, std::to_string(blocks));
 }
 
 } // namespace gpuc::codegen

@@ -26,6 +26,10 @@ enum class ValueIn : std::uint8_t { OwnPlace, Array };
 llvm::Function *makeBareItem(const KernelIr &kernel, const Slots &slots, Optimiser &optimiser,
                              ValueIn valueIn = ValueIn::OwnPlace);
 
+/// Returns a bare item's parameter for the space's `Lower` or `Count` in one dimension.
+llvm::Value *boundIn(llvm::Function &bare, const Slots &slots, abi::Slot::Kind kind,
+                     std::uint32_t dimension);
+
 /// Returns true if a bare item's parameter with this number points to the card's memory.
 bool isBufferParameter(const Slots &slots, unsigned number);
 
@@ -47,6 +51,7 @@ llvm::Function *makeCaller(const KernelIr &kernel, const Slots &slots, llvm::Fun
 /// The entry function says again that the buffers are apart, and for a whole thread.
 void forgetAliasing(llvm::Function &function);
 
-void allowManyRegisters(const KernelIr &kernel, llvm::Function &thread);
+/// The thread gets as many as leave room for so many blocks on a multiprocessor.
+void allowManyRegisters(const KernelIr &kernel, llvm::Function &thread, unsigned blocks = 1);
 
 } // namespace gpuc::codegen

@@ -28,6 +28,11 @@ SmallVector<Loop *> straightLoops(const Loops &loops) {
   return all;
 }
 
+bool isLongCall(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  return call && (!isa<IntrinsicInst>(call) || isMathIntrinsic(call->getIntrinsicID()));
+}
+
 unsigned roundsFor(const Loop &loop, ScalarEvolution &evolution, BatchLimits limits) {
   unsigned mostRounds = limits.rounds;
   const BasicBlock &body = *loop.getHeader();
@@ -35,16 +40,16 @@ unsigned roundsFor(const Loop &loop, ScalarEvolution &evolution, BatchLimits lim
   for (const Instruction &instruction : body) {
     if (isa<LoadInst>(instruction))
       words += divideCeil(body.getDataLayout().getTypeStoreSize(instruction.getType()), 4);
-    if (const auto *call = dyn_cast<CallBase>(&instruction);
-        call && (!isa<IntrinsicInst>(call) || isMathIntrinsic(call->getIntrinsicID())))
+    if (isLongCall(instruction))
       mostRounds = limits.roundsWithMath;
   }
   if (words == 0 || hasUnrollTransformation(&loop) != TM_Unspecified ||
       isa<SCEVCouldNotCompute>(evolution.getBackedgeTakenCount(&loop)))
     return 0;
   const unsigned longest = evolution.getSmallConstantMaxTripCount(&loop);
-  return std::bit_floor(std::min<std::uint64_t>({limits.registers / words, mostInstructions / body.size(),
-                                                 mostRounds, longest != 0 ? longest : mostRounds}));
+  return std::bit_floor(
+      std::min<std::uint64_t>({limits.registers / words, mostInstructions / body.size(), mostRounds,
+                               longest != 0 ? longest : mostRounds}));
 }
 
 /// Adds what must move with `instruction` to come before `top`, with operands ahead of their users.
@@ -61,6 +66,55 @@ bool gather(Instruction &instruction, const Instruction &top, SetVector<Instruct
   }
   moved.insert(&instruction);
   return true;
+}
+
+/// Returns true if what one load of the block gives decides the address of another.
+bool gathers(const BasicBlock &block) {
+  SmallPtrSet<const Value *, 16> loaded;
+  for (const Instruction &each : block) {
+    const bool follows = any_of(each.operand_values(),
+                                [&](const Value *operand) { return loaded.contains(operand); });
+    if (follows && isa<LoadInst>(each))
+      return true;
+    if (follows || isa<LoadInst>(each))
+      loaded.insert(&each);
+  }
+  return false;
+}
+
+/// Replaces a loop of one block, and of at most `rounds`, by so many copies. Once it would have
+/// ended, each copy repeats the last round, and so has its results.
+void repeatLastRound(BasicBlock &body, unsigned rounds) {
+  auto *branch = cast<BranchInst>(body.getTerminator());
+  const bool goesOnIf = branch->getSuccessor(0) == &body;
+  const auto originals =
+      to_vector(make_pointer_range(make_range(body.getFirstNonPHIIt(), branch->getIterator())));
+  DenseMap<Value *, Value *> latest;
+  const auto now = [&](Value *value) { return latest.lookup_or(value, value); };
+  IRBuilder<> builder(branch);
+  for (unsigned round = 1; round < rounds; ++round) {
+    SmallVector<Value *> states;
+    for (PHINode &phi : body.phis()) {
+      Value *next = now(phi.getIncomingValueForBlock(&body));
+      states.push_back(builder.CreateSelect(
+          now(branch->getCondition()), goesOnIf ? next : now(&phi), goesOnIf ? now(&phi) : next));
+    }
+    for (const auto &[phi, state] : zip(body.phis(), states))
+      latest[&phi] = state;
+    for (Instruction *original : originals) {
+      Instruction *copy = original->clone();
+      copy->insertBefore(branch->getIterator());
+      for (Use &operand : copy->operands())
+        operand = now(operand);
+      latest[original] = copy;
+    }
+  }
+  for (const auto &[original, last] : latest)
+    original->replaceUsesOutsideBlock(last, &body);
+  builder.CreateBr(branch->getSuccessor(goesOnIf ? 1 : 0));
+  branch->eraseFromParent();
+  body.removePredecessor(&body, /*KeepOneInputPHIs=*/true);
+  hoistLoads(body, nullptr);
 }
 
 } // namespace
@@ -105,6 +159,7 @@ bool batchLoads(Function &function, BatchLimits limits) {
   const TargetTransformInfo noTarget(function.getDataLayout());
   OptimizationRemarkEmitter remarks(&function);
   bool changed = false;
+  SmallVector<std::pair<BasicBlock *, unsigned>> rests;
   for (Loop *loop : straightLoops(loops)) {
     UnrollLoopOptions options{};
     options.Count = roundsFor(*loop, loops.evolution, limits);
@@ -122,12 +177,19 @@ bool batchLoads(Function &function, BatchLimits limits) {
     changed = true;
     hoistLoads(*loop->getHeader(), nullptr);
     loop->setLoopAlreadyUnrolled();
-    // The rounds that fill no batch are left to the vendor's assembler, which may unroll them.
-    if (rest) {
+    if (rest && limits.batchesRest && rest->getNumBlocks() == 1 && gathers(*rest->getHeader()) &&
+        none_of(*rest->getHeader(), [](const Instruction &each) {
+          return each.mayHaveSideEffects() || isLongCall(each);
+        })) {
+      rests.emplace_back(rest->getHeader(), options.Count - 1);
+    } else if (rest) {
+      // The rounds that fill no batch are left to the vendor's assembler, which may unroll them.
       rest->getLoopLatch()->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
       addStringMetadataToLoop(rest, "llvm.loop.unroll.runtime.disable", 1);
     }
   }
+  for (const auto &[body, rounds] : rests)
+    repeatLastRound(*body, rounds);
   return changed;
 }
 

@@ -17,6 +17,9 @@ struct BatchLimits {
   unsigned rounds = 16;
   /// Each call of the math library becomes a copy of a long function.
   unsigned roundsWithMath = 1;
+  /// If this is true, the rounds that fill no batch make one too, in a loop that gathers and does
+  /// not write. That repeats some work, but saves two trips to memory for each of those rounds.
+  bool batchesRest = false;
 };
 
 /// For the innermost loops without branches. Returns whether it has found any such loop.

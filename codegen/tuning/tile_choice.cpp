@@ -148,9 +148,11 @@ Tile chooseTile(ArrayRef<Traffic> traffic, std::uint32_t rank, std::size_t size,
   }
 
   const auto *sliding = find_if(traffic, std::mem_fn(&Traffic::slides));
+  // A loop that stays takes registers, and so each of the fewer threads must fetch more.
+  const std::int64_t windowStep = (hasLoops ? 2 : 1) * abi::wideAccess;
   if (rank == 1 && sliding != traffic.end())
     best.front().items = std::bit_floor<std::uint32_t>(
-        std::clamp<std::int64_t>(abi::wideAccess / sliding->bytes, 1, mostItems));
+        std::clamp<std::int64_t>(windowStep / sliding->bytes, 1, mostItems));
   else if (!hasLoops)
     growForLatency(traffic, best, itemsWithin(800, size, 4));
   return best;
@@ -190,11 +192,6 @@ std::vector<Traffic> measureTraffic(const KernelIr &kernel, const Footprint &foo
       traffic.slides |= step.kind == Kind::Constant && across.kind == Kind::Constant &&
                         (step.bytes == traffic.bytes || step.bytes == -traffic.bytes) &&
                         across.bytes == traffic.bytes;
-      traffic.walksRow |=
-          step.kind == Kind::Constant && std::abs(step.bytes) <= longestRowStep &&
-          all_of(ArrayRef(traffic.strides).take_front(kernel.kernel.rank), [](Movement stride) {
-            return stride.kind >= Kind::Wide || std::abs(stride.bytes) > longestRowStep;
-          });
     }
   }
   return all;

@@ -16,17 +16,12 @@ struct Traffic {
   double repeats = 1;
   /// The next round of an inner loop goes where the next item does.
   bool slides = false;
-  /// The next round goes to the bytes that follow, and other items are far away.
-  bool walksRow = false;
   bool writes = false;
 
   [[nodiscard]] bool dependsOn(std::size_t dimension) const {
     return strides[dimension].kind != Movement::Kind::None;
   }
 };
-
-/// A loop walks along a row if each round is at most so many bytes beyond the one before.
-inline constexpr std::int64_t longestRowStep = 64;
 
 /// Returns one for each different access to a buffer.
 std::vector<Traffic> measureTraffic(const KernelIr &kernel, const Footprint &footprint);

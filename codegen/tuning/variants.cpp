@@ -53,8 +53,8 @@ Fit fitOf(const Group &group, Function &item, const Footprint &footprint) {
 class Tuner {
 public:
   Tuner(const KernelIr &tuned, const Slots &parameters)
-      : kernel(tuned), slots(parameters), item(*makeBareItem(tuned, parameters, optimiser, ValueIn::Array)),
-        loops(hasLoops(item)) {}
+      : kernel(tuned), slots(parameters),
+        item(*makeBareItem(tuned, parameters, optimiser, ValueIn::Array)), loops(hasLoops(item)) {}
 
   [[nodiscard]] bool itemHasLoops() const { return loops; }
 
@@ -95,10 +95,10 @@ public:
     Function *thread =
         makeTileThread(kernel, slots, tile, *whole, repeats ? nullptr : &item, separations);
     if (loops && itemsOf(tile) > 1)
-      batchLoads(*whole);
+      batchLoads(*whole, {.rounds = tile.size() > 1 ? 16U : 8U});
     if (itemsOf(tile) > 1 &&
         (loops || (tile.size() > 1 && itemsOf(tile) * bytesOf(traffic) > usualBytes)))
-      allowManyRegisters(kernel, *thread);
+      allowManyRegisters(kernel, *thread, tile.size() > 1 ? 1 : 4);
     inlineTile(*cast<CallBase>(whole->user_back()));
     if (tile.front().spacing == 1 && tile.front().items > 1)
       optimiser.run(thread, "instcombine<no-verify-fixpoint>,infer-alignment");
@@ -166,8 +166,9 @@ TunedItems tuneItem(const KernelIr &kernel, const Slots &slots, const Footprint 
     items[abi::Variant::Tiled] = {.item = tiled, .loop = "__gpuc_loop_tiles"};
     group = {};
   }
-  // The variants that share loops serve few items better.
-  const bool isShared = descriptor.stageBytes != 0 || descriptor.hasLanesVariant;
+  // The variants that share rows serve few items too.
+  const bool isShared =
+      descriptor.walksRows && (descriptor.stageBytes != 0 || descriptor.hasLanesVariant);
   if (Function *deep = isShared ? nullptr : tuner.makeDeep()) {
     items[abi::Variant::Deep] = {.item = deep,
                                  .loop = "__gpuc_loop_" + std::to_string(kernel.kernel.rank)};

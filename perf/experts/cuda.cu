@@ -1,51 +1,57 @@
 // Plain CUDA, with a thread for each item; and the experts: kernels.cuh, cuBLAS and cuSPARSE.
+#include "perf/cublas.cuh"
 #include "perf/cuda_support.cuh"
 #include "perf/experts/kernels.cuh"
 #include "perf/experts/sides.h"
 
-#include <cublas_v2.h>
 #include <cusparse.h>
 
 namespace perf::experts {
 
-template <class Item> __global__ void loop(int count, Item item) {
-  if (const int i = blockIdx.x * threads + threadIdx.x; i < count)
-    item(i);
-}
-
-template <class Item> __global__ void nest(int rows, int columns, Item item) {
+/// `nvcc -restrict` speaks only of a kernel's own parameters.
+template <class Item>
+__global__ void plain(Item item, int3 counts, int3 sizes, const double *__restrict__ a,
+                      const double *__restrict__ x, const float *__restrict__ scores,
+                      const int *__restrict__ starts, const int *__restrict__ indices,
+                      double *__restrict__ y, double *__restrict__ between,
+                      float *__restrict__ shares) {
   const int i = blockIdx.y * blockDim.y + threadIdx.y, j = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < rows && j < columns)
-    item(i, j);
-}
-
-template <class Item> __global__ void cube(int rows, int columns, Item item) {
-  const int i = blockIdx.y * blockDim.y + threadIdx.y, j = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < rows && j < columns)
-    item(blockIdx.z, i, j);
+  if (i < counts.y && j < counts.x)
+    item(Arrays{sizes.x, sizes.y, sizes.z, a, x, scores, starts, indices, y, between, shares},
+         blockIdx.z, i, j);
 }
 
 static unsigned blocksFor(long count, int each = threads) { return (count + each - 1) / each; }
 
+template <class Item> struct LastIndices {
+  Item item;
+  __device__ void operator()(const Arrays &p, int plane, int i, int j) const {
+    if constexpr (requires { item(p, j); })
+      item(p, j);
+    else if constexpr (requires { item(p, i, j); })
+      item(p, i, j);
+    else
+      item(p, plane, i, j);
+  }
+};
+
 struct Cuda {
-  template <class Item> static void each(int count, const Item &item) {
-    loop<<<blocksFor(count), threads>>>(count, item);
+  template <class Item> static void each(const Arrays &p, Item item, int columns) {
+    each(p, item, 1, 1, columns);
   }
-  template <class Item> static void each(int rows, int columns, const Item &item) {
-    nest<<<dim3(blocksFor(columns, 32), blocksFor(rows, 8)), dim3(32, 8)>>>(rows, columns, item);
+  template <class Item> static void each(const Arrays &p, Item item, int rows, int columns) {
+    each(p, item, 1, rows, columns);
   }
-  template <class Item> static void each(int planes, int rows, int columns, const Item &item) {
-    cube<<<dim3(blocksFor(columns, 32), blocksFor(rows, 8), planes), dim3(32, 8)>>>(rows, columns,
-                                                                                    item);
+  template <class Item>
+  static void each(const Arrays &p, Item item, int planes, int rows, int columns) {
+    const dim3 block = rows == 1 ? dim3(threads) : dim3(32, 8);
+    plain<<<dim3(blocksFor(columns, block.x), blocksFor(rows, block.y), planes), block>>>(
+        LastIndices<Item>{item}, {columns, rows, planes}, {p.rows, p.columns, p.depth}, p.a, p.x,
+        p.scores, p.starts, p.indices, p.y, p.between, p.shares);
   }
 };
 
 namespace {
-
-void require(int status) {
-  if (status != 0)
-    throw std::runtime_error("cuBLAS or cuSPARSE has failed with " + std::to_string(status));
-}
 
 template <class T> Memory<T> upload(const std::vector<T> &values) {
   Memory<T> copy = allocate<T>(values.size());
@@ -78,18 +84,6 @@ struct Memories {
 
 constexpr double one = 1, zero = 0;
 
-cublasHandle_t blas() {
-  static cublasHandle_t handle = nullptr;
-  if (!handle)
-    require(cublasCreate(&handle));
-  return handle;
-}
-
-/// cuBLAS takes the matrix for its own transpose.
-void gemv(const Arrays &p, cublasOperation_t operation, const double *from, double *to) {
-  require(cublasDgemv(blas(), operation, p.columns, p.rows, &one, p.a, p.columns, from, 1, &zero, to, 1));
-}
-
 template <int Lanes, bool IsSparse> void byLanes(const Arrays &p, double *to) {
   rowsByLanes<Lanes, IsSparse><<<blocksFor(long{p.rows} * Lanes), threads>>>(p, to);
 }
@@ -98,12 +92,12 @@ template <int Lanes, bool IsSparse> void byLanes(const Arrays &p, double *to) {
 class SparseProduct {
 public:
   SparseProduct(const Arrays &p, std::size_t elements) {
-    require(cusparseCreate(&handle));
-    require(cusparseCreateConstCsr(&matrix, p.rows, p.columns, elements, p.starts, p.indices, p.a,
-                                   CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
-                                   CUDA_R_64F));
-    require(cusparseCreateConstDnVec(&x, p.columns, p.x, CUDA_R_64F));
-    require(cusparseCreateDnVec(&y, p.rows, p.y, CUDA_R_64F));
+    requireSuccess(cusparseCreate(&handle));
+    requireSuccess(cusparseCreateConstCsr(&matrix, p.rows, p.columns, elements, p.starts, p.indices,
+                                          p.a, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
+                                          CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
+    requireSuccess(cusparseCreateConstDnVec(&x, p.columns, p.x, CUDA_R_64F));
+    requireSuccess(cusparseCreateDnVec(&y, p.rows, p.y, CUDA_R_64F));
     std::size_t bytes = 0;
     call(cusparseSpMV_bufferSize, &bytes);
     room = allocate<char>(bytes);
@@ -120,8 +114,8 @@ public:
 
 private:
   void call(auto function, auto last) {
-    require(function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, x, &zero, y, CUDA_R_64F,
-                     CUSPARSE_SPMV_ALG_DEFAULT, last));
+    requireSuccess(function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, x, &zero, y,
+                            CUDA_R_64F, CUSPARSE_SPMV_ALG_DEFAULT, last));
   }
 
   cusparseHandle_t handle = nullptr;
@@ -138,7 +132,7 @@ Steps expertsFor(const Inputs &inputs, const Arrays &p) {
   case Kind::Gemv:
     return {{"8 lanes a row", [p] { byLanes<8, false>(p, p.y); }},
             {"a warp a row", [p] { byLanes<32, false>(p, p.y); }},
-            {"cuBLAS", [p] { gemv(p, CUBLAS_OP_T, p.x, p.y); }}};
+            {"cuBLAS", [p] { multiplyVector(p.rows, p.columns, p.a, CUBLAS_OP_N, p.x, p.y); }}};
   case Kind::Atax:
     return {{"warps and bands",
              [p] {
@@ -147,25 +141,21 @@ Steps expertsFor(const Inputs &inputs, const Arrays &p) {
                columnsByBands<<<dim3(blocksFor(p.columns), blocksFor(p.rows, band)), threads>>>(p);
              }},
             {"cuBLAS", [p] {
-               gemv(p, CUBLAS_OP_T, p.x, p.between);
-               gemv(p, CUBLAS_OP_N, p.between, p.y);
+               multiplyVector(p.rows, p.columns, p.a, CUBLAS_OP_N, p.x, p.between);
+               multiplyVector(p.rows, p.columns, p.a, CUBLAS_OP_T, p.between, p.y);
              }}};
   case Kind::Sparse:
     return {{"4 lanes a row", [p] { byLanes<4, true>(p, p.y); }},
             {"a warp a row", [p] { byLanes<32, true>(p, p.y); }},
-            {"cuSPARSE", [product = std::make_shared<SparseProduct>(p, inputs.a.size())] {
-               product->run();
-             }}};
+            {"cuSPARSE",
+             [product = std::make_shared<SparseProduct>(p, inputs.a.size())] { product->run(); }}};
   case Kind::Ltimes:
     return {{"cuBLAS", [p] {
-               require(cublasDgemm(blas(), CUBLAS_OP_T, CUBLAS_OP_N, p.columns, p.rows * groups,
-                                   p.depth, &one, p.x, p.depth, p.a, p.depth, &one, p.y, p.columns));
+               multiply(p.rows * groups, p.columns, p.depth, 1, p.a, p.x, CUBLAS_OP_T, 1, p.y);
              }}};
   case Kind::Gemm:
-    return {{"cuBLAS", [p] {
-               require(cublasDgemm(blas(), CUBLAS_OP_N, CUBLAS_OP_N, p.columns, p.rows, p.depth,
-                                   &one, p.x, p.columns, p.a, p.depth, &zero, p.y, p.columns));
-             }}};
+    return {{"cuBLAS",
+             [p] { multiply(p.rows, p.columns, p.depth, 1, p.a, p.x, CUBLAS_OP_N, 0, p.y); }}};
   case Kind::Nbody:
     return {{"tiles of 128", [p] { attractByTiles<128><<<blocksFor(p.rows, 128), 128>>>(p); }},
             {"tiles of 256", [p] { attractByTiles<256><<<blocksFor(p.rows, 256), 256>>>(p); }}};

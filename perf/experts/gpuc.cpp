@@ -10,14 +10,8 @@ namespace perf::experts {
 namespace {
 
 struct Gpuc {
-  template <class Item> static void each(int count, const Item &item) {
-    gpuc::parallel_for(count, item);
-  }
-  template <class Item> static void each(int rows, int columns, const Item &item) {
-    gpuc::parallel_for(gpuc::grid{rows, columns}, item);
-  }
-  template <class Item> static void each(int planes, int rows, int columns, const Item &item) {
-    gpuc::parallel_for(gpuc::grid{planes, rows, columns}, item);
+  template <class... Count> static void each(const Arrays &p, auto item, Count... counts) {
+    gpuc::parallel_for(gpuc::grid{counts...}, [p, item](Count... indices) { item(p, indices...); });
   }
 };
 
@@ -50,26 +44,29 @@ void nestedSoftmax(const Arrays &p, long i) {
     p.shares[i * p.columns + k] = std::exp(row[k] - highest) * scale;
 }
 
+void nestedSparse(const Arrays &p, int i) {
+  p.y[i] = gpuc::reduce(gpuc::range{p.starts[i], p.starts[i + 1]}, 0.0, std::plus<>(),
+                        [&](int k) { return p.a[k] * p.x[p.indices[k]]; });
+}
+
 void runNested(Kind kind, const Arrays &p) {
   if (kind == Kind::Softmax)
-    return Gpuc::each(p.rows, [p](int i) { nestedSoftmax(p, i); });
+    return Gpuc::each(p, Item<nestedSoftmax>(), p.rows);
   if (kind == Kind::Sparse)
-    return Gpuc::each(p.rows, [p](int i) {
-      p.y[i] = gpuc::reduce(gpuc::range{p.starts[i], p.starts[i + 1]}, 0.0, std::plus<>(),
-                            [&](int k) { return p.a[k] * p.x[p.indices[k]]; });
-    });
-  Gpuc::each(p.rows, [p, to = kind == Kind::Atax ? p.between : p.y](int i) { to[i] = nestedRow(p, i); });
+    return Gpuc::each(p, Item<nestedSparse>(), p.rows);
+  gpuc::parallel_for(
+      p.rows, [p, to = kind == Kind::Atax ? p.between : p.y](int i) { to[i] = nestedRow(p, i); });
   if (kind == Kind::Atax)
-    Gpuc::each(p.columns, [p](int j) { p.y[j] = columnTimesVector(p, j); });
+    Gpuc::each(p, Item<ataxColumn>(), p.columns);
 }
 
 /// Conjugate gradients need such a sum beside the product.
 void runInReduce(Kind kind, const Arrays &p) {
-  static_cast<void>(
-      kind == Kind::Sparse
-          ? gpuc::reduce(p.rows, 0.0, std::plus<>(), [p](int i) { return p.y[i] = sparseRow(p, i); })
-          : gpuc::reduce(p.rows, 0.0, std::plus<>(),
-                         [p](int i) { return p.y[i] = rowTimesVector(p, i); }));
+  static_cast<void>(kind == Kind::Sparse
+                        ? gpuc::reduce(p.rows, 0.0, std::plus<>(),
+                                       [p](int i) { return p.y[i] = sparseRow(p, i); })
+                        : gpuc::reduce(p.rows, 0.0, std::plus<>(),
+                                       [p](int i) { return p.y[i] = rowTimesVector(p, i); }));
 }
 
 } // namespace
@@ -92,8 +89,14 @@ std::vector<Side> gpucSides(const Inputs &inputs) {
   add(Role::Gpuc, "gpuc", runPlainly<Gpuc>);
   if (kind <= Kind::Sparse || kind == Kind::Softmax)
     add(Role::Nested, "nested", runNested);
-  if (kind == Kind::Gemv || kind == Kind::Sparse)
+  if (kind == Kind::Gemv || kind == Kind::Sparse) {
     add(Role::Reduce, "in a reduce", runInReduce);
+    // The host waits for a sum too.
+    add(Role::Reduce, "with a wait each", [](Kind which, const Arrays &p) {
+      runPlainly<Gpuc>(which, p);
+      gpuc::synchronize();
+    });
+  }
   return sides;
 }
 

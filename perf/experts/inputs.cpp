@@ -7,15 +7,13 @@ namespace perf::experts {
 namespace {
 
 struct Serial {
-  template <class Item> static void each(int count, const Item &item) {
-    for (int i = 0; i < count; ++i)
-      item(i);
-  }
-  template <class Item> static void each(int rows, int columns, const Item &item) {
-    each(rows * columns, [&](int k) { item(k / columns, k % columns); });
-  }
-  template <class Item> static void each(int planes, int rows, int columns, const Item &item) {
-    each(planes * rows, columns, [&](int k, int j) { item(k / rows, k % rows, j); });
+  static void each(const Arrays &p, auto item, int count, auto... inner) {
+    for (int i = 0; i < count; ++i) {
+      if constexpr (sizeof...(inner) == 0)
+        item(p, i);
+      else
+        each(p, [&](const Arrays &, auto... later) { item(p, i, later...); }, inner...);
+    }
   }
 };
 

@@ -51,8 +51,8 @@ void time(const Problem &problem, const std::vector<Side> &sides) {
         side.step();
       side.wait();
     });
-  const std::vector<Timing> timings = timeInTurns(
-      batches, {.rounds = 9, .batch = std::chrono::milliseconds(8), .fewestCalls = 2});
+  const std::vector<Timing> timings =
+      timeInTurns(batches, {.rounds = 9, .batch = std::chrono::milliseconds(8), .fewestCalls = 2});
   const auto bestOf = [&](Role role) {
     double best = INFINITY;
     for (std::size_t k = 0; k < sides.size(); ++k)
@@ -85,9 +85,11 @@ void measure(bool times) {
     std::vector<Side> sides = gpucSides(inputs);
     if constexpr (PERF_HAS_CUDA)
       if (hasCuda)
-        std::ranges::move(cudaSides(inputs, std::stoi(device.substr(5))), std::back_inserter(sides));
+        std::ranges::move(cudaSides(inputs, std::stoi(device.substr(5))),
+                          std::back_inserter(sides));
     const std::vector<double> expected =
-        isSmall ? serialAnswer(inputs) : std::ranges::find(sides, Role::Plain, &Side::role)->answer();
+        isSmall ? serialAnswer(inputs)
+                : std::ranges::find(sides, Role::Plain, &Side::role)->answer();
     for (const Side &side : sides)
       compare(problem, side, expected);
     times ? time(problem, sides) : void(std::printf("%s: right\n", problem.name));

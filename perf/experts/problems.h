@@ -18,11 +18,11 @@ enum class Kind : std::uint8_t { Gemv, Atax, Sparse, Ltimes, Gemm, Nbody, Softma
 /// A problem uses those of the arrays that it needs.
 struct Arrays {
   int rows = 0, columns = 0, depth = 0;
-  const double *__restrict a = nullptr, *__restrict x = nullptr;
-  const float *__restrict scores = nullptr;
-  const int *__restrict starts = nullptr, *__restrict indices = nullptr;
-  double *__restrict y = nullptr, *__restrict between = nullptr;
-  float *__restrict shares = nullptr;
+  const double *a = nullptr, *x = nullptr;
+  const float *scores = nullptr;
+  const int *starts = nullptr, *indices = nullptr;
+  double *y = nullptr, *between = nullptr;
+  float *shares = nullptr;
 };
 
 PERF_ITEM double rowTimesVector(const Arrays &p, long i) {
@@ -55,7 +55,7 @@ PERF_ITEM void addMoment(const Arrays &p, long zone, long group, long moment) {
         p.x[moment * p.depth + d] * p.a[(zone * groups + group) * p.depth + d];
 }
 
-PERF_ITEM void multiply(const Arrays &p, long i, long j) {
+PERF_ITEM void multiplyMatrices(const Arrays &p, long i, long j) {
   double sum = 0;
   for (long k = 0; k < p.depth; ++k)
     sum += p.a[i * p.depth + k] * p.x[k * p.columns + j];
@@ -129,12 +129,14 @@ PERF_ITEM void applyStiffness(const Arrays &p, long e) {
     for (int d = 0; d < 3; ++d) {
       for (int c = 0; c < 3; ++c) {
         const double *next = jacobian[(d + 1) % 3], *last = jacobian[(d + 2) % 3];
-        cofactor[d][c] = next[(c + 1) % 3] * last[(c + 2) % 3] - next[(c + 2) % 3] * last[(c + 1) % 3];
+        cofactor[d][c] =
+            next[(c + 1) % 3] * last[(c + 2) % 3] - next[(c + 2) % 3] * last[(c + 1) % 3];
         gradient[c] += cofactor[d][c] * local[d];
       }
     }
-    const double scale = 0.125 / (jacobian[0][0] * cofactor[0][0] + jacobian[0][1] * cofactor[0][1] +
-                                  jacobian[0][2] * cofactor[0][2]);
+    const double scale =
+        0.125 / (jacobian[0][0] * cofactor[0][0] + jacobian[0][1] * cofactor[0][1] +
+                 jacobian[0][2] * cofactor[0][2]);
     for (int d = 0; d < 3; ++d) {
       for (int c = 0; c < 3; ++c)
         flux[d] += cofactor[d][c] * gradient[c];
@@ -146,33 +148,40 @@ PERF_ITEM void applyStiffness(const Arrays &p, long e) {
     p.y[n * long{p.rows} + e] = result[n];
 }
 
-#ifdef __CUDACC__
-#define PERF_LAMBDA [p] __device__
-#else
-#define PERF_LAMBDA [p]
-#endif
+/// Names a function as a loop's item.
+template <auto Function> struct Item {
+  template <class... Index>
+  PERF_ITEM auto operator()(const Arrays &p, Index... indices) const
+      -> decltype(Function(p, indices...)) {
+    Function(p, indices...);
+  }
+};
+
+PERF_ITEM void gemv(const Arrays &p, int i) { p.y[i] = rowTimesVector(p, i); }
+PERF_ITEM void ataxRow(const Arrays &p, int i) { p.between[i] = rowTimesVector(p, i); }
+PERF_ITEM void ataxColumn(const Arrays &p, int j) { p.y[j] = columnTimesVector(p, j); }
+PERF_ITEM void sparse(const Arrays &p, int i) { p.y[i] = sparseRow(p, i); }
 
 /// Runs one step of a problem, by the loops of `Side::each`.
 template <class Side> void runPlainly(Kind kind, const Arrays &p) {
   switch (kind) {
   case Kind::Gemv:
-    return Side::each(p.rows, PERF_LAMBDA(int i) { p.y[i] = rowTimesVector(p, i); });
+    return Side::each(p, Item<gemv>(), p.rows);
   case Kind::Atax:
-    Side::each(p.rows, PERF_LAMBDA(int i) { p.between[i] = rowTimesVector(p, i); });
-    return Side::each(p.columns, PERF_LAMBDA(int j) { p.y[j] = columnTimesVector(p, j); });
+    Side::each(p, Item<ataxRow>(), p.rows);
+    return Side::each(p, Item<ataxColumn>(), p.columns);
   case Kind::Sparse:
-    return Side::each(p.rows, PERF_LAMBDA(int i) { p.y[i] = sparseRow(p, i); });
+    return Side::each(p, Item<sparse>(), p.rows);
   case Kind::Ltimes:
-    return Side::each(p.rows, groups, p.columns,
-                      PERF_LAMBDA(int z, int g, int m) { addMoment(p, z, g, m); });
+    return Side::each(p, Item<addMoment>(), p.rows, groups, p.columns);
   case Kind::Gemm:
-    return Side::each(p.rows, p.columns, PERF_LAMBDA(int i, int j) { multiply(p, i, j); });
+    return Side::each(p, Item<multiplyMatrices>(), p.rows, p.columns);
   case Kind::Nbody:
-    return Side::each(p.rows, PERF_LAMBDA(int i) { attract(p, i); });
+    return Side::each(p, Item<attract>(), p.rows);
   case Kind::Softmax:
-    return Side::each(p.rows, PERF_LAMBDA(int i) { softmax(p, i); });
+    return Side::each(p, Item<softmax>(), p.rows);
   case Kind::Element:
-    return Side::each(p.rows, PERF_LAMBDA(int e) { applyStiffness(p, e); });
+    return Side::each(p, Item<applyStiffness>(), p.rows);
   }
 }
 

@@ -19,8 +19,8 @@ struct Inputs {
   std::size_t results = 0;
 };
 
-/// A sparse matrix of `depth` 27 is the stencil of a cube. Otherwise its rows have from 4 to `depth`
-/// elements, by a power law, in scattered columns near the diagonal.
+/// A sparse matrix of `depth` 27 is the stencil of a cube. Otherwise its rows have from 4 to
+/// `depth` elements, by a power law, in scattered columns near the diagonal.
 Inputs makeInputs(Kind kind, int rows, int columns, int depth);
 
 enum class Role : std::uint8_t { Gpuc, Nested, Reduce, Plain, Expert };

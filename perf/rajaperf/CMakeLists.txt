@@ -7,7 +7,7 @@ if(has_openmp)
   add_library(rajaperf_openmp STATIC baselines/host.cpp)
   target_compile_options(rajaperf_openmp PRIVATE -O3 -fopenmp -march=${GPUC_PERF_MARCH})
 endif()
-perf_add_cuda_library(rajaperf_cuda baselines/plain.cu baselines/tuned.cu)
+perf_add_cuda_library(rajaperf_cuda baselines/libraries.cu baselines/plain.cu baselines/tuned.cu)
 
 set(kernel_sources gpuc/paper.cpp gpuc/loops.cpp gpuc/nests.cpp gpuc/teams.cpp)
 set_source_files_properties(${kernel_sources} gpuc/pointers.cpp
@@ -17,7 +17,8 @@ perf_add_benchmark(
   SOURCES main.cpp gpuc/all.cpp gpuc/pointers.cpp ${kernel_sources}
   CUDA rajaperf_cuda perf_awake
   OPENMP rajaperf_openmp
-  LIBRARIES rajaperf_reference rajaperf_harness)
+  LIBRARIES rajaperf_reference rajaperf_harness
+  LINK ${cuda_libraries})
 
 # The machine that runs the benchmarks need not have a compiler, so registers are counted here.
 set(counted_archs ${GPUC_INSTALLED_ARCHS})

@@ -45,5 +45,7 @@ Entries openMpEntries();
 Entries plainCudaEntries();
 /// Has only some of the problems.
 Entries tunedCudaEntries();
+/// These are among the former.
+Entries libraryEntries();
 
 } // namespace perf::raja

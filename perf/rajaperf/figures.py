@@ -24,6 +24,14 @@ def mean(ratios: dict[str, float]) -> float:
     return statistics.geometric_mean(ratios.values())
 
 
+def add_best_side(run: Row) -> None:
+    """That is the faster of plain CUDA and the expert, where a kernel has one."""
+    for row in run["kernels"]:
+        if "plain_cuda_seconds" in row:
+            plain = row["plain_cuda_seconds"]
+            row["best_cuda_seconds"] = min(plain, row.get("tuned_cuda_seconds", plain))
+
+
 def add_bandwidths(run: Row) -> None:
     """The limit is the best rate at which any contender runs TRIAD at the large size."""
     for row in run["kernels"]:

@@ -44,10 +44,11 @@ def summary(report: Row) -> str:
     gpu, cpu = report["kernels"], report.get("cpu", {}).get("kernels", [])
     lines = []
     for title, rows, baseline, time, targets, least in (
-        ("plain CUDA", gpu, "plain_cuda", "seconds", (1.15, 1.05), LEAST_ON_GPU),
-        ("tuned CUDA", gpu, "tuned_cuda", "seconds", (0.97, 0.97), 0),
+        ("plain CUDA", gpu, "plain_cuda", "seconds", (1.6, 1.05), LEAST_ON_GPU),
+        ("the expert", gpu, "tuned_cuda", "seconds", (0, 0), 0),
+        ("the better of the two", gpu, "best_cuda", "seconds", (0.95, 0), 0),
         ("plain CUDA, with copies", gpu, "plain_cuda", "end_to_end_seconds", (0, 0), 0),
-        ("OpenMP, on the CPU", cpu, "openmp", "seconds", (1, 1), 0),
+        ("OpenMP, on the CPU", cpu, "openmp", "seconds", (1, 1), 0.95),
     ):
         for size, target in zip(SIZES, targets):
             if ratios := speedups(rows, size, baseline, time):
@@ -67,7 +68,7 @@ def summary(report: Row) -> str:
 
 
 def on_gpu(rows: list[Row], size: str) -> str:
-    headings = ["Kernel", "gpuc, µs", "Of the limit", "Over plain", "Over tuned", "Spread"]
+    headings = ["Kernel", "gpuc, µs", "Of the limit", "Over plain", "Over the expert", "Spread"]
     return table(
         [*headings, "With copies, ms", "Over plain"],
         (
@@ -108,7 +109,7 @@ def registers(rows: list[Row]) -> str:
     fields = {
         "gpuc, NVIDIA": "gpuc_registers",
         "Plain CUDA": "plain_cuda_registers",
-        "Tuned CUDA": "tuned_cuda_registers",
+        "The expert": "tuned_cuda_registers",
         "AMD vector": "amd_vector_registers",
         "AMD scalar": "amd_scalar_registers",
         "AMD vector spills": "amd_vector_spills",

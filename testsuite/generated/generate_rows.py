@@ -76,9 +76,9 @@ class Kernel:
         mine = f"d.rows[{row} + k]"
         return dice.choice(
             [
-                f"sum = gpuc::reduce({space}, sum, std::plus<>(), {value});",
-                f"sum += gpuc::reduce({space}, 3.0, rows::larger, {value});",
-                f"{{ const auto both = gpuc::reduce({space}, rows::Pair{{1, 2}}, std::plus<>(), "
+                f"sum = rows::reduce<InKernel>({space}, sum, std::plus<>(), {value});",
+                f"sum += rows::reduce<InKernel>({space}, 3.0, rows::larger, {value});",
+                f"{{ const auto both = rows::reduce<InKernel>({space}, rows::Pair{{1, 2}}, std::plus<>(), "
                 f"[&]({self.index} k) {{ return rows::Pair{{double({term}), int(k)}}; }});"
                 " sum += both.sum; hash += both.count; }",
                 f"sum += std::reduce({ends}, 1.0);",
@@ -134,7 +134,7 @@ class Kernel:
         parameters = ", ".join(f"{self.index} i{d}" for d in dimensions)
         indices = ", ".join(f"i{d}" for d in dimensions)
         axes = ", ".join(f"d.axis({d})" for d in dimensions)
-        kernel = f"[&]({parameters}) {{ return item(d, {indices}); }}"
+        kernel = f"[&]({parameters}) {{ return item<true>(d, {indices}); }}"
         launch = (
             f"d.total = gpuc::reduce(gpuc::grid{{{axes}}}, 0UL, std::plus<>(), {kernel})"
             if self.reduces
@@ -144,7 +144,7 @@ class Kernel:
         statements = "\n  ".join(self.statements())
         return f"""
 namespace kernel{self.number} {{
-static unsigned long item(rows::Data &d, {parameters}) {{
+template <bool InKernel> static unsigned long item(rows::Data &d, {parameters}) {{
   const long own = {self.flat(dimensions)};
   double sum = 1;
   unsigned hash = 2;
@@ -157,7 +157,7 @@ static void check() {{
   rows::check({{{self.number}, {self.rank}, {", ".join(str(flag).lower() for flag in flags)}}},
       [](rows::Data &d) {{ {launch}; }},
       [](rows::Data &d, const std::array<int, 4> &i) {{
-        return item(d, {", ".join(f"i[{d}]" for d in dimensions)}); }});
+        return item<false>(d, {", ".join(f"i[{d}]" for d in dimensions)}); }});
 }}
 }}"""
 

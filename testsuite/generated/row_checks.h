@@ -28,6 +28,15 @@ struct Pair {
 
 inline constexpr auto larger = [](double a, double b) { return std::max(a, b); };
 
+template <bool InKernel, class T, class Op, class F>
+T reduce(gpuc::range space, T total, Op op, F f) {
+  if constexpr (InKernel)
+    return gpuc::reduce(space, total, op, f);
+  for (std::int64_t k = space.lo; k < space.hi; ++k)
+    total = op(total, f(k));
+  return total;
+}
+
 struct Data {
   std::array<int, 4> lower{}, count{};
   /// A dense row has `rounds` elements and starts at a multiple of `pitch`.
@@ -62,7 +71,9 @@ inline void shape(Data &data, Traits traits, int trial, std::mt19937 &random) {
   const std::array<int, trials> items{1, 9, 70, 150 * multiprocessors, 500 * multiprocessors};
   const std::array<int, trials> rounds{2100, 300, 0, 70, 14};
   for (int d = 0; d < traits.rank; ++d) {
-    const int ofMatrix = traits.rank == 4 ? 16 : traits.rank == 3 ? 17 : 33 * std::sqrt(multiprocessors);
+    const int ofMatrix = traits.rank == 4   ? 16
+                         : traits.rank == 3 ? 17
+                                            : 33 * std::sqrt(multiprocessors);
     data.count[d] = traits.isMatrix ? ofMatrix + below(traits.rank == 2 ? 50 : 2)
                     : d == 0        ? (items[trial] + below(7)) / (2 * traits.rank - 1) + 1
                                     : 3;
@@ -74,8 +85,9 @@ inline void shape(Data &data, Traits traits, int trial, std::mt19937 &random) {
 
   data.starts = {below(3)};
   for (int row = 0; row < data.items; ++row)
-    data.starts.push_back(data.starts.back() +
-                          (row % 200 == 5 ? below(2600) : row % 9 == 1 ? below(200) : below(40)));
+    data.starts.push_back(data.starts.back() + (row % 200 == 5 ? below(2600)
+                                                : row % 9 == 1 ? below(200)
+                                                               : below(40)));
 }
 
 inline void fill(Data &data, std::mt19937 &random) {

@@ -98,7 +98,8 @@ bool waitsForEarlierKernels(const Module &module) {
 void runInProgram(const std::string &name, const Dimensions &blocks, const Dimensions &threads,
                   unsigned scratchBytes, void **parameters) {
   using Locator = char *(*)(const void *, std::size_t);
-  using Runner = void (*)(const char *, const unsigned *, const unsigned *, unsigned, void **, Locator);
+  using Runner =
+      void (*)(const char *, const unsigned *, const unsigned *, unsigned, void **, Locator);
   const auto run = reinterpret_cast<Runner>(dlsym(RTLD_DEFAULT, "gpucMockRun"));
   require(run != nullptr, "the program does not export gpucMockRun");
   card().finish();

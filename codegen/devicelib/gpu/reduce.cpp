@@ -92,6 +92,19 @@ template <class To, class From>
   return first - step;
 }
 
+/// Does the same where a thread's units are single items. It runs several of them together.
+[[gnu::always_inline]] inline I64 runAhead(const KernelCall &call, I64 done, I64 step, I64 items) {
+#pragma clang loop unroll(disable)
+  for (; items >> 31 == 0 && done + abi::reductionGroup * step < items;
+       done += abi::reductionGroup * step) {
+    call.spreadItems(call.slots, call.lanes, done + step, step, 0, 0);
+#pragma clang loop unroll(full)
+    for (U32 item = 0; item < abi::reductionGroup; ++item)
+      call.combine(call.slots, call.total, words(call.lanes) + item * (strideOf(call) / 4));
+  }
+  return done;
+}
+
 [[gnu::always_inline]] inline U32 pick(U32 number, U32 a, U32 b, U32 c, U32 d) {
   const U32 low = (number & 1) != 0 ? b : a;
   const U32 high = (number & 1) != 0 ? d : c;
@@ -153,7 +166,8 @@ template <class To, class From>
 }
 
 /// Does what `runUnit` does, with the values that another variant has stored.
-[[gnu::always_inline]] inline void readUnit(const KernelCall &call, I64 first, I64 size, I64 items) {
+[[gnu::always_inline]] inline void readUnit(const KernelCall &call, I64 first, I64 size,
+                                            I64 items) {
 #pragma clang loop unroll(full)
   for (I64 k = 0; k < I64{abi::reductionGroup}; ++k) {
     if (k >= size || first + k < 0 || first + k >= items)
@@ -243,7 +257,7 @@ template <class To, class From>
   }
 }
 
-enum class Items : __UINT8_TYPE__ { Own, Spread, InRounds, Stored };
+enum class Items : __UINT8_TYPE__ { Own, Ahead, Spread, InRounds, Stored };
 
 template <Items How> [[gnu::always_inline]] inline void reduce(const KernelCall &call) {
   const U32 thread = __gpu_thread_id_x();
@@ -275,7 +289,9 @@ template <Items How> [[gnu::always_inline]] inline void reduce(const KernelCall 
     else
       runUnit(call, first, size, items);
     accumulate(call, call.total, call.part, first == start);
-    if (call.group && size != 1)
+    if (How == Items::Ahead)
+      first = runAhead(call, first, step, items);
+    else if (call.group && size != 1)
       first = runWholeGroups(call, first, step, items);
   }
   if (call.canFail && anyThreadFailed(call))
@@ -291,6 +307,7 @@ template <Items How> [[gnu::always_inline]] inline void reduce(const KernelCall 
 } // namespace
 
 extern "C" void __gpuc_reduce(const KernelCall &call) { reduce<Items::Own>(call); }
+extern "C" void __gpuc_reduce_ahead(const KernelCall &call) { reduce<Items::Ahead>(call); }
 extern "C" void __gpuc_reduce_spread(const KernelCall &call) { reduce<Items::Spread>(call); }
 extern "C" void __gpuc_reduce_rounds(const KernelCall &call) { reduce<Items::InRounds>(call); }
 extern "C" void __gpuc_reduce_stored(const KernelCall &call) { reduce<Items::Stored>(call); }

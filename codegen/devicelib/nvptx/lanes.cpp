@@ -10,20 +10,17 @@ namespace {
 
 constexpr U32 warp = 32;
 constexpr U32 warps = abi::lanesThreads / warp;
-/// The last size is the whole block's.
-constexpr U32 sizes = 5;
-
-[[gnu::always_inline]] inline U32 sizeFor(U64 rounds) {
-  return rounds <= 4 ? 0 : rounds <= 32 ? 1 : rounds <= 128 ? 2 : rounds <= 2048 ? 3 : 4;
-}
-
-[[gnu::always_inline]] inline U32 logLanesOf(U32 size) {
-  static_assert(abi::lanesThreads == 1 << 7);
-  return 0x75320 >> 4 * size & 0xf;
-}
+/// An item with up to so many rounds gets so many lanes. The last size is the whole block's.
+struct Size {
+  U64 rounds;
+  U32 logLanes;
+};
+constexpr Size sizes[] = {{32, 2}, {128, 3}, {2048, 5}, {~U64{0}, 7}};
+constexpr U32 sizeCount = sizeof sizes / sizeof *sizes;
+static_assert(abi::lanesThreads == 1U << sizes[sizeCount - 1].logLanes);
 
 /// For each warp and size, this has a bit for each lane whose item is of that size.
-[[clang::loader_uninitialized]] __gpu_local Lanes itemsBySize[warps][sizes];
+[[clang::loader_uninitialized]] __gpu_local Lanes itemsBySize[warps][sizeCount];
 [[clang::loader_uninitialized]] __gpu_local U64 warpWords[warps];
 
 [[gnu::always_inline]] inline U32 nthBit(Lanes bits, U32 n) {
@@ -49,11 +46,36 @@ constexpr U32 sizes = 5;
 /// The lanes of a warp need not arrive together here.
 [[gnu::always_inline]] inline void meetInBlock() { __nvvm_barrier_sync(0); }
 
+/// Runs the items of one size that a warp has asked, whose first is at the position `first`. Each
+/// size has its own copy of the item, in which the steps of the loops are constants.
+template <U32 Number>
+[[gnu::always_inline]] inline void runItems(const KernelCall &call, U32 owner, U32 first) {
+  constexpr U32 logLanes = sizes[Number].logLanes;
+  constexpr U32 atOnce = Number + 1 == sizeCount ? 1 : warp >> logLanes;
+  const Lanes listed = itemsBySize[owner][Number];
+  const U32 count = __builtin_popcount(listed);
+#pragma clang loop unroll(disable)
+  for (U32 done = 0; done < count; done += atOnce) {
+    if (const U32 n = done + (__gpu_thread_id(0) % warp >> logLanes); n < count) {
+      const Indices item = indicesAt(call, first + nthBit(listed, n));
+      call.sharedItem(call.slots, valuesOf(call), item.at[0], item.at[1], item.at[2], item.at[3],
+                      logLanes);
+    }
+    orderLanes(~Lanes{0});
+  }
+}
+
 } // namespace
 
 extern "C" {
 
-U32 __gpuc_lanes_rank(U32 logLanes) { return __gpu_thread_id(0) & ((1U << logLanes) - 1); }
+/// The optimiser must not compute what follows from this once for all of a thread's items. Those
+/// values would take the registers that its loads need.
+U32 __gpuc_lanes_rank(U32 logLanes) {
+  U32 thread = 0;
+  asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+  return thread & ((1U << logLanes) - 1);
+}
 
 void __gpuc_lanes_meet(U32 logLanes) {
   1U << logLanes > warp ? meetInBlock() : orderLanes(peers(logLanes));
@@ -82,37 +104,29 @@ void __gpuc_loop_lanes(const KernelCall &call) {
   const U32 inWarp = (inBlock + warps - 1) / warps;
   const U32 first = __gpu_block_id(0) * inBlock;
 
-  U32 size = sizes;
-  if (const U32 own = thread / warp * inWarp + thread % warp;
-      thread % warp < inWarp && own < inBlock && first + own < itemCount(call)) {
+  U64 rounds = 0;
+  const U32 own = thread / warp * inWarp + thread % warp;
+  bool isOpen = thread % warp < inWarp && own < inBlock && first + own < itemCount(call);
+  if (isOpen) {
     const Indices item = indicesAt(call, first + own);
-    size = sizeFor(
-        call.rounds(call.slots, valuesOf(call), item.at[0], item.at[1], item.at[2], item.at[3]));
+    rounds =
+        call.rounds(call.slots, valuesOf(call), item.at[0], item.at[1], item.at[2], item.at[3]);
   }
 #pragma clang loop unroll(full)
-  for (U32 each = 0; each < sizes; ++each)
-    if (const Lanes bits = ballot(~Lanes{0}, size == each); thread % warp == 0)
+  for (U32 each = 0; each < sizeCount; ++each) {
+    const bool fits = isOpen && rounds <= sizes[each].rounds;
+    if (const Lanes bits = ballot(~Lanes{0}, fits); thread % warp == 0)
       itemsBySize[thread / warp][each] = bits;
+    isOpen = isOpen && !fits;
+  }
   barrier();
 
 #pragma clang loop unroll(disable)
-  for (U32 list = 0; list < warps + sizes - 1; ++list) {
-    const bool isLong = list < warps;
-    const U32 owner = isLong ? list : thread / warp;
-    size = isLong ? sizes - 1 : list - warps;
-    const Lanes listed = itemsBySize[owner][size];
-    const U32 count = __builtin_popcount(listed);
-    const U32 logLanes = logLanesOf(size);
-#pragma clang loop unroll(disable)
-    for (U32 done = 0; done < count; done += isLong ? 1 : warp >> logLanes) {
-      if (const U32 n = done + (thread % warp >> logLanes); n < count) {
-        const Indices item = indicesAt(call, first + owner * inWarp + nthBit(listed, n));
-        call.sharedItem(call.slots, valuesOf(call), item.at[0], item.at[1], item.at[2], item.at[3],
-                        logLanes);
-      }
-      orderLanes(~Lanes{0});
-    }
-  }
+  for (U32 owner = 0; owner < warps; ++owner)
+    runItems<3>(call, owner, first + owner * inWarp);
+  runItems<2>(call, thread / warp, first + thread / warp * inWarp);
+  runItems<1>(call, thread / warp, first + thread / warp * inWarp);
+  runItems<0>(call, thread / warp, first + thread / warp * inWarp);
 }
 }
 

@@ -9,7 +9,8 @@ namespace gpuc::codegen {
 namespace {
 
 constexpr U32 side = abi::matrixSide;
-/// One instruction multiplies two fragments of 8 rows by 4 rounds with one of 4 rounds by 8 columns.
+/// One instruction multiplies two fragments of 8 rows by 4 rounds with one of 4 rounds by 8
+/// columns.
 constexpr U32 fragmentSide = 8, fragmentRounds = 4, fragments = side / fragmentSide;
 constexpr Lanes all = ~Lanes{0};
 
@@ -83,7 +84,8 @@ struct Sums {
 };
 
 /// `own` has the row and the column of the lane's number.
-[[gnu::always_inline]] inline void contract(const KernelCall &call, const Indices &own, U64 rounds) {
+[[gnu::always_inline]] inline void contract(const KernelCall &call, const Indices &own,
+                                            U64 rounds) {
   const U32 warp = __gpu_thread_id(0) / side, lane = __gpu_thread_id(0) % side;
   void *values = valuesOf(call);
 #pragma clang loop unroll_count(16)

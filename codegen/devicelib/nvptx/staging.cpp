@@ -45,6 +45,10 @@ constexpr Lanes all = ~Lanes{0};
          shuffle(all, word, static_cast<int>(from));
 }
 
+struct Place {
+  U32 row, column;
+};
+
 /// The aligned granules that hold the bytes of so many rounds. They never reach another page.
 struct Granules {
   [[gnu::always_inline]] Granules(const char *start, I64 step, U32 width, U32 rounds)
@@ -88,17 +92,32 @@ void __gpuc_stage_rows(char *to, const char *start, I64 step, U32 width, U32 rou
   const U32 lane = __gpu_thread_id(0);
   const U32 inRow = chunk * static_cast<U32>(step) / granule;
   const U32 pitch = (inRow + 1) * granule;
-  // No address has its highest byte set, so the count can travel there.
-  constexpr U32 countAt = 56;
-  const U64 both = own.count == 0 ? 0 : own.first | U64{own.count} << countAt;
+  const auto placeOf = [&](U32 turn) __attribute__((always_inline)) {
+    const U32 number = turn * lanes + lane;
+    return Place{number / inRow, number % inRow};
+  };
+  // The whole chunks of a dense matrix need no word from each lane.
+  const U64 top = shuffleWide(own.first, 0);
+  const auto distance = static_cast<U32>(shuffle(all, own.first, 1) - top);
+  if (ballot(all, own.count >= inRow && own.first == top + U64{lane} * distance) == all) {
 #pragma clang loop unroll(full)
-  for (U32 turn = 0; turn < inRow; ++turn) {
-    const U32 row = (turn * lanes + lane) / inRow;
-    const U32 column = (turn * lanes + lane) % inRow;
-    const U64 theirs = shuffleWide(both, row);
-    if (column < theirs >> countAt)
-      copy(to + (row * pitch + column * granule),
-           (theirs & ((U64{1} << countAt) - 1)) + U64{column} * granule, granule);
+    for (U32 turn = 0; turn < inRow; ++turn) {
+      const auto [row, column] = placeOf(turn);
+      copy(to + (row * pitch + column * granule), top + column * granule + U64{row} * distance,
+           granule);
+    }
+  } else {
+    // No address has its highest byte set, so the count can travel there.
+    constexpr U32 countAt = 56;
+    const U64 both = own.count == 0 ? 0 : own.first | U64{own.count} << countAt;
+#pragma clang loop unroll(full)
+    for (U32 turn = 0; turn < inRow; ++turn) {
+      const auto [row, column] = placeOf(turn);
+      const U64 theirs = shuffleWide(both, row);
+      if (column < theirs >> countAt)
+        copy(to + (row * pitch + column * granule),
+             (theirs & ((U64{1} << countAt) - 1)) + U64{column} * granule, granule);
+    }
   }
   if (own.count > inRow)
     copy(to + (lane * pitch + inRow * granule), own.first + U64{inRow} * granule, granule);
@@ -113,11 +132,19 @@ void __gpuc_stage_sweep(char *to, const char *start, I64 step, U32 width, U32 ro
 }
 
 void __gpuc_stage_column(char *to, const char *start, I64 step, U32 width, U32 rounds, U32 chunk) {
-  U64 from = reinterpret_cast<U64>(start);
+  const auto copyRound = [&](U32 round) __attribute__((always_inline)) {
+    copy(to + (round * lanes + __gpu_thread_id(0)) * width,
+         reinterpret_cast<U64>(start) + round * step, width);
+  };
+  if (rounds == chunk) {
 #pragma clang loop unroll(full)
-  for (U32 round = 0; round < chunk; ++round, from += step)
-    if (round < rounds)
-      copy(to + (round * lanes + __gpu_thread_id(0)) * width, from, width);
+    for (U32 round = 0; round < chunk; ++round)
+      copyRound(round);
+  } else {
+#pragma clang loop unroll(disable)
+    for (U32 round = 0; round < rounds; ++round)
+      copyRound(round);
+  }
 }
 
 /// Returns when the oldest chunk that is under way has arrived, for all lanes.

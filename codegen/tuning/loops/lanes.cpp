@@ -211,9 +211,9 @@ private:
   Value *exchange(Value *part, Value *distance) {
     Type *bits = builder.getIntNTy(part->getType()->getPrimitiveSizeInBits());
     Value *word = builder.CreateZExt(builder.CreateBitCast(part, bits), builder.getInt64Ty());
-    Value *other = callConvergent(
-        builder, "__gpuc_lanes_exchange", builder.getInt64Ty(),
-        {word, builder.getInt32(bits->getIntegerBitWidth()), distance, logLanes});
+    Value *other =
+        callConvergent(builder, "__gpuc_lanes_exchange", builder.getInt64Ty(),
+                       {word, builder.getInt32(bits->getIntegerBitWidth()), distance, logLanes});
     return builder.CreateBitCast(builder.CreateTrunc(other, bits), part->getType());
   }
 
@@ -264,11 +264,11 @@ Function *spreadOverLanes(Function &item, Optimiser &optimiser) {
   Function *copy = copyWithParameters(item, Type::getInt32Ty(item.getContext()), copies);
   if (!Spreader(*copy).run())
     return nullptr;
+  optimiser.run(copy, "adce,simplifycfg");
+  // The entry function has 64 registers, which leave room for half of a multiprocessor's threads.
+  batchLoads(*copy, {.registers = 40, .rounds = 8, .roundsWithMath = 8, .batchesRest = true});
   // Other lanes write these buffers too.
   forgetAliasing(*copy);
-  optimiser.run(copy, "adce,simplifycfg");
-  // Many warps hide a load's wait better than many registers do.
-  batchLoads(*copy, {.registers = 20, .rounds = 8, .roundsWithMath = 4});
   return copy;
 }
 

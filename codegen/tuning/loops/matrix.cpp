@@ -21,8 +21,8 @@ struct Product {
 /// The back end fuses a multiplication and an addition that both allow it.
 bool isFusedUpdate(Instruction &update, Product &product) {
   const auto sum = m_Specific(product.sum);
-  if (match(&update, m_Intrinsic<Intrinsic::fmuladd>(m_Value(product.left), m_Value(product.right),
-                                                     sum)) ||
+  if (match(&update,
+            m_Intrinsic<Intrinsic::fmuladd>(m_Value(product.left), m_Value(product.right), sum)) ||
       match(&update,
             m_Intrinsic<Intrinsic::fma>(m_Value(product.left), m_Value(product.right), sum)))
     return true;

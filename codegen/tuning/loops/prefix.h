@@ -9,7 +9,8 @@ namespace gpuc::codegen {
 /// Returns a function with the item's parameters, which returns how many rounds the loop has when
 /// the item first comes to it. That is 0 if the item ends or fails before.
 ///
-/// Like the next two, it writes nothing. It is null if the value may depend on what the item writes.
+/// Like the next two, it writes nothing. It is null if the value may depend on what the item
+/// writes.
 llvm::Function *sliceRounds(llvm::BasicBlock &header, Optimiser &optimiser);
 
 /// Does the same for the first value of a phi in that header. The item must come to the loop.

@@ -47,8 +47,8 @@ std::optional<Operation> operationOf(Instruction &instruction, const Chain &chai
   const auto isTotal = [&](Value *operand) { return isIn(chain, operand); };
   if (count_if(instruction.operand_values(), isTotal) != 1 || !mayReorder(instruction))
     return std::nullopt;
-  const auto totalAt = static_cast<unsigned>(find_if(instruction.operands(), isTotal) -
-                                             instruction.op_begin());
+  const auto totalAt =
+      static_cast<unsigned>(find_if(instruction.operands(), isTotal) - instruction.op_begin());
   if (auto *comparison = dyn_cast<FCmpInst>(&instruction))
     return pickBy(*comparison, totalAt);
   if (const auto *call = dyn_cast<IntrinsicInst>(&instruction)) {

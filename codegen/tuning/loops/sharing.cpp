@@ -6,11 +6,20 @@
 #include "codegen/tuning/loops/matrix.h"
 #include "codegen/tuning/loops/prefix.h"
 #include "codegen/tuning/loops/staging.h"
+#include "codegen/tuning/loops/streams.h"
 
 namespace gpuc::codegen {
 namespace {
 
 using namespace llvm;
+
+/// Returns true if a loop goes through many addresses, and each other item goes elsewhere.
+bool liesApart(const Traffic &access, unsigned rank) {
+  return access.repeats > 1 &&
+         all_of(ArrayRef(access.strides).take_front(rank), [](Movement stride) {
+           return stride.kind >= Movement::Kind::Wide || std::abs(stride.bytes) > longestRowStep;
+         });
+}
 
 class Planner {
 public:
@@ -26,7 +35,7 @@ public:
     Type *word = Type::getInt64Ty(kernel.item->getContext());
     plan.members.emplace_back(offsetof(KernelCall, rows), ConstantInt::get(word, parts.rows));
     plan.members.emplace_back(offsetof(KernelCall, columns), ConstantInt::get(word, parts.columns));
-    allowManyRegisters(kernel, *plan.item);
+    allowManyRegisters(kernel, *plan.item, 2);
     return plan;
   }
 
@@ -34,13 +43,13 @@ public:
     EntryPlan plan = start("lanes", abi::lanesThreads, offsetof(KernelCall, sharedItem), item);
     forgetAliasing(rounds);
     add(plan, offsetof(KernelCall, rounds), rounds);
-    plan.item->removeFnAttr(kernel.target.manyRegisters);
+    allowManyRegisters(kernel, *plan.item, 8);
     return plan;
   }
 
   EntryPlan staged(Function &item) {
     EntryPlan plan = start("staged", abi::stagedThreads, offsetof(KernelCall, sharedItem), item);
-    allowManyRegisters(kernel, *plan.item);
+    allowManyRegisters(kernel, *plan.item, 16);
     return plan;
   }
 
@@ -67,9 +76,10 @@ TunedItems shareLoops(const KernelIr &kernel, const Slots &slots, Function &item
                       ArrayRef<Traffic> traffic, Optimiser &optimiser,
                       abi::Descriptor &descriptor) {
   const unsigned rank = kernel.kernel.rank;
-  descriptor.walksRows = any_of(traffic, std::mem_fn(&Traffic::walksRow));
+  const bool mayWalkRows =
+      any_of(traffic, [&](const Traffic &access) { return liesApart(access, rank); });
   // Neighbouring items read the same window, which a tile shares best.
-  if (rank == 1 && !descriptor.walksRows && any_of(traffic, std::mem_fn(&Traffic::slides)))
+  if (rank == 1 && !mayWalkRows && any_of(traffic, std::mem_fn(&Traffic::slides)))
     return {};
   Function &counted = copyForCounting(item, optimiser);
   const SmallVector<BasicBlock *> headers = innermostHeaders(counted);
@@ -79,6 +89,8 @@ TunedItems shareLoops(const KernelIr &kernel, const Slots &slots, Function &item
     descriptor.matrixColumns = parts->columns;
     return {{abi::Variant::Matrix, planner.matrix(*parts)}};
   }
+  descriptor.walksRows =
+      mayWalkRows && any_of(headers, [&](BasicBlock *each) { return walksOwnRow(*each, rank); });
   // In several dimensions, items that have no rows of their own share loads through a tile.
   if (headers.empty() || (rank > 1 && !descriptor.walksRows))
     return {};

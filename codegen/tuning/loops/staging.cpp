@@ -42,7 +42,7 @@ struct Plan {
 /// Longer chunks take fewer instructions to copy, but leave room for fewer warps. Returns 0 if the
 /// streams are too many.
 std::int64_t chunkFor(ArrayRef<Stream> streams) {
-  constexpr std::int64_t mostBytesOfLane = 400;
+  constexpr std::int64_t mostBytesOfLane = 512;
   constexpr std::int64_t mostSweptBytes = 2048;
   constexpr std::int64_t shortest = 8;
   constexpr std::int64_t longest = 128;
@@ -70,15 +70,19 @@ public:
     if (!counted.rounds || !loop.isOutermost() ||
         any_of(loop.blocks(), [](const BasicBlock *each) { return any_of(*each, writesOutside); }))
       return false;
-    Plan &made = plans.emplace_back(Plan{loop.getLoopPreheader(), &header, loop.getLoopLatch(),
-                                         loop.getExitBlock(), counted.rounds,
-                                         findStreams(counted, rank, isBuffer)});
+    Plan made{loop.getLoopPreheader(), &header,        loop.getLoopLatch(),
+              loop.getExitBlock(),     counted.rounds, findStreams(counted, rank, isBuffer)};
     made.chunk = chunkFor(made.streams);
+    if (made.chunk == 0)
+      return false;
     std::int64_t bytes = 0;
-    for (const Stream &stream : made.streams)
+    for (const Stream &stream : made.streams) {
       bytes += made.roomFor(stream);
+      onlySweeps &= stream.kind == Kind::Sweep;
+    }
     stageBytes = std::max<std::uint32_t>(stageBytes, bytes);
-    return made.chunk != 0;
+    plans.push_back(std::move(made));
+    return true;
   }
 
   void rewrite() {
@@ -101,6 +105,7 @@ public:
   }
 
   std::uint32_t stageBytes = 0;
+  bool onlySweeps = true;
 
 private:
   BasicBlock *addBlock() { return BasicBlock::Create(item.getContext(), "", &item); }
@@ -206,9 +211,9 @@ private:
     Value *rounds = read(plan.rounds);
     Value *longest = call("longest", wide, rounds);
     Value *stages = call("count", builder.getInt32Ty(), builder.getInt32(stageBytes));
-    Value *lead = builder.CreateMul(
-        builder.CreateSub(builder.CreateZExt(stages, wide), builder.getInt64(1)),
-        builder.getInt64(plan.chunk));
+    Value *lead =
+        builder.CreateMul(builder.CreateSub(builder.CreateZExt(stages, wide), builder.getInt64(1)),
+                          builder.getInt64(plan.chunk));
     SmallVector<Value *> starts;
     for (const Stream &stream : plan.streams)
       starts.push_back(stream.kind == Kind::Sweep
@@ -218,13 +223,15 @@ private:
 
     builder.SetInsertPoint(test);
     Value *round = read(ahead);
-    builder.CreateCondBr(builder.CreateICmpULT(round, builder.CreateAdd(longest, lead)), copy, last);
+    builder.CreateCondBr(builder.CreateICmpULT(round, builder.CreateAdd(longest, lead)), copy,
+                         last);
 
     builder.SetInsertPoint(copy);
     for (const auto &[stream, from, to] :
          zip(plan.streams, starts, placesFor(plan, round, stages))) {
       constexpr std::array names{"rows", "sweep", "column"};
-      Value *step = stream.kind == Kind::Column ? read(stream.step) : builder.getInt64(stream.bytes);
+      Value *step =
+          stream.kind == Kind::Column ? read(stream.step) : builder.getInt64(stream.bytes);
       call(names[static_cast<std::size_t>(stream.kind)], builder.getVoidTy(),
            {to, builder.CreatePtrAdd(from, builder.CreateMul(round, step)), step,
             builder.getInt32(stream.width),
@@ -264,8 +271,8 @@ private:
       place = builder.CreatePtrAdd(place,
                                    builder.CreateMul(lane, builder.getInt32(plan.pitchOf(stream))));
     return builder.CreatePtrAdd(
-        place, builder.CreateAnd(builder.CreatePtrToInt(from, builder.getInt32Ty()),
-                                 abi::wideAccess - 1));
+        place,
+        builder.CreateAnd(builder.CreatePtrToInt(from, builder.getInt32Ty()), abi::wideAccess - 1));
   }
 
   void readFromStage(const Stream &stream, Value *place, Value *position) {
@@ -295,14 +302,15 @@ StagedItem stageLoads(Function &item, unsigned rank, function_ref<bool(unsigned)
   Function &copy = *copyWithParameters(item, Type::getInt32Ty(item.getContext()), copies);
   gatherVariables(copy);
   Stager stager(copy);
-  const SmallVector<BasicBlock *> headers = innermostHeaders(copy);
-  // The further parameter differs from item to item too.
-  if (headers.empty() ||
-      !all_of(headers, [&](BasicBlock *each) { return stager.plan(*each, rank + 1, isBuffer); }))
+  // The further parameter differs from item to item too. A loop that is not staged would lose more
+  // by the smaller cache than the others gain.
+  if (!all_of(innermostHeaders(copy),
+              [&](BasicBlock *each) { return stager.plan(*each, rank + 1, isBuffer); }))
     return {};
   stager.rewrite();
   optimiser.run(&copy, "mem2reg,instsimplify,adce,simplifycfg,early-cse");
-  batchLoads(copy, {.registers = 64, .rounds = 8});
+  // A sweep leaves the registers to its arithmetic.
+  batchLoads(copy, {.registers = 64, .rounds = stager.onlySweeps ? 4U : 16U});
   forgetAliasing(copy);
   return {&copy, stager.stageBytes};
 }

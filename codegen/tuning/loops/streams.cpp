@@ -1,7 +1,6 @@
 #include "codegen/tuning/loops/streams.h"
 
 #include "abi/kernel_abi.h"
-#include "codegen/tuning/tile_choice.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -61,6 +60,22 @@ struct Draft {
 };
 
 } // namespace
+
+bool walksOwnRow(BasicBlock &header, unsigned rank) {
+  CountedLoop counted(header);
+  const auto isOfRow = [&](Instruction &access) {
+    Value *pointer = getLoadStorePointerOperand(&access);
+    const SCEVAddRecExpr *line = pointer && !isLocal(pointer) ? counted.lineOf(pointer) : nullptr;
+    const auto *step = line ? dyn_cast<SCEVConstant>(line->getOperand(1)) : nullptr;
+    return step && step->getAPInt().abs().ule(longestRowStep) &&
+           SCEVExprContains(line->getStart(), [&](const SCEV *part) {
+             const auto *unknown = dyn_cast<SCEVUnknown>(part);
+             return unknown && !isSameForAllItems(unknown->getValue(), rank);
+           });
+  };
+  return counted.rounds &&
+         any_of(counted.loop.blocks(), [&](BasicBlock *block) { return any_of(*block, isOfRow); });
+}
 
 SmallVector<Stream> findStreams(CountedLoop &counted, unsigned rank,
                                 function_ref<bool(unsigned)> isBuffer) {

@@ -5,6 +5,9 @@
 
 namespace gpuc::codegen {
 
+/// A loop walks along a row if each round is at most so many bytes from the one before.
+inline constexpr std::int64_t longestRowStep = 64;
+
 /// Loads that every round makes, of memory that the launch does not write.
 struct Stream {
   enum class Kind : std::uint8_t {
@@ -27,5 +30,8 @@ struct Stream {
 /// The parameters are as for `stageLoads`.
 llvm::SmallVector<Stream> findStreams(CountedLoop &counted, unsigned rank,
                                       llvm::function_ref<bool(unsigned)> isBuffer);
+
+/// Returns true if the loop reads or writes a row that is not the same for all items.
+bool walksOwnRow(llvm::BasicBlock &header, unsigned rank);
 
 } // namespace gpuc::codegen

@@ -22,6 +22,11 @@ template <class T> Memory<T> allocatePinned(std::size_t count) {
   return {pointer, cudaFreeHost};
 }
 
+template <class T> union Unset {
+  T value;
+  __device__ Unset() {}
+};
+
 /// CUB's scratch, allocated beforehand. It reports an error if it needs more.
 struct CubRoom {
   std::size_t bytes = 32 << 20;

@@ -12,6 +12,23 @@ static void launch(Ltimes<Plain> &p) {
   Plain::each<2>(Loop<&Ltimes<Plain>::item>{}, p, p.zones, p.groups, p.moments);
 }
 
+/// RAJAPerf has the weights in constant memory, where a kernel's parameters are too.
+__global__ __launch_bounds__(blockSize) void filter(const __grid_constant__ Fir<Plain> p,
+                                                    const double *__restrict__ signal,
+                                                    double *__restrict__ filtered) {
+  const Index i = blockIdx.x * blockSize + threadIdx.x;
+  if (i >= p.n)
+    return;
+  double sum = 0;
+  for (Index tap = 0; tap < p.taps; ++tap)
+    sum += p.weights[tap] * signal[i + tap];
+  filtered[i] = sum;
+}
+
+static void launch(Fir<Plain> &p) {
+  start<filter>(blocksFor(p.n, blockSize), blockSize, p, p.signal, p.filtered);
+}
+
 // A reduction is the faster of RAJAPerf's two tunings: as many blocks as the card holds stride over
 // the items, and each ends with a tree in shared memory. The results pass through pinned memory.
 

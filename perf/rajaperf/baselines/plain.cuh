@@ -1,10 +1,12 @@
 // CUDA as RAJAPerf's base variants launch it: a thread for each item, 256 threads a block, 64-bit
-// indices and plain pointers.
+// indices, and pointers that are parameters under `nvcc -restrict`.
 #pragma once
 
 #include "perf/rajaperf/baselines/cuda.cuh"
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 namespace perf::raja {
 
@@ -20,27 +22,70 @@ void start(dim3 blocks, dim3 threads, const Argument &...arguments) {
   Kernel<<<blocks, threads>>>(arguments...);
 }
 
-template <auto Item, class P> __global__ __launch_bounds__(blockSize) void line(P p, Range xs) {
-  const Index i = xs.lo + blockIdx.x * blockSize + threadIdx.x;
-  if (i < xs.hi)
-    (p.*Item)(i);
+// The host's compiler would take the word for a part of the kernel's type.
+#ifdef __CUDA_ARCH__
+template <std::size_t> using Word = char *__restrict__;
+#else
+template <std::size_t> using Word = char *;
+#endif
+
+/// Only a kernel's own parameters can be restricted, so the problem crosses word by word.
+template <class Thread, class P, std::size_t... Number>
+__global__ __launch_bounds__(Thread::threads) void restricted(Thread thread,
+                                                              Word<Number>... words) {
+  char *const all[] = {words...};
+  Unset<P> problem;
+  memcpy(&problem.value, all, sizeof(P));
+  thread(problem.value);
 }
 
-template <auto Item, class P>
-__global__ __launch_bounds__(blockSize) void plane(P p, Range ys, Range xs) {
-  const Index j = ys.lo + blockIdx.y * 8 + threadIdx.y, i = xs.lo + blockIdx.x * 32 + threadIdx.x;
-  if (j < ys.hi && i < xs.hi)
-    (p.*Item)(j, i);
+template <class Thread, class P, std::size_t... Number>
+void startByWords(dim3 blocks, dim3 threads, Thread thread, const P &p,
+                  std::index_sequence<Number...>) {
+  char *words[sizeof...(Number)] = {};
+  std::memcpy(words, &p, sizeof p);
+  start<restricted<Thread, P, Number...>>(blocks, threads, thread, words[Number]...);
 }
 
-template <auto Item, class P, unsigned Depth>
-__global__ __launch_bounds__(blockSize) void box(P p, Range zs, Range ys, Range xs) {
-  const Index k = zs.lo + blockIdx.z * Depth + threadIdx.z;
-  const Index j = ys.lo + blockIdx.y * (8 / Depth) + threadIdx.y;
-  const Index i = xs.lo + blockIdx.x * 32 + threadIdx.x;
-  if (k < zs.hi && j < ys.hi && i < xs.hi)
-    (p.*Item)(k, j, i);
+template <class Thread, class P>
+void startEach(dim3 blocks, dim3 threads, Thread thread, const P &p) {
+  startByWords(blocks, threads, thread, p, std::make_index_sequence<(sizeof p + 7) / 8>());
 }
+
+template <auto Item> struct Line {
+  static constexpr unsigned threads = blockSize;
+  Range xs;
+
+  template <class P> __device__ void operator()(P &p) const {
+    const Index i = xs.lo + blockIdx.x * blockSize + threadIdx.x;
+    if (i < xs.hi)
+      (p.*Item)(i);
+  }
+};
+
+template <auto Item> struct Plane {
+  static constexpr unsigned threads = blockSize;
+  Range ys, xs;
+
+  template <class P> __device__ void operator()(P &p) const {
+    const Index j = ys.lo + blockIdx.y * 8 + threadIdx.y, i = xs.lo + blockIdx.x * 32 + threadIdx.x;
+    if (j < ys.hi && i < xs.hi)
+      (p.*Item)(j, i);
+  }
+};
+
+template <auto Item, unsigned Depth> struct Box {
+  static constexpr unsigned threads = blockSize;
+  Range zs, ys, xs;
+
+  template <class P> __device__ void operator()(P &p) const {
+    const Index k = zs.lo + blockIdx.z * Depth + threadIdx.z;
+    const Index j = ys.lo + blockIdx.y * (8 / Depth) + threadIdx.y;
+    const Index i = xs.lo + blockIdx.x * 32 + threadIdx.x;
+    if (k < zs.hi && j < ys.hi && i < xs.hi)
+      (p.*Item)(k, j, i);
+  }
+};
 
 /// A barrier stands between each two phases.
 struct Block {
@@ -56,11 +101,15 @@ struct Block {
   }
 };
 
-template <class P> __global__ __launch_bounds__(P::side *P::side) void together(P p) {
-  __shared__ double first[P::scratchSize], second[P::scratchSize], third[P::scratchSize];
-  Block block;
-  p.work(block, blockIdx.y, blockIdx.x, first, second, third);
-}
+template <class P> struct Together {
+  static constexpr unsigned threads = P::side * P::side;
+
+  __device__ void operator()(P &p) const {
+    __shared__ double first[P::scratchSize], second[P::scratchSize], third[P::scratchSize];
+    Block block;
+    p.work(block, blockIdx.y, blockIdx.x, first, second, third);
+  }
+};
 
 inline unsigned blocksOver(Range range, unsigned block) {
   return blocksFor(range.hi - range.lo, block);
@@ -68,22 +117,21 @@ inline unsigned blocksOver(Range range, unsigned block) {
 
 struct Plain : Pointers {
   template <auto Item, class P> static void each(Loop<Item>, const P &p, Range xs) {
-    start<line<Item, P>>(blocksOver(xs, blockSize), blockSize, p, xs);
+    startEach(blocksOver(xs, blockSize), blockSize, Line<Item>{xs}, p);
   }
 
   template <auto Item, class P> static void each(Loop<Item>, const P &p, Range ys, Range xs) {
-    start<plane<Item, P>>({blocksOver(xs, 32), blocksOver(ys, 8)}, {32, 8}, p, ys, xs);
+    startEach({blocksOver(xs, 32), blocksOver(ys, 8)}, {32, 8}, Plane<Item>{ys, xs}, p);
   }
 
   template <unsigned Depth = 1, auto Item, class P>
   static void each(Loop<Item>, const P &p, Range zs, Range ys, Range xs) {
-    start<box<Item, P, Depth>>(
-        {blocksOver(xs, 32), blocksOver(ys, 8 / Depth), blocksOver(zs, Depth)},
-        {32, 8 / Depth, Depth}, p, zs, ys, xs);
+    startEach({blocksOver(xs, 32), blocksOver(ys, 8 / Depth), blocksOver(zs, Depth)},
+              {32, 8 / Depth, Depth}, Box<Item, Depth>{zs, ys, xs}, p);
   }
 
   template <class P> static void teams(const P &p, unsigned rows, unsigned columns) {
-    start<together<P>>({columns, rows}, {P::side, P::side}, p);
+    startEach({columns, rows}, {P::side, P::side}, Together<P>{}, p);
   }
 
   static void wait() { check(cudaStreamSynchronize(nullptr)); }

@@ -1,15 +1,15 @@
-// The paper's kernels as an expert would leave them without changing the algorithm: inputs that are
-// known not to alias, sums in registers, 16-byte accesses, and for each loop the best form and
-// block size of a sweep.
+// Kernels as an expert would leave them: inputs that are known not to alias, sums in registers,
+// 16-byte accesses, element-wise loops that are fused, and for each loop the best form and block
+// size of a sweep. libraries.cu has those that cuBLAS can run.
 #include "perf/awake.h"
 #include "perf/rajaperf/baselines/cuda.cuh"
 #include "perf/rajaperf/problems/material.h"
-#include "perf/rajaperf/problems/matrices.h"
 #include "perf/rajaperf/problems/meshes.h"
 #include "perf/rajaperf/problems/streams.h"
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 
 namespace perf::raja {
 namespace {
@@ -84,37 +84,43 @@ struct PairLoader {
   static __device__ void split(double2 pair, Element &a, Element &b) { a = {pair.x}, b = {pair.y}; }
 };
 
-template <class T> union Unset {
-  T value;
-  __device__ Unset() {}
-};
-
-/// A problem's first or second written array. nvcc cannot launch a template of a member's address.
-template <class S> __device__ auto &written(Energy<S> &p, int which) {
-  return which == 0 ? p.energy : p.viscosity;
+/// These run all of a problem's loops for one item.
+template <class S> __device__ void fused(Energy<S> &p, int i) {
+  p.predict(i), p.halfViscosity(i), p.correct(i), p.addWork(i), p.finish(i), p.fullViscosity(i);
 }
 
-template <class S> __device__ auto &written(Pressure<S> &p, int which) {
-  return which == 0 ? p.bulk : p.pressure;
+template <class S> __device__ void fused(Pressure<S> &p, int i) { p.stiffen(i), p.press(i); }
+
+/// Each calls `visit` with the same written array of all problems.
+template <class Visit, class... S> __device__ void results(Visit visit, Energy<S> &...p) {
+  visit(p.energy...), visit(p.viscosity...);
 }
 
-/// An element-wise loop, two items a thread. It writes one array.
-template <class P, class InRegisters, auto Item, auto ItemInRegisters, int Which>
-__global__ void paired(P p) {
+template <class Visit, class... S> __device__ void results(Visit visit, Pressure<S> &...p) {
+  visit(p.bulk...), visit(p.pressure...);
+}
+
+template <class P> __global__ void fusedSingle(P p) {
+  if (const int i = thread(); i < p.n)
+    fused(p, i);
+}
+
+/// Two items a thread.
+template <class P, class InRegisters> __global__ void fusedPair(P p) {
   const int i = 2 * thread();
   if (i + 1 < p.n) {
     Unset<InRegisters> a, b;
     members(PairLoader{i}, p, a.value, b.value);
-    (a.value.*ItemInRegisters)(0);
-    (b.value.*ItemInRegisters)(0);
-    pairAt(written(p, Which), i) = {written(a.value, Which).value, written(b.value, Which).value};
+    fused(a.value, 0), fused(b.value, 0);
+    results([i](double *to, auto &x, auto &y) { pairAt(to, i) = {x.value, y.value}; }, p, a.value,
+            b.value);
   } else if (i < p.n) {
-    (p.*Item)(i);
+    fused(p, i);
   }
 }
 
 template <int Width> __global__ void wideFir(Fir<Tuned> p) {
-  constexpr int taps = Fir<Tuned>::taps;
+  constexpr int taps = Fir<Tuned>::mostTaps;
   const int first = Width * thread();
   if (first + Width > p.n) {
     for (int i = first; i < p.n; ++i)
@@ -131,29 +137,6 @@ template <int Width> __global__ void wideFir(Fir<Tuned> p) {
       sums[k] += p.weights[tap] * window[k + tap];
   for (int k = 0; k < Width; k += 2)
     pairAt(p.filtered, first + k) = {sums[k], sums[k + 1]};
-}
-
-/// A thread has one moment of `Rows` groups, which share the loads of its weights. The number of
-/// directions is even, and `Rows` divides that of groups.
-template <int Rows> __global__ void wideLtimes(Ltimes<Tuned> p) {
-  const int moments = p.moments, directions = p.directions;
-  const int m = thread() % moments, first = thread() / moments * Rows;
-  if (first >= p.zones * p.groups)
-    return;
-  double sums[Rows];
-  for (int r = 0; r < Rows; ++r)
-    sums[r] = p.result[(first + r) * moments + m];
-#pragma unroll 4
-  for (int d = 0; d < directions; d += 2) {
-    const double2 weight = p.weights.pairAt(m * directions + d);
-    for (int r = 0; r < Rows; ++r) {
-      const double2 flux = p.flux.pairAt((first + r) * directions + d);
-      sums[r] += weight.x * flux.x;
-      sums[r] += weight.y * flux.y;
-    }
-  }
-  for (int r = 0; r < Rows; ++r)
-    p.result[(first + r) * moments + m] = sums[r];
 }
 
 /// Two zones a thread, which share a face. The mesh's rows have an even length.
@@ -199,32 +182,17 @@ template <auto Item, class P> Form singleForm(const P &p, Range range) {
   return formOf(single<Item, P>, range.hi - range.lo, 1, p, range.lo, range.hi);
 }
 
-#define ELEMENT_WISE(P, item, which)                                                               \
-  Forms {                                                                                          \
-    singleForm<&P<Tuned>::item>(p, p.n),                                                           \
-        formOf(paired<P<Tuned>, P<Registers>, &P<Tuned>::item, &P<Registers>::item, which>, p.n,   \
-               2, p)                                                                               \
-  }
-
-std::vector<Forms> loopsOf(const Energy<Tuned> &p) {
-  return {ELEMENT_WISE(Energy, predict, 0), ELEMENT_WISE(Energy, halfViscosity, 1),
-          ELEMENT_WISE(Energy, correct, 0), ELEMENT_WISE(Energy, addWork, 0),
-          ELEMENT_WISE(Energy, finish, 0),  ELEMENT_WISE(Energy, fullViscosity, 1)};
+template <template <class> class P> std::vector<Forms> fusedForms(const P<Tuned> &p) {
+  return {Forms{formOf(fusedSingle<P<Tuned>>, p.n, 1, p),
+                formOf(fusedPair<P<Tuned>, P<Registers>>, p.n, 2, p)}};
 }
 
-std::vector<Forms> loopsOf(const Pressure<Tuned> &p) {
-  return {ELEMENT_WISE(Pressure, stiffen, 0), ELEMENT_WISE(Pressure, press, 1)};
-}
+std::vector<Forms> loopsOf(const Energy<Tuned> &p) { return fusedForms(p); }
+std::vector<Forms> loopsOf(const Pressure<Tuned> &p) { return fusedForms(p); }
 
 std::vector<Forms> loopsOf(const Fir<Tuned> &p) {
   return {Forms{singleForm<&Fir<Tuned>::item>(p, p.n), formOf(wideFir<2>, p.n, 2, p),
                 formOf(wideFir<4>, p.n, 4, p)}};
-}
-
-std::vector<Forms> loopsOf(const Ltimes<Tuned> &p) {
-  const Index items = p.zones * p.groups * p.moments;
-  return {Forms{formOf(wideLtimes<1>, items, 1, p), formOf(wideLtimes<2>, items, 2, p),
-                formOf(wideLtimes<4>, items, 4, p)}};
 }
 
 std::vector<Forms> loopsOf(const Vol3d<Tuned> &p) {
@@ -313,7 +281,9 @@ template <template <class> class... P> Entries entriesOf() {
 } // namespace
 
 Entries tunedCudaEntries() {
-  return entriesOf<Energy, Pressure, Fir, Ltimes, Matvec3dStencil, Vol3d, DelDotVec2d>();
+  Entries all = entriesOf<Energy, Pressure, Fir, Matvec3dStencil, Vol3d, DelDotVec2d>();
+  std::ranges::copy(libraryEntries(), std::back_inserter(all));
+  return all;
 }
 
 } // namespace perf::raja

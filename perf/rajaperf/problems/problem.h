@@ -56,7 +56,7 @@ template <class S, class T = double> using In = typename S::template In<T>;
 template <class S, class T = double> using Out = typename S::template Out<T>;
 template <class S, class T = Index> using List = typename S::template List<T>;
 
-/// The arrays of the baselines. As in RAJAPerf, nothing says that they are distinct.
+/// The arrays of the baselines. Plain CUDA restricts them, as RAJAPerf's build does.
 struct Pointers {
   template <class T> using In = const T *;
   template <class T> using Out = T *;

@@ -28,9 +28,11 @@ template <class S> struct Triad : Problem {
 
 template <class S> struct Fir : Problem {
   static constexpr const char *name = "FIR";
-  static constexpr int taps = 16;
+  static constexpr int mostTaps = 16;
   Index n;
-  double weights[taps]{};
+  /// As in RAJAPerf, the kernel learns this only when it runs.
+  Index taps = mostTaps;
+  double weights[mostTaps]{};
   In<S> signal{};
   Out<S> filtered{};
 
@@ -48,7 +50,7 @@ template <class S> struct Fir : Problem {
 
   PERF_ITEM void item(Index i) {
     double sum = 0;
-    for (int tap = 0; tap < taps; ++tap)
+    for (Index tap = 0; tap < taps; ++tap)
       sum += weights[tap] * signal[i + tap];
     filtered[i] = sum;
   }

@@ -13,7 +13,8 @@ public:
   /// Makes the block ready for a kernel, which is a reduction in `blocks` blocks or has no value,
   /// and returns its address on the device.
   void *prepare(const abi::Descriptor &descriptor, std::size_t blocks);
-  /// Makes room in `Control::values`, before `prepare`. Returns false if the card has none to spare.
+  /// Makes room in `Control::values`, before `prepare`. Returns false if the card has none to
+  /// spare.
   bool reserveValues(std::size_t bytes);
   /// Returns null for a kernel that has no flag; see `abi::endFlagMark`.
   [[nodiscard]] std::uint32_t *endFlag(const abi::Descriptor &descriptor) const;

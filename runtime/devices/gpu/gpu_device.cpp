@@ -175,7 +175,7 @@ std::unique_ptr<Program> GpuDevice::load(const bundler::Manifest &manifest,
       program->descriptors = &manifest.targets[image->target];
       program->readMarks(image->bytes);
       program->usesMatrixUnits = image->arch == driver->properties().arch &&
- image->arch == "sm_" + std::to_string(abi::matrixArch);
+                                 image->arch == "sm_" + std::to_string(abi::matrixArch);
       return program;
     } catch (const error &refusal) {
       refusals += "; " + image->name() + ": " + refusal.what();
@@ -320,7 +320,8 @@ bool GpuDevice::storesValues(const Launch &launch) {
     return false;
   const GpuDriver::Properties &card = driver->properties();
   const std::optional<SharedLoop> shared = sharedLoopOf(launch);
-  const Layout layout = chooseLayout(descriptor, launch.variant, launch.space, card.multiprocessors);
+  const Layout layout =
+      chooseLayout(descriptor, launch.variant, launch.space, card.multiprocessors);
   // A part of the space would not know where its values go.
   if (!shared &&
       (layout.variant == launch.variant || shapeFor(launch.space, layout, card.maxBlocks).tooLong))

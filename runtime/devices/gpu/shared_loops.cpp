@@ -44,13 +44,18 @@ std::optional<SharedLoop> planMatrix(const Launch &launch, Sizes sizes) {
 SharedLoop planLanes(Sizes sizes) {
   constexpr std::int64_t warps = abi::lanesThreads / warpThreads;
   constexpr std::int64_t bytesForWarp = 2048;
-  constexpr std::int64_t residentBlocks = 16;
+  constexpr std::int64_t residentBlocks = 8;
+  constexpr std::int64_t waves = 16;
+  constexpr std::int64_t bytesForBlock = 16 << 10;
   const std::int64_t busy =
-      warps * std::clamp<std::int64_t>(bytesForWarp / std::max<std::int64_t>(sizes.rowBytes, 1), 1, 8);
+      sizes.rowBytes > bytesForBlock
+          ? 1
+          : warps * std::clamp<std::int64_t>(
+                        bytesForWarp / std::max<std::int64_t>(sizes.rowBytes, 1), 1, 8);
   const std::int64_t inBlock =
       sizes.items <= residentBlocks * sizes.multiprocessors
           ? 1
-          : std::clamp<std::int64_t>(sizes.items / (2 * residentBlocks * sizes.multiprocessors),
+          : std::clamp<std::int64_t>(sizes.items / (waves * residentBlocks * sizes.multiprocessors),
                                      busy, abi::lanesThreads);
   return inBlocks(Variant::Lanes, divideUp(sizes.items, std::bit_floor<std::uint64_t>(inBlock)),
                   abi::lanesThreads);
@@ -67,8 +72,8 @@ std::optional<SharedLoop> planStaged(const abi::Descriptor &descriptor, Sizes si
   if (descriptor.walksRows ? sizes.rowBytes < shortestRowBytes : fitting < 2)
     return std::nullopt;
   SharedLoop plan = inBlocks(Variant::Staged, warps, abi::stagedThreads);
-  plan.shape.scratchBytes =
-      descriptor.stageBytes * std::bit_floor<std::uint32_t>(std::clamp<std::int64_t>(fitting, 1, 4));
+  plan.shape.scratchBytes = descriptor.stageBytes *
+                            std::bit_floor<std::uint32_t>(std::clamp<std::int64_t>(fitting, 1, 4));
   return plan;
 }
 

@@ -150,18 +150,26 @@ template <> struct kernel_over<indices> {
 template <class F, class Space>
 using parameters_for = typename kernel_over<Space>::template parameters<F>;
 
-/// Adds the items to `total`, from dimension `D` on. The compiler knows it by name, and may give the
-/// rounds of its loop to several lanes.
-template <std::size_t D, class T, class Op, class F, class Items>
-void reduce_in_kernel(T &total, Op &op, F &body, const Items &items, const grid<Items::rank> &space,
-                      std::int64_t (&index)[4]) {
-  const range axis = space.axes[D];
-  for (std::int64_t k = axis.lo; k < axis.hi; ++k) {
-    index[D] = k;
-    if constexpr (D + 1 < Items::rank) {
-      detail::reduce_in_kernel<D + 1>(total, op, body, items, space, index);
+/// Adds to `total` the items that start with the indices `outer`. The compiler knows this function
+/// by name, and may give the rounds of its loop to several lanes.
+template <class T, class Op, class F, class Index, class... Inner, class... Outer>
+void reduce_in_kernel(T &total, Op &op, F &body, const range *axes, types<Index, Inner...>,
+                      Outer... outer) {
+  // The compiler can follow a counter only if it has the index's own type.
+  using counter = std::conditional_t<sizeof(Index) == sizeof(int), Index, std::int64_t>;
+  if (!detail::holds<Index>(*axes) ||
+      (sizeof(counter) < sizeof axes->hi &&
+       axes->hi > static_cast<std::int64_t>(std::numeric_limits<counter>::max())))
+    detail::raise("the index of a nested gpuc::reduce cannot hold the range [%lld, %lld); declare "
+                  "it std::int64_t",
+                  axes->lo, axes->hi);
+  for (auto k = static_cast<counter>(axes->lo), end = static_cast<counter>(axes->hi); k < end;
+       ++k) {
+    if constexpr (sizeof...(Inner) != 0) {
+      detail::reduce_in_kernel(total, op, body, axes + 1, types<Inner...>(), outer...,
+                               static_cast<Index>(k));
     } else {
-      T value(items.call(body, index));
+      T value(body(Outer(outer)..., static_cast<Index>(k)));
       T both = static_cast<T>(op(total, value));
       ::new (static_cast<void *>(__builtin_addressof(total))) T(std::move(both));
     }
@@ -188,13 +196,14 @@ static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
     static_assert(!narrows<item, T> && (promoted || !narrows<combined, T>),
                   "gpuc::reduce would narrow each value to the type of init; give init the "
                   "values' type, as in 0.0 rather than 0");
-    if (detail::is_in_kernel()) {
-      T total(init);
-      std::int64_t index[4] = {};
-      detail::reduce_in_kernel<0>(total, op, body, items, space, index);
-      return total;
-    }
     if (!detail::is_empty(space)) {
+      if constexpr (!std::is_same_v<Space, indices>) {
+        if (detail::is_in_kernel()) {
+          T total(init);
+          detail::reduce_in_kernel(total, op, body, space.axes, parameters);
+          return total;
+        }
+      }
       uninitialised<T> result;
       detail::run(reduction<T, Op, F, decltype(items)>{std::forward<F>(body), items,
                                                        std::forward<Op>(op), init},

@@ -82,6 +82,7 @@ def main() -> None:
     text = re.sub(r"@llvm\.nvvm\.([\w.]+)", lambda m: "@nvvm_" + m[1].replace(".", "_"), text)
     text = re.sub(r'asm sideeffect "exit;", ""', "@nvvm_exit", text)
     text = re.sub(r'asm sideeffect "atom\.acq_rel.*?", ".*?"', "@emulatedArrival", text)
+    text = re.sub(r'asm sideeffect "mov.u32 \$0, %tid.x;", "=r"', "@nvvm_read_ptx_sreg_tid_x", text)
     # NVIDIA's back end fuses these.
     text = re.sub(r"@llvm\.fmuladd\.", "@llvm.fma.", text)
     text = re.sub(r"(?m)^declare .*@(nvvm_exit|llvm\.fma\.).*| immarg", "", text)

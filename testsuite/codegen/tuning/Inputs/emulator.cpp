@@ -129,10 +129,13 @@ void runBlock() {
     thread.stack.resize(64 << 10);
     getcontext(&thread.context);
     thread.context.uc_stack = {thread.stack.data(), 0, thread.stack.size()};
-    makecontext(&thread.context, [] {
-      launch().kernel(launch().parameters);
-      pause(Thread::State::Ended);
-    }, 0);
+    makecontext(
+        &thread.context,
+        [] {
+          launch().kernel(launch().parameters);
+          pause(Thread::State::Ended);
+        },
+        0);
   }
   for (unsigned turn = all.block[0];; ++turn) {
     for (unsigned k = 0; k < all.count; ++k) {
