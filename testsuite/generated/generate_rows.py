@@ -105,7 +105,7 @@ class Kernel:
         left = dice.choice(["", "0.3 * "]) + f"d.real[{left} * d.pitch + k]"
         right = dice.choice([f"d.real[k * d.items + {right}]", f"d.single[{right} * d.pitch + k]"])
         total = dice.choice(["sum", "d.out[own]"])
-        start = dice.choice(["", f"{total} = -0.0;", f"{total} = d.real[own];"])
+        start = dice.choice(["", f"{total} = -0.0;", f"{total} = d.real[own];", f"{total} *= 3;"])
         return start + self.loop("0", "d.rounds", f"{total} = std::fma({left}, {right}, {total});")
 
     def statements(self) -> list[str]:

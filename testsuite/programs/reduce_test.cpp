@@ -130,4 +130,43 @@ TEST(Reduce, EachHostThreadGetsItsOwnSum) {
   EXPECT_EQ(wrong, (std::array<int, 6>{}));
 }
 
+TEST(Reduce, RunsWithinAKernel) {
+  const std::vector<std::int64_t> values = counting<std::int64_t>(40'000);
+  std::vector<std::int64_t> sums(200);
+  gpuc::parallel_for(200, [&](int i) {
+    sums[i] = gpuc::reduce(gpuc::grid{2, i / 2}, std::int64_t{7}, std::plus<>{},
+                           [&](int half, std::size_t k) { return values[100 * half + k]; });
+  });
+  for (std::int64_t i = 0; i < 200; ++i)
+    EXPECT_EQ(sums[i], 7 + i / 2 * (i / 2 + 99)) << i;
+}
+
+TEST(Reduce, WithinAKernelChecksItsIndexType) {
+  std::vector<int> sums(2);
+  const std::vector<int> ends{100, 300};
+  EXPECT_THROW(gpuc::parallel_for(2,
+                                  [&](int i) {
+                                    sums[i] = gpuc::reduce(ends[i], 0, std::plus<>{},
+                                                           [](unsigned char k) { return int{k}; });
+                                  }),
+               gpuc::error);
+}
+
+/// With so many items, a thread of a GPU combines four at a time, which other lanes have run.
+TEST(Reduce, OfLoopsKeepsTheOrderOfPlainValues) {
+  const std::vector<float> values = noise(900'003);
+  const int length = static_cast<int>(values.size()) / 300'000;
+  const auto sumAt = [&](int i) {
+    float sum = 0;
+    for (int k = 0; k < length; ++k)
+      sum += values[i * length + k];
+    return sum;
+  };
+  std::vector<float> sums(300'001);
+  gpuc::parallel_for(sums.size(), [&](int i) { sums[i] = sumAt(i); });
+  const gpuc::range all{1, 300'001};
+  EXPECT_EQ(gpuc::reduce(all, 0.0F, std::plus<>{}, sumAt),
+            gpuc::reduce(all, 0.0F, std::plus<>{}, [&](int i) { return sums[i]; }));
+}
+
 } // namespace

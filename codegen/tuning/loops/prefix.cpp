@@ -4,7 +4,7 @@
 #include "codegen/tuning/bare_item.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
-#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -24,16 +24,31 @@ void replaceTerminator(BasicBlock &block, Value *result) {
     builder.CreateUnreachable();
 }
 
+/// Returns the instructions that may read what the store writes.
+SmallVector<WeakVH> readersOf(StoreInst &store) {
+  SmallVector<WeakVH> readers;
+  const auto mayMeet = [&](const Value *operand) {
+    return operand->getType()->isPointerTy() && !isa<Function>(operand) &&
+           !areApart(operand, store.getPointerOperand());
+  };
+  for (Instruction &each : instructions(*store.getFunction()))
+    if (each.mayReadFromMemory() && any_of(each.operand_values(), mayMeet) &&
+        isPotentiallyReachable(&store, &each))
+      readers.emplace_back(&each);
+  return readers;
+}
+
 /// Returns `result` at the end of `last`, and `otherwise` once no way leads there.
 Function *cutAfter(BasicBlock &last, Value *result, Value *otherwise, Optimiser &optimiser) {
   Function &slice = *last.getParent();
   replaceTerminator(last, result);
   removeUnreachableBlocks(slice);
   const SmallPtrSet<BasicBlock *, 16> before(from_range, inverse_depth_first(&last));
-  SmallVector<WeakTrackingVH> written;
   for (BasicBlock &block : slice)
     if (!before.contains(&block))
       replaceTerminator(block, otherwise);
+
+  SmallVector<WeakVH> stale;
   for (Instruction &instruction : make_early_inc_range(instructions(slice))) {
     if (instruction.isTerminator())
       continue;
@@ -43,22 +58,18 @@ Function *cutAfter(BasicBlock &last, Value *result, Value *otherwise, Optimiser 
       auto *store = dyn_cast<StoreInst>(&instruction);
       if (!store)
         return nullptr;
-      written.emplace_back(getUnderlyingObject(store->getPointerOperand(), 0));
+      append_range(stale, readersOf(*store));
     }
     if (!instruction.use_empty())
       instruction.replaceAllUsesWith(PoisonValue::get(instruction.getType()));
     instruction.eraseFromParent();
   }
-
-  optimiser.run(&slice, "simplifycfg,adce,simplifycfg,instsimplify,adce");
-  const auto mayBeStale = [&](const Instruction &instruction) {
-    return instruction.mayReadFromMemory() &&
-           any_of(instruction.operand_values(), [&](const Value *operand) {
-             return operand->getType()->isPointerTy() && !isa<Function>(operand) &&
-                    any_of(written, [&](Value *to) { return !to || !areApart(operand, to); });
-           });
-  };
-  return any_of(instructions(slice), mayBeStale) ? nullptr : &slice;
+  // This pass only deletes, so the result depends on those readers that are left.
+  optimiser.run(&slice, "adce");
+  if (any_of(stale, [](const Value *reader) { return reader != nullptr; }))
+    return nullptr;
+  optimiser.run(&slice, "simplifycfg,instsimplify,adce");
+  return &slice;
 }
 
 } // namespace

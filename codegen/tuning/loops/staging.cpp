@@ -42,7 +42,7 @@ struct Plan {
 /// Longer chunks take fewer instructions to copy, but leave room for fewer warps. Returns 0 if the
 /// streams are too many.
 std::int64_t chunkFor(ArrayRef<Stream> streams) {
-  constexpr std::int64_t mostBytesOfLane = 512;
+  constexpr std::int64_t mostBytesOfLane = 400;
   constexpr std::int64_t mostSweptBytes = 2048;
   constexpr std::int64_t shortest = 8;
   constexpr std::int64_t longest = 128;

@@ -17,8 +17,8 @@
 #include <dlfcn.h>
 #include <ucontext.h>
 
-// NOLINTNEXTLINE(readability-identifier-naming): the kernels know it by this name.
 extern "C" {
+// NOLINTNEXTLINE(readability-identifier-naming): the kernels know it by this name.
 alignas(128) std::array<char, 227 << 10> gpuc_scratch;
 }
 
