@@ -73,7 +73,9 @@ class Kernel:
         space = f"gpuc::range{{{first}, {end}}}"
         value = f"[&]({self.index} k) {{ return double({term}); }}"
         ends = f"&d.whole[{row} + {first}], &d.whole[{row} + std::max<long>({first}, {end})]"
-        mine = f"d.rows[{row} + k]"
+        # An item's dense row overlaps other items' sparse ones.
+        written = "d.sparse" if row == "0" else "d.dense"
+        mine = f"{written}[{row} + k]"
         return dice.choice(
             [
                 f"sum = rows::reduce<InKernel>({space}, sum, std::plus<>(), {value});",
@@ -86,10 +88,10 @@ class Kernel:
                 self.loop(first, end, f"hash {dice.choice('+-^|')}= int({term});"),
                 self.loop(first, end, f"if (d.bytes[{row} + k] & 2) hash += unsigned(k);"),
                 self.loop(first, end, f"{mine} += sum + ({term});")
-                + f" if ({first} < {end}) sum += d.rows[{row} + {end} - 1];",
+                + f" if ({first} < {end}) sum += {written}[{row} + {end} - 1];",
                 # No other order gives these two the same results.
                 self.loop(first, end, f"hash += d.bytes[{row} + k]; {mine} = hash;"),
-                self.loop(f"{first} + 1", end, f"{mine} += d.rows[{row} + k - 1];"),
+                self.loop(f"{first} + 1", end, f"{mine} += {written}[{row} + k - 1];"),
             ]
         )
 

@@ -44,7 +44,7 @@ struct Data {
   /// These give the sparse rows.
   std::vector<int> starts;
   /// All these have room for every row. No sum of `whole`, `bytes` or `triples` rounds.
-  std::vector<double> real, whole, rows;
+  std::vector<double> real, whole, dense, sparse;
   std::vector<float> single;
   std::vector<unsigned char> bytes;
   std::vector<Triple> triples;
@@ -102,7 +102,8 @@ inline void fill(Data &data, std::mt19937 &random) {
   each(data.real, room, fraction);
   each(data.single, room, fraction);
   each(data.whole, room, small);
-  each(data.rows, room, small);
+  each(data.dense, room, small);
+  each(data.sparse, room, small);
   each(data.bytes, room, random);
   each(data.triples, room, [&] { return Triple{small(), small(), small()}; });
   each(data.picks, room, [&] { return random() % room; });
@@ -132,8 +133,9 @@ inline void check(Traits traits, void (*launch)(Data &),
       expected.total += item(expected, index);
     }
     launch(actual);
-    if (!haveSameBits(actual.out, expected.out) || !haveSameBits(actual.rows, expected.rows) ||
-        actual.hashes != expected.hashes || (traits.reduces && actual.total != expected.total)) {
+    if (!haveSameBits(actual.out, expected.out) || !haveSameBits(actual.dense, expected.dense) ||
+        !haveSameBits(actual.sparse, expected.sparse) || actual.hashes != expected.hashes ||
+        (traits.reduces && actual.total != expected.total)) {
       std::printf("kernel %d is wrong in trial %d\n", traits.number, trial);
       ++failures;
     }
