@@ -92,6 +92,19 @@ template <std::size_t Bytes> double allocate(int rounds) {
   return rounds;
 }
 
+/// As in a program that has run for a while, the blocks come from a gap between others. In a new
+/// heap they come from its end, which takes glibc half as many instructions.
+template <std::size_t Bytes> double allocateInGap(int rounds) {
+  static const std::vector<std::vector<char>> neighbours = [] {
+    // The C library maps a large block by itself until it has seen one of that size freed.
+    allocate<2 * Bytes>(1);
+    std::vector<std::vector<char>> blocks(32, std::vector<char>(Bytes + Bytes / 2));
+    std::vector<char>().swap(blocks[blocks.size() - 2]);
+    return blocks;
+  }();
+  return allocate<Bytes>(rounds);
+}
+
 double allocateWithNew(int rounds) {
   for (int k = 0; k < rounds; ++k) {
     auto *volatile block = new double;
@@ -100,14 +113,14 @@ double allocateWithNew(int rounds) {
   return rounds;
 }
 
-/// Makes a list of objects of 8 to 64 bytes, all of which live until the last is made.
-double keepSmallObjects(int count) {
+/// Makes a list of objects of 8 to `Most` bytes, all of which live until the last is made.
+template <int Most = 64> double keepSmallObjects(int count) {
   struct Link {
     Link *next;
   };
   Link *head = nullptr;
   for (int k = 0; k < count; ++k)
-    head = new (::operator new(8 + 8 * (k % 8))) Link{head};
+    head = new (::operator new(8 + 8 * (k % (Most / 8)))) Link{head};
   double freed = 0;
   for (; head; ++freed)
     ::operator delete(std::exchange(head, head->next));
@@ -148,11 +161,14 @@ std::span<const Workload> workloads() {
       {"allocate-200", allocate<200>, 200'000},
       {"allocate-10000", allocate<10'000>, 100'000},
       {"allocate-1000000", allocate<1'000'000>, 50'000},
+      {"allocate-10000-gap", allocateInGap<10'000>, 100'000},
+      {"allocate-1000000-gap", allocateInGap<1'000'000>, 50'000},
       {"allocate-lists", allocateLists, 200'000},
       {"allocate-new-8-threads", onAllCores<allocateWithNew>, 1'000'000, 7},
       {"allocate-200-threads", onAllCores<allocate<200>>, 1'000'000, 7},
       {"allocate-lists-threads", onAllCores<allocateLists>, 1'000'000, 7},
-      {"memory-small-objects", keepSmallObjects, 10'000'000, 1}};
+      {"memory-small-objects", keepSmallObjects<>, 10'000'000, 1},
+      {"memory-smallest-objects", keepSmallObjects<8>, 10'000'000, 1}};
   return all;
 }
 

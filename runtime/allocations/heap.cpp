@@ -1,16 +1,10 @@
 #include "runtime/allocations/heap.h"
 
-#include "runtime/support/pages.h"
-
 #include <array>
 #include <cerrno>
-#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-// A static link with another allocator must not pull in glibc's for this.
-#pragma weak malloc_usable_size
 
 namespace gpuc::runtime::heap {
 namespace {
@@ -43,53 +37,24 @@ Leaf *provideLeaf(std::uintptr_t address) {
   return leaf ? leaf : makeLeaf(address);
 }
 
-Entry &entryOf(Leaf &leaf, const Level &level, std::uintptr_t address) {
-  return leaf.large[level.first + (address % leafSpan >> level.shift)];
-}
-
 void addLarge(Range block) {
   Leaf *leaf = provideLeaf(block.begin);
   if (!leaf)
     return;
   // A small block may have been freed there unseen.
-  if (std::atomic<std::uint8_t> &byte = byteOf(*leaf, block.begin);
-      (byte.load(relaxed) & isLive) != 0)
-    byte.store(0, relaxed);
+  if ((small::stateAt(*leaf, block.begin) & small::isLive) != 0)
+    small::set(*leaf, block.begin, small::None);
   std::size_t k = levels.size() - 1;
   while (k > 0 && block.size() >> levels[k].shift == 0)
     --k;
-  Entry &entry = entryOf(*leaf, levels[k], block.begin);
-  entry.start.store(block.begin, relaxed);
-  entry.bytes.store(block.size(), release);
+  fill(entryOf(*leaf, levels[k], block.begin), block);
   for (std::size_t known = largestBlock.load(relaxed);
        known < block.size() && !largestBlock.compare_exchange_weak(known, block.size());)
     continue;
 }
 
-/// Returns the entry of the live block that starts there, or null.
-Entry *liveEntryAt(Leaf &leaf, std::uintptr_t start) {
-  for (const Level &level : levels)
-    if (Entry &entry = entryOf(leaf, level, start);
-        entry.bytes.load(acquire) != 0 && entry.start.load(relaxed) == start)
-      return &entry;
-  return nullptr;
-}
-
-/// These two return the last live block that starts at or before the address, if it can reach that.
-std::optional<Range> smallBlockBefore(std::uintptr_t address) {
-  for (std::uintptr_t back = 0; back <= std::min(pageBytes, address); back += smallGranule) {
-    Leaf *leaf = leafOf(address - back);
-    const std::uint8_t byte = leaf ? byteOf(*leaf, address - back).load(relaxed) : 0;
-    const std::uintptr_t start =
-        ((address - back) & -smallGranule) + ((byte & isInUpperHalf) != 0 ? smallGranule / 2 : 0);
-    if ((byte & isLive) == 0 || start > address)
-      continue;
-    const std::size_t usable = malloc_usable_size(reinterpret_cast<void *>(start));
-    return Range{start, start + usable - std::min(usable, (usable - byte) & sizeBits)};
-  }
-  return std::nullopt;
-}
-
+/// Returns the last live block of level `k` that starts at or before the address, if it can reach
+/// that.
 std::optional<Range> largeBlockBefore(std::uintptr_t address, std::size_t k) {
   const std::uintptr_t granule = std::uintptr_t{1} << levels[k].shift;
   const std::uintptr_t longest =
@@ -108,18 +73,22 @@ std::optional<Range> largeBlockBefore(std::uintptr_t address, std::size_t k) {
 
 } // namespace
 
-void addSlowly(std::uintptr_t start, std::size_t bytes) {
-  if (bytes >= pageBytes)
-    addLarge({start, start + bytes});
-  else if (Leaf *leaf = provideLeaf(start))
-    byteOf(*leaf, start).store(liveByte(start, bytes), relaxed);
+void add(void *block, std::size_t bytes) {
+  if (!block)
+    return;
+  const Range range = Range::of(block, bytes);
+  if (Leaf *leaf = bytes < pageBytes ? provideLeaf(range.begin) : nullptr;
+      !leaf || !small::add(*leaf, block, bytes))
+    addLarge(range);
 }
 
-void removeLarge(Leaf &leaf, std::uintptr_t start) {
-  if (Entry *entry = liveEntryAt(leaf, start)) {
-    entry->bytes.store(0, relaxed);
-    entry->start.store(start | epoch.load(relaxed), relaxed);
-  }
+bool remove(const void *block) {
+  const auto start = reinterpret_cast<std::uintptr_t>(block);
+  Leaf *leaf = leafOf(start);
+  if (!leaf || removeLarge(block) != 0 || (small::stateAt(*leaf, start) & small::isLive) == 0)
+    return false;
+  small::set(*leaf, start, small::Freed);
+  return true;
 }
 
 void noteAllHooked() {
@@ -131,7 +100,7 @@ void forgetFreed(std::uintptr_t start) {
   Leaf *leaf = leafOf(start);
   for (const Level &level : levels)
     if (Entry *entry = leaf ? &entryOf(*leaf, level, start) : nullptr;
-        entry && (entry->start & ~std::uintptr_t{epochBits}) == start && entry->bytes == 0)
+        entry && (entry->start & ~epochBits) == start && entry->bytes == 0)
       entry->start = 0;
 }
 
@@ -163,7 +132,7 @@ std::optional<Range> blockAround(std::uintptr_t address) {
   std::optional<Range> ending;
   for (std::size_t k = 0; k <= levels.size(); ++k) {
     const std::optional<Range> block =
-        k == 0 ? smallBlockBefore(address) : largeBlockBefore(address, k - 1);
+        k == 0 ? small::blockBefore(address) : largeBlockBefore(address, k - 1);
     if (block && address < block->end)
       return block;
     if (block && address == block->end)
@@ -174,10 +143,10 @@ std::optional<Range> blockAround(std::uintptr_t address) {
 
 bool wasFreed(std::uintptr_t address) {
   Leaf *leaf = leafOf(address);
-  const std::uint8_t now = epoch.load(relaxed);
+  const std::uintptr_t now = epoch.load(relaxed);
   if (!leaf || now == 0 || hasUnseenCode || (address & epochBits) != 0)
     return false;
-  return byteOf(*leaf, address).load(relaxed) == (now | halfOf(address)) ||
+  return small::wasFreed(*leaf, address, now) ||
          std::ranges::any_of(levels, [&](const Level &level) {
            return entryOf(*leaf, level, address).start.load(relaxed) == (address | now);
          });

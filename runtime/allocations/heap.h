@@ -1,15 +1,13 @@
 // The blocks that `malloc` and `mmap` have handed out, found by any address within them.
 //
-// The address space is cut into granules of four sizes. A block is entered where it starts, in the
-// coarsest granule that is not larger than the block, so no two live blocks share an entry.
-// Entering and removing are therefore plain stores, with no lock and no allocation, and a search
-// goes back over at most 128 entries of each size. A block of less than a page takes one byte,
-// which relies on glibc's blocks lying at least 32 bytes apart.
+// A block of a page or more is entered where it starts, in the coarsest of three granules that is
+// not larger than the block, so no two live blocks share an entry. Entering and removing are
+// therefore plain stores, with no lock and no allocation, and a search goes back over about 64
+// entries of each size. small_blocks.h has the others.
 #pragma once
 
-#include "runtime/allocations/leaves.h"
+#include "runtime/allocations/small_blocks.h"
 #include "runtime/support/pages.h"
-#include "runtime/support/ranges.h"
 
 #include <atomic>
 #include <optional>
@@ -18,38 +16,59 @@ namespace gpuc::runtime::heap {
 
 /// Nothing may be entered until a file whose kernels take pointers has been loaded.
 inline constinit std::atomic<bool> isRecorded = false;
-/// A library that has just been loaded allocates unseen, perhaps where a block has been freed. So
-/// only the releases of the current epoch count, and none do once this is 0.
-inline constinit std::atomic<std::uint8_t> epoch = 1;
+/// True from the loading of a library until the next epoch (leaves.h) begins.
 inline constinit std::atomic<bool> hasUnseenCode = false;
 /// Comes once the hooks have reached all libraries.
 void noteAllHooked();
 
-void addSlowly(std::uintptr_t start, std::size_t bytes);
-void removeLarge(Leaf &leaf, std::uintptr_t start);
+/// These two take a block of glibc's, or null. `remove` returns true if the block is known to be
+/// smaller than a page.
+void add(void *block, std::size_t bytes);
+bool remove(const void *block);
 
-/// These two take a block of glibc's, or null.
-inline void add(const void *start, std::size_t bytes) {
-  const auto address = reinterpret_cast<std::uintptr_t>(start);
-  if (Leaf *leaf = start ? leafOf(address) : nullptr; leaf && bytes < pageBytes) [[likely]]
-    byteOf(*leaf, address).store(liveByte(address, bytes), std::memory_order_relaxed);
-  else if (start)
-    addSlowly(address, bytes);
+inline void fill(Entry &entry, Range block) {
+  entry.start.store(block.begin, std::memory_order_relaxed);
+  entry.bytes.store(block.size(), std::memory_order_release);
 }
 
-/// Returns true if the block is known to be smaller than a page.
-inline bool remove(const void *start) {
-  const auto address = reinterpret_cast<std::uintptr_t>(start);
-  Leaf *leaf = start ? leafOf(address) : nullptr;
-  if (!leaf)
+/// Returns the entry of the live block that starts there, or null.
+inline Entry *liveEntryAt(Leaf &leaf, std::uintptr_t start) {
+  const auto at = [&](const Level &level) {
+    Entry &entry = entryOf(leaf, level, start);
+    return entry.bytes.load(std::memory_order_acquire) != 0 &&
+                   entry.start.load(std::memory_order_relaxed) == start
+               ? &entry
+               : nullptr;
+  };
+  Entry *found = at(levels[0]);
+  found = found ? found : at(levels[1]);
+  return found ? found : at(levels[2]);
+}
+
+/// Does what `add` does for most blocks of a page or more, and returns false for all others.
+inline bool tryAddLarge(void *block, std::size_t bytes) {
+  const Range range = Range::of(block, bytes);
+  Leaf *leaf = leafOfBlock(range.begin);
+  if (!leaf || !block || bytes < pageBytes || bytes >> levels[2].shift != 0 ||
+      (small::stateAt(*leaf, range.begin) & small::isLive) != 0) [[unlikely]]
     return false;
-  std::atomic<std::uint8_t> &byte = byteOf(*leaf, address);
-  const bool isSmall = (byte.load(std::memory_order_relaxed) & isLive) != 0;
-  if (isSmall) [[likely]]
-    byte.store(epoch.load(std::memory_order_relaxed) | halfOf(address), std::memory_order_relaxed);
-  else
-    removeLarge(*leaf, address);
-  return isSmall;
+  fill(bytes >> levels[1].shift != 0 ? entryOf(*leaf, levels[1], range.begin)
+                                     : entryOf(*leaf, levels[0], range.begin),
+       range);
+  return true;
+}
+
+/// Removes a block of glibc's that has an entry, and returns its size. Returns 0 for any other.
+inline std::size_t removeLarge(const void *block) {
+  const auto start = reinterpret_cast<std::uintptr_t>(block);
+  Leaf *leaf = leafOfBlock(start);
+  Entry *entry = leaf ? liveEntryAt(*leaf, start) : nullptr;
+  if (!entry)
+    return 0;
+  const std::size_t bytes = entry->bytes.load(std::memory_order_relaxed);
+  entry->bytes.store(0, std::memory_order_relaxed);
+  entry->start.store(start | epoch.load(std::memory_order_relaxed), std::memory_order_relaxed);
+  return bytes;
 }
 
 /// Something that the table does not list starts there now.

@@ -12,14 +12,16 @@ inline constexpr std::uintptr_t addressLimit = std::uintptr_t{1} << 47;
 inline constexpr unsigned leafShift = 28;
 inline constexpr std::uintptr_t leafSpan = std::uintptr_t{1} << leafShift;
 
-/// A small block's byte says in which half of its granule it starts. For a live one it also has the
-/// low bits of the size, and the allocator knows the others.
-inline constexpr std::uintptr_t smallGranule = 32;
-inline constexpr std::uint8_t isLive = 0x80, isInUpperHalf = 0x40, sizeBits = 0x3f;
-/// A freed block has its epoch in these bits of its byte, or of its start.
-inline constexpr std::uint8_t epochBits = 0xf;
+/// A library that has just been loaded allocates unseen, perhaps where a block has been freed. So
+/// only the releases of the current epoch count, and none do once this is 0.
+inline constinit std::atomic<std::uintptr_t> epoch = 1;
+inline constexpr std::uintptr_t epochBits = 0xf;
+
+/// So many bytes of the heap have one field, one word, one byte and one owner (small_blocks.h).
+inline constexpr std::uintptr_t fieldSpan = 16, wordSpan = 512, byteSpan = 32, plotSpan = 1 << 18;
 
 struct Entry {
+  /// A block that has been freed has its epoch in the low bits.
   std::atomic<std::uintptr_t> start;
   /// This is 0 once the block has been freed.
   std::atomic<std::size_t> bytes;
@@ -35,27 +37,25 @@ inline constexpr std::array<Level, 3> levels{
     {{12, 0}, {18, entriesOf(12)}, {24, entriesOf(12) + entriesOf(18)}}};
 
 struct Leaf {
-  std::array<std::atomic<std::uint8_t>, leafSpan / smallGranule> small;
+  std::array<std::atomic<std::uintptr_t>, leafSpan / plotSpan> owners;
+  std::array<std::atomic<std::uint64_t>, leafSpan / wordSpan> words;
+  std::array<std::atomic<std::uint8_t>, leafSpan / byteSpan> bytes;
   std::array<Entry, levels.back().first + entriesOf(levels.back().shift)> large;
 };
 
 inline constinit std::array<std::atomic<Leaf *>, addressLimit / leafSpan> leaves{};
 
+/// Takes an address from glibc's allocator, which lies below the limit, or null.
+inline Leaf *leafOfBlock(std::uintptr_t start) {
+  return leaves[start / leafSpan].load(std::memory_order_acquire);
+}
+
+inline Entry &entryOf(Leaf &leaf, const Level &level, std::uintptr_t address) {
+  return leaf.large[level.first + (address % leafSpan >> level.shift)];
+}
+
 inline Leaf *leafOf(std::uintptr_t address) {
-  return address < addressLimit ? leaves[address >> leafShift].load(std::memory_order_acquire)
-                                : nullptr;
-}
-
-inline std::atomic<std::uint8_t> &byteOf(Leaf &leaf, std::uintptr_t address) {
-  return leaf.small[address % leafSpan / smallGranule];
-}
-
-inline std::uint8_t halfOf(std::uintptr_t start) {
-  return start % smallGranule != 0 ? isInUpperHalf : 0;
-}
-
-inline std::uint8_t liveByte(std::uintptr_t start, std::size_t bytes) {
-  return isLive | halfOf(start) | (bytes & sizeBits);
+  return address < addressLimit ? leafOfBlock(address) : nullptr;
 }
 
 } // namespace gpuc::runtime::heap

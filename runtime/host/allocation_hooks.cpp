@@ -4,6 +4,7 @@
 #include "runtime/memory/blocks.h"
 #include "runtime/support/inside.h"
 #include "runtime/support/marks.h"
+#include "runtime/support/segments.h"
 
 #include <cstring>
 #include <dlfcn.h>
@@ -19,12 +20,12 @@ namespace {
 
 using std::size_t;
 
-constinit Original<void *(size_t)> realMalloc, realNewArray, realValloc;
+constinit Original<void *(size_t)> realMalloc, realNew, realNewArray, realValloc;
 constinit Original<void *(size_t, size_t)> realCalloc, realAlignedAlloc, realMemalign,
     realAlignedNew;
 constinit Original<int(void **, size_t, size_t)> realPosixMemalign;
 constinit Original<void *(void *, size_t)> realRealloc;
-constinit Original<void(void *)> realFree;
+constinit Original<void(void *)> realFree, realDelete, realSizedDelete;
 
 /// An allocator that defines these need not call `free`. None has more than three parameters.
 constexpr std::array deletes{"_ZdlPv",
@@ -39,6 +40,10 @@ constinit std::array<Original<void(void *, size_t, size_t)>, deletes.size()> rea
 
 /// An allocation of less gets no pages of its own.
 constinit std::atomic<size_t> fewestBytes = SIZE_MAX;
+/// An allocation of less takes the short way into the table, which reads glibc's own header.
+constinit std::atomic<size_t> quickBytes = 0;
+/// The loader allocates a plug-in's thread-local variables, so a hook that it calls must use none.
+constinit std::uintptr_t loaderStart = 0, loaderBytes = 0;
 constinit std::atomic<bool> knowsSizes = false;
 constinit std::atomic<bool> isNewOfLibrary = false;
 /// A hook that sees the release of this block clears it.
@@ -49,32 +54,32 @@ void noteRelease(const void *start) {
     probe = nullptr;
 }
 
-[[gnu::always_inline, gnu::flatten]] inline bool isOfLoader(const void *caller) {
-  return loaderCode.contains(reinterpret_cast<std::uintptr_t>(caller));
+bool isOfLoader(const void *caller) {
+  return reinterpret_cast<std::uintptr_t>(caller) - loaderStart < loaderBytes;
 }
 
 /// Enters a block, or null, in the table of allocations.
-void *recordedAlways(void *block, size_t bytes) {
+[[gnu::noinline]] void *recordedAlways(void *block, size_t bytes) {
   if (heap::isRecorded.load(std::memory_order_relaxed))
     heap::add(block, bytes);
   return block;
 }
 
-/// The runtime's own blocks stay out, so that a dangling pointer does not pass for one into them.
-/// If this were inlined, its thread-local variable could be looked up before the test for the
-/// loader.
-[[gnu::noinline]] void *recordedIfOutside(void *block, size_t bytes) {
-  if (!Inside::isActive())
-    heap::add(block, bytes);
-  return block;
+/// The runtime's own blocks stay out of the table, so that a dangling pointer does not pass for one
+/// into them.
+[[gnu::always_inline]] inline bool isOfProgram(const void *caller) {
+  if (isOfLoader(caller)) [[unlikely]]
+    return false;
+  // This keeps the look-up of the thread-local variable behind the test.
+  asm volatile("");
+  return !Inside::isActive();
 }
 
 /// It must be inlined into the hook, whose caller it looks at.
 [[gnu::always_inline]] inline void *recorded(void *block, size_t bytes) {
-  return heap::isRecorded.load(std::memory_order_relaxed) &&
-                 !isOfLoader(__builtin_return_address(0))
-             ? recordedIfOutside(block, bytes)
-             : block;
+  if (heap::isRecorded.load(std::memory_order_relaxed) && isOfProgram(__builtin_return_address(0)))
+    heap::add(block, bytes);
+  return block;
 }
 
 /// Returns true if the block is known to be too small for the guard.
@@ -105,15 +110,16 @@ void recordFree(void *start) {
 
 bool isLarge(size_t bytes) { return bytes >= fewestBytes.load(std::memory_order_relaxed); }
 
+bool hasSpares() { return ownMemory && ownMemory->automatic.hasSpares(); }
+
 /// Only marked code may get memory that is guarded.
 void *takeSpare(size_t bytes, const void *caller) {
-  if (!ownMemory || Inside::isActive() || !ownMemory->automatic.hasSpares() || !isStaying() ||
-      isInHandler || !isMarked(caller))
+  if (!hasSpares() || Inside::isActive() || !isStaying() || isInHandler || !isMarked(caller))
     return nullptr;
   void *spare = nullptr;
   perform({"an allocation"},
           [&](ThreadMemory &memory) { spare = memory.automatic.takeSpare(bytes); });
-  return recorded(spare, bytes);
+  return recordedAlways(spare, bytes);
 }
 
 /// Returns null if the allocation is better left to the allocator.
@@ -138,14 +144,51 @@ void *withOwnPages(size_t bytes, size_t alignment = 1) {
   return block;
 }
 
-template <auto &Real> void *hookUninitialised(size_t bytes) {
-  void *block = isLarge(bytes) && (&Real == &realMalloc || isNewOfLibrary)
+[[gnu::noinline]] void *mallocWithCare(size_t bytes, const void *caller) {
+  const bool isRecorded = heap::isRecorded.load(std::memory_order_relaxed);
+  if ((!isRecorded && !isLarge(bytes)) || !isOfProgram(caller))
+    return realMalloc(bytes);
+  if (isLarge(bytes) && (blocks::isWorthIt(bytes) || hasSpares()))
+    if (void *block = uninitialised(bytes, 1, caller))
+      return block;
+  void *block = realMalloc(bytes);
+  return !isRecorded || heap::tryAddLarge(block, bytes) ? block : recordedAlways(block, bytes);
+}
+
+/// The library's `new` must see to a failure itself.
+template <auto &Real> [[gnu::noinline]] void *recordedOrFailed(void *block, size_t bytes) {
+  return block || &Real == &realMalloc ? recordedAlways(block, bytes) : Real(bytes);
+}
+
+template <auto &Real> [[gnu::noinline]] void *allocateQuickly(size_t bytes) {
+  if (Inside::isActive()) [[unlikely]]
+    return Real(bytes);
+  void *block = realMalloc(bytes);
+  if (heap::small::tryAdd(block, bytes)) [[likely]]
+    return block;
+  return recordedOrFailed<Real>(block, bytes);
+}
+
+template <bool MayServeLoader> void *hookMalloc(size_t bytes) {
+  if (bytes >= quickBytes.load(std::memory_order_relaxed) ||
+      (MayServeLoader && isOfLoader(__builtin_return_address(0)))) [[unlikely]]
+    return mallocWithCare(bytes, __builtin_return_address(0));
+  return allocateQuickly<realMalloc>(bytes);
+}
+
+/// The library's own `new` and `delete` only go on to `malloc` and `free`. To spare a small block
+/// that way pays for much of its recording.
+void *hookNew(size_t bytes) {
+  if (bytes >= quickBytes.load(std::memory_order_relaxed)) [[unlikely]]
+    return realNew(bytes);
+  return allocateQuickly<realNew>(bytes);
+}
+
+void *hookNewArray(size_t bytes) {
+  void *block = isLarge(bytes) && isNewOfLibrary
                     ? uninitialised(bytes, 1, __builtin_return_address(0))
                     : nullptr;
-  if (block)
-    return block;
-  // `new` goes on to `malloc`.
-  return &Real == &realMalloc ? recorded(Real(bytes), bytes) : Real(bytes);
+  return block ? block : realNewArray(bytes);
 }
 
 template <auto &Real> void *hookAligned(size_t alignment, size_t bytes) {
@@ -222,21 +265,31 @@ Range blockOfInterest(void *start) {
   return !isKept;
 }
 
-bool mayMatter(void *start) {
-  return reinterpret_cast<std::uintptr_t>(start) % pageBytes == 0 || Guard::hasPages();
-}
+bool isPageAligned(void *start) { return reinterpret_cast<std::uintptr_t>(start) % pageBytes == 0; }
+
+bool mayMatter(void *start) { return isPageAligned(start) || Guard::hasPages(); }
 
 [[gnu::noinline]] void freeWithCare(void *start) {
-  if (const Range block = blockOfInterest(start); block.empty() || prepareRelease(block, false))
+  noteRelease(start);
+  if (const Range block = unrecord(start) || !mayMatter(start) ? Range() : blockOfInterest(start);
+      block.empty() || prepareRelease(block, false))
     realFree(start);
+}
+
+/// Blocks with pages of their own are aligned to those.
+[[gnu::noinline]] void freeLarge(void *start) {
+  const size_t bytes = isPageAligned(start) || start == probe.load(std::memory_order_relaxed)
+                           ? 0
+                           : heap::removeLarge(start);
+  if (bytes == 0 || Guard::reaches(Range::of(start, bytes), Protection::Open)) [[unlikely]]
+    return freeWithCare(start);
+  realFree(start);
 }
 
 void hookFree(void *start) {
-  noteRelease(start);
-  if (unrecord(start) || !mayMatter(start))
-    realFree(start);
-  else
-    freeWithCare(start);
+  if (heap::small::tryRemove(start)) [[likely]]
+    return realFree(start);
+  freeLarge(start);
 }
 
 template <size_t Index> void hookDelete(void *start, size_t second, size_t third) {
@@ -271,9 +324,18 @@ bool isGlibcsAllocator() { return fileOf("malloc") == fileOf("gnu_get_libc_versi
 bool hasLibrarysNew() {
   const void *library = fileOf("__cxa_get_globals");
   return std::ranges::all_of(
-             std::array{"_Znwm", "_Znam", "_ZnwmSt11align_val_t", "_ZdlPv", "_ZdaPv"},
+             std::array{"_Znwm", "_Znam", "_ZnwmSt11align_val_t", "_ZdlPv", "_ZdlPvm", "_ZdaPv"},
              [&](const char *name) { return library && fileOf(name) == library; }) &&
          !isInExecutable(library);
+}
+
+/// Valgrind and glibc's own checks give a block no byte more than was asked for.
+bool hasPlainHeaders() {
+  constexpr size_t smallestBlock = 24;
+  void *block = realMalloc(1);
+  const bool isPlain = malloc_usable_size(block) >= smallestBlock;
+  realFree(block);
+  return isPlain;
 }
 
 /// A replacement of `operator delete` may keep blocks for itself.
@@ -289,25 +351,40 @@ bool reachesHooks(size_t bytes) {
 } // namespace
 
 void addAllocationHooks(std::vector<Redirection> &all) {
+  // A debugger stops at this function of the loader's.
+  if (const std::optional<Segment> loader = segmentHolding({_r_debug.r_brk, _r_debug.r_brk + 1})) {
+    loaderStart = loader->range.begin;
+    loaderBytes = loader->range.size();
+  }
   const bool isOfGlibc = isGlibcsAllocator();
   all.insert(all.end(),
              {realFree.to("free", hookFree, isOfGlibc ? recordFree : nullptr),
               realRealloc.to("realloc", hookRealloc, isOfGlibc ? recordRealloc : nullptr)});
-  if (fileOf("_ZdlPv") == fileOf("free"))
+  // Beside a plug-in, other libraries may have another `new` than the one that it finds.
+  const bool servesExecutable = isInExecutable(&probe);
+  if (isOfGlibc && servesExecutable && hasLibrarysNew())
+    all.insert(all.end(), {realNew.to("_Znwm", hookNew), realDelete.to("_ZdlPv", hookFree),
+                           realSizedDelete.to("_ZdlPvm", hookFree)});
+  else if (fileOf("_ZdlPv") == fileOf("free"))
     [&]<size_t... Index>(std::index_sequence<Index...>) {
       (all.push_back(realDeletes[Index].to(deletes[Index], hookDelete<Index>)), ...);
     }(std::make_index_sequence<deletes.size()>());
   // Another allocator may treat the alignment of a block as part of its type.
   if (!isOfGlibc)
     return;
-  all.insert(all.end(), {realMalloc.to("malloc", hookUninitialised<realMalloc>, recordMalloc),
-                         realValloc.to("valloc", hookValloc),
-                         realNewArray.to("_Znam", hookUninitialised<realNewArray>),
-                         realAlignedNew.to("_ZnwmSt11align_val_t", hookAlignedNew),
-                         realCalloc.to("calloc", hookCalloc, recordCalloc),
-                         realAlignedAlloc.to("aligned_alloc", hookAligned<realAlignedAlloc>),
-                         realMemalign.to("memalign", hookAligned<realMemalign>),
-                         realPosixMemalign.to("posix_memalign", hookPosixMemalign)});
+  // An executable's thread-local variables exist from the start. But if its stub stands for
+  // `malloc`, the loader may allocate through the hook and free past it.
+  const bool needsNoTest =
+      servesExecutable && dlsym(RTLD_DEFAULT, "malloc") == definitionOf("malloc");
+  all.insert(
+      all.end(),
+      {realMalloc.to("malloc", needsNoTest ? hookMalloc<false> : hookMalloc<true>, recordMalloc),
+       realValloc.to("valloc", hookValloc), realNewArray.to("_Znam", hookNewArray),
+       realAlignedNew.to("_ZnwmSt11align_val_t", hookAlignedNew),
+       realCalloc.to("calloc", hookCalloc, recordCalloc),
+       realAlignedAlloc.to("aligned_alloc", hookAligned<realAlignedAlloc>),
+       realMemalign.to("memalign", hookAligned<realMemalign>),
+       realPosixMemalign.to("posix_memalign", hookPosixMemalign)});
 }
 
 const char *startAllocationHooks() {
@@ -328,6 +405,8 @@ void startRecording() {
   isNewOfLibrary = hasLibrarysNew();
   heap::isRecorded = realMalloc.address && fileOf("malloc") == fileOf("free") &&
                      fileOf("malloc") == fileOf("malloc_usable_size");
+  if (heap::isRecorded && hasPlainHeaders())
+    quickBytes = pageBytes;
 }
 
 void stopGivingPages() { fewestBytes = SIZE_MAX; }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/host/imports.h"
-#include "runtime/support/marks.h"
+#include "runtime/support/ranges.h"
 
 #include <optional>
 
@@ -21,9 +21,6 @@ void startRecording();
 std::optional<Range> blockAt(void *start, bool isOfMalloc);
 /// Marked code is about to free the block, and no hook may see that.
 void beforeRelease(Range block);
-
-/// The loader allocates a plug-in's thread-local variables, so a hook that it calls must use none.
-inline constinit CodeRanges loaderCode;
 
 /// system_hooks.cpp serves input and output, mappings, the loader, threads and exceptions.
 void addSystemHooks(std::vector<Redirection> &all);

@@ -105,9 +105,6 @@ void armAll(const Arming &arming) {
   std::vector<Range> ofDrivers;
   std::vector<Range> standard;
   std::vector<std::pair<abi::HostModule *, Range>> modules;
-  std::vector<Range> ofLoader;
-  forEachLibrary([&](const dl_phdr_info &library) { addCode(library, {"/ld-"}, ofLoader); });
-  loaderCode.set(ofLoader);
   forEachLibrary([&](const dl_phdr_info &library) {
     redirectImports(library, arming.redirections);
     addCode(library, {"/libcuda.so", "/libamdhip64.so", "/libhsa-runtime64.so"}, ofDrivers);

@@ -12,12 +12,20 @@ using enum std::memory_order;
 constexpr std::uint8_t firstPage = 1, laterPage = 2;
 constexpr std::size_t largePages = 64;
 constexpr unsigned mostSmallBlocks = 2048;
-constexpr unsigned mostUnusedInARow = 64;
+constexpr unsigned mostUnusedInARow = 64, mostUnusedOfOneSize = 1024;
 
 constinit PageTable table;
 constinit std::atomic<unsigned> smallBlocks = 0;
 /// The index is a number of pages, and the last stands for all large ones.
 constinit std::array<std::atomic<unsigned>, largePages + 1> unusedInARow{};
+
+/// So many large blocks of one size have been freed while kernels used no large block.
+struct alignas(8) Streak {
+  std::uint32_t pages = 0;
+  std::uint32_t length = 0;
+};
+/// The index is the low bits of the number of pages.
+constinit std::array<std::atomic<Streak>, 64> streaks{};
 
 std::size_t pagesFor(std::size_t bytes) { return (bytes - 1) / pageBytes + 1; }
 std::atomic<unsigned> &unusedOf(std::size_t bytes) {
@@ -38,8 +46,11 @@ void askForHugePages(Range block) {
 bool isUsedByKernels(std::size_t bytes) { return unusedOf(bytes).load(relaxed) < mostUnusedInARow; }
 
 bool isWorthIt(std::size_t bytes) {
-  return pagesFor(bytes) >= largePages ||
-         (isUsedByKernels(bytes) && smallBlocks.load(relaxed) < mostSmallBlocks);
+  const std::size_t pages = pagesFor(bytes);
+  if (pages < largePages)
+    return isUsedByKernels(bytes) && smallBlocks.load(relaxed) < mostSmallBlocks;
+  const Streak streak = streaks[pages % streaks.size()].load(relaxed);
+  return isUsedByKernels(bytes) || streak.pages != pages || streak.length < mostUnusedOfOneSize;
 }
 
 void noteUseByKernel(std::size_t bytes) { unusedOf(bytes).store(0, relaxed); }
@@ -74,10 +85,17 @@ bool owns(std::uintptr_t address) { return table.at(address) != 0; }
 
 void forget(Range block) {
   table.set(block, 0);
-  if (pagesFor(block.size()) < largePages)
-    smallBlocks.fetch_sub(1, relaxed);
-  if (isUsedByKernels(block.size()))
+  const auto pages = static_cast<std::uint32_t>(pagesFor(block.size()));
+  const bool isUsed = isUsedByKernels(block.size());
+  if (isUsed)
     unusedOf(block.size()).fetch_add(1, relaxed);
+  if (pages < largePages) {
+    smallBlocks.fetch_sub(1, relaxed);
+    return;
+  }
+  std::atomic<Streak> &streak = streaks[pages % streaks.size()];
+  const Streak last = streak.load(relaxed);
+  streak.store({pages, !isUsed && last.pages == pages ? last.length + 1 : 0}, relaxed);
 }
 
 bool discardContents(Range pages) {

@@ -8,7 +8,7 @@ namespace gpuc::runtime::blocks {
 
 /// Returns true if an allocation of this size should get pages of its own. Below 256 KiB those
 /// waste room and time, so the answer is no while many such blocks live, or kernels never use the
-/// size.
+/// size. For a larger one it is no only if a loop of the host's keeps allocating just that size.
 bool isWorthIt(std::size_t bytes);
 /// Returns true if kernels have used a block of this size since the last few were freed.
 bool isUsedByKernels(std::size_t bytes);

@@ -18,11 +18,19 @@ template <class Visit> bool PageTable::anyLeaf(Range pages, Visit visit) const {
   return false;
 }
 
-bool PageTable::reaches(Range range, std::uint8_t least) const {
+bool PageTable::search(Range range, std::uint8_t least) const {
   return anyLeaf(pagesAround(range), [&](std::span<std::uint8_t> bytes) {
-    return std::ranges::any_of(bytes, [&](std::uint8_t &each) {
-      return std::atomic_ref(each).load(std::memory_order_relaxed) >= least;
-    });
+    using Word = std::uint64_t;
+    for (std::size_t k = 0; k < bytes.size();) {
+      // Most pages have 0, so this skips all of an aligned word at once.
+      const std::size_t behind = reinterpret_cast<std::uintptr_t>(&bytes[k]) % sizeof(Word);
+      if (__atomic_load_n(reinterpret_cast<const Word *>(&bytes[k] - behind), __ATOMIC_RELAXED) ==
+          0)
+        k += sizeof(Word) - behind;
+      else if (std::atomic_ref(bytes[k++]).load(std::memory_order_relaxed) >= least)
+        return true;
+    }
+    return false;
   });
 }
 

@@ -31,8 +31,12 @@ public:
     std::uint8_t *leaf = address < limit ? leaves[address / leafSpan].load() : nullptr;
     return leaf ? std::atomic_ref(leaf[address % leafSpan / pageBytes]).load() : 0;
   }
-  /// Returns true if any page around `range` has at least that value.
-  [[nodiscard]] bool reaches(Range range, std::uint8_t least) const;
+  /// Returns true if any page around `range` has at least that value, which is not 0.
+  [[nodiscard]] bool reaches(Range range, std::uint8_t least) const {
+    const bool hasNoLeaf = (range.begin ^ range.end) < leafSpan && range.end < limit &&
+                           !leaves[range.begin / leafSpan].load();
+    return !hasNoLeaf && search(range, least);
+  }
   /// Makes sure that `set` can take these pages, and returns false if there is no memory for that.
   bool provide(Range pages);
   void set(Range pages, std::uint8_t value);
@@ -42,6 +46,7 @@ private:
   static constexpr std::uintptr_t leafSpan = std::uintptr_t{1} << 32;
 
   template <class Visit> bool anyLeaf(Range pages, Visit visit) const;
+  [[nodiscard]] bool search(Range range, std::uint8_t least) const;
 
   std::array<std::atomic<std::uint8_t *>, limit / leafSpan> leaves{};
 };

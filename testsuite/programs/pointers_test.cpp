@@ -106,6 +106,25 @@ TEST(Allocations, AUseAfterFreeIsAnError) {
   }
 }
 
+TEST(Allocations, AnotherThreadMayHaveFreed) {
+  const auto before = std::make_unique<int[]>(200);
+  int *volatile cells = new int[200]{};
+  std::thread([&] { delete[] cells; }).join();
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): that is the test.
+  EXPECT_TRUE(failsWith({"'y' points to memory that has been freed"}, [&] { number(cells, 200); }));
+  expectBounded(before.get(), 200);
+}
+
+TEST(Allocations, ASizeThatOnlyTheHostHasUsedKeepsItsBounds) {
+  constexpr int count = 300'000;
+  for (int k = 0; k < 2000; ++k) {
+    void *volatile scratch = std::malloc(count * sizeof(int));
+    std::free(scratch);
+  }
+  for (int k = 0; k < 2; ++k)
+    expectBounded(std::make_unique<int[]>(count).get(), count);
+}
+
 TEST(Allocations, WhatTheCLibraryAllocatesIsKnown) {
   void *volatile earlier = std::malloc(6);
   std::free(earlier);

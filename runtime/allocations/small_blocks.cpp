@@ -1,0 +1,92 @@
+#include "runtime/allocations/small_blocks.h"
+
+#include "runtime/support/pages.h"
+
+#include <bit>
+#include <malloc.h>
+#include <span>
+
+// A static link with another allocator must not pull in glibc's for this.
+#pragma weak malloc_usable_size
+
+namespace gpuc::runtime::heap::small {
+namespace {
+
+using enum std::memory_order;
+
+/// These are the high bits of a word's fields.
+constexpr std::uint64_t liveBits = 0xaaaa'aaaa'aaaa'aaaa;
+
+void forgetFreed(Leaf &leaf, std::uintptr_t plot) {
+  for (std::atomic<std::uint64_t> &word : std::span(&wordOf(leaf, plot), plotSpan / wordSpan)) {
+    const std::uint64_t old = word.load(relaxed);
+    word.store(old & (liveBits | (old & liveBits) >> 1), relaxed);
+  }
+}
+
+Range blockAt(std::uintptr_t start, State state) {
+  const std::size_t usable = malloc_usable_size(reinterpret_cast<void *>(start));
+  // The program may have written over that byte, and another thread may have freed the block.
+  const std::size_t padding = state == Padded && usable != 0
+                                  ? reinterpret_cast<const std::uint8_t *>(start)[usable - 1]
+                                  : 0;
+  return {start, start + usable - (padding <= usable ? padding : 0)};
+}
+
+} // namespace
+
+void set(Leaf &leaf, std::uintptr_t start, State state) {
+  std::atomic<std::uintptr_t> &owner = ownerOf(leaf, start);
+  for (const std::uintptr_t self = thisOwner();;) {
+    std::uintptr_t seen = owner.load(relaxed);
+    if (seen == self)
+      return setField(leaf, start, state);
+    if ((seen & isShared) != 0)
+      return setByte(leaf, start, state);
+    const bool isOfEarlierEpoch = (seen ^ self) <= epochBits;
+    if (isOfEarlierEpoch)
+      forgetFreed(leaf, start & -plotSpan);
+    owner.compare_exchange_strong(seen, seen == 0 || isOfEarlierEpoch ? self : seen | isShared);
+  }
+}
+
+bool add(Leaf &leaf, void *block, std::size_t bytes) {
+  const std::size_t usable = malloc_usable_size(block);
+  if (usable > bytes + mostPadding)
+    return false;
+  if (usable > bytes)
+    static_cast<std::uint8_t *>(block)[usable - 1] = usable - bytes;
+  set(leaf, reinterpret_cast<std::uintptr_t>(block), usable > bytes ? Padded : Full);
+  return true;
+}
+
+std::optional<Range> blockBefore(std::uintptr_t address) {
+  const std::uintptr_t lowest = address - std::min(address, pageBytes);
+  for (std::uintptr_t end = (address & -fieldSpan) + fieldSpan; end > lowest;) {
+    const std::uintptr_t last = end - fieldSpan, first = last & -wordSpan;
+    Leaf *leaf = leafOf(last);
+    const std::uintptr_t owner = leaf ? ownerOf(*leaf, last).load(relaxed) : 0;
+    if ((owner & isShared) != 0) {
+      if (const State state = stateAt(*leaf, last); (state & isLive) != 0)
+        return blockAt(last, state);
+      end = last;
+      continue;
+    }
+    const std::uint64_t word = owner != 0 ? wordOf(*leaf, last).load(relaxed) : 0;
+    if (const std::uint64_t live = word & liveBits >> (62 - shiftOf(last)); live != 0) {
+      const std::uintptr_t start = first + (std::bit_width(live) / 2 - 1) * fieldSpan;
+      return blockAt(start, State(word >> shiftOf(start) & stateBits));
+    }
+    end = first;
+  }
+  return std::nullopt;
+}
+
+bool wasFreed(Leaf &leaf, std::uintptr_t start, std::uintptr_t when) {
+  const std::uintptr_t owner = ownerOf(leaf, start).load(acquire);
+  const unsigned byte = (owner & isShared) != 0 ? byteOf(leaf, start).load(relaxed) : 0;
+  return stateAt(leaf, start) == Freed &&
+         ((byte != 0 ? byte >> epochShift : owner) & epochBits) == when;
+}
+
+} // namespace gpuc::runtime::heap::small

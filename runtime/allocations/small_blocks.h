@@ -1,0 +1,131 @@
+// The part of the table in heap.h that holds glibc's blocks of less than a page.
+//
+// A block has a state of two bits, in the *field* of the 16 bytes with which it starts. The
+// allocator knows how many bytes it could hold. If the program has asked for fewer, the last of the
+// unused bytes says how many those are.
+//
+// Neighbours share a word of fields, and an atomic operation would cost more than `malloc` does. So
+// the heap is cut into *plots*, and only the thread that has first allocated in a plot writes its
+// words. Once another thread has had to change a state there, the plot is *shared*. Each new state
+// in it then goes into a byte of the block's own, which overrides the fields. That relies on
+// glibc's blocks lying at least 32 bytes apart, and takes twice the room.
+#pragma once
+
+#include "runtime/allocations/leaves.h"
+#include "runtime/support/ranges.h"
+
+#include <bit>
+#include <optional>
+
+namespace gpuc::runtime::heap::small {
+
+enum State : unsigned { None = 0, Freed = 1, Full = 2, Padded = 3 };
+inline constexpr std::uint64_t isLive = 2, stateBits = 3;
+inline constexpr std::size_t mostPadding = 255;
+
+/// A plot's owner is a thread's pointer, with the epoch of all the plot's `Freed` fields and this
+/// flag in its low bits. A thread may get the pointer of one that has ended, and with it the plots.
+inline constexpr std::uintptr_t isShared = epochBits + 1;
+/// Beside these, a block's byte has its state and the epoch.
+inline constexpr unsigned isWritten = 0x80, isInUpperHalf = 0x40, epochShift = 2;
+
+inline std::atomic<std::uintptr_t> &ownerOf(Leaf &leaf, std::uintptr_t start) {
+  return leaf.owners[start % leafSpan / plotSpan];
+}
+inline std::atomic<std::uint64_t> &wordOf(Leaf &leaf, std::uintptr_t start) {
+  return leaf.words[start % leafSpan / wordSpan];
+}
+inline std::atomic<std::uint8_t> &byteOf(Leaf &leaf, std::uintptr_t start) {
+  return leaf.bytes[start % leafSpan / byteSpan];
+}
+/// The address must be a multiple of `fieldSpan`.
+inline int shiftOf(std::uintptr_t start) { return static_cast<int>(start / (fieldSpan / 2) % 64); }
+inline unsigned halfOf(std::uintptr_t start) {
+  return start % byteSpan / fieldSpan * isInUpperHalf;
+}
+
+inline std::uintptr_t thisOwner() {
+  return reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer()) +
+         epoch.load(std::memory_order_relaxed);
+}
+
+inline void setField(Leaf &leaf, std::uintptr_t start, std::uint64_t state) {
+  std::atomic<std::uint64_t> &word = wordOf(leaf, start);
+  const std::uint64_t turned = std::rotr(word.load(std::memory_order_relaxed), shiftOf(start));
+  word.store(std::rotl((turned | stateBits) - (stateBits - state), shiftOf(start)),
+             std::memory_order_relaxed);
+}
+
+inline void setByte(Leaf &leaf, std::uintptr_t start, std::uint64_t state) {
+  const std::uintptr_t when = state == Freed ? epoch.load(std::memory_order_relaxed) : 0;
+  byteOf(leaf, start)
+      .store(isWritten | halfOf(start) | when << epochShift | state, std::memory_order_relaxed);
+}
+
+/// Takes the plot if nobody has it, and shares it if another thread does.
+void set(Leaf &leaf, std::uintptr_t start, State state);
+
+inline State stateAt(Leaf &leaf, std::uintptr_t start) {
+  using enum std::memory_order;
+  if ((ownerOf(leaf, start).load(relaxed) & isShared) != 0) [[unlikely]]
+    if (const unsigned byte = byteOf(leaf, start).load(relaxed); byte != 0)
+      return (byte & isInUpperHalf) == halfOf(start) ? State(byte & stateBits) : None;
+  return State(wordOf(leaf, start).load(relaxed) >> shiftOf(start) & stateBits);
+}
+
+/// Enters a block that `malloc` has just returned, with glibc's usual header before it. Returns
+/// false if that takes `heap::add`, as it does for null, whose plot has no owner.
+inline bool tryAdd(void *block, std::size_t bytes) {
+  constexpr std::size_t isMapped = 2, flags = 7;
+  const auto start = reinterpret_cast<std::uintptr_t>(block);
+  Leaf *leaf = leafOfBlock(start);
+  if (!leaf) [[unlikely]]
+    return false;
+  const auto enter = [&](auto setState) {
+    const std::size_t header = static_cast<const std::size_t *>(block)[-1];
+    if ((header & isMapped) != 0) [[unlikely]]
+      return false;
+    const std::size_t usable = (header & ~flags) - sizeof header;
+    const std::uint8_t padding = usable - bytes;
+    // Without padding this clears a byte that has no value yet, which is cheaper than a branch.
+    static_cast<std::uint8_t *>(block)[usable - 1] = padding;
+    setState(*leaf, start, Padded - std::uint64_t{padding == 0});
+    return true;
+  };
+  const std::uintptr_t owner = ownerOf(*leaf, start).load(std::memory_order_relaxed);
+  if (owner == thisOwner()) [[likely]]
+    return enter(setField);
+  return (owner & isShared) != 0 && enter(setByte);
+}
+
+/// Returns false if the block is not known to be small, or if it takes `heap::remove`.
+inline bool tryRemove(const void *block) {
+  using enum std::memory_order;
+  const auto start = reinterpret_cast<std::uintptr_t>(block);
+  Leaf *leaf = leafOfBlock(start);
+  if (!leaf) [[unlikely]]
+    return false;
+  const std::uintptr_t owner = ownerOf(*leaf, start).load(relaxed);
+  if (owner == thisOwner()) [[likely]] {
+    std::atomic<std::uint64_t> &word = wordOf(*leaf, start);
+    const std::uint64_t turned = std::rotr(word.load(relaxed), shiftOf(start));
+    if ((turned & isLive) == 0) [[unlikely]]
+      return false;
+    word.store(std::rotl((turned | stateBits) - isLive, shiftOf(start)), relaxed);
+    return true;
+  }
+  if ((owner & isShared) == 0 || (byteOf(*leaf, start).load(relaxed) & isLive) == 0)
+    return false;
+  setByte(*leaf, start, Freed);
+  return true;
+}
+
+/// Returns false if the block has too much padding, as only one with pages of its own can.
+bool add(Leaf &leaf, void *block, std::size_t bytes);
+
+/// Returns the last live block that starts at or before the address, if it can reach that.
+std::optional<Range> blockBefore(std::uintptr_t address);
+/// Returns true if a block that started there has been freed in that epoch.
+bool wasFreed(Leaf &leaf, std::uintptr_t start, std::uintptr_t when);
+
+} // namespace gpuc::runtime::heap::small
