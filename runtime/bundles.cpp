@@ -21,7 +21,7 @@ std::unique_ptr<Bundle> Bundles::remove(abi::BundleRecord &record) {
   return state ? std::move(slots[static_cast<Bundle *>(state)->slot]) : nullptr;
 }
 
-std::shared_ptr<const bundler::Manifest> Bundles::manifestOf(Bundle &bundle) {
+const std::shared_ptr<const bundler::Manifest> &Bundles::manifestOf(Bundle &bundle) {
   if (!bundle.manifest) {
     std::string_view bytes(bundle.record->bytes, bundle.record->size);
     std::string problem;
@@ -33,20 +33,22 @@ std::shared_ptr<const bundler::Manifest> Bundles::manifestOf(Bundle &bundle) {
   return bundle.manifest;
 }
 
-std::string Bundles::locationOf(const abi::KernelRecord &kernel) {
+const bundler::Manifest &Bundles::manifestWith(const abi::KernelRecord &kernel) {
   Bundle &bundle = of(*kernel.bundle);
   const Lock lock(mutex);
-  const std::vector<std::string> &locations = manifestOf(bundle)->kernels;
-  if (kernel.index >= locations.size())
+  const bundler::Manifest &manifest = *manifestOf(bundle);
+  if (kernel.index >= manifest.kernels.size())
     throw error("cannot read this program's kernels: the bundle's manifest is damaged; rebuild the "
                 "file");
-  return locations[kernel.index];
+  return manifest;
+}
+
+std::string Bundles::locationOf(const abi::KernelRecord &kernel) {
+  return manifestWith(kernel).kernels[kernel.index];
 }
 
 const abi::Descriptor &Bundles::descriptorOf(const abi::KernelRecord &kernel) {
-  // This reads the manifest, and checks the kernel's index.
-  locationOf(kernel);
-  const bundler::Manifest &manifest = *of(*kernel.bundle).manifest;
+  const bundler::Manifest &manifest = manifestWith(kernel);
   return manifest.targets[manifest.images.front().target][kernel.index];
 }
 

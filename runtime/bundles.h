@@ -34,7 +34,8 @@ public:
   }
   std::unique_ptr<Bundle> remove(abi::BundleRecord &record);
 
-  /// These three throw a `gpuc::error` if a bundle cannot be read.
+  /// These four throw a `gpuc::error` if a bundle cannot be read, or lacks the kernel.
+  const bundler::Manifest &manifestWith(const abi::KernelRecord &kernel);
   std::string locationOf(const abi::KernelRecord &kernel);
   /// Returns the CPU's, which lasts as long as the bundle.
   const abi::Descriptor &descriptorOf(const abi::KernelRecord &kernel);
@@ -45,7 +46,7 @@ public:
 
 private:
   Bundle &add(abi::BundleRecord &record);
-  std::shared_ptr<const bundler::Manifest> manifestOf(Bundle &bundle) GPUC_REQUIRES(mutex);
+  const std::shared_ptr<const bundler::Manifest> &manifestOf(Bundle &bundle) GPUC_REQUIRES(mutex);
 
   std::vector<std::unique_ptr<Bundle>> slots GPUC_GUARDED_BY(mutex);
   std::uint64_t count GPUC_GUARDED_BY(mutex) = 0;

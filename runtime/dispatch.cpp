@@ -53,8 +53,8 @@ HostThread::Binding &bind(HostThread &thread, const abi::KernelRecord &kernel, C
   if (binding.bundle == bundle.number && kernel.index < binding.kernels.size())
     return binding;
 
-  // This reads the manifest, and checks the kernel's index.
-  process.bundles.locationOf(kernel);
+  // A module is loaded from the manifest.
+  process.bundles.manifestWith(kernel);
   const Module &module = process.cards.moduleOf(bundle, card, thread.memory.streams);
   binding = {bundle.number, &module, &thread.memory.streams.on(*module.card),
              std::vector<KernelCaches>(module.kernels.size())};

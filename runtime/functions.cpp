@@ -80,8 +80,11 @@ void *keep(const void *begin, std::size_t bytes, bool readOnly) {
 
 /// Pages that go back to the system cost nothing until they are used, and a device need not get
 /// them. For the CPU, a fault for each page costs more than writing zeros, unless they are new.
-void makeZero(Range range, Range pages, bool isForCpu) {
+void makeZero(Range range, bool isPaged, bool isForCpu) {
   constexpr std::size_t surelyNew = std::size_t{32} << 20;
+  if (isPaged && Guard::reaches(range, Protection::Closed) && memory().clearSpare(range))
+    return;
+  const Range pages = isPaged ? pagesAround(range) : pagesWithin(range);
   if (Guard::reaches(range, Protection::Open))
     memory().forget(range);
   const bool areDiscarded =
@@ -114,10 +117,8 @@ void *claim(const void *begin, std::size_t bytes, bool readOnly, claim_kind kind
     heap::remove(begin);
     heap::addMapping(range);
   }
-  if (kind == claim_kind::blank_buffer ||
-      (kind == claim_kind::blank_paged_buffer &&
-       !(Guard::reaches(range, Protection::Closed) && memory().clearSpare(range))))
-    makeZero(range, isPaged ? pagesAround(range) : pagesWithin(range), home && home->worksInPlace);
+  if (kind == claim_kind::blank_buffer || kind == claim_kind::blank_paged_buffer)
+    makeZero(range, isPaged, home && home->worksInPlace);
   return beginClaim(memory(),
                     {isPaged                         ? Claim::Kind::PagedBuffer
                      : kind == claim_kind::temporary ? Claim::Kind::Temporary

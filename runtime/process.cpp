@@ -61,13 +61,15 @@ abi::DeferredWindow &Process::ownWindow() { return window; }
 /// At exit other threads may still be running the kernels, and nothing is gained by unloading.
 void Process::unload(abi::BundleRecord &record) {
   // The CPU's held launches need the library's code.
-  for (Stream *stream : cards.allStreams())
-    if (!stream->card.isGpu)
-      stream->startHeld();
+  if (isExiting) {
+    for (Stream *stream : cards.allStreams())
+      if (!stream->card.isGpu)
+        stream->startHeld();
+    return;
+  }
   // The wait turns the kernels' failures into text, which needs nothing of the library.
-  if (const auto bundle = isExiting ? nullptr : bundles.remove(record))
-    if (!bundle->modules.empty())
-      std::ranges::for_each(cards.allStreams(), &Stream::waitQuietly);
+  if (const auto bundle = bundles.remove(record); bundle && !bundle->modules.empty())
+    std::ranges::for_each(cards.allStreams(), &Stream::waitQuietly);
 }
 
 HostThread &Process::adoptThread() {

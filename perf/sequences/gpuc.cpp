@@ -7,10 +7,7 @@ namespace {
 
 struct Gpuc {
   template <class T> using Array = gpuc::buffer<T>;
-  struct Scratch {
-    int count;
-    [[nodiscard]] Array<double> take() const { return make<double>(count); }
-  };
+  using Scratch = FreshScratch<Gpuc>;
 
   template <class T> static Array<T> make(int count) {
     return Array<T>(count, gpuc::uninitialized);

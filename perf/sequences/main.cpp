@@ -11,10 +11,7 @@ namespace {
 
 struct Serial {
   template <class T> using Array = std::vector<T>;
-  struct Scratch {
-    int count;
-    [[nodiscard]] Array<double> take() const { return make<double>(count); }
-  };
+  using Scratch = FreshScratch<Serial>;
 
   template <class T> static Array<T> make(int count) { return Array<T>(count); }
   static Array<int> copyOf(const std::vector<int> &values) { return values; }

@@ -12,6 +12,12 @@ namespace perf::sequences {
 
 template <class S, class T = double> using Array = typename S::template Array<T>;
 
+/// Scratch that is made anew for each use.
+template <class S> struct FreshScratch {
+  int count;
+  [[nodiscard]] auto take() const { return S::template make<double>(count); }
+};
+
 struct Seed {
   double *to;
   PERF_ITEM void operator()(int i) const { to[i] = 1 + i % 17 / 16.0; }
@@ -95,12 +101,12 @@ template <class S> struct TwoJacobiSteps {
 
 struct Pack {
   raja::Message message;
-  PERF_ITEM void operator()(int k) const { message.slots[k] = message.field[message.cells[k]]; }
+  PERF_ITEM void operator()(int k) const { raja::Message(message).pack(k); }
 };
 
 struct Unpack {
   raja::Message message;
-  PERF_ITEM void operator()(int k) const { message.field[message.cells[k]] = message.slots[k]; }
+  PERF_ITEM void operator()(int k) const { raja::Message(message).unpack(k); }
 };
 
 /// HALO_PACKING, with one wait after packing and one after unpacking.

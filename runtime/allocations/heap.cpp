@@ -13,6 +13,20 @@ using enum std::memory_order;
 
 constinit std::atomic<std::size_t> largestBlock = 0;
 
+/// A loop's launches ask for the same addresses again and again. This is only a hint, by a hash of
+/// the address, of where its block starts.
+std::atomic<std::uintptr_t> &recentStartOf(std::uintptr_t address) {
+  constexpr unsigned hashBits = 10;
+  static constinit std::array<std::atomic<std::uintptr_t>, 1 << hashBits> starts{};
+  return starts[address * 0x9e37'79b9'7f4a'7c15 >> (64 - hashBits)];
+}
+
+Range largeBlockAt(std::uintptr_t start) {
+  Leaf *leaf = leafOf(start);
+  const Entry *entry = leaf ? liveEntryAt(*leaf, start) : nullptr;
+  return entry ? Range{start, start + entry->bytes.load(relaxed)} : Range();
+}
+
 /// It makes the system calls itself, since `mmap` has a hook that leads here.
 [[gnu::noinline]] Leaf *makeLeaf(std::uintptr_t address) {
   if (address >= addressLimit)
@@ -82,14 +96,7 @@ void add(void *block, std::size_t bytes) {
     addLarge(range);
 }
 
-bool remove(const void *block) {
-  const auto start = reinterpret_cast<std::uintptr_t>(block);
-  Leaf *leaf = leafOf(start);
-  if (!leaf || removeLarge(block) != 0 || (small::stateAt(*leaf, start) & small::isLive) == 0)
-    return false;
-  small::set(*leaf, start, small::Freed);
-  return true;
-}
+bool remove(const void *block) { return removeLarge(block) == 0 && small::remove(block); }
 
 void noteAllHooked() {
   if (hasUnseenCode.exchange(false) && epoch != 0)
@@ -125,16 +132,25 @@ void removeMappings(Range pages) {
   }
 }
 
+Range recentBlockAround(std::uintptr_t address) {
+  if (const Range block = largeBlockAt(address); !block.empty())
+    return block;
+  const Range block = largeBlockAt(recentStartOf(address).load(relaxed));
+  return block.begin < address && address < block.end ? block : Range();
+}
+
 std::optional<Range> blockAround(std::uintptr_t address) {
-  if (Leaf *leaf = leafOf(address))
-    if (const Entry *entry = liveEntryAt(*leaf, address))
-      return Range{address, address + entry->bytes.load(relaxed)};
+  if (const Range block = largeBlockAt(address); !block.empty())
+    return block;
   std::optional<Range> ending;
   for (std::size_t k = 0; k <= levels.size(); ++k) {
     const std::optional<Range> block =
         k == 0 ? small::blockBefore(address) : largeBlockBefore(address, k - 1);
-    if (block && address < block->end)
+    if (block && address < block->end) {
+      if (k != 0)
+        recentStartOf(address).store(block->begin, relaxed);
       return block;
+    }
     if (block && address == block->end)
       ending = block;
   }

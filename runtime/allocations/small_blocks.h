@@ -73,6 +73,11 @@ inline State stateAt(Leaf &leaf, std::uintptr_t start) {
   return State(wordOf(leaf, start).load(relaxed) >> shiftOf(start) & stateBits);
 }
 
+/// This is the size of the block with its header, and three flags.
+inline std::size_t headerOf(const void *block) {
+  return static_cast<const std::size_t *>(block)[-1];
+}
+
 /// Enters a block that `malloc` has just returned, with glibc's usual header before it. Returns
 /// false if that takes `heap::add`, as it does for null, whose plot has no owner.
 inline bool tryAdd(void *block, std::size_t bytes) {
@@ -82,7 +87,7 @@ inline bool tryAdd(void *block, std::size_t bytes) {
   if (!leaf) [[unlikely]]
     return false;
   const auto enter = [&](auto setState) {
-    const std::size_t header = static_cast<const std::size_t *>(block)[-1];
+    const std::size_t header = headerOf(block);
     if ((header & isMapped) != 0) [[unlikely]]
       return false;
     const std::size_t usable = (header & ~flags) - sizeof header;
@@ -98,7 +103,7 @@ inline bool tryAdd(void *block, std::size_t bytes) {
   return (owner & isShared) != 0 && enter(setByte);
 }
 
-/// Returns false if the block is not known to be small, or if it takes `heap::remove`.
+/// Returns false if the block is not known to be small, or if it takes `remove`.
 inline bool tryRemove(const void *block) {
   using enum std::memory_order;
   const auto start = reinterpret_cast<std::uintptr_t>(block);
@@ -117,6 +122,16 @@ inline bool tryRemove(const void *block) {
   if ((owner & isShared) == 0 || (byteOf(*leaf, start).load(relaxed) & isLive) == 0)
     return false;
   setByte(*leaf, start, Freed);
+  return true;
+}
+
+/// Returns false if the block is not known to be small.
+inline bool remove(const void *block) {
+  const auto start = reinterpret_cast<std::uintptr_t>(block);
+  Leaf *leaf = leafOfBlock(start);
+  if (!leaf || (stateAt(*leaf, start) & isLive) == 0)
+    return false;
+  set(*leaf, start, Freed);
   return true;
 }
 

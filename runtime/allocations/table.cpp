@@ -28,9 +28,12 @@ Target targetOf(std::uintptr_t pointer) {
     if (block.end += block.begin; block.contains({pointer, pointer}))
       return !block.empty() && isPoisoned(block.begin) != 0 ? Target{Target::Kind::Freed}
                                                             : known(block, false);
+  const Range here = Range::of(__builtin_frame_address(0), 1);
+  // No local lies in a block, unless the thread's stack does.
+  if (const Range block = heap::recentBlockAround(pointer); !block.empty() && !block.contains(here))
+    return known(block, false);
   if (const std::optional<Range> local = locals::around(pointer))
     return known(*local, false);
-  const Range here = Range::of(__builtin_frame_address(0), 1);
   if (const Range stack = census::ownStack();
       stack.contains(here) && Range{here.begin, stack.end}.contains({pointer, pointer}))
     return {};

@@ -44,7 +44,7 @@ constinit std::atomic<size_t> fewestBytes = SIZE_MAX;
 constinit std::atomic<size_t> quickBytes = 0;
 /// The loader allocates a plug-in's thread-local variables, so a hook that it calls must use none.
 constinit std::uintptr_t loaderStart = 0, loaderBytes = 0;
-constinit std::atomic<bool> knowsSizes = false;
+constinit std::atomic<bool> knowsSizes = false, hasPlainHeaders = false;
 constinit std::atomic<bool> isNewOfLibrary = false;
 /// A hook that sees the release of this block clears it.
 constinit std::atomic<const void *> probe = nullptr;
@@ -277,7 +277,12 @@ bool mayMatter(void *start) { return isPageAligned(start) || Guard::hasPages(); 
 }
 
 /// Blocks with pages of their own are aligned to those.
-[[gnu::noinline]] void freeLarge(void *start) {
+[[gnu::noinline]] void freeOther(void *start) {
+  if (hasPlainHeaders.load(std::memory_order_relaxed) && start &&
+      heap::small::headerOf(start) < pageBytes) {
+    heap::small::remove(start);
+    return realFree(start);
+  }
   const size_t bytes = isPageAligned(start) || start == probe.load(std::memory_order_relaxed)
                            ? 0
                            : heap::removeLarge(start);
@@ -289,7 +294,7 @@ bool mayMatter(void *start) { return isPageAligned(start) || Guard::hasPages(); 
 void hookFree(void *start) {
   if (heap::small::tryRemove(start)) [[likely]]
     return realFree(start);
-  freeLarge(start);
+  freeOther(start);
 }
 
 template <size_t Index> void hookDelete(void *start, size_t second, size_t third) {
@@ -321,6 +326,11 @@ bool isInExecutable(const void *address) {
 
 bool isGlibcsAllocator() { return fileOf("malloc") == fileOf("gnu_get_libc_version"); }
 
+bool isAllGlibcs() {
+  return fileOf("malloc") && isGlibcsAllocator() && fileOf("malloc") == fileOf("free") &&
+         fileOf("malloc") == fileOf("malloc_usable_size");
+}
+
 bool hasLibrarysNew() {
   const void *library = fileOf("__cxa_get_globals");
   return std::ranges::all_of(
@@ -330,11 +340,11 @@ bool hasLibrarysNew() {
 }
 
 /// Valgrind and glibc's own checks give a block no byte more than was asked for.
-bool hasPlainHeaders() {
+bool findPlainHeaders() {
   constexpr size_t smallestBlock = 24;
-  void *block = realMalloc(1);
+  void *volatile block = std::malloc(1);
   const bool isPlain = malloc_usable_size(block) >= smallestBlock;
-  realFree(block);
+  std::free(block);
   return isPlain;
 }
 
@@ -357,6 +367,7 @@ void addAllocationHooks(std::vector<Redirection> &all) {
     loaderBytes = loader->range.size();
   }
   const bool isOfGlibc = isGlibcsAllocator();
+  hasPlainHeaders = isAllGlibcs() && findPlainHeaders();
   all.insert(all.end(),
              {realFree.to("free", hookFree, isOfGlibc ? recordFree : nullptr),
               realRealloc.to("realloc", hookRealloc, isOfGlibc ? recordRealloc : nullptr)});
@@ -403,9 +414,8 @@ const char *startAllocationHooks() {
 
 void startRecording() {
   isNewOfLibrary = hasLibrarysNew();
-  heap::isRecorded = realMalloc.address && fileOf("malloc") == fileOf("free") &&
-                     fileOf("malloc") == fileOf("malloc_usable_size");
-  if (heap::isRecorded && hasPlainHeaders())
+  heap::isRecorded = realMalloc.address && isAllGlibcs();
+  if (heap::isRecorded && hasPlainHeaders)
     quickBytes = pageBytes;
 }
 

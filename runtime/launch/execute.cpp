@@ -44,7 +44,7 @@ struct Placed {
 };
 
 bool Placed::allowsFastVariant(const Verdict &verdict) const {
-  if (!request.descriptor.hasFastVariant || placement.hasOverlap())
+  if (!request.descriptor.hasFastVariant)
     return false;
   if (!request.descriptor.isForGpu)
     return true;
@@ -70,7 +70,8 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
     }
   }
   start.footprintBytes = judgement.footprintBytes;
-  listTouches(request, operands, judgement, placement, memory.residency, start.touches);
+  const bool hasOverlap = placement.hasOverlap();
+  listTouches(request, operands, judgement, placement, hasOverlap, memory.residency, start.touches);
   start.isOnlyOnHost = request.terms && request.stream.card.worksInPlace &&
                        std::ranges::all_of(operands.sets, [&](const AliasSet &set) {
                          return memory.residency.copies().in(set.host).empty();
@@ -82,7 +83,7 @@ void Placed::prepare(Start &start, const Judgement &judgement) const {
   for (const Use &use : operands.uses)
     start.largestBytes = std::max<std::uint64_t>(start.largestBytes, use.host.size());
 
-  const bool isFast = !start.checksAll && allowsFastVariant(verdict);
+  const bool isFast = !start.checksAll && !hasOverlap && allowsFastVariant(verdict);
   start.variant = isFast ? abi::Variant::Fast : abi::Variant::General;
 
   const auto moves = [](const Need &need) { return !need.moves.empty(); };
@@ -338,21 +339,12 @@ Execution runKernel(const Request &request, Start &start, ThreadMemory &memory,
   const bool isChained =
       couldFailLate && !leavesFailure && start.canChain && request.isInZone && failures.isInChain();
   const bool failsLate = (couldFailLate && leavesFailure) || isChained;
-  // A GPU's steps have no fallback checks. In place, only a failure that ends the program can wait.
-  const bool inPlace = request.stream.card.worksInPlace;
-  const bool mayBeHeld =
-      request.mayBeHeld && !start.touches.empty() && !isChained &&
-      (!launch.answers() || (inPlace ? request.terms != nullptr : failsLate && !launch.checksAll));
   bool isHeld = false;
   const auto run = [&] {
-    isHeld = mayBeHeld && request.stream.wantsToHold(launch, request.kernel) &&
-             (!inPlace || mayHoldInPlace(start.touches, memory));
-    if (isHeld) {
-      request.stream.hold(launch, request.kernel, start.footprintBytes, start.touches);
-      if (inPlace)
-        memory.noteHeld(request.stream, start.touches);
+    isHeld = !isChained &&
+             tryToHold(request, launch, start.touches, start.footprintBytes, failsLate, memory);
+    if (isHeld)
       return Outcome();
-    }
     memory.runHeld();
     Outcome outcome = request.stream.run(launch, request.kernel, start.footprintBytes, failsLate);
     if (isChained)

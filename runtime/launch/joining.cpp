@@ -23,10 +23,7 @@ bool isFusionOn() {
 /// Only a zone (abi/deferral.h) tells when the host needs what a kernel writes in place, and that
 /// cannot see a second address of the same memory.
 bool suitsInPlace(const Request &request, const Operands &operands, const Residency &residency) {
-  // The data of a smaller launch stays in the cores' caches by itself.
-  constexpr std::int64_t fewestItems = 1 << 17;
-  return request.mayBeHeld && itemCount(request.launch.space) >= fewestItems &&
-         residency.copies().isEmpty() &&
+  return request.mayBeHeld && residency.copies().isEmpty() &&
          std::ranges::none_of(operands.sets, isSharedMapping, &AliasSet::host);
 }
 
@@ -50,35 +47,55 @@ bool hasSignalHandler() {
 
 } // namespace
 
+bool couldBeHeld(const Request &request) {
+  // In place, the data of a smaller launch stays in the cores' caches by itself.
+  constexpr std::int64_t fewestItems = 1 << 17;
+  const std::span<const abi::Axis> space = request.launch.space;
+  return request.descriptor.joins != abi::Joins::Never && isFusionOn() && fitsOneGrid(space) &&
+         (!request.stream.card.worksInPlace || itemCount(space) >= fewestItems);
+}
+
 void listTouches(const Request &request, const Operands &operands, const Judgement &judgement,
-                 const Placement &placement, const Residency &residency,
+                 const Placement &placement, bool hasOverlap, const Residency &residency,
                  std::vector<Touch> &touches) {
   touches.clear();
   const abi::Descriptor &descriptor = request.descriptor;
-  const std::span<const abi::Axis> space = request.launch.space;
-  if (descriptor.joins == abi::Joins::Never || !isFusionOn() || placement.hasTemporaries() ||
-      !fitsOneGrid(space) ||
-      (descriptor.isForGpu && descriptor.joins == abi::Joins::IfApart && placement.hasOverlap()) ||
+  if (!couldBeHeld(request) || placement.hasTemporaries() ||
+      (descriptor.isForGpu && descriptor.joins == abi::Joins::IfApart && hasOverlap) ||
       (request.stream.card.worksInPlace && !suitsInPlace(request, operands, residency)))
     return;
   for (const Place &place : placement.places) {
     for (const Move &move : place.need->moves) {
       // The later launches of a series have other spaces and offsets.
-      const std::optional<solver::Stepping> &stepping = judgement.verdict->steppings[move.object];
-      touches.push_back({{move.host.begin + place.shift, move.host.end + place.shift},
-                         move.isWrite,
-                         stepping && !judgement.series
-                             ? Walk(*stepping, placement.addresses[move.object], space)
-                             : Walk(),
-                         move.object});
+      const std::optional<solver::Stepping> stepping =
+          judgement.series ? std::nullopt : judgement.verdict->steppings[move.object];
+      touches.push_back(
+          {{move.host.begin + place.shift, move.host.end + place.shift},
+           move.isWrite,
+           stepping ? Walk(*stepping, placement.addresses[move.object], request.launch.space)
+                    : Walk(),
+           move.object});
     }
   }
 }
 
-bool mayHoldInPlace(std::span<const Touch> touches, const ThreadMemory &memory) {
-  // To install a handler ends a zone, so one look serves all launches that are held together.
-  return std::ranges::all_of(touches, isOffOwnStack, &Touch::range) &&
-         (memory.holdsInPlace() || !hasSignalHandler());
+bool tryToHold(const Request &request, const Launch &launch, std::span<const Touch> touches,
+               std::size_t bytes, bool failsLate, ThreadMemory &memory) {
+  if (!request.mayBeHeld || touches.empty())
+    return false;
+  // A GPU's steps have no fallback checks.
+  if (!request.stream.card.worksInPlace)
+    return (!launch.answers() || (failsLate && !launch.checksAll)) &&
+           request.stream.hold(launch, request.kernel, bytes, touches, nullptr);
+  // In place, only a failure that ends the program can wait, and the stack or a signal handler
+  // could show that a launch is held. To install a handler ends a zone, so one look serves a
+  // sequence.
+  if ((launch.answers() && !request.terms) ||
+      !std::ranges::all_of(touches, isOffOwnStack, &Touch::range) ||
+      !request.stream.hold(launch, request.kernel, bytes, touches, hasSignalHandler))
+    return false;
+  memory.noteHeld(request.stream, touches);
+  return true;
 }
 
 void awaitValues(const Request &request, std::span<const Followed> objects, ThreadMemory &memory) {

@@ -78,9 +78,9 @@ void checkTargets(const Request &request, const Operands &operands) {
       if (row.kind == Target::Kind::Unknown)
         throw error("a row of " + request.nameOf(rows.object) +
                     " is not in an allocation that gpuc has seen");
-  if (const std::string why = explainObjects(request, operands.objects, abi::unknownCallee);
-      !why.empty() && !why.ends_with(" is null"))
-    throw error(abi::unknownCallee + why);
+  for (std::uint32_t k = 1; k < operands.objects.size(); ++k)
+    if (isUnknownCallee(request, operands.objects, k))
+      throw error(abi::unknownCallee + explainCallee(request, operands.objects, k));
 }
 
 void refuseOverlap(const Request &request, std::uint32_t first, std::uint32_t second) {
@@ -89,8 +89,8 @@ void refuseOverlap(const Request &request, std::uint32_t first, std::uint32_t se
               "; give the two allocations of their own, or capture a gpuc::view of each");
 }
 
-Judgement Judge::judge(const Request &request, const Operands &operands, Verdicts &verdicts,
-                       SeriesFinder &finder, ThreadMemory &memory) {
+Judgement Judge::judge(const Request &request, const Operands &operands, bool couldBeHeld,
+                       Verdicts &verdicts, SeriesFinder &finder, ThreadMemory &memory) {
   const abi::Descriptor &descriptor = request.descriptor;
   const std::vector<std::int64_t> &key = verdicts.setKey(
       descriptor, operands.parameters.data(), request.launch.space, operands.arrangement);
@@ -107,7 +107,7 @@ Judgement Judge::judge(const Request &request, const Operands &operands, Verdict
   }
 
   const auto [verdict, isNew] =
-      verdicts.judge(descriptor, request.launch.space, operands.arrangement);
+      verdicts.judge(descriptor, request.launch.space, operands.arrangement, couldBeHeld);
   Judgement judgement = by(verdict, nullptr);
   // A profile shows the launch's own footprint, even in a series.
   std::size_t bytes = 0;

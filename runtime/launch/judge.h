@@ -40,8 +40,8 @@ struct Judgement {
 class Judge {
 public:
   /// Throws a `gpuc::error` if the launch must not run.
-  Judgement judge(const Request &request, const Operands &operands, Verdicts &verdicts,
-                  SeriesFinder &finder, ThreadMemory &memory);
+  Judgement judge(const Request &request, const Operands &operands, bool couldBeHeld,
+                  Verdicts &verdicts, SeriesFinder &finder, ThreadMemory &memory);
 
 private:
   std::span<const Need> findNeeds(const abi::Descriptor &descriptor, const Operands &operands,

@@ -36,9 +36,12 @@ Execution Launcher::run(const Request &request, KernelCaches &caches, bool isAlo
 }
 
 bool Launcher::repeatIfTiny(const Request &request, KernelCaches &caches) {
-  if (memory.holdsInPlace() || !caches.repeats.areValidAt(memory.residency.revision()) ||
-      _MM_GET_ROUNDING_MODE() != _MM_ROUND_NEAREST)
+  if (memory.holdsInPlace() || _MM_GET_ROUNDING_MODE() != _MM_ROUND_NEAREST)
     return false;
+  if (!caches.repeats.areValidAt(memory.residency.revision())) {
+    const Reservation reservation = memory.lock();
+    caches.repeats.update(memory.residency);
+  }
   Repeats::Repeat *earlier = caches.repeats.find(request, decoder.findObjects(request));
   if (!earlier || !earlier->start.isOnlyOnHost || earlier->start.prospect.gain > 0 ||
       request.descriptor.granuleBytes != 0)
@@ -50,7 +53,8 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
   const Operands &operands = decoder.decode(request, caches.reaches, memory);
   Judgement judgement;
   try {
-    judgement = judge.judge(request, operands, caches.verdicts, caches.series, memory);
+    judgement = judge.judge(request, operands, couldBeHeld(request), caches.verdicts, caches.series,
+                            memory);
   } catch (const Overrun &failure) {
     throw Overrun(explained(request, failure).what());
   }

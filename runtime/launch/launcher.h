@@ -27,8 +27,8 @@ public:
   /// If the launch `isAlone`, the operations of other threads end first.
   Execution run(const Request &request, KernelCaches &caches, bool isAlone);
 
-  /// Runs a tiny launch on the CPU as the host would run a loop, without any lock, if it repeats
-  /// one whose data is on no device. Returns whether it has.
+  /// Runs a tiny launch on the CPU as the host would run a loop, without a reservation, if it
+  /// repeats one whose data is on no device. Returns whether it has.
   bool repeatIfTiny(const Request &request, KernelCaches &caches);
 
   /// Returns the error with what the last launch's objects can add to it.

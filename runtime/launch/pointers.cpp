@@ -131,6 +131,27 @@ Followed follow(const Request &request, std::uint32_t object, std::uintptr_t par
   return {extent.kind != Kind::Pointee || isUsable(request, object, range) ? range : Range()};
 }
 
+bool isUnknownCallee(const Request &request, std::span<const Followed> objects,
+                     std::uint32_t object) {
+  const std::vector<abi::Object> &all = request.descriptor.objects;
+  const abi::Object &callee = all[object];
+  const auto isChosen = [&](const abi::Object &other) {
+    return other.parent == callee.parent && other.extent.offset == callee.extent.offset &&
+           objects[&other - all.data()].range.begin != 0;
+  };
+  return callee.extent.kind == Kind::Callee && objects[callee.parent].range.begin != 0 &&
+         std::ranges::none_of(all, isChosen);
+}
+
+std::string explainCallee(const Request &request, std::span<const Followed> objects,
+                          std::uint32_t object) {
+  const abi::Object &callee = request.descriptor.objects[object];
+  const std::uintptr_t target = targetOfCall(objects[callee.parent].range.begin, callee.extent);
+  return "; through " + request.nameOf(callee.parent) + " it leads to " +
+         symbols::describeFunction(target) +
+         ", whose body must be in the kernel's file or its headers, and do only what a kernel may";
+}
+
 std::string explainObjects(const Request &request, std::span<const Followed> objects,
                            const std::string &message) {
   const std::vector<abi::Object> &all = request.descriptor.objects;
@@ -145,18 +166,10 @@ std::string explainObjects(const Request &request, std::span<const Followed> obj
     }
     if (extent.kind != Kind::Callee || message.find(abi::unknownCallee) == message.npos)
       continue;
-    const std::uintptr_t place = objects[all[k].parent].range.begin;
-    const auto isChosen = [&](const abi::Object &other) {
-      return other.parent == all[k].parent && other.extent.offset == extent.offset &&
-             objects[&other - all.data()].range.begin != 0;
-    };
-    if (place == 0)
+    if (objects[all[k].parent].range.begin == 0)
       return "; " + request.nameOf(all[k].parent) + " is null";
-    if (std::ranges::none_of(all, isChosen))
-      return "; through " + request.nameOf(all[k].parent) + " it leads to " +
-             symbols::describeFunction(targetOfCall(place, extent)) +
-             ", whose body must be in the kernel's file or its headers, and do only what a kernel "
-             "may";
+    if (isUnknownCallee(request, objects, k))
+      return explainCallee(request, objects, k);
   }
   return "";
 }

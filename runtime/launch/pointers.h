@@ -26,6 +26,13 @@ struct Followed {
 Followed follow(const Request &request, std::uint32_t object, std::uintptr_t parent,
                 const Followed &hint = {});
 
+/// Returns true if the object is a target of a call that leads to none of the kernel's targets.
+bool isUnknownCallee(const Request &request, std::span<const Followed> objects,
+                     std::uint32_t object);
+/// Returns the end of the error for such an object.
+std::string explainCallee(const Request &request, std::span<const Followed> objects,
+                          std::uint32_t object);
+
 /// Returns what more there is to say about a launch's error, from the objects that it has found.
 std::string explainObjects(const Request &request, std::span<const Followed> objects,
                            const std::string &message);

@@ -139,7 +139,7 @@ std::uint64_t layOutScratch(const abi::Descriptor &descriptor, const Verdict &ve
 }
 
 Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
-              const Arrangement &arrangement) {
+              const Arrangement &arrangement, bool needsSteppings) {
   solver::Solver solver(descriptor.footprint, facts);
   const solver::Solver::Bounds required = solver.checkRequirements();
   if (required.violation && required.violation->kind == Finding::Kind::Broken)
@@ -170,8 +170,7 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
   for (std::size_t k = 0; k < descriptor.footprint.scratch.size(); ++k)
     verdict.scratchLengths.push_back(solver.lengthOfScratch(k));
   verdict.steps = solver.estimateSteps(descriptor.loopDepth);
-  for (std::uint32_t k = 0; descriptor.joins != abi::Joins::Never && k < descriptor.objects.size();
-       ++k)
+  for (std::uint32_t k = 0; needsSteppings && k < descriptor.objects.size(); ++k)
     verdict.steppings.push_back(solver.steppingOf(k));
   verdict.parts.resize(descriptor.objects.size());
   for (std::uint32_t k = 0; k < descriptor.objects.size(); ++k)
@@ -214,15 +213,16 @@ const std::vector<std::int64_t> &Verdicts::setKey(const abi::Descriptor &descrip
 
 std::pair<const Verdict &, bool> Verdicts::judge(const abi::Descriptor &descriptor,
                                                  std::span<const abi::Axis> space,
-                                                 const Arrangement &arrangement) {
+                                                 const Arrangement &arrangement,
+                                                 bool needsSteppings) {
   if (latest && latest->first == key)
     return {latest->second, false};
   auto found = known.find(key);
   const bool isNew = found == known.end();
   if (isNew) {
     const std::span inputs = std::span(key).first(descriptor.footprint.inputs.size());
-    Verdict verdict =
-        solve(descriptor, {space, inputs, arrangement.objects, arrangement.values}, arrangement);
+    Verdict verdict = solve(descriptor, {space, inputs, arrangement.objects, arrangement.values},
+                            arrangement, needsSteppings);
     if (known.size() >= mostVerdicts)
       known.clear();
     found = known.emplace(key, std::move(verdict)).first;

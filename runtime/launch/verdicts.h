@@ -79,7 +79,7 @@ struct Arrangement {
 
 /// Throws a `gpuc::error` if the launch must not run.
 Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
-              const Arrangement &arrangement);
+              const Arrangement &arrangement, bool needsSteppings = false);
 
 /// The verdicts on one kernel's launches. A verdict depends on the space, the sizes of the buffers,
 /// how they overlap, and the integers in indices and conditions; not on addresses or other values.
@@ -91,10 +91,10 @@ public:
                                           std::span<const abi::Axis> space,
                                           const Arrangement &arrangement);
   /// Returns the verdict for that key, which lasts until the next call, and whether it is new.
-  /// Throws a `gpuc::error` if the launch must not run.
+  /// Throws a `gpuc::error` if the launch must not run. One key always has the same last argument.
   std::pair<const Verdict &, bool> judge(const abi::Descriptor &descriptor,
                                          std::span<const abi::Axis> space,
-                                         const Arrangement &arrangement);
+                                         const Arrangement &arrangement, bool needsSteppings);
 
 private:
   using Known = std::map<std::vector<std::int64_t>, Verdict>;

@@ -5,7 +5,6 @@
 #include "runtime/support/mappings.h"
 
 #include <cstdlib>
-#include <numeric>
 #include <unistd.h>
 
 namespace gpuc::runtime {
@@ -77,13 +76,18 @@ void AutomaticCopies::release(Range block) {
       residency.drop(reservation, *copy);
 }
 
+Range AutomaticCopies::takeOut(Spares::const_iterator spare) {
+  const auto [bytes, begin] = spare->first;
+  spares.erase(spare);
+  bytesOfSpares -= bytes;
+  return {begin, begin + bytes};
+}
+
 void AutomaticCopies::freeSpares(std::size_t keptBytes) {
-  std::size_t bytes = std::transform_reduce(spares.begin(), spares.end(), std::size_t{0},
-                                            std::plus(), std::mem_fn(&Range::size));
-  while (bytes > keptBytes || spares.size() > spareCount) {
-    const Range block = spares.front();
-    spares.erase(spares.begin());
-    bytes -= block.size();
+  while (bytesOfSpares > keptBytes || spares.size() > spareCount) {
+    const auto oldest =
+        std::ranges::min_element(spares, {}, [](auto &each) { return each.second; });
+    const Range block = takeOut(oldest);
     if (keptBytes != 0 && regretted.size() < mostSpares)
       regretted.insert(block.size());
     {
@@ -110,21 +114,19 @@ bool AutomaticCopies::keepSpare(Range block) {
       return false;
   }
   std::erase(fresh, block);
-  spares.push_back(block);
+  spares.emplace(std::pair(block.size(), block.begin), ++sparesSoFar);
+  bytesOfSpares += block.size();
   freeSpares(SIZE_MAX);
   return true;
 }
 
 void *AutomaticCopies::takeSpare(std::size_t bytes) {
   // With the lowest address, a loop gets the same blocks at every step, however it frees them.
-  auto found = spares.end();
-  for (auto each = spares.begin(); each != spares.end(); ++each)
-    if (bytes <= each->size() && each->size() - bytes < pageBytes &&
-        (found == spares.end() || each->begin < found->begin))
-      found = each;
-  if (found == spares.end()) {
+  const std::size_t wholeBytes = pagesAround({0, bytes}).size();
+  const auto found = spares.lower_bound({wholeBytes, 0});
+  if (found == spares.end() || found->first.first != wholeBytes) {
     static const std::size_t mostBytes = sysconf(_SC_PHYS_PAGES) * pageBytes / 8;
-    if (const auto same = regretted.find(pagesAround({0, bytes}).size()); same != regretted.end()) {
+    if (const auto same = regretted.find(wholeBytes); same != regretted.end()) {
       spareBytes = std::min(spareBytes + *same, std::max(spareBytes, mostBytes));
       spareCount = std::min(spareCount + 1, mostSpares);
       regretted.erase(same);
@@ -132,8 +134,7 @@ void *AutomaticCopies::takeSpare(std::size_t bytes) {
     freeSpares(spareBytes);
     return nullptr;
   }
-  fresh.push_back(*found);
-  spares.erase(found);
+  fresh.push_back(takeOut(found));
   return fresh.back().data();
 }
 

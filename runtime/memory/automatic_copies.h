@@ -43,6 +43,10 @@ public:
   void dropFresh(Range range);
 
 private:
+  /// The key is a spare's size and address, and the value tells which spare is older.
+  using Spares = std::map<std::pair<std::size_t, std::uintptr_t>, std::uint64_t>;
+
+  Range takeOut(Spares::const_iterator spare);
   void remove(Owner owner, const std::function<bool(const Copy &)> &isChosen, bool bringsBack);
   void release(Range block);
   void freeSpares(std::size_t keptBytes);
@@ -51,8 +55,9 @@ private:
   Streams &streams;
   /// This is an upper bound.
   std::size_t copies = 0;
-  /// The oldest comes first.
-  std::vector<Range> spares;
+  Spares spares;
+  std::uint64_t sparesSoFar = 0;
+  std::size_t bytesOfSpares = 0;
   std::vector<Range> fresh;
   /// An allocation of another size frees the spares beyond these limits, so that they add little to
   /// the peak. Both grow whenever the program asks again for a size that was freed so.

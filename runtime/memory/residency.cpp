@@ -50,12 +50,12 @@ const char *Residency::verify(Range range) const {
 }
 
 void Residency::noteChange(Range range) {
-  Range concerned = range;
-  for (const auto *cluster : allClaims.clustersIn(range))
-    concerned = concerned.hull(cluster->range);
-  history[changes++ % history.size()] = pagesAround(concerned);
+  history[changes++ % history.size()] = pagesAround(range);
   GPUC_ASSERT(!verify(range), verify(range));
 }
+
+/// A launch depends on all claims of the clusters that it uses.
+void Residency::noteChangeOfClaims(Range range) { noteChange(allClaims.widened(range)); }
 
 RangeSet Residency::changedSince(std::uint64_t earlier) const {
   RangeSet changed;
@@ -78,7 +78,7 @@ Claim *Residency::addClaim(const Claim &claim) {
     blank.add(claim.range);
   // A launch that is repeated neither moves nor protects anything, so no hold is in its way.
   if (claim.kind != Claim::Kind::Hold)
-    noteChange(claim.range);
+    noteChangeOfClaims(claim.range);
   return allClaims.add(claim);
 }
 
@@ -86,13 +86,13 @@ std::unique_ptr<const Claim> Residency::removeClaim(const Claim *claim) {
   if (claim->kind == Claim::Kind::Temporary)
     blank.remove(claim->range);
   if (claim->kind != Claim::Kind::Hold)
-    noteChange(claim->range);
+    noteChangeOfClaims(claim->range);
   return allClaims.remove(claim);
 }
 
 void Residency::abandonClaims(Range released) {
   if (!allClaims.clustersIn(released).empty())
-    noteChange(released);
+    noteChangeOfClaims(released);
   allClaims.abandon(released);
 }
 

@@ -111,6 +111,7 @@ private:
   void compareShadow(const Copy &copy, Range range);
   void unstamp(const Copy &copy, Range changed);
   void noteChange(Range range);
+  void noteChangeOfClaims(Range range);
 
   Reservations reservations;
   Claims allClaims;

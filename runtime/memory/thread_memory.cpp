@@ -1,5 +1,7 @@
 #include "runtime/memory/thread_memory.h"
 
+#include "runtime/support/insist.h"
+
 #include <new>
 
 namespace gpuc::runtime {
@@ -44,20 +46,13 @@ void ThreadMemory::runHeld() {
   std::exchange(holder, nullptr)->wait();
 }
 
-template <class Call> void ThreadMemory::insist(Call call) {
-  constexpr int mostTries = 3;
-  for (int tries = 1;; ++tries) {
-    try {
-      return call();
-    } catch (const error &failure) {
-      if (tries < mostTries)
-        continue;
-      automatic.dropAll();
-      remainder.forget(allMemory);
-      *window = {};
-      throw error(std::string("cannot bring back what kernels have written: ") + failure.what());
-    }
-  }
+template <class Call> void ThreadMemory::fetchOrDrop(Call call) try {
+  insist(call);
+} catch (const error &failure) {
+  automatic.dropAll();
+  remainder.forget(allMemory);
+  *window = {};
+  throw error(std::string("cannot bring back what kernels have written: ") + failure.what());
 }
 
 void ThreadMemory::serve(Range access, bool writes) {
@@ -77,7 +72,7 @@ void ThreadMemory::serveFault(std::uintptr_t address, bool writes) {
 
 void ThreadMemory::lend(Range range, bool writes) {
   automatic.dropFresh(range);
-  insist([&] {
+  fetchOrDrop([&] {
     Reservation reservation = lock();
     reservation.reserveOne([&] { return range; });
     writes ? residency.openForHost(reservation, range) : residency.updateHost(reservation, range);
@@ -86,7 +81,7 @@ void ThreadMemory::lend(Range range, bool writes) {
 
 void ThreadMemory::dismiss(Range range) {
   automatic.dropFresh(range);
-  insist([&] {
+  fetchOrDrop([&] {
     Reservation reservation = lock();
     reservation.reserveOne([&] { return range; });
     for (const Range pages : residency.guard().vetted().within(pagesAround(range))) {
@@ -105,7 +100,7 @@ void ThreadMemory::touch(Range range, bool writes) {
   range = range.within({window->begin, window->end});
   if (range.empty())
     return;
-  insist([&] { remainder.touch(range, writes); });
+  fetchOrDrop([&] { remainder.touch(range, writes); });
   if (!Guard::reaches(range, writes ? Protection::ReadOnly : Protection::Closed))
     return;
   // This spares the faults. Code without marks may go on to a system call, and so needs it all.
@@ -124,12 +119,12 @@ void ThreadMemory::settle() {
   runHeld();
   *window = {};
   if (!remainder.isEmpty())
-    insist([&] { remainder.settle(); });
+    fetchOrDrop([&] { remainder.settle(); });
 }
 
 void ThreadMemory::flush() {
   settle();
-  insist([&] { automatic.flush(); });
+  fetchOrDrop([&] { automatic.flush(); });
   hull = {};
 }
 
@@ -139,7 +134,7 @@ void ThreadMemory::forget(Range range) {
   awaitHeld(range, true);
   if (!remainder.overlaps(range) && !Guard::reaches(range, Protection::Open))
     return;
-  insist([&] {
+  fetchOrDrop([&] {
     Reservation reservation = lock();
     reservation.reserveOne([&] { return range; });
     residency.release(reservation, range);

@@ -59,7 +59,7 @@ public:
   std::uint64_t number = 0;
 
 private:
-  template <class Call> void insist(Call call);
+  template <class Call> void fetchOrDrop(Call call);
   void serve(Range access, bool writes);
 
   /// This holds all that the thread's launches have used since it last flushed.

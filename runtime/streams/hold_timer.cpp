@@ -67,6 +67,9 @@ private:
 };
 
 void HoldTimer::set() {
+  // The clock is awake while a timer is set, so a loop of launches need not disturb it.
+  if (state.load(std::memory_order_relaxed) == State::Fresh)
+    return;
   static constinit PerProcess<Clock> shared;
   Clock &clock = shared.get();
   if (!isListed)

@@ -42,9 +42,7 @@ std::optional<Sequence::Refusal> Sequence::add(const Step &step, std::span<const
   matches.clear();
   for (const Touch &touch : touches) {
     Match &match = matches.emplace_back();
-    for (std::size_t k = 0; k < ranges.size(); ++k) {
-      if (touch.range.end <= ranges[k].begin || ranges[k].end <= touch.range.begin)
-        continue;
+    const auto compare = [&](std::size_t k) {
       const Use &use = uses[k];
       const bool keepsStep = touch.walk.keepsStepWith(use.touch.walk);
       const bool conflicts = touch.writes || use.touch.writes;
@@ -55,26 +53,51 @@ std::optional<Sequence::Refusal> Sequence::add(const Step &step, std::span<const
           (keepsStep && held[use.latest].traffic > smallTraffic && items > mostSerialItems))
         met |= use.users;
       match.isWritten |= use.touch.writes;
-      if (ranges[k] == touch.range && use.touch.writes == touch.writes &&
+      if (use.touch.range == touch.range && use.touch.writes == touch.writes &&
           use.touch.walk == touch.walk)
         match.same = k;
-    }
+    };
+    for (std::size_t area = firstAreaAfter(touch.range.begin);
+         area < areas.size() && areas[area].hull.begin < touch.range.end; ++area)
+      for (std::size_t k = areas[area].first; k != noUse; k = uses[k].next)
+        if (touch.range.begin < uses[k].touch.range.end &&
+            uses[k].touch.range.begin < touch.range.end)
+          compare(k);
   }
   const auto isMet = [&](const Group &group) { return (group.steps & met) != 0; };
   joined.isSerial = refusal.tag != 0;
-  for (const Group &group : groups)
+  for (const Group &group : std::span(groups).first(met != 0 ? groups.size() : 0))
     if (isMet(group))
       joined = {joined.steps | group.steps, joined.isSerial || group.isSerial,
                 std::max(joined.items, group.items)};
   if (joined.isSerial && joined.items > mostSerialItems)
     return refusal;
 
-  std::erase_if(groups, isMet);
+  if (met != 0)
+    std::erase_if(groups, isMet);
   joined.steps |= Steps{1} << count;
   groups.push_back(joined);
   room += needed;
   keep(step, touches, items);
   return std::nullopt;
+}
+
+/// Returns the first area that ends after the address.
+std::size_t Sequence::firstAreaAfter(std::uintptr_t address) const {
+  return std::ranges::upper_bound(areas, address, {},
+                                  [](const Area &area) { return area.hull.end; }) -
+         areas.begin();
+}
+
+void Sequence::addToArea(std::size_t use) {
+  Area joined{uses[use].touch.range, use, use};
+  const auto first = areas.begin() + static_cast<std::ptrdiff_t>(firstAreaAfter(joined.hull.begin));
+  auto end = first;
+  for (; end != areas.end() && end->hull.begin < joined.hull.end; ++end) {
+    uses[end->last].next = std::exchange(joined.first, end->first);
+    joined.hull = joined.hull.hull(end->hull);
+  }
+  areas.insert(areas.erase(first, end), joined);
 }
 
 void Sequence::keep(const Step &step, std::span<const Touch> touches, std::int64_t items) {
@@ -92,7 +115,7 @@ void Sequence::keep(const Step &step, std::span<const Touch> touches, std::int64
     own.traffic += trafficOf(touch, items);
     if (!matches[k].same) {
       uses.push_back({.touch = touch, .needsMemory = touch.writes || !matches[k].isWritten});
-      ranges.push_back(touch.range);
+      addToArea(uses.size() - 1);
     }
     Use &use = uses[matches[k].same.value_or(uses.size() - 1)];
     use.users |= Steps{1} << count;
@@ -168,27 +191,33 @@ const Sequence::Plan &Sequence::take() {
   const Steps together = chooseTogether();
   plan.alone.clear();
   plan.together.clear();
-  plan.strands.clear();
-
+  std::array<std::uint32_t, mostSteps> places{};
+  std::size_t strands = 0;
   for (std::size_t k = 0; k < count; ++k) {
     Step &step = held[k].step;
     step.launch.space = std::span(held[k].space).first(step.launch.space.size());
     step.launch.parameters = held[k].parameters.data();
-
+    places[k] = plan.together.size();
     (has(together, k) ? plan.together : plan.alone).push_back(step);
   }
   for (const Group &group : groups) {
     if ((group.steps & together) == 0)
       continue;
-    Strand &strand = plan.strands.emplace_back(Strand{{}, group.isSerial, group.items});
-    for (std::size_t k = 0; k < count; ++k)
-      if (has(group.steps, k))
-        strand.steps.push_back(std::popcount(together & ((Steps{1} << k) - 1)));
+    if (strands == allStrands.size())
+      allStrands.emplace_back();
+    Strand &strand = allStrands[strands++];
+    strand.steps.clear();
+    strand.inputs.clear();
+    strand.isSerial = group.isSerial;
+    strand.items = group.items;
+    for (Steps left = group.steps; left != 0; left &= left - 1)
+      strand.steps.push_back(places[std::countr_zero(left)]);
     addSweeps(group, strand);
   }
+  plan.strands = std::span(allStrands).first(strands);
   count = room = 0;
   uses.clear();
-  ranges.clear();
+  areas.clear();
   groups.clear();
   return plan;
 }

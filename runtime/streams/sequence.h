@@ -30,7 +30,7 @@ public:
   struct Plan {
     std::vector<Step> alone;
     std::vector<Step> together;
-    std::vector<Strand> strands;
+    std::span<const Strand> strands;
   };
 
   explicit Sequence(bool isForGpu) : isGpu(isForGpu) {}
@@ -50,6 +50,8 @@ private:
   using Steps = std::uint64_t;
   static constexpr bool has(Steps steps, std::size_t k) { return (steps >> k & 1) != 0; }
 
+  static constexpr std::size_t noUse = SIZE_MAX;
+
   struct Held {
     Step step;
     std::array<abi::Axis, 4> space;
@@ -66,6 +68,15 @@ private:
     std::size_t latest = 0;
     /// False for a read of what an earlier step has written.
     bool needsMemory = true;
+    /// This is the next use of the same area.
+    std::size_t next = noUse;
+  };
+
+  /// Uses that overlap form one, so that a new touch looks only at those near it.
+  struct Area {
+    Range hull;
+    std::size_t first;
+    std::size_t last;
   };
 
   struct Group {
@@ -81,6 +92,8 @@ private:
     bool isWritten = false;
   };
 
+  [[nodiscard]] std::size_t firstAreaAfter(std::uintptr_t address) const;
+  void addToArea(std::size_t use);
   void keep(const Step &step, std::span<const Touch> touches, std::int64_t items);
   [[nodiscard]] bool pays(const Group &group) const;
   [[nodiscard]] Steps chooseTogether() const;
@@ -92,10 +105,12 @@ private:
   std::size_t count = 0;
   std::size_t room = 0;
   std::vector<Use> uses;
-  /// These are the uses' ranges once more, for a quick search.
-  std::vector<Range> ranges;
+  /// These are in ascending order, and do not overlap.
+  std::vector<Area> areas;
   std::vector<Match> matches;
   std::vector<Group> groups;
+  /// These outlast a plan, so that their lists keep their memory.
+  std::vector<Strand> allStrands;
   Plan plan;
 };
 

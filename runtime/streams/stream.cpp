@@ -2,6 +2,7 @@
 
 #include "runtime/profile/nvtx.h"
 #include "runtime/streams/outcome.h"
+#include "runtime/support/insist.h"
 
 #include <utility>
 #include <xmmintrin.h>
@@ -17,19 +18,6 @@ Work workOf(const Step &step) {
   return {.kernel = kernelOf(step.tag).profile,
           .isGeneral = step.launch.variant != abi::Variant::Fast,
           .bytes = step.bytes};
-}
-
-/// A call that fails has started nothing.
-void insist(auto call) {
-  constexpr int mostTries = 3;
-  for (int tries = 1;; ++tries) {
-    try {
-      return call();
-    } catch (const error &) {
-      if (tries == mostTries)
-        throw;
-    }
-  }
 }
 
 void noteFusion(Stopwatch &stopwatch, const Sequence::Plan &plan) {
@@ -184,13 +172,9 @@ void Stream::noteRefusal(const Kernel &kernel, Sequence::Refusal refusal) {
                                        kernel.descriptor->objects[refusal.object].name + "'");
 }
 
-bool Stream::wantsToHold(const Launch &launch, const Kernel &kernel) {
+/// A kernel that has mostly run alone is tried only now and then.
+bool Stream::isWorthATry(const Kernel &kernel) {
   constexpr unsigned patience = 32;
-  const Lock lock(mutex);
-  if (!mayHold || lostWork || (isGpu && launch.answers() && !canFailLate))
-    return false;
-  if (!held.isEmpty())
-    return true;
   unsigned &inVain = loneLaunches[tagOf(kernel)];
   if (inVain < patience || inVain % patience == 0)
     return true;
@@ -198,9 +182,12 @@ bool Stream::wantsToHold(const Launch &launch, const Kernel &kernel) {
   return false;
 }
 
-void Stream::hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
-                  std::span<const Touch> touches) {
+bool Stream::hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
+                  std::span<const Touch> touches, bool (*objects)()) {
   const Lock lock(mutex);
+  if (!mayHold || lostWork || (isGpu && launch.answers() && !canFailLate) ||
+      (held.isEmpty() && (!isWorthATry(kernel) || (objects && objects()))))
+    return false;
   const Step step{launch, tagOf(kernel), _mm_getcsr(), bytes};
   if (const std::optional<Sequence::Refusal> refusal = held.add(step, touches)) {
     noteRefusal(kernel, *refusal);
@@ -214,6 +201,7 @@ void Stream::hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
     earlyLaunch = &kernel;
     timer.set();
   }
+  return true;
 }
 
 void Stream::startHeld() {

@@ -63,11 +63,11 @@ public:
   /// With `failsLate`, this does not wait for a kernel that can fail. `bytes` is the size of the
   /// footprint, for the profile.
   Outcome run(const Launch &launch, const Kernel &kernel, std::size_t bytes, bool failsLate);
-  /// Returns false if the launch must not be held back, or if that has mostly been in vain.
-  bool wantsToHold(const Launch &launch, const Kernel &kernel);
   /// Does what `run` does for a launch that nobody waits for, but holds it back for the next ones.
-  void hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
-            std::span<const Touch> touches);
+  /// Returns false if it must not, or if that has mostly been in vain. Unless `objects` is null, it
+  /// has the last word on the first launch that is held.
+  bool hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
+            std::span<const Touch> touches, bool (*objects)());
   void startHeld();
   /// This is as `Sequence::meets`.
   bool holdsUseOf(Range range, bool writes);
@@ -101,6 +101,7 @@ public:
 
 private:
   void enter() GPUC_REQUIRES(mutex);
+  bool isWorthATry(const Kernel &kernel) GPUC_REQUIRES(mutex);
   void start(const Sequence::Plan &plan) GPUC_REQUIRES(mutex);
   void noteRefusal(const Kernel &kernel, Sequence::Refusal refusal) GPUC_REQUIRES(mutex);
   template <class Call> void submit(const Work &work, const Kernel *early, Call call);

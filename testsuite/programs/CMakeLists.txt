@@ -2,7 +2,11 @@
 file(GLOB programs CONFIGURE_DEPENDS *_test.cpp)
 foreach(source IN LISTS programs)
   get_filename_component(name ${source} NAME_WE)
-  gpuc_add_runtime_test(${name} SOURCES ${source} SETTINGS GPUC_OFFLOAD=always)
+  set(settings)
+  if(name STREQUAL fusion_test)
+    set(settings GPUC_OFFLOAD=always)
+  endif()
+  gpuc_add_runtime_test(${name} SOURCES ${source} SETTINGS ${settings})
 endforeach()
 
 # Without the optimiser, data stays on the device by the guard alone.
