@@ -113,17 +113,33 @@ double allocateWithNew(int rounds) {
   return rounds;
 }
 
-/// Makes a list of objects of 8 to `Most` bytes, all of which live until the last is made.
-template <int Most = 64> double keepSmallObjects(int count) {
-  struct Link {
-    Link *next;
-  };
+struct Link {
+  Link *next;
+};
+
+/// Makes a list of objects of 8 to `Most` bytes.
+template <int Most> Link *makeList(int count) {
   Link *head = nullptr;
   for (int k = 0; k < count; ++k)
     head = new (::operator new(8 + 8 * (k % (Most / 8)))) Link{head};
+  return head;
+}
+
+double freeList(Link *head) {
   double freed = 0;
   for (; head; ++freed)
     ::operator delete(std::exchange(head, head->next));
+  return freed;
+}
+
+template <int Most = 64> double keepSmallObjects(int count) {
+  return freeList(makeList<Most>(count));
+}
+
+/// Another thread frees the objects while their maker lives, which costs gpuc the most memory.
+double handOverSmallObjects(int count) {
+  double freed = 0;
+  std::thread([&freed, head = makeList<64>(count)] { freed = freeList(head); }).join();
   return freed;
 }
 
@@ -168,7 +184,8 @@ std::span<const Workload> workloads() {
       {"allocate-200-threads", onAllCores<allocate<200>>, 1'000'000, 7},
       {"allocate-lists-threads", onAllCores<allocateLists>, 1'000'000, 7},
       {"memory-small-objects", keepSmallObjects<>, 10'000'000, 1},
-      {"memory-smallest-objects", keepSmallObjects<8>, 10'000'000, 1}};
+      {"memory-smallest-objects", keepSmallObjects<8>, 10'000'000, 1},
+      {"memory-handed-over", handOverSmallObjects, 10'000'000, 1}};
   return all;
 }
 

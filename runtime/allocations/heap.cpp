@@ -38,8 +38,11 @@ Range largeBlockAt(std::uintptr_t start) {
     epoch = 0;
   } else {
     syscall(SYS_madvise, made, sizeof(Leaf), MADV_NOHUGEPAGE);
-    if (Leaf *none = nullptr;
-        !leaves[address >> leafShift].compare_exchange_strong(none, reinterpret_cast<Leaf *>(made)))
+    auto *leaf = reinterpret_cast<Leaf *>(made);
+    if (Leaf *none = nullptr; leaves[address >> leafShift].compare_exchange_strong(none, leaf))
+      while (!newestLeaf.compare_exchange_weak(leaf->earlier, leaf))
+        continue;
+    else
       syscall(SYS_munmap, made, sizeof(Leaf));
   }
   errno = saved;
@@ -99,8 +102,10 @@ void add(void *block, std::size_t bytes) {
 bool remove(const void *block) { return removeLarge(block) == 0 && small::remove(block); }
 
 void noteAllHooked() {
-  if (hasUnseenCode.exchange(false) && epoch != 0)
-    epoch = (epoch + 1) & epochBits;
+  if (!hasUnseenCode.load(relaxed) || !hasUnseenCode.exchange(false) || epoch == 0)
+    return;
+  epoch = (epoch + 1) & epochBits;
+  small::outdate();
 }
 
 void forgetFreed(std::uintptr_t start) {

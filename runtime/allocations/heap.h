@@ -35,8 +35,8 @@ inline void fill(Entry &entry, Range block) {
 inline Entry *liveEntryAt(Leaf &leaf, std::uintptr_t start) {
   const auto at = [&](const Level &level) {
     Entry &entry = entryOf(leaf, level, start);
-    return entry.bytes.load(std::memory_order_acquire) != 0 &&
-                   entry.start.load(std::memory_order_relaxed) == start
+    return entry.start.load(std::memory_order_relaxed) == start &&
+                   entry.bytes.load(std::memory_order_acquire) != 0
                ? &entry
                : nullptr;
   };

@@ -41,9 +41,13 @@ struct Leaf {
   std::array<std::atomic<std::uint64_t>, leafSpan / wordSpan> words;
   std::array<std::atomic<std::uint8_t>, leafSpan / byteSpan> bytes;
   std::array<Entry, levels.back().first + entriesOf(levels.back().shift)> large;
+  /// This is the leaf that was made before it.
+  Leaf *earlier;
 };
 
 inline constinit std::array<std::atomic<Leaf *>, addressLimit / leafSpan> leaves{};
+
+inline constinit std::atomic<Leaf *> newestLeaf = nullptr;
 
 /// Takes an address from glibc's allocator, which lies below the limit, or null.
 inline Leaf *leafOfBlock(std::uintptr_t start) {

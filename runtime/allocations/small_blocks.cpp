@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <malloc.h>
+#include <pthread.h>
 #include <span>
 
 // A static link with another allocator must not pull in glibc's for this.
@@ -14,14 +15,39 @@ namespace {
 
 using enum std::memory_order;
 
-/// These are the high bits of a word's fields.
-constexpr std::uint64_t liveBits = 0xaaaa'aaaa'aaaa'aaaa;
+/// These are the low bits of a word's fields.
+constexpr std::uint64_t liveBits = 0x5555'5555'5555'5555;
 
 void forgetFreed(Leaf &leaf, std::uintptr_t plot) {
   for (std::atomic<std::uint64_t> &word : std::span(&wordOf(leaf, plot), plotSpan / wordSpan)) {
     const std::uint64_t old = word.load(relaxed);
-    word.store(old & (liveBits | (old & liveBits) >> 1), relaxed);
+    word.store(old & (liveBits | (old & liveBits) << 1), relaxed);
   }
+}
+
+template <class Visit> void forEachOwner(Visit visit) {
+  for (Leaf *leaf = newestLeaf; leaf; leaf = leaf->earlier)
+    std::ranges::for_each(leaf->owners, visit);
+}
+
+void leavePlots(void *) {
+  forEachOwner([self = thisOwner()](std::atomic<std::uintptr_t> &owner) {
+    for (std::uintptr_t seen = owner.load(relaxed);
+         (seen & ~isOutdated) == self &&
+         !owner.compare_exchange_weak(seen, nobody | (seen & isOutdated));)
+      continue;
+  });
+}
+
+/// The next thread then gets the plots with the arena, and need not share them. Nothing else
+/// depends on it.
+void leavePlotsAtEnd() {
+  static const std::optional<pthread_key_t> key = [] {
+    pthread_key_t made = 0;
+    return pthread_key_create(&made, leavePlots) == 0 ? std::optional(made) : std::nullopt;
+  }();
+  if (key)
+    pthread_setspecific(*key, &key);
 }
 
 Range blockAt(std::uintptr_t start, State state) {
@@ -43,11 +69,23 @@ void set(Leaf &leaf, std::uintptr_t start, State state) {
       return setField(leaf, start, state);
     if ((seen & isShared) != 0)
       return setByte(leaf, start, state);
-    const bool isOfEarlierEpoch = (seen ^ self) <= epochBits;
-    if (isOfEarlierEpoch)
+    const std::uintptr_t thread = seen & ~isOutdated;
+    if (thread == self) {
       forgetFreed(leaf, start & -plotSpan);
-    owner.compare_exchange_strong(seen, seen == 0 || isOfEarlierEpoch ? self : seen | isShared);
+      owner.compare_exchange_strong(seen, self);
+    } else if (thread != 0 && thread != nobody) {
+      owner.compare_exchange_strong(seen, seen | isShared);
+    } else if (owner.compare_exchange_strong(seen, self | (seen & isOutdated))) {
+      leavePlotsAtEnd();
+    }
   }
+}
+
+void outdate() {
+  forEachOwner([](std::atomic<std::uintptr_t> &owner) {
+    if (owner.load(relaxed) != 0)
+      owner |= isOutdated;
+  });
 }
 
 bool add(Leaf &leaf, void *block, std::size_t bytes) {
@@ -74,7 +112,7 @@ std::optional<Range> blockBefore(std::uintptr_t address) {
     }
     const std::uint64_t word = owner != 0 ? wordOf(*leaf, last).load(relaxed) : 0;
     if (const std::uint64_t live = word & liveBits >> (62 - shiftOf(last)); live != 0) {
-      const std::uintptr_t start = first + (std::bit_width(live) / 2 - 1) * fieldSpan;
+      const std::uintptr_t start = first + std::bit_width(live) / 2 * fieldSpan;
       return blockAt(start, State(word >> shiftOf(start) & stateBits));
     }
     end = first;
@@ -82,11 +120,11 @@ std::optional<Range> blockBefore(std::uintptr_t address) {
   return std::nullopt;
 }
 
-bool wasFreed(Leaf &leaf, std::uintptr_t start, std::uintptr_t when) {
+bool wasFreed(Leaf &leaf, std::uintptr_t start, std::uintptr_t now) {
   const std::uintptr_t owner = ownerOf(leaf, start).load(acquire);
   const unsigned byte = (owner & isShared) != 0 ? byteOf(leaf, start).load(relaxed) : 0;
   return stateAt(leaf, start) == Freed &&
-         ((byte != 0 ? byte >> epochShift : owner) & epochBits) == when;
+         (byte != 0 ? (byte >> epochShift & epochBits) == now : (owner & isOutdated) == 0);
 }
 
 } // namespace gpuc::runtime::heap::small

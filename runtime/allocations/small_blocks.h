@@ -5,7 +5,7 @@
 // unused bytes says how many those are.
 //
 // Neighbours share a word of fields, and an atomic operation would cost more than `malloc` does. So
-// the heap is cut into *plots*, and only the thread that has first allocated in a plot writes its
+// the heap is cut into *plots*, and only the thread that has first come to a plot writes its
 // words. Once another thread has had to change a state there, the plot is *shared*. Each new state
 // in it then goes into a byte of the block's own, which overrides the fields. That relies on
 // glibc's blocks lying at least 32 bytes apart, and takes twice the room.
@@ -14,18 +14,18 @@
 #include "runtime/allocations/leaves.h"
 #include "runtime/support/ranges.h"
 
-#include <bit>
 #include <optional>
 
 namespace gpuc::runtime::heap::small {
 
-enum State : unsigned { None = 0, Freed = 1, Full = 2, Padded = 3 };
-inline constexpr std::uint64_t isLive = 2, stateBits = 3;
+enum State : unsigned { None = 0, Full = 1, Freed = 2, Padded = 3 };
+inline constexpr std::uint64_t isLive = 1, stateBits = 3;
 inline constexpr std::size_t mostPadding = 255;
 
-/// A plot's owner is a thread's pointer, with the epoch of all the plot's `Freed` fields and this
-/// flag in its low bits. A thread may get the pointer of one that has ended, and with it the plots.
-inline constexpr std::uintptr_t isShared = epochBits + 1;
+/// A plot's owner is 0 until it holds a block, and then a thread's pointer, or `nobody` once that
+/// thread has ended. The flags lie in its low bits, and the second says that the plot's `Freed`
+/// fields are of an earlier epoch.
+inline constexpr std::uintptr_t isShared = 1, isOutdated = 2, nobody = 4;
 /// Beside these, a block's byte has its state and the epoch.
 inline constexpr unsigned isWritten = 0x80, isInUpperHalf = 0x40, epochShift = 2;
 
@@ -38,22 +38,40 @@ inline std::atomic<std::uint64_t> &wordOf(Leaf &leaf, std::uintptr_t start) {
 inline std::atomic<std::uint8_t> &byteOf(Leaf &leaf, std::uintptr_t start) {
   return leaf.bytes[start % leafSpan / byteSpan];
 }
-/// The address must be a multiple of `fieldSpan`.
-inline int shiftOf(std::uintptr_t start) { return static_cast<int>(start / (fieldSpan / 2) % 64); }
+/// The address must be a multiple of `fieldSpan`. Only the low six bits of the position count.
+inline std::uint64_t positionOf(std::uintptr_t start) { return start / (fieldSpan / 2); }
+inline std::uint64_t shiftOf(std::uintptr_t start) { return positionOf(start) % 64; }
 inline unsigned halfOf(std::uintptr_t start) {
   return start % byteSpan / fieldSpan * isInUpperHalf;
 }
 
 inline std::uintptr_t thisOwner() {
-  return reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer()) +
-         epoch.load(std::memory_order_relaxed);
+  return reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer());
+}
+
+/// Compilers shift a mask into place for these, which takes three times the work.
+inline std::uint64_t withBit(std::uint64_t word, std::uint64_t position) {
+  asm("btsq %1, %0" : "+r"(word) : "r"(position) : "cc");
+  return word;
+}
+/// Returns true if the bit was set.
+inline bool clearBit(std::uint64_t &word, std::uint64_t position) {
+  bool wasSet = false;
+  asm("btrq %2, %0" : "+r"(word), "=@ccc"(wasSet) : "r"(position));
+  return wasSet;
+}
+inline std::uint64_t withoutBit(std::uint64_t word, std::uint64_t position) {
+  clearBit(word, position);
+  return word;
 }
 
 inline void setField(Leaf &leaf, std::uintptr_t start, std::uint64_t state) {
   std::atomic<std::uint64_t> &word = wordOf(leaf, start);
-  const std::uint64_t turned = std::rotr(word.load(std::memory_order_relaxed), shiftOf(start));
-  word.store(std::rotl((turned | stateBits) - (stateBits - state), shiftOf(start)),
-             std::memory_order_relaxed);
+  const std::uint64_t old = word.load(std::memory_order_relaxed), position = positionOf(start);
+  const std::uint64_t half =
+      (state & isLive) != 0 ? withBit(old, position) : withoutBit(old, position);
+  const std::uint64_t with = withBit(half, position + 1), without = withoutBit(half, position + 1);
+  word.store(__builtin_unpredictable(state >= Freed) ? with : without, std::memory_order_relaxed);
 }
 
 inline void setByte(Leaf &leaf, std::uintptr_t start, std::uint64_t state) {
@@ -94,7 +112,7 @@ inline bool tryAdd(void *block, std::size_t bytes) {
     const std::uint8_t padding = usable - bytes;
     // Without padding this clears a byte that has no value yet, which is cheaper than a branch.
     static_cast<std::uint8_t *>(block)[usable - 1] = padding;
-    setState(*leaf, start, Padded - std::uint64_t{padding == 0});
+    setState(*leaf, start, padding == 0 ? Full : Padded);
     return true;
   };
   const std::uintptr_t owner = ownerOf(*leaf, start).load(std::memory_order_relaxed);
@@ -113,10 +131,10 @@ inline bool tryRemove(const void *block) {
   const std::uintptr_t owner = ownerOf(*leaf, start).load(relaxed);
   if (owner == thisOwner()) [[likely]] {
     std::atomic<std::uint64_t> &word = wordOf(*leaf, start);
-    const std::uint64_t turned = std::rotr(word.load(relaxed), shiftOf(start));
-    if ((turned & isLive) == 0) [[unlikely]]
+    std::uint64_t bits = word.load(relaxed);
+    if (!clearBit(bits, positionOf(start))) [[unlikely]]
       return false;
-    word.store(std::rotl((turned | stateBits) - isLive, shiftOf(start)), relaxed);
+    word.store(withBit(bits, positionOf(start) + 1), relaxed);
     return true;
   }
   if ((owner & isShared) == 0 || (byteOf(*leaf, start).load(relaxed) & isLive) == 0)
@@ -138,9 +156,12 @@ inline bool remove(const void *block) {
 /// Returns false if the block has too much padding, as only one with pages of its own can.
 bool add(Leaf &leaf, void *block, std::size_t bytes);
 
+/// Comes when a new epoch has begun.
+void outdate();
+
 /// Returns the last live block that starts at or before the address, if it can reach that.
 std::optional<Range> blockBefore(std::uintptr_t address);
-/// Returns true if a block that started there has been freed in that epoch.
-bool wasFreed(Leaf &leaf, std::uintptr_t start, std::uintptr_t when);
+/// Returns true if a block that started there has been freed in the current epoch, which is `now`.
+bool wasFreed(Leaf &leaf, std::uintptr_t start, std::uintptr_t now);
 
 } // namespace gpuc::runtime::heap::small

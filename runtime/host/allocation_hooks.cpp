@@ -144,15 +144,25 @@ void *withOwnPages(size_t bytes, size_t alignment = 1) {
   return block;
 }
 
+/// Each rare way is a function of its own, so that the usual one needs few registers.
+template <auto &Real> [[gnu::noinline]] void *unrecorded(size_t bytes) { return Real(bytes); }
+
+[[gnu::noinline]] void *mallocLarge(size_t bytes, const void *caller) {
+  void *block = uninitialised(bytes, 1, caller);
+  return block ? block : recordedAlways(realMalloc(bytes), bytes);
+}
+
 [[gnu::noinline]] void *mallocWithCare(size_t bytes, const void *caller) {
-  const bool isRecorded = heap::isRecorded.load(std::memory_order_relaxed);
-  if ((!isRecorded && !isLarge(bytes)) || !isOfProgram(caller))
-    return realMalloc(bytes);
-  if (isLarge(bytes) && (blocks::isWorthIt(bytes) || hasSpares()))
-    if (void *block = uninitialised(bytes, 1, caller))
-      return block;
+  const bool isRecorded = heap::isRecorded.load(std::memory_order_relaxed),
+             mayGetPages = isLarge(bytes);
+  if ((!isRecorded && !mayGetPages) || !isOfProgram(caller))
+    return unrecorded<realMalloc>(bytes);
+  if (mayGetPages && (hasSpares() || blocks::isWorthIt(bytes))) [[unlikely]]
+    return mallocLarge(bytes, caller);
+  if (!isRecorded)
+    return unrecorded<realMalloc>(bytes);
   void *block = realMalloc(bytes);
-  return !isRecorded || heap::tryAddLarge(block, bytes) ? block : recordedAlways(block, bytes);
+  return heap::tryAddLarge(block, bytes) ? block : recordedAlways(block, bytes);
 }
 
 /// The library's `new` must see to a failure itself.
@@ -160,9 +170,9 @@ template <auto &Real> [[gnu::noinline]] void *recordedOrFailed(void *block, size
   return block || &Real == &realMalloc ? recordedAlways(block, bytes) : Real(bytes);
 }
 
-template <auto &Real> [[gnu::noinline]] void *allocateQuickly(size_t bytes) {
+template <auto &Real> [[gnu::always_inline]] inline void *allocateQuickly(size_t bytes) {
   if (Inside::isActive()) [[unlikely]]
-    return Real(bytes);
+    return unrecorded<Real>(bytes);
   void *block = realMalloc(bytes);
   if (heap::small::tryAdd(block, bytes)) [[likely]]
     return block;
@@ -283,9 +293,7 @@ bool mayMatter(void *start) { return isPageAligned(start) || Guard::hasPages(); 
     heap::small::remove(start);
     return realFree(start);
   }
-  const size_t bytes = isPageAligned(start) || start == probe.load(std::memory_order_relaxed)
-                           ? 0
-                           : heap::removeLarge(start);
+  const size_t bytes = isPageAligned(start) ? 0 : heap::removeLarge(start);
   if (bytes == 0 || Guard::reaches(Range::of(start, bytes), Protection::Open)) [[unlikely]]
     return freeWithCare(start);
   realFree(start);

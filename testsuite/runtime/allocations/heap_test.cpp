@@ -98,6 +98,25 @@ TEST(Heap, AReleaseCountsOnlyInItsEpoch) {
   }
 }
 
+TEST(Heap, APlotIsSharedOnlyWhileItsOwnerLives) {
+  const auto isShared = [](Range block) {
+    return (small::ownerOf(*leafOf(block.begin), block.begin) & small::isShared) != 0;
+  };
+  // The last of these lie in plots that no earlier test has used.
+  std::vector<Range> blocks(2000);
+  onOtherThread([&] { std::ranges::generate(blocks, [] { return allocate(3000); }); });
+  const Range last = blocks.back(), earlier = blocks[blocks.size() - 2];
+  release(last);
+  EXPECT_FALSE(isShared(last));
+  const Range middle = blocks[blocks.size() / 2], neighbour = blocks[blocks.size() / 2 + 1];
+  small::set(*leafOf(neighbour.begin), neighbour.begin, small::Full);
+  onOtherThread([&] { small::set(*leafOf(neighbour.begin), neighbour.begin, small::Full); });
+  EXPECT_TRUE(isShared(neighbour));
+  EXPECT_TRUE(isFound(earlier) && isFound(middle) && isFound(neighbour) && wasFreed(last.begin));
+  blocks.pop_back();
+  std::ranges::for_each(blocks, release);
+}
+
 TEST(Heap, ThreadsFreeEachOthersNeighboursWithoutLosingAny) {
   constexpr int threads = 4, rounds = 60, each = 2000;
   std::vector<std::vector<Range>> blocks(threads, std::vector<Range>(each));
