@@ -48,6 +48,8 @@ struct Launch {
   [[nodiscard]] bool canStartEarly() const { return !result && !descriptor->prints; }
 };
 
+struct ScopeProfile;
+
 /// A launch that nobody waits for. It neither reduces nor prints.
 struct Step {
   Launch launch;
@@ -57,6 +59,8 @@ struct Step {
   unsigned floatModes = 0;
   /// The profile takes this for the size of its footprint.
   std::size_t bytes = 0;
+  /// The profile counts it under this too, unless that is null.
+  ScopeProfile *scope = nullptr;
 };
 
 /// Steps that depend on each other, and on no others. Unless it is serial, an item needs only the
@@ -110,6 +114,8 @@ public:
   /// The name is spelled as in `GPUC_DEVICE`.
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::string model() const = 0;
+  /// Returns the peak bandwidth of its memory, or 0 if that is unknown.
+  [[nodiscard]] virtual double bytesPerSecond() const { return 0; }
   [[nodiscard]] virtual bool isGpu() const = 0;
   /// True if kernels work on the host's own memory, so that nothing is allocated or copied.
   [[nodiscard]] virtual bool worksInPlace() const = 0;
@@ -139,6 +145,8 @@ public:
   /// Returns true if the copy engine may reach this byte of the host's at any time.
   virtual bool isPinned(const void *host) = 0;
   virtual void synchronize() = 0;
+  /// Waits for every stream on the card, those of native code too.
+  virtual void waitForCard() {}
 
   /// An event that has never been recorded counts as passed. Only a timed one serves
   /// `secondsBetween`.

@@ -69,6 +69,7 @@ public:
   [[nodiscard]] std::string model() const override {
     return driver->properties().model + ", " + driver->properties().arch;
   }
+  [[nodiscard]] double bytesPerSecond() const override { return driver->bytesPerSecond(); }
   [[nodiscard]] bool isGpu() const override { return true; }
   [[nodiscard]] bool worksInPlace() const override { return false; }
   [[nodiscard]] bool hasImage(const bundler::Manifest &manifest) const override {
@@ -104,6 +105,8 @@ public:
     waits.untilIdle();
     noteIdle();
   }
+
+  void waitForCard() override { driver->waitForCard(); }
 
   std::unique_ptr<Event> makeEvent(bool isTimed) override {
     auto event = std::make_unique<GpuEvent>();

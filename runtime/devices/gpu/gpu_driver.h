@@ -95,11 +95,14 @@ public:
   void *deviceAddress(void *mapped);
   /// Returns host memory that the copy engines of all cards can reach, or null if there is none.
   void *allocatePinned(std::size_t bytes);
+  /// This is as `Device::bytesPerSecond`.
+  [[nodiscard]] virtual double bytesPerSecond() const { return 0; }
   /// True if anyone has pinned this byte.
   virtual bool isPinned(const void *host) = 0;
   /// Releases mapped memory too.
   void releasePinned(void *host) { checkOnCard(api.releaseHost, host); }
 
+  void waitForCard() { checkOnCard(api.synchronizeCard); }
   void *createStream();
   void destroyStream(void *stream) { checkOnCard(api.destroyStream, stream); }
   /// These two may return before they have touched `host`.
