@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/link_guard.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(link_guard|asan_options).cpp$")
 add_executable(gpuc ${sources})
 target_link_libraries(gpuc PRIVATE gpuc_frontend gpuc_codegen gpuc_vendors gpuc_bundler
                                    ${CMAKE_DL_LIBS} pthread)
@@ -10,5 +10,6 @@ foreach(name GPUC_CLANG GPUC_LLVM_BIN_DIR)
 endforeach()
 
 add_library(gpuc_link STATIC link/link_guard.cpp)
-set_target_properties(gpuc_link PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${GPUC_LIB_DIR})
-add_dependencies(gpuc gpuc_link)
+add_library(gpuc_asan STATIC link/asan_options.cpp)
+set_target_properties(gpuc_link gpuc_asan PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${GPUC_LIB_DIR})
+add_dependencies(gpuc gpuc_link gpuc_asan)

@@ -74,6 +74,11 @@ void linkRuntime(Command &job, const opt::ArgList &all) {
   // Plug-ins then use the executable's runtime, and with it one residency table.
   added.push_back("--export-dynamic-symbol=__gpuc_*");
   arguments.insert(place, added.begin(), added.end());
+  if (!all.hasArg(options::OPT_shared, options::OPT_r) &&
+      any_of(arguments, [](StringRef word) { return word.contains("libclang_rt.asan"); }))
+    arguments.insert(arguments.begin(),
+                     {"--whole-archive", all.MakeArgString(Installation::get().asanOptions()),
+                      "--no-whole-archive"});
   job.replaceArguments(arguments);
 }
 

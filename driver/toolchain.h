@@ -22,6 +22,7 @@ struct Installation {
   }
   [[nodiscard]] std::string runtime() const { return libraryFolder + "/libgpuc_runtime.a"; }
   [[nodiscard]] std::string linkGuard() const { return libraryFolder + "/libgpuc_link.a"; }
+  [[nodiscard]] std::string asanOptions() const { return libraryFolder + "/libgpuc_asan.a"; }
 };
 
 /// What turns a back end's output into an image, for one vendor.
