@@ -31,7 +31,8 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ DESTINATION lib
         REGEX "/lib/(gpuc/cuda|gpuc/rocm|gpuc-test)$" EXCLUDE)
 install(FILES docs/gpuc.1 DESTINATION share/man/man1)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/gpuc)
-install(DIRECTORY docs DESTINATION share/doc/gpuc FILES_MATCHING PATTERN *.md PATTERN *.svg)
+install(DIRECTORY docs DESTINATION share/doc/gpuc FILES_MATCHING PATTERN *.md PATTERN *.svg
+        PATTERN *.png)
 
 gpuc_is_in_checkout(is_temporary ${GPUC_LLVM_LIB_DIR})
 if(is_temporary)

@@ -16,7 +16,8 @@ const Selection &Cards::selected() {
   std::ranges::transform(manifests, programs.begin(), [](const auto &each) { return each.get(); });
   Selection chosen = selectDevice(programs);
   if (profile)
-    profile->setDevice(chosen.device->name(), chosen.device->model());
+    profile->setDevice(chosen.device->name(), chosen.device->model(),
+                       chosen.device->bytesPerSecond());
   numbered[chosen.number] = &add(std::move(chosen.device));
   return selection.emplace(std::move(chosen));
 }

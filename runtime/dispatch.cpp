@@ -2,7 +2,7 @@
 
 #include "runtime/host/control.h"
 
-#include "runtime/profile/nvtx.h"
+#include "runtime/profile/profiler_range.h"
 #include "runtime/streams/outcome.h"
 
 namespace gpuc::runtime {

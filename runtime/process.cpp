@@ -97,6 +97,9 @@ void Process::endThread(HostThread &thread) {
   }
   thread.memory.streams.forEach(&Stream::waitQuietly);
   thread.memory.streams.failures.handOver();
+  // `pthread_exit` may have skipped the ends of scopes.
+  thread.memory.streams.setScope(nullptr);
+  BorrowedScopes::own = nullptr;
   host::noteFlush();
   host::ownMemory = nullptr;
   thread.card = nullptr;

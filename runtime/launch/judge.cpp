@@ -174,6 +174,14 @@ void checkWritable(const Request &request, const Operands &operands, const Resid
 
 void checkClaims(const Request &request, const Operands &operands, const Residency &residency) {
   for (const Use &use : operands.uses) {
+    if (const Claim *adopted = residency.claims().adoptedIn(use.host)) {
+      const Card &home = *adopted->copy->card;
+      if (&home != &request.stream.card)
+        throw error(request.nameOf(use.object) + " is a native_memory on " + home.name +
+                    ", and this kernel runs on " + request.stream.card.name);
+      if (!residency.claims().clusterOf(use.host) || !adopted->copy->range.contains(use.host))
+        throw error(request.nameOf(use.object) + " reaches beyond its native_memory");
+    }
     const Direction direction = use.piece->direction;
     if (direction != Direction::Unused)
       if (const char *objection = residency.claims().objection(use.host, isWritten(direction)))

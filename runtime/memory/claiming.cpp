@@ -141,12 +141,41 @@ Claim *beginClaim(ThreadMemory &memory, const Claim &wanted, Card *card) {
   });
 }
 
+/// On a card that works in place, such memory is the host's own, and needs no more than a
+/// `resident`.
+Claim *beginAdoption(ThreadMemory &memory, Card &card, Range range) {
+  if (card.worksInPlace || range.empty())
+    return beginClaim(memory, {Claim::Kind::Resident, range}, nullptr);
+  Residency &residency = memory.residency;
+  Reservation reservation = memory.lock();
+  reserveAround(residency, reservation, {Claim::Kind::Adopted, range});
+  const Copy *copy = residency.copies().find(&card, range);
+  if (copy ? !copy->isAdopted
+           : !residency.copies().in(range).empty() || !residency.claims().clustersIn(range).empty())
+    throw error("a native_memory overlaps data of the host's, or a part of another native_memory; "
+                "give it an address on the device, and make one for all that overlaps");
+  if (!copy)
+    copy = &residency.add({.range = range,
+                           .owner = &card,
+                           .card = &card,
+                           .block = {},
+                           .device = range.data(),
+                           .isForKernelsOnly = true,
+                           .isAdopted = true});
+  Claim *added =
+      residency.addClaim({.kind = Claim::Kind::Adopted, .range = range, .thread = memory.number});
+  residency.pin(*added, *copy);
+  return added;
+}
+
 Claim *beginHostAccess(ThreadMemory &memory, Range range, host_access access) {
   Residency &residency = memory.residency;
   const bool writes = access != host_access::read;
   memory.automatic.dropFresh(range);
   Reservation reservation = memory.lock();
   reservation.reserveOne([&] { return range; });
+  if (residency.claims().adoptedIn(range))
+    throw error("the host asks for a native_memory, which only kernels can use");
   if (residency.claims().hasAccessor(Claim::Kind::NativeAccessor, range, writes))
     throw error("the host asks for data that is lent to native code through an accessor that still "
                 "lives; end that accessor's scope first");
@@ -183,7 +212,7 @@ Claim *beginNativeAccess(ThreadMemory &memory, Card &card, Range range, host_acc
 
 void endClaim(ThreadMemory &memory, const Claim *claim, const Card *staysOn) {
   Residency &residency = memory.residency;
-  if (claim->copy && !residency.isRetired())
+  if (claim->stream && !residency.isRetired())
     claim->stream->noteForeignWork();
   const bool isAccessor = claim->isAccessor();
   bool isNested = false;
@@ -192,7 +221,14 @@ void endClaim(ThreadMemory &memory, const Claim *claim, const Card *staysOn) {
     Reservation reservation = memory.lock();
     reserveAround(residency, reservation, *claim);
     range = claim->range;
-    if (claim->copy) {
+    if (claim->kind == Claim::Kind::Adopted) {
+      // Native code may use or free its memory after this.
+      reservation.unlocked([&, all = claim->copy->pending] {
+        for (const Copy::Pending &pending : all)
+          pending.stream->waitQuietly();
+      });
+      residency.unpin(*claim);
+    } else if (claim->copy) {
       if (!claim->readOnly)
         residency.prepareWrite(reservation, *claim->copy, range);
       residency.unpin(*claim);

@@ -9,6 +9,8 @@ namespace gpuc::runtime {
 
 /// Starts a `resident` or a `buffer`. With a card, it takes that one's memory at once.
 Claim *beginClaim(ThreadMemory &memory, const Claim &wanted, Card *card);
+/// `range` is memory that native code has allocated on the card.
+Claim *beginAdoption(ThreadMemory &memory, Card &card, Range range);
 Claim *beginHostAccess(ThreadMemory &memory, Range range, detail::host_access access);
 Claim *beginNativeAccess(ThreadMemory &memory, Card &card, Range range, detail::host_access access,
                          detail::native_place &place);

@@ -8,6 +8,8 @@ Claim *Claims::add(const Claim &claim) {
   auto added = std::make_unique<Claim>(claim);
   if (claim.isAccessor())
     accessors.push_back(added.get());
+  if (claim.kind == Claim::Kind::Adopted)
+    adopted.push_back(added.get());
   if (claim.staysOnDevice())
     addToCluster(*added);
   return added.release();
@@ -43,6 +45,7 @@ void Claims::removeFromCluster(const Claim &claim) {
 
 std::unique_ptr<const Claim> Claims::remove(const Claim *claim) {
   std::erase(accessors, claim);
+  std::erase(adopted, claim);
   if (claim->staysOnDevice())
     removeFromCluster(*claim);
   return std::unique_ptr<const Claim>(claim);
@@ -98,6 +101,12 @@ bool Claims::isPaged(Range range) const {
   return cluster && std::ranges::any_of(cluster->claims, [&](const Claim *claim) {
            return claim->kind == Claim::Kind::PagedBuffer && claim->range.contains(range);
          });
+}
+
+const Claim *Claims::adoptedIn(Range range) const {
+  const auto found = std::ranges::find_if(
+      adopted, [&](const Claim *claim) { return claim->range.overlaps(range); });
+  return found == adopted.end() ? nullptr : *found;
 }
 
 RangeSet Claims::heldPages(Range range) const {

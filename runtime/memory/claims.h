@@ -19,6 +19,8 @@ struct Claim {
     PagedBuffer,
     /// A buffer that the host never uses.
     Temporary,
+    /// Memory that native code has allocated on a card. The range is of the card's addresses.
+    Adopted,
     HostAccessor,
     NativeAccessor,
     /// A system call or MPI is using the range. Unlike an accessor, that forbids no launch.
@@ -32,7 +34,8 @@ struct Claim {
   bool failsLate = true;
   /// This is the number of the host thread that has made the claim.
   std::uint64_t thread = 0;
-  /// Native code works on these two. A device that works in place has no copy.
+  /// Native code works on these two, or has allocated the copy. A device that works in place has
+  /// none.
   const Copy *copy = nullptr;
   Stream *stream = nullptr;
 
@@ -74,6 +77,8 @@ public:
   [[nodiscard]] bool hasAccessor(Claim::Kind kind, Range range, bool writes) const;
   /// Returns true if `range` lies in a buffer that has its pages to itself.
   [[nodiscard]] bool isPaged(Range range) const;
+  /// Returns an adopted claim that overlaps `range`, if there is one.
+  [[nodiscard]] const Claim *adoptedIn(Range range) const;
   /// Returns the pages around `range` that the guard must leave alone, for a claim on the host.
   [[nodiscard]] RangeSet heldPages(Range range) const;
 
@@ -84,6 +89,7 @@ private:
   /// The key is the end of the range.
   std::map<std::uintptr_t, Cluster> clusters;
   std::vector<const Claim *> accessors;
+  std::vector<const Claim *> adopted;
 };
 
 } // namespace gpuc::runtime

@@ -27,7 +27,7 @@ struct Copy {
   RangeSet staleOnHost = {};
   RangeSet staleOnDevice = {};
   std::vector<Pending> pending = {};
-  /// This many native accessors hold the copy's address.
+  /// This many native accessors and adopted claims hold the copy's address.
   unsigned pins = 0;
   std::uint64_t lastUse = 0;
   /// The profile charges a download to the last writer.
@@ -44,6 +44,8 @@ struct Copy {
   bool areHostPagesBlank = false;
   /// True if the host never uses the bytes, so that they need neither a guard nor a shadow.
   bool isForKernelsOnly = false;
+  /// True if it is native code's own memory. It then has no block, and is never stale on any side.
+  bool isAdopted = false;
   /// This is the capture that first used it, for an error's message.
   std::string name = {};
 
@@ -57,6 +59,8 @@ struct Copy {
   }
   /// Returns the host range that would fill the whole block.
   [[nodiscard]] Range room() const {
+    if (isAdopted)
+      return range;
     const std::uintptr_t lead = device - block.get();
     return {range.begin - std::min(lead, range.begin), range.begin + Pool::sizeOf(block) - lead};
   }

@@ -312,7 +312,8 @@ void Residency::noteWrite(Range range, const Copy *written) {
   blank.remove(range);
   allCopies.forEach(range, [&](const Copy &copy) {
     writable(copy).areHostPagesBlank &= &copy == written;
-    if (&copy == written || !writable(copy).staleOnDevice.add(range.within(copy.range)))
+    if (&copy == written || copy.isAdopted ||
+        !writable(copy).staleOnDevice.add(range.within(copy.range)))
       return;
     writable(copy).staleOnHost.remove(range);
     writable(copy).shadow.drop(range);
@@ -325,7 +326,7 @@ void Residency::noteWrite(Range range, const Copy *written) {
 void Residency::noteDeviceWrite(const Copy &copy, Range range, Cause cause) {
   writable(copy).writer = cause;
   unstamp(copy, range);
-  if (!writable(copy).staleOnHost.add(range))
+  if (copy.isAdopted || !writable(copy).staleOnHost.add(range))
     return;
   writable(copy).staleOnDevice.remove(range);
   noteWrite(range, &copy);
@@ -349,6 +350,8 @@ void Residency::unstamp(const Copy &copy, Range changed) {
 }
 
 void Residency::invalidate(const Copy &copy, Range range) {
+  if (copy.isAdopted)
+    return unstamp(copy, range);
   for (const Range part : copy.staleOnHost.missingFrom(range.within(copy.range))) {
     writable(copy).staleOnDevice.add(part);
     writable(copy).shadow.drop(part);
@@ -393,7 +396,8 @@ bool Residency::clearClosed(Range range, Owner owner) {
 
 const Copy &Residency::add(Copy copy) {
   copy.lastUse = ++uses;
-  copy.staleOnDevice.add(copy.range);
+  if (!copy.isAdopted)
+    copy.staleOnDevice.add(copy.range);
   const Copy &added = allCopies.insert(std::move(copy));
   noteChange(added.range);
   return added;
@@ -423,7 +427,7 @@ void Residency::pin(Claim &accessor, const Copy &copy) {
 void Residency::unpin(const Claim &accessor) {
   Copy &copy = writable(*accessor.copy);
   --copy.pins;
-  if (retired)
+  if (retired || !accessor.isAccessor())
     return;
   addPending(copy, *accessor.stream, accessor.range, !accessor.readOnly);
   if (!accessor.readOnly)
@@ -444,7 +448,8 @@ void Residency::drop(Reservation &reservation, const Copy &copy) {
   noteChange(copy.range);
   Stream *user = copy.pending.size() == 1 ? copy.pending.front().stream : nullptr;
 
-  if (user && copy.card->isGpu && reservation.streams.includes(*user) && !user->isIdle())
+  if (user && copy.block && copy.card->isGpu && reservation.streams.includes(*user) &&
+      !user->isIdle())
     copy.card->pool.recycleBusy(writable(copy).block, *user);
   if (copy.block)
     reservation.unlocked([&] {

@@ -83,12 +83,13 @@ public:
   /// `range`. That copy and the protection stay. Returns whether it has.
   bool clearClosed(Range range, Owner owner);
 
-  /// Adds a copy whose every byte is stale.
+  /// Adds a copy whose every byte is stale, unless it is adopted.
   const Copy &add(Copy copy);
   /// Widens a copy to `range` and gives it to `owner`. Returns false if its block lacks the room.
   bool grow(const Copy &copy, Range range, Owner owner);
   void name(const Copy &copy, const std::string &capture);
-  /// Gives the copy to a native accessor, and keeps it from being evicted or outgrown.
+  /// Gives the copy to a native accessor or an adopted claim, and keeps it from being evicted or
+  /// outgrown.
   void pin(Claim &accessor, const Copy &copy);
   /// Notes all that native code may have queued or written until now.
   void unpin(const Claim &accessor);

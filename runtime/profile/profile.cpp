@@ -10,10 +10,11 @@ std::unique_ptr<Profile> Profile::ifWanted() {
   return profile->trace || !profile->reportTo.empty() ? std::move(profile) : nullptr;
 }
 
-void Profile::setDevice(const std::string &name, const std::string &model) {
+void Profile::setDevice(const std::string &name, const std::string &model, double bytesPerSecond) {
   const Lock lock(mutex);
   report.device = name;
   report.model = model;
+  report.bytesPerSecond = bytesPerSecond;
 }
 
 void Profile::noteGuard(const std::string &note) {
@@ -48,6 +49,29 @@ CaptureProfile &Profile::capture(KernelProfile &kernel, const std::string &name)
   return found;
 }
 
+ScopeProfile &Profile::scope(ScopeProfile *outer, const std::string &name) {
+  const Lock lock(mutex);
+  const auto [found, isNew] = report.scopes.try_emplace({outer, name});
+  if (isNew)
+    found->second = {outer ? outer->path + "/" + name : name, outer, report.scopes.size() - 1};
+  return found->second;
+}
+
+void Profile::endScope(ScopeProfile &scope, std::uint64_t thread, double start) {
+  const double seconds = now() - start;
+  const Lock lock(mutex);
+  ++scope.visits.count;
+  scope.visits.seconds += seconds;
+  if (isPage(reportTo))
+    report.timeline.add(&scope, start, seconds);
+  if (!trace)
+    return;
+  std::size_t &track = threadTracks[thread];
+  if (track == 0)
+    trace->nameTrack(track = ++tracks, "host thread " + std::to_string(thread));
+  trace->add({"scope", scope.path, "", 0, ""}, track, start, seconds);
+}
+
 std::size_t Profile::addTrack(const std::string &name) {
   const Lock lock(mutex);
   if (trace)
@@ -66,6 +90,11 @@ void Profile::count(const Work &work) {
   if (trigger)
     trigger->takeFrames();
   const Lock lock(mutex);
+  for (ScopeProfile *scope = work.scope; scope; scope = scope->outer) {
+    Traffic &traffic = work.kernel ? scope->kernels : scope->copies;
+    ++traffic.count;
+    traffic.bytes += work.bytes;
+  }
   if (work.kernel) {
     ++work.kernel->runs.count;
     work.kernel->runs.bytes += work.bytes;
@@ -104,14 +133,20 @@ void Profile::time(const Work &work, std::size_t track, double start, double sec
   const Lock lock(mutex);
   CaptureProfile &capture = captureOf(work);
   (work.kernel ? work.kernel->runs : work.isUpload ? capture.in : capture.out).seconds += seconds;
+  for (ScopeProfile *scope = work.scope; scope; scope = scope->outer)
+    (work.kernel ? scope->kernels : scope->copies).seconds += seconds;
+  if (const void *copies = work.isUpload ? &report.bytesToDevice : &report.bytesFromDevice;
+      isPage(reportTo))
+    report.timeline.add(work.kernel ? work.kernel : copies, start, seconds);
   if (!trace)
     return;
+  const std::string scope = work.scope ? work.scope->path : "";
   if (work.kernel)
-    trace->add({"kernel", work.kernel->location, work.kernel->location, work.bytes}, track, start,
-               seconds);
+    trace->add({"kernel", work.kernel->location, work.kernel->location, work.bytes, scope}, track,
+               start, seconds);
   else
     trace->add({"copy", capture.name + (work.isUpload ? " to the device" : " from the device"),
-                capture.kernel ? capture.kernel->location : "", work.bytes},
+                capture.kernel ? capture.kernel->location : "", work.bytes, scope},
                track, start, seconds);
 }
 
@@ -121,6 +156,7 @@ double Profile::now() const {
 
 void Profile::finish() {
   const Lock lock(mutex);
+  report.seconds = now();
   writeReport(report, reportTo);
   if (trace)
     trace->finish();

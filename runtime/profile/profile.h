@@ -26,6 +26,7 @@ struct Work {
   bool isUpload = false;
   Range host = {};
   std::size_t bytes = 0;
+  ScopeProfile *scope = nullptr;
 };
 
 class Profile {
@@ -33,11 +34,12 @@ public:
   /// Returns null if neither variable is set.
   static std::unique_ptr<Profile> ifWanted();
 
-  void setDevice(const std::string &name, const std::string &model);
+  void setDevice(const std::string &name, const std::string &model, double bytesPerSecond);
   void noteGuard(const std::string &note);
   /// These last as long as the profile. Kernels of one line share one.
   KernelProfile &kernel(const std::string &location, const std::string &hostReason = "");
   CaptureProfile &capture(KernelProfile &kernel, const std::string &name);
+  ScopeProfile &scope(ScopeProfile *outer, const std::string &name);
   std::size_t addTrack(const std::string &name);
 
   void count(const Work &work);
@@ -47,7 +49,10 @@ public:
   void countFusion(const std::string &location, const std::string &outcome);
   /// `start` is by the clock of `now`.
   void time(const Work &work, std::size_t track, double start, double seconds);
-  [[nodiscard]] bool hasTrace() const { return trace != nullptr; }
+  /// Counts a visit of a scope by the host thread of that number.
+  void endScope(ScopeProfile &scope, std::uint64_t thread, double start);
+  /// Returns true if `time` needs a true `start`.
+  [[nodiscard]] bool hasTimeline() const { return trace || isPage(reportTo); }
   [[nodiscard]] double now() const;
 
   /// Writes the report, and ends the trace.
@@ -63,6 +68,8 @@ private:
   std::string reportTo;
   std::unique_ptr<Trace> trace;
   std::size_t tracks GPUC_GUARDED_BY(mutex) = 0;
+  /// A host thread gets a track when it first leaves a scope.
+  std::map<std::uint64_t, std::size_t> threadTracks GPUC_GUARDED_BY(mutex);
   std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/profile/report.h"
 
+#include "runtime/profile/page.h"
+#include "runtime/profile/summary.h"
 #include "runtime/support/ranks.h"
 
 #include <array>
@@ -14,105 +16,20 @@
 namespace gpuc::runtime {
 namespace {
 
-struct Counter {
-  const char *key;
-  const char *label;
-  std::uint64_t value;
-};
-
-std::array<Counter, 4> totals(const Report &report) {
-  std::uint64_t launches = 0;
-  std::uint64_t general = 0;
-  for (const auto &[location, kernel] : report.kernels) {
-    launches += kernel.runs.count;
-    general += kernel.generalLaunches;
-  }
-  return {{{"launches", "launches", launches},
-           {"general_launches", "of the general variant", general},
-           {"bytes_to_device", "bytes to the device", report.bytesToDevice},
-           {"bytes_from_device", "bytes from the device", report.bytesFromDevice}}};
-}
-
-bool hasMoved(const CaptureProfile &capture) { return capture.in.count + capture.out.count != 0; }
-
-/// Those that have run, the dearest first, copies included.
-std::vector<const KernelProfile *> byCost(const Report &report) {
-  std::vector<const KernelProfile *> kernels;
-  for (const auto &[location, kernel] : report.kernels)
-    if (kernel.runs.count != 0)
-      kernels.push_back(&kernel);
-  std::ranges::sort(kernels, std::greater(), [](const KernelProfile *kernel) {
-    double seconds = kernel->runs.seconds;
-    for (const auto &[name, capture] : kernel->captures)
-      seconds += capture.in.seconds + capture.out.seconds;
-    return seconds;
-  });
-  return kernels;
-}
-
-double gigabytesPerSecond(const Traffic &traffic) {
-  return traffic.seconds > 0 ? 1e-9 * static_cast<double>(traffic.bytes) / traffic.seconds : 0;
-}
-
-std::vector<std::string> hints(const Report &report) {
-  // Less is a halo or a flag, which has to move.
-  constexpr std::uint64_t leastResends = 3;
-  constexpr std::uint64_t leastBytesEach = 2048;
-  std::vector<std::string> found;
-  const auto consider = [&](const CaptureProfile &capture, const std::string &subject) {
-    if (capture.resends < leastResends || capture.resentBytes < leastBytesEach * capture.resends)
-      return;
-    found.push_back(subject +
-                    (2 * capture.roundTrips > capture.resends
-                         ? " goes back and forth: it was copied to the device "
-                         : " is sent again and again: it was copied to the device ") +
-                    std::to_string(capture.in.count) + " times (" +
-                    decimal(1e3 * (capture.in.seconds + capture.out.seconds), 3) +
-                    " ms of copies); see what has brought data back, and if that is a "
-                    "call of code that gpuc has not compiled, make the data gpuc::resident");
+void writeScopes(const Report &report) {
+  if (report.scopes.empty())
+    return;
+  const auto print = [](const std::array<std::string, 7> &row) {
+    std::fprintf(stderr, "  %9s %11s %9s %11s %15s %11s  %s\n", row[0].c_str(), row[1].c_str(),
+                 row[2].c_str(), row[3].c_str(), row[4].c_str(), row[5].c_str(), row[6].c_str());
   };
-  for (const KernelProfile *kernel : byCost(report))
-    for (const auto &[name, capture] : kernel->captures)
-      consider(capture, "'" + name + "' of the kernel at " + kernel->location);
-  consider(report.native, "data for native access");
-  if (!report.guardNote.empty())
-    found.push_back(report.guardNote);
-  return found;
-}
-
-/// What has brought data back at one place of the program.
-struct Fetch {
-  std::string cause;
-  std::string location;
-  Traffic traffic;
-};
-
-/// The dearest comes first.
-std::vector<Fetch> fetches(const Report &report) {
-  std::map<std::pair<std::string, std::string>, Traffic> merged;
-  for (const auto &[trigger, traffic] : report.triggers) {
-    const auto &[what, callee, frames] = trigger;
-    const std::string name = callee ? " '" + describeFunction(callee) + "'" : "";
-    Traffic &sum = merged[{std::string(what) + name, describeFrames(frames)}];
-    sum.count += traffic.count;
-    sum.bytes += traffic.bytes;
-  }
-  std::vector<Fetch> all;
-  all.reserve(merged.size());
-  for (const auto &[key, traffic] : merged)
-    all.push_back({key.first, key.second, traffic});
-  std::ranges::sort(all, std::greater(), [](const Fetch &each) { return each.traffic.bytes; });
-  return all;
-}
-
-using HostCall = std::tuple<std::string, std::string, std::uint64_t>;
-
-std::vector<HostCall> hostCalls(const Report &report) {
-  std::vector<HostCall> calls;
-  for (const auto &[key, row] : report.hostCalls)
-    if (row.runs.count != 0)
-      calls.emplace_back(key.first, key.second, row.runs.count);
-  return calls;
+  std::fputc('\n', stderr);
+  print({"count", "host ms", "launches", "kernel ms", "bytes copied", "copy ms", "scope"});
+  for (const ScopeProfile *scope : scopesInOrder(report))
+    print({std::to_string(scope->visits.count), decimal(1e3 * scope->visits.seconds, 3),
+           std::to_string(scope->kernels.count), decimal(1e3 * scope->kernels.seconds, 3),
+           std::to_string(scope->copies.bytes), decimal(1e3 * scope->copies.seconds, 3),
+           scope->path});
 }
 
 void writeTable(const Report &report) {
@@ -148,6 +65,7 @@ void writeTable(const Report &report) {
   for (const auto &[count, time, bytes, rate, label] : rows)
     std::fprintf(stderr, "  %9s %11s %15s %8s%s\n", count.c_str(), time.c_str(), bytes.c_str(),
                  rate.c_str(), label.c_str());
+  writeScopes(report);
   const std::vector<HostCall> calls = hostCalls(report);
   if (!calls.empty())
     std::fprintf(stderr, "\n  %9s  standard algorithms on the host\n", "count");
@@ -170,6 +88,8 @@ void writeTable(const Report &report) {
   for (const std::string &hint : hints(report))
     std::fprintf(stderr, "  hint: %s\n", hint.c_str());
 }
+
+bool hasMoved(const CaptureProfile &capture) { return capture.in.count + capture.out.count != 0; }
 
 std::string fieldsOf(const Traffic &traffic) {
   return "\"count\": " + std::to_string(traffic.count) +
@@ -199,7 +119,14 @@ std::string toJson(const KernelProfile &kernel) {
          ", \"captures\": " + jsonList(captures, "    ") + "}";
 }
 
-bool writeJson(const Report &report, const std::string &path) {
+std::string toJson(const ScopeProfile &scope) {
+  return "{\"path\": " + jsonString(scope.path) +
+         ", \"count\": " + std::to_string(scope.visits.count) +
+         ", \"host_seconds\": " + decimal(scope.visits.seconds, 9) + ", \"kernels\": {" +
+         fieldsOf(scope.kernels) + "}, \"copies\": {" + fieldsOf(scope.copies) + "}}";
+}
+
+std::string toJson(const Report &report) {
   std::string json = "{\n  \"device\": " + jsonString(report.device) +
                      ",\n  \"model\": " + jsonString(report.model);
   if (const std::optional<Rank> rank = findRank())
@@ -209,6 +136,9 @@ bool writeJson(const Report &report, const std::string &path) {
   std::vector<std::string> kernels;
   for (const KernelProfile *kernel : byCost(report))
     kernels.push_back(toJson(*kernel));
+  std::vector<std::string> scopes;
+  for (const ScopeProfile *scope : scopesInOrder(report))
+    scopes.push_back(toJson(*scope));
   std::vector<std::string> causes;
   for (const auto &[cause, location, traffic] : fetches(report))
     causes.push_back("{\"cause\": " + jsonString(cause) + ", \"location\": " +
@@ -226,14 +156,19 @@ bool writeJson(const Report &report, const std::string &path) {
   std::vector<std::string> advice = hints(report);
   std::ranges::transform(advice, advice.begin(), jsonString);
   json += ",\n  \"kernels\": " + jsonList(kernels, "  ") +
+          ",\n  \"scopes\": " + jsonList(scopes, "  ") +
           ",\n  \"host_calls\": " + jsonList(calls, "  ") +
           ",\n  \"fusion\": " + jsonList(fusions, "  ") + ",\n  \"native\": {" +
           fieldsOf(report.native) + "},\n  \"fetches\": " + jsonList(causes, "  ") +
           ",\n  \"hints\": " + jsonList(advice, "  ") + "\n}\n";
+  return json;
+}
+
+bool writeFile(const std::string &path, const std::string &text) {
   std::FILE *file = std::fopen(path.c_str(), "w");
   if (!file)
     return false;
-  const bool written = std::fputs(json.c_str(), file) >= 0;
+  const bool written = std::fputs(text.c_str(), file) >= 0;
   return std::fclose(file) == 0 && written;
 }
 
@@ -256,7 +191,8 @@ std::string reportDestination() {
 void writeReport(const Report &report, const std::string &destination) {
   if (destination == "1")
     writeTable(report);
-  else if (!destination.empty() && !writeJson(report, destination))
+  else if (!destination.empty() &&
+           !writeFile(destination, isPage(destination) ? pageOf(report) : toJson(report)))
     std::fprintf(stderr, "gpuc: cannot write the report to %s (GPUC_REPORT): %s\n",
                  destination.c_str(), std::strerror(errno));
 }

@@ -1,6 +1,7 @@
 // The report that `GPUC_REPORT` asks for.
 #pragma once
 
+#include "runtime/profile/timeline.h"
 #include "runtime/profile/trigger.h"
 #include "runtime/support/ranges.h"
 
@@ -40,9 +41,27 @@ struct KernelProfile {
   std::map<std::string, CaptureProfile> captures;
 };
 
+/// All visits of a `profile_scope` of one name, within the same scopes.
+struct ScopeProfile {
+  /// This has the outer scopes' names too, with slashes between.
+  std::string path;
+  ScopeProfile *outer = nullptr;
+  /// So many scopes were known before it.
+  std::size_t number = 0;
+  /// The time of these is the host's.
+  Traffic visits = {};
+  /// These two include the work of the scopes within it.
+  Traffic kernels = {};
+  Traffic copies = {};
+};
+
 struct Report {
   std::string device = "none";
   std::string model;
+  /// This is the peak of the device's memory, or 0 if that is unknown.
+  double bytesPerSecond = 0;
+  /// The run has taken so long.
+  double seconds = 0;
   /// The contents of buffers only.
   std::uint64_t bytesToDevice = 0;
   std::uint64_t bytesFromDevice = 0;
@@ -52,6 +71,10 @@ struct Report {
   /// So many launches at each place have been fused in each way, or have not been.
   std::map<std::pair<std::string, std::string>, std::uint64_t> fusions;
   CaptureProfile native{"native access"};
+  /// The key is the outer scope and the name.
+  std::map<std::pair<const ScopeProfile *, std::string>, ScopeProfile> scopes;
+  /// Only a page has one. A lane's key is a kernel, a scope, or one of the two totals of bytes.
+  Timeline timeline;
   /// What has come back, and has not been sent again.
   RangeSet fetched;
   /// The key is a trigger's text, its callee and its frames. The count is of triggers.
@@ -63,6 +86,9 @@ struct Report {
 /// Where the report goes: nowhere if empty, to stderr if "1", or else to a file. A relative path is
 /// made absolute, since the program may change its directory.
 std::string reportDestination();
+
+/// Returns true if the report for that destination is a page of HTML.
+inline bool isPage(std::string_view destination) { return destination.ends_with(".html"); }
 
 void writeReport(const Report &report, const std::string &destination);
 

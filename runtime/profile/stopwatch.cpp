@@ -16,7 +16,7 @@ void Stopwatch::start(Device &device) {
   constexpr double originLifetime = 1;
   if (running == mostLaps)
     read(device);
-  if (running == 0 && profile.hasTrace() &&
+  if (running == 0 && profile.hasTimeline() &&
       (!originTime || profile.now() - *originTime > originLifetime)) {
     if (!origin)
       origin = device.makeEvent(true);

@@ -42,7 +42,7 @@ void Trace::add(const Slice &slice, std::size_t track, double start, double seco
                       jsonString(slice.name) + R"(,"ts":)" + decimal(1e6 * start, 3) +
                       R"(,"dur":)" + decimal(1e6 * seconds, 3) + R"(,"args":{"kernel":)" +
                       jsonString(slice.location) + R"(,"bytes":)" + std::to_string(slice.bytes) +
-                      "}");
+                      (slice.scope.empty() ? "" : R"(,"scope":)" + jsonString(slice.scope)) + "}");
 }
 
 void Trace::addEvent(std::size_t track, const std::string &fields) {

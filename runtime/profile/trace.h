@@ -14,6 +14,7 @@ public:
     std::string name;
     std::string location;
     std::size_t bytes;
+    std::string scope;
   };
 
   /// Null if the variable is not set, or, with a message, if its file cannot be made.

@@ -30,9 +30,18 @@ void Card::afterFork(bool isChild) {
 Stream &Streams::on(Card &card) {
   if (byCard.size() <= card.index)
     byCard.resize(card.index + 1);
-  if (!byCard[card.index])
+  if (!byCard[card.index]) {
     byCard[card.index] = &card.addStream(failures.found);
+    byCard[card.index]->setScope(innermost);
+  }
   return *byCard[card.index];
+}
+
+void Streams::setScope(std::shared_ptr<const Scope> scope) {
+  innermost = std::move(scope);
+  for (Stream *stream : byCard)
+    if (stream)
+      stream->setScope(innermost);
 }
 
 bool Streams::includes(const Stream &stream) const {

@@ -46,10 +46,15 @@ public:
   [[nodiscard]] bool areIdle() const;
   void forEach(void (Stream::*action)());
 
+  /// The work that they get counts under the thread's innermost scope.
+  [[nodiscard]] const std::shared_ptr<const Scope> &scope() const { return innermost; }
+  void setScope(std::shared_ptr<const Scope> scope);
+
   Failures failures;
 
 private:
   std::vector<Stream *> byCard;
+  std::shared_ptr<const Scope> innermost;
 };
 
 } // namespace gpuc::runtime

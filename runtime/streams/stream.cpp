@@ -1,6 +1,6 @@
 #include "runtime/streams/stream.h"
 
-#include "runtime/profile/nvtx.h"
+#include "runtime/profile/profiler_range.h"
 #include "runtime/streams/outcome.h"
 #include "runtime/support/insist.h"
 
@@ -17,7 +17,8 @@ const Kernel &kernelOf(std::uintptr_t tag) { return *reinterpret_cast<const Kern
 Work workOf(const Step &step) {
   return {.kernel = kernelOf(step.tag).profile,
           .isGeneral = step.launch.variant != abi::Variant::Fast,
-          .bytes = step.bytes};
+          .bytes = step.bytes,
+          .scope = step.scope};
 }
 
 void noteFusion(Stopwatch &stopwatch, const Sequence::Plan &plan) {
@@ -92,9 +93,10 @@ void Stream::noteIdle() {
 
 /// `call` adds `work` to the queue. It waits for all of the queue, unless the work is an upload or
 /// the kernel `early`.
-template <class Call> void Stream::submit(const Work &work, const Kernel *early, Call call) {
+template <class Call> void Stream::submit(Work work, const Kernel *early, Call call) {
   use([&](Device &entered) GPUC_UNCHECKED_LOCKS {
     idle.store(false, std::memory_order_release);
+    work.scope = scopeRow();
     if (stopwatch)
       stopwatch->start(entered);
     call(entered);
@@ -123,6 +125,7 @@ Outcome Stream::run(const Launch &launch, const Kernel &kernel, std::size_t byte
 }
 
 void Stream::start(const Sequence::Plan &plan) {
+  const BorrowedScopes within(scope.get());
   const auto timed = [&](std::span<const Step> steps, auto call) GPUC_UNCHECKED_LOCKS {
     const ProfilerRange named(steps.size() == 1 ? kernelOf(steps.front().tag).location.c_str()
                                                 : "fused launches");
@@ -188,7 +191,7 @@ bool Stream::hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
   if (!mayHold || lostWork || (isGpu && launch.answers() && !canFailLate) ||
       (held.isEmpty() && (!isWorthATry(kernel) || (objects && objects()))))
     return false;
-  const Step step{launch, tagOf(kernel), _mm_getcsr(), bytes};
+  const Step step{launch, tagOf(kernel), _mm_getcsr(), bytes, scopeRow()};
   if (const std::optional<Sequence::Refusal> refusal = held.add(step, touches)) {
     noteRefusal(kernel, *refusal);
     enter();
@@ -275,6 +278,11 @@ void Stream::waitQuietly() {
     if (!idle)
       mayFail = false;
   }
+}
+
+void Stream::setScope(std::shared_ptr<const Scope> innermost) {
+  const Lock lock(mutex);
+  scope = std::move(innermost);
 }
 
 void Stream::resetInChild() {

@@ -1,6 +1,7 @@
 // One host thread's queue of work on one card. Only that thread adds to it; others wait for it.
 #pragma once
 
+#include "runtime/profile/scope.h"
 #include "runtime/profile/stopwatch.h"
 #include "runtime/streams/failure_queue.h"
 #include "runtime/streams/hold_timer.h"
@@ -94,6 +95,8 @@ public:
   std::optional<error> takeFailure() { return failures.take(source); }
   [[nodiscard]] bool isIdle() const { return idle.load(std::memory_order_acquire); }
 
+  void setScope(std::shared_ptr<const Scope> innermost);
+
   /// After a `fork`, the work in the queue is the parent's.
   void resetInChild() GPUC_UNCHECKED_LOCKS;
 
@@ -104,7 +107,10 @@ private:
   bool isWorthATry(const Kernel &kernel) GPUC_REQUIRES(mutex);
   void start(const Sequence::Plan &plan) GPUC_REQUIRES(mutex);
   void noteRefusal(const Kernel &kernel, Sequence::Refusal refusal) GPUC_REQUIRES(mutex);
-  template <class Call> void submit(const Work &work, const Kernel *early, Call call);
+  [[nodiscard]] ScopeProfile *scopeRow() const GPUC_REQUIRES(mutex) {
+    return scope ? scope->row : nullptr;
+  }
+  template <class Call> void submit(Work work, const Kernel *early, Call call);
   [[noreturn]] void rethrowWithEarlyLaunch(const error &cause) GPUC_REQUIRES(mutex);
   void noteIdle() GPUC_REQUIRES(mutex);
 
@@ -114,6 +120,7 @@ private:
   Annotated<TicketLock> mutex;
   std::unique_ptr<Device> device GPUC_GUARDED_BY(mutex);
   std::unique_ptr<Stopwatch> stopwatch GPUC_GUARDED_BY(mutex);
+  std::shared_ptr<const Scope> scope GPUC_GUARDED_BY(mutex);
   /// This is the last kernel that nothing has waited for.
   const Kernel *earlyLaunch GPUC_GUARDED_BY(mutex) = nullptr;
   Sequence held GPUC_GUARDED_BY(mutex){isGpu};

@@ -181,12 +181,14 @@ int cuDeviceGetName(char *name, int bytes, int device) {
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   MOCK_CALL();
   const int version = versionOf(cardAt(device));
-  // The grid's limits, the multiprocessors, the compute capability, and a block's scratch.
+  // The grid's limits, the multiprocessors, the compute capability, a block's scratch, and the
+  // memory's clock and width.
   const std::map<int, int> values{
       {5, INT32_MAX},     {6, UINT16_MAX},
       {7, UINT16_MAX},    {16, std::stoi(setting("MULTIPROCESSORS", "132"))},
       {75, version / 10}, {76, version % 10},
-      {97, mostScratch}};
+      {97, mostScratch},  {36, 2'619'000},
+      {37, 5120}};
   require(values.contains(attribute), "the stand-in has no attribute ", attribute);
   *value = values.at(attribute);
   return Success;

@@ -18,6 +18,8 @@ enum DeviceAttribute : int {
   MaxBlocksY = 6,
   MaxBlocksZ = 7,
   Multiprocessors = 16,
+  MemoryKilohertz = 36,
+  MemoryBusBits = 37,
   MajorVersion = 75,
   MinorVersion = 76,
   MaxScratchBytes = 97,

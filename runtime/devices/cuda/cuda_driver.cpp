@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
+
+[[gnu::weak]] void startAddressSanitizer() asm("__asan_init");
 
 namespace gpuc::runtime {
 namespace {
@@ -95,6 +98,15 @@ public:
     return images;
   }
 
+  /// The memory moves its bus's width twice in each cycle. To ask for the clock is slow.
+  [[nodiscard]] double bytesPerSecond() const override {
+    int kilohertz = 0, bits = 0;
+    if (getAttribute(&kilohertz, MemoryKilohertz, device) != Success ||
+        getAttribute(&bits, MemoryBusBits, device) != Success)
+      return 0;
+    return 2e3 * kilohertz * bits / CHAR_BIT;
+  }
+
   bool isPinned(const void *host) override {
     int attribute = memoryTypeAttribute;
     unsigned type = 0;
@@ -144,6 +156,9 @@ private:
 
   bool start() override {
     const int status = init(0);
+    if (status == OutOfMemory && startAddressSanitizer)
+      fail(init.name(), status,
+           "under AddressSanitizer, it needs ASAN_OPTIONS=protect_shadow_gap=0");
     if (status != Success && status != NoDevice && status != stubLibraryStatus)
       fail(init.name(), status);
     return status == Success;

@@ -92,5 +92,35 @@ template <class Data> [[nodiscard]] auto native_overwrite(Data &&data) {
                                                    detail::host_access::overwrite);
 }
 
+/// Waits for all work on the calling thread's device: its own launches, and whatever native code
+/// has given any stream there.
+inline void wait_for_device() {
+#ifdef __GPUC__
+  __gpuc_wait_for_device();
+#endif
+}
+
+/// Lets kernels use memory that native code has allocated on the current device, where it lies. It
+/// begins by waiting for the device, and ends by waiting for the kernels that have used it.
+/// Meanwhile native code must leave the memory alone.
+template <class T> class native_memory {
+  static_assert(std::is_arithmetic_v<T>, "the elements of a gpuc::native_memory must be numbers");
+
+public:
+  template <class N, std::enable_if_t<detail::is_integer<N>, int> = 0>
+  native_memory(T *first, N count) : view_(first, count) {
+#ifdef __GPUC__
+    claim_.add(__gpuc_adopt(first, view_.size() * sizeof(T)));
+#endif
+  }
+
+  /// Only the kernels of this device may use the elements, and only while this object lives.
+  [[nodiscard]] gpuc::view<T> view() const { return view_; }
+
+private:
+  gpuc::view<T> view_;
+  detail::claim_handles claim_;
+};
+
 } // inline namespace
 } // namespace gpuc

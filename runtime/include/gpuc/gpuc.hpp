@@ -26,6 +26,7 @@
 #include <gpuc/indices.hpp>
 #include <gpuc/launch.hpp>
 #include <gpuc/parallel_teams.hpp>
+#include <gpuc/profile_scope.hpp>
 #include <gpuc/random.hpp>
 #include <gpuc/region.hpp>
 #include <gpuc/resident.hpp>

@@ -84,6 +84,11 @@ void *__gpuc_open_native(const void *begin, std::size_t bytes, gpuc::detail::hos
                          gpuc::detail::native_place *place);
 void __gpuc_close_native(void *claim);
 
+/// Lets kernels use a range of the calling thread's device's own memory, until `__gpuc_release`
+/// gets the returned claim.
+void *__gpuc_adopt(const void *begin, std::size_t bytes);
+void __gpuc_wait_for_device();
+
 /// Makes this the calling thread's offer, or looks at it again; null ends it.
 void __gpuc_offer(gpuc::detail::offer *made) noexcept;
 
@@ -91,6 +96,10 @@ void __gpuc_offer(gpuc::detail::offer *made) noexcept;
 /// `history` on the caller's. `items` says how large the whole is.
 void __gpuc_share(gpuc::detail::share_history *history, std::int64_t items, std::int64_t parts,
                   void *context, void (*work)(void *, std::int64_t, std::int64_t)) noexcept;
+
+/// These begin and end a `profile_scope` of the calling thread.
+void __gpuc_enter_scope(const char *name, std::size_t length) noexcept;
+void __gpuc_leave_scope() noexcept;
 
 void __gpuc_synchronize();
 void __gpuc_submit();

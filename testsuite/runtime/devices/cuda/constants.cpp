@@ -39,6 +39,8 @@ static_assert(same<cuda::MaxBlocksZ, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z>);
 static_assert(same<cuda::Multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT>);
 static_assert(same<cuda::MajorVersion, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR>);
 static_assert(same<cuda::MinorVersion, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR>);
+static_assert(same<cuda::MemoryKilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE>);
+static_assert(same<cuda::MemoryBusBits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH>);
 static_assert(same<cuda::MaxScratchBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN>);
 
 using cuda::EarlyStart, cuda::LaunchSettings;

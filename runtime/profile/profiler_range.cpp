@@ -1,7 +1,7 @@
 // NVTX has no library to call. A tool names one of its own in NVTX_INJECTION64_PATH, and each user
 // of NVTX loads that and shows it tables of function pointers, which it fills. The names and
-// numbers are those of NVTX 3's `nvtxTypes.h`.
-#include "runtime/profile/nvtx.h"
+// numbers are those of NVTX 3's `nvtxTypes.h`. A tool that listens to ROCTx preloads its library.
+#include "runtime/profile/profiler_range.h"
 
 #include <array>
 #include <cstdint>
@@ -56,33 +56,60 @@ const void *getExportTable(std::uint32_t which) {
   return which == VersionInfo ? &versionInfo : nullptr;
 }
 
-bool attach() {
+struct Tool {
+  int (*push)(const char *) = nullptr;
+  int (*pop)() = nullptr;
+};
+
+Tool toolOf(auto push, auto pop) {
+  return push && pop
+             ? Tool{reinterpret_cast<int (*)(const char *)>(push), reinterpret_cast<int (*)()>(pop)}
+             : Tool();
+}
+
+Tool attachToRoctx() {
+  const Tool tool =
+      toolOf(dlsym(RTLD_DEFAULT, "roctxRangePushA"), dlsym(RTLD_DEFAULT, "roctxRangePop"));
+  dlerror();
+  return tool;
+}
+
+Tool attachToNvtx() {
   const char *path = secure_getenv("NVTX_INJECTION64_PATH");
   if (!path || !*path)
-    return false;
+    return {};
   void *tool = dlopen(path, RTLD_LAZY);
   void *initialise = tool ? dlsym(tool, "InitializeInjectionNvtx2") : nullptr;
   if (!initialise) {
     dlerror();
-    return false;
+    return {};
   }
   const auto &core = modules[coreModule].functions;
-  return reinterpret_cast<int (*)(decltype(&getExportTable))>(initialise)(getExportTable) != 0 &&
-         core[rangePush] && core[rangePop];
+  return reinterpret_cast<int (*)(decltype(&getExportTable))>(initialise)(getExportTable) != 0
+             ? toolOf(core[rangePush], core[rangePop])
+             : Tool();
+}
+
+const Tool &tool() {
+  static const Tool attached = [] {
+    const Tool first = attachToNvtx();
+    return first.push ? first : attachToRoctx();
+  }();
+  return attached;
 }
 
 } // namespace
 
-ProfilerRange::ProfilerRange(const char *name) {
-  static const bool isAttached = attach();
-  isOpen = isAttached;
-  if (isOpen)
-    reinterpret_cast<int (*)(const char *)>(modules[coreModule].functions[rangePush])(name);
+bool ProfilerRange::isToolAttached() { return tool().push != nullptr; }
+
+void ProfilerRange::push(const char *name) {
+  if (isToolAttached())
+    tool().push(name);
 }
 
-ProfilerRange::~ProfilerRange() {
-  if (isOpen)
-    reinterpret_cast<int (*)()>(modules[coreModule].functions[rangePop])();
+void ProfilerRange::pop() {
+  if (isToolAttached())
+    tool().pop();
 }
 
 } // namespace gpuc::runtime
