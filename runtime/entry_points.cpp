@@ -40,6 +40,9 @@ template <class Call> int orKeepLoss(Call call) noexcept {
   return 1;
 }
 
+constexpr const char *tooNew = "this code is newer than the process's runtime; link the executable "
+                               "and the libraries that have kernels again, with today's gpuc";
+
 /// The process's runtime may be that of a release which knows no guard.
 bool hasGuard() { return shared().bytes > offsetof(gpuc::runtime::Functions, launchStaying); }
 
@@ -51,12 +54,19 @@ bool knowsAllocations() {
 /// Under an older one, the standard algorithms run serially.
 bool takesOffers() { return shared().bytes > offsetof(gpuc::runtime::Functions, offer); }
 
+/// Under an older one, launches count under no scope.
+bool knowsScopes() { return shared().bytes > offsetof(gpuc::runtime::Functions, enterScope); }
+
+const gpuc::runtime::Functions &withNativeMemory() {
+  if (shared().bytes <= offsetof(gpuc::runtime::Functions, adopt))
+    throw gpuc::error(tooNew);
+  return shared();
+}
+
 void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, void *result,
                    bool isInZone, const void *const *returnSlot) {
   if (!hasGuard())
-    shared().refuse(kernel,
-                    "this code is newer than the process's runtime; link the executable and "
-                    "the libraries that have kernels again, with today's gpuc");
+    shared().refuse(kernel, tooNew);
   shared().launchStaying(kernel, closure, axes, result, isInZone, returnSlot);
 }
 
@@ -215,6 +225,22 @@ void __gpuc_submit() {
   if (shared().bytes > offsetof(gpuc::runtime::Functions, submit))
     shared().submit();
 }
+
+void __gpuc_enter_scope(const char *name, std::size_t length) noexcept {
+  if (knowsScopes())
+    orTerminate([&] { shared().enterScope(name, length); });
+}
+
+void __gpuc_leave_scope() noexcept {
+  if (knowsScopes())
+    orTerminate([] { shared().leaveScope(); });
+}
+
+void *__gpuc_adopt(const void *begin, std::size_t bytes) {
+  return withNativeMemory().adopt(begin, bytes);
+}
+
+void __gpuc_wait_for_device() { withNativeMemory().waitForDevice(); }
 
 void __gpuc_offer(gpuc::detail::offer *made) noexcept {
   if (takesOffers())

@@ -11,6 +11,7 @@
 #include "runtime/memory/claiming.h"
 #include "runtime/memory/vetting.h"
 #include "runtime/process.h"
+#include "runtime/scopes.h"
 #include "runtime/streams/outcome.h"
 #include "runtime/support/inside.h"
 #include "runtime/support/marks.h"
@@ -172,6 +173,20 @@ void *openNative(const void *begin, std::size_t bytes, host_access access,
   return beginNativeAccess(memory(), card(), Range::of(begin, bytes), access, *place);
 }
 
+/// Once the process is exiting, the CPU stands in, and no driver is called.
+void waitForDevice() {
+  memory().runHeld();
+  Stream &stream = memory().streams.on(card());
+  stream.wait();
+  stream.use([](Device &device) { device.waitForCard(); });
+  memory().streams.failures.throwNext();
+}
+
+void *adopt(const void *begin, std::size_t bytes) {
+  waitForDevice();
+  return beginAdoption(memory(), card(), Range::of(begin, bytes));
+}
+
 /// An estimate may reach beyond the end of the addresses.
 Range saturated(const void *begin, std::size_t bytes) {
   return Range::of(begin, std::min(bytes, allMemory.end - reinterpret_cast<std::uintptr_t>(begin)));
@@ -297,6 +312,10 @@ constinit const Functions ownFunctions{
     .offer = offer,
     .share = host::share,
     .submit = inside<submit>,
+    .enterScope = inside<enterScope>,
+    .leaveScope = inside<leaveScope>,
+    .adopt = inside<adopt>,
+    .waitForDevice = inside<waitForDevice>,
 };
 
 } // namespace gpuc::runtime

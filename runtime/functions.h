@@ -59,6 +59,11 @@ struct Functions {
   decltype(&__gpuc_share) share;
 
   void (*submit)();
+
+  void (*enterScope)(const char *, std::size_t);
+  void (*leaveScope)();
+  decltype(&__gpuc_adopt) adopt;
+  decltype(&__gpuc_wait_for_device) waitForDevice;
 };
 
 /// This copy's. It is complete before any constructor has run.

@@ -99,8 +99,13 @@ constexpr LibraryRule rules[] = {
      "-"},
     {"cpow", "----"},
 
-    {"__gpuc_synchronize __gpuc_device_name __gpuc_device_count __gpuc_current_device", "", Throws},
-    {"__gpuc_submit", "", Throws},
+    {"__gpuc_synchronize __gpuc_submit __gpuc_device_name __gpuc_device_count "
+     "__gpuc_current_device",
+     "", Throws},
+    {"__gpuc_enter_scope", "rn"},
+    {"__gpuc_leave_scope", ""},
+    {"__gpuc_wait_for_device", "", Throws},
+    {"__gpuc_adopt", "--", Throws},
     {"__gpuc_keep __gpuc_open", "---", Throws},
     {"__gpuc_claim", "----", Throws},
     {"__gpuc_open_native", "---o", Throws},
