@@ -10,6 +10,18 @@ from pathlib import Path
 from typing import Any
 
 
+def has_module_headers(gpuc: str, python: str) -> bool:
+    """Returns whether examples/python can be built for that Python."""
+    query = "import sysconfig; print(sysconfig.get_path('include'))"
+    folder = subprocess.run([python, "-c", query], capture_output=True, text=True, check=True).stdout.strip()
+    source = "".join(
+        f"#if !__has_include(<{header}>)\n#error\n#endif\n"
+        for header in ("Python.h", "pybind11/pybind11.h", "dlpack/dlpack.h")
+    )
+    probe = [gpuc, "-E", "-xc++", f"-I{folder}", "-"]
+    return subprocess.run(probe, input=source, capture_output=True, text=True, check=False).returncode == 0
+
+
 def configure(config: Any) -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     gpuc = os.path.join(config.build_root, "bin", "gpuc")
@@ -53,6 +65,8 @@ def configure(config: Any) -> None:
         if subprocess.run([python, "-c", "import numpy"], capture_output=True, check=False).returncode == 0:
             config.available_features.add("numpy")
             config.substitutions.append(("%numpy-python", python))
+            if has_module_headers(gpuc, python):
+                config.available_features.add("pybind11")
             break
     if os.path.exists(os.path.join(config.build_root, "testsuite/bundler/fuzz/bundle_fuzzer")):
         config.available_features.add("fuzzer")
