@@ -47,8 +47,9 @@ void leaveScope() {
   const std::shared_ptr<const Scope> scope = memory.streams.scope();
   startHeldForProfiler(memory);
   ProfilerRange::pop();
-  if (scope->row)
-    Process::get().profileOrNull()->endScope(*scope->row, memory.number, scope->start);
+  // The child of a `fork` has no profile.
+  if (Profile *profile = Process::get().profileOrNull())
+    profile->endScope(*scope->row, memory.number, scope->start);
   change(memory.streams, scope->outer);
 }
 

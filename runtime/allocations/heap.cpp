@@ -102,10 +102,12 @@ void add(void *block, std::size_t bytes) {
 bool remove(const void *block) { return removeLarge(block) == 0 && small::remove(block); }
 
 void noteAllHooked() {
-  if (!hasUnseenCode.load(relaxed) || !hasUnseenCode.exchange(false) || epoch == 0)
+  if (!hasUnseenCode)
     return;
-  epoch = (epoch + 1) & epochBits;
+  if (const std::uintptr_t now = epoch; now != 0)
+    epoch = (now + 1) & epochBits;
   small::outdate();
+  hasUnseenCode = false;
 }
 
 void forgetFreed(std::uintptr_t start) {
