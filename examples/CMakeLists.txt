@@ -34,3 +34,11 @@ if(GPUC_CUBLAS_INCLUDE AND GPUC_CUBLAS AND GPUC_CUDART_SHARED)
 else()
   message(STATUS "examples: no cuBLAS, so inverse is left out")
 endif()
+
+# python/ is a project of its own. This is never built, and puts its source in compile_commands.json.
+find_package(Python QUIET COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  add_library(python_example_sources OBJECT EXCLUDE_FROM_ALL python/diffusion.cpp)
+  target_include_directories(python_example_sources PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_include_directories(python_example_sources SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+endif()

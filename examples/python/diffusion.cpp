@@ -57,7 +57,7 @@ public:
     auto loan = std::make_unique<Loan>(rod);
     // The borrower has streams of its own.
     gpuc::wait_for_device();
-    const py::capsule capsule(&loan->tensor, "dltensor", [](PyObject *ending) {
+    py::capsule capsule(&loan->tensor, "dltensor", [](PyObject *ending) {
       // A borrower renames the capsule, and calls the deleter itself.
       if (PyCapsule_IsValid(ending, "dltensor") != 0)
         end(static_cast<DLManagedTensor *>(PyCapsule_GetPointer(ending, "dltensor")));

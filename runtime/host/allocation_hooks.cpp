@@ -379,9 +379,10 @@ void addAllocationHooks(std::vector<Redirection> &all) {
   all.insert(all.end(),
              {realFree.to("free", hookFree, isOfGlibc ? recordFree : nullptr),
               realRealloc.to("realloc", hookRealloc, isOfGlibc ? recordRealloc : nullptr)});
-  // Beside a plug-in, other libraries may have another `new` than the one that it finds.
+  // Beside a plug-in, other libraries may have another `new` than the one that it finds. And
+  // valgrind wants each block to go back the way that it has come.
   const bool servesExecutable = isInExecutable(&probe);
-  if (isOfGlibc && servesExecutable && hasLibrarysNew())
+  if (hasPlainHeaders && servesExecutable && hasLibrarysNew())
     all.insert(all.end(), {realNew.to("_Znwm", hookNew), realDelete.to("_ZdlPv", hookFree),
                            realSizedDelete.to("_ZdlPvm", hookFree)});
   else if (fileOf("_ZdlPv") == fileOf("free"))

@@ -223,7 +223,8 @@ void endClaim(ThreadMemory &memory, const Claim *claim, const Card *staysOn) {
     range = claim->range;
     if (claim->kind == Claim::Kind::Adopted) {
       // Native code may use or free its memory after this.
-      reservation.unlocked([&, all = claim->copy->pending] {
+      const std::vector<Copy::Pending> all = claim->copy->pending;
+      reservation.unlocked([&] {
         for (const Copy::Pending &pending : all)
           pending.stream->waitQuietly();
       });

@@ -1,7 +1,7 @@
 // Where the time has gone. It exists only under `GPUC_REPORT` or `GPUC_TRACE`.
 #pragma once
 
-#include "runtime/profile/report.h"
+#include "runtime/profile/output.h"
 #include "runtime/profile/trace.h"
 #include "runtime/support/mutex.h"
 

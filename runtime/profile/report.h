@@ -83,16 +83,7 @@ struct Report {
   std::string guardNote;
 };
 
-/// Where the report goes: nowhere if empty, to stderr if "1", or else to a file. A relative path is
-/// made absolute, since the program may change its directory.
-std::string reportDestination();
-
-/// Returns true if the report for that destination is a page of HTML.
-inline bool isPage(std::string_view destination) { return destination.ends_with(".html"); }
-
-void writeReport(const Report &report, const std::string &destination);
-
-/// The trace uses these two as well. The runtime may use no library for JSON.
+/// The report and the trace use these two. The runtime may use no library for JSON.
 std::string jsonString(std::string_view text);
 
 /// Writes `digits` after the point, whatever the locale.

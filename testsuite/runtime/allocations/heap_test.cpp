@@ -39,9 +39,9 @@ void beginEpoch() {
 void onOtherThread(const std::function<void()> &work) { std::thread(work).join(); }
 
 TEST(Heap, EverySizeHasExactBounds) {
-  std::vector<Range> blocks;
-  for (std::size_t bytes = 0; bytes < pageBytes + 100; ++bytes)
-    blocks.push_back(allocate(bytes));
+  std::vector<Range> blocks(pageBytes + 100);
+  for (std::size_t bytes = 0; bytes < blocks.size(); ++bytes)
+    blocks[bytes] = allocate(bytes);
   for (const Range block : blocks) {
     ASSERT_TRUE(isFound(block)) << block.size();
     ASSERT_FALSE(blockAround(block.end + 1)) << block.size();

@@ -8,7 +8,7 @@ namespace gpuc::runtime {
 namespace {
 
 TEST(Timeline, KeepsAllTimeInFewColumnsHoweverLongTheRun) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   for (const double length : {1e-6, 1.0, 1e6}) {
     std::uniform_real_distribution<double> moment(length, 2 * length);
     Timeline timeline;
