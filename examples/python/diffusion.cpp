@@ -62,7 +62,7 @@ public:
       if (PyCapsule_IsValid(ending, "dltensor") != 0)
         end(static_cast<DLManagedTensor *>(PyCapsule_GetPointer(ending, "dltensor")));
     });
-    static_cast<void>(loan.release());
+    loan.release(); // NOLINT(bugprone-unused-return-value): the capsule owns it now.
     return capsule;
   }
 
@@ -73,6 +73,7 @@ public:
             {accessor.data(), ownDevice(), 1, {kDLFloat, 64, 1}, &length, nullptr, 0}, this, end} {}
 
 private:
+  // NOLINTNEXTLINE(bugprone-exception-escape): a deleter cannot fail, so an error ends the process.
   static void end(DLManagedTensor *tensor) noexcept {
     const py::gil_scoped_acquire lock;
     gpuc::wait_for_device();
