@@ -5,7 +5,6 @@
 #include "codegen/tuning/batches.h"
 #include "codegen/tuning/flat/row_tiles.h"
 #include "codegen/tuning/lockstep.h"
-#include "codegen/tuning/loops/sharing.h"
 #include "codegen/tuning/tile_thread.h"
 
 #include <llvm/Transforms/Utils/Cloning.h>

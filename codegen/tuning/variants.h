@@ -2,11 +2,9 @@
 #pragma once
 
 #include "codegen/tuning/coarsen.h"
+#include "codegen/tuning/loops/sharing.h"
 
 namespace gpuc::codegen {
-
-/// Each plan says what the entry function of its variant runs.
-using TunedItems = std::map<abi::Variant, EntryPlan>;
 
 /// Returns true if so many of the item's accesses lie outside the group's dense runs that a thread
 /// should not run neighbouring items.
