@@ -24,6 +24,8 @@ struct Site {
   unsigned refusals = 0;
   /// So many in a row have been mostly checks.
   unsigned slightLaunches = 0;
+  /// True if a launch has had `Terms::restsOnPromise`.
+  bool hasPromised = false;
   bool wasOnDevice = false;
   /// The last launch has run in place on this card, if on any.
   const Card *inPlace = nullptr;

@@ -117,6 +117,23 @@ void checkRowsPay(const Request &request, const Operands &operands, const Judgem
                 " would cost more than the device saves; keep them in one array");
 }
 
+void checkPromise(const Request &request, const Judgement &judgement) {
+  const abi::Descriptor &descriptor = request.descriptor;
+  const bool isVerified = descriptor.granuleBytes != 0 &&
+                          itemCount(request.launch.space) < abi::Inspection::severalItems;
+  // Atomics and output are no races, but they show the order of the items.
+  const auto needsPromise = [&](const abi::Access &access) {
+    return access.isAtomic || access.role == abi::Access::Role::Vouched ||
+           (access.isToRow && access.writes && !isVerified);
+  };
+  Terms &terms = *request.terms;
+  terms.restsOnPromise = judgement.verdict->isPromised ||
+                         (judgement.verdict->isInDoubt && !isVerified) || descriptor.prints ||
+                         std::ranges::any_of(descriptor.footprint.accesses, needsPromise);
+  if (terms.restsOnPromise && terms.needsProof)
+    throw error(noPromise);
+}
+
 bool isSlight(const Request &request, const Judgement &judgement) {
   constexpr double timeOfStages = 2e-6;
   return stepsOf(request, judgement) * request.descriptor.work < timeOfStages * coreInstructions;

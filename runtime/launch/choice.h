@@ -23,6 +23,13 @@ struct Prospect {
 /// Throws a `gpuc::error` if the launch's visit to its rows costs more than the kernel can save.
 void checkRowsPay(const Request &request, const Operands &operands, const Judgement &judgement);
 
+inline constexpr const char *noPromise =
+    "it promises nothing, as with one thread, and gpuc cannot show that its order does not matter";
+
+/// Notes whether an offered launch rests on its caller's promise. Throws a `gpuc::error` if it
+/// does, and has got none.
+void checkPromise(const Request &request, const Judgement &judgement);
+
 /// Returns true if one core runs the launch in less time than its stages take.
 bool isSlight(const Request &request, const Judgement &judgement);
 

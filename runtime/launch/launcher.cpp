@@ -55,8 +55,10 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
     throw Overrun(explained(request, failure).what());
   }
   checkRows(request, judgement.needs);
-  if (request.terms)
+  if (request.terms) {
     checkTargets(request, operands);
+    checkPromise(request, judgement);
+  }
   if (request.terms && request.terms->mustPay)
     checkRowsPay(request, operands, judgement);
   if (request.chooser() && !request.chooser()->accepts(request, judgement, memory))

@@ -13,6 +13,10 @@ struct Terms {
   Chooser *chooser = nullptr;
   /// False if it must run even where the host's own loop would be faster.
   bool mustPay = true;
+  /// True if its caller has not promised that the items may run in any order.
+  bool needsProof = false;
+  /// True if only that promise lets it run. The repeat of a launch leaves this false.
+  bool restsOnPromise = false;
   /// Until this is true, the launch has changed none of the program's data.
   bool hasStarted = false;
   /// True if it has run in place, after checks that took far longer than its kernel.

@@ -156,13 +156,15 @@ Verdict solve(const abi::Descriptor &descriptor, const solver::Facts &facts,
   if (isInDoubt)
     finding = solver.findRace(inspectedOf(descriptor, facts));
   // The caller of an offered kernel has promised what is left in doubt.
-  if (finding && descriptor.isOffered && !bounds.violation &&
-      isDoubtful(*finding, descriptor.footprint))
+  const bool isPromised = finding && descriptor.isOffered && !bounds.violation &&
+                          isDoubtful(*finding, descriptor.footprint);
+  if (isPromised)
     finding = solver.findRace(std::vector(descriptor.objects.size(), true));
   if (finding)
     refuse(*finding, descriptor, facts, arrangement);
   const bool areProved = required.areProved && (bounds.areProved || !descriptor.checksBounds);
   Verdict verdict{areProved, true, isInDoubt, bounds.needsInspector, {}, {}, {}};
+  verdict.isPromised = isPromised;
   for (const abi::Run &run : descriptor.footprint.denseRuns)
     verdict.areRunsAligned &= solver.isDense(run, abi::wideAccess);
   for (const abi::Run &cover : descriptor.footprint.covers)

@@ -59,6 +59,8 @@ struct Verdict {
   double steps = 1;
   /// Each object has an entry, if the kernel can join a sequence.
   std::vector<std::optional<solver::Stepping>> steppings = {};
+  /// True if it has left races to the promise of an offered kernel's caller.
+  bool isPromised = false;
 
   [[nodiscard]] bool needsInspector() const { return isInDoubt || hasBoundsToVerify; }
 };
