@@ -150,7 +150,7 @@ void writeTable(const Report &report) {
                  rate.c_str(), label.c_str());
   const std::vector<HostCall> calls = hostCalls(report);
   if (!calls.empty())
-    std::fprintf(stderr, "\n  %9s  standard algorithms on the host\n", "count");
+    std::fprintf(stderr, "\n  %9s  OpenMP loops and standard algorithms on the host\n", "count");
   for (const auto &[location, reason, count] : calls)
     std::fprintf(stderr, "  %9s  %s: %s\n", std::to_string(count).c_str(), location.c_str(),
                  reason.c_str());
