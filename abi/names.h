@@ -23,6 +23,8 @@ inline constexpr const char *divisionField = "division_";
 inline constexpr const char *descriptorOf = "gpuc::detail::descriptor_of";
 inline constexpr const char *stdpar = "stdpar";
 inline constexpr const char *standardRun = "gpuc::detail::stdpar::run", *standardStay = "stay";
+inline constexpr const char *openMpDescriptorOf = "gpuc::detail::openmp::descriptor_of";
+inline constexpr const char *openMpShape = "gpuc::detail::openmp::shape";
 inline constexpr const char *gridItems = "gpuc::detail::grid_items";
 inline constexpr const char *forEachMember = "gpuc::detail::for_each_member";
 // These are the members of the closures in <gpuc/detail/closure.hpp>.
@@ -53,6 +55,6 @@ inline constexpr const char *laneSeesFailure = "__gpuc_lane_sees_failure";
 /// The runtime's entry points and the device library's functions all start like this.
 inline constexpr const char *runtimePrefix = "__gpuc_";
 inline constexpr const char *launch = "__gpuc_launch", *refuse = "__gpuc_refuse";
-inline constexpr const char *offer = "__gpuc_offer";
+inline constexpr const char *offer = "__gpuc_offer", *beginLoop = "__gpuc_begin_loop";
 
 } // namespace gpuc::abi::names

@@ -25,7 +25,7 @@ KERNEL_BASE = ["codegen/ir/", "codegen/devicelib/", "solver/"]
 KERNEL_STAGES = ["codegen/normalise/", "codegen/analysis/", "codegen/lowering/"]
 BESIDE_STAGES = ["codegen/teams/", "codegen/tuning/", "codegen/targets/", "codegen/link/"]
 CODEGEN = [*KERNEL_BASE, *KERNEL_STAGES, *BESIDE_STAGES, "codegen/host/", "bundler/"]
-FRONTEND = ["frontend/support/", "frontend/library/", "frontend/kernels/"]
+FRONTEND = ["frontend/support/", "frontend/library/", "frontend/openmp/", "frontend/kernels/"]
 
 # Each part, and the parts that it may use besides itself and abi/. "folder/" stands for a folder
 # with all that lies below it, and "folder/*" for only the files directly in it.
