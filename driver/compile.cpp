@@ -45,19 +45,8 @@ void addHostPasses(clang::CompilerInstance &compiler, const OffloadOptions &opti
       });
 }
 
-} // namespace
-
-void initialiseTargets() {
-  InitializeAllTargets();
-  InitializeAllTargetMCs();
-  InitializeAllAsmPrinters();
-  InitializeAllAsmParsers();
-}
-
-int compile(ArrayRef<const char *> arguments) {
-  initialiseTargets();
-  const OffloadOptions options = OffloadOptions::takeFrom(arguments);
-
+bool attempt(ArrayRef<const char *> arguments, const OffloadOptions &options,
+             frontend::OpenMpRequest *openMp) {
   // Diagnostics are set up by the arguments, so those about the arguments have to wait.
   clang::TextDiagnosticBuffer early;
   clang::DiagnosticOptions earlyOptions;
@@ -80,11 +69,31 @@ int compile(ArrayRef<const char *> arguments) {
   if (!frontend.TimeTracePath.empty())
     timeTraceProfilerInitialize(frontend.TimeTraceGranularity, "gpuc", frontend.TimeTraceVerbose);
   Offload offload(options, arguments, compiler->getInvocation());
-  bool succeeded = understood && frontend::runHostParse(*compiler, offload);
+  bool succeeded = understood && frontend::runHostParse(*compiler, offload, openMp);
   succeeded &= writeTimings(frontend);
   if (frontend.DisableFree)
     BuryPointer(std::move(compiler));
-  return succeeded ? 0 : 1;
+  return succeeded;
+}
+
+} // namespace
+
+void initialiseTargets() {
+  InitializeAllTargets();
+  InitializeAllTargetMCs();
+  InitializeAllAsmPrinters();
+  InitializeAllAsmParsers();
+}
+
+int compile(ArrayRef<const char *> arguments) {
+  initialiseTargets();
+  const OffloadOptions options = OffloadOptions::takeFrom(arguments);
+  frontend::OpenMpRequest openMp{Installation::get().includeFolder + "/gpuc/openmp/loop.hpp"};
+  for (;;) {
+    const bool succeeded = attempt(arguments, options, options.offloadsOpenMp ? &openMp : nullptr);
+    if (!std::exchange(openMp.needsRetry, false))
+      return succeeded ? 0 : 1;
+  }
 }
 
 } // namespace gpuc::driver

@@ -6,21 +6,40 @@ namespace gpuc::driver {
 namespace {
 
 using Cause = abi::Diagnostic::Cause;
+using AtRace = frontend::Offer::AtRace;
 
 std::optional<abi::Diagnostic> refusalOf(const frontend::Offer &offer,
                                          const abi::Refusals &refusals) {
-  if (!offer.refusal.empty())
-    return abi::Diagnostic{{}, offer.refusal, {}};
+  if (!offer.refusal.message.empty())
+    return offer.refusal;
   for (const std::size_t kernel : offer.kernels)
     if (const auto found = refusals.find(kernel); found != refusals.end())
-      return found->second;
+      return found->second.cause == Cause::Race && offer.atRace == AtRace::NoFault
+                 ? abi::Diagnostic{{}, "it writes to a firstprivate object", {}}
+                 : found->second;
   return std::nullopt;
+}
+
+std::string describeKernels(const frontend::Offer &offer, const abi::Refusals &refusals,
+                            llvm::function_ref<std::string(std::size_t)> describe) {
+  // The captures of the many kernels of a sort mean nothing to its caller.
+  if (offer.kernels.size() > 1)
+    return ", as " + std::to_string(offer.kernels.size()) + " kernels";
+  for (const auto &[loops, kernel] : llvm::reverse(offer.widened))
+    if (!refusals.contains(kernel))
+      return (loops == 1 ? ", with its inner loop as a dimension"
+                         : ", with " + std::to_string(loops) + " inner loops as dimensions") +
+             " where the launch shows that to be safe" + describe(kernel);
+  return describe(offer.kernels.front());
 }
 
 abi::Diagnostic explainStay(const frontend::Offer &offer, const abi::Diagnostic &why) {
   abi::Diagnostic told{offer.location,
                        offer.name + " stays on the host" +
-                           (why.cause == Cause::Race ? ", on one thread: " : ": ") + why.message,
+                           (why.cause == Cause::Race && offer.atRace == AtRace::OneThread
+                                ? ", on one thread: "
+                                : ": ") +
+                           why.message,
                        {}};
   const auto isInProgram = [](const abi::Location &place) {
     return place.line != 0 && place.file.find("/include/gpuc/") == std::string::npos;
@@ -28,7 +47,7 @@ abi::Diagnostic explainStay(const frontend::Offer &offer, const abi::Diagnostic 
   for (const abi::Note &note : why.notes)
     if (isInProgram(note.location) && !note.message.starts_with("in "))
       told.notes.push_back(note);
-  if (told.notes.empty() && isInProgram(why.location))
+  if (told.notes.empty() && isInProgram(why.location) && why.location != offer.location)
     told.notes.push_back({why.location, "the cause is here"});
   return told;
 }
@@ -57,12 +76,10 @@ std::vector<abi::Diagnostic> tellOfOffers(clang::SourceManager &sources,
       else if (options.remarks)
         frontend::remark(sources, told);
     } else if (options.remarks && !offer.kernels.empty()) {
-      // The captures of the many kernels of a sort mean nothing to its caller.
-      const std::string details = offer.kernels.size() == 1
-                                      ? describe(offer.kernels.front())
-                                      : ", as " + std::to_string(offer.kernels.size()) + " kernels";
-      const abi::Diagnostic told{
-          offer.location, offer.name + " can run on the device" + details, {}};
+      const abi::Diagnostic told{offer.location,
+                                 offer.name + " can run on the device" +
+                                     describeKernels(offer, refusals, describe),
+                                 {}};
       if (said.emplace(told.location, told.message).second)
         frontend::remark(sources, told);
     }

@@ -32,12 +32,13 @@ struct Switch {
   bool OffloadOptions::*value;
 };
 
-constexpr std::array<Switch, 9> switches{{
+constexpr std::array<Switch, 10> switches{{
     {"-fgpuc-bounds", "-fno-gpuc-bounds", &OffloadOptions::checksBounds},
     {"-fgpuc-check", "-fno-gpuc-check", &OffloadOptions::watches},
     {"-fgpuc-defer", "-fno-gpuc-defer", &OffloadOptions::defers},
     {"-fgpuc-fuse", "-fno-gpuc-fuse", &OffloadOptions::fuses},
     {"-fgpuc-stdpar", "-fno-gpuc-stdpar", &OffloadOptions::offloadsStandard},
+    {"-fgpuc-openmp", "-fno-gpuc-openmp", &OffloadOptions::offloadsOpenMp},
     {"-Wgpuc-host-fallback", "-Wno-gpuc-host-fallback", &OffloadOptions::warnsOfHost},
     {"-Werror=gpuc-host-fallback", "-Wno-error=gpuc-host-fallback", &OffloadOptions::refusesHost},
     {"-Wgpuc-race", "-Wno-gpuc-race", &OffloadOptions::warnsOfFaults},
@@ -96,9 +97,11 @@ kernels of <gpuc/gpuc.hpp> for GPUs and for the CPU. It takes clang++'s options 
   -fno-gpuc-defer             Copy data back after every launch of this file.
   -fno-gpuc-fuse              Run each launch of this file by itself.
   -fno-gpuc-stdpar            Leave the standard's parallel algorithms to the standard library.
+  -fgpuc-openmp               Also build OpenMP's parallel loops as kernels. It implies -fopenmp.
   -Rgpuc                      For each kernel, say what moves, what is checked when, and how many
-                              registers it takes. For each standard algorithm, say where it runs.
-  -Wgpuc-host-fallback        Warn of each standard algorithm that has to stay on the host.
+                              registers it takes. For each standard algorithm and OpenMP loop, say
+                              where it runs.
+  -Wgpuc-host-fallback        Warn of each of those that has to stay on the host.
   -Wno-gpuc-race              Do not warn of a race or an overrun that keeps one there.
   -###                        Print the plan, and run nothing.
   -save-temps[=obj]           Keep each target's IR, PTX and code objects, in the current folder or
@@ -116,7 +119,8 @@ A compiled program reads:
 
   GPUC_DEVICE   cuda[:N], hip[:N], cpu or cpu-isolated. Unset: the best device there is.
   GPUC_THREADS  The number of threads on the CPU. Unset: one for each core.
-  GPUC_OFFLOAD  When a standard algorithm goes to the device: auto (once it pays), always or never.
+  GPUC_OFFLOAD  When a standard algorithm or an OpenMP loop goes to the device: auto (once it pays),
+                always or never.
   GPUC_FUSE     0: run each launch by itself.
   GPUC_GUARD    0: protect no pages, and copy data back instead. 1: protect them under a debugger too.
   GPUC_REPORT   1: a table of launches and transfers on stderr at exit. A path: the same, as JSON.

@@ -26,6 +26,8 @@ struct OffloadOptions {
   bool remarks = false;
   /// Whether the standard's parallel algorithms become launches.
   bool offloadsStandard = true;
+  /// Whether OpenMP's parallel loops do.
+  bool offloadsOpenMp = false;
   bool warnsOfHost = false;
   bool warnsOfFaults = true;
   /// `-Werror=gpuc-host-fallback`.

@@ -133,6 +133,8 @@ int planAndRun(const CommandLine &line) {
   const std::string overlay = Installation::get().includeFolder + "/gpuc/overlay";
   if (line.offload.offloadsStandard)
     arguments.insert(std::prev(arguments.end()), {"-isystem", overlay.c_str()});
+  if (line.offload.offloadsOpenMp)
+    arguments.insert(std::prev(arguments.end()), "-fopenmp");
   append_range(arguments, line.clangArguments);
   if (line.mode == CommandLine::Mode::Version)
     arguments.push_back("--version");

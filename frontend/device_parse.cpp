@@ -16,7 +16,9 @@ class DeviceConsumer : public KernelFinder {
 public:
   DeviceConsumer(CompilerInstance &instance, const Source &input, bool hides,
                  std::optional<Unit> &result)
-      : KernelFinder(instance), source(input), hidesMacros(hides), unit(result) {}
+      : KernelFinder(instance), source(input), hidesMacros(hides), unit(result) {
+    rewriteOpenMp(source.rewrites);
+  }
 
   bool HandleTopLevelDecl(DeclGroupRef group) override {
     if (source.isAbandoned &&

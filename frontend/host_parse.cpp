@@ -5,6 +5,7 @@
 #include "frontend/kernels/resident_objects.h"
 #include "frontend/macro_hygiene.h"
 #include "frontend/macros.h"
+#include "frontend/openmp_parse.h"
 #include "frontend/preprocessing.h"
 #include "frontend/support/diagnostics.h"
 
@@ -26,16 +27,6 @@ namespace gpuc::frontend {
 namespace {
 
 using namespace clang;
-
-/// Why the file cannot have kernels; null if it can. Options with that effect are the driver's.
-const char *objection(CompilerInstance &compiler) {
-  const LangOptions &language = compiler.getLangOpts();
-  if (language.CUDA || language.ObjC || language.OpenCL || language.isSYCL())
-    return "kernels need a file in plain C++; move them out of this one";
-  if (compiler.getPreprocessor().isMacroDefined("_LIBCPP_VERSION"))
-    return "kernels need libstdc++, as gpuc's runtime does; compile without -stdlib=libc++";
-  return nullptr;
-}
 
 bool importsModules(CompilerInstance &compiler) {
   return compiler.getASTReader() && llvm::any_of(compiler.getASTReader()->getModuleManager(),
@@ -69,20 +60,30 @@ std::string emit(CodeGenerator &generator, const NamedDecl &symbol) {
 class HostConsumer : public KernelFinder {
 public:
   /// `generator` is null under `-fsyntax-only`.
-  HostConsumer(CompilerInstance &instance, Offloader &driver, CodeGenerator *hostGenerator)
+  HostConsumer(CompilerInstance &instance, Offloader &driver, CodeGenerator *hostGenerator,
+               OpenMpRequest *wanted)
       : KernelFinder(instance), offloader(driver), generator(hostGenerator),
+        request(compiler.getLangOpts().OpenMP != 0 && !compiler.getLangOpts().OpenMPSimd ? wanted
+                                                                                         : nullptr),
         predefines(instance.getPreprocessor().getPredefines()) {}
 
   void Initialize(ASTContext &) override {
-    if (objection(compiler))
-      return;
+    if (request)
+      survey();
     const SourceManager &sources = compiler.getSourceManager();
-    if (const llvm::MemoryBufferRef text = sources.getBufferOrFake(sources.getMainFileID());
-        seemsToLaunch(text.getBuffer()))
-      offloader.anticipate({offloader.deviceInvocation(), predefines, "", text});
+    if (!objectionToKernels(compiler) &&
+        (seemsToLaunch(sources.getBufferOrFake(sources.getMainFileID()).getBuffer()) ||
+         (openMp && llvm::any_of(openMp->loops, [](const openmp::Loop &loop) {
+            return loop.refusal.message.empty();
+          }))))
+      offloader.anticipate(source());
   }
 
   void HandleTranslationUnit(ASTContext &context) override {
+    if (trap)
+      trap->disarm();
+    if (openMp && !compiler.getDiagnostics().hasErrorOccurred())
+      report(compiler.getSourceManager(), openMp->errors);
     if (!compiler.getDiagnostics().hasErrorOccurred()) {
       listResidentMembers(compiler.getSema());
       noteHandlers(context);
@@ -93,11 +94,12 @@ public:
     if (kernels.empty() && !servesOtherFiles())
       return offloader.decline(compiler, plan(kernels).offers);
     SourceManager &sources = compiler.getSourceManager();
-    if (const char *why = objection(compiler))
+    if (const char *why = objectionToKernels(compiler))
       return report(sources, {{{}, why, {}}});
-    offloader.start({offloader.deviceInvocation(), predefines,
-                     libraryMacrosOf(compiler.getPreprocessor()),
-                     sources.getBufferOrFake(sources.getMainFileID()), importsModules(compiler)});
+    Source whole = source();
+    whole.libraryMacros = libraryMacrosOf(compiler.getPreprocessor());
+    whole.importsModules = importsModules(compiler);
+    offloader.start(whole);
 
     std::vector<NamedDecl *> hostSymbols;
     Unit unit = describe(kernels, hostSymbols);
@@ -117,16 +119,41 @@ public:
   }
 
 private:
+  [[nodiscard]] Source source() const {
+    const SourceManager &sources = compiler.getSourceManager();
+    return {.invocation = offloader.deviceInvocation(),
+            .predefines = predefines,
+            .libraryMacros = "",
+            .text = sources.getBufferOrFake(sources.getMainFileID()),
+            .openMpVersion = request ? compiler.getLangOpts().OpenMP : 0U,
+            .rewrites = openMp};
+  }
+
+  /// A file without insertions is left just as it is. In any other, the header comes before every
+  /// macro, and counts as a system header.
+  void survey() {
+    rewriteOpenMp(std::make_shared<openmp::Rewrites>(surveyOpenMp(source(), request->bans)));
+    if (openMp->insertions.empty())
+      return;
+    const std::string include = "# 1 \"<built-in>\" 3\n#include \"" + request->header + "\"\n";
+    predefines.insert(0, include);
+    Preprocessor &preprocessor = compiler.getPreprocessor();
+    preprocessor.setPredefines(include + preprocessor.getPredefines());
+    trap = InsertionTrap::install(compiler, request->bans, request->needsRetry);
+  }
+
   Offloader &offloader;
   CodeGenerator *generator;
+  OpenMpRequest *request;
+  InsertionTrap *trap = nullptr;
   /// From before a precompiled header replaces them: these include the header's source.
   std::string predefines;
 };
 
 class HostAction : public WrapperFrontendAction {
 public:
-  HostAction(std::unique_ptr<FrontendAction> action, Offloader &driver)
-      : WrapperFrontendAction(std::move(action)), offloader(driver) {}
+  HostAction(std::unique_ptr<FrontendAction> action, Offloader &driver, OpenMpRequest *request)
+      : WrapperFrontendAction(std::move(action)), offloader(driver), openMp(request) {}
 
 private:
   bool BeginSourceFileAction(CompilerInstance &compiler) override {
@@ -150,12 +177,13 @@ private:
     const auto *generating = dynamic_cast<CodeGenAction *>(WrappedAction.get());
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<HostConsumer>(
-        compiler, offloader, generating ? generating->getCodeGenerator() : nullptr));
+        compiler, offloader, generating ? generating->getCodeGenerator() : nullptr, openMp));
     consumers.push_back(std::move(backEnd));
     return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
 
   Offloader &offloader;
+  OpenMpRequest *openMp;
   bool lendsTarget = false;
 };
 
@@ -191,7 +219,7 @@ bool preprocessesCpp(const CompilerInstance &compiler) {
 
 } // namespace
 
-bool runHostParse(CompilerInstance &compiler, Offloader &offloader) {
+bool runHostParse(CompilerInstance &compiler, Offloader &offloader, OpenMpRequest *openMp) {
   const FrontendOptions &options = compiler.getFrontendOpts();
   compiler.addDependencyCollector(std::make_shared<HygieneInstaller>());
   if (options.Inputs.size() != 1 || options.ShowHelp || options.ShowVersion ||
@@ -199,7 +227,8 @@ bool runHostParse(CompilerInstance &compiler, Offloader &offloader) {
     return ExecuteCompilerInvocation(&compiler);
 
   compiler.LoadRequestedPlugins();
-  if (!options.LLVMArgs.empty()) {
+  // LLVM takes each option only once.
+  if (!options.LLVMArgs.empty() && (!openMp || openMp->bans.empty())) {
     std::vector<const char *> arguments{"gpuc (LLVM option parsing)"};
     for (const std::string &argument : options.LLVMArgs)
       arguments.push_back(argument.c_str());
@@ -209,7 +238,7 @@ bool runHostParse(CompilerInstance &compiler, Offloader &offloader) {
   if (preprocessesCpp(compiler))
     action = makePreprocessingAction([&] { return offloader.deviceInvocation(); });
   else if (std::unique_ptr<FrontendAction> inner = CreateFrontendAction(compiler))
-    action = std::make_unique<HostAction>(std::move(inner), offloader);
+    action = std::make_unique<HostAction>(std::move(inner), offloader, openMp);
   if (!action || compiler.getDiagnostics().hasErrorOccurred())
     return false;
   const bool succeeded = compiler.ExecuteAction(*action);

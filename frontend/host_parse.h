@@ -39,7 +39,17 @@ public:
                                               const HostSymbols &symbols) = 0;
 };
 
-/// Does what `clang -cc1` does with `compiler`'s invocation.
-bool runHostParse(clang::CompilerInstance &compiler, Offloader &offloader);
+/// What -fgpuc-openmp asks of a compile, and what its attempts have learnt.
+struct OpenMpRequest {
+  /// This is the path of <gpuc/openmp/loop.hpp>.
+  std::string header;
+  openmp::Bans bans = {};
+  /// True if an attempt has failed for the sake of an insertion, which is now banned. It has
+  /// printed no error, and another must follow.
+  bool needsRetry = false;
+};
+
+/// Does what `clang -cc1` does with `compiler`'s invocation. `openMp` is null without that option.
+bool runHostParse(clang::CompilerInstance &compiler, Offloader &offloader, OpenMpRequest *openMp);
 
 } // namespace gpuc::frontend

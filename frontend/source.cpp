@@ -38,7 +38,7 @@ private:
   const char *suffix;
 };
 
-/// A further parse has the host's `_OPENMP`, but ignores OpenMP's directives. Under that macro,
+/// A further parse has the host's `_OPENMP`, but may ignore OpenMP's directives. Under that macro,
 /// <omp.h> defines one function twice, between directives that choose a variant.
 class OpenMpHeader : public PPCallbacks {
 public:
@@ -116,10 +116,23 @@ void retarget(CompilerInvocation &invocation, const std::string &triple) {
 
 } // namespace
 
+const char *objectionToKernels(CompilerInstance &compiler) {
+  const LangOptions &language = compiler.getLangOpts();
+  if (language.CUDA || language.ObjC || language.OpenCL || language.isSYCL())
+    return "kernels need a file in plain C++; move them out of this one";
+  if (compiler.getPreprocessor().isMacroDefined("_LIBCPP_VERSION"))
+    return "kernels need libstdc++, as gpuc's runtime does; compile without -stdlib=libc++";
+  return nullptr;
+}
+
 ReadingResult read(const Source &source, const Reading &reading, FrontendAction &action) {
   auto invocation = std::make_shared<CompilerInvocation>(*source.invocation);
   if (!reading.triple.empty())
     retarget(*invocation, reading.triple);
+  if (reading.triple.empty() && source.openMpVersion != 0) {
+    invocation->getLangOpts().OpenMP = source.openMpVersion;
+    invocation->getLangOpts().OpenMPUseTLS = true;
+  }
   invocation->getDiagnosticOpts().IgnoreWarnings = true;
   invocation->getDiagnosticOpts().ShowCarets = false;
   invocation->getFrontendOpts().SkipFunctionBodies = reading.skipsBodies;

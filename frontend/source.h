@@ -30,6 +30,9 @@ struct Source {
   /// Set while the host is still parsing, so that `libraryMacros` are not known. A parse gives up
   /// if it meets such a library, or when this becomes true.
   const std::atomic<bool> *isAbandoned = nullptr;
+  /// Under -fgpuc-openmp, parses for the host's own target read OpenMP, of this version.
+  unsigned openMpVersion = 0;
+  std::shared_ptr<const openmp::Rewrites> rewrites = nullptr;
 };
 
 /// One reading of a source.
@@ -47,6 +50,9 @@ struct ReadingResult {
   std::vector<abi::Diagnostic> errors;
   std::vector<Header> headers;
 };
+
+/// Returns why a file cannot have kernels, or null. Options with that effect are the driver's.
+const char *objectionToKernels(clang::CompilerInstance &compiler);
 
 /// Runs `action` on a compiler of its own, which prints nothing.
 ReadingResult read(const Source &source, const Reading &reading, clang::FrontendAction &action);

@@ -51,6 +51,9 @@ bool knowsAllocations() {
 /// Under an older one, the standard algorithms run serially.
 bool takesOffers() { return shared().bytes > offsetof(gpuc::runtime::Functions, offer); }
 
+/// Under an older one, OpenMP's loops stay on the host.
+bool takesLoops() { return shared().bytes > offsetof(gpuc::runtime::Functions, beginLoop); }
+
 void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, void *result,
                    bool isInZone, const void *const *returnSlot) {
   if (!hasGuard())
@@ -227,6 +230,14 @@ void __gpuc_share(gpuc::detail::share_history *history, std::int64_t items, std:
                   void *context, void (*work)(void *, std::int64_t, std::int64_t)) noexcept {
   takesOffers() ? shared().share(history, items, parts, context, work) : work(context, 0, parts);
 }
+
+bool __gpuc_begin_loop(const char *file, int line, int terms, const char *refusal) noexcept {
+  if (takesLoops())
+    shared().beginLoop(file, line, terms, refusal);
+  return takesLoops();
+}
+
+bool __gpuc_end_loop() noexcept { return takesLoops() && shared().endLoop(); }
 
 void __gpuc_synchronize() { shared().synchronize(); }
 const char *__gpuc_device_name() { return shared().deviceName(); }

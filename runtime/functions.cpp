@@ -69,8 +69,25 @@ void launchStaying(void *kernel, const void *closure, const range *axes, void *r
 
 void offer(detail::offer *made) {
   currentOffer = made;
+  currentLoopTerms.reset();
   if (made && (made->refusal || made->items >= 0))
     inside<reviewOffer>();
+}
+
+/// An OpenMP loop's offer lies here, since its header cannot declare the type.
+constinit thread_local detail::offer loopOffer{nullptr, 0, 0};
+
+void beginLoop(const char *file, int line, int terms, const char *refusal) {
+  loopOffer = {.file = file, .line = line, .work = 0, .refusal = refusal};
+  currentOffer = &loopOffer;
+  currentLoopTerms = terms;
+  if (refusal)
+    inside<reviewOffer>();
+}
+
+bool endLoop() {
+  offer(nullptr);
+  return loopOffer.state == detail::offer::open;
 }
 
 void *keep(const void *begin, std::size_t bytes, bool readOnly) {
@@ -296,6 +313,8 @@ constinit const Functions ownFunctions{
     .offer = offer,
     .share = host::share,
     .submit = inside<submit>,
+    .beginLoop = beginLoop,
+    .endLoop = endLoop,
 };
 
 } // namespace gpuc::runtime

@@ -6,6 +6,7 @@
 #include "abi/kernel_abi.h"
 
 #include <gpuc/detail/entry_points.hpp>
+#include <gpuc/openmp/entry_points.hpp>
 
 namespace gpuc::runtime {
 
@@ -59,6 +60,9 @@ struct Functions {
   decltype(&__gpuc_share) share;
 
   void (*submit)();
+
+  void (*beginLoop)(const char *, int, int, const char *);
+  bool (*endLoop)();
 };
 
 /// This copy's. It is complete before any constructor has run.

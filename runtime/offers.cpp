@@ -2,6 +2,8 @@
 
 #include "runtime/streams/outcome.h"
 
+#include <gpuc/openmp/entry_points.hpp>
+
 #include <cstring>
 #include <set>
 
@@ -9,6 +11,7 @@ namespace gpuc::runtime {
 namespace {
 
 using detail::offer;
+using detail::openmp::term;
 
 enum class Policy : std::uint8_t { Automatic, Always, Never };
 /// These are the values of `offer::place`.
@@ -31,9 +34,11 @@ Policy policy() {
 
 std::string locationOf(const offer &made) { return made.file + (":" + std::to_string(made.line)); }
 
+bool hasTerm(term wanted) { return (currentLoopTerms.value_or(0) & wanted) != 0; }
+
 void decline(offer::progress state, std::string_view reason) {
   currentOffer->state = state;
-  if (Profile *profile = Process::get().profileOrNull())
+  if (Profile *profile = Process::get().profileOrNull(); profile && !hasTerm(term::is_trial))
     profile->countHostCall(locationOf(*currentOffer), std::string(reason));
 }
 
@@ -44,7 +49,9 @@ void warnOnce(const error &race) {
   const Lock lock(mutex);
   if (warned.insert(location).second)
     std::fprintf(stderr,
-                 "gpuc: warning: the algorithm at %s stays on the host, on one thread: %s\n",
+                 currentLoopTerms
+                     ? "gpuc: warning: the OpenMP loop at %s stays on the host: %s\n"
+                     : "gpuc: warning: the algorithm at %s stays on the host, on one thread: %s\n",
                  location.c_str(), race.what());
 }
 
@@ -110,7 +117,8 @@ void noteRefusal(Site &site, const error &cause) {
   site.refusal = cause.what();
   site.needsOneThread = dynamic_cast<const Race *>(&cause) != nullptr;
   site.skips = (std::uint64_t{1} << std::min(site.refusals++, longestPause)) - 1;
-  if (site.needsOneThread)
+  // Without a promise, items that meet are no mistake.
+  if (site.needsOneThread && !hasTerm(term::needs_proof))
     warnOnce(cause);
 }
 
@@ -129,7 +137,7 @@ void noteChecks(Site &site, const Terms &terms) {
 
 /// Returns false if the launch is refused.
 bool launch(HostThread &thread, const Call &call, Site &site) {
-  Terms terms{.mustPay = policy() != Policy::Always};
+  Terms terms{.mustPay = policy() != Policy::Always, .needsProof = hasTerm(term::needs_proof)};
   for (Side side = firstSide(thread, site, terms);; side = side == OnHost ? OnDevice : OnHost) {
     Card &card = side == OnHost ? hostCardOf(thread) : Process::get().cardOf(thread);
     HostThread::Binding &binding = prepareLaunch(thread, call.kernel, card);
@@ -147,6 +155,7 @@ bool launch(HostThread &thread, const Call &call, Site &site) {
       return false;
     }
     site.refusals = 0;
+    site.hasPromised |= terms.restsOnPromise;
     noteChecks(site, terms);
     site.inPlace = card.worksInPlace && !kernel.profile ? &card : nullptr;
     site.wasOnDevice = side == OnDevice;
@@ -158,6 +167,9 @@ bool launch(HostThread &thread, const Call &call, Site &site) {
 
 bool tryOffered(HostThread &thread, const Call &call) try {
   Site &site = siteOf(thread, call.kernel);
+  // The repeat of a launch is not judged again.
+  if (site.hasPromised && hasTerm(term::needs_proof))
+    decline(offer::declined, noPromise);
   if (currentOffer->state == offer::open) {
     if (site.skips == 0 && launch(thread, call, site))
       return true;
@@ -175,7 +187,8 @@ bool tryOffered(HostThread &thread, const Call &call) try {
 bool tryTiny(HostThread &thread, const Call &call) {
   const auto found = thread.sites.find({&call.kernel, currentOffer->file, currentOffer->line});
   if (found == thread.sites.end() || !found->second.inPlace || found->second.skips != 0 ||
-      currentOffer->items >= 0 || currentOffer->state != offer::open)
+      (found->second.hasPromised && hasTerm(term::needs_proof)) || currentOffer->items >= 0 ||
+      currentOffer->state != offer::open)
     return false;
   Site &site = found->second;
   const Bundle &bundle = Process::get().bundles.of(*call.kernel.bundle);

@@ -9,6 +9,8 @@
 namespace gpuc::runtime {
 
 inline constinit thread_local detail::offer *currentOffer = nullptr;
+/// If that is an OpenMP loop's, these are its `detail::openmp::term`s.
+inline constinit thread_local std::optional<int> currentLoopTerms;
 
 /// Declines the current offer if it asks for that, or is too short to be worth its launches.
 void reviewOffer();

@@ -106,7 +106,7 @@ void refuseStrayKernels(PassBuilder &builder) {
   runFirst(builder, [](Module &host) {
     // An offer without a kernel is declined.
     if (host.getFunction(abi::names::launch) && !host.getFunction(abi::names::offer) &&
-        any_of(host, isStrayDescriptor))
+        !host.getFunction(abi::names::beginLoop) && any_of(host, isStrayDescriptor))
       host.getContext().emitError(
           "kernels cannot be compiled from a precompiled module; launch in an ordinary function of "
           "the module, not in a template or an inline one, and make its object from its source");

@@ -76,6 +76,8 @@ constexpr LibraryRule rules[] = {
     {"gettimeofday", "oo", ReadsClock},
     {"difftime", "--"},
     {"rand drand48 lrand48 _ZSt19uncaught_exceptionsv", ""},
+    {"omp_get_max_threads omp_get_thread_limit omp_get_max_active_levels omp_in_parallel", ""},
+    {"__kmpc_global_thread_num", "-"},
     {"__muldc3 __divdc3 __mulsc3 __divsc3", "----"},
     {"lround lroundf lroundl llround llroundf llroundl lrint lrintf lrintl llrint llrintf llrintl",
      "-"},
@@ -107,6 +109,8 @@ constexpr LibraryRule rules[] = {
     {"__gpuc_release __gpuc_close __gpuc_close_native __gpuc_discard __gpuc_set_device", "-",
      Throws},
     {"__gpuc_offer", "-"},
+    {"__gpuc_begin_loop", "----"},
+    {"__gpuc_end_loop", ""},
     {"__gpuc_share", "----f", Synchronises},
     {"__gpuc_*", "", UsesMore},
 

@@ -74,7 +74,7 @@ std::vector<abi::Diagnostic> finishKernels(const StoredCode &file, const Resolve
   const abi::Refusals refusals = allRefusals(results);
   std::vector<frontend::Offer> offers;
   for (const auto &[kernel, why] : refusals)
-    offers.push_back({why.location, "the algorithm that runs this", {kernel}, ""});
+    offers.push_back({why.location, "the algorithm or the loop that runs this", {kernel}, {}});
   std::vector<abi::Diagnostic> errors;
   frontend::printWithoutSource([&](clang::SourceManager &texts) {
     errors = tellOfOffers(texts, options, offers, refusals, nullptr);

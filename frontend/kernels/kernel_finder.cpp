@@ -33,10 +33,10 @@ SourceLocation locate(const CXXRecordDecl &closure) {
 
 /// Whether the last index is an `int` or narrower, and signed. A launch checks that it fits.
 bool endsInNarrowIndex(const CXXRecordDecl &closure) {
-  const auto *items = dyn_cast_or_null<ClassTemplateSpecializationDecl>(
-      std::next(closure.field_begin())->getType()->getPointeeCXXRecordDecl());
-  if (!items || items->getSpecializedTemplate()->getCanonicalDecl() !=
-                    findInLibrary(closure.getASTContext(), abi::names::gridItems))
+  if (const std::optional<LoopShape> shape = loopShapeOf(closure))
+    return shape->isNarrow;
+  const ClassTemplateSpecializationDecl *items = spaceOf(closure, abi::names::gridItems);
+  if (!items)
     return false;
   const QualType last = items->getTemplateArgs()[0].pack_elements().back().getAsType();
   return last->isSignedIntegerType() && closure.getASTContext().getTypeSize(last) <= 32;
@@ -55,6 +55,12 @@ KernelFinder::KernelFinder(CompilerInstance &instance) : compiler(instance) {
   parseAlgorithmsLate(instance);
 }
 
+void KernelFinder::rewriteOpenMp(std::shared_ptr<const openmp::Rewrites> rewrites) {
+  openMp = std::move(rewrites);
+  if (openMp)
+    openmp::applyRewrites(compiler.getPreprocessor(), *openMp);
+}
+
 bool KernelFinder::HandleTopLevelDecl(DeclGroupRef group) {
   llvm::append_range(definitions, group);
   return true;
@@ -66,16 +72,17 @@ void KernelFinder::HandleCXXStaticMemberVarInstantiation(VarDecl *variable) {
 
 std::vector<const FunctionDecl *> KernelFinder::findKernels() const {
   std::vector<const FunctionDecl *> kernels;
-  if (const auto *descriptorOf = dyn_cast_or_null<FunctionTemplateDecl>(
-          findInLibrary(compiler.getASTContext(), abi::names::descriptorOf)))
-    for (const FunctionDecl *kernel : descriptorOf->specializations())
-      if (kernel->hasBody() && !kernel->isInAnotherModuleUnit())
-        kernels.push_back(kernel);
+  for (const char *name : {abi::names::descriptorOf, abi::names::openMpDescriptorOf})
+    if (const auto *descriptorOf =
+            dyn_cast_or_null<FunctionTemplateDecl>(findInLibrary(compiler.getASTContext(), name)))
+      for (const FunctionDecl *kernel : descriptorOf->specializations())
+        if (kernel->hasBody() && !kernel->isInAnotherModuleUnit())
+          kernels.push_back(kernel);
   return kernels;
 }
 
 KernelPlan KernelFinder::plan(llvm::ArrayRef<const FunctionDecl *> kernels) const {
-  return planKernels(compiler.getASTContext(), std::vector(definitions), kernels);
+  return planKernels(compiler.getASTContext(), std::vector(definitions), kernels, openMp.get());
 }
 
 bool KernelFinder::servesOtherFiles() const {

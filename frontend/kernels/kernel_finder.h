@@ -31,7 +31,12 @@ protected:
   Unit describe(llvm::ArrayRef<const clang::FunctionDecl *> kernels,
                 std::vector<clang::NamedDecl *> &hostSymbols);
 
+  /// Has this parse read OpenMP's loops with the survey's insertions, before it starts.
+  void rewriteOpenMp(std::shared_ptr<const openmp::Rewrites> rewrites);
+
   clang::CompilerInstance &compiler;
+  /// It is null without -fgpuc-openmp.
+  std::shared_ptr<const openmp::Rewrites> openMp;
 
 private:
   std::vector<clang::Decl *> definitions;

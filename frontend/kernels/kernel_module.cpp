@@ -52,7 +52,8 @@ public:
 /// Finds the statements of one function that leave no trace in a device's IR.
 class StatementFinder : public DynamicRecursiveASTVisitor {
 public:
-  explicit StatementFinder(const SourceManager &manager) : sources(manager) {}
+  StatementFinder(const SourceManager &manager, const KernelPlan &known)
+      : sources(manager), plan(known) {}
 
   bool TraverseLambdaExpr(LambdaExpr *) override { return true; }
   bool TraverseCXXRecordDecl(CXXRecordDecl *) override { return true; }
@@ -72,7 +73,9 @@ public:
   }
 
   bool VisitOMPExecutableDirective(OMPExecutableDirective *directive) override {
-    if (!isa<OMPSimdDirective>(directive))
+    if (!isa<OMPSimdDirective>(directive) &&
+        !(isa<OMPAtomicDirective>(directive) &&
+          plan.atomics.contains(toLocation(sources, directive->getBeginLoc()))))
       findings.push_back({directive->getBeginLoc(),
                           "a kernel cannot use OpenMP directives other than 'simd'; for a shared "
                           "update, use std::atomic_ref or gpuc::reduce"});
@@ -90,6 +93,7 @@ private:
   }
 
   const SourceManager &sources;
+  const KernelPlan &plan;
 };
 
 /// The code generator takes these from the AST's own options.
@@ -261,7 +265,7 @@ Declarations generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Dec
     else
       constants.search(*decl);
 
-    StatementFinder finder(sources);
+    StatementFinder finder(sources, unit.plan);
     finder.TraverseStmt(decl->getBody());
     for (const Finding &finding : finder.findings)
       mark(function, toLocation(sources, finding.location), finding.message);

@@ -6,6 +6,7 @@
 namespace gpuc::frontend {
 
 KernelPlan planKernels(clang::ASTContext &context, llvm::ArrayRef<clang::Decl *> definitions,
-                       llvm::ArrayRef<const clang::FunctionDecl *> kernels);
+                       llvm::ArrayRef<const clang::FunctionDecl *> kernels,
+                       const openmp::Rewrites *openMp);
 
 } // namespace gpuc::frontend

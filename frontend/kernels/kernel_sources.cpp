@@ -1,6 +1,7 @@
 #include "frontend/kernels/kernel_sources.h"
 
 #include "abi/names.h"
+#include "frontend/library/traits.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/DeclTemplate.h>
@@ -10,8 +11,10 @@ namespace gpuc::frontend {
 using namespace clang;
 
 bool KernelPlan::isOffered(std::size_t kernel) const {
-  return llvm::any_of(
-      offers, [&](const Offer &offer) { return llvm::is_contained(offer.kernels, kernel); });
+  return llvm::any_of(offers, [&](const Offer &offer) {
+    return llvm::is_contained(offer.kernels, kernel) ||
+           llvm::is_contained(llvm::make_second_range(offer.widened), kernel);
+  });
 }
 
 const ClassTemplateSpecializationDecl &closureOf(const FunctionDecl &kernel) {
@@ -29,6 +32,25 @@ std::uint32_t rankOfClosure(const CXXRecordDecl &closure) {
       ->evaluateValue()
       ->getInt()
       .getZExtValue();
+}
+
+const ClassTemplateSpecializationDecl *spaceOf(const CXXRecordDecl &closure, llvm::StringRef name) {
+  const auto *space = dyn_cast_or_null<ClassTemplateSpecializationDecl>(
+      std::next(closure.field_begin())->getType()->getPointeeCXXRecordDecl());
+  return space && space->getSpecializedTemplate()->getCanonicalDecl() ==
+                      findInLibrary(closure.getASTContext(), name)
+             ? space
+             : nullptr;
+}
+
+std::optional<LoopShape> loopShapeOf(const CXXRecordDecl &closure) {
+  const ClassTemplateSpecializationDecl *shape = spaceOf(closure, abi::names::openMpShape);
+  if (!shape)
+    return std::nullopt;
+  const auto argument = [&](unsigned k) -> unsigned {
+    return shape->getTemplateArgs()[k].getAsIntegral().getZExtValue();
+  };
+  return LoopShape{argument(0), argument(1), argument(2) != 0};
 }
 
 } // namespace gpuc::frontend

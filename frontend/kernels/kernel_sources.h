@@ -2,7 +2,7 @@
 // source is one way in which programs ask for those. It says what else it knows of its own.
 #pragma once
 
-#include "abi/signature.h"
+#include "frontend/openmp/rewrites.h"
 
 #include <clang/AST/DeclTemplate.h>
 
@@ -16,7 +16,14 @@ struct Offer {
   /// These are positions among the file's kernels.
   std::vector<std::size_t> kernels;
   /// This says why there are none, if that is worth saying.
-  std::string refusal;
+  abi::Diagnostic refusal;
+  /// These kernels are tried first, and to refuse one costs only speed. The key is the number of
+  /// inner loops that it has as further dimensions.
+  std::map<unsigned, std::size_t> widened = {};
+
+  /// A race makes it run on one thread or as it is written; or it may be no mistake at all.
+  enum class AtRace : std::uint8_t { OneThread, AsWritten, NoFault };
+  AtRace atRace = AtRace::OneThread;
 };
 
 struct SourceSearch {
@@ -24,12 +31,16 @@ struct SourceSearch {
   /// These are the file's top-level declarations outside system headers.
   llvm::ArrayRef<clang::Decl *> ownCode;
   llvm::ArrayRef<const clang::FunctionDecl *> kernels;
+  /// It is null without -fgpuc-openmp.
+  const openmp::Rewrites *openMp;
 };
 
 struct KernelPlan {
   /// Each kernel has the dimensions of its space that are constants.
   std::vector<std::array<std::optional<abi::Axis>, 4>> knownAxes;
   std::vector<Offer> offers;
+  /// Kernels may hold these `atomic` directives of OpenMP.
+  std::set<abi::Location> atomics;
 
   [[nodiscard]] bool isOffered(std::size_t kernel) const;
 };
@@ -40,5 +51,18 @@ using KernelSource = void (*)(const SourceSearch &search, KernelPlan &plan);
 const clang::ClassTemplateSpecializationDecl &closureOf(const clang::FunctionDecl &kernel);
 const clang::CXXRecordDecl *bodyOf(const clang::CXXRecordDecl &closure);
 std::uint32_t rankOfClosure(const clang::CXXRecordDecl &closure);
+
+/// These are the arguments of `gpuc::detail::openmp::shape`.
+struct LoopShape {
+  std::size_t number;
+  unsigned added;
+  bool isNarrow;
+};
+/// Returns nothing unless the closure is an OpenMP loop's.
+std::optional<LoopShape> loopShapeOf(const clang::CXXRecordDecl &closure);
+
+/// Returns the type of the closure's space if it is an instance of that template, or else null.
+const clang::ClassTemplateSpecializationDecl *spaceOf(const clang::CXXRecordDecl &closure,
+                                                      llvm::StringRef name);
 
 } // namespace gpuc::frontend

@@ -1,5 +1,7 @@
 #include "frontend/kernels/keys.h"
 
+#include "frontend/openmp/rewrites.h"
+
 #include <clang/AST/DeclTemplate.h>
 #include <clang/Basic/SourceManager.h>
 #include <llvm/ADT/StringExtras.h>
@@ -121,6 +123,9 @@ std::string Keys::spell(llvm::ArrayRef<TemplateArgument> arguments) {
 
 std::string Keys::spell(SourceLocation location) const {
   const SourceManager &sources = context.getSourceManager();
+  // An insertion may hold several copies of one line.
+  if (const llvm::StringRef insertion = openmp::insertionAt(sources, location); !insertion.empty())
+    return insertion.str() + std::to_string(sources.getFileOffset(sources.getFileLoc(location)));
   std::string key;
   const auto add = [&](SourceLocation spelling) {
     // Pasted tokens and the command line lie in buffers that each parse fills differently.

@@ -86,8 +86,8 @@ void findStandardCalls(const SourceSearch &search, KernelPlan &plan) {
     const auto *overload = cast<FunctionDecl>(algorithm.getDeclContext());
     OfferWalker walker(*instance, algorithm);
     walker.walk();
-    Offer &offer =
-        offers.emplace_back(Offer{{}, "std::" + overload->getNameAsString(), {}, walker.refusal});
+    Offer &offer = offers.emplace_back(
+        Offer{{}, "std::" + overload->getNameAsString(), {}, {{}, walker.refusal, {}}});
     for (const auto &[number, kernel] : llvm::enumerate(search.kernels))
       if (walker.reached.contains(kernel))
         offer.kernels.push_back(number);
@@ -103,7 +103,6 @@ void findStandardCalls(const SourceSearch &search, KernelPlan &plan) {
       plan.offers.push_back(offer);
     }
   }
-  llvm::sort(plan.offers, [](const Offer &a, const Offer &b) { return a.location < b.location; });
 }
 
 } // namespace gpuc::frontend

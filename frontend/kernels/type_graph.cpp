@@ -2,6 +2,7 @@
 
 #include "abi/names.h"
 #include "frontend/library/traits.h"
+#include "frontend/openmp/rewrites.h"
 #include "frontend/support/diagnostics.h"
 
 #include <clang/AST/DeclTemplate.h>
@@ -70,7 +71,9 @@ bool wrapsFunction(const FieldDecl &capture) {
 std::string captureName(const LambdaCapture &capture) {
   if (capture.capturesThis())
     return "this";
-  return capture.capturesVariable() ? capture.getCapturedVar()->getNameAsString() : "";
+  return capture.capturesVariable()
+             ? openmp::nameForUsers(capture.getCapturedVar()->getNameAsString())
+             : "";
 }
 
 } // namespace

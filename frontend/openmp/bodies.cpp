@@ -1,0 +1,72 @@
+#include "frontend/openmp/bodies.h"
+
+#include "frontend/openmp/atomics.h"
+#include "frontend/openmp/nests.h"
+
+namespace gpuc::frontend::openmp {
+
+using namespace clang;
+
+void translateBody(Writer &out, const Stmt &body, const ASTContext &context) {
+  walk(&body, [&](const Stmt &each) {
+    const auto *call = dyn_cast<CallExpr>(&each);
+    if (const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+        callee && callee->getIdentifier() && callee->getName().starts_with("omp_") &&
+        callee->isExternC())
+      throw Stay{each.getBeginLoc(), "it calls '" + callee->getNameAsString() + "'"};
+    const auto *directive = dyn_cast<OMPExecutableDirective>(&each);
+    if (!directive)
+      return true;
+    if (const auto *atomic = dyn_cast<OMPAtomicDirective>(directive))
+      out.edit(out.tokens.ofStatement(each),
+               [&out, &context, atomic] { writeAtomic(out, *atomic, context); });
+    else if (runsSerially(*directive))
+      out.edit(out.tokens.ofPragma(*directive),
+               [&out, directive] { writeSerialPrefix(out, *cast<OMPLoopDirective>(directive)); });
+    else
+      throw Stay{each.getBeginLoc(), "it holds the directive " + nameOf(*directive)};
+    return true;
+  });
+}
+
+void requirePlainNames(const Tokens &tokens, const Stmt &code, const Variables &hidden) {
+  walk(&code, [&](const Stmt &each) {
+    const Variable variable =
+        isa<DeclRefExpr, MemberExpr>(each) ? variableOf(cast<Expr>(&each)) : nullptr;
+    if (hidden.contains(variable) && tokens[tokens.at(cast<Expr>(each).getExprLoc()) - 1].isOneOf(
+                                         tok::coloncolon, tok::arrow, tok::period))
+      throw Stay{each.getBeginLoc(), "it names the private variable '" +
+                                         variable->getNameAsString() +
+                                         "' with a qualifier or with 'this'"};
+    return true;
+  });
+}
+
+/// In order, a loop gives its reductions, its last values and its linear variables by itself.
+void writeSerialPrefix(Writer &out, const OMPLoopDirective &directive) {
+  Variables hidden = isa<OMPSimdDirective>(directive) ? Variables() : outerCountersOf(directive);
+  for (const OMPClause *clause : directive.clauses()) {
+    const auto *reduction = dyn_cast<OMPReductionClause>(clause);
+    if (isa<OMPPrivateClause>(clause))
+      for (const Stmt *item : clause->children())
+        hidden.insert(variableOf(cast<Expr>(item)));
+    else if (reduction ? reduction->getModifier() == OMPC_REDUCTION_inscan
+             : isa<OMPLastprivateClause, OMPLinearClause>(clause)
+                 ? !isa<OMPSimdDirective>(directive)
+                 : !isa<OMPAlignedClause, OMPBindClause, OMPCollapseClause, OMPNontemporalClause,
+                        OMPOrderClause, OMPSafelenClause, OMPScheduleClause, OMPSharedClause,
+                        OMPSimdlenClause>(clause))
+      throw Stay{clause->getBeginLoc(),
+                 "its inner " + nameOf(directive) + " has the clause '" +
+                     llvm::omp::getOpenMPClauseName(clause->getClauseKind()).str() + "'"};
+  }
+  if (hidden.contains(nullptr))
+    throw Stay{directive.getBeginLoc(), "gpuc does not know this form of a private variable"};
+  requirePlainNames(out.tokens, *directive.getRawStmt(), hidden);
+  for (const Variable variable : hidden)
+    out << "if (" << library
+        << "plain<decltype(" + variable->getName() + ")> " + variable->getName() +
+               "; false) {} else ";
+}
+
+} // namespace gpuc::frontend::openmp

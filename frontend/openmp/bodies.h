@@ -1,0 +1,18 @@
+// Makes the copy of a loop's body fit for a kernel.
+#pragma once
+
+#include "frontend/openmp/effects.h"
+#include "frontend/openmp/writer.h"
+
+namespace gpuc::frontend::openmp {
+
+/// Edits the directives within a body, or refuses them, and refuses calls of OpenMP's functions.
+void translateBody(Writer &out, const clang::Stmt &body, const clang::ASTContext &context);
+
+/// A copy of each variable will hide it by its name, so the code must use nothing but that.
+void requirePlainNames(const Tokens &tokens, const clang::Stmt &code, const Variables &hidden);
+
+/// Writes what stands before the loop of a directive that `runsSerially`, in place of its pragma.
+void writeSerialPrefix(Writer &out, const clang::OMPLoopDirective &directive);
+
+} // namespace gpuc::frontend::openmp

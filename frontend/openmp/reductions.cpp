@@ -1,0 +1,288 @@
+#include "frontend/openmp/reductions.h"
+
+#include "frontend/openmp/atomics.h"
+#include "frontend/openmp/updates.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/DeclCXX.h>
+
+namespace gpuc::frontend::openmp {
+namespace {
+
+using namespace clang;
+
+/// Up to the first, an array is always a value. Up to the second, it is if atomics will not do.
+constexpr std::int64_t shortArray = 8, longestArray = 64;
+
+const OMPDeclareReductionDecl *declarationOf(const Expr &fold) {
+  const auto *call = dyn_cast<CallExpr>(fold.IgnoreImplicit());
+  const auto *callee = call ? dyn_cast<OpaqueValueExpr>(call->getCallee()) : nullptr;
+  const auto *name = callee && callee->getSourceExpr()
+                         ? dyn_cast<DeclRefExpr>(callee->getSourceExpr()->IgnoreImpCasts())
+                         : nullptr;
+  return name ? dyn_cast<OMPDeclareReductionDecl>(name->getDecl()) : nullptr;
+}
+
+llvm::StringRef builtInOperator(const OMPReductionClause &clause) {
+  const DeclarationName name = clause.getNameInfo().getName();
+  if (const IdentifierInfo *word = name.getAsIdentifierInfo())
+    return word->isStr("min") ? "least" : word->isStr("max") ? "greatest" : "";
+  return name.getCXXOverloadedOperator() == OO_Minus
+             ? "add"
+             : nameOfOperator(name.getCXXOverloadedOperator());
+}
+
+QualType elementOf(const Expr &item) {
+  const Expr *part = item.IgnoreParenImpCasts();
+  QualType type = arrayOf(part)->getType().getNonReferenceType();
+  if (variableOf(part) && !type->isArrayType())
+    return type;
+  while (type->isArrayType() || type->isPointerType())
+    type = type->isPointerType() ? type->getPointeeType()
+                                 : type->getAsArrayTypeUnsafe()->getElementType();
+  return type;
+}
+
+bool isCopiedBytewise(QualType type, const ASTContext &context) {
+  return !type->isPointerType() && type.isTriviallyCopyConstructibleType(context) &&
+         type.isDestructedType() == QualType::DK_none;
+}
+
+bool declares(const DeclContext &scope, const IdentifierInfo &name) {
+  if (scope.isFunctionOrMethod()) {
+    const auto *function = dyn_cast<FunctionDecl>(&scope);
+    const auto isNamed = [&](const Decl *each) {
+      return isa<NamedDecl>(each) && cast<NamedDecl>(each)->getIdentifier() == &name;
+    };
+    return llvm::any_of(scope.decls(), isNamed) ||
+           (function && llvm::any_of(function->parameters(), isNamed));
+  }
+  const auto *record = dyn_cast<CXXRecordDecl>(&scope);
+  return !scope.getRedeclContext()->lookup(&name).empty() ||
+         (record && llvm::any_of(record->bases(), [&](const CXXBaseSpecifier &base) {
+            const CXXRecordDecl *parent = base.getType()->getAsCXXRecordDecl();
+            return !parent || declares(*parent, name);
+          }));
+}
+
+/// Returns true if a name, where a function uses it, cannot mean more than it does in `home`.
+bool meansTheSame(const IdentifierInfo &name, const DeclContext &home, const DeclContext &user) {
+  for (const DeclContext *scope = &user; scope; scope = scope->getParent()) {
+    if (scope->Equals(home.getRedeclContext()))
+      return true;
+    if (!scope->isTransparentContext() && declares(*scope, name))
+      return false;
+  }
+  return false;
+}
+
+} // namespace
+
+/// Returns the number of elements, if they are the first of one dimension, and a constant.
+std::optional<std::int64_t> Reductions::measure(const Expr &item, Value &value) const {
+  const ASTContext &context = function.getASTContext();
+  const auto constant = [&](const Expr *number) -> std::optional<std::int64_t> {
+    const std::optional<llvm::APSInt> found = asWritten(number)->getIntegerConstantExpr(context);
+    return found ? found->tryExtValue() : std::nullopt;
+  };
+  const auto *section = dyn_cast<ArraySectionExpr>(item.IgnoreParenImpCasts());
+  const QualType type = value.variable->getType().getNonReferenceType();
+  const ConstantArrayType *array = context.getAsConstantArrayType(type);
+  const QualType element = array ? array->getElementType() : type->getPointeeType();
+  if (element.isNull() || element->isArrayType() ||
+      !variableOf(section ? section->getBase() : &item))
+    return std::nullopt;
+  if (section && section->getLowerBound() && constant(section->getLowerBound()) != 0)
+    return std::nullopt;
+  if (section && section->getLength())
+    return constant(value.length = asWritten(section->getLength()));
+  return array ? std::optional(array->getSExtSize()) : std::nullopt;
+}
+
+void Reductions::add(const OMPReductionClause &clause, const Stmt &body) {
+  const ASTContext &context = function.getASTContext();
+  if (clause.getModifier() == OMPC_REDUCTION_inscan || clause.getModifier() == OMPC_REDUCTION_task)
+    throw Stay{clause.getModifierLoc(), "its reduction is for a scan or for tasks"};
+  for (const auto [item, fold] : llvm::zip(clause.varlist(), clause.reduction_ops())) {
+    Value value{arrayOf(item), {}, declarationOf(*fold)};
+    if (!value.variable)
+      throw Stay{item->getExprLoc(), "gpuc does not know this form of a reduction's variable"};
+    if (!mentions(&body, value.variable))
+      continue;
+    const std::string name = "'" + value.variable->getNameAsString() + "'";
+    const QualType element = elementOf(*item);
+    if (!isCopiedBytewise(element, context))
+      throw Stay{item->getExprLoc(), "the values of " + name + " cannot be copied bytewise"};
+    std::optional<std::vector<Update>> updates;
+    if (!value.declared) {
+      value.operation = builtInOperator(clause);
+      const bool isSum = value.operation == "add" ||
+                         (value.operation == "multiply" && element->isAnyComplexType());
+      if (!suitsAtomics(element, context) &&
+          !(isSum && (element->isRecordType() || element->isAnyComplexType())))
+        throw Stay{item->getExprLoc(), "a device has no such reduction of the type of " + name};
+      updates = findUpdates(body, value.variable, value.operation, context);
+    }
+    value.isArray =
+        !variableOf(item) || value.variable->getType().getNonReferenceType()->isArrayType();
+    const std::int64_t length = value.isArray ? measure(*item, value).value_or(INT64_MAX) : 1;
+    const bool mayBeAtomic =
+        updates && suitsAtomics(element, context) &&
+        llvm::all_of(*updates, [](const Update &each) { return each.operands.size() <= 1; });
+    if (length > 0 && length <= (mayBeAtomic ? shortArray : longestArray)) {
+      carries |= !updates;
+      values.push_back(value);
+      continue;
+    }
+    if (!mayBeAtomic)
+      throw Stay{item->getExprLoc(),
+                 name + " is too long for each item to have a copy, and the loop does more with it "
+                        "than to update single elements with the reduction's operator"};
+    for (const Update &update : *updates)
+      out.edit(out.tokens.ofStatement(*update.statement), [&out = out, update] {
+        out << library << "atomic_update<" << library << "op::" + update.operation << ", false>("
+            << *update.target << ", ";
+        update.operands.empty() ? out << "1" : out << *update.operands.front();
+        out << ");";
+      });
+  }
+}
+
+/// Returns the tokens of the combiner, or of the initialiser, which are none if there is none.
+Span Reductions::partOf(const OMPDeclareReductionDecl &declared, bool isInitialiser) const {
+  const Tokens &tokens = out.tokens;
+  Span span = tokens.restOfParentheses(tokens.at(declared.getCombiner()->getBeginLoc()));
+  if (isInitialiser)
+    span = tokens.spelling(span.end + 1) == "initializer" ? tokens.restOfParentheses(span.end + 3)
+                                                          : Span();
+  for (std::size_t k = span.begin; k < span.end; ++k) {
+    if (tokens[k].isNot(tok::identifier) ||
+        tokens[k - 1].isOneOf(tok::period, tok::arrow, tok::coloncolon))
+      continue;
+    const IdentifierInfo &name = *tokens[k].getIdentifierInfo();
+    if (!name.getName().starts_with("omp_") && !name.isStr("std") &&
+        !meansTheSame(name, *declared.getDeclContext(), function))
+      throw Stay{tokens[k].getLocation(), "'" + name.getName().str() +
+                                              "' in its declared reduction may mean something "
+                                              "else at the loop"};
+  }
+  return span;
+}
+
+/// Writes the first value of a variable, or of each of its elements.
+void Reductions::writeIdentity(const Value &value, const std::string &type) {
+  if (!value.declared) {
+    out << library << "identity<" << library << "op::" + value.operation << ", " + type + ">()";
+    return;
+  }
+  const Span initialiser = partOf(*value.declared, true);
+  if (initialiser.begin == initialiser.end) {
+    out << type + "()";
+    return;
+  }
+  for (std::size_t k = initialiser.begin; k < initialiser.end; ++k)
+    if (value.isArray && out.tokens.spelling(k) == "omp_orig")
+      throw Stay{out.tokens[k].getLocation(), "the reduction of an array starts from 'omp_orig'"};
+  out << "({ [[maybe_unused]] auto &omp_orig = " + value.variable->getName() + "; " + type
+      << (out.tokens.spelling(initialiser.begin) == "omp_priv" ? " " : " omp_priv{}; ")
+      << initialiser << "; omp_priv; })";
+}
+
+void Reductions::writeFold(const Value &value, const std::string &total, const std::string &part,
+                           std::size_t number) {
+  const char *subscript = value.isArray ? "[__gpuc_k]" : "";
+  if (value.isArray)
+    out << "for (long __gpuc_k = 0; __gpuc_k < __gpuc_length" << number << "; ++__gpuc_k)";
+  if (value.declared)
+    out << "{ auto &omp_out = " + total + subscript + "; auto &omp_in = " + part + subscript + ";"
+        << partOf(*value.declared, false) << "; }";
+  else
+    out << library << "combine<" << library << "op::" + value.operation
+        << ">(" + total + subscript + ", " + part + subscript + ");";
+}
+
+namespace {
+
+std::string memberName(std::size_t number, bool isArray) {
+  return ".v" + std::to_string(number) + (isArray ? ".cells" : "");
+}
+
+} // namespace
+
+void Reductions::writeDeclarations() {
+  if (values.empty()) {
+    out << library << "no_reduction __gpuc_values;";
+    return;
+  }
+  std::string members;
+  for (const auto &[k, value] : llvm::enumerate(values)) {
+    const std::string name = value.variable->getNameAsString(), number = std::to_string(k);
+    out << "using __gpuc_value" + number + " =" << library
+        << "plain<decltype(" + name + (value.isArray ? "[0])>;" : ")>;");
+    if (value.isArray) {
+      out << "constexpr long __gpuc_length" + number + " = ";
+      value.length ? out << *value.length : out << "sizeof " + name + " / sizeof " + name + "[0]";
+      out << ";";
+    }
+    members += value.isArray ? library.str() + "row<__gpuc_value" + number + ", __gpuc_length" +
+                                   number + "> v" + number + ";"
+                             : "__gpuc_value" + number + " v" + number + ";";
+  }
+  out << "struct __gpuc_all {" + members + "};" << library << "reduction __gpuc_values{__gpuc_all{";
+  for (const auto &[k, value] : llvm::enumerate(values)) {
+    if (value.isArray)
+      out << library << "repeat<__gpuc_length" << k << ">";
+    out << "(";
+    writeIdentity(value, "__gpuc_value" + std::to_string(k));
+    out << "),";
+  }
+  out << "}, [](" << library << "tag, __gpuc_all &__gpuc_a, __gpuc_all &__gpuc_b) {";
+  for (const auto &[k, value] : llvm::enumerate(values))
+    writeFold(value, "__gpuc_a" + memberName(k, value.isArray),
+              "__gpuc_b" + memberName(k, value.isArray), k);
+  out << "}}; const __gpuc_all &__gpuc_start = __gpuc_values.start;";
+}
+
+/// A declared initialiser has run once, on the host. A built-in identity is better a constant.
+void Reductions::writeStart() {
+  for (const auto &[k, value] : llvm::enumerate(values)) {
+    const std::string name = value.variable->getNameAsString(), number = std::to_string(k);
+    out << "auto " + (value.isArray ? "__gpuc_row" + number : name) + " = ";
+    if (value.declared) {
+      out << "__gpuc_start.v" + number + ";";
+    } else {
+      if (value.isArray)
+        out << library << "repeat<__gpuc_length" + number + ">";
+      out << "(";
+      writeIdentity(value, "__gpuc_value" + number);
+      out << ");";
+    }
+    if (value.isArray)
+      out << "auto &" + name + " = __gpuc_row" + number + ".cells;";
+  }
+}
+
+void Reductions::writeReturn() {
+  if (values.empty())
+    return;
+  out << "return __gpuc_all{";
+  for (const auto &[k, value] : llvm::enumerate(values))
+    out << (value.isArray ? "__gpuc_row" + std::to_string(k) : value.variable->getNameAsString())
+        << ",";
+  out << "};";
+}
+
+void Reductions::writeResults() {
+  for (const auto &[k, value] : llvm::enumerate(values))
+    writeFold(value, value.variable->getNameAsString(),
+              "__gpuc_values.total" + memberName(k, value.isArray), k);
+}
+
+Variables Reductions::variables() const {
+  Variables all;
+  for (const Value &value : values)
+    all.insert(value.variable);
+  return all;
+}
+
+} // namespace gpuc::frontend::openmp

@@ -1,0 +1,59 @@
+// A loop's `reduction` clauses.
+//
+// Each item is a thread of its own: it starts the variables at their identities, runs the body, and
+// returns them all as one value. An array that is too long for that is updated in place,
+// atomically.
+#pragma once
+
+#include "frontend/openmp/effects.h"
+#include "frontend/openmp/writer.h"
+
+#include <clang/AST/DeclOpenMP.h>
+
+namespace gpuc::frontend::openmp {
+
+class Reductions {
+public:
+  Reductions(Writer &writer, const clang::FunctionDecl &around) : out(writer), function(around) {}
+
+  /// Takes the variables of a clause that the loop's body uses. It may edit the body's copies.
+  void add(const clang::OMPReductionClause &clause, const clang::Stmt &body);
+
+  /// Declares `__gpuc_values`, for `loop::run`.
+  void writeDeclarations();
+  /// These two open and end the body of an item.
+  void writeStart();
+  void writeReturn();
+  /// Folds the result into the program's variables.
+  void writeResults();
+
+  /// These have a copy in each item.
+  [[nodiscard]] Variables variables() const;
+
+  /// True if the body may look at what earlier iterations have folded.
+  bool carries = false;
+
+private:
+  struct Value {
+    Variable variable = nullptr;
+    /// Either is set. The first is a name of `gpuc::detail::openmp::op`.
+    llvm::StringRef operation;
+    const clang::OMPDeclareReductionDecl *declared = nullptr;
+    bool isArray = false;
+    /// For an array, null stands for all of it.
+    const clang::Expr *length = nullptr;
+  };
+
+  std::optional<std::int64_t> measure(const clang::Expr &item, Value &value) const;
+  void writeIdentity(const Value &value, const std::string &type);
+  void writeFold(const Value &value, const std::string &total, const std::string &part,
+                 std::size_t number);
+  [[nodiscard]] Span partOf(const clang::OMPDeclareReductionDecl &declared,
+                            bool isInitialiser) const;
+
+  Writer &out;
+  const clang::FunctionDecl &function;
+  std::vector<Value> values;
+};
+
+} // namespace gpuc::frontend::openmp

@@ -1,0 +1,189 @@
+#include "frontend/openmp/uses.h"
+
+#include <clang/AST/DeclOpenMP.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtOpenMP.h>
+
+namespace gpuc::frontend::openmp {
+namespace {
+
+using namespace clang;
+
+/// Returns true for `=`, unless the program defines it, and so may read its left side.
+bool overwrites(const Stmt &statement) {
+  const auto *call = dyn_cast<CXXOperatorCallExpr>(&statement);
+  return operationOf(&statement).kind == OO_Equal &&
+         (!call || (call->getDirectCallee() && call->getDirectCallee()->isTrivial()));
+}
+
+class FlowFinder {
+public:
+  explicit FlowFinder(Variable followed) : variable(followed) {}
+
+  /// Takes and returns whether the variable has surely been assigned.
+  bool follow(const Stmt *statement, bool isSet) {
+    if (!statement)
+      return isSet;
+    if (const auto *expression = dyn_cast<Expr>(statement))
+      return followExpression(*expression->IgnoreParenImpCasts(), isSet);
+    if (isa<CompoundStmt, AttributedStmt, DeclStmt>(statement)) {
+      for (const Stmt *child : statement->children())
+        isSet = follow(child, isSet);
+      return isSet;
+    }
+    if (const auto *choice = dyn_cast<IfStmt>(statement)) {
+      isSet = follow(choice->getConditionVariableDeclStmt(), follow(choice->getInit(), isSet));
+      isSet = follow(choice->getCond(), isSet);
+      const bool isSetIfTrue = follow(choice->getThen(), isSet);
+      return follow(choice->getElse(), isSet) && isSetIfTrue;
+    }
+    if (const auto *loop = dyn_cast<ForStmt>(statement))
+      isSet = follow(loop->getInit(), isSet);
+    skipsAssignment |= isa<ContinueStmt>(statement) && !isSet;
+    // Control enters at a label without having passed what comes before.
+    if (isa<SwitchCase>(statement))
+      isSet = false;
+    forEachPart(*statement, [&](const Stmt &part) { follow(&part, isSet); });
+    return isSet;
+  }
+
+  bool isExposed = false;
+  bool skipsAssignment = false;
+
+private:
+  bool followExpression(const Expr &expression, bool isSet) {
+    const Operation operation = operationOf(&expression);
+    if (overwrites(expression)) {
+      isSet = follow(operation.right, isSet);
+      return variableOf(operation.left) == variable || follow(operation.left, isSet);
+    }
+    if (operation.kind == OO_Comma && isa<BinaryOperator>(expression))
+      return follow(operation.right, follow(operation.left, isSet));
+    isExposed |= !isSet && mentions(&expression, variable);
+    return isSet;
+  }
+
+  Variable variable;
+};
+
+} // namespace
+
+const Expr *asWritten(const Expr *expression) {
+  const auto *name = dyn_cast<DeclRefExpr>(expression->IgnoreParenImpCasts());
+  const auto *moved = name ? dyn_cast<OMPCapturedExprDecl>(name->getDecl()) : nullptr;
+  return moved && moved->getInit() ? asWritten(moved->getInit()) : expression;
+}
+
+Variable variableOf(const Expr *expression) {
+  if (!expression)
+    return nullptr;
+  expression = asWritten(expression)->IgnoreUnlessSpelledInSource()->IgnoreParenImpCasts();
+  const ValueDecl *found = nullptr;
+  if (const auto *name = dyn_cast<DeclRefExpr>(expression))
+    found = name->getDecl();
+  else if (const auto *member = dyn_cast<MemberExpr>(expression);
+           member && isa<CXXThisExpr>(member->getBase()->IgnoreParenImpCasts()))
+    found = member->getMemberDecl();
+  return isa_and_nonnull<VarDecl, FieldDecl, BindingDecl>(found)
+             ? cast<ValueDecl>(found->getCanonicalDecl())
+             : nullptr;
+}
+
+Operation operationOf(const Stmt *statement) {
+  const auto *expression = dyn_cast_or_null<Expr>(statement);
+  if (!expression)
+    return {};
+  expression = expression->IgnoreUnlessSpelledInSource();
+  if (const auto *binary = dyn_cast<BinaryOperator>(expression))
+    return {BinaryOperator::getOverloadedOperator(binary->getOpcode()), binary->getLHS(),
+            binary->getRHS()};
+  if (const auto *unary = dyn_cast<UnaryOperator>(expression))
+    return {UnaryOperator::getOverloadedOperator(unary->getOpcode()), unary->getSubExpr()};
+  if (const auto *rewritten = dyn_cast<CXXRewrittenBinaryOperator>(expression))
+    return {BinaryOperator::getOverloadedOperator(rewritten->getOperator()), rewritten->getLHS(),
+            rewritten->getRHS()};
+  const auto *call = dyn_cast<CXXOperatorCallExpr>(expression);
+  if (!call)
+    return {};
+  return {call->getOperator(), call->getArg(0),
+          call->isInfixBinaryOp() ? call->getArg(1) : nullptr};
+}
+
+void forEachPart(const Stmt &statement, llvm::function_ref<void(const Stmt &)> visit) {
+  const auto visitAll = [&](auto &&children) {
+    for (const Stmt *child : children)
+      if (child)
+        visit(*child);
+  };
+  const auto *directive = dyn_cast<OMPExecutableDirective>(&statement);
+  if (!directive)
+    return visitAll(statement.children());
+  for (const OMPClause *clause : directive->clauses())
+    if (!clause->isImplicit())
+      visitAll(clause->children());
+  if (!directive->isStandaloneDirective())
+    visit(*directive->getRawStmt());
+}
+
+void walk(const Stmt *statement, llvm::function_ref<bool(const Stmt &)> visit) {
+  if (statement && visit(*statement))
+    forEachPart(*statement, [&](const Stmt &part) { walk(&part, visit); });
+}
+
+/// `use` is what becomes of the object that the statement stands for, if it is an lvalue.
+void Uses::scan(const Stmt *statement, Use use) {
+  if (!statement)
+    return;
+  const auto *expression = dyn_cast<Expr>(statement);
+  if (expression && expression->isGLValue() && expression->getType().isConstQualified())
+    use = Use::Read;
+  if (isa<DeclRefExpr, MemberExpr>(statement)) {
+    if (const Variable variable = variableOf(expression)) {
+      all[variable] = std::max(all[variable], use);
+      return;
+    }
+    if (asWritten(expression) != expression)
+      return scan(asWritten(expression), use);
+  }
+  if (const auto *conversion = dyn_cast<ImplicitCastExpr>(statement))
+    return scan(conversion->getSubExpr(),
+                conversion->getCastKind() == CK_LValueToRValue ? Use::Read : use);
+  if (const auto *inner = dyn_cast<ParenExpr>(statement))
+    return scan(inner->getSubExpr(), use);
+  if (const auto *member = dyn_cast<MemberExpr>(statement))
+    return scan(member->getBase(), member->isArrow() ? Use::Escapes : use);
+  if (const auto *element = dyn_cast<ArraySubscriptExpr>(statement)) {
+    scan(element->getIdx(), Use::Escapes);
+    return scan(element->getBase(), use);
+  }
+  if (const auto *choice = dyn_cast<ConditionalOperator>(statement);
+      choice && choice->isGLValue()) {
+    scan(choice->getCond(), Use::Escapes);
+    scan(choice->getTrueExpr(), use);
+    return scan(choice->getFalseExpr(), use);
+  }
+  const auto *binary = dyn_cast<BinaryOperator>(statement);
+  const auto *unary = dyn_cast<UnaryOperator>(statement);
+  if ((binary && binary->isAssignmentOp()) || (unary && unary->isIncrementDecrementOp())) {
+    scan(binary ? binary->getRHS() : nullptr, Use::Escapes);
+    return scan(binary ? binary->getLHS() : unary->getSubExpr(), Use::Assigned);
+  }
+  const Use ofParts = isa<UnaryExprOrTypeTraitExpr>(statement) ? Use::Read : Use::Escapes;
+  forEachPart(*statement, [&](const Stmt &part) { scan(&part, ofParts); });
+}
+
+bool mentions(const Stmt *statement, Variable variable) {
+  return Uses(statement).of(variable) != Use::None;
+}
+
+Flow flowOf(const Stmt &statement, Variable variable) {
+  bool hasLabel = false;
+  walk(&statement, [&](const Stmt &each) { return !(hasLabel |= isa<LabelStmt>(each)); });
+  if (hasLabel)
+    return {mentions(&statement, variable), false};
+  FlowFinder finder(variable);
+  const bool isSet = finder.follow(&statement, false);
+  return {finder.isExposed, isSet && !finder.skipsAssignment};
+}
+
+} // namespace gpuc::frontend::openmp

@@ -1,0 +1,158 @@
+// The operators of OpenMP's reductions and atomic updates.
+#pragma once
+
+namespace gpuc::detail::openmp {
+
+enum class op {
+  add,
+  subtract,
+  multiply,
+  divide,
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
+  both,
+  either,
+  least,
+  greatest,
+  assign
+};
+
+template <op Op, class A, class B> auto apply(const A &a, const B &b) {
+  if constexpr (Op == op::add)
+    return a + b;
+  else if constexpr (Op == op::subtract)
+    return a - b;
+  else if constexpr (Op == op::multiply)
+    return a * b;
+  else if constexpr (Op == op::divide)
+    return a / b;
+  else if constexpr (Op == op::bit_and)
+    return a & b;
+  else if constexpr (Op == op::bit_or)
+    return a | b;
+  else if constexpr (Op == op::bit_xor)
+    return a ^ b;
+  else if constexpr (Op == op::shift_left)
+    return a << b;
+  else if constexpr (Op == op::shift_right)
+    return a >> b;
+  else if constexpr (Op == op::both)
+    return a && b;
+  else if constexpr (Op == op::either)
+    return a || b;
+  else if constexpr (Op == op::least)
+    return b < a ? b : a;
+  else if constexpr (Op == op::greatest)
+    return b > a ? b : a;
+  else
+    return b;
+}
+
+template <op Op, class T> void combine(T &total, const T &value) {
+  total = static_cast<T>(openmp::apply<Op>(total, value));
+}
+
+/// The largest finite value.
+template <class T> constexpr T largest() {
+  if constexpr (!__is_floating_point(T))
+    return static_cast<T>(~0UL >> (64 - 8 * sizeof(T) + __is_signed(T)));
+  else if constexpr (sizeof(T) == sizeof(float))
+    return 0x1.fffffep127F;
+  else
+    return 0x1.fffffffffffffp1023;
+}
+
+/// What each thread's copy of a reduction's variable starts as.
+template <op Op, class T> constexpr T identity() {
+  if constexpr (Op == op::multiply || Op == op::both)
+    return static_cast<T>(1);
+  else if constexpr (Op == op::bit_and)
+    return static_cast<T>(-1);
+  else if constexpr (Op == op::least)
+    return openmp::largest<T>();
+  else if constexpr (Op == op::greatest && __is_signed(T))
+    return static_cast<T>(-openmp::largest<T>() - !__is_floating_point(T));
+  else
+    return T();
+}
+
+/// A short array, as one of a reduction's values.
+template <class T, long Size> struct row {
+  T cells[Size];
+};
+
+template <long Size, class T> row<T, Size> repeat(const T &value) {
+  row<T, Size> all;
+  for (T &cell : all.cells)
+    cell = value;
+  return all;
+}
+
+/// The number of `memory_order_relaxed`.
+inline constexpr int relaxed = 0;
+
+template <class T> __remove_cv(T) atomic_read(T &source) {
+  __remove_cv(T) value;
+  __atomic_load(&source, &value, relaxed);
+  return value;
+}
+
+template <class T, class Given> void atomic_write(T &target, Given given) {
+  auto value = static_cast<__remove_cv(T)>(given);
+  __atomic_store(&target, &value, relaxed);
+}
+
+template <class T> struct change {
+  T before, after;
+};
+
+/// Makes `target` the result of `target Op operand`, or if it `IsReversed`, of `operand Op target`.
+template <op Op, bool IsReversed, class Target, class Operand>
+change<__remove_cv(Target)> atomic_update(Target &target, Operand operand) {
+  using T = __remove_cv(Target);
+  const auto next = [operand](T old) {
+    if constexpr (IsReversed)
+      return static_cast<T>(openmp::apply<Op>(operand, old));
+    else
+      return static_cast<T>(openmp::apply<Op>(old, operand));
+  };
+  // With these, to convert the operand first gives the same result.
+  constexpr bool are_integers = __is_integral(T) && !__is_same(T, bool) && __is_integral(Operand);
+  constexpr bool is_alike = __is_same(decltype(T() + operand), T);
+  constexpr bool is_native = are_integers || is_alike;
+  T old;
+  if constexpr (Op == op::assign) {
+    T value = static_cast<T>(operand);
+    __atomic_exchange(&target, &value, &old, relaxed);
+  } else if constexpr (Op == op::add && is_native) {
+    old = __atomic_fetch_add(&target, static_cast<T>(operand), relaxed);
+  } else if constexpr (Op == op::subtract && !IsReversed && are_integers) {
+    old = __atomic_fetch_sub(&target, static_cast<T>(operand), relaxed);
+  } else if constexpr (Op == op::subtract && !IsReversed && is_native) {
+    old = __atomic_fetch_add(&target, -static_cast<T>(operand), relaxed);
+  } else if constexpr (Op == op::bit_and && are_integers) {
+    old = __atomic_fetch_and(&target, static_cast<T>(operand), relaxed);
+  } else if constexpr (Op == op::bit_or && are_integers) {
+    old = __atomic_fetch_or(&target, static_cast<T>(operand), relaxed);
+  } else if constexpr (Op == op::bit_xor && are_integers) {
+    old = __atomic_fetch_xor(&target, static_cast<T>(operand), relaxed);
+  } else if constexpr (Op == op::least && are_integers && is_alike) {
+    old = __atomic_fetch_min(&target, static_cast<T>(operand), relaxed);
+  } else if constexpr (Op == op::greatest && are_integers && is_alike) {
+    old = __atomic_fetch_max(&target, static_cast<T>(operand), relaxed);
+  } else {
+    __atomic_load(&target, &old, relaxed);
+    for (T value = next(old);
+         !__atomic_compare_exchange(&target, &old, &value, true, relaxed, relaxed);)
+      value = next(old);
+  }
+  return {old, next(old)};
+}
+
+/// A GPU's parse has a call of this in place of a directive that it cannot translate.
+void directive_for_the_host();
+
+} // namespace gpuc::detail::openmp
