@@ -9,6 +9,10 @@
 
 namespace gpuc::abi {
 
+/// A format that starts with this goes to `stderr`. Only the kernels of OpenMP's loops have one,
+/// and a runtime that does not know it never runs those.
+inline constexpr std::string_view errorStreamPrefix = "\177stderr\177";
+
 /// Text, and then at most one conversion.
 struct FormatPart {
   enum class Argument { None, Int, Long, Double, Pointer, String };

@@ -85,13 +85,15 @@ const abi::Site &siteAt(const abi::Descriptor &descriptor, U64 index) {
 
 void print(const Outcome &outcome, const abi::Descriptor &descriptor) {
   for (Log log(outcome.log); !log.empty();) {
-    const auto parts = abi::parseFormat(siteAt(descriptor, log.word()).format);
+    const std::string_view whole = siteAt(descriptor, log.word()).format;
+    const bool isError = whole.starts_with(abi::errorStreamPrefix);
+    const auto parts = abi::parseFormat(whole.substr(isError ? abi::errorStreamPrefix.size() : 0));
     if (!parts)
       Log::damaged();
     std::string text;
     for (const FormatPart &part : *parts)
       text += formatPart(part, log);
-    std::fwrite(text.data(), 1, text.size(), stdout);
+    std::fwrite(text.data(), 1, text.size(), isError ? stderr : stdout);
   }
 }
 
