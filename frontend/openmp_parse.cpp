@@ -6,6 +6,7 @@
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Lex/Pragma.h>
 #include <clang/Lex/Preprocessor.h>
+#include <llvm/Support/CrashRecoveryContext.h>
 
 namespace gpuc::frontend {
 namespace {
@@ -55,8 +56,16 @@ public:
   void HandleTranslationUnit(ASTContext &context) override {
     if (const char *obstacle = obstacleIn(compiler, context))
       bans[""] = obstacle;
-    if (!compiler.getDiagnostics().hasErrorOccurred())
-      rewrites = survey.finish(context, bans);
+    // The program must be built even if gpuc has a bug.
+    llvm::CrashRecoveryContext::Enable();
+    if (!compiler.getDiagnostics().hasErrorOccurred() &&
+        !llvm::CrashRecoveryContext().RunSafely([&] { rewrites = survey.finish(context, bans); }))
+      rewrites.loops.push_back({{},
+                                "every OpenMP loop of this file",
+                                {{},
+                                 "internal error: gpuc has crashed on them; please report that",
+                                 {},
+                                 abi::Diagnostic::Cause::Fault}});
   }
 
 private:

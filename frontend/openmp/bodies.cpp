@@ -1,19 +1,44 @@
 #include "frontend/openmp/bodies.h"
 
+#include "abi/print_format.h"
 #include "frontend/openmp/atomics.h"
 #include "frontend/openmp/nests.h"
 
 namespace gpuc::frontend::openmp {
+namespace {
 
 using namespace clang;
 
+/// Makes a `printf` of an `fprintf` to one of the two standard streams.
+void translatePrint(Writer &out, const CallExpr &call) {
+  const Variable stream = variableOf(call.getArg(0));
+  if (!isa_and_nonnull<VarDecl>(stream) || !cast<VarDecl>(stream)->isExternC() ||
+      !llvm::is_contained({"stdout", "stderr"}, stream->getName()))
+    return;
+  const std::size_t format = out.tokens.ofExpression(*call.getArg(0)).end + 1;
+  if (out.tokens[format].is(tok::string_literal))
+    out.edit({out.tokens.at(call.getBeginLoc()), format}, [&out, stream] {
+      out << "::printf(";
+      out.quote(stream->getName() == "stderr" ? abi::errorStreamPrefix : "");
+    });
+}
+
+void translateCall(Writer &out, const CallExpr &call) {
+  const FunctionDecl *callee = call.getDirectCallee();
+  if (!callee || !callee->getIdentifier() || !callee->isExternC())
+    return;
+  if (callee->getName().starts_with("omp_"))
+    throw Stay{call.getBeginLoc(), "it calls '" + callee->getNameAsString() + "'"};
+  if (callee->getName() == "fprintf" && call.getNumArgs() > 1)
+    translatePrint(out, call);
+}
+
+} // namespace
+
 void translateBody(Writer &out, const Stmt &body, const ASTContext &context) {
   walk(&body, [&](const Stmt &each) {
-    const auto *call = dyn_cast<CallExpr>(&each);
-    if (const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
-        callee && callee->getIdentifier() && callee->getName().starts_with("omp_") &&
-        callee->isExternC())
-      throw Stay{each.getBeginLoc(), "it calls '" + callee->getNameAsString() + "'"};
+    if (const auto *call = dyn_cast<CallExpr>(&each))
+      translateCall(out, *call);
     const auto *directive = dyn_cast<OMPExecutableDirective>(&each);
     if (!directive)
       return true;

@@ -6,7 +6,7 @@
 
 namespace gpuc::frontend::openmp {
 
-/// Edits the directives within a body, or refuses them, and refuses calls of OpenMP's functions.
+/// Edits or refuses the directives within a body, and its calls of OpenMP and of `fprintf`.
 void translateBody(Writer &out, const clang::Stmt &body, const clang::ASTContext &context);
 
 /// A copy of each variable will hide it by its name, so the code must use nothing but that.

@@ -206,10 +206,12 @@ bool isFixed(const Expr *bound, const Uses &inLoop) {
 
 /// The optimiser unrolls such a loop, which is better than a dimension.
 bool isTiny(const Level &level, const ASTContext &context) {
-  constexpr std::int64_t mostSteps = 8;
+  constexpr double mostSteps = 8;
   const auto valueOf = [&](const Expr *each) { return each->getIntegerConstantExpr(context); };
   const std::optional<llvm::APSInt> first = valueOf(level.first), bound = valueOf(level.bound);
-  return first && bound && (bound->extOrTrunc(64) - first->extOrTrunc(64)).abs().ule(mostSteps);
+  return first && bound &&
+         std::abs(bound->roundToDouble(bound->isSigned()) -
+                  first->roundToDouble(first->isSigned())) <= mostSteps;
 }
 
 /// Returns the step if it is a literal, which is the same in all instances of a template; else 0.

@@ -30,9 +30,13 @@ public:
     };
     forEachUsed(clauses.privates, &PrivatePlanner::addPrivate);
     forEachUsed(clauses.firstPrivates, &PrivatePlanner::addFirst);
-    for (const Variable variable : clauses.lastPrivates)
+    for (const Variable variable : clauses.lastPrivates) {
+      // OpenMP says that such a variable comes back, but Clang leaves the host's as it was.
+      if (isOpenMPTargetExecutionDirective(directive.getDirectiveKind()))
+        refuse(variable, "is lastprivate in a 'target'");
       if (!counters.contains(variable))
         addLast(variable);
+    }
     for (const Variable variable : clauses.copiedIn)
       if (!counters.contains(variable) && !plan.fresh.contains(variable) &&
           uses.of(variable) > Use::Read)
@@ -57,6 +61,12 @@ private:
            });
   }
 
+  [[nodiscard]] bool isMapped(Variable variable) const {
+    return llvm::any_of(directive.getClausesOfKind<OMPMapClause>(), [&](const OMPMapClause *map) {
+      return llvm::is_contained(llvm::map_range(map->varlist(), variableOf), variable);
+    });
+  }
+
   /// A `simd` loop leaves its counters at their ends. That of a `target` has only copies of them,
   /// unless they are mapped.
   void addCounter(Variable counter) {
@@ -64,11 +74,8 @@ private:
     const OpenMPDirectiveKind kind = directive.getDirectiveKind();
     const bool isLinear = isOpenMPSimdDirective(kind) && !clauses.privates.contains(counter);
     const bool isTarget = isOpenMPTargetExecutionDirective(kind);
-    if (isLinear && isTarget && !clauses.lastPrivates.contains(counter) &&
-        (directive.hasClausesOfKind<OMPDefaultmapClause>() ||
-         llvm::any_of(directive.getClausesOfKind<OMPMapClause>(), [&](const OMPMapClause *map) {
-           return llvm::is_contained(llvm::map_range(map->varlist(), variableOf), counter);
-         })))
+    if (isLinear && isTarget &&
+        (directive.hasClausesOfKind<OMPDefaultmapClause>() || isMapped(counter)))
       refuse(counter, "is a counter, and may be mapped");
     if (!clauses.lastPrivates.contains(counter) && (!isLinear || isTarget))
       return;

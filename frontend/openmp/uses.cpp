@@ -105,8 +105,10 @@ Operation operationOf(const Stmt *statement) {
   const auto *call = dyn_cast<CXXOperatorCallExpr>(expression);
   if (!call)
     return {};
-  return {call->getOperator(), call->getArg(0),
-          call->isInfixBinaryOp() ? call->getArg(1) : nullptr};
+  // A postfix increment has a second argument that nobody has written.
+  const OverloadedOperatorKind kind = call->getOperator();
+  const bool isBinary = call->isInfixBinaryOp() && kind != OO_PlusPlus && kind != OO_MinusMinus;
+  return {kind, call->getArg(0), isBinary ? call->getArg(1) : nullptr};
 }
 
 void forEachPart(const Stmt &statement, llvm::function_ref<void(const Stmt &)> visit) {

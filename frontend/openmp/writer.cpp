@@ -144,7 +144,9 @@ void Writer::copy(std::size_t k) {
     return;
   if (token.isAnnotation())
     throw Stay{token.getLocation(), "it holds a pragma that gpuc cannot copy into a kernel"};
-  if (token.is(tok::kw_static) && !tokens[k + 1].isOneOf(tok::kw_const, tok::kw_constexpr))
+  // The last two follow the `static` of a schedule.
+  if (token.is(tok::kw_static) &&
+      !tokens[k + 1].isOneOf(tok::kw_const, tok::kw_constexpr, tok::comma, tok::r_paren))
     throw Stay{token.getLocation(), "it declares a static variable"};
   if (token.isOneOf(tok::kw___func__, tok::kw___FUNCTION__))
     throw Stay{token.getLocation(), "it uses the name of its function, which a kernel has not"};
