@@ -7,6 +7,7 @@
 #include "codegen/normalise/nested_reductions.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -80,6 +81,9 @@ private:
     bool changed = false;
     unsigned size = function.getInstructionCount();
     for (CallInst *call : callsIn(function)) {
+      // A constant pointer to a member function goes through an integer.
+      if (auto *converted = dyn_cast<ConstantExpr>(call->getCalledOperand()))
+        call->setCalledOperand(ConstantFoldConstant(converted, function.getDataLayout()));
       Function *callee = call->getCalledFunction();
       if (!callee || callee->isDeclaration())
         continue;
