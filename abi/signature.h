@@ -190,6 +190,10 @@ inline constexpr const char *narrowIndexAttribute = "gpuc-narrow-index";
 /// that a refusal is no error, and the caller promises what cannot be proved about races.
 inline constexpr const char *offeredAttribute = "gpuc-offered";
 
+/// This attribute on an `item` says that a dimension may well have only one index, so that a race
+/// is certain only if it shows along each.
+inline constexpr const char *thinSpaceAttribute = "gpuc-thin-space";
+
 /// This attribute on an `item` says that its file is compiled with `-fno-gpuc-fuse`.
 inline constexpr const char *unfusedAttribute = "gpuc-unfused";
 /// These attributes on a method of `std::span` give the size of its elements and, if the type fixes

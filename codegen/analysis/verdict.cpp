@@ -39,11 +39,13 @@ enum class Size : std::uint8_t {
 class Trial {
 public:
   Trial(const KernelIr &kernel, const abi::Footprint &draft, Sample sample, std::int64_t start,
-        Size size) {
+        Size size, std::optional<std::uint32_t> onlyAlong = std::nullopt) {
     for (std::uint32_t d = 0; d < kernel.kernel.rank; ++d) {
       abi::Axis axis =
           kernel.kernel.knownAxes[d].value_or(abi::Axis{start, size == Size::Many ? 300 : 2});
       axis.count = std::clamp<std::int64_t>(axis.count, 1, size == Size::Pair ? 2 : INT64_MAX);
+      if (onlyAlong.value_or(d) != d)
+        axis.count = 1;
       space.push_back(axis);
     }
     std::int64_t value = sample.first;
@@ -220,6 +222,13 @@ private:
         return isScratch && !races(zeros, 0) &&
                !trial(zeros, 0, size).solver->staysWithin(draft.accesses[finding->accesses[0]], {});
       };
+      const auto racesAlong = [&](std::uint32_t dimension) {
+        Trial thin(kernel, draft, samples.front(), 0, size, dimension);
+        return find(Finding::Kind::Race, thin, accesses).has_value();
+      };
+      if (finding && kernel.item->hasFnAttribute(abi::thinSpaceAttribute) &&
+          !all_of(seq(kernel.kernel.rank), racesAlong))
+        continue;
       if (finding && races(samples.front(), elsewhere) && !isSafeAtZero() &&
           (isWhole || (races(farApart, 0) &&
                        all_of(samples, [&](Sample each) { return races(each, 0).has_value(); }))))
