@@ -107,6 +107,9 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
     const bool isOffered = unit.plan.isOffered(number);
     roots.push_back({member<FunctionDecl>(closure, abi::names::item), &kernel.item,
                      endsInNarrowIndex(closure), isOffered});
+    // One of the loops that a directive collapses may run only once.
+    if (const std::optional<LoopShape> shape = loopShapeOf(closure))
+      roots.back().mayBeThin = shape->added == 0;
     const auto *combine = member<FunctionDecl>(closure, abi::names::combine);
     if (!combine)
       continue;

@@ -235,6 +235,8 @@ Declarations generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Dec
       function->addFnAttr(abi::narrowIndexAttribute);
     if (root.isOffered)
       function->addFnAttr(abi::offeredAttribute);
+    if (root.mayBeThin)
+      function->addFnAttr(abi::thinSpaceAttribute);
     if (!root.refusal.empty())
       mark(*function, {}, root.refusal);
   }

@@ -45,6 +45,7 @@ struct Root {
   bool isOffered = false;
   /// Unless this is empty, the kernel is refused with it.
   std::string refusal = {};
+  bool mayBeThin = false;
 };
 
 /// What the module's functions and variables have been made from.
