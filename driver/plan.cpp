@@ -163,6 +163,11 @@ int planAndRun(const CommandLine &line) {
     return 1;
 
   const opt::ArgList &all = compilation->getArgs();
+  if (line.offload.offloadsOpenMp && all.hasArg(options::OPT_offload_targets_EQ)) {
+    WithColor::error(errs(), "gpuc") << "-fgpuc-openmp and -fopenmp-targets= would both offload "
+                                        "'target' constructs; use one of them\n";
+    return 1;
+  }
   const bool isFinal =
       none_of(all, [](const opt::Arg *each) { return routeOf(*each) == Route::NoRuntime; });
   std::optional<LinkStep> link;

@@ -4,6 +4,8 @@
 #include "frontend/openmp/atomics.h"
 #include "frontend/openmp/nests.h"
 
+#include <clang/AST/Attr.h>
+
 namespace gpuc::frontend::openmp {
 namespace {
 
@@ -25,6 +27,8 @@ void translatePrint(Writer &out, const CallExpr &call) {
 
 void translateCall(Writer &out, const CallExpr &call) {
   const FunctionDecl *callee = call.getDirectCallee();
+  if (callee && callee->hasAttr<OMPDeclareVariantAttr>())
+    throw Stay{call.getBeginLoc(), "it calls a function that has variants"};
   if (!callee || !callee->getIdentifier() || !callee->isExternC())
     return;
   if (callee->getName().starts_with("omp_"))

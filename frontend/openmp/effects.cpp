@@ -89,7 +89,8 @@ private:
     if (callee->isTrivial() && isa<CXXOperatorCallExpr>(call))
       return !mayWrite(call.getArg(0));
     if (callee->getIdentifier() && callee->getName().starts_with("omp_"))
-      return true;
+      return allowed != Allowed::Accessors ||
+             !llvm::is_contained({"omp_get_max_threads", "omp_get_num_procs"}, callee->getName());
     if (const unsigned id = callee->getBuiltinID()) {
       Builtin::Context &builtins = callee->getASTContext().BuiltinInfo;
       unsigned format = 0;

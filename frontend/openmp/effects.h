@@ -12,7 +12,7 @@ using Variables = llvm::SetVector<Variable>;
 enum class Allowed : std::uint8_t {
   /// It only reads memory, and computes.
   Nothing,
-  /// It may also call const methods whose bodies are in other files.
+  /// It may also call const methods whose bodies are in other files, and count the processors.
   Accessors,
   /// It may also write memory and print, but still cannot tell which thread runs it.
   Writes

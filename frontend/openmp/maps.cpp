@@ -22,6 +22,8 @@ struct Mapping {
   const Stmt *hostWrite = nullptr;
   /// True if its data is behind it, so that to use the variable alone is to use no data.
   bool isPointer = false;
+
+  bool operator==(const Mapping &) const = default;
 };
 
 class CopyTracker {
@@ -33,13 +35,45 @@ public:
       return followDirective(*directive);
     if (const auto *expression = dyn_cast<Expr>(&statement); expression && follow(*expression))
       return;
+    if (const auto *choice = dyn_cast<IfStmt>(&statement))
+      return followBranches(*choice);
     if (!isa<LambdaExpr, UnaryExprOrTypeTraitExpr>(statement))
       forEachPart(statement, [&](const Stmt &part) { follow(part); });
+    if (isa<ReturnStmt, SwitchCase, BreakStmt, GotoStmt>(statement) || maySend(statement))
+      forgetWrites();
   }
 
   std::vector<abi::Diagnostic> errors;
 
 private:
+  void forgetWrites() {
+    for (Mapping &mapping : llvm::make_second_range(mappings))
+      mapping.deviceWrite = mapping.hostWrite = nullptr;
+  }
+
+  /// Any function of the program's own may hold a `target update`.
+  [[nodiscard]] bool maySend(const Stmt &statement) const {
+    const auto *call = dyn_cast<CallExpr>(&statement);
+    const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+    return call && !isOnDevice &&
+           !(callee &&
+             function.getASTContext().getSourceManager().isInSystemHeader(callee->getLocation()));
+  }
+
+  /// Only what holds after either branch is kept.
+  void followBranches(const IfStmt &choice) {
+    if (choice.getCond())
+      follow(static_cast<const Stmt &>(*choice.getCond()));
+    std::map<Variable, Mapping> other = mappings;
+    follow(*choice.getThen());
+    if (isOnDevice)
+      return choice.getElse() ? follow(*choice.getElse()) : void();
+    std::swap(mappings, other);
+    if (choice.getElse())
+      follow(*choice.getElse());
+    std::erase_if(mappings, [&](const auto &entry) { return other[entry.first] != entry.second; });
+  }
+
   /// Returns the mapping of the data that an lvalue is a part of, or null.
   Mapping *dataOf(const Expr *place) {
     const auto found = mappings.find(arrayOf(place));
@@ -150,6 +184,8 @@ private:
       for (const Expr *item : clause->varlist())
         if (const auto found = mappings.find(arrayOf(item)); found != mappings.end())
           found->second.deviceWrite = found->second.hostWrite = nullptr;
+        else // It may be another name for any of them.
+          forgetWrites();
   }
 
   void followDirective(const OMPExecutableDirective &directive) {

@@ -126,8 +126,10 @@ void Reductions::add(const OMPReductionClause &clause, const Stmt &body) {
     value.isArray =
         !variableOf(item) || value.variable->getType().getNonReferenceType()->isArrayType();
     const std::int64_t length = value.isArray ? measure(*item, value).value_or(INT64_MAX) : 1;
+    // The logical operators also change the elements that no iteration updates, to 0 or 1.
     const bool mayBeAtomic =
-        updates && suitsAtomics(element, context) &&
+        updates && suitsAtomics(element, context) && value.operation != "both" &&
+        value.operation != "either" &&
         llvm::all_of(*updates, [](const Update &each) { return each.operands.size() <= 1; });
     if (length > 0 && length <= (mayBeAtomic ? shortArray : longestArray)) {
       carries |= !updates;
