@@ -40,8 +40,8 @@ private:
 
 /// Returns why no loop of the file can have kernels, or null.
 const char *obstacleIn(CompilerInstance &compiler, const ASTContext &context) {
-  if (!compiler.getLangOpts().CPlusPlus17)
-    return "kernels need C++17 or later";
+  if (!compiler.getLangOpts().CPlusPlus11)
+    return "kernels need C++11 or later";
   if (context.getCurrentNamedModule() || !context.local_imports().empty())
     return "its file is a module, or imports one";
   return objectionToKernels(compiler);

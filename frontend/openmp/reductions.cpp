@@ -230,7 +230,8 @@ void Reductions::writeDeclarations() {
                                    number + "> v" + number + ";"
                              : "__gpuc_value" + number + " v" + number + ";";
   }
-  out << "struct __gpuc_all {" + members + "};" << library << "reduction __gpuc_values{__gpuc_all{";
+  out << "struct __gpuc_all {" + members + "}; auto __gpuc_values =" << library
+      << "make_reduction(__gpuc_all{";
   for (const auto &[k, value] : llvm::enumerate(values)) {
     if (value.isArray)
       out << library << "repeat<__gpuc_length" << k << ">";
@@ -242,7 +243,7 @@ void Reductions::writeDeclarations() {
   for (const auto &[k, value] : llvm::enumerate(values))
     writeFold(value, "__gpuc_a" + memberName(k, value.isArray),
               "__gpuc_b" + memberName(k, value.isArray), k);
-  out << "}}; const __gpuc_all &__gpuc_start = __gpuc_values.start;";
+  out << "}); const __gpuc_all &__gpuc_start = __gpuc_values.start;";
 }
 
 /// A declared initialiser has run once, on the host. A built-in identity is better a constant.

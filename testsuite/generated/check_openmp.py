@@ -44,9 +44,10 @@ def check_batch(options: argparse.Namespace, programs: list[Program]) -> tuple[l
     stem = options.folder / f"batch{programs[0].number}"
     source, report = stem.with_suffix(".cpp"), stem.with_suffix(".json")
     owners = write_batch(source, programs)
-    flags = ["-std=c++17", "-w", f"-I{HERE}", str(source)]
+    turn = programs[0].number // options.batch
+    flags = [f"-std=c++{(11, 20, 14, 17)[turn % 4]}", "-w", f"-I{HERE}", str(source)]
     run([options.clang, "-fopenmp", *flags, "-o", f"{stem}.clang"])
-    level = f"-O{programs[0].number // options.batch % 3}"
+    level = f"-O{(2, 0, 1)[turn % 3]}"
     run([options.gpuc, "-fgpuc-openmp", "-Wno-gpuc-race", level, options.archs, *flags, "-o", str(stem)])
 
     failures: list[str] = []

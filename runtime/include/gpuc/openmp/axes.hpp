@@ -94,14 +94,15 @@ template <class T> axis<T, 1> axis_between(T first, T last) {
 }
 
 /// These find the ends of a range as a range-based `for` does, which prefers the members.
-template <class T, unsigned long Size> auto axis_over(T (&array)[Size], int) {
+template <class T, unsigned long Size> axis<T *, 1> axis_over(T (&array)[Size], int) {
   return openmp::axis_between(+array, array + Size);
 }
 template <class Range>
 auto axis_over(Range &range, int) -> decltype(openmp::axis_between(range.begin(), range.end())) {
   return openmp::axis_between(range.begin(), range.end());
 }
-template <class Range> auto axis_over(Range &range, long) {
+template <class Range>
+auto axis_over(Range &range, long) -> decltype(openmp::axis_between(begin(range), end(range))) {
   return openmp::axis_between(begin(range), end(range));
 }
 

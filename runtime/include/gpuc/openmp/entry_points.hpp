@@ -2,7 +2,8 @@
 //
 // The headers of this folder come before all of a program's text, which may go on to configure the
 // standard library, or to use its names for other things. So they include only each other, by paths
-// that need no search, and use no macro.
+// that need no search, and use no macro. They must compile as C++11, in which Clang takes `if
+// constexpr` and the like as extensions, but deduces no function's type.
 #pragma once
 
 namespace gpuc {

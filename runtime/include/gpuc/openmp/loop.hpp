@@ -96,9 +96,12 @@ template <class Closure, bool Reduces> static void *descriptor_of() {
 template <class T, class Op> struct reduction {
   T start;
   Op op;
-  T total = start;
+  T total;
 };
-template <class T, class Op> reduction(T, Op) -> reduction<T, Op>;
+
+template <class T, class Op> reduction<T, Op> make_reduction(const T &start, Op op) {
+  return {start, op, start};
+}
 
 struct no_reduction {};
 

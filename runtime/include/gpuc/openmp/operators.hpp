@@ -20,43 +20,44 @@ enum class op {
   assign
 };
 
-template <op Op, class A, class B> auto apply(const A &a, const B &b) {
+/// The operands keep their own types, and only the result becomes a `T`.
+template <op Op, class T, class A, class B> T apply(const A &a, const B &b) {
   if constexpr (Op == op::add)
-    return a + b;
+    return static_cast<T>(a + b);
   else if constexpr (Op == op::subtract)
-    return a - b;
+    return static_cast<T>(a - b);
   else if constexpr (Op == op::multiply)
-    return a * b;
+    return static_cast<T>(a * b);
   else if constexpr (Op == op::divide)
-    return a / b;
+    return static_cast<T>(a / b);
   else if constexpr (Op == op::bit_and)
-    return a & b;
+    return static_cast<T>(a & b);
   else if constexpr (Op == op::bit_or)
-    return a | b;
+    return static_cast<T>(a | b);
   else if constexpr (Op == op::bit_xor)
-    return a ^ b;
+    return static_cast<T>(a ^ b);
   else if constexpr (Op == op::shift_left)
-    return a << b;
+    return static_cast<T>(a << b);
   else if constexpr (Op == op::shift_right)
-    return a >> b;
+    return static_cast<T>(a >> b);
   else if constexpr (Op == op::both)
-    return a && b;
+    return static_cast<T>(a && b);
   else if constexpr (Op == op::either)
-    return a || b;
+    return static_cast<T>(a || b);
   else if constexpr (Op == op::least)
-    return b < a ? b : a;
+    return static_cast<T>(b < a ? b : a);
   else if constexpr (Op == op::greatest)
-    return b > a ? b : a;
+    return static_cast<T>(b > a ? b : a);
   else
-    return b;
+    return static_cast<T>(b);
 }
 
 template <op Op, class T> void combine(T &total, const T &value) {
-  total = static_cast<T>(openmp::apply<Op>(total, value));
+  total = openmp::apply<Op, T>(total, value);
 }
 
 /// The largest finite value.
-template <class T> constexpr T largest() {
+template <class T> T largest() {
   if constexpr (!__is_floating_point(T))
     return static_cast<T>(~0UL >> (64 - 8 * sizeof(T) + __is_signed(T)));
   else if constexpr (sizeof(T) == sizeof(float))
@@ -66,7 +67,7 @@ template <class T> constexpr T largest() {
 }
 
 /// What each thread's copy of a reduction's variable starts as.
-template <op Op, class T> constexpr T identity() {
+template <op Op, class T> T identity() {
   if constexpr (Op == op::multiply || Op == op::both)
     return static_cast<T>(1);
   else if constexpr (Op == op::bit_and)
@@ -115,9 +116,9 @@ change<__remove_cv(Target)> atomic_update(Target &target, Operand operand) {
   using T = __remove_cv(Target);
   const auto next = [operand](T old) {
     if constexpr (IsReversed)
-      return static_cast<T>(openmp::apply<Op>(operand, old));
+      return openmp::apply<Op, T>(operand, old);
     else
-      return static_cast<T>(openmp::apply<Op>(old, operand));
+      return openmp::apply<Op, T>(old, operand);
   };
   // With these, to convert the operand first gives the same result.
   constexpr bool are_integers = __is_integral(T) && !__is_same(T, bool) && __is_integral(Operand);
