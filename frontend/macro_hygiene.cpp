@@ -14,13 +14,7 @@ public:
   explicit MacroHygiene(Preprocessor &reader) : preprocessor(reader) {}
 
   void MacroDefined(const Token &name, const MacroDirective *) override {
-    IdentifierInfo &macro = *name.getIdentifierInfo();
-    const SourceManager &sources = preprocessor.getSourceManager();
-    const bool isOwn = sources.isWrittenInCommandLineFile(name.getLocation()) ||
-                       !(sources.isInSystemHeader(name.getLocation()) ||
-                         sources.isWrittenInBuiltinFile(name.getLocation()));
-    if (isOwn && !macro.getName().starts_with("_") && macro.getName() != "NDEBUG")
-      own.insert(&macro);
+    note(*name.getIdentifierInfo(), name.getLocation());
   }
 
   void LexedFileChanged(FileID file, LexedFileChangeReason, SrcMgr::CharacteristicKind kind, FileID,
@@ -32,6 +26,12 @@ public:
                        !entry->getName().ends_with("_macros.hpp");
     if (hides == std::exchange(isHiding, hides))
       return;
+    // Only the macros of a precompiled header can come before OpenMP's headers.
+    if (hides && entry->getName().contains("/gpuc/openmp/"))
+      for (const IdentifierInfo *name :
+           llvm::to_vector(llvm::make_first_range(preprocessor.macros())))
+        if (const MacroInfo *macro = preprocessor.getMacroInfo(name))
+          note(*preprocessor.getIdentifierInfo(name->getName()), macro->getDefinitionLoc());
     if (hides)
       llvm::copy_if(own, std::back_inserter(hidden),
                     std::mem_fn(&IdentifierInfo::hasMacroDefinition));
@@ -42,6 +42,15 @@ public:
   }
 
 private:
+  void note(IdentifierInfo &macro, SourceLocation definition) {
+    const SourceManager &sources = preprocessor.getSourceManager();
+    const bool isOwn =
+        sources.isWrittenInCommandLineFile(definition) ||
+        !(sources.isInSystemHeader(definition) || sources.isWrittenInBuiltinFile(definition));
+    if (isOwn && !macro.getName().starts_with("_") && macro.getName() != "NDEBUG")
+      own.insert(&macro);
+  }
+
   Preprocessor &preprocessor;
   llvm::SetVector<IdentifierInfo *> own;
   std::vector<IdentifierInfo *> hidden;

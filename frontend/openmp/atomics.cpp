@@ -33,6 +33,19 @@ void writeUpdate(Writer &out, const OMPAtomicDirective &directive) {
   out << ")";
 }
 
+/// Takes the forms that keep a minimum or a maximum, such as `if (x < e) x = e;`.
+void writeComparison(Writer &out, const OMPAtomicDirective &directive, const ASTContext &context) {
+  const OverloadedOperatorKind test = operationOf(directive.getCondExpr()).kind;
+  if (directive.getV() || directive.getR() || (test != OO_Less && test != OO_Greater) ||
+      !context.hasSameUnqualifiedType(directive.getX()->getType(),
+                                      directive.getExpr()->IgnoreImpCasts()->getType()))
+    throw Stay{directive.getBeginLoc(),
+               "its 'atomic compare' does more than to keep a minimum or a maximum of one type"};
+  const bool rises = (test == OO_Less) == directive.isXLHSInRHSPart();
+  out << library << "atomic_update<" << library << (rises ? "op::greatest" : "op::least")
+      << ", false>(" << *directive.getX() << ", " << *directive.getExpr() << ");";
+}
+
 } // namespace
 
 llvm::StringRef nameOfOperator(OverloadedOperatorKind kind) {
@@ -66,8 +79,8 @@ bool suitsAtomics(QualType type, const ASTContext &context) {
 
 void writeAtomic(Writer &out, const OMPAtomicDirective &directive, const ASTContext &context) {
   for (const OMPClause *clause : directive.clauses())
-    if (!isa<OMPReadClause, OMPWriteClause, OMPUpdateClause, OMPCaptureClause, OMPRelaxedClause,
-             OMPHintClause>(clause))
+    if (!isa<OMPReadClause, OMPWriteClause, OMPUpdateClause, OMPCaptureClause, OMPCompareClause,
+             OMPRelaxedClause, OMPHintClause>(clause))
       throw Stay{clause->getBeginLoc(),
                  "its 'atomic' has the clause '" +
                      llvm::omp::getOpenMPClauseName(clause->getClauseKind()).str() + "'"};
@@ -76,6 +89,8 @@ void writeAtomic(Writer &out, const OMPAtomicDirective &directive, const ASTCont
       target->refersToBitField() || !suitsAtomics(target->getType(), context))
     throw Stay{directive.getBeginLoc(),
                "its 'atomic' is not of an integer, a float or a double that has an address"};
+  if (directive.hasClausesOfKind<OMPCompareClause>())
+    return writeComparison(out, directive, context);
   if (directive.getV())
     out << *directive.getV() << " = ";
   if (directive.hasClausesOfKind<OMPReadClause>()) {

@@ -43,11 +43,6 @@ QualType elementOf(const Expr &item) {
   return type;
 }
 
-bool isCopiedBytewise(QualType type, const ASTContext &context) {
-  return !type->isPointerType() && type.isTriviallyCopyConstructibleType(context) &&
-         type.isDestructedType() == QualType::DK_none;
-}
-
 bool declares(const DeclContext &scope, const IdentifierInfo &name) {
   if (scope.isFunctionOrMethod()) {
     const auto *function = dyn_cast<FunctionDecl>(&scope);
@@ -111,7 +106,8 @@ void Reductions::add(const OMPReductionClause &clause, const Stmt &body) {
       continue;
     const std::string name = "'" + value.variable->getNameAsString() + "'";
     const QualType element = elementOf(*item);
-    if (!isCopiedBytewise(element, context))
+    // Any other type that is not flat is refused with its kernel.
+    if (element.isDestructedType() != QualType::DK_none)
       throw Stay{item->getExprLoc(), "the values of " + name + " cannot be copied bytewise"};
     std::optional<std::vector<Update>> updates;
     if (!value.declared) {

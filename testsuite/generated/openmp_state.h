@@ -63,7 +63,7 @@ struct State {
   void note(long value) { digest = mix(digest + static_cast<unsigned>(value ^ value >> 32), 3); }
 
   unsigned sum() {
-    for (const Numbers *all : {&a, &scattered, &sums, &bits, &products, &flags, &tallies})
+    for (const Numbers *all : {&a, &scattered, &sums, &bits, &products, &flags, &tallies, &highs})
       for (const unsigned value : *all)
         note(value);
     for (const std::vector<double> *all : {&b, &weights})
@@ -77,7 +77,8 @@ struct State {
   int zero = 0;
   unsigned total = 0, digest = 0;
   Numbers in = Numbers(size), order = in, shuffle = in, a = in, scattered = in;
-  Numbers sums = Numbers(bins), bits = sums, flags = sums, tallies = sums, shares = sums;
+  Numbers sums = Numbers(bins), bits = sums, flags = sums, tallies = sums, shares = sums,
+          highs = sums;
   Numbers products = Numbers(bins, 1);
   std::vector<double> b = std::vector<double>(size), weights = std::vector<double>(bins);
 };

@@ -11,12 +11,20 @@ enum class test { less, up_to, greater, down_to, differs };
 /// No sum of two bounds overflows.
 inline constexpr long longest = 1L << 60;
 
+template <bool IsWide> struct index_type {
+  using type = int;
+};
+template <> struct index_type<true> {
+  using type = long;
+};
+
 /// The counter is a `T`. `Step` is 0 if only the run knows it.
 template <class T, long Step> struct axis {
-  using type = T;
   /// The index is then the counter itself, so that messages name the program's own iterations.
   static constexpr bool is_direct = __is_integral(T) && Step == 1;
   static constexpr bool is_narrow = is_direct && __is_signed(T) && sizeof(T) <= sizeof(int);
+  /// It holds each index, if their number fits an `int`.
+  using index = typename index_type<is_direct && !is_narrow>::type;
 
   T first;
   long step;
@@ -31,14 +39,14 @@ template <class T, long Step> struct axis {
   }
   [[nodiscard]] long upper() const { return lower() + count; }
 
-  [[nodiscard]] T at(long index) const {
+  [[nodiscard]] T at(long position) const {
     if constexpr (is_direct) {
-      return static_cast<T>(index);
+      return static_cast<T>(position);
     } else if constexpr (__is_integral(T)) {
-      return static_cast<T>(static_cast<long>(first) + index * (Step != 0 ? Step : step));
+      return static_cast<T>(static_cast<long>(first) + position * (Step != 0 ? Step : step));
     } else {
       T moved = first;
-      moved += index * (Step != 0 ? Step : step);
+      moved += position * (Step != 0 ? Step : step);
       return moved;
     }
   }
