@@ -1,6 +1,7 @@
 #include "frontend/openmp/nests.h"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/ExprCXX.h>
 
 namespace gpuc::frontend::openmp {
 namespace {

@@ -43,6 +43,10 @@ QualType elementOf(const Expr &item) {
   return type;
 }
 
+std::string memberName(std::size_t number, bool isArray) {
+  return ".v" + std::to_string(number) + (isArray ? ".cells" : "");
+}
+
 bool declares(const DeclContext &scope, const IdentifierInfo &name) {
   if (scope.isFunctionOrMethod()) {
     const auto *function = dyn_cast<FunctionDecl>(&scope);
@@ -199,35 +203,29 @@ void Reductions::writeFold(const Value &value, const std::string &total, const s
         << ">(" + total + subscript + ", " + part + subscript + ");";
 }
 
-namespace {
-
-std::string memberName(std::size_t number, bool isArray) {
-  return ".v" + std::to_string(number) + (isArray ? ".cells" : "");
-}
-
-} // namespace
-
 void Reductions::writeDeclarations() {
   if (values.empty()) {
     out << library << "no_reduction __gpuc_values;";
     return;
   }
-  std::string members;
   for (const auto &[k, value] : llvm::enumerate(values)) {
-    const std::string name = value.variable->getNameAsString(), number = std::to_string(k);
-    out << "using __gpuc_value" + number + " =" << library
-        << "plain<decltype(" + name + (value.isArray ? "[0])>;" : ")>;");
+    const llvm::StringRef name = value.variable->getName();
+    out << "using __gpuc_value" << k << " =" << library << "plain<decltype(" + name
+        << (value.isArray ? "[0])>;" : ")>;");
     if (value.isArray) {
-      out << "constexpr long __gpuc_length" + number + " = ";
+      out << "constexpr long __gpuc_length" << k << " = ";
       value.length ? out << *value.length : out << "sizeof " + name + " / sizeof " + name + "[0]";
       out << ";";
     }
-    members += value.isArray ? library.str() + "row<__gpuc_value" + number + ", __gpuc_length" +
-                                   number + "> v" + number + ";"
-                             : "__gpuc_value" + number + " v" + number + ";";
   }
-  out << "struct __gpuc_all {" + members + "}; auto __gpuc_values =" << library
-      << "make_reduction(__gpuc_all{";
+  out << "struct __gpuc_all {";
+  for (const auto &[k, value] : llvm::enumerate(values)) {
+    if (value.isArray)
+      out << library << "row<__gpuc_value" << k << ", __gpuc_length" << k << "> v" << k << ";";
+    else
+      out << "__gpuc_value" << k << " v" << k << ";";
+  }
+  out << "}; auto __gpuc_values =" << library << "make_reduction(__gpuc_all{";
   for (const auto &[k, value] : llvm::enumerate(values)) {
     if (value.isArray)
       out << library << "repeat<__gpuc_length" << k << ">";
@@ -257,7 +255,7 @@ void Reductions::writeStart() {
       out << ");";
     }
     if (value.isArray)
-      out << "auto &" + name + " = __gpuc_row" + number + ".cells;";
+      out << "auto &" << name << " = __gpuc_row" << k << ".cells;";
   }
 }
 
