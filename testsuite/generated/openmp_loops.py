@@ -146,7 +146,8 @@ class Program:
     def add_private(self, loop: Loop) -> None:
         t = self.name("t")
         loop.clauses.append(f"private({t})")
-        if self.chance(0.7):
+        # On the host, Clang's vectoriser lets the lanes of a simd loop share a private array.
+        if self.chance(0.7) or "simd" in loop.kind:
             loop.before.append(f"unsigned {t} = 5;")
             loop.body.append(f"if (k % 2) {t} = {self.value()}; else {t} = 8; a[k] += {t};")
             loop.after.append(f"s.note({t});")
