@@ -5,6 +5,7 @@
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/StmtOpenMP.h>
 #include <clang/Basic/Builtins.h>
+#include <llvm/ADT/SmallPtrSet.h>
 
 namespace gpuc::frontend::openmp {
 namespace {
