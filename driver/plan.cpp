@@ -138,6 +138,8 @@ int planAndRun(const CommandLine &line) {
   const std::string overlay = Installation::get().includeFolder + "/gpuc/overlay";
   if (line.offload.offloadsStandard)
     arguments.insert(std::prev(arguments.end()), {"-isystem", overlay.c_str()});
+  if (line.offload.offloadsOpenMp)
+    arguments.insert(std::prev(arguments.end()), "-fopenmp");
   append_range(arguments, line.clangArguments);
   if (line.mode == CommandLine::Mode::Version)
     arguments.push_back("--version");
@@ -166,6 +168,11 @@ int planAndRun(const CommandLine &line) {
     return 1;
 
   const opt::ArgList &all = compilation->getArgs();
+  if (line.offload.offloadsOpenMp && all.hasArg(options::OPT_offload_targets_EQ)) {
+    WithColor::error(errs(), "gpuc") << "-fgpuc-openmp and -fopenmp-targets= would both offload "
+                                        "'target' constructs; use one of them\n";
+    return 1;
+  }
   const bool isFinal =
       none_of(all, [](const opt::Arg *each) { return routeOf(*each) == Route::NoRuntime; });
   std::optional<LinkStep> link;

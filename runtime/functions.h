@@ -6,6 +6,7 @@
 #include "abi/kernel_abi.h"
 
 #include <gpuc/detail/entry_points.hpp>
+#include <gpuc/openmp/entry_points.hpp>
 
 namespace gpuc::runtime {
 
@@ -64,6 +65,9 @@ struct Functions {
   void (*leaveScope)();
   decltype(&__gpuc_adopt) adopt;
   decltype(&__gpuc_wait_for_device) waitForDevice;
+
+  void (*beginLoop)(const char *, int, int, const char *);
+  bool (*endLoop)();
 };
 
 /// This copy's. It is complete before any constructor has run.

@@ -1,0 +1,101 @@
+#include "frontend/openmp/bodies.h"
+
+#include "abi/print_format.h"
+#include "frontend/openmp/atomics.h"
+#include "frontend/openmp/nests.h"
+
+#include <clang/AST/Attr.h>
+
+namespace gpuc::frontend::openmp {
+namespace {
+
+using namespace clang;
+
+/// Makes a `printf` of an `fprintf` to one of the two standard streams.
+void translatePrint(Writer &out, const CallExpr &call) {
+  const Variable stream = variableOf(call.getArg(0));
+  if (!isa_and_nonnull<VarDecl>(stream) || !cast<VarDecl>(stream)->isExternC() ||
+      !llvm::is_contained({"stdout", "stderr"}, stream->getName()))
+    return;
+  const std::size_t format = out.tokens.ofExpression(*call.getArg(0)).end + 1;
+  if (out.tokens[format].is(tok::string_literal))
+    out.edit({out.tokens.at(call.getBeginLoc()), format}, [&out, stream] {
+      out << "::printf(";
+      out.quote(stream->getName() == "stderr" ? abi::errorStreamPrefix : "");
+    });
+}
+
+void translateCall(Writer &out, const CallExpr &call) {
+  const FunctionDecl *callee = call.getDirectCallee();
+  if (callee && callee->hasAttr<OMPDeclareVariantAttr>())
+    throw Stay{call.getBeginLoc(), "it calls a function that has variants"};
+  if (!callee || !callee->getIdentifier() || !callee->isExternC())
+    return;
+  if (callee->getName().starts_with("omp_"))
+    throw Stay{call.getBeginLoc(), "it calls '" + callee->getNameAsString() + "'"};
+  if (callee->getName() == "fprintf" && call.getNumArgs() > 1)
+    translatePrint(out, call);
+}
+
+} // namespace
+
+void translateBody(Writer &out, const Stmt &body, const ASTContext &context) {
+  walk(&body, [&](const Stmt &each) {
+    if (const auto *call = dyn_cast<CallExpr>(&each))
+      translateCall(out, *call);
+    const auto *directive = dyn_cast<OMPExecutableDirective>(&each);
+    if (!directive)
+      return true;
+    if (const auto *atomic = dyn_cast<OMPAtomicDirective>(directive))
+      out.edit(out.tokens.ofStatement(each),
+               [&out, &context, atomic] { writeAtomic(out, *atomic, context); });
+    else if (runsSerially(*directive))
+      out.edit(out.tokens.ofPragma(*directive),
+               [&out, directive] { writeSerialPrefix(out, *cast<OMPLoopDirective>(directive)); });
+    else
+      throw Stay{each.getBeginLoc(), "it holds the directive " + nameOf(*directive)};
+    return true;
+  });
+}
+
+void requirePlainNames(const Tokens &tokens, const Stmt &code, const Variables &hidden) {
+  walk(&code, [&](const Stmt &each) {
+    const Variable variable =
+        isa<DeclRefExpr, MemberExpr>(each) ? variableOf(cast<Expr>(&each)) : nullptr;
+    if (hidden.contains(variable) && tokens[tokens.at(cast<Expr>(each).getExprLoc()) - 1].isOneOf(
+                                         tok::coloncolon, tok::arrow, tok::period))
+      throw Stay{each.getBeginLoc(), "it names the private variable '" +
+                                         variable->getNameAsString() +
+                                         "' with a qualifier or with 'this'"};
+    return true;
+  });
+}
+
+/// In order, a loop gives its reductions, its last values and its linear variables by itself.
+void writeSerialPrefix(Writer &out, const OMPLoopDirective &directive) {
+  Variables hidden = isa<OMPSimdDirective>(directive) ? Variables() : outerCountersOf(directive);
+  for (const OMPClause *clause : directive.clauses()) {
+    const auto *reduction = dyn_cast<OMPReductionClause>(clause);
+    if (isa<OMPPrivateClause>(clause))
+      for (const Stmt *item : clause->children())
+        hidden.insert(variableOf(cast<Expr>(item)));
+    else if (reduction ? reduction->getModifier() == OMPC_REDUCTION_inscan
+             : isa<OMPLastprivateClause, OMPLinearClause>(clause)
+                 ? !isa<OMPSimdDirective>(directive)
+                 : !isa<OMPAlignedClause, OMPBindClause, OMPCollapseClause, OMPNontemporalClause,
+                        OMPOrderClause, OMPSafelenClause, OMPScheduleClause, OMPSharedClause,
+                        OMPSimdlenClause>(clause))
+      throw Stay{clause->getBeginLoc(),
+                 "its inner " + nameOf(directive) + " has the clause '" +
+                     llvm::omp::getOpenMPClauseName(clause->getClauseKind()).str() + "'"};
+  }
+  if (hidden.contains(nullptr))
+    throw Stay{directive.getBeginLoc(), "gpuc does not know this form of a private variable"};
+  requirePlainNames(out.tokens, *directive.getRawStmt(), hidden);
+  for (const Variable variable : hidden)
+    out << "if (" << library
+        << "plain<decltype(" + variable->getName() + ")> " + variable->getName() +
+               "; false) {} else ";
+}
+
+} // namespace gpuc::frontend::openmp
