@@ -12,16 +12,37 @@ namespace {
 
 using namespace clang;
 
+bool callsAny(const Stmt &statement, llvm::function_ref<bool(const FunctionDecl &)> counts) {
+  bool found = false;
+  walk(&statement, [&](const Stmt &each) {
+    const auto *call = dyn_cast<CallExpr>(&each);
+    found |= call && call->getDirectCallee() && counts(*call->getDirectCallee());
+    return !found;
+  });
+  return found;
+}
+
+/// Returns true if the function names `errno`, and the loop calls what may set it.
+bool mayWatchErrno(const FunctionDecl &function, const Stmt &loop) {
+  return callsAny(loop,
+                  [](const FunctionDecl &callee) { return !callee.isOverloadedOperator(); }) &&
+         callsAny(*function.getBody(), [](const FunctionDecl &callee) {
+           return callee.getIdentifier() && callee.getName() == "__errno_location";
+         });
+}
+
 class OfferWriter {
 public:
   OfferWriter(Writer &writer, const OMPLoopDirective &loop, const Clauses &clauses,
               const FunctionDecl &function, std::size_t position, Caution &shared)
       : out(writer), directive(loop), context(function.getASTContext()), number(position),
         caution(shared), nest(findNest(loop, context)), reductions(writer, function) {
+    if (mayWatchErrno(function, nest.body()))
+      throw Stay{loop.getBeginLoc(), "its function uses errno, which no kernel sets"};
     translateBody(out, nest.body(), context);
     privates = planPrivates(directive, clauses, nest, context);
     for (const OMPReductionClause *clause : clauses.reductions)
-      reductions.add(*clause, *nest.levels.front().body);
+      reductions.add(*clause, *nest.levels.front().body, clauses.fixesChunks);
     Variables own = reductions.variables();
     for (const Variable variable : own)
       if (clauses.copiedIn.contains(variable))

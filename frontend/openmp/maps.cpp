@@ -188,6 +188,16 @@ private:
           forgetWrites();
   }
 
+  /// A private copy is not the variable. That of a pointer still leads to the mapped data.
+  template <class Clause>
+  void hide(const OMPExecutableDirective &directive, std::map<Variable, Mapping> &hidden) {
+    for (const Clause *clause : directive.getClausesOfKind<Clause>())
+      for (const Expr *item : clause->varlist())
+        if (const auto found = mappings.find(variableOf(item));
+            found != mappings.end() && !found->second.isPointer)
+          hidden.insert(mappings.extract(found));
+  }
+
   void followDirective(const OMPExecutableDirective &directive) {
     const bool runsOnDevice = isOpenMPTargetExecutionDirective(directive.getDirectiveKind());
     const bool isRegion = runsOnDevice || isa<OMPTargetDataDirective>(directive);
@@ -200,7 +210,11 @@ private:
       mappings.clear();
     } else if (!directive.isStandaloneDirective()) {
       const bool wasOnDevice = std::exchange(isOnDevice, isOnDevice || runsOnDevice);
+      std::map<Variable, Mapping> hidden;
+      hide<OMPPrivateClause>(directive, hidden);
+      hide<OMPFirstprivateClause>(directive, hidden);
       follow(*directive.getRawStmt());
+      mappings.merge(hidden);
       isOnDevice = wasOnDevice;
     }
     if (isRegion || isa<OMPTargetExitDataDirective>(directive))

@@ -1,13 +1,38 @@
 #include "frontend/openmp/privates.h"
 
 #include <clang/AST/ASTContext.h>
-#include <clang/AST/DeclCXX.h>
+#include <clang/AST/DeclTemplate.h>
 #include <clang/Basic/OpenMPKinds.h>
+#include <clang/Basic/SourceManager.h>
 
 namespace gpuc::frontend::openmp {
 namespace {
 
 using namespace clang;
+
+/// Returns true if to copy such a value runs a constructor that the program has written.
+bool copiesByOwnCode(QualType type, const SourceManager &sources,
+                     llvm::SmallPtrSetImpl<const Decl *> &seen) {
+  const CXXRecordDecl *record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  if (!record || !record->hasDefinition() || record->hasTrivialCopyConstructor() ||
+      !seen.insert(record).second)
+    return false;
+  const auto holds = [&](QualType part) { return copiesByOwnCode(part, sources, seen); };
+  const auto isOwn = [&](const CXXConstructorDecl *each) {
+    return each->isCopyConstructor() && each->isUserProvided() &&
+           !sources.isInSystemHeader(each->getLocation());
+  };
+  const auto *instance = dyn_cast<ClassTemplateSpecializationDecl>(record);
+  return llvm::any_of(record->ctors(), isOwn) ||
+         llvm::any_of(record->bases(),
+                      [&](const CXXBaseSpecifier &base) { return holds(base.getType()); }) ||
+         llvm::any_of(record->fields(),
+                      [&](const FieldDecl *field) { return holds(field->getType()); }) ||
+         (instance &&
+          llvm::any_of(instance->getTemplateArgs().asArray(), [&](const TemplateArgument &each) {
+            return each.getKind() == TemplateArgument::Type && holds(each.getAsType());
+          }));
+}
 
 class PrivatePlanner {
 public:
@@ -114,6 +139,10 @@ private:
     if (typeOf(variable)->isVariablyModifiedType() ||
         (typeOf(variable)->isArrayType() && !(local && local->hasLocalStorage())))
       refuse(variable, "is a firstprivate array that a lambda cannot capture");
+    if (llvm::SmallPtrSet<const Decl *, 8> seen;
+        copiesByOwnCode(typeOf(variable), context.getSourceManager(), seen))
+      refuse(variable,
+             "is firstprivate, and its copy constructor may make each thread's different");
     plan.copied.insert(variable);
     plan.sharesCopies |= !typeOf(variable).isTriviallyCopyConstructibleType(context);
   }

@@ -98,7 +98,7 @@ std::optional<std::int64_t> Reductions::measure(const Expr &item, Value &value) 
   return array ? std::optional(array->getSExtSize()) : std::nullopt;
 }
 
-void Reductions::add(const OMPReductionClause &clause, const Stmt &body) {
+void Reductions::add(const OMPReductionClause &clause, const Stmt &body, bool fixesChunks) {
   const ASTContext &context = function.getASTContext();
   if (clause.getModifier() == OMPC_REDUCTION_inscan || clause.getModifier() == OMPC_REDUCTION_task)
     throw Stay{clause.getModifierLoc(), "its reduction is for a scan or for tasks"};
@@ -123,6 +123,10 @@ void Reductions::add(const OMPReductionClause &clause, const Stmt &body) {
         throw Stay{item->getExprLoc(), "a device has no such reduction of the type of " + name};
       updates = findUpdates(body, value.variable, value.operation, context);
     }
+    // Only a declared reduction has no other way than to look at its running value.
+    if (!updates && (!value.declared || fixesChunks))
+      throw Stay{item->getExprLoc(),
+                 "the loop may depend on what its thread has folded into " + name + " so far"};
     value.isArray =
         !variableOf(item) || value.variable->getType().getNonReferenceType()->isArrayType();
     const std::int64_t length = value.isArray ? measure(*item, value).value_or(INT64_MAX) : 1;

@@ -17,7 +17,7 @@ public:
   Reductions(Writer &writer, const clang::FunctionDecl &around) : out(writer), function(around) {}
 
   /// Takes the variables of a clause that the loop's body uses. It may edit the body's copies.
-  void add(const clang::OMPReductionClause &clause, const clang::Stmt &body);
+  void add(const clang::OMPReductionClause &clause, const clang::Stmt &body, bool fixesChunks);
 
   /// Declares `__gpuc_values`, for `loop::run`.
   void writeDeclarations();

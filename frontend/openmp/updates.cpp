@@ -21,6 +21,10 @@ public:
   bool search(const Stmt &statement) {
     if (!mentions(&statement, variable))
       return true;
+    if (const Operation change = operationOf(&statement); raisesFlag(change)) {
+      flags.push_back({&statement, change.left, operation, {change.right}});
+      return true;
+    }
     if (std::optional<Update> update = match(statement)) {
       updates.push_back(*update);
       return true;
@@ -35,8 +39,18 @@ public:
   }
 
   std::vector<Update> updates;
+  /// These assign one constant, as in `found = true`.
+  std::vector<Update> flags;
 
 private:
+  /// Under an operator that may see a value twice, it does not matter how many threads do that.
+  [[nodiscard]] bool raisesFlag(const Operation &change) const {
+    return change.kind == OO_Equal && isTarget(change.left) &&
+           !llvm::is_contained<llvm::StringRef>({"add", "multiply", "bit_xor"}, operation) &&
+           !change.right->isValueDependent() && change.right->isEvaluatable(context) &&
+           (flags.empty() || areSame(flags.front().operands.front(), change.right));
+  }
+
   static bool isCondition(const Stmt &statement, const Stmt *part) {
     const auto isOf = [&](const auto *kind) { return kind && kind->getCond() == part; };
     return isOf(dyn_cast<IfStmt>(&statement)) || isOf(dyn_cast<ForStmt>(&statement)) ||
@@ -158,7 +172,10 @@ std::optional<std::vector<Update>> findUpdates(const Stmt &body, Variable variab
                                                llvm::StringRef operation,
                                                const ASTContext &context) {
   UpdateFinder finder(variable, operation, context);
-  return finder.search(body) ? std::optional(std::move(finder.updates)) : std::nullopt;
+  // An assignment would undo what its thread has folded so far.
+  if (!finder.search(body) || (!finder.flags.empty() && !finder.updates.empty()))
+    return std::nullopt;
+  return std::move(finder.flags.empty() ? finder.updates : finder.flags);
 }
 
 Variable arrayOf(const Expr *part) {
