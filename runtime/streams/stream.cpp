@@ -195,6 +195,8 @@ bool Stream::hold(const Launch &launch, const Kernel &kernel, std::size_t bytes,
   if (const std::optional<Sequence::Refusal> refusal = held.add(step, touches)) {
     noteRefusal(kernel, *refusal);
     enter();
+    if (!isWorthATry(kernel))
+      return false;
     held.add(step, touches);
   }
   idle.store(false, std::memory_order_release);
