@@ -14,7 +14,7 @@ ACCESS = re.compile(
 )
 UPDATE = re.compile(rf"(?:atomicrmw \w+|cmpxchg(?: weak)?|load atomic \w+,) (?P<space>{GLOBAL}|ptr) (?P<pointer>%[-\w.]+)")
 # Of a masked access or a copy, only the first byte is checked.
-ARGUMENT = re.compile(rf"(?P<space>{GLOBAL}|ptr)[^%,]* (?P<pointer>%[-\w.]+)")
+ARGUMENT = re.compile(rf"(?P<space>{GLOBAL}|ptr(?! addrspace))[^%,]* (?P<pointer>%[-\w.]+)")
 PRODUCT = re.compile(r'(?P<result>%[-\w.]+) = .* asm .*"mma\..*"\((?P<operands>.*)\)')
 
 
