@@ -1,6 +1,7 @@
 #include "codegen/tuning/loops/counted.h"
 
 #include "codegen/lowering/runtime_calls.h"
+#include "codegen/tuning/addresses.h"
 #include "codegen/tuning/bare_item.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -106,6 +107,13 @@ bool isLocal(const Value *pointer) {
   SmallVector<const Value *> objects;
   getUnderlyingObjects(pointer, objects, nullptr, 0);
   return all_of(objects, IsaPred<AllocaInst>);
+}
+
+bool mayPointInto(const Instruction &instruction, const Value *pointer) {
+  return any_of(instruction.operand_values(), [&](const Value *operand) {
+    return operand->getType()->isPointerTy() && !isa<Function>(operand) &&
+           !areApart(operand, pointer);
+  });
 }
 
 bool writesOutside(const Instruction &instruction) {

@@ -53,6 +53,8 @@ private:
 
 /// Returns true if all that the pointer may lead to is the item's own variables.
 bool isLocal(const llvm::Value *pointer);
+/// Returns true if one of the instruction's operands may lead into the same memory as `pointer`.
+bool mayPointInto(const llvm::Instruction &instruction, const llvm::Value *pointer);
 
 /// Returns true if the instruction may write more than the item's own variables. A failure does not
 /// count, and the math library keeps no state.

@@ -97,10 +97,7 @@ private:
   [[nodiscard]] bool othersMayUse(const Value *buffer) const {
     return any_of(instructions(item), [&](const Instruction &each) {
       return (each.mayReadFromMemory() || spreadStores.contains(&each)) &&
-             any_of(each.operand_values(), [&](const Value *operand) {
-               return operand->getType()->isPointerTy() && !isa<Function>(operand) &&
-                      !areApart(operand, buffer);
-             });
+             mayPointInto(each, buffer);
     });
   }
 

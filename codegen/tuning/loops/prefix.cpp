@@ -1,6 +1,5 @@
 #include "codegen/tuning/loops/prefix.h"
 
-#include "codegen/tuning/addresses.h"
 #include "codegen/tuning/bare_item.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
@@ -27,12 +26,8 @@ void replaceTerminator(BasicBlock &block, Value *result) {
 /// Returns the instructions that may read what the store writes.
 SmallVector<WeakVH> readersOf(StoreInst &store) {
   SmallVector<WeakVH> readers;
-  const auto mayMeet = [&](const Value *operand) {
-    return operand->getType()->isPointerTy() && !isa<Function>(operand) &&
-           !areApart(operand, store.getPointerOperand());
-  };
   for (Instruction &each : instructions(*store.getFunction()))
-    if (each.mayReadFromMemory() && any_of(each.operand_values(), mayMeet) &&
+    if (each.mayReadFromMemory() && mayPointInto(each, store.getPointerOperand()) &&
         isPotentiallyReachable(&store, &each))
       readers.emplace_back(&each);
   return readers;
