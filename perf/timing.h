@@ -10,6 +10,15 @@ namespace perf {
 /// Does its work the given number of times, and returns when all of it is done.
 using Batch = std::function<void(int calls)>;
 
+/// Repeats the side's `step`, and then calls its `wait`. The side must outlive the result.
+template <class Side> Batch batchOf(Side &side) {
+  return [&side](int calls) {
+    for (int call = 0; call < calls; ++call)
+      side.step();
+    side.wait();
+  };
+}
+
 struct Timing {
   /// The median time of one call.
   double seconds;

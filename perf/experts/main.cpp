@@ -46,11 +46,7 @@ void time(const Problem &problem, const std::vector<Side> &sides) {
   std::vector<Batch> batches;
   batches.reserve(sides.size());
   for (const Side &side : sides)
-    batches.emplace_back([&side](int calls) {
-      for (int call = 0; call < calls; ++call)
-        side.step();
-      side.wait();
-    });
+    batches.push_back(batchOf(side));
   const std::vector<Timing> timings =
       timeInTurns(batches, {.rounds = 9, .batch = std::chrono::milliseconds(8), .fewestCalls = 2});
   const auto bestOf = [&](Role role) {

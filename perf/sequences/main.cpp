@@ -43,11 +43,7 @@ void time(const Entry &entry, const std::vector<Instance> &instances) {
   std::vector<Batch> batches;
   batches.reserve(instances.size());
   for (const Instance &instance : instances)
-    batches.emplace_back([&instance](int calls) {
-      for (int call = 0; call < calls; ++call)
-        instance.step();
-      instance.wait();
-    });
+    batches.push_back(batchOf(instance));
   const std::vector<Timing> timings = timeInTurns(batches, Effort{.rounds = 11});
   std::printf("%-36s", entry.name.c_str());
   for (const Timing &timing : timings)
