@@ -261,6 +261,11 @@ struct Descriptor {
   std::uint32_t matrixRows = 0;
   std::uint32_t matrixColumns = 0;
 
+  /// This follows the kernel's line in its name, as in `in axpy<float>, through forall`.
+  std::string qualifier;
+  /// True if that line names an offered kernel better than its call does, which lies in a wrapper.
+  bool isWrapped = false;
+
   Joins joins = Joins::Never;
   /// If it never does, this tells a remark why. No bundle holds it.
   std::string whyAlone;
@@ -282,8 +287,14 @@ struct Descriptor {
       archive(joins);
     if (archive.version >= 7)
       archive(stageBytes, hasLanesVariant, walksRows, matrixRows, matrixColumns);
+    if (archive.version >= 8)
+      archive(qualifier, isWrapped);
   }
 };
+
+inline std::string qualified(const std::string &name, const std::string &qualifier) {
+  return qualifier.empty() ? name : name + " (" + qualifier + ")";
+}
 
 /// The fast variant assumes that no written buffer overlaps another and that the launch has proved
 /// the bounds; on a GPU also that buffers and dense runs have `wideAccess` alignment, and that

@@ -21,6 +21,8 @@ inline constexpr const char *buffer = "gpuc::buffer", *bufferTraits = "gpuc::buf
 inline constexpr const char *dataField = "data_", *spanField = "span_", *sizeField = "size_";
 inline constexpr const char *divisionField = "division_";
 inline constexpr const char *descriptorOf = "gpuc::detail::descriptor_of";
+/// This inline namespace holds the classes of which a GPU's parse reads another version.
+inline constexpr const char *cpuPass = "cpu_pass";
 inline constexpr const char *stdpar = "stdpar";
 inline constexpr const char *standardRun = "gpuc::detail::stdpar::run", *standardStay = "stay";
 inline constexpr const char *openMpDescriptorOf = "gpuc::detail::openmp::descriptor_of";
@@ -55,6 +57,7 @@ inline constexpr const char *laneSeesFailure = "__gpuc_lane_sees_failure";
 /// The runtime's entry points and the device library's functions all start like this.
 inline constexpr const char *runtimePrefix = "__gpuc_";
 inline constexpr const char *launch = "__gpuc_launch", *refuse = "__gpuc_refuse";
+inline constexpr const char *replay = "__gpuc_replay";
 inline constexpr const char *offer = "__gpuc_offer", *beginLoop = "__gpuc_begin_loop";
 
 } // namespace gpuc::abi::names

@@ -194,12 +194,20 @@ inline constexpr const char *offeredAttribute = "gpuc-offered";
 /// is certain only if it shows along each.
 inline constexpr const char *thinSpaceAttribute = "gpuc-thin-space";
 
+/// These attributes on an `item` become `Descriptor::qualifier` and `Descriptor::isWrapped`.
+inline constexpr const char *qualifierAttribute = "gpuc-qualifier";
+inline constexpr const char *wrappedAttribute = "gpuc-wrapped";
+
 /// This attribute on an `item` says that its file is compiled with `-fno-gpuc-fuse`.
 inline constexpr const char *unfusedAttribute = "gpuc-unfused";
 /// These attributes on a method of `std::span` give the size of its elements and, if the type fixes
 /// it, their number.
 inline constexpr const char *spanUnitAttribute = "gpuc-span-unit";
 inline constexpr const char *spanCountAttribute = "gpuc-span-count";
+
+/// This flag on the CPU's module says that its kernels are replayed, so that a debugger must find
+/// their lines only in the host's code.
+inline constexpr const char *replayedFlag = "gpuc.replayed";
 
 /// This metadata on a kernel's `item` lists the globals that are the last fields of its closure.
 inline constexpr const char *globalsMetadata = "gpuc.globals";

@@ -10,7 +10,7 @@
 //
 //     "GPUC", u32 version, u64 checksum of the rest, the fields of `Manifest`
 //
-// Versions 2 to 7 add fields to descriptors, whose defaults mean what version 1 does. The reader
+// Versions 2 to 8 add fields to descriptors, whose defaults mean what version 1 does. The reader
 // takes every version, and the writer makes the newest.
 //
 // A linker concatenates the bundles of its inputs, with zeros between them.

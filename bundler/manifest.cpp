@@ -11,6 +11,10 @@ std::string Image::name() const {
                                 : arch;
 }
 
+std::string Manifest::nameOf(std::size_t kernel) const {
+  return abi::qualified(kernels[kernel], targets[images.front().target][kernel].qualifier);
+}
+
 std::string Manifest::imageNames() const {
   std::string names;
   for (const Image &image : images)

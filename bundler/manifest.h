@@ -36,6 +36,8 @@ struct Manifest {
   /// One for each entry of the container, in order. The first is the CPU's.
   std::vector<Image> images;
 
+  /// Returns a kernel's `file:line`, with its qualifier.
+  [[nodiscard]] std::string nameOf(std::size_t kernel) const;
   /// The images' names, separated by commas.
   [[nodiscard]] std::string imageNames() const;
 

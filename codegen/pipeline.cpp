@@ -68,7 +68,7 @@ void replaceLoads(Slots &slots, Rows &rows) {
 
 void dropUnused(Module &module, const LoweringOptions &options, Optimiser &optimiser) {
   optimiser.run(module, "globaldce");
-  if (!options.keepsLines)
+  if (!options.keepsLines || module.getModuleFlag(abi::replayedFlag))
     StripDebugInfo(module);
 }
 
@@ -208,6 +208,8 @@ Error lowerKernel(KernelIr &kernel, Values values, const PassHook &hook, Lowered
   descriptor.checksBounds = kernel.safety.checksBounds;
   descriptor.isForGpu = kernel.target.isGpu;
   descriptor.rank = kernel.kernel.rank;
+  descriptor.qualifier = kernel.qualifier;
+  descriptor.isWrapped = kernel.item->hasFnAttribute(abi::wrappedAttribute);
   if (const std::optional<abi::TypeId> value = kernel.kernel.value) {
     descriptor.valueBytes = kernel.signatures.types[*value].bytes;
     descriptor.valueAlignment = kernel.signatures.types[*value].alignment;

@@ -69,6 +69,7 @@ bool attempt(ArrayRef<const char *> arguments, const OffloadOptions &options,
   if (!frontend.TimeTracePath.empty())
     timeTraceProfilerInitialize(frontend.TimeTraceGranularity, "gpuc", frontend.TimeTraceVerbose);
   Offload offload(options, arguments, compiler->getInvocation());
+  offload.serveTools(*compiler);
   bool succeeded = understood && frontend::runHostParse(*compiler, offload, openMp);
   succeeded &= writeTimings(frontend);
   if (frontend.DisableFree)

@@ -210,6 +210,8 @@ std::string makeBundle(const Origin &origin, const abi::Signatures &host,
       abi::Descriptor &own = manifest.targets.back()[kernel] = abi::Descriptor();
       own.isForGpu = target != 0;
       own.isOffered = true;
+      own.qualifier = result.descriptors[kernel].qualifier;
+      own.isWrapped = result.descriptors[kernel].isWrapped;
       own.refusal = why.message;
       own.isRacy = why.cause == abi::Diagnostic::Cause::Race;
     }

@@ -17,10 +17,10 @@ using namespace llvm;
 void describeKernel(raw_ostream &out, const bundler::Manifest &manifest, std::size_t kernel) {
   const abi::Descriptor &descriptor = manifest.targets.back()[kernel];
   if (!descriptor.refusal.empty()) {
-    out << "  kernel " << manifest.kernels[kernel] << ": refused: " << descriptor.refusal << "\n";
+    out << "  kernel " << manifest.nameOf(kernel) << ": refused: " << descriptor.refusal << "\n";
     return;
   }
-  out << formatv("  kernel {0}: {1} over {2} dimension{3}\n", manifest.kernels[kernel],
+  out << formatv("  kernel {0}: {1} over {2} dimension{3}\n", manifest.nameOf(kernel),
                  launchOf(descriptor), descriptor.rank, descriptor.rank == 1 ? "" : "s");
   for (const auto &[number, object] : enumerate(descriptor.objects))
     if (!object.isValue)

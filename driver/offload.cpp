@@ -1,5 +1,6 @@
 #include "driver/offload.h"
 
+#include "codegen/host/host_passes.h"
 #include "codegen/ir/kernel_ir.h"
 #include "driver/join.h"
 #include "driver/offers.h"
@@ -21,6 +22,25 @@ bool writesOnlyMachineCode(const clang::CompilerInvocation &invocation) {
   using namespace clang::frontend;
   return is_contained({EmitObj, EmitAssembly}, invocation.getFrontendOpts().ProgramAction) &&
          !invocation.getCodeGenOpts().FatLTO;
+}
+
+/// The other sanitizers would need an instrumented runtime, or items that run at the same time.
+bool isSanitized(const clang::LangOptions &language) {
+  using Kind = clang::SanitizerKind;
+  return language.Sanitize.hasOneOf(Kind::Address | Kind::Undefined | Kind::Integer | Kind::Bounds |
+                                    Kind::FloatDivideByZero);
+}
+
+bool measuresCoverage(const clang::CodeGenOptions &generation) {
+  return generation.CoverageMapping || !generation.CoverageDataFile.empty();
+}
+
+/// That means `-g` with `-O0`, or with `-Og`, which shows in the lives of its variables.
+bool isForDebugger(const clang::CodeGenOptions &generation) {
+  return generation.hasReducedDebugInfo() &&
+         (generation.OptimizationLevel == 0 ||
+          generation.getExtendVariableLiveness() !=
+              clang::CodeGenOptions::ExtendVariableLivenessKind::None);
 }
 
 /// For an error that comes when the host's back end is already running.
@@ -52,6 +72,23 @@ std::shared_ptr<const clang::CompilerInvocation> Offload::deviceInvocation() {
   clang::CompilerInvocation::CreateFromArgs(*invocation, withoutHostOptions(arguments), engine,
                                             Installation::get().executable.c_str());
   return forDevices = std::move(invocation);
+}
+
+void Offload::serveTools(clang::CompilerInstance &compiler) {
+  clang::CodeGenOptions &generation = compiler.getCodeGenOpts();
+  clang::LangOptions &language = compiler.getLangOpts();
+  const bool isInstrumented = isSanitized(language) || measuresCoverage(generation);
+  if (!isInstrumented && !isForDebugger(generation))
+    return;
+  using Start = clang::LangOptions::TrivialAutoVarInitKind;
+  codegen::Replays &replays = embedding.replays.emplace();
+  replays.areInstrumented = isInstrumented;
+  replays.zeroesLocals = language.getTrivialAutoVarInit() == Start::Uninitialized;
+  if (replays.zeroesLocals)
+    language.setTrivialAutoVarInit(Start::Zero);
+  generation.PassBuilderCallbacks.emplace_back([&replays](PassBuilder &builder) {
+    codegen::runFirst(builder, [&replays](Module &host) { replays.applyKernelRules(host); });
+  });
 }
 
 Error Offload::configure() {
@@ -150,10 +187,14 @@ void Offload::start(const frontend::Source &source) {
     cpuThread = startTarget(0, std::nullopt);
 }
 
-/// The option goes into the IR, since the link may be what compiles the kernels.
+/// The options go into the IR, since the link may be what compiles the kernels.
 void Offload::adopt(Target &target, frontend::Unit unit) const {
   target.unit = std::move(unit);
-  if (target.unit.module && target.unit.errors.empty() && !options.fuses)
+  if (!target.unit.module || !target.unit.errors.empty())
+    return;
+  if (replaysKernels() && !target.job)
+    target.unit.module->addModuleFlag(Module::Max, abi::replayedFlag, 1);
+  if (!options.fuses)
     for (Function *root : codegen::rootsOf(*target.unit.module, target.unit.signatures.kernels))
       root->addFnAttr(abi::unfusedAttribute);
 }
@@ -349,6 +390,12 @@ void Offload::embed(clang::CompilerInstance &compiler, const frontend::HostSymbo
             compiler.getTargetOpts().CPU};
   embedding.descriptors = symbols.descriptors;
   embedding.hostSymbols = symbols.others;
+  if (embedding.replays) {
+    embedding.replays->kernels = symbols.replayed;
+    embedding.replays->callees = symbols.others;
+    for (const abi::DeviceFunction &function : host.all.deviceFunctions)
+      embedding.replays->callees.push_back(function.symbol);
+  }
   for (const abi::Type &type : host.all.types) {
     embedding.takesPointers |= type.extent.isOfPointer();
     if (type.extent.kind == abi::Extent::Kind::Function && type.kind == abi::Type::Kind::Begin)

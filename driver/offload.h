@@ -21,6 +21,9 @@ public:
   ~Offload() override;
 
   [[nodiscard]] std::shared_ptr<const clang::CompilerInvocation> deviceInvocation() override;
+  /// Arranges the replay of kernels if the options name a tool that needs it.
+  void serveTools(clang::CompilerInstance &compiler);
+  [[nodiscard]] bool replaysKernels() const override { return embedding.replays.has_value(); }
   void anticipate(frontend::Source source) override;
   void abandon() override;
   void decline(clang::CompilerInstance &compiler, llvm::ArrayRef<frontend::Offer> offers) override;

@@ -147,7 +147,9 @@ std::vector<abi::Diagnostic> makeRemarks(const abi::Signatures &signatures,
     if (descriptor.isOffered || devices.front().refusals.contains(number) ||
         StringRef(kernel.location.file).contains(std::string(abi::names::algorithmsFolder) + "/"))
       continue;
-    const std::string text = "kernel of " + launchOf(descriptor).str() + detailsOf(number, devices);
+    const std::string text =
+        abi::qualified("kernel of " + launchOf(descriptor).str(), descriptor.qualifier) +
+        detailsOf(number, devices);
     remarks.push_back({kernel.location, text, {}});
   }
   return remarks;

@@ -3,6 +3,7 @@
 #include "frontend/library/skipping.h"
 #include "frontend/macros.h"
 #include "frontend/preprocessing.h"
+#include "frontend/support/imports.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
@@ -59,6 +60,8 @@ private:
                                                  llvm::StringRef) override {
     if (lendsTarget)
       compiler.setAuxTarget(nullptr);
+    else
+      acceptHostModules(compiler);
     return std::make_unique<DeviceConsumer>(compiler, source, hidesMacros, unit);
   }
 
@@ -90,14 +93,6 @@ bool needsCpuParse(const Source &source) {
 
 Unit runDeviceParse(const Source &source, const std::string &triple, Bodies bodies) {
   const ParseKind kind = triple.empty() ? ParseKind::Cpu : ParseKind::Gpu;
-  if (kind == ParseKind::Gpu && source.importsModules) {
-    Unit refused;
-    refused.errors.push_back({{},
-                              "a file that imports a module cannot have kernels for a GPU; move "
-                              "them to a file, or a module, that uses #include alone",
-                              {}});
-    return refused;
-  }
   if (carriesText(source.text.getBuffer(), kind))
     return *parse(source, {triple, source.predefines, carriedText(source.text.getBuffer(), kind)},
                   false);

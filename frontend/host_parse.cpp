@@ -19,7 +19,6 @@
 #include <clang/FrontendTool/Utils.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
-#include <clang/Serialization/ASTReader.h>
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CommandLine.h>
 
@@ -27,11 +26,6 @@ namespace gpuc::frontend {
 namespace {
 
 using namespace clang;
-
-bool importsModules(CompilerInstance &compiler) {
-  return compiler.getASTReader() && llvm::any_of(compiler.getASTReader()->getModuleManager(),
-                                                 std::mem_fn(&serialization::ModuleFile::isModule));
-}
 
 /// A wrong guess costs only time.
 bool seemsToLaunch(llvm::StringRef text) {
@@ -55,6 +49,15 @@ std::string emit(CodeGenerator &generator, const NamedDecl &symbol) {
            owner && !isa<CXXConstructorDecl, CXXDestructorDecl>(owner))
     generator.GetAddrOfGlobal(GlobalDecl(owner), false);
   return generator.GetMangledName(global).str();
+}
+
+std::vector<std::string> emitClosure(CodeGenerator &generator, const CXXRecordDecl &closure) {
+  std::vector<std::string> names;
+  for (const char *name : {abi::names::item, abi::names::combine, abi::names::initial})
+    if (const auto *function =
+            closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<FunctionDecl>())
+      names.push_back(emit(generator, *function));
+  return names;
 }
 
 class HostConsumer : public KernelFinder {
@@ -98,7 +101,6 @@ public:
       return report(sources, {{{}, why, {}}});
     Source whole = source();
     whole.libraryMacros = libraryMacrosOf(compiler.getPreprocessor());
-    whole.importsModules = importsModules(compiler);
     offloader.start(whole);
 
     std::vector<NamedDecl *> hostSymbols;
@@ -114,6 +116,9 @@ public:
         symbols.descriptors.push_back(generator->GetMangledName(GlobalDecl(kernel)).str());
       for (const NamedDecl *symbol : hostSymbols)
         symbols.others.push_back(emit(*generator, *symbol));
+      if (offloader.replaysKernels())
+        for (const FunctionDecl *kernel : kernels)
+          symbols.replayed.push_back(emitClosure(*generator, closureOf(*kernel)));
     }
     report(sources, offloader.finish(compiler, std::move(unit), symbols));
   }

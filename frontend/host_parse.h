@@ -12,6 +12,9 @@ struct HostSymbols {
   std::vector<std::string> descriptors;
   /// These are those of `Signatures::hostSymbols`.
   std::vector<std::string> others;
+  /// If kernels are replayed, each has its `item`, and a reduction then its `combine` and
+  /// `initial`.
+  std::vector<std::vector<std::string>> replayed;
 };
 
 /// What the driver does with a file that has kernels, or defines functions for those of others.
@@ -21,6 +24,9 @@ public:
 
   /// Makes `Source::invocation`.
   [[nodiscard]] virtual std::shared_ptr<const clang::CompilerInvocation> deviceInvocation() = 0;
+
+  /// Whether the host's module needs the kernels as ordinary code (abi/replay.h).
+  [[nodiscard]] virtual bool replaysKernels() const = 0;
 
   /// The file seems to have kernels, so the device parses may read it while the host does.
   virtual void anticipate(Source source) = 0;

@@ -25,8 +25,6 @@ struct Source {
   std::string libraryMacros;
   /// The file's text, which may have come from a pipe.
   llvm::MemoryBufferRef text;
-  /// Modules are made for one target.
-  bool importsModules = false;
   /// Set while the host is still parsing, so that `libraryMacros` are not known. A parse gives up
   /// if it meets such a library, or when this becomes true.
   const std::atomic<bool> *isAbandoned = nullptr;

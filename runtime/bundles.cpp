@@ -44,7 +44,7 @@ const bundler::Manifest &Bundles::manifestWith(const abi::KernelRecord &kernel) 
 }
 
 std::string Bundles::locationOf(const abi::KernelRecord &kernel) {
-  return manifestWith(kernel).kernels[kernel.index];
+  return manifestWith(kernel).nameOf(kernel.index);
 }
 
 const abi::Descriptor &Bundles::descriptorOf(const abi::KernelRecord &kernel) {

@@ -22,6 +22,8 @@ struct Bundle {
   std::shared_ptr<const bundler::Manifest> manifest = nullptr;
   /// `Cards` loads the modules. The key is the index of the card that was asked for.
   std::map<std::size_t, Module> modules = {};
+  /// The file's constructors fill this. The key is the kernel's number.
+  std::map<std::size_t, const abi::Replay *> replays = {};
 };
 
 class Bundles {

@@ -89,8 +89,11 @@ Module Cards::load(const Bundle &bundle, Card &card, Streams &streams) {
   }
 
   for (const abi::Descriptor &descriptor : *module.program->descriptors) {
-    Kernel kernel{manifest.kernels[module.kernels.size()], &descriptor, nullptr, {}};
+    Kernel kernel{manifest.nameOf(module.kernels.size()), &descriptor, nullptr, {}};
     attachProfile(kernel, profile, "");
+    if (const auto replay = bundle.replays.find(module.kernels.size());
+        replay != bundle.replays.end() && module.card->worksInPlace)
+      kernel.replay = replay->second;
     module.kernels.push_back(std::move(kernel));
   }
   return module;

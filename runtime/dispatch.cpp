@@ -1,7 +1,7 @@
 #include "runtime/dispatch.h"
 
 #include "runtime/host/control.h"
-
+#include "runtime/launch/replay.h"
 #include "runtime/profile/profiler_range.h"
 #include "runtime/streams/outcome.h"
 
@@ -128,7 +128,12 @@ Execution runLaunch(HostThread &thread, const Call &call, HostThread::Binding &b
   Space space;
   Request request = requestFor(call, binding, kernel, space, terms);
   KernelCaches &caches = binding.kernels[call.kernel.index];
-  request.mayBeHeld = mayBeHeld(thread, call, binding.stream->card, caches);
+  if (kernel.replay && isWanted(*kernel.replay)) {
+    request.replay = kernel.replay;
+    thread.memory.runHeld();
+  } else {
+    request.mayBeHeld = mayBeHeld(thread, call, binding.stream->card, caches);
+  }
   Execution execution = run(thread, request, caches);
   caches.hasRun |= execution.hasRun;
   try {

@@ -66,6 +66,9 @@ const gpuc::runtime::Functions &withNativeMemory() {
 /// Under an older one, OpenMP's loops stay on the host.
 bool takesLoops() { return shared().bytes > offsetof(gpuc::runtime::Functions, beginLoop); }
 
+/// Under an older one, no kernel is replayed.
+bool knowsReplays() { return shared().bytes > offsetof(gpuc::runtime::Functions, addReplay); }
+
 void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, void *result,
                    bool isInZone, const void *const *returnSlot) {
   if (!hasGuard())
@@ -244,6 +247,22 @@ void *__gpuc_adopt(const void *begin, std::size_t bytes) {
 }
 
 void __gpuc_wait_for_device() { withNativeMemory().waitForDevice(); }
+
+void __gpuc_add_replay(const gpuc::abi::Replay *replay) noexcept {
+  if (knowsReplays())
+    orTerminate([&] { shared().addReplay(replay); });
+}
+
+gpuc::detail::replay_state *__gpuc_replay() noexcept {
+  return knowsReplays() ? shared().replay() : nullptr;
+}
+
+void *__gpuc_replay_memory(std::size_t bytes, std::size_t alignment) noexcept {
+  return shared().replayMemory(bytes, alignment);
+}
+
+/// A replay runs one team at a time, so none waits for another.
+int __gpuc_lane_sees_failure() noexcept { return 0; }
 
 void __gpuc_offer(gpuc::detail::offer *made) noexcept {
   if (takesOffers())

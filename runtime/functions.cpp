@@ -7,6 +7,7 @@
 #include "runtime/host/control.h"
 #include "runtime/host/hooks.h"
 #include "runtime/host/sharing.h"
+#include "runtime/launch/replay.h"
 #include "runtime/memory/blocks.h"
 #include "runtime/memory/claiming.h"
 #include "runtime/memory/vetting.h"
@@ -37,6 +38,13 @@ template <auto Function, class... Argument> auto inside(Argument... arguments) t
   throw;
 }
 
+/// A function that a kernel calls may have a launch on another path, and then announces its
+/// accesses. During a replay, all of its data is on the host already.
+template <auto Function, class... Argument> void outsideReplay(Argument... arguments) {
+  if (!currentReplay)
+    inside<Function>(arguments...);
+}
+
 ThreadMemory &memory() { return Process::thread().memory; }
 Card &card() { return Process::get().cardOf(Process::thread()); }
 
@@ -49,6 +57,9 @@ host::Caller callerAt(ReturnSlot slot) { return {*slot, reinterpret_cast<std::ui
 
 void launchWith(void *kernel, const void *closure, const range *axes, void *result, Stay stay,
                 host::Caller caller) {
+  if (currentReplay)
+    throw error("it calls gpuc::reduce in a file that is not built for the same tools; compile "
+                "that file with the same options, or set GPUC_REPLAY=0");
   if (!kernel && !currentOffer)
     throw error("a launch has no kernel, since it comes from a precompiled module");
   if (!kernel)
@@ -258,12 +269,15 @@ void forgetBlock(void *start, int isOfNew) {
 
 /// A thread's first launch does without a chain.
 void beginChain() {
-  if (currentThread)
+  if (currentThread && !currentReplay)
     memory().streams.failures.beginChain();
 }
 
 void add(abi::BundleRecord *bundle) { Process::get().load(*bundle); }
 void remove(abi::BundleRecord *bundle) { Process::get().unload(*bundle); }
+void addReplay(const abi::Replay *replay) {
+  Process::get().bundles.of(*replay->kernel->bundle).replays[replay->kernel->index] = replay;
+}
 void recordAllocations() { Process::get().recordAllocations(); }
 const char *deviceName() { return isOfferOnHost() ? "cpu" : threadWithCard().card->name.c_str(); }
 int deviceCount() { return Process::get().cards.count(); }
@@ -303,9 +317,9 @@ constinit const Functions ownFunctions{
     .deviceName = inside<deviceName>,
     .launchDeferred = inside<launch<Stay::UntilFlush>>,
     .deferredWindow = []() noexcept { return &Process::ownWindow(); },
-    .touch = inside<touch>,
-    .flush = inside<flush>,
-    .forget = inside<forget>,
+    .touch = outsideReplay<touch>,
+    .flush = outsideReplay<flush>,
+    .forget = outsideReplay<forget>,
     .claim = inside<claim>,
     .discard = inside<discard>,
     .openNative = inside<openNative>,
@@ -315,11 +329,11 @@ constinit const Functions ownFunctions{
     .setDevice = inside<setDevice>,
     .wait = inside<wait>,
     .beginChain = beginChain,
-    .endChain = inside<endChain>,
+    .endChain = outsideReplay<endChain>,
     .launchStaying = inside<launchStaying>,
     .releaseStaying = inside<releaseStaying>,
-    .settle = inside<settle>,
-    .forgetBlock = inside<forgetBlock>,
+    .settle = outsideReplay<settle>,
+    .forgetBlock = outsideReplay<forgetBlock>,
     .recordAllocations = []() noexcept { inside<recordAllocations>(); },
     .addLocal =
         [](const void *start, std::size_t bytes, const void *const *returnSlot) noexcept {
@@ -335,6 +349,9 @@ constinit const Functions ownFunctions{
     .waitForDevice = inside<waitForDevice>,
     .beginLoop = beginLoop,
     .endLoop = endLoop,
+    .addReplay = inside<addReplay>,
+    .replay = [] { return currentReplay; },
+    .replayMemory = allocateForItem,
 };
 
 } // namespace gpuc::runtime

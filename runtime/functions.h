@@ -3,7 +3,7 @@
 
 #include "abi/allocations.h"
 #include "abi/deferral.h"
-#include "abi/kernel_abi.h"
+#include "abi/replay.h"
 
 #include <gpuc/detail/entry_points.hpp>
 #include <gpuc/openmp/entry_points.hpp>
@@ -68,6 +68,10 @@ struct Functions {
 
   void (*beginLoop)(const char *, int, int, const char *);
   bool (*endLoop)();
+
+  void (*addReplay)(const abi::Replay *);
+  detail::replay_state *(*replay)();
+  void *(*replayMemory)(std::size_t, std::size_t);
 };
 
 /// This copy's. It is complete before any constructor has run.

@@ -32,20 +32,19 @@ Policy policy() {
   return chosen;
 }
 
-std::string locationOf(const offer &made) { return made.file + (":" + std::to_string(made.line)); }
+std::string placeOf(const offer &made) { return made.file + (":" + std::to_string(made.line)); }
 
 bool hasTerm(term wanted) { return (currentLoopTerms.value_or(0) & wanted) != 0; }
 
-void decline(offer::progress state, std::string_view reason) {
+void decline(offer::progress state, std::string_view reason, const Site *site = nullptr) {
   currentOffer->state = state;
   if (Profile *profile = Process::get().profileOrNull(); profile && !hasTerm(term::is_trial))
-    profile->countHostCall(locationOf(*currentOffer), std::string(reason));
+    profile->countHostCall(site ? site->name : placeOf(*currentOffer), std::string(reason));
 }
 
-void warnOnce(const error &race) {
+void warnOnce(const std::string &location, const error &race) {
   static Mutex mutex;
   static std::set<std::string> &warned = *new std::set<std::string>;
-  const std::string location = locationOf(*currentOffer);
   const Lock lock(mutex);
   if (warned.insert(location).second)
     std::fprintf(stderr,
@@ -62,6 +61,9 @@ Site &siteOf(HostThread &thread, const abi::KernelRecord &record) {
   if (site.bundle != bundle) {
     const abi::Descriptor &descriptor = bundles.descriptorOf(record);
     site = {.bundle = bundle,
+            .name = descriptor.isWrapped
+                        ? bundles.locationOf(record)
+                        : abi::qualified(placeOf(*currentOffer), descriptor.qualifier),
             .valueBytes = descriptor.valueBytes,
             .refusal = descriptor.refusal,
             .needsOneThread = descriptor.isRacy,
@@ -77,7 +79,7 @@ const Kernel &kernelAt(Site &site, const HostThread::Binding &binding, std::size
   const auto [found, isNew] = site.kernels.try_emplace(&original, original);
   Kernel &kernel = found->second;
   if (isNew) {
-    kernel.location = locationOf(*currentOffer);
+    kernel.location = site.name;
     kernel.endsProgram = true;
     attachProfile(kernel, Process::get().profileOrNull(),
                   !isBesideDevice             ? ""
@@ -119,7 +121,7 @@ void noteRefusal(Site &site, const error &cause) {
   site.skips = (std::uint64_t{1} << std::min(site.refusals++, longestPause)) - 1;
   // Without a promise, items that meet are no mistake.
   if (site.needsOneThread && !hasTerm(term::needs_proof))
-    warnOnce(cause);
+    warnOnce(site.name, cause);
 }
 
 /// Tiny calls that never repeat would spend nearly all their time on proofs, so only a few get one.
@@ -165,22 +167,29 @@ bool launch(HostThread &thread, const Call &call, Site &site) {
   }
 }
 
-bool tryOffered(HostThread &thread, const Call &call) try {
-  Site &site = siteOf(thread, call.kernel);
+void runOrDecline(HostThread &thread, const Call &call, Site &site) {
   // The repeat of a launch is not judged again.
   if (site.hasPromised && hasTerm(term::needs_proof))
-    decline(offer::declined, noPromise);
+    decline(offer::declined, noPromise, &site);
   if (currentOffer->state == offer::open) {
     if (site.skips == 0 && launch(thread, call, site))
-      return true;
+      return;
     site.skips -= site.skips != 0 ? 1 : 0;
-    decline(site.needsOneThread ? offer::for_one_thread : offer::declined, site.refusal);
+    decline(site.needsOneThread ? offer::for_one_thread : offer::declined, site.refusal, &site);
   }
   if (call.result)
     std::memset(call.result, 0, site.valueBytes);
-  return true;
-} catch (const error &failure) {
-  throw atKernel(locationOf(*currentOffer), failure);
+}
+
+bool tryOffered(HostThread &thread, const Call &call) {
+  Site *site = nullptr;
+  try {
+    site = &siteOf(thread, call.kernel);
+    runOrDecline(thread, call, *site);
+    return true;
+  } catch (const error &failure) {
+    throw atKernel(site ? site->name : placeOf(*currentOffer), failure);
+  }
 }
 
 /// A loop of tiny calls must cost little more than their serial loops.

@@ -15,6 +15,8 @@ struct Site {
 
   /// This is the number of the bundle, since another may get the same address.
   std::uint64_t bundle = 0;
+  /// Messages and reports call its launches by this.
+  std::string name = {};
   std::uint64_t valueBytes = 0;
   /// These tell of the last refusal. So many launches are still to be declined for it.
   std::string refusal = {};

@@ -56,10 +56,13 @@ void referToRecords(const Embedding &embedding, Module &host) {
     function->deleteBody();
     function->setLinkage(GlobalValue::InternalLinkage);
     IRBuilder<> builder(BasicBlock::Create(host.getContext(), "", function));
-    builder.CreateRet(
+    GlobalVariable *record =
         defineRecordData(host, "gpuc.kernel." + Twine(kernel),
                          ConstantStruct::getAnon({bundles[bundle], builder.getInt64(index)}),
-                         GlobalValue::InternalLinkage));
+                         GlobalValue::InternalLinkage);
+    builder.CreateRet(record);
+    if (embedding.replays)
+      embedding.replays->announce(host, kernel, *record);
     descriptors.push_back(function);
   }
   keepOwnLaunches(descriptors);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/host/records.h"
+#include "codegen/host/replays.h"
 #include "codegen/host/weak_uses.h"
 #include "codegen/ir/large_functions.h"
 
@@ -37,6 +38,8 @@ struct Embedding {
   /// For the top level of the host's module.
   std::string assembly;
   std::vector<WeakUse> weakUses;
+  /// Nothing, unless the file is built for a debugger, a sanitizer or coverage.
+  std::optional<Replays> replays;
   /// This serves the host's back end, which compiles the CPU's kernels.
   mutable BackEndGate gate;
 

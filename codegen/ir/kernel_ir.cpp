@@ -81,7 +81,7 @@ void KernelIr::refuse(const Instruction &instruction, const std::string &message
   for (auto frame = own; frame != frames.end(); ++frame)
     if (frame != own && !frame->isSystem)
       notes.push_back({frame->location, "in " + describe(frame[-1]) + ", called here"});
-  notes.push_back({kernel.location, "in this kernel"});
+  notes.push_back({kernel.location, abi::qualified("in this kernel", qualifier)});
   errors.push_back({where, message, std::move(notes), cause});
 }
 

@@ -33,6 +33,8 @@ struct KernelIr {
   std::vector<abi::Diagnostic> errors = {};
   Team team = Team();
   bool isOffered = item && item->hasFnAttribute(abi::offeredAttribute);
+  std::string qualifier =
+      item ? item->getFnAttribute(abi::qualifierAttribute).getValueAsString().str() : "";
 
   [[nodiscard]] bool isRoot(const llvm::Function *function) const {
     return function == item || function == combine || function == initial;

@@ -71,7 +71,7 @@ struct Target {
   unsigned (*binRoomFactor)(const llvm::AtomicRMWInst &update) = nullptr;
   llvm::Error (*linkVendor)(llvm::Module &module, const Processor &processor) = nullptr;
   /// Makes the last changes before LLVM's back end runs.
-  void (*finish)(llvm::Module &module) = nullptr;
+  void (*finish)(llvm::Module &module, llvm::StringRef arch) = nullptr;
   /// Changes the back end's output. It may be null.
   std::string (*repair)(llvm::StringRef output) = nullptr;
 };

@@ -110,7 +110,7 @@ Error linkGpuMath(Module &module, const Target &target, const Processor &process
 }
 
 Error finishForVendor(Module &module, const Target &target, const Processor &processor) {
-  target.finish(module);
+  target.finish(module, processor.arch);
   cutLongBlocks(module);
   for (const Function &function : module)
     if (function.isDeclaration() && !function.isIntrinsic() && !function.use_empty())

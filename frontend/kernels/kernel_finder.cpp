@@ -23,14 +23,6 @@ template <class T> const T *member(const CXXRecordDecl &closure, llvm::StringRef
   return closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<T>();
 }
 
-/// Where the kernel's lambda or call operator is written.
-SourceLocation locate(const CXXRecordDecl &closure) {
-  const CXXRecordDecl *body = bodyOf(closure);
-  const DeclContextLookupResult calls =
-      body->lookup(closure.getASTContext().DeclarationNames.getCXXOperatorName(OO_Call));
-  return body->isLambda() || calls.empty() ? body->getLocation() : calls.front()->getLocation();
-}
-
 /// Whether the last index is an `int` or narrower, and signed. A launch checks that it fits.
 bool endsInNarrowIndex(const CXXRecordDecl &closure) {
   if (const std::optional<LoopShape> shape = loopShapeOf(closure))
@@ -101,12 +93,15 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
     const llvm::ArrayRef<TemplateArgument> arguments = closure.getTemplateArgs().asArray();
     kernel.closure = graph.addClosure(closure);
     kernel.key = unit.signatures.types[kernel.closure].key;
-    kernel.location = toLocation(compiler.getSourceManager(), locate(closure));
+    const KernelName &name = unit.plan.names[number];
+    kernel.location = toLocation(compiler.getSourceManager(), name.location);
     kernel.rank = rankOfClosure(closure);
     kernel.knownAxes = unit.plan.knownAxes[number];
     const bool isOffered = unit.plan.isOffered(number);
     roots.push_back({member<FunctionDecl>(closure, abi::names::item), &kernel.item,
                      endsInNarrowIndex(closure), isOffered});
+    roots.back().qualifier = name.qualifier;
+    roots.back().isWrapped = name.isWrapped;
     // One of the loops that a directive collapses may run only once.
     if (const std::optional<LoopShape> shape = loopShapeOf(closure))
       roots.back().mayBeThin = shape->added == 0;

@@ -108,6 +108,7 @@ public:
     language.Sanitize.clear();
     language.SanitizeCoverage = false;
     language.setStackProtector(LangOptions::SSPOff);
+    language.setTrivialAutoVarInit(LangOptions::TrivialAutoVarInitKind::Uninitialized);
   }
   KernelLanguage(const KernelLanguage &) = delete;
   KernelLanguage &operator=(const KernelLanguage &) = delete;
@@ -171,6 +172,13 @@ std::string displayName(const FunctionDecl &function) {
       name.insert(0, named->getNameAsString() + "::");
   }
   return name;
+}
+
+/// A GPU's parse can meet such code only in a module, whose text was read for the host.
+bool isOnlyForCpu(const FunctionDecl &function) {
+  const auto *scope =
+      dyn_cast<NamespaceDecl>(function.getDeclContext()->getEnclosingNamespaceContext());
+  return scope && scope->getName() == abi::names::cpuPass && isWithinLibrary(function);
 }
 
 void describeSpan(const FunctionDecl &decl, llvm::Function &function) {
@@ -237,6 +245,10 @@ Declarations generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Dec
       function->addFnAttr(abi::offeredAttribute);
     if (root.mayBeThin)
       function->addFnAttr(abi::thinSpaceAttribute);
+    if (!root.qualifier.empty())
+      function->addFnAttr(abi::qualifierAttribute, root.qualifier);
+    if (root.isWrapped)
+      function->addFnAttr(abi::wrappedAttribute);
     if (!root.refusal.empty())
       mark(*function, {}, root.refusal);
   }
@@ -267,6 +279,10 @@ Declarations generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Dec
     else
       constants.search(*decl);
 
+    if (compiler.getTarget().getTriple().isGPU() && isOnlyForCpu(*decl))
+      mark(function, {},
+           "a module has supplied the CPU's version of this algorithm; include <gpuc/gpuc.hpp> "
+           "before the file's imports");
     StatementFinder finder(sources, unit.plan);
     finder.TraverseStmt(decl->getBody());
     for (const Finding &finding : finder.findings)

@@ -46,6 +46,9 @@ struct Root {
   /// Unless this is empty, the kernel is refused with it.
   std::string refusal = {};
   bool mayBeThin = false;
+  /// These two are those of its `KernelName`.
+  std::string qualifier = {};
+  bool isWrapped = false;
 };
 
 /// What the module's functions and variables have been made from.

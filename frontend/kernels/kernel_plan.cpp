@@ -3,6 +3,7 @@
 #include "frontend/kernels/launches.h"
 #include "frontend/kernels/openmp_loops.h"
 #include "frontend/kernels/standard_calls.h"
+#include "frontend/support/diagnostics.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/Basic/SourceManager.h>
@@ -11,6 +12,36 @@
 namespace gpuc::frontend {
 
 using namespace clang;
+
+namespace {
+
+/// gpuc's headers write the kernels of an algorithm, and several calls may share one. The launch
+/// names such a kernel by its call, unless that lies in a wrapper.
+void nameKernels(const SourceManager &sources, llvm::ArrayRef<const FunctionDecl *> kernels,
+                 KernelPlan &plan) {
+  std::map<std::size_t, const CXXRecordDecl *> offered;
+  for (Offer &offer : plan.offers) {
+    for (const std::size_t kernel :
+         llvm::concat<std::size_t>(offer.kernels, llvm::make_second_range(offer.widened)))
+      if (const auto [entry, isNew] = offered.try_emplace(kernel, offer.function);
+          entry->second != offer.function)
+        entry->second = nullptr;
+    const KernelName name = offer.function ? nameKernel(*offer.function) : KernelName();
+    if (name.isWrapped)
+      offer.location = toLocation(sources, name.location);
+    offer.name = abi::qualified(offer.name, name.qualifier);
+  }
+  for (const auto &[number, kernel] : llvm::enumerate(kernels)) {
+    const CXXRecordDecl &body = *bodyOf(closureOf(*kernel));
+    const auto found = offered.find(number);
+    const CXXRecordDecl *function = found != offered.end()  ? found->second
+                                    : isWithinLibrary(body) ? nullptr
+                                                            : &body;
+    plan.names.push_back(function ? nameKernel(*function) : KernelName{body.getLocation(), ""});
+  }
+}
+
+} // namespace
 
 KernelPlan planKernels(ASTContext &context, llvm::ArrayRef<Decl *> definitions,
                        llvm::ArrayRef<const FunctionDecl *> kernels,
@@ -23,6 +54,7 @@ KernelPlan planKernels(ASTContext &context, llvm::ArrayRef<Decl *> definitions,
   plan.knownAxes.resize(kernels.size());
   for (const KernelSource source : {findLaunches, findStandardCalls, findOpenMpLoops})
     source({context, ownCode, kernels, openMp}, plan);
+  nameKernels(sources, kernels, plan);
   llvm::sort(plan.offers, [](const Offer &a, const Offer &b) { return a.location < b.location; });
   return plan;
 }

@@ -17,6 +17,14 @@ bool KernelPlan::isOffered(std::size_t kernel) const {
   });
 }
 
+bool isWithinLibrary(const Decl &decl) {
+  const NamespaceDecl *outermost = nullptr;
+  for (const DeclContext *scope = decl.getDeclContext(); scope; scope = scope->getParent())
+    if (const auto *named = dyn_cast<NamespaceDecl>(scope))
+      outermost = named;
+  return outermost && outermost->getName() == abi::names::library;
+}
+
 const ClassTemplateSpecializationDecl &closureOf(const FunctionDecl &kernel) {
   return *cast<ClassTemplateSpecializationDecl>(
       kernel.getTemplateSpecializationArgs()->get(0).getAsType()->getAsCXXRecordDecl());

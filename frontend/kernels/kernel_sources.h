@@ -2,6 +2,7 @@
 // source is one way in which programs ask for those. It says what else it knows of its own.
 #pragma once
 
+#include "frontend/kernels/kernel_names.h"
 #include "frontend/openmp/rewrites.h"
 
 #include <clang/AST/DeclTemplate.h>
@@ -24,6 +25,8 @@ struct Offer {
   /// A race makes it run on one thread or as it is written; or it may be no mistake at all.
   enum class AtRace : std::uint8_t { OneThread, AsWritten, NoFault };
   AtRace atRace = AtRace::OneThread;
+  /// This is the program's own function that the kernels run, if there is one.
+  const clang::CXXRecordDecl *function = nullptr;
 };
 
 struct SourceSearch {
@@ -38,6 +41,7 @@ struct SourceSearch {
 struct KernelPlan {
   /// Each kernel has the dimensions of its space that are constants.
   std::vector<std::array<std::optional<abi::Axis>, 4>> knownAxes;
+  std::vector<KernelName> names;
   std::vector<Offer> offers;
   /// Kernels may hold these `atomic` directives of OpenMP.
   std::set<abi::Location> atomics;
@@ -46,6 +50,9 @@ struct KernelPlan {
 };
 
 using KernelSource = void (*)(const SourceSearch &search, KernelPlan &plan);
+
+/// Returns true if the declaration lies in the namespace `gpuc`.
+bool isWithinLibrary(const clang::Decl &decl);
 
 /// These return the parts of what `descriptor_of` is instantiated for.
 const clang::ClassTemplateSpecializationDecl &closureOf(const clang::FunctionDecl &kernel);

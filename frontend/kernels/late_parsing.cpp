@@ -1,6 +1,7 @@
 #include "frontend/kernels/late_parsing.h"
 
 #include "abi/names.h"
+#include "frontend/support/imports.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>
@@ -30,7 +31,8 @@ private:
 
 void parseAlgorithmsLate(CompilerInstance &compiler) {
   const LangOptions &language = compiler.getLangOpts();
-  if (!language.DelayedTemplateParsing && !language.isCompilingModule())
+  // Clang cannot merge a module's definition with one that it has yet to parse.
+  if (!language.DelayedTemplateParsing && !language.isCompilingModule() && !mayImport(compiler))
     compiler.getPreprocessor().addPPCallbacks(std::make_unique<LateParsing>(compiler));
 }
 

@@ -19,6 +19,7 @@ void findOpenMpLoops(const SourceSearch &search, KernelPlan &plan) {
     if (!shape)
       continue;
     Offer &offer = offers[shape->number][bodyOf(closure)->getDeclContext()];
+    offer.function = bodyOf(closure);
     if (shape->added == 0)
       offer.kernels.push_back(number);
     else

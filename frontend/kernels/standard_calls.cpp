@@ -16,14 +16,6 @@ namespace {
 
 using namespace clang;
 
-bool isWithinLibrary(const Decl &decl) {
-  const NamespaceDecl *outermost = nullptr;
-  for (const DeclContext *scope = decl.getDeclContext(); scope; scope = scope->getParent())
-    if (const auto *named = dyn_cast<NamespaceDecl>(scope))
-      outermost = named;
-  return outermost && outermost->getName() == abi::names::library;
-}
-
 /// Follows the calls from one instance of `run` through gpuc's headers.
 class OfferWalker : public DynamicRecursiveASTVisitor {
 public:
@@ -88,6 +80,7 @@ void findStandardCalls(const SourceSearch &search, KernelPlan &plan) {
     walker.walk();
     Offer &offer = offers.emplace_back(
         Offer{{}, "std::" + overload->getNameAsString(), {}, {{}, walker.refusal, {}}});
+    offer.function = lastOwnFunction(overload->getTemplateSpecializationArgs()->asArray());
     for (const auto &[number, kernel] : llvm::enumerate(search.kernels))
       if (walker.reached.contains(kernel))
         offer.kernels.push_back(number);

@@ -37,6 +37,8 @@ struct Launch {
   std::uint64_t scratchBytes = 0;
   /// This is the size of the largest buffer, from which a GPU guesses how long the items' rows are.
   std::uint64_t largestBytes = 0;
+  /// True if the CPU must run the items in order, on the calling thread.
+  bool isItemByItem = false;
 
   [[nodiscard]] bool hasTeams() const { return descriptor->footprint.teamItems != 0; }
   /// True if the kernel leaves anything for the host, beside a reduction's value.
@@ -83,6 +85,8 @@ struct Outcome {
   bool logOverflowed = false;
   /// The description of a race that `-fgpuc-check` has found, if any.
   std::string race;
+  /// With `Launch::isItemByItem`, no item after so many has started.
+  std::int64_t itemsStarted = 0;
 };
 
 /// The outcome of a kernel that failed after `Device::start` had returned.

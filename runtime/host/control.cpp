@@ -7,8 +7,8 @@
 #include "runtime/host/mpi_hooks.h"
 #include "runtime/host/signals.h"
 #include "runtime/support/census.h"
+#include "runtime/support/debugger.h"
 
-#include <fstream>
 #include <mutex>
 
 // gate.cpp defines it.
@@ -31,24 +31,13 @@ void note(const std::string &text) {
     report->noteGuard(text);
 }
 
-/// A debugger stops at each fault, and shows closed pages as they were.
-bool isDebugged() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "TracerPid:")
-    continue;
-  std::string tracer;
-  if (status >> word && word != "0")
-    std::ifstream("/proc/" + word + "/comm") >> tracer;
-  return tracer.find("gdb") != tracer.npos || tracer.find("lldb") != tracer.npos;
-}
-
 const char *objectionToGuard() {
   if (setting("GPUC_GUARD") == "0")
     return "GPUC_GUARD is 0";
   // It does not keep the registers exact at a fault.
   if (setting("LD_PRELOAD").find("vgpreload") != std::string_view::npos)
     return "the program runs under valgrind";
+  // A debugger stops at each fault, and shows closed pages as they were.
   return setting("GPUC_GUARD") != "1" && isDebugged() ? "the program runs under a debugger"
                                                       : nullptr;
 }

@@ -1,6 +1,7 @@
 #include "runtime/launch/execute.h"
 
 #include "runtime/launch/joining.h"
+#include "runtime/launch/replay.h"
 #include "runtime/memory/allocation.h"
 #include "runtime/memory/vetting.h"
 #include "runtime/support/census.h"
@@ -30,6 +31,8 @@ struct Placed {
   [[nodiscard]] bool allowsFastVariant(const Verdict &verdict) const;
   [[nodiscard]] std::vector<std::byte> pack() const;
   void unpack(const std::vector<std::byte> &sent) const;
+  [[nodiscard]] bool isShared(const Place &place) const;
+  void finishWithReplay(Outcome &outcome) const;
   template <class Visit> void forEachPart(const Place &place, bool writes, Visit visit) const;
   void uploadWithAddresses(void *to, Range part, Cause cause, Shadow *sent) const;
 
@@ -169,15 +172,19 @@ void Placed::copyIn(const Place &place) const {
   }
 }
 
+/// Returns true if other code may write between the elements that the kernel writes.
+bool Placed::isShared(const Place &place) const {
+  return place.need->set->isWritten &&
+         (!census::isAlone() || !memory.residency.claims().heldPages(place.need->reach).empty());
+}
+
 void Placed::fillTemporary(Place &place) const {
   if (!place.temporary)
     return;
-  const bool isShared =
-      place.need->set->isWritten &&
-      (!census::isAlone() || !memory.residency.claims().heldPages(place.need->reach).empty());
+  const bool needsShadow = isShared(place) && !request.replay;
   reservation.unlocked([&] {
     forEachPart(place, false, [&](void *to, Range part, Cause cause) {
-      uploadWithAddresses(to, part, cause, isShared ? &place.sent : nullptr);
+      uploadWithAddresses(to, part, cause, needsShadow ? &place.sent : nullptr);
     });
   });
 }
@@ -261,6 +268,23 @@ void Placed::unpack(const std::vector<std::byte> &sent) const {
   }
 }
 
+/// The checked kernel's results then replace the replay's, so that a tool changes no bit. That
+/// cannot be done where other code may have written too.
+void Placed::finishWithReplay(Outcome &outcome) const {
+  for (const Place &place : placement.places)
+    for (const Move &move : place.need->moves)
+      if (move.isWrite)
+        memory.residency.openForHost(reservation, move.host);
+  const bool mustStay = reservation.unlocked([&] { return replay(request, outcome); });
+  if (mustStay || outcome.failure.site != 0 ||
+      std::ranges::any_of(placement.places, [&](const Place &place) { return isShared(place); }))
+    return;
+  for (const Place &place : placement.places)
+    forEachPart(place, true, [&](const void *from, Range part, Cause cause) {
+      reservation.unlocked([&] { request.stream.download(part.data(), part, from, cause); });
+    });
+}
+
 } // namespace
 
 Launch Start::launchOf(const Request &request) {
@@ -269,6 +293,7 @@ Launch Start::launchOf(const Request &request) {
   launch.scratchBytes = scratchBytes;
   launch.largestBytes = largestBytes;
   launch.checksAll = checksAll;
+  launch.isItemByItem = request.replay != nullptr;
   launch.parameters = parameters.data();
   return launch;
 }
@@ -283,7 +308,7 @@ Execution execute(const Request &request, const Operands &operands, const Judgem
         request,          operands,   *judgement.verdict, placement, start.parameters.data(),
         memory.residency, reservation};
     const Verifier::Result result = verifier.verify(staged, judgement);
-    start.isRepeatable = result.lasts;
+    start.isRepeatable = result.lasts && !request.replay;
     start.indexValues = result.indexValues;
     if (result.needsChecks) {
       start.checksAll = true;
@@ -292,7 +317,7 @@ Execution execute(const Request &request, const Operands &operands, const Judgem
     uploadDirectories(staged, {});
     return runKernel(request, start, memory, reservation);
   };
-  if (request.stream.card.worksInPlace && memory.residency.copies().isEmpty())
+  if (request.worksInPlace() && memory.residency.copies().isEmpty())
     return verifyAndRun();
   try {
     for (Place &place : placement.places) {
@@ -305,8 +330,10 @@ Execution execute(const Request &request, const Operands &operands, const Judgem
       launch.noteWrites(place);
     for (const Place &place : placement.places)
       launch.noteUses(place, start);
-    // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
-    if (execution.outcome.failure.site == 0) {
+    if (request.replay) {
+      launch.finishWithReplay(execution.outcome);
+    } else if (execution.outcome.failure.site == 0) {
+      // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
       for (const Place &place : placement.places)
         launch.copyOut(place);
       launch.unpack(packed);

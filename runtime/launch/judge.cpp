@@ -24,9 +24,10 @@ bool isOverwritten(const Use &use, const abi::Descriptor &descriptor, const Verd
 
 /// The parts of a series are wider than those of one launch. That is free where they are on the
 /// device already, and to send a little ahead of time is cheaper than to send it bit by bit.
-bool isAffordable(std::span<const Need> needs, const Card &card, ThreadMemory &memory) {
+bool isAffordable(std::span<const Need> needs, const Request &request, ThreadMemory &memory) {
   constexpr std::size_t mostBytesAhead = std::size_t{64} << 10;
-  if (card.worksInPlace)
+  const Card &card = request.stream.card;
+  if (request.worksInPlace())
     return true;
   const Reservation reservation = memory.lock();
   std::size_t bytes = 0;
@@ -100,7 +101,7 @@ Judgement Judge::judge(const Request &request, const Operands &operands, bool co
   const Series *series = finder.find(key);
   if (series) {
     const Judgement shared = by(series->verdict, series);
-    if (!isAffordable(shared.needs, request.stream.card, memory))
+    if (!isAffordable(shared.needs, request, memory))
       series = nullptr;
     else if (!request.kernel.profile)
       return shared;

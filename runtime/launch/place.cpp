@@ -66,7 +66,7 @@ std::span<const Hold> Placer::plan(const Request &request, std::span<const Need>
       place.copy = copies.find(&card, need.reach, need.set->alignment);
       if (!place.copy && !copies.find(&card, need.reach))
         place.planned = copies.widened(cluster->range, &card);
-    } else if (!card.worksInPlace && need.set->isPacked) {
+    } else if (!request.worksInPlace() && need.set->isPacked) {
       place.isPacked = true;
     } else if (!card.worksInPlace && mayDefer(request, *need.set)) {
       place.copy = copies.find(&memory.automatic, need.reach, need.set->alignment);
@@ -155,7 +155,7 @@ Placement &Placer::place(const Request &request, const Operands &operands,
   Card &card = request.stream.card;
   std::vector<std::uintptr_t> &addresses = placement.addresses;
   addresses.assign(operands.objects.size(), 0);
-  if (card.worksInPlace) {
+  if (request.worksInPlace()) {
     std::ranges::transform(operands.objects, addresses.begin(),
                            [](const Followed &each) { return each.range.begin; });
     return placement;

@@ -1,7 +1,8 @@
 // One launch, as its stages get it.
 #pragma once
 
-#include "runtime/streams/stream.h"
+#include "abi/replay.h"
+#include "runtime/streams/card.h"
 
 namespace gpuc::runtime {
 
@@ -39,7 +40,10 @@ struct Request {
   Terms *terms = nullptr;
   /// True if its stream may hold it back for the launches that follow.
   bool mayBeHeld = false;
+  /// Unless this is null, the kernel runs on temporary copies, and this code then in place.
+  const abi::Replay *replay = nullptr;
 
+  [[nodiscard]] bool worksInPlace() const { return stream.card.worksInPlace && !replay; }
   [[nodiscard]] Chooser *chooser() const { return terms ? terms->chooser : nullptr; }
 
   [[nodiscard]] std::string nameOf(std::uint32_t object) const {

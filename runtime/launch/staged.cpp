@@ -10,7 +10,7 @@ void uploadDirectories(const Staged &launch, std::span<const std::uint64_t> shad
   const auto placeOf = [&](const Followed &row) -> RowPlace {
     const Place *place = placement.placeOf(row.whole());
     if (!place)
-      return {request.stream.card.worksInPlace ? 0 : nowhere};
+      return {request.worksInPlace() ? 0 : nowhere};
     return {place->shift, shadows.empty() ? 0 : shadows[place - placement.places.data()]};
   };
   std::vector<std::uint64_t> words;

@@ -1,6 +1,7 @@
 // One host thread's queue of work on one card. Only that thread adds to it; others wait for it.
 #pragma once
 
+#include "abi/replay.h"
 #include "runtime/profile/scope.h"
 #include "runtime/profile/stopwatch.h"
 #include "runtime/streams/failure_queue.h"
@@ -24,6 +25,8 @@ struct Kernel {
   bool mayExit = std::ranges::any_of(descriptor->sites, &abi::Site::exits);
   /// True for the copy that serves one offer's place. Its failure ends the program.
   bool endsProgram = false;
+  /// This is set only on a card that works in place.
+  const abi::Replay *replay = nullptr;
 };
 
 /// Gives a kernel its rows in the profile, if there is one. With a reason, it is among the

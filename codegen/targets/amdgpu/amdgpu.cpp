@@ -1,3 +1,4 @@
+#include "abi/amd_families.h"
 #include "abi/kernel_abi.h"
 #include "abi/sequence.h"
 #include "codegen/ir/linking.h"
@@ -13,7 +14,7 @@ namespace {
 using namespace llvm;
 
 /// Version 6 adds only generic targets, and the first releases of HIP 6 do not load it.
-constexpr unsigned codeObjectVersion = 500;
+unsigned codeObjectVersion(StringRef arch) { return abi::findAmdFamily(arch) ? 600 : 500; }
 
 /// Buffers lie in the card's own, coarse-grained memory.
 constexpr std::array atomicFacts{"amdgpu.no.fine.grained.memory", "amdgpu.no.remote.memory"};
@@ -22,7 +23,8 @@ constexpr std::array atomicFacts{"amdgpu.no.fine.grained.memory", "amdgpu.no.rem
 bool knowsArch(StringRef arch) {
   const AMDGPU::GPUKind kind = AMDGPU::parseArchAMDGCN(arch);
   return kind != AMDGPU::GK_NONE && AMDGPU::getArchNameAMDGCN(kind) == arch &&
-         !arch.contains("generic") && AMDGPU::getIsaVersion(arch).Major >= 9;
+         (!arch.contains("generic") || abi::findAmdFamily(arch)) &&
+         AMDGPU::getIsaVersion(arch).Major >= 9;
 }
 
 bool hasWave64(StringRef arch) { return AMDGPU::getIsaVersion(arch).Major < 10; }
@@ -60,7 +62,7 @@ Error linkVendor(Module &module, const Processor &processor) {
   // processors that came after it.
   const AMDGPU::IsaVersion version = AMDGPU::getIsaVersion(arch);
   const std::array<std::pair<StringRef, unsigned>, 7> settings{{
-      {"__oclc_ABI_version", codeObjectVersion},
+      {"__oclc_ABI_version", codeObjectVersion(arch)},
       {"__oclc_ISA_version", version.Major * 1000 + version.Minor * 100 + version.Stepping},
       {"__oclc_wavefrontsize64", hasWave64(arch)},
       {"__oclc_correctly_rounded_sqrt32", 1},
@@ -78,8 +80,8 @@ Error linkVendor(Module &module, const Processor &processor) {
   return Error::success();
 }
 
-void finish(Module &module) {
-  module.setModuleFlag(Module::Error, "amdhsa_code_object_version", codeObjectVersion);
+void finish(Module &module, StringRef arch) {
+  module.setModuleFlag(Module::Error, "amdhsa_code_object_version", codeObjectVersion(arch));
 }
 
 } // namespace

@@ -126,7 +126,7 @@ void relaxIfConstant(LoadInst &load) {
     load.setAtomic(AtomicOrdering::NotAtomic);
 }
 
-void finish(Module &module) {
+void finish(Module &module, StringRef) {
   SmallVector<MemIntrinsic *> calls;
   for (Function &function : module)
     for (Instruction &instruction : instructions(function))

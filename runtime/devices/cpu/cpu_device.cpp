@@ -1,5 +1,6 @@
 #include "runtime/devices/cpu/cpu_device.h"
 
+#include "runtime/devices/cpu/quiet_arithmetic.h"
 #include "runtime/devices/cpu/race_watch.h"
 #include "runtime/devices/cpu/serial_cutoff.h"
 #include "runtime/support/census.h"
@@ -14,7 +15,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 #include <utility>
-#include <xmmintrin.h>
 
 namespace gpuc::runtime {
 namespace {
@@ -96,27 +96,6 @@ void runTasks(const auto &tasks) {
   taskStart = nullptr;
 }
 
-/// A vector instruction also computes the lanes that a condition leaves out, so a kernel must
-/// neither trap nor leave flags. No GPU does either.
-class QuietArithmetic {
-public:
-  explicit QuietArithmetic(unsigned wanted = _mm_getcsr()) { set(wanted); }
-  QuietArithmetic(const QuietArithmetic &) = delete;
-  QuietArithmetic &operator=(const QuietArithmetic &) = delete;
-  ~QuietArithmetic() {
-    if (_mm_getcsr() != modes)
-      _mm_setcsr(modes);
-  }
-
-  static void set(unsigned wanted) {
-    if (((_mm_getcsr() ^ (wanted | _MM_MASK_MASK)) & ~_MM_EXCEPT_MASK) != 0)
-      _mm_setcsr(wanted | _MM_MASK_MASK);
-  }
-
-private:
-  unsigned modes = _mm_getcsr();
-};
-
 /// The pool's own threads have room for any kernel.
 void checkStack(const Launch &launch) {
   constexpr std::uint64_t slack = 32 << 10;
@@ -179,10 +158,10 @@ public:
   /// The poison reads as NaN or as -1.
   void recycle(void *device, std::size_t bytes) override { std::memset(device, 0xff, bytes); }
   void upload(void *device, const void *host, std::size_t bytes) override {
-    std::memcpy(device, host, bytes);
+    copy(device, host, bytes);
   }
   void download(void *host, const void *device, std::size_t bytes) override {
-    std::memcpy(host, device, bytes);
+    copy(host, device, bytes);
   }
   void clear(void *device, std::size_t bytes) override { std::memset(device, 0, bytes); }
   bool isPinned(const void *) override { return false; }
@@ -224,6 +203,15 @@ public:
   }
 
 private:
+  /// In place, only a replay needs copies. A sanitizer watches `memcpy`, but must report an access
+  /// where the replayed item makes it, and none to the bytes between those that items use.
+  void copy(void *to, const void *from, std::size_t bytes) const {
+    if (isolated)
+      std::memcpy(to, from, bytes);
+    else
+      asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+  }
+
   bool isolated;
   int number;
   unsigned threads;
@@ -277,11 +265,17 @@ Outcome CpuDevice::run(const Launch &launch) {
         enter({k * share, std::min(items, (k + 1) * share), values + k * stride, nullptr});
     });
   };
-  if (descriptor.watches || isTiny(descriptor, items))
+  if (launch.isItemByItem) {
+    std::int64_t part = 0;
+    for (; part < parts && control.failed == 0; ++part)
+      runParts(part, part + 1);
+    outcome.itemsStarted = std::min(items, part * share);
+  } else if (descriptor.watches || isTiny(descriptor, items)) {
     runParts(0, parts);
-  else
+  } else {
     program.cutoffs[launch.kernel].run(pool.get(threads), threads, items, parts,
                                        std::ref(runParts));
+  }
 
   if (launch.result && control.failed == 0) {
     std::byte *total = values + parts * stride;

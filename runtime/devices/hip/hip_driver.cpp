@@ -1,4 +1,5 @@
 // AMD GPUs, through HIP 6 or 7. The names and numbers are those of `hip_runtime_api.h`.
+#include "abi/amd_families.h"
 #include "runtime/devices/vendors.h"
 
 #include <cstddef>
@@ -115,13 +116,16 @@ public:
         setDevice(library, "hipSetDevice"), load(library, "hipModuleLoadData"),
         getPointerAttributes(library, "hipPointerGetAttributes") {}
 
-  /// Machine code does not carry over from one AMD processor to another.
+  /// Machine code does not carry over from one AMD processor to another, unless it is generic.
   [[nodiscard]] std::vector<const Image *>
   usableImages(const bundler::Manifest &manifest) const override {
     std::vector<const Image *> images;
-    for (const Image &image : manifest.images)
-      if (image.kind == bundler::ImageKind::AmdCodeObject && image.arch == properties().arch)
-        images.push_back(&image);
+    for (const Image &image : manifest.images) {
+      const abi::AmdFamily *family = abi::findAmdFamily(image.arch);
+      if (image.kind == bundler::ImageKind::AmdCodeObject &&
+          (family ? family->has(properties().arch) : image.arch == properties().arch))
+        images.insert(family ? images.end() : images.begin(), &image);
+    }
     return images;
   }
 

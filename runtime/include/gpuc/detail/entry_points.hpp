@@ -55,6 +55,13 @@ struct share_history {
   char bytes[16];
 };
 
+/// What the markers of a team keep while the runtime replays a kernel as host code.
+struct replay_state {
+  int extents[3] = {};
+  /// This is the running item's number, or -1 between phases.
+  int item = -1;
+};
+
 } // namespace gpuc::detail
 
 #pragma GCC visibility push(default)
@@ -100,6 +107,11 @@ void __gpuc_share(gpuc::detail::share_history *history, std::int64_t items, std:
 /// These begin and end a `profile_scope` of the calling thread.
 void __gpuc_enter_scope(const char *name, std::size_t length) noexcept;
 void __gpuc_leave_scope() noexcept;
+
+/// Returns null unless the calling thread is within a replay.
+gpuc::detail::replay_state *__gpuc_replay() noexcept;
+/// Returns zeros that last until the end of the team that is being replayed.
+void *__gpuc_replay_memory(std::size_t bytes, std::size_t alignment) noexcept;
 
 void __gpuc_synchronize();
 void __gpuc_submit();

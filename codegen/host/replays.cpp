@@ -1,0 +1,69 @@
+#include "codegen/host/replays.h"
+
+#include "abi/names.h"
+#include "codegen/host/records.h"
+#include "codegen/ir/calls.h"
+#include "codegen/ir/markers.h"
+#include "codegen/ir/references.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+namespace gpuc::codegen {
+namespace {
+
+using namespace llvm;
+
+bool isAutomaticZeroing(const Instruction &instruction) {
+  const MDNode *annotations = instruction.getMetadata(LLVMContext::MD_annotation);
+  return annotations && instruction.use_empty() &&
+         any_of(annotations->operands(),
+                [](const MDOperand &each) { return each.equalsStr("auto-init"); });
+}
+
+bool asksIfInKernel(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallInst>(&instruction);
+  const Function *callee = call ? call->getCalledFunction() : nullptr;
+  return callee && nameInDetail(callee->getName()) == abi::names::isInKernel;
+}
+
+} // namespace
+
+void Replays::announce(Module &host, std::size_t kernel, Constant &record) const {
+  IRBuilder<> builder(host.getContext());
+  constexpr std::size_t mostFunctions = 3;
+  SmallVector<Constant *> fields{&record};
+  for (const std::string &name : kernels[kernel])
+    fields.push_back(host.getFunction(name));
+  fields.resize(1 + mostFunctions, Constant::getNullValue(builder.getPtrTy()));
+  fields.push_back(builder.getInt64(areInstrumented ? 1 : 0));
+  Value *replay = defineRecordData(host, "gpuc.replay", ConstantStruct::getAnon(fields),
+                                   GlobalValue::InternalLinkage);
+  appendToGlobalCtors(host, callerOf(host, "__gpuc_add_replay", replay), registrationPriority);
+}
+
+void Replays::applyKernelRules(Module &host) const {
+  Reached reached;
+  for (const std::vector<std::string> &functions : kernels)
+    for (const std::string &name : functions)
+      reach(host.getFunction(name), reached);
+  for (const std::string &name : callees)
+    reach(host.getFunction(name), reached);
+
+  for (Function &function : host) {
+    const bool isReached = reached.contains(&function);
+    for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+      if (isReached && asksIfInKernel(instruction)) {
+        IRBuilder<> builder(&instruction);
+        CallInst *state = callByName(builder, abi::names::replay, builder.getPtrTy(), {});
+        state->setDoesNotThrow();
+        instruction.replaceAllUsesWith(builder.CreateIsNotNull(state));
+        instruction.eraseFromParent();
+      } else if (!isReached && zeroesLocals && isAutomaticZeroing(instruction)) {
+        instruction.eraseFromParent();
+      }
+    }
+  }
+}
+
+} // namespace gpuc::codegen
