@@ -1,6 +1,17 @@
 # Each benchmark is one executable that holds gpuc's kernels and every baseline that can be built
 # here. bin/ holds all that they need, so it can be copied to another machine.
 set(bin_dir ${CMAKE_CURRENT_BINARY_DIR}/bin)
+
+find_package(CLI11 ${GPUC_REQUIRED_BY_TESTS})
+find_package(nlohmann_json ${GPUC_REQUIRED_BY_TESTS})
+if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
+  add_custom_target(
+    perf
+    COMMAND ${CMAKE_COMMAND} -E echo "The benchmarks need CLI11 and nlohmann-json; run scripts/setup"
+    COMMAND ${CMAKE_COMMAND} -E false
+    VERBATIM)
+  return()
+endif()
 add_custom_target(perf)
 
 set(GPUC_PERF_ARCHS "" CACHE STRING "The GPUs of the benchmarks, if not gpuc's default")
@@ -100,12 +111,14 @@ function(perf_add_benchmark name)
     SOURCES ${arg_SOURCES}
     OUTPUT ${bin_dir}/${name}
     FLAGS ${perf_archs} -DPERF_HAS_CUDA=${has_cuda} -DPERF_HAS_OPENMP=${has_openmp} ${arg_FLAGS}
-    LIBRARIES ${arg_LIBRARIES} perf_timing
+    LIBRARIES ${arg_LIBRARIES} perf_support
     LINK ${arg_LINK} -pthread "-Wl,-rpath,$ORIGIN" -s)
   add_dependencies(perf perf_${name}_program)
 endfunction()
 
-add_library(perf_timing STATIC timing.cpp)
+# The two libraries are only headers, so the benchmarks load nothing more for them.
+add_library(perf_support STATIC command_line.cpp json.cpp timing.cpp)
+target_link_libraries(perf_support PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 perf_add_cuda_library(perf_awake awake.cu)
 
 if(has_openmp)

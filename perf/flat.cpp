@@ -1,5 +1,6 @@
 // What a flat space costs: kernels that take `k / n` and `k % n`, beside the same kernels over
 // grids.
+#include "perf/command_line.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
@@ -161,6 +162,7 @@ void measure(const char *name, double (*run)(Form, Fields &, int), int size, con
 }
 
 void measureAll(bool times) {
+  std::printf("device: %s\n", gpuc::device_name().c_str());
   const bool isGpu = !gpuc::device_name().starts_with("cpu");
   const auto [side, edge, order] = !times  ? Sizes{67, 13, 37}
                                    : isGpu ? Sizes{4000, 248, 2000}
@@ -185,18 +187,4 @@ void measureAll(bool times) {
 } // namespace
 } // namespace perf
 
-int main(int argc, char **argv) try {
-  const std::string mode = argc == 2 ? argv[1] : "";
-  if (argc > 2 || (argc == 2 && mode != "--check")) {
-    std::fprintf(stderr, "usage: flat [--check]\n"
-                         "  --check  check the answers at small sizes, and time nothing\n");
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  std::printf("device: %s\n", gpuc::device_name().c_str());
-  perf::measureAll(mode.empty());
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "flat: error: %s\n", error.what());
-  return 1;
-}
+int main(int argc, char **argv) { return perf::checkOrTime(argc, argv, perf::measureAll); }

@@ -1,6 +1,7 @@
 // What automatic data movement costs: loops of launches over plain vectors, beside their twins with
 // `resident` and beside CUDA. Each time includes all allocations and copies.
 #include "perf/loops.h"
+#include "perf/command_line.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
@@ -142,16 +143,4 @@ void measure(bool times) {
 } // namespace
 } // namespace perf
 
-int main(int argc, char **argv) try {
-  if (argc > 2 || (argc == 2 && std::string(argv[1]) != "--check")) {
-    std::fprintf(stderr, "usage: loops [--check]\n"
-                         "  --check  check the answers at small sizes, and time nothing\n");
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  perf::measure(argc == 1);
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "loops: error: %s\n", error.what());
-  return 1;
-}
+int main(int argc, char **argv) { return perf::checkOrTime(argc, argv, perf::measure); }

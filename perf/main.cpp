@@ -1,10 +1,10 @@
 // Checks and times gpuc on the device that GPUC_DEVICE picks, beside that device's baseline.
 #include "perf/answers.h"
+#include "perf/command_line.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
 
-#include <charconv>
 #include <cstdio>
 #include <optional>
 #include <string>
@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 enum class Baseline { None, Cuda, OpenMp };
 
 struct Settings {
-  std::size_t elements = std::size_t{1} << 26;
+  int elements = 1 << 26;
   bool checkOnly = false;
   std::string device;
   Baseline baseline = Baseline::None;
@@ -36,7 +36,7 @@ constexpr Row rows[] = {{"copy", Operation::Copy, 2},
                         {"dot", Operation::Dot, 2}};
 
 /// The baseline's indices are `int`s.
-constexpr std::size_t mostElements = std::size_t{1} << 30;
+constexpr int mostElements = 1 << 30;
 /// One block's worth, so that the launch is all that there is to time.
 constexpr std::size_t fewElements = 256;
 constexpr double launchCostTarget = 1.1;
@@ -175,26 +175,10 @@ void measureLaunches(const Settings &settings, bool onBuffers) {
   printCost("small reduce", contest.time(Operation::Dot));
 }
 
-std::optional<Settings> parseArguments(int argc, char **argv) {
-  Settings settings;
-  for (const std::string &argument : std::vector<std::string>(argv + 1, argv + argc)) {
-    if (argument == "--check") {
-      settings.checkOnly = true;
-      continue;
-    }
-    const char *end = argument.data() + argument.size();
-    const auto [stop, status] = std::from_chars(argument.data(), end, settings.elements);
-    if (status != std::errc() || stop != end || settings.elements == 0 ||
-        settings.elements > mostElements)
-      return std::nullopt;
-  }
-  return settings;
-}
-
 void run(Settings settings) {
   settings.device = gpuc::device_name();
   settings.baseline = baselineFor(settings.device);
-  std::printf("device: %s; baseline: %s; %zu elements\n", settings.device.c_str(),
+  std::printf("device: %s; baseline: %s; %d elements\n", settings.device.c_str(),
               describe(settings.baseline), settings.elements);
   if (!settings.checkOnly)
     printHeading("GB/s");
@@ -208,18 +192,11 @@ void run(Settings settings) {
 } // namespace
 } // namespace perf
 
-int main(int argc, char **argv) try {
-  const auto settings = perf::parseArguments(argc, argv);
-  if (!settings) {
-    std::fprintf(stderr, "usage: stream [--check] [ELEMENTS]\n"
-                         "  --check   check the answers and time nothing\n"
-                         "  ELEMENTS  from 1 to 2^30; the default is 2^26\n");
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  perf::run(*settings);
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "stream: error: %s\n", error.what());
-  return 1;
+int main(int argc, char **argv) {
+  perf::Settings settings;
+  perf::CommandLine line;
+  line.addFlag("--check", settings.checkOnly, "Check the answers, and time nothing");
+  line.addNumber("ELEMENTS", settings.elements, {1, perf::mostElements},
+                 "The length of each array");
+  return line.run(argc, argv, [&] { perf::run(settings); });
 }

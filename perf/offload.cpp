@@ -1,5 +1,6 @@
 // The choice between the host and the device for a standard algorithm, beside both fixed choices;
 // and what a very small call costs.
+#include "perf/command_line.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
@@ -11,6 +12,7 @@
 #include <cstdlib>
 #include <execution>
 #include <numeric>
+#include <stdexcept>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -134,12 +136,12 @@ void compareSmallCalls() {
 } // namespace perf
 
 int main(int argc, char **argv) {
-  const bool isOnlySmall = argc == 2 && argv[1] == std::string_view("--small");
-  if (argc != 1 && !isOnlySmall) {
-    std::fprintf(stderr, "usage: offload [--small]\n");
-    return 2;
-  }
-  if (!isOnlySmall && !perf::compareChoices())
-    return 1;
-  perf::compareSmallCalls();
+  bool isOnlySmall = false;
+  perf::CommandLine line;
+  line.addFlag("--small", isOnlySmall, "Time only the very small calls");
+  return line.run(argc, argv, [&] {
+    if (!isOnlySmall && !perf::compareChoices())
+      throw std::runtime_error("the choices of device could not all be timed");
+    perf::compareSmallCalls();
+  });
 }

@@ -1,5 +1,6 @@
 // What the safety rules cost: kernels beside their twins without bounds checks, and launches.
 #include "perf/safety.h"
+#include "perf/command_line.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
@@ -202,22 +203,18 @@ void measureLaunches() {
 } // namespace
 } // namespace perf
 
-int main(int argc, char **argv) try {
-  const std::string mode = argc == 2 ? argv[1] : "";
-  if (argc > 2 || (argc == 2 && mode != "--check" && mode != "--launches")) {
-    std::fprintf(stderr, "usage: safety [--check | --launches]\n"
-                         "  --check     check the answers at small sizes, and time nothing\n"
-                         "  --launches  time launches; set GPUC_DEVICE=cpu and GPUC_THREADS=1\n");
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  std::printf("device: %s\n", gpuc::device_name().c_str());
-  if (mode == "--launches")
-    perf::measureLaunches();
-  else
-    perf::measureKernels(mode.empty());
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "safety: error: %s\n", error.what());
-  return 1;
+int main(int argc, char **argv) {
+  bool onlyChecks = false, timesLaunches = false;
+  perf::CommandLine line;
+  line.addFlag("--check", onlyChecks, "Check the answers at small sizes, and time nothing");
+  line.addFlag("--launches", timesLaunches,
+               "Time launches; set GPUC_DEVICE=cpu and GPUC_THREADS=1");
+  line.exclude("--check", {"--launches"});
+  return line.run(argc, argv, [&] {
+    std::printf("device: %s\n", gpuc::device_name().c_str());
+    if (timesLaunches)
+      perf::measureLaunches();
+    else
+      perf::measureKernels(!onlyChecks);
+  });
 }

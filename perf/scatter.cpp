@@ -1,4 +1,5 @@
 // What verification costs: a scatter through an index list, beside its `assume_disjoint` twin.
+#include "perf/command_line.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
@@ -130,6 +131,7 @@ void measure(const std::string &name, Arrays &arrays, const List &list) {
 }
 
 void run(bool times) {
+  std::printf("device: %s\n", gpuc::device_name().c_str());
   if (times)
     std::printf("%-30s %9s %7s %9s %7s %7s  target\n", "microseconds", "verified", "spread", "twin",
                 "spread", "ratio");
@@ -151,17 +153,4 @@ void run(bool times) {
 } // namespace
 } // namespace perf
 
-int main(int argc, char **argv) try {
-  if (argc > 2 || (argc == 2 && argv[1] != std::string("--check"))) {
-    std::fprintf(stderr, "usage: scatter [--check]\n"
-                         "  --check  check the answers at small sizes, and time nothing\n");
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  std::printf("device: %s\n", gpuc::device_name().c_str());
-  perf::run(argc == 1);
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "scatter: error: %s\n", error.what());
-  return 1;
-}
+int main(int argc, char **argv) { return perf::checkOrTime(argc, argv, perf::run); }

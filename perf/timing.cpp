@@ -1,10 +1,7 @@
 #include "perf/timing.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
-#include <string_view>
 #include <thread>
 
 namespace perf {
@@ -88,22 +85,6 @@ std::vector<Timing> timeSingleCalls(const std::vector<Batch> &contenders) {
     }
     return secondsFor(batch, 1);
   });
-}
-
-int checkOrTime(int argc, char **argv, const std::function<void(bool times)> &measure) try {
-  if (argc > 2 || (argc == 2 && std::string_view(argv[1]) != "--check")) {
-    std::fprintf(stderr,
-                 "usage: %s [--check]\n"
-                 "  --check  check the answers at small sizes, and time nothing\n",
-                 program_invocation_short_name);
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  measure(argc == 1);
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "%s: error: %s\n", program_invocation_short_name, error.what());
-  return 1;
 }
 
 void useResults() {}

@@ -52,10 +52,6 @@ std::vector<Timing> timeOnceEach(const std::vector<Batch> &contenders, unsigned 
 /// others have gone to sleep.
 std::vector<Timing> timeSingleCalls(const std::vector<Batch> &contenders);
 
-/// Serves as `main` for a benchmark whose only option is `--check`. It tells `measure` whether to
-/// time anything, and reports what that throws.
-int checkOrTime(int argc, char **argv, const std::function<void(bool times)> &measure);
-
 /// Ends a timed solve as a program's use of the results would. Another compiler builds this
 /// function, so gpuc brings back all that is not resident before it.
 void useResults();

@@ -1,6 +1,7 @@
 // Checks and times copies to the device and back, beside cudaMemcpy of a vector; and a host's sweep
 // over stale data, beside an explicit copy back and the same sweep.
 #include "perf/transfers.h"
+#include "perf/command_line.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
@@ -179,17 +180,6 @@ void run(bool checkOnly) {
 } // namespace
 } // namespace perf
 
-int main(int argc, char **argv) try {
-  const bool checkOnly = argc == 2 && std::string(argv[1]) == "--check";
-  if (argc > 1 && !checkOnly) {
-    std::fprintf(stderr, "usage: transfers [--check]\n"
-                         "  --check   check the answers and time nothing\n");
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  perf::run(checkOnly);
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "transfers: error: %s\n", error.what());
-  return 1;
+int main(int argc, char **argv) {
+  return perf::checkOrTime(argc, argv, [](bool times) { perf::run(!times); });
 }

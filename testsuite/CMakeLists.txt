@@ -9,7 +9,7 @@ add_custom_target(quick_tests)
 add_dependencies(quick_tests toolchain gpuc-opt mocks)
 add_custom_target(test_programs)
 add_custom_target(tests)
-add_dependencies(tests quick_tests test_programs examples)
+add_dependencies(tests quick_tests test_programs examples perf_support)
 
 add_library(test_main STATIC support/main.cpp)
 target_include_directories(test_main PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)

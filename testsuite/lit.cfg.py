@@ -99,6 +99,7 @@ def configure(config: Any) -> None:
         ("%gpus", "--offload-arch=" + ",".join(archs)),
         ("%on-devices", f"bash {here}/support/on-devices {devices}"),
         ("%examples", os.path.join(config.build_root, "examples", "bin")),
+        ("%perf-support", os.path.join(config.build_root, "perf", "libperf_support.a")),
         ("%mocks", os.path.join(config.test_exec_root, "mocks")),
         ("%eigen", config.eigen),
         ("%python", config.python),

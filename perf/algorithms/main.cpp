@@ -4,13 +4,13 @@
 //     algorithms [LOG2_ELEMENTS [CASE...]]
 #include "perf/algorithms/cases.h"
 #include "perf/awake.h"
+#include "perf/command_line.h"
 
 #include <gpuc/gpuc.hpp>
 
 #include <array>
-#include <charconv>
 #include <chrono>
-#include <string_view>
+#include <string>
 #include <thread>
 
 namespace perf {
@@ -90,42 +90,28 @@ void measure(const char *name, Case which, std::size_t n, const std::string &dev
   if (both[0].result() != both[1].result())
     throw std::runtime_error(std::string(name) + ": gpuc's result differs from the baseline's");
   std::printf("%-14s %10.1f %10.1f %7.2f\n", name, 1e6 * own, 1e6 * other, other / own);
-  std::fflush(stdout);
 }
 
-int run(const std::vector<std::string_view> &arguments) {
-  int power = 26;
-  const auto names = std::span(arguments).subspan(arguments.empty() ? 0 : 1);
-  const auto isCase = [](std::string_view name) {
-    return std::ranges::any_of(cases, [&](const auto &each) { return name == each.first; });
-  };
-  const bool isNumber =
-      arguments.empty() ||
-      std::from_chars(arguments[0].begin(), arguments[0].end(), power).ptr == arguments[0].end();
-  if (!isNumber || power < 0 || power > 30 || !std::ranges::all_of(names, isCase)) {
-    std::fputs("usage: algorithms [LOG2_ELEMENTS [CASE...]], with 0 to 30 and of these:", stderr);
-    for (const auto &[name, which] : cases)
-      std::fprintf(stderr, " %s", name);
-    std::fputs("\n", stderr);
-    return 2;
-  }
+/// Times the cases that are named, or all if none is.
+void run(int power, const std::vector<std::string> &names) {
   const std::string device = gpuc::device_name();
   std::printf("device: %s; 2^%d elements; microseconds\n%-14s %10s %10s %7s\n", device.c_str(),
               power, "", "gpuc", device.starts_with("cpu") ? "TBB" : "CUB", "speed");
   for (const auto &[name, which] : cases)
-    if (names.empty() || std::ranges::count(names, std::string_view(name)) != 0)
+    if (names.empty() || std::ranges::count(names, name) != 0)
       measure(name, which, std::size_t{1} << power, device);
-  return 0;
 }
 
 } // namespace
 } // namespace perf
 
 int main(int argc, char **argv) {
-  try {
-    return perf::run({argv + 1, argv + argc});
-  } catch (const std::exception &failure) {
-    std::fprintf(stderr, "error: %s\n", failure.what());
-    return 1;
-  }
+  int power = 26;
+  std::vector<std::string> known, chosen;
+  for (const auto &[name, which] : perf::cases)
+    known.emplace_back(name);
+  perf::CommandLine line;
+  line.addNumber("LOG2_ELEMENTS", power, {0, 30}, "The input's length, as a power of two");
+  line.addChoices("CASE", chosen, known, "Time only these");
+  return line.run(argc, argv, [&] { perf::run(power, chosen); });
 }

@@ -1,4 +1,5 @@
 // Kernels with long loops, beside plain CUDA and beside the best of several experts.
+#include "perf/command_line.h"
 #include "perf/experts/sides.h"
 #include "perf/timing.h"
 

@@ -1,5 +1,6 @@
 // Times one workload for perf/host-cost, or lists them all. With PERF_LAUNCHES, the results of
 // a kernel that captures a raw pointer lie on the device meanwhile.
+#include "perf/command_line.h"
 #include "perf/host/workloads.h"
 
 #ifdef PERF_LAUNCHES
@@ -9,14 +10,14 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <string_view>
+#include <string>
 #include <sys/resource.h>
 #include <thread>
 #include <vector>
 
 namespace {
 
-int measure(const perf::Workload &workload) {
+void measure(const perf::Workload &workload) {
   // gpuc's runtime has threads, and the C library takes its locks only once a process has had one.
   std::thread([] {}).join();
   std::vector<int> cells(1 << 18);
@@ -36,20 +37,23 @@ int measure(const perf::Workload &workload) {
   getrusage(RUSAGE_SELF, &usage);
   std::printf("%.3f %ld %.17g\n", quickest.count() / workload.batch, usage.ru_maxrss,
               checksum + cells.back());
-  return 0;
 }
 
 } // namespace
 
-int main(int argc, char **argv) try {
-  for (const perf::Workload &workload : perf::workloads()) {
-    if (argc == 1)
-      std::puts(workload.name);
-    else if (argv[1] == std::string_view(workload.name))
-      return measure(workload);
-  }
-  return argc == 1 ? 0 : 2;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "error: %s\n", error.what());
-  return 1;
+int main(int argc, char **argv) {
+  std::vector<std::string> known;
+  for (const perf::Workload &workload : perf::workloads())
+    known.emplace_back(workload.name);
+  std::string chosen;
+  perf::CommandLine line;
+  line.addChoice("WORKLOAD", chosen, known, "Time this one; without it, list them all");
+  return line.run(argc, argv, [&] {
+    for (const perf::Workload &workload : perf::workloads()) {
+      if (chosen.empty())
+        std::puts(workload.name);
+      else if (chosen == workload.name)
+        measure(workload);
+    }
+  });
 }

@@ -1,14 +1,14 @@
 // A whole application: compressible flow in two dimensions, checked against exact solutions, and
 // timed from host data to host data: on buffers beside its twin in CUDA, and on plain vectors
 // beside resident ones.
+#include "perf/command_line.h"
 #include "perf/hydro/checks.h"
+#include "perf/json.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
 
-#include <charconv>
-#include <fstream>
-#include <optional>
+#include <cstdio>
 
 namespace hydro {
 namespace {
@@ -31,28 +31,6 @@ struct Result {
   /// For each solver.
   std::vector<perf::Timing> timings;
 };
-
-std::optional<Options> parse(const std::vector<std::string_view> &words) {
-  Options options;
-  for (std::size_t k = 0; k < words.size(); ++k) {
-    const std::string_view word = words[k];
-    int side = 0;
-    if (word == "--check")
-      options.checksOnly = true;
-    else if (word == "--once")
-      options.runsOnce = true;
-    else if (word == "--json" && k + 1 < words.size())
-      options.jsonFile = words[++k];
-    else if (std::from_chars(word.begin(), word.end(), side).ptr == word.end() &&
-             side >= smallestSide && side <= largestSide && side % 2 == 0)
-      options.sides.push_back(side);
-    else
-      return std::nullopt;
-  }
-  if ((options.checksOnly && words.size() > 1) || (options.runsOnce && options.sides.empty()))
-    return std::nullopt;
-  return options;
-}
 
 Result measure(const std::vector<Solver> &solvers, int side) {
   const Mesh mesh{side, side};
@@ -89,22 +67,18 @@ void print(const Result &result, double target) {
 }
 
 void writeJson(const std::string &file, const std::vector<Result> &results) {
-  std::ofstream out(file);
-  out << "{\n  \"device\": \"" << gpuc::device_name() << "\",\n  \"runs\": [";
+  std::vector<perf::Record> runs;
   for (const Result &result : results) {
-    out << (&result == results.data() ? "" : ",") << "\n    {\"side\": " << result.side
-        << ", \"steps\": " << result.steps << ", \"density_error\": " << result.error;
+    perf::Record run{
+        {"side", result.side}, {"steps", result.steps}, {"density_error", result.error}};
     for (std::size_t k = 0; k < result.timings.size(); ++k) {
-      const char *name = k == 0 ? "gpuc" : "cuda";
-      out << ", \"" << name << "_seconds\": " << result.timings[k].seconds << ", \"" << name
-          << "_spread\": " << result.timings[k].spread;
+      const std::string solver = k == 0 ? "gpuc" : "cuda";
+      run.emplace_back(solver + "_seconds", result.timings[k].seconds);
+      run.emplace_back(solver + "_spread", result.timings[k].spread);
     }
-    out << "}";
+    runs.push_back(std::move(run));
   }
-  out << "\n  ]\n}\n";
-  out.close();
-  if (!out)
-    throw std::runtime_error("cannot write '" + file + "'");
+  perf::writeJson(file, {{"device", gpuc::device_name()}}, "runs", runs);
 }
 
 void runOnce(const Solver &solver, int side) {
@@ -160,21 +134,18 @@ void run(Options options) {
 } // namespace
 } // namespace hydro
 
-int main(int argc, char **argv) try {
-  const std::optional<hydro::Options> options = hydro::parse({argv + 1, argv + argc});
-  if (!options) {
-    std::fprintf(stderr,
-                 "usage: hydro --check | --once SIDE... | [--json FILE] [SIDE...]\n"
-                 "  --check  check the answers on small meshes, and time nothing\n"
-                 "  --once   solve once on plain vectors, as for GPUC_REPORT, and time nothing\n"
-                 "  SIDE     time Sod's tube on SIDE x SIDE cells: even, from %d to %d\n",
-                 hydro::smallestSide, hydro::largestSide);
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  hydro::run(*options);
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "hydro: error: %s\n", error.what());
-  return 1;
+int main(int argc, char **argv) {
+  hydro::Options options;
+  perf::CommandLine line;
+  line.addFlag("--check", options.checksOnly,
+               "Check the answers on small meshes, and time nothing");
+  line.addFlag("--once", options.runsOnce,
+               "Solve once on plain vectors, as for GPUC_REPORT, and time nothing");
+  line.addFile("--json", options.jsonFile, "Also write the figures to this file");
+  line.addNumbers("SIDE", options.sides,
+                  {.least = hydro::smallestSide, .most = hydro::largestSide, .step = 2},
+                  "Solve Sod's tube on SIDE x SIDE cells");
+  line.exclude("--check", {"--once", "--json", "SIDE"});
+  line.require("--once", "SIDE");
+  return line.run(argc, argv, [&] { hydro::run(options); });
 }

@@ -1,6 +1,7 @@
 // Checks and times a catalogue of problems on one device, beside the baselines for that device. It
 // is linked with the RAJAPerf kernels, or with those of perf/atomics/.
 #include "perf/awake.h"
+#include "perf/command_line.h"
 #include "perf/rajaperf/catalogue.h"
 #include "perf/rajaperf/contender.h"
 #include "perf/rajaperf/results.h"
@@ -11,17 +12,13 @@
 #include <cstdio>
 #include <fstream>
 #include <malloc.h>
-#include <span>
+#include <stdexcept>
 #include <thread>
 
 namespace perf::raja {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr const char *usage =
-    "[--check] [--quick] [--end-to-end] [--pointers] [--size small|default|large] [--json FILE] "
-    "[KERNEL...]";
 
 /// The speed that kernels on raw pointers should keep, over that of the same on vectors.
 constexpr Target pointerTarget{.mean = 0.98, .least = 0.9};
@@ -32,55 +29,43 @@ constexpr const char *sizeNames[] = {"small", "default", "large"};
 
 struct Options {
   bool onlyChecks = false, isQuick = false, timesCopies = false, comparesPointers = false;
-  std::vector<Size> sizes;
-  std::vector<Kernel> kernels;
+  std::vector<std::string> sizes, kernels;
   std::string json;
 };
 
-Options parse(std::span<char *> arguments) {
-  Options options;
-  const std::vector<Kernel> all = catalogue();
-  for (auto next = arguments.begin(); next != arguments.end();) {
-    const std::string word = *next++;
-    const auto value = [&]() -> std::string {
-      if (next == arguments.end())
-        throw std::invalid_argument(word + " needs a value");
-      return *next++;
-    };
-    if (word == "--check") {
-      options.onlyChecks = true;
-    } else if (word == "--quick") {
-      options.isQuick = true;
-    } else if (word == "--end-to-end") {
-      options.timesCopies = true;
-    } else if (word == "--pointers") {
-      if (pointerEntries().empty())
-        throw std::invalid_argument("these problems have no side with raw pointers");
-      options.comparesPointers = true;
-    } else if (word == "--json") {
-      options.json = value();
-    } else if (word == "--size") {
-      const std::string name = value();
-      const auto *size = std::ranges::find(sizeNames, name);
-      if (size == std::end(sizeNames))
-        throw std::invalid_argument("there is no size '" + name + "'");
-      options.sizes.push_back(static_cast<Size>(size - sizeNames));
-    } else if (const auto kernel = std::ranges::find(all, word, &Kernel::name);
-               kernel != all.end()) {
-      options.kernels.push_back(*kernel);
-    } else {
-      std::string text = "'" + word + "' is no option, and none of the kernels";
-      for (const Kernel &known : all)
-        text.append(" ").append(known.name);
-      throw std::invalid_argument(text);
-    }
-  }
-  if (options.kernels.empty())
-    options.kernels = all;
+void addOptions(CommandLine &line, Options &options) {
+  line.addFlag("--check", options.onlyChecks, "Check the answers, and time nothing");
+  line.addFlag("--quick", options.isQuick, "Time five rounds, and not fifteen");
+  line.addFlag("--end-to-end", options.timesCopies, "On a GPU, also time each with its copies");
+  if (!pointerEntries().empty())
+    line.addFlag("--pointers", options.comparesPointers, "Compare raw pointers with vectors");
+  line.addChoices("--size", options.sizes, {std::begin(sizeNames), std::end(sizeNames)},
+                  "Run at this size; without it, at default and large, or at small to check");
+  line.addFile("--json", options.json, "Also write the figures to this file");
+  std::vector<std::string> names;
+  for (const Kernel &kernel : catalogue())
+    names.emplace_back(kernel.name);
+  line.addChoices("KERNEL", options.kernels, names, "Run only these");
+}
+
+std::vector<Size> chosenSizes(const Options &options) {
   if (options.sizes.empty())
-    options.sizes =
-        options.onlyChecks ? std::vector{Size::Small} : std::vector{Size::Default, Size::Large};
-  return options;
+    return options.onlyChecks ? std::vector{Size::Small} : std::vector{Size::Default, Size::Large};
+  std::vector<Size> sizes;
+  sizes.reserve(options.sizes.size());
+  for (const std::string &name : options.sizes)
+    sizes.push_back(static_cast<Size>(std::ranges::find(sizeNames, name) - sizeNames));
+  return sizes;
+}
+
+std::vector<Kernel> chosenKernels(const Options &options) {
+  std::vector<Kernel> all = catalogue(), chosen;
+  if (options.kernels.empty())
+    return all;
+  chosen.reserve(options.kernels.size());
+  for (const std::string &name : options.kernels)
+    chosen.push_back(*std::ranges::find(all, name, &Kernel::name));
+  return chosen;
 }
 
 std::string cpuModel() {
@@ -217,14 +202,14 @@ Result measure(const Field &field, const Kernel &kernel, Size size, const Option
   return result;
 }
 
-/// Goes on after a wrong answer, and returns whether there was none.
-bool run(const Options &options) {
+/// Goes on after a wrong answer, and throws at the end if there was one.
+void run(const Options &options) {
   const Field field(options);
   std::printf("device: %s (%s)\n", field.device.c_str(), field.model.c_str());
   std::vector<Result> results;
   bool isRight = true;
-  for (const Size size : options.sizes) {
-    for (const Kernel &kernel : options.kernels) {
+  for (const Size size : chosenSizes(options)) {
+    for (const Kernel &kernel : chosenKernels(options)) {
       try {
         results.push_back(measure(field, kernel, size, options));
       } catch (const std::runtime_error &error) {
@@ -243,7 +228,8 @@ bool run(const Options &options) {
     if (isRight && !options.json.empty())
       writeJson(options.json, field.device, field.model, results);
   }
-  return isRight;
+  if (!isRight)
+    throw std::runtime_error("not every kernel has given the right answer");
 }
 
 } // namespace
@@ -254,13 +240,8 @@ int main(int argc, char **argv) {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_TRIM_THRESHOLD, -1);
-  try {
-    return perf::raja::run(perf::raja::parse({argv + 1, argv + argc})) ? 0 : 1;
-  } catch (const std::invalid_argument &error) {
-    std::fprintf(stderr, "error: %s\nusage: %s %s\n", error.what(), argv[0], perf::raja::usage);
-    return 2;
-  } catch (const std::exception &error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
-    return 1;
-  }
+  perf::raja::Options options;
+  perf::CommandLine line;
+  perf::raja::addOptions(line, options);
+  return line.run(argc, argv, [&] { perf::raja::run(options); });
 }

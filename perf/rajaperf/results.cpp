@@ -1,11 +1,11 @@
 #include "perf/rajaperf/results.h"
 
+#include "perf/json.h"
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <fstream>
 #include <map>
-#include <stdexcept>
 
 namespace perf::raja {
 
@@ -29,7 +29,6 @@ void printRow(const Result &result) {
       std::printf(" [%s]", other.choices.c_str());
   }
   std::printf("\n");
-  std::fflush(stdout);
 }
 
 void printMeans(const std::vector<Result> &results, const Target *target) {
@@ -55,32 +54,29 @@ void printMeans(const std::vector<Result> &results, const Target *target) {
 
 void writeJson(const std::string &path, const std::string &device, const std::string &model,
                const std::vector<Result> &results) {
-  std::ofstream out(path);
-  out << R"({"device": ")" << device << R"(", "model": ")" << model << R"(", "kernels": [)";
+  std::vector<Record> rows;
   for (const Result &result : results) {
-    out << (&result == results.data() ? "\n" : ",\n") << R"({"name": ")" << result.name
-        << R"(", "size": ")" << result.size << R"(", "bytes": )" << result.bytes;
+    Record row{{"name", result.name}, {"size", result.size}, {"bytes", result.bytes}};
     if (result.megahertz != 0)
-      out << R"(, "megahertz": )" << result.megahertz;
+      row.emplace_back("megahertz", result.megahertz);
     for (const Figures &figures : result.figures) {
-      const auto field = [&](const char *name) -> std::ostream & {
-        return out << ", \"" << figures.contender << "_" << name << "\": ";
+      const auto add = [&](const char *name, const auto &value) {
+        row.emplace_back(figures.contender + "_" + name, value);
       };
-      field("seconds") << figures.kernels.seconds;
-      field("spread") << figures.kernels.spread;
+      add("seconds", figures.kernels.seconds);
+      add("spread", figures.kernels.spread);
       if (figures.endToEnd) {
-        field("end_to_end_seconds") << figures.endToEnd->seconds;
-        field("end_to_end_spread") << figures.endToEnd->spread;
+        add("end_to_end_seconds", figures.endToEnd->seconds);
+        add("end_to_end_spread", figures.endToEnd->spread);
       }
       if (figures.registers != 0)
-        field("registers") << figures.registers;
+        add("registers", figures.registers);
       if (!figures.choices.empty())
-        field("choices") << '"' << figures.choices << '"';
+        add("choices", figures.choices);
     }
-    out << "}";
+    rows.push_back(std::move(row));
   }
-  if (!(out << "\n]}\n" << std::flush))
-    throw std::runtime_error("cannot write " + path);
+  perf::writeJson(path, {{"device", device}, {"model", model}}, "kernels", rows);
 }
 
 } // namespace perf::raja

@@ -1,4 +1,5 @@
 // What sequences of launches cost, beside the same launches in plain CUDA.
+#include "perf/command_line.h"
 #include "perf/sequences/problems.h"
 #include "perf/timing.h"
 
@@ -85,16 +86,4 @@ void measure(bool times) {
 } // namespace
 } // namespace perf::sequences
 
-int main(int argc, char **argv) try {
-  if (argc > 2 || (argc == 2 && std::string(argv[1]) != "--check")) {
-    std::fprintf(stderr, "usage: sequences [--check]\n"
-                         "  --check  check the answers at small sizes, and time nothing\n");
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  perf::sequences::measure(argc == 1);
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "sequences: error: %s\n", error.what());
-  return 1;
-}
+int main(int argc, char **argv) { return perf::checkOrTime(argc, argv, perf::sequences::measure); }

@@ -1,4 +1,5 @@
 // Tiled kernels in `parallel_teams`, beside the same algorithms in CUDA.
+#include "perf/command_line.h"
 #include "perf/teams/teams.h"
 #include "perf/timing.h"
 
@@ -82,16 +83,4 @@ void measureAll(bool times) {
 } // namespace
 } // namespace perf
 
-int main(int argc, char **argv) try {
-  if (argc > 2 || (argc == 2 && std::string(argv[1]) != "--check")) {
-    std::fprintf(stderr, "usage: teams [--check]\n"
-                         "  --check  check the answers at a small size, and time nothing\n");
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  perf::measureAll(argc == 1);
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "teams: error: %s\n", error.what());
-  return 1;
-}
+int main(int argc, char **argv) { return perf::checkOrTime(argc, argv, perf::measureAll); }
