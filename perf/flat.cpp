@@ -149,11 +149,7 @@ void measure(const char *name, double (*run)(Form, Fields &, int), int size, con
   const gpuc::resident keep{fields.a, fields.b, fields.c, fields.d};
   std::vector<Batch> batches;
   for (const Form form : {Form::Flat, Form::Grid})
-    batches.emplace_back([&, form](int calls) {
-      for (int call = 0; call < calls; ++call)
-        run(form, fields, size);
-      gpuc::synchronize();
-    });
+    batches.push_back(batchOf([&, form] { run(form, fields, size); }, [] { gpuc::synchronize(); }));
   const std::vector<Timing> timings = timeInTurns(batches, Effort{.rounds = 9, .batch = 10ms});
   std::printf("%-26s", name);
   for (const Timing &timing : timings)

@@ -134,11 +134,7 @@ void measure(const char *name, SafetyKernel kernel, SafetyData &data, double tar
                             data.value, data.x, data.y, data.atoms,    data.kinds};
   std::vector<Batch> batches;
   for (const auto run : {runChecked, runUnchecked})
-    batches.emplace_back([&, run](int calls) {
-      for (int call = 0; call < calls; ++call)
-        run(kernel, data);
-      gpuc::synchronize();
-    });
+    batches.push_back(batchOf([&, run] { run(kernel, data); }, [] { gpuc::synchronize(); }));
   const std::vector<Timing> timings = timeInTurns(batches, 0ms);
   std::printf("%-16s", name);
   for (const Timing &timing : timings)

@@ -94,12 +94,8 @@ void checkAnswersAndDuplicates(Arrays &arrays, List &list) {
   }
 }
 
-Batch batchOf(Scatter run, Arrays &arrays, const List &list) {
-  return [run, &arrays, &list](int calls) {
-    for (int call = 0; call < calls; ++call)
-      run(arrays, list);
-    gpuc::synchronize();
-  };
+Batch repeated(Scatter run, Arrays &arrays, const List &list) {
+  return batchOf([run, &arrays, &list] { run(arrays, list); }, [] { gpuc::synchronize(); });
 }
 
 void printRow(const std::string &name, const std::vector<Timing> &timings, double target) {
@@ -117,15 +113,15 @@ void measure(const std::string &name, Arrays &arrays, const List &list) {
   for (const List &copy : copies)
     scatterUnverified(arrays, copy);
 
-  const Batch twin = batchOf(scatterUnverified, arrays, list);
-  printRow(name + ", repeated", timeInTurns({batchOf(scatter, arrays, list), twin}, 0ms),
+  const Batch twin = repeated(scatterUnverified, arrays, list);
+  printRow(name + ", repeated", timeInTurns({repeated(scatter, arrays, list), twin}, 0ms),
            mostRepeatedRatio);
 
   std::size_t firsts = 0, twins = 0;
-  const Batch first = [&](int) { batchOf(scatter, arrays, copies.at(firsts++))(1); };
+  const Batch first = [&](int) { repeated(scatter, arrays, copies.at(firsts++))(1); };
   // The twin's list is as far from the caches as the other's.
   const Batch single = [&](int) {
-    batchOf(scatterUnverified, arrays, copies[(twins++ + firstLaunches / 2) % firstLaunches])(1);
+    repeated(scatterUnverified, arrays, copies[(twins++ + firstLaunches / 2) % firstLaunches])(1);
   };
   printRow(name + ", first", timeOnceEach({first, single}, firstLaunches), mostFirstRatio);
 }

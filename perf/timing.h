@@ -10,13 +10,18 @@ namespace perf {
 /// Does its work the given number of times, and returns when all of it is done.
 using Batch = std::function<void(int calls)>;
 
+/// Repeats `step`, and then calls `wait`.
+template <class Step, class Wait> Batch batchOf(Step step, Wait wait) {
+  return [step, wait](int calls) {
+    for (int call = 0; call < calls; ++call)
+      step();
+    wait();
+  };
+}
+
 /// Repeats the side's `step`, and then calls its `wait`. The side must outlive the result.
 template <class Side> Batch batchOf(Side &side) {
-  return [&side](int calls) {
-    for (int call = 0; call < calls; ++call)
-      side.step();
-    side.wait();
-  };
+  return batchOf([&side] { side.step(); }, [&side] { side.wait(); });
 }
 
 struct Timing {

@@ -134,13 +134,8 @@ Answer solve(Contender &contender) {
 void timeKernels(const Contenders &contenders, const Options &options, bool isOnCpu,
                  Result &result) {
   std::vector<Batch> batches;
-  for (const auto &contender : contenders) {
-    batches.emplace_back([&contender](int calls) {
-      for (int call = 0; call < calls; ++call)
-        contender->step();
-      contender->wait();
-    });
-  }
+  for (const auto &contender : contenders)
+    batches.push_back(batchOf(*contender));
   // On the CPU, the last contender's threads must have stopped spinning, and this one's must have
   // found their cores.
   const Effort effort{.rest = isOnCpu ? 6ms : 0ms,
