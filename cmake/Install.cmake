@@ -93,5 +93,6 @@ it also needs ptxas and libdevice from the CUDA toolkit.")
 # package owns. The others here are programs that gpuc and its companions start.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, clang-tools-22, libllvm22, lld-22, llvm-22")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libclang-rt-22-dev, libomp-22-dev")
+# The manual's first example links libpng.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libclang-rt-22-dev, libomp-22-dev, libpng-dev")
 include(CPack)

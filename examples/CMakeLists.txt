@@ -1,24 +1,37 @@
 add_custom_target(examples)
 
-# add_example(<name> [FLAGS <flag>...] [LINK <argument>...])
+# add_example(<name> [FLAGS <flag>...] [LIBRARIES <target>...] [LINK <argument>...])
 function(add_example name)
   gpuc_add_program(${name} SOURCES ${name}.cpp OUTPUT ${PROJECT_BINARY_DIR}/examples/bin/${name} ${ARGN})
   add_dependencies(examples ${name}_program)
 endfunction()
 
-foreach(example IN ITEMS cg heat matmul nbody particles shield torsion)
+foreach(example IN ITEMS cg matmul nbody particles shield torsion)
   add_example(${example})
 endforeach()
 
+# The archives of libpng and zlib come first, so that scripts/pack's copy of heat needs neither.
+function(find_static_png)
+  list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  find_package(PNG ${GPUC_REQUIRED_BY_TESTS})
+endfunction()
+find_static_png()
+if(TARGET PNG::PNG)
+  set(png LIBRARIES PNG::PNG ZLIB::ZLIB)
+  add_example(heat ${png})
+else()
+  message(STATUS "examples: no libpng, so heat and heat_mpi are left out")
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
-if(MPI_CXX_FOUND)
+if(MPI_CXX_FOUND AND TARGET PNG::PNG)
   list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_includes)
   list(TRANSFORM MPI_CXX_COMPILE_DEFINITIONS PREPEND -D OUTPUT_VARIABLE mpi_definitions)
   separate_arguments(mpi_link_flags UNIX_COMMAND "${MPI_CXX_LINK_FLAGS}")
-  add_example(heat_mpi FLAGS ${mpi_includes} ${mpi_definitions} LINK ${mpi_link_flags}
-                                                                     ${MPI_CXX_LIBRARIES})
-else()
+  add_example(heat_mpi FLAGS ${mpi_includes} ${mpi_definitions} ${png}
+              LINK ${mpi_link_flags} ${MPI_CXX_LIBRARIES})
+elseif(NOT MPI_CXX_FOUND)
   message(STATUS "examples: no MPI, so heat_mpi is left out")
 endif()
 

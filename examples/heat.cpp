@@ -1,6 +1,6 @@
 // Three hot spots spread over a square plate whose edges are kept cold.
 //
-//     gpuc -O2 heat.cpp -o heat && ./heat [PICTURE.png [POINTS]]
+//     gpuc -O2 heat.cpp -lpng -o heat && ./heat [PICTURE.png [POINTS]]
 
 #include "support/command_line.hpp"
 #include "support/hot_spots.hpp"
@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -18,9 +19,7 @@ namespace {
 using hot_spots::endTime;
 using hot_spots::exact;
 
-void simulate(const CommandLine &arguments) {
-  const std::string path = arguments.text(0, "heat.png");
-  const int n = arguments.count(1, 512, 16384);
+hot_spots::Solution solve(int n) {
   const double h = 1.0 / (n + 1);
   const int steps = static_cast<int>(std::ceil(endTime / (0.2 * h * h)));
   const double rate = endTime / steps / (h * h);
@@ -53,10 +52,17 @@ void simulate(const CommandLine &arguments) {
   gpuc::parallel_for(gpuc::grid{n, n}, [&](int j, int i) {
     pixels[j * n + i] = static_cast<std::uint8_t>(std::round(255 * u(j + 1, i + 1) / peak));
   });
-  png::write(path, pixels, n);
+  return {steps, heat, peak, error, std::move(pixels)};
+}
+
+void simulate(const CommandLine &arguments) {
+  const std::string path = arguments.text(0, "heat.png");
+  const int n = arguments.count(1, 512, 16384);
+  const hot_spots::Solution solution = solve(n);
+  png::write(path, solution.pixels, n);
 
   std::printf("device: %s\n", gpuc::device_name().c_str());
-  hot_spots::printResults(n, steps, heat, peak, error, path);
+  hot_spots::printResults(n, solution, path);
 }
 
 } // namespace

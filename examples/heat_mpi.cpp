@@ -2,7 +2,7 @@
 // rank's device, and only its first and last rows travel, to the neighbours. The code is
 // plain MPI on plain vectors.
 //
-//     OMPI_CXX=gpuc mpicxx -O2 heat_mpi.cpp -o heat_mpi
+//     OMPI_CXX=gpuc mpicxx -O2 heat_mpi.cpp -lpng -o heat_mpi
 //     mpirun -n 4 ./heat_mpi [PICTURE.png [POINTS]]
 
 #include "support/command_line.hpp"
@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -45,19 +46,11 @@ void exchange(const gpuc::view<double, 2> &u, int top, int end, int rank, int ra
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
 }
 
-void simulate(const CommandLine &arguments) {
-  const std::string path = arguments.text(0, "heat.png");
-  const int n = arguments.count(1, 512, 16384);
+/// Only rank 0 gets the pixels.
+hot_spots::Solution solve(int n, int rank, int ranks) {
   const double h = 1.0 / (n + 1);
   const int steps = static_cast<int>(std::ceil(endTime / (0.2 * h * h)));
   const double rate = endTime / steps / (h * h);
-
-  int rank = 0, ranks = 1;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (ranks > n)
-    throw std::runtime_error("each of the " + std::to_string(ranks) +
-                             " ranks needs a row; use more points or fewer ranks");
   const auto firstRowOf = [&](int which) { return 1 + n * which / ranks; };
 
   // Rows keep the numbers that they have on the whole plate. Rows `top - 1` and `end` are the
@@ -99,13 +92,27 @@ void simulate(const CommandLine &arguments) {
   }
   MPI_Gatherv(pixels.data(), counts[rank], MPI_UINT8_T, picture.data(), counts.data(),
               starts.data(), MPI_UINT8_T, 0, MPI_COMM_WORLD);
+  return {steps, heat, peak, error, std::move(picture)};
+}
+
+void simulate(const CommandLine &arguments) {
+  const std::string path = arguments.text(0, "heat.png");
+  const int n = arguments.count(1, 512, 16384);
+  int rank = 0, ranks = 1;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks > n)
+    throw std::runtime_error("each of the " + std::to_string(ranks) +
+                             " ranks needs a row; use more points or fewer ranks");
+
+  const hot_spots::Solution solution = solve(n, rank, ranks);
   if (rank != 0)
     return;
-  png::write(path, picture, n);
+  png::write(path, solution.pixels, n);
 
   std::printf("device: %s\n", gpuc::device_name().c_str());
   std::printf("ranks: %d\n", ranks);
-  hot_spots::printResults(n, steps, heat, peak, error, path);
+  hot_spots::printResults(n, solution, path);
 }
 
 } // namespace

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <cstdio>
 #include <string>
+#include <vector>
 
 namespace hot_spots {
 
@@ -27,12 +29,19 @@ inline double exact(double x, double y, double time) {
   return sum;
 }
 
-inline void printResults(int points, int steps, double heat, double peak, double error,
-                         const std::string &picture) {
-  std::printf("plate: %d x %d points, %d steps\n", points, points, steps);
-  std::printf("total heat: %.9e\n", heat);
-  std::printf("peak temperature: %.9e\n", peak);
-  std::printf("largest error: %.2e\n", error);
+/// What is left once the plate's arrays are gone. The picture is written only then, because gpuc
+/// does not know libpng, and would bring the arrays back from the device before calling it.
+struct Solution {
+  int steps;
+  double heat, peak, error;
+  std::vector<std::uint8_t> pixels;
+};
+
+inline void printResults(int points, const Solution &solution, const std::string &picture) {
+  std::printf("plate: %d x %d points, %d steps\n", points, points, solution.steps);
+  std::printf("total heat: %.9e\n", solution.heat);
+  std::printf("peak temperature: %.9e\n", solution.peak);
+  std::printf("largest error: %.2e\n", solution.error);
   std::printf("picture: %s\n", picture.c_str());
 }
 

@@ -1,5 +1,7 @@
-// Writes a heat map as an uncompressed PNG, so that the examples need no library.
+// Writes a heat map as a PNG. A program that includes this links libpng, with -lpng.
 #pragma once
+
+#include <png.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -13,62 +15,39 @@
 
 namespace png {
 
-inline std::string bigEndian(std::uint32_t value) {
-  return {char(value >> 24), char(value >> 16), char(value >> 8), char(value)};
-}
-
-inline std::string chunk(const char *type, const std::string &data) {
-  const std::string body = type + data;
-  std::uint32_t crc = ~0U;
-  for (const unsigned char byte : body) {
-    crc ^= byte;
-    for (int bit = 0; bit < 8; ++bit)
-      crc = (crc >> 1) ^ ((crc & 1) * 0xedb88320);
-  }
-  return bigEndian(data.size()) + body + bigEndian(~crc);
-}
-
 /// From black through red and yellow to white.
-inline std::string palette() {
-  std::string colours;
+inline std::vector<std::uint8_t> palette() {
+  std::vector<std::uint8_t> colours;
   for (int level = 0; level < 256; ++level)
     for (int channel = 0; channel < 3; ++channel)
-      colours += char(std::clamp(3 * level - 255 * channel, 0, 255));
+      colours.push_back(std::clamp(3 * level - 255 * channel, 0, 255));
   return colours;
 }
 
-/// A zlib stream of stored blocks.
-inline std::string zlibStream(const std::string &data) {
-  std::string stream = "\x78\x01";
-  for (std::size_t start = 0; start < data.size(); start += 0xffff) {
-    const std::size_t size = std::min<std::size_t>(0xffff, data.size() - start);
-    const bool last = start + size == data.size();
-    stream += {char(last), char(size), char(size >> 8), char(~size), char(~size >> 8)};
-    stream.append(data, start, size);
-  }
-  std::uint32_t low = 1, high = 0;
-  for (const unsigned char byte : data) {
-    low = (low + byte) % 65521;
-    high = (high + low) % 65521;
-  }
-  return stream + bigEndian(high << 16 | low);
+inline std::string encode(const std::vector<std::uint8_t> &pixels, int width) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = width;
+  image.height = pixels.size() / width;
+  image.format = PNG_FORMAT_RGB_COLORMAP;
+  image.colormap_entries = 256;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string bytes(size, '\0');
+  if (!png_image_write_to_memory(&image, bytes.data(), &size, /*convert_to_8_bit=*/0, pixels.data(),
+                                 /*row_stride=*/width, palette().data()))
+    throw std::runtime_error(std::string("cannot encode the picture: ") + image.message);
+  bytes.resize(size);
+  return bytes;
 }
 
 /// `pixels` holds rows of `width` levels, from the top; 0 is cold and 255 is hot.
 inline void write(const std::string &path, const std::vector<std::uint8_t> &pixels, int width) {
-  std::string rows;
-  for (auto row = pixels.begin(); row != pixels.end(); row += width) {
-    rows += '\0'; // No filter.
-    rows.append(row, row + width);
-  }
-  const std::string eightBitPalette{8, 3, 0, 0, 0};
-  const std::string header = bigEndian(width) + bigEndian(pixels.size() / width) + eightBitPalette;
-
+  const std::string bytes = encode(pixels, width);
+  // libpng could write the file too, but after a failure it removes the path even if it is a
+  // device.
   std::ofstream file(path, std::ios::binary);
   const bool opened = file.is_open();
-  file << "\x89PNG\r\n\x1a\n"
-       << chunk("IHDR", header) << chunk("PLTE", palette()) << chunk("IDAT", zlibStream(rows))
-       << chunk("IEND", "");
+  file << bytes;
   file.close();
   if (!file) {
     const std::string cause = std::strerror(errno);

@@ -33,19 +33,22 @@ def read_pixels(path: Path, size: int) -> bytes:
         name = data[at + 4 : at + 8]
         crc = int.from_bytes(data[end : end + 4], "big")
         expect(zlib.crc32(data[at + 4 : end]) == crc, f"{name!r} has the right CRC")
-        chunks[name] = data[at + 8 : end]
+        chunks[name] = chunks.get(name, b"") + data[at + 8 : end]
         at = end + 4
-    expect(list(chunks) == [b"IHDR", b"PLTE", b"IDAT", b"IEND"], "the chunks are in order")
+    # A chunk whose name starts in lower case is optional.
+    critical = [name for name in chunks if name[:1].isupper()]
+    expect(critical == [b"IHDR", b"PLTE", b"IDAT", b"IEND"], "the chunks are in order")
     header = struct.unpack(">IIBBBBB", chunks[b"IHDR"])
     expect(header == (size, size, 8, 3, 0, 0, 0), f"{header} describes the picture")
     expect(len(chunks[b"PLTE"]) == 3 * 256, "the palette has 256 colours")
+    colours = [chunks[b"PLTE"][3 * level : 3 * level + 3].hex() for level in (0, 85, 170, 255)]
+    expect(colours == ["000000", "ff0000", "ffff00", "ffffff"], f"{colours} go from black to white")
     rows = zlib.decompress(chunks[b"IDAT"])
     expect(rows[:: size + 1] == bytes(size), "every row is unfiltered")
     return b"".join(rows[at + 1 : at + 1 + size] for at in range(0, len(rows), size + 1))
 
 
 def main(program: str, picture: Path) -> None:
-    # The picture of the finer plate needs more than one deflate block.
     size = 259
     coarse = run(program, picture, 129)
     fine = run(program, picture, size)
