@@ -24,7 +24,7 @@ CLI::Validator decimalIn(CommandLine::Range range) {
     word = std::to_string(number);
     return "";
   };
-  return {check, wanted};
+  return {check, "[" + wanted + "]"};
 }
 
 void printError(const std::exception &error) {
