@@ -1,4 +1,5 @@
 // What verification costs: a scatter through an index list, beside its `assume_disjoint` twin.
+#include "perf/command_line.h"
 #include "perf/timing.h"
 
 #include <gpuc/gpuc.hpp>
@@ -93,12 +94,8 @@ void checkAnswersAndDuplicates(Arrays &arrays, List &list) {
   }
 }
 
-Batch batchOf(Scatter run, Arrays &arrays, const List &list) {
-  return [run, &arrays, &list](int calls) {
-    for (int call = 0; call < calls; ++call)
-      run(arrays, list);
-    gpuc::synchronize();
-  };
+Batch repeated(Scatter run, Arrays &arrays, const List &list) {
+  return batchOf([run, &arrays, &list] { run(arrays, list); }, [] { gpuc::synchronize(); });
 }
 
 void printRow(const std::string &name, const std::vector<Timing> &timings, double target) {
@@ -116,20 +113,21 @@ void measure(const std::string &name, Arrays &arrays, const List &list) {
   for (const List &copy : copies)
     scatterUnverified(arrays, copy);
 
-  const Batch twin = batchOf(scatterUnverified, arrays, list);
-  printRow(name + ", repeated", timeInTurns({batchOf(scatter, arrays, list), twin}, 0ms),
+  const Batch twin = repeated(scatterUnverified, arrays, list);
+  printRow(name + ", repeated", timeInTurns({repeated(scatter, arrays, list), twin}, 0ms),
            mostRepeatedRatio);
 
   std::size_t firsts = 0, twins = 0;
-  const Batch first = [&](int) { batchOf(scatter, arrays, copies.at(firsts++))(1); };
+  const Batch first = [&](int) { repeated(scatter, arrays, copies.at(firsts++))(1); };
   // The twin's list is as far from the caches as the other's.
   const Batch single = [&](int) {
-    batchOf(scatterUnverified, arrays, copies[(twins++ + firstLaunches / 2) % firstLaunches])(1);
+    repeated(scatterUnverified, arrays, copies[(twins++ + firstLaunches / 2) % firstLaunches])(1);
   };
   printRow(name + ", first", timeOnceEach({first, single}, firstLaunches), mostFirstRatio);
 }
 
 void run(bool times) {
+  std::printf("device: %s\n", gpuc::device_name().c_str());
   if (times)
     std::printf("%-30s %9s %7s %9s %7s %7s  target\n", "microseconds", "verified", "spread", "twin",
                 "spread", "ratio");
@@ -151,17 +149,4 @@ void run(bool times) {
 } // namespace
 } // namespace perf
 
-int main(int argc, char **argv) try {
-  if (argc > 2 || (argc == 2 && argv[1] != std::string("--check"))) {
-    std::fprintf(stderr, "usage: scatter [--check]\n"
-                         "  --check  check the answers at small sizes, and time nothing\n");
-    return 2;
-  }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  std::printf("device: %s\n", gpuc::device_name().c_str());
-  perf::run(argc == 1);
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "scatter: error: %s\n", error.what());
-  return 1;
-}
+int main(int argc, char **argv) { return perf::checkOrTime(argc, argv, perf::run); }

@@ -10,13 +10,18 @@ namespace perf {
 /// Does its work the given number of times, and returns when all of it is done.
 using Batch = std::function<void(int calls)>;
 
+/// Repeats `step`, and then calls `wait`.
+template <class Step, class Wait> Batch batchOf(Step step, Wait wait) {
+  return [step, wait](int calls) {
+    for (int call = 0; call < calls; ++call)
+      step();
+    wait();
+  };
+}
+
 /// Repeats the side's `step`, and then calls its `wait`. The side must outlive the result.
 template <class Side> Batch batchOf(Side &side) {
-  return [&side](int calls) {
-    for (int call = 0; call < calls; ++call)
-      side.step();
-    side.wait();
-  };
+  return batchOf([&side] { side.step(); }, [&side] { side.wait(); });
 }
 
 struct Timing {
@@ -51,10 +56,6 @@ std::vector<Timing> timeOnceEach(const std::vector<Batch> &contenders, unsigned 
 /// Times single calls in turn, each after the calling thread has been busy for so long that all
 /// others have gone to sleep.
 std::vector<Timing> timeSingleCalls(const std::vector<Batch> &contenders);
-
-/// Serves as `main` for a benchmark whose only option is `--check`. It tells `measure` whether to
-/// time anything, and reports what that throws.
-int checkOrTime(int argc, char **argv, const std::function<void(bool times)> &measure);
 
 /// Ends a timed solve as a program's use of the results would. Another compiler builds this
 /// function, so gpuc brings back all that is not resident before it.
