@@ -9,6 +9,7 @@ namespace gpuc::abi {
 /// The functions of one kernel's closure, as the host's own compile has made them.
 struct Replay {
   const KernelRecord *kernel;
+  /// This is null for an OpenMP loop whose own statement must run in its place.
   void (*item)(const void *closure, void *value, I64, I64, I64, I64);
   /// These two are null unless the kernel reduces.
   void (*combine)(const void *closure, void *total, void *value);

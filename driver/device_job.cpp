@@ -2,6 +2,7 @@
 
 #include "bundler/archive.h"
 #include "bundler/writer.h"
+#include "codegen/ir/linking.h"
 #include "driver/join.h"
 #include "driver/tools.h"
 
@@ -9,7 +10,6 @@
 #include <llvm/ADT/Sequence.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/TimeProfiler.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace gpuc::driver {
 namespace {
@@ -80,20 +80,6 @@ Error makeImages(const DeviceJob &job, const std::string &arch, Module &module,
   return Error::success();
 }
 
-Error compile(Module &module, const DeviceJob *job, const Shared &shared, DeviceResult &result) {
-  shared.paths.apply(module);
-  if (!job) {
-    if (Error error =
-            codegen::compileKernels(module, codegen::cpuTarget, {}, shared.library).takeError())
-      return error;
-    return saveModule(module, shared, "cpu");
-  }
-  for (const std::string &arch : drop_end(job->archs))
-    if (Error error = makeImages(*job, arch, *CloneModule(module), shared, result))
-      return error;
-  return makeImages(*job, job->archs.back(), module, shared, result);
-}
-
 /// Offered kernels hold any code at all, and their program must be built even if gpuc has a bug.
 Error runStep(bool isForOffers, function_ref<Error()> step) {
   if (!isForOffers)
@@ -105,6 +91,37 @@ Error runStep(bool isForOffers, function_ref<Error()> step) {
              ? std::move(*result)
              : createStringError(
                    "internal error: gpuc has crashed on this file's kernels; please report that");
+}
+
+/// Each processor but the last gets a thread, and for that a context of its own.
+void makeAllImages(Module &module, const DeviceJob &job, const Shared &shared, bool areOffered,
+                   DeviceResult &result) {
+  std::vector<DeviceResult> parts(job.archs.size());
+  const auto make = [&](std::size_t k, Module &own) {
+    parts[k].note(
+        runStep(areOffered, [&] { return makeImages(job, job.archs[k], own, shared, parts[k]); }));
+  };
+  const std::string bitcode = parts.size() > 1 ? codegen::toBitcode(module) : "";
+  std::vector<llvm::thread> threads;
+  threads.reserve(parts.size());
+  for (std::size_t k = 0; k + 1 < parts.size(); ++k)
+    threads.push_back(startJob([&, k] {
+      LLVMContext context;
+      make(k, *cantFail(codegen::fromBitcode(bitcode, context)));
+    }));
+  make(parts.size() - 1, module);
+  for (llvm::thread &thread : threads)
+    thread.join();
+  result.errors = firstErrors(parts);
+  for (DeviceResult &part : parts)
+    std::ranges::move(part.images, std::back_inserter(result.images));
+}
+
+Error compileForCpu(Module &module, const Shared &shared) {
+  if (Error error =
+          codegen::compileKernels(module, codegen::cpuTarget, {}, shared.library).takeError())
+    return error;
+  return saveModule(module, shared, "cpu");
 }
 
 } // namespace
@@ -153,7 +170,11 @@ void compileKernels(Module &module, const abi::Signatures &own, const DeviceJob 
   const bool areOffered = all_of(seq(own.kernels.size()), [&](std::size_t kernel) {
     return result.descriptors[kernel].isOffered || result.refusals.contains(kernel);
   });
-  result.note(runStep(areOffered && job, [&] { return compile(module, job, shared, result); }));
+  shared.paths.apply(module);
+  if (job)
+    makeAllImages(module, *job, shared, areOffered, result);
+  else
+    result.note(compileForCpu(module, shared));
   // The back ends and the vendors' tools know a kernel only by its entry's name.
   for (abi::Diagnostic &error : result.errors) {
     std::size_t kernel = 0;

@@ -59,8 +59,7 @@ bool runDoctor(const OffloadOptions &options) {
       row(vendor.name, "no: " + toString(tools.takeError()));
       continue;
     }
-    row(vendor.name,
-        formatv("yes; by default {0} and {1}", vendor.defaultArchs[0], vendor.defaultArchs[1]));
+    row(vendor.name, "yes; by default " + vendor.defaultArchs.str());
     row("", tools->tool + " (" + versionOf(tools->tool) + ")");
     row("", tools->libraries);
   }

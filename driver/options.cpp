@@ -87,7 +87,8 @@ kernels of <gpuc/gpuc.hpp> for GPUs and for the CPU. It takes clang++'s options 
 'clang++ --help'), and these:
 
   --offload-arch=LIST         GPUs to compile for, such as sm_90,gfx942; or native, or none.
-                              The CPU is always a target. The default is sm_75,sm_90,gfx90a,gfx942,
+                              The CPU is always a target. The default is
+                              sm_75,sm_80,sm_90,gfx90a,gfx9-4-generic,gfx11-generic,gfx12-generic,
                               without any vendor whose libraries are missing.
   --cuda-path=DIR             The folder that holds bin/ptxas and nvvm/libdevice.
   --rocm-path=DIR             The folder that holds amdgcn/bitcode.
@@ -115,16 +116,25 @@ kernels of <gpuc/gpuc.hpp> for GPUs and for the CPU. It takes clang++'s options 
   --print-option-routes       Print where Clang's options go.
   --help, --version
 
+The compiler reads:
+
+  CUDA_PATH     The CUDA toolkit, unless an option names it.
+  CUDA_HOME     The same, if that holds none.
+  ROCM_PATH     ROCm, unless an option names it.
+
 A compiled program reads:
 
-  GPUC_DEVICE   cuda[:N], hip[:N], cpu or cpu-isolated. Unset: the best device there is.
+  GPUC_DEVICE   cuda[:N], hip[:N], cpu or cpu-isolated[:N]. Unset: the best device there is.
   GPUC_THREADS  The number of threads on the CPU. Unset: one for each core.
   GPUC_OFFLOAD  When a standard algorithm or an OpenMP loop goes to the device: auto (once it pays),
                 always or never.
   GPUC_FUSE     0: run each launch by itself.
   GPUC_GUARD    0: protect no pages, and copy data back instead. 1: protect them under a debugger too.
+  GPUC_REPLAY   0: do not replay kernels as host code for a debugger, a sanitizer or coverage.
+                1: replay them in a debug build even without a debugger.
   GPUC_REPORT   1: a table of launches and transfers on stderr at exit. A path: the same, as JSON,
                 or as a page if it ends in .html.
+  GPUC_TRACE    A path: a timeline of kernels and copies, in Chrome's trace format.
 )";
 
 std::vector<std::string> OffloadOptions::toArguments() const {

@@ -141,25 +141,10 @@ Registers registersInObject(StringRef input, StringRef) {
 }
 
 constexpr std::array<Vendor, 2> vendors{{
-    {"NVIDIA",
-     &codegen::nvptxTarget,
-     {"sm_75", "sm_90"},
-     bundler::ImageKind::Cubin,
-     "ptx",
-     "cubin",
-     true,
-     findCuda,
-     ptxasCommand,
-     registersInLog},
-    {"AMD",
-     &codegen::amdgpuTarget,
-     {"gfx90a", "gfx942"},
-     bundler::ImageKind::AmdCodeObject,
-     "o",
-     "hsaco",
-     false,
-     findRocm,
-     lldCommand,
+    {"NVIDIA", &codegen::nvptxTarget, "sm_75,sm_80,sm_90", bundler::ImageKind::Cubin, "ptx",
+     "cubin", true, findCuda, ptxasCommand, registersInLog},
+    {"AMD", &codegen::amdgpuTarget, "gfx90a,gfx9-4-generic,gfx11-generic,gfx12-generic",
+     bundler::ImageKind::AmdCodeObject, "o", "hsaco", false, findRocm, lldCommand,
      registersInObject},
 }};
 
@@ -198,9 +183,10 @@ Expected<std::vector<std::string>> resolveArchs(ArrayRef<std::string> names) {
                                "as sm_90 or gfx942, or use 'none'");
     for (const std::string &arch : found) {
       if (none_of(vendors, [&](const Vendor &vendor) { return vendor.target->knowsArch(arch); }))
-        return createStringError("unknown GPU '" + arch +
-                                 "' in --offload-arch; use names such as sm_90 or gfx942, without "
-                                 "suffixes, or 'native' or 'none'");
+        return createStringError(
+            "unknown GPU '" + arch +
+            "' in --offload-arch; use names such as sm_90, gfx942 or gfx11-generic, without "
+            "suffixes, or 'native' or 'none'");
       if (!is_contained(archs, arch))
         archs.push_back(arch);
     }
@@ -211,11 +197,12 @@ Expected<std::vector<std::string>> resolveArchs(ArrayRef<std::string> names) {
 Expected<DevicePlan> planDevices(const OffloadOptions &options) {
   DevicePlan plan;
   for (const Vendor &vendor : vendors) {
-    DeviceJob job{&vendor, {}, {vendor.defaultArchs.begin(), vendor.defaultArchs.end()}};
-    if (options.archs) {
-      job.archs.clear();
+    DeviceJob job{&vendor, {}, {}};
+    if (options.archs)
       copy_if(*options.archs, std::back_inserter(job.archs), vendor.target->knowsArch);
-    }
+    else
+      for (const StringRef arch : split(vendor.defaultArchs, ','))
+        job.archs.push_back(arch.str());
     if (job.archs.empty())
       continue;
     if (Error missing = vendor.findTools(options).moveInto(job.tools)) {

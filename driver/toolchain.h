@@ -37,7 +37,8 @@ using Registers = std::map<std::string, unsigned>;
 struct Vendor {
   const char *name;
   const codegen::Target *target;
-  std::array<const char *, 2> defaultArchs;
+  /// These are separated by commas.
+  llvm::StringLiteral defaultArchs;
   bundler::ImageKind image;
   /// The suffixes of the tool's input and output.
   const char *inputSuffix;

@@ -51,8 +51,12 @@ std::string emit(CodeGenerator &generator, const NamedDecl &symbol) {
   return generator.GetMangledName(global).str();
 }
 
-std::vector<std::string> emitClosure(CodeGenerator &generator, const CXXRecordDecl &closure) {
+std::vector<std::string> emitClosure(CodeGenerator &generator, const CXXRecordDecl &closure,
+                                     const CodeGenOptions &options) {
   std::vector<std::string> names;
+  // A coverage mapping cannot lead from the copy of an OpenMP loop's body back to its lines.
+  if (options.CoverageMapping && loopShapeOf(closure))
+    return names;
   for (const char *name : {abi::names::item, abi::names::combine, abi::names::initial})
     if (const auto *function =
             closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<FunctionDecl>())
@@ -118,7 +122,8 @@ public:
         symbols.others.push_back(emit(*generator, *symbol));
       if (offloader.replaysKernels())
         for (const FunctionDecl *kernel : kernels)
-          symbols.replayed.push_back(emitClosure(*generator, closureOf(*kernel)));
+          symbols.replayed.push_back(
+              emitClosure(*generator, closureOf(*kernel), compiler.getCodeGenOpts()));
     }
     report(sources, offloader.finish(compiler, std::move(unit), symbols));
   }

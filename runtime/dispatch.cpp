@@ -1,5 +1,6 @@
 #include "runtime/dispatch.h"
 
+#include "runtime/algorithm_calls.h"
 #include "runtime/host/control.h"
 #include "runtime/launch/replay.h"
 #include "runtime/profile/profiler_range.h"
@@ -36,7 +37,7 @@ template <class Action> decltype(auto) onBehalfOf(const abi::KernelRecord &kerne
   try {
     return call();
   } catch (const error &failure) {
-    throw atKernel(Process::get().bundles.locationOf(kernel), failure);
+    throw atKernel(nameOfLaunch(kernel), failure);
   }
 }
 
@@ -169,7 +170,7 @@ bool tryLaunch(HostThread &thread, const Call &call) {
   if (earlier)
     throw error(*earlier);
 
-  const Kernel &kernel = binding.module->kernels[record.index];
+  const Kernel &kernel = kernelOfLaunch(thread, binding, record.index);
   Execution execution;
   try {
     execution = runLaunch(thread, call, binding, kernel, nullptr);
@@ -210,7 +211,7 @@ void dispatch(const Call &call, Attempt attempt) {
 
 void refuse(const abi::KernelRecord &kernel, const char *cause) {
   Process::thread().memory.streams.failures.endChain();
-  throw atKernel(Process::get().bundles.locationOf(kernel), error(cause));
+  throw atKernel(nameOfLaunch(kernel), error(cause));
 }
 
 void endChain() {

@@ -66,7 +66,7 @@ const gpuc::runtime::Functions &withNativeMemory() {
 /// Under an older one, OpenMP's loops stay on the host.
 bool takesLoops() { return shared().bytes > offsetof(gpuc::runtime::Functions, beginLoop); }
 
-/// Under an older one, no kernel is replayed.
+/// Under an older one, no kernel is replayed, and those of an algorithm have their own names.
 bool knowsReplays() { return shared().bytes > offsetof(gpuc::runtime::Functions, addReplay); }
 
 void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, void *result,
@@ -259,6 +259,16 @@ gpuc::detail::replay_state *__gpuc_replay() noexcept {
 
 void *__gpuc_replay_memory(std::size_t bytes, std::size_t alignment) noexcept {
   return shared().replayMemory(bytes, alignment);
+}
+
+void __gpuc_begin_algorithm(const char *name, const char *file, int line) noexcept {
+  if (knowsReplays())
+    shared().beginAlgorithm(name, file, line);
+}
+
+void __gpuc_end_algorithm() noexcept {
+  if (knowsReplays())
+    shared().endAlgorithm();
 }
 
 /// A replay runs one team at a time, so none waits for another.

@@ -2,6 +2,7 @@
 
 #include "runtime/offers.h"
 
+#include "runtime/algorithm_calls.h"
 #include "runtime/allocations/heap.h"
 #include "runtime/allocations/locals.h"
 #include "runtime/host/control.h"
@@ -352,6 +353,8 @@ constinit const Functions ownFunctions{
     .addReplay = inside<addReplay>,
     .replay = [] { return currentReplay; },
     .replayMemory = allocateForItem,
+    .beginAlgorithm = beginAlgorithm,
+    .endAlgorithm = endAlgorithm,
 };
 
 } // namespace gpuc::runtime

@@ -72,6 +72,8 @@ struct Functions {
   void (*addReplay)(const abi::Replay *);
   detail::replay_state *(*replay)();
   void *(*replayMemory)(std::size_t, std::size_t);
+  void (*beginAlgorithm)(const char *, const char *, int);
+  void (*endAlgorithm)();
 };
 
 /// This copy's. It is complete before any constructor has run.

@@ -156,6 +156,11 @@ bool launch(HostThread &thread, const Call &call, Site &site) {
       noteRefusal(site, cause);
       return false;
     }
+    if (terms.isLeftToCaller) {
+      site.refusal = "llvm-cov counts only the loop as it is written";
+      site.needsOneThread = false;
+      return false;
+    }
     site.refusals = 0;
     site.hasPromised |= terms.restsOnPromise;
     noteChecks(site, terms);

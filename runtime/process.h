@@ -57,6 +57,10 @@ struct HostThread {
   /// The indices are the card's, and then the bundle's slot.
   std::vector<std::vector<Binding>> bindings;
 
+  /// These are kernels under the names of algorithms' calls. The key is the bundle's number, the
+  /// kernel as one card has loaded it, and the call's file and line.
+  std::map<std::tuple<std::uint64_t, const Kernel *, const char *, int>, Kernel> renamed;
+
   /// These serve offers. The card is null until one runs on the host.
   std::map<Site::Key, Site> sites;
   Chooser chooser;

@@ -3,7 +3,6 @@
 #include "runtime/devices/cpu/quiet_arithmetic.h"
 #include "runtime/support/debugger.h"
 
-#include <cerrno>
 #include <cstring>
 #include <memory_resource>
 
@@ -23,21 +22,16 @@ bool hasDebugger() {
   return isAttached;
 }
 
-/// A kernel leaves neither `errno` nor floating-point flags.
 class Session : public detail::replay_state {
 public:
   Session() { currentReplay = this; }
   Session(const Session &) = delete;
   Session &operator=(const Session &) = delete;
-  ~Session() {
-    currentReplay = nullptr;
-    errno = savedErrno;
-  }
+  ~Session() { currentReplay = nullptr; }
 
   std::pmr::monotonic_buffer_resource itemMemory{std::pmr::new_delete_resource()};
 
 private:
-  const int savedErrno = errno;
   const QuietArithmetic quiet;
 };
 
@@ -74,6 +68,12 @@ bool isWanted(const abi::Replay &replay) {
 }
 
 bool replay(const Request &request, Outcome &outcome) {
+  if (!request.replay->item) {
+    request.terms->isLeftToCaller = outcome.failure.site == 0;
+    if (request.terms->isLeftToCaller)
+      outcome = {};
+    return true;
+  }
   if (outcome.failure.site == 0) {
     runItems(request, outcome.itemsStarted);
   } else if (hasDebugger() && !request.kernel.mayExit) {

@@ -19,7 +19,7 @@ bool isWanted(const abi::Replay &replay);
 
 /// Follows the checked kernel, and drops what that has printed, since the items print again. After
 /// a failure it runs only under a debugger, and only up to the item that has failed. Returns true
-/// if the user may have changed the results, which must then stay.
+/// if the checked kernel's results must be dropped, as when the user may have assigned others.
 bool replay(const Request &request, Outcome &outcome);
 
 /// Returns zeros that last until the end of the item that is being replayed.

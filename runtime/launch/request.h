@@ -22,6 +22,8 @@ struct Terms {
   bool hasStarted = false;
   /// True if it has run in place, after checks that took far longer than its kernel.
   bool wasMostlyChecks = false;
+  /// True if it has only been checked, and the caller's own loop serves as its replay.
+  bool isLeftToCaller = false;
 };
 
 struct Request {

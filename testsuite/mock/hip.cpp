@@ -50,6 +50,15 @@ std::string processor() { return setting("HIP_ARCH", "gfx942"); }
 
 int hipVersion() { return std::stoi(setting("HIP_VERSION", "60342134")); }
 
+bool runsHere(const std::string &target) {
+  static const std::set<std::pair<std::string, std::string>> generic{{"gfx9-4-generic", "gfx94"},
+                                                                     {"gfx9-4-generic", "gfx95"},
+                                                                     {"gfx11-generic", "gfx11"},
+                                                                     {"gfx12-generic", "gfx12"}};
+  return target == processor() ||
+         (hipVersion() >= 60'400'000 && generic.contains({target, processor().substr(0, 5)}));
+}
+
 /// The loader looks each kind up in a table, and does not test whether it has found it.
 void checkHiddenArguments(const Kernel &kernel) {
   static const std::set<std::string> ofHip60{"none",
@@ -336,7 +345,7 @@ int hipModuleLoadData(Module **module, const char *image) {
   const std::string_view bytes(image, elfBytes(image));
   const std::string copy(bytes);
   const CodeObject object = readCodeObject(copy);
-  require(object.target == processor(), "code for ", object.target, " cannot run on ", processor());
+  require(runsHere(object.target), "code for ", object.target, " cannot run on ", processor());
   for (const auto &[name, kernel] : object.kernels) {
     require(kernel.waveSize == 64 || !processor().starts_with("gfx9"), name, " has waves of ",
             kernel.waveSize, " threads");

@@ -46,7 +46,8 @@ constexpr std::array<std::uint32_t, 3> maxBlocks{UINT32_MAX / abi::blockThreads,
 
 /// Releases of HIP 6 cut a larger dynamic stack down to this, and say nothing.
 constexpr std::size_t largestStackOfHip6 = std::size_t{16} << 10;
-constexpr int firstVersionOfHip61 = 60'100'000, firstVersionOfHip7 = 70'000'000;
+constexpr int firstVersionOfHip61 = 60'100'000, firstVersionOfHip64 = 60'400'000,
+              firstVersionOfHip7 = 70'000'000;
 
 template <class T> T readAt(const std::string &bytes, std::size_t offset) {
   T value{};
@@ -136,6 +137,9 @@ public:
   }
 
   void *loadModule(const Image &image) override {
+    if (version() < firstVersionOfHip64 && abi::findAmdFamily(image.arch))
+      throw error("generic code needs ROCm 6.4; for an older one, compile with --offload-arch=" +
+                  properties().arch);
     // HIP 6.0 follows a null pointer where it does not know a kernel's hidden argument.
     if (version() < firstVersionOfHip61 &&
         image.bytes.find("hidden_dynamic_lds_size") != std::string_view::npos)

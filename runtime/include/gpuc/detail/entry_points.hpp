@@ -108,6 +108,11 @@ void __gpuc_share(gpuc::detail::share_history *history, std::int64_t items, std:
 void __gpuc_enter_scope(const char *name, std::size_t length) noexcept;
 void __gpuc_leave_scope() noexcept;
 
+/// The calling thread's launches between these two are named by a call of one of gpuc's algorithms.
+/// Such calls may nest, and then the outermost counts.
+void __gpuc_begin_algorithm(const char *name, const char *file, int line) noexcept;
+void __gpuc_end_algorithm() noexcept;
+
 /// Returns null unless the calling thread is within a replay.
 gpuc::detail::replay_state *__gpuc_replay() noexcept;
 /// Returns zeros that last until the end of the team that is being replayed.

@@ -35,6 +35,17 @@ int main() try {
 // OTHER: gpuc: running on the CPU: hip:0 (Stand-in AMD card 0, gfx950) has no image
 // OTHER-SAME: (cpu, gfx90a, gfx942){{.*}}--offload-arch=gfx950
 
+// The default targets serve whole families, from ROCm 6.4 on. An image for the very processor is
+// better.
+// DEFINE: %{new} = %{run} GPUC_MOCK_LOG=1 GPUC_MOCK_HIP_VERSION=60443482
+// RUN: %gpuc --cuda-path=%t.none %s -o %t.default
+// RUN: %{new} GPUC_MOCK_HIP_ARCH=gfx950 %t.default 2>&1 | FileCheck %s -DARCH=gfx9-4-generic -DN=0
+// RUN: %{new} GPUC_MOCK_HIP_ARCH=gfx1151 %t.default 2>&1 | FileCheck %s -DARCH=gfx11-generic -DN=0
+// RUN: %{new} GPUC_MOCK_HIP_ARCH=gfx1201 %t.default 2>&1 | FileCheck %s -DARCH=gfx12-generic -DN=0
+// RUN: %{run} %t.default 2>&1 | grep 'needs ROCm 6.4; .* --offload-arch=gfx942'
+// RUN: %gpuc --offload-arch=gfx9-4-generic,gfx942 %s -o %t.both
+// RUN: %{new} %t.both 2>&1 | FileCheck %s -DARCH=gfx942 -DN=0
+
 // RUN: %{run} GPUC_MOCK_HIP_DEVICES=0 %t 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=HOST --implicit-check-not=gpuc:
 // HOST: cpu gives 49
