@@ -1,11 +1,11 @@
 // A space over a list of distinct integers.
 #pragma once
 
+#include <gpuc/detail/classic_algorithms.hpp>
 #include <gpuc/detail/markers.hpp>
 #include <gpuc/error.hpp>
 #include <gpuc/space.hpp>
 
-#include <algorithm>
 #include <initializer_list>
 #include <numeric>
 #include <vector>
@@ -30,11 +30,11 @@ public:
                   "gpuc::indices takes a list of integers");
     for (const auto value : list)
       values_.push_back(detail::to_bound(value));
-    check();
+    check(values_);
   }
 
   template <class = void> indices(std::initializer_list<std::int64_t> list) : values_(list) {
-    check();
+    check(values_);
   }
 
   [[nodiscard]] std::size_t size() const { return values_.size(); }
@@ -52,11 +52,12 @@ private:
 
   template <class Visit> void for_each_buffer(Visit visit) const { visit(values_); }
 
-  /// A template, as its callers are, so that only a file that uses it compiles `std::sort`.
-  template <class = void> void check() {
-    if (values_.empty())
+  /// The list's type is a parameter so that only a file that makes a list instantiates the
+  /// algorithms on it.
+  template <class Values> void check(const Values &values) {
+    if (values.empty())
       return;
-    const auto [lowest, highest] = std::minmax_element(values_.begin(), values_.end());
+    const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
     lowest_ = *lowest;
     highest_ = *highest;
     constexpr std::int64_t limit = std::int64_t{1} << 61;
@@ -64,34 +65,37 @@ private:
         *far <= -limit || *far >= limit)
       detail::raise("gpuc::indices: the value at position %lld is beyond 2^%lld; has an unsigned "
                     "index wrapped around?",
-                    far - values_.data(), 61);
-    for (auto value = values_.begin(); value != values_.end() && stride_ != 1; ++value)
+                    far - values.data(), 61);
+    for (auto value = values.begin(); value != values.end() && stride_ != 1; ++value)
       stride_ = std::gcd(stride_, *value - lowest_);
     stride_ = std::max<std::int64_t>(stride_, 1);
 
     // A bit for each possible value is quicker than sorting, unless they are far apart.
     const auto possible = static_cast<std::size_t>((highest_ - lowest_) / stride_ + 1);
-    if (possible / 64 <= values_.size()) {
-      std::vector<bool> seen(possible);
-      for (const std::int64_t value : values_) {
-        auto bit = seen[static_cast<std::size_t>((value - lowest_) / stride_)];
-        if (bit)
-          refuse(value);
-        bit = true;
+    if (possible / 64 <= values.size()) {
+      Values seen(possible / 64 + 1);
+      for (const std::int64_t value : values) {
+        const auto number = static_cast<std::size_t>((value - lowest_) / stride_);
+        const auto bit = static_cast<std::int64_t>(std::uint64_t{1} << number % 64);
+        if ((seen[number / 64] & bit) != 0)
+          refuse(values, value);
+        seen[number / 64] |= bit;
       }
       return;
     }
-    std::vector<std::int64_t> sorted = values_;
+    Values sorted = values;
     std::sort(sorted.begin(), sorted.end());
     if (const auto twin = std::adjacent_find(sorted.begin(), sorted.end()); twin != sorted.end())
-      refuse(*twin);
+      refuse(values, *twin);
   }
 
-  [[noreturn]] void refuse(std::int64_t value) const {
-    const auto first = std::find(begin(), end(), value);
+  template <class Values>
+  [[noreturn]] static void refuse(const Values &values, std::int64_t value) {
+    const auto first = std::find(values.begin(), values.end(), value);
     detail::throw_error("gpuc::indices: the value " + std::to_string(value) +
-                        " is at both positions " + std::to_string(first - begin()) + " and " +
-                        std::to_string(std::find(first + 1, end(), value) - begin()) +
+                        " is at both positions " + std::to_string(first - values.begin()) +
+                        " and " +
+                        std::to_string(std::find(first + 1, values.end(), value) - values.begin()) +
                         "; remove the duplicates, or launch over the positions and update with "
                         "gpuc::atomic_add and its kin");
   }

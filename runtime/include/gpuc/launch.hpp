@@ -7,7 +7,6 @@
 #include <gpuc/error.hpp>
 
 #include <functional>
-#include <memory>
 
 namespace gpuc {
 namespace detail {
@@ -207,7 +206,7 @@ static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
       uninitialised<T> result;
       detail::run(reduction<T, Op, F, decltype(items)>{std::forward<F>(body), items,
                                                        std::forward<Op>(op), init},
-                  space, std::addressof(result.value));
+                  space, __builtin_addressof(result.value));
       return result.value;
     }
   }

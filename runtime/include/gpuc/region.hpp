@@ -1,10 +1,10 @@
 // Data that is divided among the items, and the view for which the user vouches.
 #pragma once
 
+#include <gpuc/detail/classic_algorithms.hpp>
 #include <gpuc/detail/markers.hpp>
 #include <gpuc/view.hpp>
 
-#include <algorithm>
 #include <vector>
 
 namespace gpuc {
@@ -61,8 +61,8 @@ template <class Offsets> auto segments(const Offsets &offsets) {
   static_assert(detail::is_integer<std::decay_t<decltype(*std::begin(offsets))>>,
                 "gpuc::segments takes a list of integers");
   std::vector<std::int64_t> ends;
-  std::transform(std::begin(offsets), std::end(offsets), std::back_inserter(ends),
-                 [](auto offset) { return detail::to_bound(offset); });
+  for (const auto offset : offsets)
+    ends.push_back(detail::to_bound(offset));
   const std::size_t count = ends.empty() ? 0 : ends.size() - 1;
   return parts(count, [ends = std::move(ends)](std::int64_t i) {
     return range(ends[static_cast<std::size_t>(i)], ends[static_cast<std::size_t>(i) + 1]);
@@ -95,7 +95,7 @@ public:
       ranges.push_back(part);
     }
     if (!ascends)
-      refuse_overlap();
+      refuse_overlap(ranges);
   }
 
   std::vector<range> ranges;
@@ -106,17 +106,17 @@ private:
            std::to_string(part.hi) + "),";
   }
 
-  /// A template, so that only a file that uses it compiles `std::sort`.
-  template <class = void> void refuse_overlap() const {
-    std::vector<const range *> sorted;
-    for (const range &part : ranges)
+  /// The type is a parameter so that only a file with such a region instantiates `std::sort`.
+  template <class Range> static void refuse_overlap(const std::vector<Range> &ranges) {
+    std::vector<const Range *> sorted;
+    for (const Range &part : ranges)
       if (part.size() != 0)
         sorted.push_back(&part);
-    std::sort(sorted.begin(), sorted.end(), [](const range *a, const range *b) {
+    std::sort(sorted.begin(), sorted.end(), [](const Range *a, const Range *b) {
       return std::pair(a->lo, a) < std::pair(b->lo, b);
     });
     const auto pair = std::adjacent_find(
-        sorted.begin(), sorted.end(), [](const range *a, const range *b) { return a->hi > b->lo; });
+        sorted.begin(), sorted.end(), [](const Range *a, const Range *b) { return a->hi > b->lo; });
     if (pair != sorted.end())
       throw_error("gpuc::region: " + describe(pair[0] - ranges.data(), *pair[0]) + " and " +
                   describe(pair[1] - ranges.data(), *pair[1]) + " both hold element " +

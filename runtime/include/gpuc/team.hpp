@@ -2,11 +2,12 @@
 #pragma once
 
 #include <gpuc/detail/markers.hpp>
+#include <gpuc/error.hpp>
 #include <gpuc/space.hpp>
 
-#include <memory>
 #include <new>
 #include <utility>
+#include <vector>
 
 namespace gpuc {
 

@@ -5,8 +5,8 @@
 #include <gpuc/error.hpp>
 #include <gpuc/space.hpp>
 
-#include <iterator>
 #include <utility>
+#include <vector> // It declares `std::data` and `std::size`, without the streams of <iterator>.
 
 namespace gpuc {
 

@@ -7,7 +7,7 @@ namespace gpuc::detail {
 
 /// The type need not have an assignment, and the place need not hold a value yet.
 template <class T, class From> void put(T &place, const From &value) {
-  ::new (static_cast<void *>(std::addressof(place))) T(value);
+  ::new (static_cast<void *>(__builtin_addressof(place))) T(value);
 }
 
 template <class T, class Op> T combine(Op &op, T a, T b) {
@@ -28,7 +28,7 @@ template <class T> struct words_of {
 
   words_of() = default;
   explicit words_of(const T &value) {
-    __builtin_memcpy(words, static_cast<const void *>(std::addressof(value)), sizeof(T));
+    __builtin_memcpy(words, static_cast<const void *>(__builtin_addressof(value)), sizeof(T));
 #ifdef __GPUC__
     for (std::uint32_t &word : words)
       word = settled(word);
@@ -37,7 +37,7 @@ template <class T> struct words_of {
 
   [[nodiscard]] T value() const {
     uninitialised<T> made;
-    __builtin_memcpy(static_cast<void *>(std::addressof(made.value)), words, sizeof(T));
+    __builtin_memcpy(static_cast<void *>(__builtin_addressof(made.value)), words, sizeof(T));
     return made.value;
   }
 
