@@ -99,6 +99,11 @@ public:
 #endif
   }
 
+  accessor(const accessor &)
+      GPUC_DETAIL_DELETED("an accessor cannot be copied, and is for the host; pass it by "
+                          "reference, and let a kernel use the data itself");
+  accessor &operator=(const accessor &) = delete;
+
 private:
   detail::loan_handles loan_;
 };

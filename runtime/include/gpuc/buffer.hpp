@@ -12,8 +12,14 @@ struct uninitialized_t {};
 inline constexpr uninitialized_t uninitialized{};
 
 namespace detail {
+
 /// Makes an uninitialised `buffer` that only kernels use.
 struct for_kernels_only {};
+
+template <class Part>
+using if_part = std::enable_if_t<
+    std::is_same_v<Part, all_t> || std::is_same_v<Part, range> || is_container<const Part>, int>;
+
 } // namespace detail
 
 #ifdef __GPUC__
@@ -68,6 +74,17 @@ public:
     claim(detail::claim_kind::paged_buffer);
   }
 
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      buffer,
+      "a gpuc::buffer takes a count, a count and a value, or a contiguous container with elements "
+      "of its type; for iterators or a pointer, give a std::span or gpuc::view(pointer, count)");
+
+  buffer(const buffer &)
+      GPUC_DETAIL_DELETED("a gpuc::buffer cannot be copied; capture it with [&], pass it by "
+                          "reference, or take a gpuc::view of it");
+  buffer &operator=(const buffer &) GPUC_DETAIL_DELETED(
+      "a gpuc::buffer cannot be copied; move or swap it, or copy its elements in a kernel");
+
   buffer(buffer &&other) noexcept { swap(other); }
   buffer &operator=(buffer &&other) noexcept {
     buffer(std::move(other)).swap(*this);
@@ -107,18 +124,32 @@ public:
   const T &operator[](std::size_t index) const { return data_[index]; }
 
   /// As those of `resident`. A part is a `range` of indices, or a view into the buffer.
-  template <class Part = all_t> [[nodiscard]] auto read(const Part &part = all) const {
+  template <class Part = all_t, detail::if_part<Part> = 0>
+  [[nodiscard]] auto read(const Part &part = all) const {
     const auto lent = select(view<const T>(*this), part);
     return accessor<detail::constant_view_of<decltype(lent)>>(lent, detail::host_access::read);
   }
-  template <class Part = all_t> [[nodiscard]] auto write(const Part &part = all) {
+  template <class Part = all_t, detail::if_part<Part> = 0>
+  [[nodiscard]] auto write(const Part &part = all) {
     auto lent = select(view<T>(*this), part);
     return accessor<decltype(lent)>(lent, detail::host_access::write);
   }
-  template <class Part = all_t> [[nodiscard]] auto overwrite(const Part &part = all) {
+  template <class Part = all_t, detail::if_part<Part> = 0>
+  [[nodiscard]] auto overwrite(const Part &part = all) {
     auto lent = select(view<T>(*this), part);
     return accessor<decltype(lent)>(lent, detail::host_access::overwrite);
   }
+
+  // With `volatile`, these lose to those above in a call without arguments too.
+  GPUC_DETAIL_REFUSE_MEMBER(
+      read(...) const volatile,
+      "the read of a gpuc::buffer takes nothing, a gpuc::range or a view into the buffer");
+  GPUC_DETAIL_REFUSE_MEMBER(write(...) const volatile,
+                            "the write of a gpuc::buffer takes nothing, a gpuc::range or a view "
+                            "into the buffer, which must not be const");
+  GPUC_DETAIL_REFUSE_MEMBER(overwrite(...) const volatile,
+                            "the overwrite of a gpuc::buffer takes nothing, a gpuc::range or a "
+                            "view into the buffer, which must not be const");
 
 private:
   static constexpr std::size_t page = 4096;
@@ -165,6 +196,10 @@ private:
 
 template <class Container>
 buffer(const Container &) -> buffer<std::remove_const_t<detail::element_of<const Container>>>;
+GPUC_DETAIL_REFUSE_DEDUCTION(
+    class, buffer, detail::undeduced,
+    "a gpuc::buffer needs the type of its elements, as in gpuc::buffer<double> b(n), unless it "
+    "gets a count and a value, or a container to copy");
 
 } // inline namespace
 

@@ -38,6 +38,9 @@ inline void set_device(int number) {
     detail::raise("there is no device %lld, but only %lld", number, 1);
 #endif
 }
+GPUC_DETAIL_REFUSE_TEXT(set_device,
+                        "gpuc::set_device takes a number below gpuc::device_count(); the "
+                        "environment variable GPUC_DEVICE chooses the kind of device");
 
 /// Lends elements, in the current device's memory, to native code for as long as it lives.
 template <class T> class native_accessor {
@@ -73,24 +76,34 @@ private:
 };
 
 /// The current elements of a container, a view or a buffer, resident or not.
-template <class Data> [[nodiscard]] auto native_read(Data &&data) {
+template <class Data, detail::if_container<Data> = 0> [[nodiscard]] auto native_read(Data &&data) {
   return native_accessor<const detail::element_of<Data>>(view(std::forward<Data>(data)),
                                                          detail::host_access::read);
 }
+GPUC_DETAIL_REFUSE(native_read(...),
+                   "gpuc::native_read takes one contiguous container, view or buffer; for "
+                   "iterators or a pointer, give a std::span or gpuc::view(pointer, count)");
 
 /// The same, for code that changes them.
-template <class Data> [[nodiscard]] auto native_write(Data &&data) {
+template <class Data, detail::if_container<Data> = 0> [[nodiscard]] auto native_write(Data &&data) {
   static_assert(!std::is_const_v<detail::element_of<Data>>, "use gpuc::native_read for const data");
   return native_accessor<detail::element_of<Data>>(view(std::forward<Data>(data)),
                                                    detail::host_access::write);
 }
+GPUC_DETAIL_REFUSE(native_write(...),
+                   "gpuc::native_write takes one contiguous container, view or buffer; for "
+                   "iterators or a pointer, give a std::span or gpuc::view(pointer, count)");
 
 /// As `native_write`, for code that assigns every element: nothing is sent.
-template <class Data> [[nodiscard]] auto native_overwrite(Data &&data) {
+template <class Data, detail::if_container<Data> = 0>
+[[nodiscard]] auto native_overwrite(Data &&data) {
   static_assert(!std::is_const_v<detail::element_of<Data>>, "use gpuc::native_read for const data");
   return native_accessor<detail::element_of<Data>>(view(std::forward<Data>(data)),
                                                    detail::host_access::overwrite);
 }
+GPUC_DETAIL_REFUSE(native_overwrite(...),
+                   "gpuc::native_overwrite takes one contiguous container, view or buffer; for "
+                   "iterators or a pointer, give a std::span or gpuc::view(pointer, count)");
 
 /// Waits for all work on the calling thread's device: its own launches, and whatever native code
 /// has given any stream there.
@@ -104,7 +117,9 @@ inline void wait_for_device() {
 /// begins by waiting for the device, and ends by waiting for the kernels that have used it.
 /// Meanwhile native code must leave the memory alone.
 template <class T> class native_memory {
-  static_assert(std::is_arithmetic_v<T>, "the elements of a gpuc::native_memory must be numbers");
+  static_assert(
+      std::is_arithmetic_v<T>,
+      "the elements of a gpuc::native_memory must be numbers; cast the pointer to their type");
 
 public:
   template <class N, std::enable_if_t<detail::is_integer<N>, int> = 0>
@@ -113,6 +128,9 @@ public:
     claim_.add(__gpuc_adopt(first, view_.size() * sizeof(T)));
 #endif
   }
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      native_memory,
+      "a gpuc::native_memory takes a pointer to elements of its type, and their number");
 
   /// Only the kernels of this device may use the elements, and only while this object lives.
   [[nodiscard]] gpuc::view<T> view() const { return view_; }
@@ -121,6 +139,9 @@ private:
   gpuc::view<T> view_;
   detail::claim_handles claim_;
 };
+GPUC_DETAIL_REFUSE_DEDUCTION(
+    class, native_memory, detail::undeduced,
+    "a gpuc::native_memory takes a pointer to numbers, and how many there are");
 
 } // inline namespace
 } // namespace gpuc

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gpuc/detail/wrong_calls.hpp>
+
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
@@ -20,6 +22,12 @@ private:
 };
 
 namespace detail {
+
+/// A parameter of `GPUC_DETAIL_REFUSE_TEXT`. As a class, it loses the literal 0 to an `int`.
+struct any_text {
+  any_text(const char *);
+  any_text(const std::string &);
+};
 
 [[noreturn]] inline void throw_error(const std::string &what, int code = 0) {
 #ifdef __cpp_exceptions
@@ -44,5 +52,7 @@ namespace detail {
 [[noreturn]] inline void fail(int code) {
   detail::throw_error("gpuc::fail(" + std::to_string(code) + ")", code);
 }
+GPUC_DETAIL_REFUSE_TEXT(fail,
+                        "gpuc::fail takes an integer code; to give a text, call printf before it");
 
 } // namespace gpuc

@@ -26,16 +26,21 @@ public:
 
   template <class List, class = decltype(std::begin(std::declval<const List &>()))>
   explicit indices(const List &list) {
-    static_assert(detail::is_integer<std::decay_t<decltype(*std::begin(list))>>,
-                  "gpuc::indices takes a list of integers");
-    for (const auto value : list)
-      values_.push_back(detail::to_bound(value));
+    constexpr bool integers = detail::is_integer<std::decay_t<decltype(*std::begin(list))>>;
+    static_assert(integers, "gpuc::indices takes a list of integers");
+    if constexpr (integers)
+      for (const auto value : list)
+        values_.push_back(detail::to_bound(value));
     check(values_);
   }
 
   template <class = void> indices(std::initializer_list<std::int64_t> list) : values_(list) {
     check(values_);
   }
+
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(indices,
+                                  "gpuc::indices takes one container of integers; for iterators or "
+                                  "a pointer, give a std::span or gpuc::view(pointer, count)");
 
   [[nodiscard]] std::size_t size() const { return values_.size(); }
   [[nodiscard]] bool empty() const { return values_.empty(); }

@@ -54,20 +54,81 @@ inline constexpr bool
     is_callable<F, types<Index...>, decltype(void(std::declval<F &>()(std::declval<Index>()...)))> =
         true;
 
+/// The compiler would refuse such a kernel too, but at a line of the standard library.
+template <class F> inline constexpr bool hides_its_code = false;
+#ifdef __GPUC__
+template <class Signature> inline constexpr bool hides_its_code<std::function<Signature>> = true;
+#endif
+
 template <class F, class Indices> inline constexpr bool is_kernel = false;
 template <class F, class... Index>
 inline constexpr bool is_kernel<F, types<Index...>> =
     is_callable<F, types<Index...>> && (std::is_integral_v<Index> && ...) &&
-    __is_class(std::remove_reference_t<F>);
+    __is_class(std::remove_reference_t<F>) &&
+    !hides_its_code<std::remove_cv_t<std::remove_reference_t<F>>>;
 
 template <class F, class... Index> void refuse_kernel(types<Index...>) {
+  using given = std::remove_reference_t<F>;
+  constexpr bool object = std::is_class_v<given>, integers = (std::is_integral_v<Index> && ...);
   constexpr bool callable = is_callable<F, types<Index...>>;
-  constexpr bool integers = (std::is_integral_v<Index> && ...);
-  static_assert(callable, "the kernel must take one integer for each dimension of the space");
-  static_assert(integers, "the kernel's indices must have integer types");
-  constexpr bool object = std::is_class_v<std::remove_reference_t<F>>;
-  static_assert(object, "the kernel must be a lambda or a function object; wrap a function in one");
+  if constexpr (!object)
+    static_assert(object,
+                  "the kernel must be a lambda or a function object; wrap a function in one");
+  else if constexpr (hides_its_code<std::remove_cv_t<given>>)
+    static_assert(!hides_its_code<std::remove_cv_t<given>>,
+                  "the kernel cannot be a std::function, which calls host code; pass the lambda "
+                  "itself, as an 'auto' or template parameter");
+  else if constexpr (!integers)
+    static_assert(integers, "the kernel's indices must have integer types; it gets an index and "
+                            "not an element, as in [&](int i) { x[i] = 0; }");
+  else if constexpr (is_callable<std::remove_const_t<given>, types<Index...>>)
+    static_assert(callable, "the kernel is const, but its operator() is not; make that const, or "
+                            "take 'mutable' off the lambda");
+  else
+    static_assert(callable, "the kernel must take one integer for each dimension of the space, by "
+                            "value, as in [&](int j, int i) for gpuc::grid{ny, nx}");
 }
+
+/// Whether `op(a, b)` can be made a `T`, for two of those.
+template <class Op, class T, class = void> inline constexpr bool combines = false;
+template <class Op, class T>
+inline constexpr bool combines<Op, T,
+                               decltype(void(static_cast<T>(std::declval<Op &>()(
+                                   std::declval<T &>(), std::declval<T &>()))))> = true;
+
+/// Checks a reduction whose kernel returns an `Item`.
+template <class T, class Op, class Item> constexpr bool check_reduction() {
+  constexpr bool flat = std::is_trivially_destructible_v<T>;
+  constexpr bool converts = std::is_convertible_v<Item, T>;
+  if constexpr (!flat) {
+    static_assert(
+        flat,
+        "gpuc::reduce needs a flat type: arithmetic types, enums, or structs and arrays of those");
+  } else if constexpr (!converts) {
+    static_assert(converts, "the kernel of gpuc::reduce must return a value of init's type; it "
+                            "returns its item's share, and the operator combines those");
+  } else if constexpr (!combines<Op, T>) {
+    static_assert(combines<Op, T>, "the operator of gpuc::reduce must take two values of init's "
+                                   "type and return one, as std::plus<>{} does");
+  } else {
+    using combined =
+        std::decay_t<decltype(std::declval<Op &>()(std::declval<T &>(), std::declval<T &>()))>;
+    // Adding two shorts gives an int, which is no sign of a mistake.
+    constexpr bool promoted = std::is_integral_v<T> && std::is_same_v<combined, int>;
+    constexpr bool keeps_digits = !narrows<Item, T> && (promoted || !narrows<combined, T>);
+    static_assert(keeps_digits, "gpuc::reduce would narrow each value to the type of init; give "
+                                "init the values' type, as in 0.0 rather than 0");
+    return keeps_digits;
+  }
+  return false;
+}
+
+/// A number in either place means that the arguments are out of order. The result would then have
+/// the wrong type, so such a call must not match.
+template <class Op, class F>
+using if_in_order = std::enable_if_t<!std::is_arithmetic_v<std::remove_reference_t<Op>> &&
+                                         !std::is_arithmetic_v<std::remove_reference_t<F>>,
+                                     int>;
 
 template <std::size_t Dimension = 0, std::size_t Rank, class Visit>
 void for_each_item(const grid<Rank> &space, std::int64_t (&index)[4], Visit &visit) {
@@ -180,21 +241,9 @@ static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
                        types<Index...> parameters) {
   const auto space = space_traits<Space>::to_grid(given);
   auto items = detail::items_of(given, parameters);
-  static_assert(std::is_trivially_destructible_v<T>,
-                "gpuc::reduce needs a flat type: arithmetic types, enums, or structs and arrays of "
-                "those");
   if constexpr (!is_kernel<F, types<Index...>>) {
     detail::refuse_kernel<F>(parameters);
-  } else if constexpr (std::is_trivially_destructible_v<T>) {
-    using item = std::invoke_result_t<F &, Index...>;
-    using combined = std::decay_t<std::invoke_result_t<Op &, T &, T &>>;
-    // Adding two shorts gives an int, which is no sign of a mistake.
-    constexpr bool promoted = std::is_integral_v<T> && std::is_same_v<combined, int>;
-    static_assert(std::is_convertible_v<item, T>,
-                  "the kernel of gpuc::reduce must return a value of init's type");
-    static_assert(!narrows<item, T> && (promoted || !narrows<combined, T>),
-                  "gpuc::reduce would narrow each value to the type of init; give init the "
-                  "values' type, as in 0.0 rather than 0");
+  } else if constexpr (detail::check_reduction<T, Op, decltype(body(std::declval<Index>()...))>()) {
     if (!detail::is_empty(space)) {
       if constexpr (!std::is_same_v<Space, indices>) {
         if (detail::is_in_kernel()) {
@@ -217,23 +266,36 @@ static T run_reduction(const Space &given, const T &init, Op &&op, F &&body,
 
 /// Calls `body` once for each item of `space`, in no particular order, on the current device.
 template <class Space, class F> static void parallel_for(const Space &space, F &&body) {
-  using parameters = detail::parameters_for<F, Space>;
-  const auto all = detail::space_traits<Space>::to_grid(space);
-  auto items = detail::items_of(space, parameters());
-  if constexpr (!detail::is_kernel<F, parameters>)
-    detail::refuse_kernel<F>(parameters());
-  else if (!detail::is_empty(all))
-    detail::run(detail::loop<F, decltype(items)>{static_cast<F &&>(body), items}, all,
-                static_cast<void *>(nullptr));
+  if constexpr (detail::check_space<Space>()) {
+    using parameters = detail::parameters_for<F, Space>;
+    const auto all = detail::space_traits<Space>::to_grid(space);
+    auto items = detail::items_of(space, parameters());
+    if constexpr (!detail::is_kernel<F, parameters>)
+      detail::refuse_kernel<F>(parameters());
+    else if (!detail::is_empty(all))
+      detail::run(detail::loop<F, decltype(items)>{static_cast<F &&>(body), items}, all,
+                  static_cast<void *>(nullptr));
+  }
 }
+GPUC_DETAIL_REFUSE(parallel_for(...),
+                   "gpuc::parallel_for takes a space and a lambda, as in parallel_for(n, [&](int "
+                   "i) { ... }); bounds go in a gpuc::range{lo, hi}, several sizes in a "
+                   "gpuc::grid{ny, nx}, and data in the lambda's captures");
 
 /// Combines `init` and every `body(item)` with `op`, which is associative and commutative. The
 /// order depends only on the space and the device model. A kernel may call it too.
-template <class Space, class T, class Op, class F>
+template <class Space, class T, class Op, class F, detail::if_in_order<Op, F> = 0>
 [[nodiscard]] static T reduce(const Space &space, const T &init, Op &&op, F &&body) {
-  return detail::run_reduction(space, init, std::forward<Op>(op), std::forward<F>(body),
-                               detail::parameters_for<F, Space>());
+  if constexpr (detail::check_space<Space>())
+    return detail::run_reduction(space, init, std::forward<Op>(op), std::forward<F>(body),
+                                 detail::parameters_for<F, Space>());
+  else
+    return init;
 }
+GPUC_DETAIL_REFUSE(reduce(...),
+                   "gpuc::reduce takes a space or a team, an initial value, an operator and a "
+                   "kernel, in that order, as in reduce(n, 0.0, std::plus<>{}, [&](int i) { return "
+                   "x[i]; }); wrap a function in a lambda");
 
 /// Waits for every launch that has returned early, and throws its error if it had one.
 static inline void synchronize() {

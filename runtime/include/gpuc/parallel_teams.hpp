@@ -38,10 +38,14 @@ static void run_teams(const Space &given, F &&body, types<Index...> parameters) 
   constexpr std::size_t count = sizeof...(Index);
   constexpr bool fits =
       (count == space_traits<Space>::rank || (count == 2 && std::is_same_v<Space, indices>)) &&
-      (std::is_integral_v<Index> && ...);
-  static_assert(fits, "the kernel of gpuc::parallel_teams must take the team, and then one "
-                      "integer for each dimension of the space; if one of those is 'auto', the "
-                      "team must be too");
+      (std::is_integral_v<Index> && ...) && is_callable<F, types<Team &, Index &...>>;
+  constexpr bool object = std::is_class_v<std::remove_reference_t<F>>;
+  if constexpr (!object)
+    detail::refuse_kernel<F>(parameters);
+  else
+    static_assert(fits, "the kernel of gpuc::parallel_teams must take the team, and then one "
+                        "integer for each dimension of the space; if one of those is 'auto', the "
+                        "team must be too");
   if constexpr (fits) {
     const auto space = space_traits<Space>::to_grid(given);
     const team_items<Team, decltype(detail::items_of(given, parameters))> items{
@@ -57,11 +61,16 @@ static void run_teams(const Space &given, F &&body, types<Index...> parameters) 
 /// Calls `body` once for each point of `space`, with a team of that shape and the point's indices.
 template <class Space, int... Extent, class F>
 static void parallel_teams(const Space &space, shape<Extent...>, F &&body) {
-  using deduction =
-      detail::team_deduction<team<Extent...>, typename detail::space_traits<Space>::index>;
-  detail::run_teams<team<Extent...>>(
-      space, std::forward<F>(body),
-      decltype(deduction::template find<std::remove_reference_t<F>>(detail::priority<6>()))());
+  if constexpr (detail::check_space<Space>()) {
+    using deduction =
+        detail::team_deduction<team<Extent...>, typename detail::space_traits<Space>::index>;
+    detail::run_teams<team<Extent...>>(
+        space, std::forward<F>(body),
+        decltype(deduction::template find<std::remove_reference_t<F>>(detail::priority<6>()))());
+  }
 }
+GPUC_DETAIL_REFUSE(parallel_teams(...),
+                   "gpuc::parallel_teams takes a space, a shape and a kernel, as in "
+                   "parallel_teams(n, gpuc::shape<256>(), [&](auto team, int i) { ... })");
 
 } // namespace gpuc

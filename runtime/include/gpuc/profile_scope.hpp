@@ -22,6 +22,9 @@ public:
     __gpuc_enter_scope(name.data(), name.size());
 #endif
   }
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      profile_scope,
+      "a gpuc::profile_scope takes one string, as in gpuc::profile_scope scope(\"solve\")");
   // NOLINTNEXTLINE(modernize-use-equals-default): it is empty only under another compiler.
   ~profile_scope() {
 #ifdef __GPUC__

@@ -1,6 +1,8 @@
 // Random numbers that need no state between launches.
 #pragma once
 
+#include <gpuc/detail/wrong_calls.hpp>
+
 #include <array>
 #include <cstdint>
 #include <type_traits>
@@ -31,6 +33,9 @@ public:
 
   constexpr random_stream(std::uint64_t seed, std::uint64_t item, std::uint32_t step = 0)
       : seed_(seed), item_(item), block_(std::uint64_t{step} << 32) {}
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(random_stream,
+                                  "a gpuc::random_stream takes a seed and the item, and may take "
+                                  "the step, as in gpuc::random_stream random(seed, i)");
 
   static constexpr result_type min() { return 0; }
   static constexpr result_type max() { return UINT32_MAX; }
@@ -70,6 +75,14 @@ public:
     else
       return __builtin_sqrt(-2 * __builtin_log(positive)) * __builtin_cos(angle);
   }
+
+  // `First` cannot be deduced without a call, so the address of `uniform<float>` stays unambiguous.
+  template <class Real = double, class First>
+  auto uniform(const First &, ...)
+      GPUC_DETAIL_DELETED("uniform takes no bounds; write lo + (hi - lo) * random.uniform()");
+  template <class Real = double, class First>
+  auto normal(const First &, ...)
+      GPUC_DETAIL_DELETED("normal takes no parameters; write mean + deviation * random.normal()");
 
 private:
   static constexpr std::uint32_t low(std::uint64_t both) {

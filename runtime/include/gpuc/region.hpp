@@ -17,6 +17,8 @@ public:
     if (size_ < 1)
       detail::raise("gpuc::chunks: the size is %lld, and must be at least %lld", size_, 1);
   }
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      chunks, "gpuc::chunks takes one integer, the number of elements in each part");
 
   [[nodiscard]] std::int64_t size() const { return size_; }
 
@@ -33,6 +35,8 @@ public:
     if (rows_ < 1 || columns_ < 1)
       detail::raise("gpuc::tiles: a tile of %lld by %lld elements is empty", rows_, columns_);
   }
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      tiles, "gpuc::tiles takes two integers, the rows and the columns of each tile");
 
   [[nodiscard]] std::int64_t rows() const { return rows_; }
   [[nodiscard]] std::int64_t columns() const { return columns_; }
@@ -47,19 +51,35 @@ template <class Part> class parts {
 public:
   template <class N, std::enable_if_t<detail::is_integer<N>, int> = 0>
   parts(N count, Part part) : count_(range(count).size()), part_(std::move(part)) {}
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      parts,
+      "gpuc::parts takes the number of parts, and a function that returns the gpuc::range of each");
 
   [[nodiscard]] std::size_t size() const { return count_; }
-  range operator()(std::int64_t i) const { return part_(i); }
+  range operator()(std::int64_t i) const {
+    constexpr bool gives_range = std::is_invocable_r_v<range, const Part &, std::int64_t &>;
+    static_assert(
+        gives_range,
+        "the function of gpuc::parts must take a part's number, and return its gpuc::range");
+    if constexpr (gives_range)
+      return part_(i);
+    else
+      return {};
+  }
 
 private:
   std::size_t count_;
   Part part_;
 };
+GPUC_DETAIL_REFUSE_DEDUCTION(class, parts, detail::undeduced,
+                             "gpuc::parts takes the number of parts, and then a function that "
+                             "returns the gpuc::range of each");
 
 /// Part `i` runs from `offsets[i]` up to `offsets[i + 1]`, as the rows of a sparse matrix do.
-template <class Offsets> auto segments(const Offsets &offsets) {
-  static_assert(detail::is_integer<std::decay_t<decltype(*std::begin(offsets))>>,
-                "gpuc::segments takes a list of integers");
+template <class Offsets, std::enable_if_t<detail::is_integer<std::decay_t<decltype(*std::begin(
+                                              std::declval<const Offsets &>()))>>,
+                                          int> = 0>
+auto segments(const Offsets &offsets) {
   std::vector<std::int64_t> ends;
   for (const auto offset : offsets)
     ends.push_back(detail::to_bound(offset));
@@ -68,10 +88,25 @@ template <class Offsets> auto segments(const Offsets &offsets) {
     return range(ends[static_cast<std::size_t>(i)], ends[static_cast<std::size_t>(i) + 1]);
   });
 }
+GPUC_DETAIL_REFUSE(
+    segments(...),
+    "gpuc::segments takes one container of integers, the offsets at which the parts begin and the "
+    "last one ends; for iterators or a pointer, give a std::span or gpuc::view(pointer, count)");
 
 namespace detail {
 
 struct buffers;
+
+class part_table;
+
+/// Whether a region can make its `Division` of that strategy.
+template <class Strategy, class Division, class = void>
+inline constexpr bool divides =
+    std::is_same_v<Division, chunks> && std::is_convertible_v<const Strategy &, chunks>;
+template <class Strategy>
+inline constexpr bool
+    divides<Strategy, part_table, std::void_t<decltype(std::declval<const Strategy &>().size())>> =
+        std::is_invocable_r_v<range, const Strategy &, std::int64_t &>;
 
 /// The parts of a strategy, which has been asked once for each, and is not asked again.
 class part_table {
@@ -139,12 +174,17 @@ inline void check_part(std::int64_t subscript, std::int64_t count) {
 template <class T, class Division = detail::part_table> class region {
 public:
   /// `strategy` is `chunks`, `segments`, `parts`, or has the same two members as `parts`.
-  template <class Data, class Strategy>
+  template <class Data, class Strategy, detail::if_container<Data> = 0,
+            std::enable_if_t<detail::divides<Strategy, Division>, int> = 0>
   region(Data &&data, const Strategy &strategy)
       : data_(contiguous(std::forward<Data>(data))), division_(divide(strategy)),
         count_(count_of(division_)) {}
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      region, "a gpuc::region takes a contiguous container, or gpuc::view(pointer, count), and "
+              "then gpuc::chunks(size), gpuc::segments(offsets) or gpuc::parts(count, function)");
 
-  region(const region &) = delete;
+  region(const region &) GPUC_DETAIL_DELETED(
+      "a gpuc::region cannot be copied; capture it with [&], and pass it by reference");
   region &operator=(const region &) = delete;
   region(region &&) noexcept = default;
   region &operator=(region &&) noexcept = default;
@@ -171,6 +211,9 @@ public:
     detail::mark_part(first, 1, bytes, bytes, i, i, i);
     return view<T>(first, part.hi - part.lo);
   }
+  GPUC_DETAIL_REFUSE(
+      operator()(...) const,
+      "only a gpuc::region of tiles takes parentheses; write r[i] for a part of this one");
 
 private:
   friend struct detail::buffers;
@@ -213,8 +256,12 @@ public:
   region(const view<T, 2> &data, tiles size)
       : data_(data), size_(size), counts_{detail::parts_in(extent(0), size.rows()),
                                           detail::parts_in(extent(1), size.columns())} {}
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      region, "a gpuc::region of tiles takes a row-major view of two dimensions, as in "
+              "gpuc::region r(gpuc::view(cells, ny, nx), gpuc::tiles(8, 8))");
 
-  region(const region &) = delete;
+  region(const region &) GPUC_DETAIL_DELETED(
+      "a gpuc::region cannot be copied; capture it with [&], and pass it by reference");
   region &operator=(const region &) = delete;
   region(region &&) noexcept = default;
   region &operator=(region &&) noexcept = default;
@@ -232,6 +279,10 @@ public:
                       tile.stride(0) * bytes, j * counts_[1] + i, j, i);
     return tile;
   }
+  GPUC_DETAIL_REFUSE(operator()(...) const,
+                     "a gpuc::region of tiles takes a tile's row and column, as in r(j, i)");
+  GPUC_DETAIL_REFUSE_MEMBER(operator[](std::int64_t) const,
+                            "a gpuc::region of tiles takes a tile's row and column, as in r(j, i)");
 
 private:
   friend struct detail::buffers;
@@ -257,6 +308,9 @@ region(Data &&, const Strategy &)
     -> region<detail::element_of<Data>, std::conditional_t<std::is_same_v<Strategy, chunks> ||
                                                                std::is_same_v<Strategy, tiles>,
                                                            Strategy, detail::part_table>>;
+GPUC_DETAIL_REFUSE_DEDUCTION(class, region, detail::undeduced,
+                             "a gpuc::region takes a contiguous container and then a strategy, as "
+                             "in gpuc::region r(cells, gpuc::chunks(64))");
 
 /// What `assume_disjoint` returns. The front end knows it by name.
 template <class T, std::size_t Rank = 1, class Layout = row_major_t>
@@ -273,8 +327,12 @@ public:
 };
 
 /// A view for which you vouch that items do not race. Its bounds are still checked.
-template <class Data> [[nodiscard]] auto assume_disjoint(Data &&data) {
+template <class Data, detail::if_container<Data> = 0>
+[[nodiscard]] auto assume_disjoint(Data &&data) {
   return disjoint_view(view(std::forward<Data>(data)));
 }
+GPUC_DETAIL_REFUSE(assume_disjoint(...),
+                   "gpuc::assume_disjoint takes one contiguous container, view or scratch; for "
+                   "iterators or a pointer, give a std::span or gpuc::view(pointer, count)");
 
 } // namespace gpuc

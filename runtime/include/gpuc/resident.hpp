@@ -8,10 +8,6 @@
 namespace gpuc {
 namespace detail {
 
-template <class T, class = void> inline constexpr bool is_container = false;
-template <class T>
-inline constexpr bool is_container<T, std::void_t<element_of<T>>> = !std::is_pointer_v<T>;
-
 /// Whether `T` holds its elements within itself, as a `std::array` does and a vector does not.
 template <class T, class = void> inline constexpr bool is_fixed_array = std::is_array_v<T>;
 template <class T>
@@ -61,24 +57,47 @@ public:
   /// The last parameter gives each source file an instance of its own.
   template <class... Data, bool (*Catches)() = detail::catches_within_resident>
   explicit resident(Data &&...data) {
+    constexpr bool have_sizes = ((std::is_class_v<std::remove_reference_t<Data>> ||
+                                  detail::is_container<std::remove_reference_t<Data>>) &&
+                                 ...);
+    static_assert(have_sizes,
+                  "gpuc::resident takes vectors, spans, views, arrays, and objects that hold "
+                  "those; for a pointer, give it a gpuc::view(pointer, count)");
     [[maybe_unused]] keeper keep{claims_, Catches()};
-    (keep.argument(std::forward<Data>(data)), ...);
+    if constexpr (have_sizes)
+      (keep.argument(std::forward<Data>(data)), ...);
   }
 
+  resident(const resident &) GPUC_DETAIL_DELETED("a gpuc::resident cannot be copied; pass it by "
+                                                 "reference, and let a kernel use the data itself");
+  resident &operator=(const resident &) = delete;
+
   /// The current elements of a container or of a view.
-  template <class Data> [[nodiscard]] auto read(Data &&data) const {
+  template <class Data, detail::if_container<Data> = 0> [[nodiscard]] auto read(Data &&data) const {
     return accessor<detail::constant_view_of<Data>>(view(data), detail::host_access::read);
   }
 
   /// The current elements; changes reach the device when the accessor ends.
-  template <class Data> [[nodiscard]] auto write(Data &&data) const {
+  template <class Data, detail::if_container<Data> = 0>
+  [[nodiscard]] auto write(Data &&data) const {
     return accessor<decltype(view(data))>(view(data), detail::host_access::write);
   }
 
   /// As `write`, for a host that assigns every element: nothing is fetched.
-  template <class Data> [[nodiscard]] auto overwrite(Data &&data) const {
+  template <class Data, detail::if_container<Data> = 0>
+  [[nodiscard]] auto overwrite(Data &&data) const {
     return accessor<decltype(view(data))>(view(data), detail::host_access::overwrite);
   }
+
+  GPUC_DETAIL_REFUSE_MEMBER(read(...) const,
+                            "the read of a gpuc::resident takes one container or view, as in "
+                            "keep.read(cells); for a part, give it a subview");
+  GPUC_DETAIL_REFUSE_MEMBER(write(...) const,
+                            "the write of a gpuc::resident takes one container or view, as in "
+                            "keep.write(cells); for a part, give it a subview");
+  GPUC_DETAIL_REFUSE_MEMBER(overwrite(...) const,
+                            "the overwrite of a gpuc::resident takes one container or view, as in "
+                            "keep.overwrite(cells); for a part, give it a subview");
 
 private:
   struct keeper {
@@ -88,12 +107,8 @@ private:
     template <class Data> void argument(Data &&data) {
       using type = std::remove_reference_t<Data>;
       if constexpr (detail::has_buffers<Data> || !detail::is_container<type>) {
-        static_assert(std::is_class_v<type>,
-                      "gpuc::resident takes vectors, spans, views, arrays, and objects that hold "
-                      "those; for a pointer, give it a gpuc::view(pointer, count)");
         static_assert(std::is_lvalue_reference_v<Data>, "a temporary cannot be made resident");
-        if constexpr (std::is_class_v<type>)
-          (*this)(data);
+        (*this)(data);
       } else {
         static_assert(detail::is_borrowed<Data>, "a temporary container cannot be made resident");
         container(data);

@@ -18,6 +18,9 @@ template <int... Extent> struct shape {
   static_assert(((Extent > 0) && ...) && (std::int64_t{Extent} * ... * 1) <= 1024,
                 "a team has 1 to 1024 items");
 };
+GPUC_DETAIL_REFUSE_DEDUCTION(
+    struct, shape, -1,
+    "the extents of a gpuc::shape are template arguments, as in gpuc::shape<16, 16>()");
 
 namespace detail {
 struct team_access;
@@ -37,6 +40,9 @@ public:
   /// Runs a phase: calls `body` once for each of the team's items, with its indices or with
   /// nothing. All that it writes can be read after the call.
   template <class F> void each(F &&body) const { run(body, std::make_index_sequence<rank>()); }
+  GPUC_DETAIL_REFUSE_MEMBER(each(...) const,
+                            "a team's each takes only a lambda, which runs once for each of its "
+                            "items, as in team.each([&](int x) { ... })");
 
 private:
   friend detail::team_access;
@@ -72,10 +78,11 @@ private:
   template <class F, class... I> static void visit(F &body, I... index) {
     if constexpr (std::is_invocable_v<F &, I...>) {
       static_cast<void>(body(index...));
+    } else if constexpr (std::is_invocable_v<F &>) {
+      static_cast<void>(body());
     } else {
       static_assert(std::is_invocable_v<F &>,
                     "a phase must take one integer for each dimension of the team, or nothing");
-      static_cast<void>(body());
     }
   }
 };
@@ -155,19 +162,32 @@ public:
     static_assert(sizeof...(Extent) == 0, "a gpuc::scratch with extents takes no length");
   }
 
-  scratch(const scratch &) = delete;
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      scratch, "a gpuc::scratch takes the team, as in gpuc::scratch<float, 256> s(team), and "
+               "without extents an integer length too, as in gpuc::scratch<float> s(team, n)");
+
+  scratch(const scratch &) GPUC_DETAIL_DELETED(
+      "a gpuc::scratch cannot be copied; capture it with [&], and pass it by reference");
   scratch &operator=(const scratch &) = delete;
 
   template <class... I> T &operator()(I... index) const {
-    static_assert(sizeof...(I) == rank && (detail::is_integer<I> && ...),
-                  "a gpuc::scratch takes one integer for each of its dimensions");
-    if constexpr (rank == 1)
+    constexpr bool fits = sizeof...(I) == rank && (detail::is_integer<I> && ...);
+    static_assert(fits, "a gpuc::scratch takes one integer for each of its dimensions");
+    if constexpr (!fits)
+      return *data_;
+    else if constexpr (rank == 1)
       return data_[static_cast<std::int64_t>((index, ...))];
     else
       return element(std::make_index_sequence<rank>(), static_cast<std::int64_t>(index)...);
   }
 
-  template <class I> T &operator[](I index) const { return (*this)(index); }
+  template <class I>
+  GPUC_DETAIL_REFUSED_IF(
+      rank != 1,
+      "a gpuc::scratch of several dimensions takes its indices in parentheses, as in s(j, i)")
+  T &operator[](I index) const {
+    return (*this)(index);
+  }
 
   [[nodiscard]] T *data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(size_); }
@@ -179,6 +199,8 @@ public:
         ::new (static_cast<void *>(data_ + k)) T(value);
     });
   }
+  GPUC_DETAIL_REFUSE_MEMBER(fill(...) const, "the fill of a gpuc::scratch takes the team and a "
+                                             "value of the elements' type, as in s.fill(team, 0)");
 
 private:
   template <std::size_t... D, class... I> T &element(std::index_sequence<D...>, I... index) const {
@@ -209,6 +231,10 @@ private:
   T *data_;
 };
 
+GPUC_DETAIL_REFUSE_DEDUCTION(
+    class, scratch, detail::undeduced,
+    "a gpuc::scratch needs the type of its elements, as in gpuc::scratch<float, 256> s(team)");
+
 /// A value that each item keeps from phase to phase. Within a phase, `*value` is the item's own.
 template <class T> class per_item {
   static_assert(std::is_trivially_destructible_v<T> && !std::is_const_v<T>,
@@ -229,13 +255,25 @@ public:
     owner.each([&] { ::new (static_cast<void *>(own())) T(value); });
   }
 
-  per_item(const per_item &) = delete;
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(per_item, "a gpuc::per_item takes the team, and may take a value "
+                                            "of its type, as in gpuc::per_item sum(team, 0.0)");
+
+  per_item(const per_item &) GPUC_DETAIL_DELETED(
+      "a gpuc::per_item cannot be copied; capture it with [&], and pass it by reference");
   per_item &operator=(const per_item &) = delete;
 
   T &operator*() { return *own(); }
   const T &operator*() const { return *own(); }
   T *operator->() { return own(); }
   const T *operator->() const { return own(); }
+
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it assigns nothing.
+  template <class U>
+  void operator=(const U &)
+      GPUC_DETAIL_DELETED("the item's own value of a gpuc::per_item is *v, as in *v = 0");
+  template <class U>
+  void operator+=(const U &)
+      GPUC_DETAIL_DELETED("the item's own value of a gpuc::per_item is *v, as in *v += 1");
 
 private:
 #ifdef __GPUC__
@@ -260,5 +298,9 @@ private:
   const int *current_;
 #endif
 };
+
+GPUC_DETAIL_REFUSE_DEDUCTION(class, per_item, detail::undeduced,
+                             "a gpuc::per_item takes the team, and needs a type or a value, as in "
+                             "gpuc::per_item<double> sum(team) or gpuc::per_item sum(team, 0.0)");
 
 } // namespace gpuc

@@ -27,6 +27,8 @@ template <std::size_t Rank> struct strides {
   template <class... N,
             std::enable_if_t<sizeof...(N) == Rank && (detail::is_integer<N> && ...), int> = 0>
   constexpr explicit strides(N... steps) : values{static_cast<std::int64_t>(steps)...} {}
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(strides,
+                                  "gpuc::strides takes one integer for each dimension of the view");
 };
 template <class... N> strides(N...) -> strides<sizeof...(N)>;
 
@@ -40,6 +42,12 @@ namespace detail {
 
 template <class... E>
 inline constexpr bool are_extents = ((is_integer<E> || std::is_same_v<E, range>) && ...);
+
+/// Whether these name a part of a view, and leave it a dimension.
+template <std::size_t Rank, class... Slice>
+inline constexpr bool are_slices =
+    sizeof...(Slice) == Rank && !(is_integer<Slice> && ...) &&
+    ((std::is_same_v<Slice, all_t> || std::is_convertible_v<Slice, range>) && ...);
 
 template <class T> inline constexpr bool is_view = false;
 template <class T, std::size_t Rank, class Layout>
@@ -72,6 +80,15 @@ struct source_traits<Container, std::void_t<decltype(std::size(std::declval<Cont
 
 template <class Source>
 using element_of = typename source_traits<std::remove_reference_t<Source>>::element;
+
+template <class T, class = void> inline constexpr bool is_container = false;
+template <class T>
+inline constexpr bool is_container<T, std::void_t<element_of<T>>> = !std::is_pointer_v<T>;
+
+/// It also keeps the algorithms' names from catching calls that are meant for the standard
+/// library's.
+template <class Data>
+using if_container = std::enable_if_t<is_container<std::remove_reference_t<Data>>, int>;
 
 /// Whether the elements outlive the argument. Those of a temporary vector do not.
 template <class Source>
@@ -126,7 +143,9 @@ public:
 
   template <class Source, class... E, if_source<Source, E...> = 0>
   constexpr view(Source &&source, const strides<Rank> &steps, E... extents) {
-    static_assert(std::is_same_v<Layout, strided_t>, "only a strided view takes gpuc::strides");
+    static_assert(
+        std::is_same_v<Layout, strided_t>,
+        "only a strided view takes gpuc::strides; leave its template arguments to be deduced");
     set_extents(extents...);
     for (std::size_t d = 0; d < Rank; ++d) {
       if (steps.values[d] < 0)
@@ -163,13 +182,32 @@ public:
       : view(static_cast<const typename std::decay_t<Accessor>::lent_view &>(accessor)) {
   }
 
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      view,
+      "a gpuc::view takes a contiguous container or a pointer, and one integer or gpuc::range for "
+      "each of its dimensions; the elements must have its type, which must be const if they are");
+
   template <class... I> constexpr T &operator()(I... index) const {
-    static_assert(sizeof...(I) == Rank && (detail::is_integer<I> && ...),
-                  "a gpuc::view takes one integer for each of its dimensions");
-    return element(std::make_index_sequence<Rank>{}, static_cast<std::int64_t>(index)...);
+    constexpr bool fits = sizeof...(I) == Rank && (detail::is_integer<I> && ...);
+    static_assert(fits, "a gpuc::view takes one integer for each of its dimensions");
+    if constexpr (fits)
+      return element(std::make_index_sequence<Rank>{}, static_cast<std::int64_t>(index)...);
+    else
+      return *data_;
   }
 
-  template <class I> constexpr T &operator[](I index) const { return (*this)(index); }
+  template <class I>
+  GPUC_DETAIL_REFUSED_IF(Rank != 1,
+                         "a gpuc::view of several dimensions takes its indices in parentheses, as "
+                         "in v(j, i); for a row, write v.subview(j, gpuc::all)")
+  constexpr T &operator[](I index) const {
+    return (*this)(index);
+  }
+#ifdef __cpp_multidimensional_subscript
+  template <class I, class K, class... E>
+  auto operator[](I, K, E...) const
+      GPUC_DETAIL_DELETED("a gpuc::view takes several indices in parentheses, as in v(j, i)");
+#endif
 
   /// The element at the lower bounds.
   [[nodiscard]] constexpr T *data() const { return data_; }
@@ -201,17 +239,17 @@ public:
 
   /// Iterators, for a view that is one contiguous run.
   [[nodiscard]] constexpr T *begin() const {
-    static_assert(Rank == 1 && contiguous_dimension == 0,
-                  "only a contiguous 1-D view has iterators");
+    static_assert(
+        Rank == 1 && contiguous_dimension == 0,
+        "only a contiguous 1-D view has iterators; index this one, or take a subview of one row");
     return detail::mark_array(data_, sizeof(T), span_ * sizeof(T));
   }
   [[nodiscard]] constexpr T *end() const { return begin() + span_; }
 
   /// A part of this view. An integer drops its dimension, a `range` narrows it and numbers it from
   /// 0, and `all` keeps it as it is.
-  template <class... Slice> [[nodiscard]] constexpr auto subview(Slice... slices) const {
-    static_assert(sizeof...(Slice) == Rank, "subview takes an integer, a gpuc::range or gpuc::all "
-                                            "for each dimension");
+  template <class... Slice, std::enable_if_t<detail::are_slices<Rank, Slice...>, int> = 0>
+  [[nodiscard]] constexpr auto subview(Slice... slices) const {
     constexpr bool kept[] = {!detail::is_integer<Slice>...};
     constexpr std::size_t new_rank = (std::size_t{!detail::is_integer<Slice>} + ...);
     constexpr bool same_layout = contiguous_dimension < Rank && kept[contiguous_dimension % Rank];
@@ -239,6 +277,9 @@ public:
     part.data_ = data_ + (part.span_ == 0 ? 0 : first);
     return part;
   }
+  GPUC_DETAIL_REFUSE_MEMBER(subview(...) const,
+                            "subview takes an integer, a gpuc::range or gpuc::all for each "
+                            "dimension, and not only integers; for one element, write v(j, i)");
 
 private:
   template <class, std::size_t, class> friend class view;
@@ -298,7 +339,7 @@ private:
 
   template <class Source> constexpr void attach(Source &&source) {
     static_assert(detail::is_borrowed<Source>,
-                  "a gpuc::view of a temporary container would dangle");
+                  "a gpuc::view of a temporary container would dangle; give the container a name");
     data_ = detail::first_element(source);
     span_ = measure();
     if constexpr (!std::is_pointer_v<std::remove_reference_t<Source>>) {
@@ -339,5 +380,10 @@ view(Source &&, column_major_t, E...)
 
 template <class Source, std::size_t Rank, class... E>
 view(Source &&, const strides<Rank> &, E...) -> view<detail::element_of<Source>, Rank, strided_t>;
+
+GPUC_DETAIL_REFUSE_DEDUCTION(
+    class, view, detail::undeduced,
+    "a gpuc::view takes a contiguous container or a pointer, then any layout or gpuc::strides, and "
+    "then an integer or a gpuc::range for each dimension, as in gpuc::view(cells, ny, nx)");
 
 } // namespace gpuc

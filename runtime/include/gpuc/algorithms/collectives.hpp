@@ -92,9 +92,17 @@ private:
 #endif
 };
 
-template <class T, class Op> constexpr void check_collective() {
-  static_assert(stays<std::decay_t<std::invoke_result_t<Op &, T &, T &>>, T>,
-                "the operator must return the type of the values that it combines");
+template <class T, class Op> constexpr bool check_collective() {
+  if constexpr (!is_callable<Op, types<T &, T &>>) {
+    static_assert(
+        is_callable<Op, types<T &, T &>>,
+        "the operator must take two of the values that it combines, as std::plus<>{} does");
+    return false;
+  } else {
+    constexpr bool keeps_type = stays<std::decay_t<std::invoke_result_t<Op &, T &, T &>>, T>;
+    static_assert(keeps_type, "the operator must return the type of the values that it combines");
+    return keeps_type;
+  }
 }
 
 template <class F, class... Index> auto value_of(F &f, Index... index) {
@@ -102,6 +110,22 @@ template <class F, class... Index> auto value_of(F &f, Index... index) {
     return f(index...);
   else
     return f();
+}
+
+template <class T, class Op, class F, class... Index> constexpr bool check_team_reduction() {
+  constexpr bool callable = std::is_invocable_v<F &, Index...> || std::is_invocable_v<F &>;
+  static_assert(callable, "the last argument of gpuc::reduce runs as a phase, and must take one "
+                          "integer for each dimension of the team, or nothing");
+  if constexpr (callable) {
+    using item = decltype(detail::value_of(std::declval<F &>(), Index()...));
+    constexpr bool converts = std::is_constructible_v<T, std::add_lvalue_reference_t<const item>>;
+    static_assert(converts, "the last argument of gpuc::reduce must return a value of init's type");
+    static_assert(!narrows<item, T>, "gpuc::reduce would narrow each value to the type of init; "
+                                     "give init the values' type, as in 0.0 rather than 0");
+    if constexpr (converts && !narrows<item, T>)
+      return detail::check_collective<T, Op>();
+  }
+  return false;
 }
 
 template <class T> struct same {
@@ -112,32 +136,33 @@ template <class T> struct same {
 
 /// Returns `init op f(0) op f(1) ...` over the items, in row-major order. `op` is associative. `f`
 /// runs as a phase does.
-template <int... Extent, class T, class Op, class F>
+template <int... Extent, class T, class Op, class F, detail::if_in_order<Op, F> = 0>
 [[nodiscard]] T reduce(const team<Extent...> &items, const T &init, Op &&op, F &&f) {
-  detail::check_collective<T, Op>();
-  per_item<T> values(items);
-  items.each([&](auto... index) {
-    static_assert(!detail::narrows<decltype(detail::value_of(f, index...)), T>,
-                  "gpuc::reduce would narrow each value to the type of init; give init the "
-                  "values' type, as in 0.0 rather than 0");
-    detail::put(*values, detail::value_of(f, index...));
-  });
-  constexpr int size = (Extent * ...);
-  const detail::item_scan<T, size, Op> sums(items, size, op, [&](int) { return *values; });
-  return detail::combine<T>(op, init, sums.total());
+  if constexpr (detail::check_team_reduction<T, Op, F, decltype(Extent)...>()) {
+    per_item<T> values(items);
+    items.each([&](auto... index) { detail::put(*values, detail::value_of(f, index...)); });
+    constexpr int size = (Extent * ...);
+    const detail::item_scan<T, size, Op> sums(items, size, op, [&](int) { return *values; });
+    return detail::combine<T>(op, init, sums.total());
+  } else {
+    return init;
+  }
 }
 
 /// Replaces each item's value by the combination of all up to its own, and returns the last.
 template <int... Extent, class T, class Op = std::plus<>>
 T inclusive_scan(const team<Extent...> &items, per_item<T> &values, Op &&op = {}) {
-  detail::check_collective<T, Op>();
-  constexpr int size = (Extent * ...);
-  const detail::item_scan<T, size, Op> sums(items, size, op, [&](int) { return *values; });
-  detail::each_numbered(items, [&](int x) {
-    if (x != 0)
-      detail::put(*values, detail::combine<T>(op, sums.before(x), *values));
-  });
-  return sums.total();
+  if constexpr (detail::check_collective<T, Op>()) {
+    constexpr int size = (Extent * ...);
+    const detail::item_scan<T, size, Op> sums(items, size, op, [&](int) { return *values; });
+    detail::each_numbered(items, [&](int x) {
+      if (x != 0)
+        detail::put(*values, detail::combine<T>(op, sums.before(x), *values));
+    });
+    return sums.total();
+  } else {
+    return *values;
+  }
 }
 
 /// Replaces each item's value by the combination of `init` and all before its own. Returns that of
@@ -145,13 +170,16 @@ T inclusive_scan(const team<Extent...> &items, per_item<T> &values, Op &&op = {}
 template <int... Extent, class T, class Op = std::plus<>>
 T exclusive_scan(const team<Extent...> &items, per_item<T> &values,
                  const typename detail::same<T>::type &init = {}, Op &&op = {}) {
-  detail::check_collective<T, Op>();
-  constexpr int size = (Extent * ...);
-  const detail::item_scan<T, size, Op> sums(items, size, op, [&](int) { return *values; });
-  detail::each_numbered(items, [&](int x) {
-    detail::put(*values, x == 0 ? init : detail::combine<T>(op, init, sums.before(x)));
-  });
-  return detail::combine<T>(op, init, sums.total());
+  if constexpr (detail::check_collective<T, Op>()) {
+    constexpr int size = (Extent * ...);
+    const detail::item_scan<T, size, Op> sums(items, size, op, [&](int) { return *values; });
+    detail::each_numbered(items, [&](int x) {
+      detail::put(*values, x == 0 ? init : detail::combine<T>(op, init, sums.before(x)));
+    });
+    return detail::combine<T>(op, init, sums.total());
+  } else {
+    return init;
+  }
 }
 
 } // namespace gpuc

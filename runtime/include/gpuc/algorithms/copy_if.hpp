@@ -209,10 +209,13 @@ inline std::size_t count_that_fits(std::int64_t kept, std::int64_t room) {
 template <class Index, class Out, class Predicate>
 static std::size_t select_indices(range space, const Out &out, Predicate &predicate, types<Index>) {
   using T = typename Out::value_type;
-  static_assert(std::is_integral_v<T>, "gpuc::copy_if over a range needs an output of integers");
-  static_assert(std::is_integral_v<Index>, "the predicate's index must have an integer type");
-  if constexpr (detail::check_function<Predicate, Index>() && std::is_integral_v<T> &&
-                std::is_integral_v<Index>) {
+  if constexpr (!std::is_integral_v<T>) {
+    static_assert(
+        std::is_integral_v<T>,
+        "gpuc::copy_if over a range needs an output of integers, since it copies the indices");
+  } else if constexpr (!std::is_integral_v<Index>) {
+    static_assert(std::is_integral_v<Index>, "the predicate's index must have an integer type");
+  } else if constexpr (detail::check_test<Predicate, Index>()) {
     if (space.size() == 0)
       return 0;
     if (space.size() >> 62 != 0)
@@ -235,6 +238,13 @@ static std::size_t select_indices(range space, const Out &out, Predicate &predic
   return 0;
 }
 
+template <class In, class Out, class Predicate> constexpr bool check_copy() {
+  if constexpr (detail::check_input_and_output<In, Out>())
+    return detail::check_test<Predicate, const std::remove_cv_t<element_of<In>> &>();
+  else
+    return false;
+}
+
 } // namespace detail
 
 /// Copies the elements of `in` that satisfy `predicate` to the start of `out`, in their order, and
@@ -242,10 +252,7 @@ static std::size_t select_indices(range space, const Out &out, Predicate &predic
 template <class In, class Out, class Predicate, detail::if_container<In> = 0,
           detail::if_container<Out> = 0>
 static std::size_t copy_if(In &&in, Out &&out, Predicate &&predicate) {
-  using T = std::remove_cv_t<detail::element_of<In>>;
-  if constexpr (detail::check_data<In, false>() && detail::check_data<Out, true>() &&
-                detail::check_conversion<T, std::remove_cv_t<detail::element_of<Out>>>() &&
-                detail::check_function<Predicate, const T &>()) {
+  if constexpr (detail::check_copy<In, Out, Predicate>()) {
     const auto from = detail::input_of(in);
     const auto to = detail::output_of("copy_if", out);
     if (from.size == 0)
@@ -273,5 +280,10 @@ static std::size_t copy_if(const Space &space, Out &&out, Predicate &&predicate)
                                   detail::index_types<Predicate, Space>());
   return 0;
 }
+GPUC_DETAIL_REFUSE(
+    copy_if(...),
+    "gpuc::copy_if takes a contiguous container, an integer or a gpuc::range, then a container "
+    "with room for the result, and a lambda, as in copy_if(in, out, predicate); for iterators or a "
+    "pointer, give a std::span or gpuc::view(pointer, count)");
 
 } // namespace gpuc

@@ -16,9 +16,15 @@ template <class T> struct located {
   constexpr located() = default;
   template <class Index, std::enable_if_t<detail::is_integer<Index>, int> = 0>
   constexpr located(const T &found, Index at) : value(found), index{detail::to_bound(at)} {}
+  GPUC_DETAIL_REFUSE_CONSTRUCTION(
+      located,
+      "a gpuc::located takes a value and then its integer index, as in gpuc::located{x[i], i}");
 
   [[nodiscard]] constexpr bool found() const { return index != nowhere; }
 };
+GPUC_DETAIL_REFUSE_DEDUCTION(struct, located, detail::undeduced,
+                             "a gpuc::located takes a value and then its integer index, as in "
+                             "gpuc::located{x[i], i}; as an init, write gpuc::located<double>{}");
 
 namespace detail {
 
@@ -46,6 +52,11 @@ private:
   }
 };
 
+template <class Tuple, std::size_t Count, class = void> inline constexpr bool has_elements = false;
+template <class Tuple, std::size_t Count>
+inline constexpr bool
+    has_elements<Tuple, Count, std::enable_if_t<std::tuple_size<Tuple>::value == Count>> = true;
+
 template <std::size_t Position, class Op> struct operator_at {
   Op op;
 };
@@ -57,17 +68,30 @@ struct operators<std::index_sequence<K...>, Op...> : operator_at<K, Op>... {
   constexpr explicit operators(Op... each) : operator_at<K, Op>{std::move(each)}... {}
 
   template <class Tuple> constexpr Tuple operator()(const Tuple &a, const Tuple &b) const {
-    static_assert(std::tuple_size<Tuple>::value == sizeof...(Op),
-                  "gpuc::elementwise needs one operator for each element of the tuple");
+    constexpr bool fits = has_elements<Tuple, sizeof...(Op)>;
+    static_assert(fits, "gpuc::elementwise combines tuples, pairs or arrays, and needs one "
+                        "operator for each element of the tuple");
     using std::get;
-    return Tuple{apply(operator_at<K, Op>::op, get<K>(a), get<K>(b))...};
+    if constexpr (fits)
+      return Tuple{apply(operator_at<K, Op>::op, get<K>(a), get<K>(b))...};
+    else
+      return a;
   }
 
 private:
   template <class One, class T> static constexpr T apply(const One &op, const T &a, const T &b) {
-    static_assert(stays<std::decay_t<decltype(op(a, b))>, T>,
-                  "each operator of gpuc::elementwise must return the type of its element");
-    return static_cast<T>(op(a, b));
+    if constexpr (!is_callable<const One, types<const T &, const T &>>) {
+      static_assert(
+          is_callable<const One, types<const T &, const T &>>,
+          "each operator of gpuc::elementwise must take two values of its element's type");
+    } else {
+      constexpr bool keeps_type = stays<std::decay_t<decltype(op(a, b))>, T>;
+      static_assert(keeps_type,
+                    "each operator of gpuc::elementwise must return the type of its element");
+      if constexpr (keeps_type)
+        return static_cast<T>(op(a, b));
+    }
+    return a;
   }
 };
 

@@ -149,14 +149,13 @@ static void scan_in_tiles(const In &in, const Out &out, const Init &init, Op &op
 }
 
 template <class In, class Out, class Op> constexpr bool check_scan() {
-  if constexpr (detail::check_data<In, false>() && detail::check_data<Out, true>()) {
+  if constexpr (detail::check_input_and_output<In, Out>()) {
     using T = std::remove_cv_t<element_of<Out>>;
-    if constexpr (detail::check_conversion<std::remove_cv_t<element_of<In>>, T>() &&
-                  detail::check_function<Op, T &, T &>()) {
+    if constexpr (detail::check_function<Op, T &, T &>()) {
       using combined = std::decay_t<std::invoke_result_t<Op &, T &, T &>>;
       static_assert(stays<combined, T>,
                     "the operator of a scan must return the type of the output's elements");
-      return std::is_convertible_v<combined, T>;
+      return stays<combined, T>;
     }
   }
   return false;
@@ -190,6 +189,10 @@ static void inclusive_scan(In &&in, Out &&out, Op &&op = {}) {
   if constexpr (detail::check_scan<In, Out, Op>())
     detail::scan("inclusive_scan", in, out, detail::inclusive(), op);
 }
+GPUC_DETAIL_REFUSE(inclusive_scan(...),
+                   "gpuc::inclusive_scan takes contiguous containers, as in inclusive_scan(in, "
+                   "out, op), or a team and a gpuc::per_item; for iterators or a pointer, give a "
+                   "std::span or gpuc::view(pointer, count)");
 
 /// The same, but `out[i]` is `init op in[0] op ... op in[i - 1]`.
 template <class In, class Out, class Init = std::remove_cv_t<detail::element_of<Out>>,
@@ -200,14 +203,21 @@ static void exclusive_scan(In &&in, Out &&out, const Init &init = {}, Op &&op = 
                             !(std::is_floating_point_v<Init> && std::is_integral_v<T>);
   static_assert(converts, "the init of gpuc::exclusive_scan must have the type of the output's "
                           "elements; it comes before the operator");
-  if constexpr (converts && detail::check_scan<In, Out, Op>()) {
-    const T start = static_cast<T>(init);
-    if constexpr (std::is_integral_v<Init> && std::is_integral_v<T>)
-      if (static_cast<Init>(start) != init)
-        detail::refuse("exclusive_scan", "the init %lld does not fit the output's elements",
-                       static_cast<long long>(init));
-    detail::scan("exclusive_scan", in, out, start, op);
+  if constexpr (converts) {
+    if constexpr (detail::check_scan<In, Out, Op>()) {
+      const T start = static_cast<T>(init);
+      if constexpr (std::is_integral_v<Init> && std::is_integral_v<T>)
+        if (static_cast<Init>(start) != init)
+          detail::refuse("exclusive_scan", "the init %lld does not fit the output's elements",
+                         static_cast<long long>(init));
+      detail::scan("exclusive_scan", in, out, start, op);
+    }
   }
 }
+GPUC_DETAIL_REFUSE(
+    exclusive_scan(...),
+    "gpuc::exclusive_scan takes contiguous containers, as in exclusive_scan(in, out, init, op), or "
+    "a team and a gpuc::per_item, and the init comes before the operator; for iterators or a "
+    "pointer, give a std::span or gpuc::view(pointer, count)");
 
 } // namespace gpuc

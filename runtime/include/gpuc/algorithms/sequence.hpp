@@ -82,10 +82,6 @@ private:
 
 } // inline namespace
 
-/// Keeps the algorithms' names from catching calls that are meant for the standard library's.
-template <class Data>
-using if_container = std::enable_if_t<is_container<std::remove_reference_t<Data>>, int>;
-
 /// Only declared. It tells views, and classes that derive from one, from other containers.
 template <class T, std::size_t Rank, class Layout>
 view<T, Rank, Layout> as_view(const view<T, Rank, Layout> *);
@@ -98,8 +94,6 @@ template <class Data> struct viewed<Data, decltype(void(detail::as_view(std::dec
 
 template <class Data> auto sequence_of(Data &data) {
   using whole = typename viewed<Data>::type;
-  static_assert(whole::rank == 1, "gpuc's algorithms take views of one dimension; give them a "
-                                  "subview, or gpuc::view(v.data(), v.size()) if v has no gaps");
   using T = typename whole::element_type;
   const whole &all = data;
   return sequence<T, std::is_same_v<typename whole::layout_type, strided_t>>{
@@ -109,25 +103,50 @@ template <class Data> auto sequence_of(Data &data) {
 template <class Data, bool IsWritten> constexpr bool check_data() {
   using element = element_of<Data>;
   constexpr bool flat = std::is_trivially_destructible_v<element> && !std::is_pointer_v<element>;
-  static_assert(flat, "gpuc's algorithms need elements of a flat type: arithmetic types, enums, or "
-                      "structs and arrays of those");
-  static_assert(!std::is_array_v<element>,
-                "gpuc's algorithms cannot copy an element that is a C array; use a std::array");
-  constexpr bool writable = !IsWritten || !std::is_const_v<element>;
-  static_assert(writable, "this algorithm writes the data that it is given as const");
-  static_assert(!IsWritten || is_borrowed<Data>,
-                "this algorithm would write its result into a temporary container");
-  return flat && writable && !std::is_array_v<element>;
+  constexpr bool is_row = viewed<std::remove_reference_t<Data>>::type::rank == 1;
+  if constexpr (!flat)
+    static_assert(flat, "gpuc's algorithms need elements of a flat type: arithmetic types, enums, "
+                        "or structs and arrays of those");
+  else if constexpr (std::is_array_v<element>)
+    static_assert(!std::is_array_v<element>,
+                  "gpuc's algorithms cannot copy an element that is a C array; use a std::array");
+  else if constexpr (!is_row)
+    static_assert(is_row, "gpuc's algorithms take views of one dimension; give them a subview, or "
+                          "gpuc::view(v.data(), v.size()) if v has no gaps");
+  else if constexpr (IsWritten && std::is_const_v<element>)
+    static_assert(!std::is_const_v<element>,
+                  "this algorithm writes the data that it is given as const; give it a container "
+                  "that is not const, and an input before an output");
+  else if constexpr (IsWritten && !is_borrowed<Data>)
+    static_assert(is_borrowed<Data>, "this algorithm would write its result into a temporary "
+                                     "container; give it one that has a name");
+  else
+    return true;
+  return false;
 }
 
 template <class F, class... Argument> constexpr bool check_function() {
   constexpr bool object = std::is_class_v<std::remove_reference_t<F>>;
-  static_assert(object, "the operator, predicate or comparison must be a lambda or a function "
-                        "object; wrap a function in one");
   constexpr bool callable = is_callable<F, types<Argument...>>;
-  static_assert(callable, "the operator, predicate or comparison cannot be called with these "
-                          "elements; take them by value or by const reference");
+  if constexpr (!object)
+    static_assert(object, "the operator, predicate or comparison must be a lambda or a function "
+                          "object; wrap a function in one");
+  else
+    static_assert(callable,
+                  "the operator, predicate or comparison cannot be called with these elements; a "
+                  "predicate takes one and the others two, by value or by const reference, and "
+                  "elements without operator< or operator+ need one to be given");
   return object && callable;
+}
+
+/// Checks a predicate or a comparison.
+template <class F, class... Argument> constexpr bool check_test() {
+  if constexpr (detail::check_function<F, Argument...>()) {
+    constexpr bool decides = std::is_constructible_v<bool, std::invoke_result_t<F &, Argument...>>;
+    static_assert(decides, "the predicate or comparison must return a bool");
+    return decides;
+  }
+  return false;
 }
 
 /// An integer may change its sign's meaning, as counts do that become `std::size_t` offsets.
@@ -140,10 +159,20 @@ template <class From, class To> constexpr bool loses_digits() {
 
 template <class From, class To> constexpr bool check_conversion() {
   constexpr bool converts = std::is_convertible_v<const From &, To>;
-  static_assert(converts, "the input's elements cannot be converted to the output's");
-  static_assert(!loses_digits<From, To>(),
-                "the output's type would narrow the input's elements; give it a wider one");
-  return converts;
+  if constexpr (!converts)
+    static_assert(converts, "the input's elements cannot be converted to the output's");
+  else
+    static_assert(!loses_digits<From, To>(),
+                  "the output's type would narrow the input's elements; give it a wider one");
+  return converts && !loses_digits<From, To>();
+}
+
+template <class In, class Out> constexpr bool check_input_and_output() {
+  if constexpr (detail::check_data<In, false>())
+    if constexpr (detail::check_data<Out, true>())
+      return detail::check_conversion<std::remove_cv_t<element_of<In>>,
+                                      std::remove_cv_t<element_of<Out>>>();
+  return false;
 }
 
 /// `cause` has up to two `%lld`.

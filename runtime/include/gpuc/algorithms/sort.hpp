@@ -92,7 +92,14 @@ static void sort_sequences(const Keys &keys, const Values &values, Less &less) {
 template <class Keys, class Less> constexpr bool check_sort() {
   using Key = const element_of<Keys> &;
   if constexpr (detail::check_data<Keys, true>())
-    return detail::check_function<Less, Key, Key>();
+    return detail::check_test<Less, Key, Key>();
+  else
+    return false;
+}
+
+template <class Keys, class Values, class Less> constexpr bool check_sort_by_key() {
+  if constexpr (detail::check_sort<Keys, Less>())
+    return detail::check_data<Values, true>();
   else
     return false;
 }
@@ -107,12 +114,16 @@ static void sort(Keys &&keys, Less &&less = {}) {
     detail::sort_sequences(detail::output_of("sort", keys), detail::sequence<detail::no_value>(),
                            less);
 }
+GPUC_DETAIL_REFUSE(
+    sort(...),
+    "gpuc::sort takes a contiguous container, and may take a lambda that compares, as in "
+    "sort(keys, less); for iterators or a pointer, give a std::span or gpuc::view(pointer, count)");
 
 /// The same, and each of `values` moves with the key of its index.
 template <class Keys, class Values, class Less = std::less<>, detail::if_container<Keys> = 0,
           detail::if_container<Values> = 0>
 static void sort_by_key(Keys &&keys, Values &&values, Less &&less = {}) {
-  if constexpr (detail::check_sort<Keys, Less>() && detail::check_data<Values, true>()) {
+  if constexpr (detail::check_sort_by_key<Keys, Values, Less>()) {
     const auto all_keys = detail::output_of("sort_by_key", keys);
     const auto all_values = detail::output_of("sort_by_key", values);
     if (all_keys.size != all_values.size)
@@ -124,5 +135,9 @@ static void sort_by_key(Keys &&keys, Values &&values, Less &&less = {}) {
     detail::sort_sequences(all_keys, all_values, less);
   }
 }
+GPUC_DETAIL_REFUSE(sort_by_key(...),
+                   "gpuc::sort_by_key takes two contiguous containers, and may take a lambda that "
+                   "compares, as in sort_by_key(keys, values, less); for iterators or a pointer, "
+                   "give a std::span or gpuc::view(pointer, count)");
 
 } // namespace gpuc
