@@ -113,7 +113,9 @@ template <class F, class... Index> auto value_of(F &f, Index... index) {
 }
 
 template <class T, class Op, class F, class... Index> constexpr bool check_team_reduction() {
-  constexpr bool callable = std::is_invocable_v<F &, Index...> || std::is_invocable_v<F &>;
+  // A generic lambda that takes the indices may not compile without them, so that is not tried.
+  constexpr bool callable =
+      std::disjunction_v<std::is_invocable<F &, Index...>, std::is_invocable<F &>>;
   static_assert(callable, "the last argument of gpuc::reduce runs as a phase, and must take one "
                           "integer for each dimension of the team, or nothing");
   if constexpr (callable) {
