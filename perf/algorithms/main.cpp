@@ -7,6 +7,7 @@
 
 #include <gpuc/gpuc.hpp>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>

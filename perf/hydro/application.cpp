@@ -2,6 +2,7 @@
 // scratch from `malloc` at each step, and with output. Its twin keeps all arrays resident instead.
 #include "perf/hydro/scheme.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 

@@ -6,6 +6,7 @@
 
 #include <gpuc/gpuc.hpp>
 
+#include <algorithm>
 #include <charconv>
 #include <fstream>
 #include <optional>

@@ -3,6 +3,7 @@
 #include <gpuc/gpuc.hpp>
 
 #include <array>
+#include <memory>
 
 namespace perf {
 namespace {
