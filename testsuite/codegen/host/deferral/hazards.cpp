@@ -7,6 +7,7 @@
 // RUN: %python %S/Inputs/check_cases.py %t.serial %t | FileCheck %s
 #include "Inputs/cases.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <coroutine>
