@@ -8,6 +8,7 @@
 
 #include <gpuc/gpuc.hpp>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <string>

@@ -8,7 +8,11 @@
 
 #include <gpuc/gpuc.hpp>
 
+#include <algorithm>
+#include <charconv>
 #include <cstdio>
+#include <fstream>
+#include <optional>
 
 namespace hydro {
 namespace {
