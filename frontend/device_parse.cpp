@@ -1,9 +1,9 @@
 #include "frontend/device_parse.h"
 
+#include "frontend/library/imports.h"
 #include "frontend/library/skipping.h"
 #include "frontend/macros.h"
 #include "frontend/preprocessing.h"
-#include "frontend/support/imports.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
@@ -26,6 +26,10 @@ public:
         (*source.isAbandoned || !libraryMacrosOf(compiler.getPreprocessor()).empty()))
       unit.emplace();
     return !unit && KernelFinder::HandleTopLevelDecl(group);
+  }
+
+  ASTDeserializationListener *GetASTDeserializationListener() override {
+    return &builtinRenumberer();
   }
 
   bool shouldSkipFunctionBody(Decl *function) override { return hostOnly.contains(*function); }

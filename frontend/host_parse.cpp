@@ -78,8 +78,13 @@ public:
     if (request)
       survey();
     const SourceManager &sources = compiler.getSourceManager();
+    const llvm::StringRef text = sources.getBufferOrFake(sources.getMainFileID()).getBuffer();
+    // That module exports every overload of the algorithms, and gpuc's have internal linkage.
+    if (compiler.getLangOpts().CPlusPlusModules && text.contains("\nexport module std;"))
+      compiler.getPreprocessor().setPredefines(compiler.getPreprocessor().getPredefines() +
+                                               "#define __GPUC_STD_MODULE__\n");
     if (!objectionToKernels(compiler) &&
-        (seemsToLaunch(sources.getBufferOrFake(sources.getMainFileID()).getBuffer()) ||
+        (seemsToLaunch(text) ||
          (openMp && llvm::any_of(openMp->loops, [](const openmp::Loop &loop) {
             return loop.refusal.message.empty();
           }))))

@@ -75,7 +75,7 @@ def configure(config: Any) -> None:
     newest = Path(here).parent / ".toolchain" / "libstdcxx" / "lib"
     for headers in sorted(newest.glob("gcc/*/*/include/c++"))[-1:]:
         config.available_features.add("new-libstdc++")
-        folders = f"-isystem {headers} -isystem {headers}/{headers.parents[2].name}"
+        folders = f"-isystem {headers} -isystem {headers}/backward -isystem {headers}/{headers.parents[2].name}"
         options = f"-nostdinc++ {folders} -L{newest} -Wl,-rpath,{newest}"
         config.substitutions.append((re.escape("%new-libstdc++"), options))
     if ctypes.util.find_library("tbb"):

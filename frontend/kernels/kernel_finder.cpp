@@ -7,6 +7,7 @@
 
 #include "frontend/kernels/kernel_plan.h"
 #include "frontend/kernels/type_graph.h"
+#include "frontend/library/imports.h"
 #include "frontend/library/traits.h"
 #include "frontend/support/diagnostics.h"
 
@@ -45,6 +46,7 @@ bool lendHostTarget(CompilerInstance &compiler) {
 
 KernelFinder::KernelFinder(CompilerInstance &instance) : compiler(instance) {
   parseAlgorithmsLate(instance);
+  refuseLateIncludes(instance);
 }
 
 void KernelFinder::rewriteOpenMp(std::shared_ptr<const openmp::Rewrites> rewrites) {
@@ -54,12 +56,13 @@ void KernelFinder::rewriteOpenMp(std::shared_ptr<const openmp::Rewrites> rewrite
 }
 
 bool KernelFinder::HandleTopLevelDecl(DeclGroupRef group) {
-  llvm::append_range(definitions, group);
+  for (Decl *decl : group)
+    definitions.add(decl);
   return true;
 }
 
 void KernelFinder::HandleCXXStaticMemberVarInstantiation(VarDecl *variable) {
-  definitions.push_back(variable);
+  definitions.add(variable);
 }
 
 std::vector<const FunctionDecl *> KernelFinder::findKernels() const {
@@ -74,11 +77,11 @@ std::vector<const FunctionDecl *> KernelFinder::findKernels() const {
 }
 
 KernelPlan KernelFinder::plan(llvm::ArrayRef<const FunctionDecl *> kernels) const {
-  return planKernels(compiler.getASTContext(), std::vector(definitions), kernels, openMp.get());
+  return planKernels(compiler.getASTContext(), std::vector(definitions.all), kernels, openMp.get());
 }
 
 bool KernelFinder::servesOtherFiles() const {
-  return !findDeviceDefinitions(std::vector(definitions)).empty();
+  return !findDeviceDefinitions(std::vector(definitions.all)).empty();
 }
 
 Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
@@ -123,7 +126,7 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
                              {}});
   }
 
-  for (const GlobalDecl function : findDeviceDefinitions(std::vector(definitions))) {
+  for (const GlobalDecl function : findDeviceDefinitions(std::vector(definitions.all))) {
     roots.push_back({function, nullptr});
     if (function.getDecl()->hasAttr<WeakAttr>())
       unit.errors.push_back(
@@ -132,17 +135,15 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
            "different definitions",
            {}});
   }
-  // Generating code can load more declarations from a precompiled header.
-  const std::vector<Decl *> soFar = definitions;
   const std::size_t earlierErrors = unit.errors.size();
   HostSymbolFinder finder(compiler.getASTContext(), unit);
-  Declarations declarations = generateKernelModule(compiler, soFar, roots, unit);
+  Declarations declarations = generateKernelModule(compiler, definitions, roots, unit);
   while (finder.mayDispatch(declarations, graph) && finder.findCallees(declarations, roots)) {
     unit.module.reset();
     unit.context = std::make_unique<llvm::LLVMContext>();
     unit.signatures.deviceFunctions.clear();
     unit.errors.resize(earlierErrors);
-    declarations = generateKernelModule(compiler, soFar, roots, unit);
+    declarations = generateKernelModule(compiler, definitions, roots, unit);
   }
   finder.describe(declarations, graph);
   hostSymbols = graph.hostSymbols();

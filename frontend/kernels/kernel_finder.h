@@ -39,7 +39,7 @@ protected:
   std::shared_ptr<const openmp::Rewrites> openMp;
 
 private:
-  std::vector<clang::Decl *> definitions;
+  Definitions definitions;
 };
 
 } // namespace gpuc::frontend

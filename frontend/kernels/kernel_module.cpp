@@ -206,7 +206,7 @@ void mark(llvm::Function &function, const abi::Location &where, const std::strin
 
 } // namespace
 
-Declarations generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Decl *> definitions,
+Declarations generateKernelModule(CompilerInstance &compiler, Definitions &definitions,
                                   llvm::ArrayRef<Root> roots, Unit &unit) {
   llvm::LLVMContext &context = *unit.context;
   abi::Signatures &signatures = unit.signatures;
@@ -225,7 +225,8 @@ Declarations generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Dec
       engine, "kernels", compiler.getVirtualFileSystemPtr(), compiler.getHeaderSearchOpts(),
       compiler.getPreprocessorOpts(), options, context);
   generator->Initialize(compiler.getASTContext());
-  for (Decl *decl : definitions)
+  definitions.listener = [&](Decl &decl) { offer(*generator, decl); };
+  for (Decl *decl : std::vector(definitions.all))
     offer(*generator, *decl);
   llvm::StringSet<> served;
   for (const Root &root : roots) {
@@ -236,6 +237,7 @@ Declarations generateKernelModule(CompilerInstance &compiler, llvm::ArrayRef<Dec
       served.insert(generator->GetMangledName(root.function));
   }
   generator->HandleTranslationUnit(compiler.getASTContext());
+  definitions.listener = nullptr;
   for (const Root &root : roots) {
     llvm::Function *function =
         root.name ? generator->GetModule()->getFunction(*root.name) : nullptr;

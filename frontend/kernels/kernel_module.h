@@ -54,11 +54,23 @@ struct Root {
 /// What the module's functions and variables have been made from.
 using Declarations = llvm::DenseMap<const llvm::Constant *, const clang::Decl *>;
 
-/// `definitions` are the file's top-level declarations. A global that is mutable or initialised at
-/// run time is only declared in the module, so that nothing can mistake its first value for its
-/// only one.
-Declarations generateKernelModule(clang::CompilerInstance &compiler,
-                                  llvm::ArrayRef<clang::Decl *> definitions,
+/// The file's top-level declarations. Generating code can load more of them, from a precompiled
+/// header or a module.
+struct Definitions {
+  std::vector<clang::Decl *> all;
+  /// Unless this is null, it gets each new one.
+  std::function<void(clang::Decl &)> listener;
+
+  void add(clang::Decl *decl) {
+    all.push_back(decl);
+    if (listener)
+      listener(*decl);
+  }
+};
+
+/// A global that is mutable or initialised at run time is only declared in the module, so that
+/// nothing can mistake its first value for its only one.
+Declarations generateKernelModule(clang::CompilerInstance &compiler, Definitions &definitions,
                                   llvm::ArrayRef<Root> roots, Unit &unit);
 
 } // namespace gpuc::frontend

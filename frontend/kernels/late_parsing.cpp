@@ -1,7 +1,7 @@
 #include "frontend/kernels/late_parsing.h"
 
 #include "abi/names.h"
-#include "frontend/support/imports.h"
+#include "frontend/library/imports.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>

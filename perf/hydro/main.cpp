@@ -9,10 +9,7 @@
 #include <gpuc/gpuc.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
-#include <fstream>
-#include <optional>
 
 namespace hydro {
 namespace {

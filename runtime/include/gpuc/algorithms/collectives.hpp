@@ -3,10 +3,13 @@
 
 #include <gpuc/algorithms/flat.hpp>
 #include <gpuc/detail/lanes.hpp>
+#include <gpuc/detail/pass.hpp>
 #include <gpuc/parallel_teams.hpp>
 
 namespace gpuc {
 namespace detail {
+
+inline namespace GPUC_DETAIL_PASS {
 
 /// Scans `value(x)` over the first `count` items of a team, in order. `count` is from 1 to `Most`.
 template <class T, int Most, class Op> class item_scan {
@@ -91,6 +94,8 @@ private:
   scratch<T, Most> sums_;
 #endif
 };
+
+} // namespace GPUC_DETAIL_PASS
 
 template <class T, class Op> constexpr bool check_collective() {
   if constexpr (!is_callable<Op, types<T &, T &>>) {

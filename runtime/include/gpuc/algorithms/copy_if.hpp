@@ -251,7 +251,9 @@ template <class In, class Out, class Predicate> constexpr bool check_copy() {
 /// returns how many there are. The rest of `out` stays as it is. `out` may be `in`.
 template <class In, class Out, class Predicate, detail::if_container<In> = 0,
           detail::if_container<Out> = 0>
-static std::size_t copy_if(In &&in, Out &&out, Predicate &&predicate) {
+static std::size_t copy_if(In &&in, Out &&out, Predicate &&predicate,
+                           detail::call_site site = detail::call_site()) {
+  const detail::named_call named("gpuc::copy_if", site);
   if constexpr (detail::check_copy<In, Out, Predicate>()) {
     const auto from = detail::input_of(in);
     const auto to = detail::output_of("copy_if", out);
@@ -274,7 +276,9 @@ static std::size_t copy_if(In &&in, Out &&out, Predicate &&predicate) {
 template <class Space, class Out, class Predicate,
           std::enable_if_t<std::is_convertible_v<Space, range>, int> = 0,
           detail::if_container<Out> = 0>
-static std::size_t copy_if(const Space &space, Out &&out, Predicate &&predicate) {
+static std::size_t copy_if(const Space &space, Out &&out, Predicate &&predicate,
+                           detail::call_site site = detail::call_site()) {
+  const detail::named_call named("gpuc::copy_if", site);
   if constexpr (detail::check_data<Out, true>())
     return detail::select_indices(range(space), detail::output_of("copy_if", out), predicate,
                                   detail::index_types<Predicate, Space>());

@@ -7,6 +7,7 @@
 
 #include <gpuc/algorithms/rows.hpp>
 #include <gpuc/algorithms/tiles.hpp>
+#include <gpuc/detail/pass.hpp>
 
 namespace gpuc::detail {
 
@@ -145,6 +146,8 @@ static void count_digits(const sequence<Key> &keys, const sequence<std::uint64_t
   });
 }
 
+inline namespace GPUC_DETAIL_PASS {
+
 /// How the items of a team rank their keys. A *row* of items shares a counter for each digit.
 template <int Each> struct ranking {
 #ifdef __GPUC_DEVICE__
@@ -174,6 +177,8 @@ template <int Each> struct ranking {
   static int take(int *counters, int digit) { return gpuc::atomic_add(counters[digit], 1); }
 #endif
 };
+
+} // namespace GPUC_DETAIL_PASS
 
 /// For each tile and digit, a word with a count, and above it a tag that says what the count
 /// covers. Tags grow from pass to pass, so the words are cleared only once.

@@ -185,7 +185,9 @@ static void scan(const char *algorithm, In &input, Out &output, const Init &init
 /// associative. `out` has the size of `in`, and may be `in`.
 template <class In, class Out, class Op = std::plus<>, detail::if_container<In> = 0,
           detail::if_container<Out> = 0>
-static void inclusive_scan(In &&in, Out &&out, Op &&op = {}) {
+static void inclusive_scan(In &&in, Out &&out, Op &&op = {},
+                           detail::call_site site = detail::call_site()) {
+  const detail::named_call named("gpuc::inclusive_scan", site);
   if constexpr (detail::check_scan<In, Out, Op>())
     detail::scan("inclusive_scan", in, out, detail::inclusive(), op);
 }
@@ -197,7 +199,9 @@ GPUC_DETAIL_REFUSE(inclusive_scan(...),
 /// The same, but `out[i]` is `init op in[0] op ... op in[i - 1]`.
 template <class In, class Out, class Init = std::remove_cv_t<detail::element_of<Out>>,
           class Op = std::plus<>, detail::if_container<In> = 0, detail::if_container<Out> = 0>
-static void exclusive_scan(In &&in, Out &&out, const Init &init = {}, Op &&op = {}) {
+static void exclusive_scan(In &&in, Out &&out, const Init &init = {}, Op &&op = {},
+                           detail::call_site site = detail::call_site()) {
+  const detail::named_call named("gpuc::exclusive_scan", site);
   using T = std::remove_cv_t<detail::element_of<Out>>;
   constexpr bool converts = std::is_convertible_v<const Init &, T> &&
                             !(std::is_floating_point_v<Init> && std::is_integral_v<T>);

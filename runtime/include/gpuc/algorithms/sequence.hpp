@@ -59,7 +59,16 @@ template <class T, bool Strided = false> struct sequence {
   }
 };
 
-// It holds a `buffer`, whose serial and offloaded forms must not share symbols.
+/// As a default argument, this is the place of the program's call.
+struct call_site {
+  explicit call_site(const char *in_file = __builtin_FILE(), int at_line = __builtin_LINE())
+      : file(in_file), line(at_line) {}
+
+  const char *file;
+  int line;
+};
+
+// The serial and the offloaded forms of these must not share symbols.
 #ifdef __GPUC__
 inline namespace offloaded {
 #else

@@ -109,7 +109,8 @@ template <class Keys, class Values, class Less> constexpr bool check_sort_by_key
 /// Sorts `keys` by `less`, and keeps equal ones in their order. Under `std::less` and
 /// `std::greater`, the two floating-point zeros are equal, and NaNs go last.
 template <class Keys, class Less = std::less<>, detail::if_container<Keys> = 0>
-static void sort(Keys &&keys, Less &&less = {}) {
+static void sort(Keys &&keys, Less &&less = {}, detail::call_site site = detail::call_site()) {
+  const detail::named_call named("gpuc::sort", site);
   if constexpr (detail::check_sort<Keys, Less>())
     detail::sort_sequences(detail::output_of("sort", keys), detail::sequence<detail::no_value>(),
                            less);
@@ -122,7 +123,9 @@ GPUC_DETAIL_REFUSE(
 /// The same, and each of `values` moves with the key of its index.
 template <class Keys, class Values, class Less = std::less<>, detail::if_container<Keys> = 0,
           detail::if_container<Values> = 0>
-static void sort_by_key(Keys &&keys, Values &&values, Less &&less = {}) {
+static void sort_by_key(Keys &&keys, Values &&values, Less &&less = {},
+                        detail::call_site site = detail::call_site()) {
+  const detail::named_call named("gpuc::sort_by_key", site);
   if constexpr (detail::check_sort_by_key<Keys, Values, Less>()) {
     const auto all_keys = detail::output_of("sort_by_key", keys);
     const auto all_values = detail::output_of("sort_by_key", values);

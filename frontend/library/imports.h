@@ -5,6 +5,7 @@
 #pragma once
 
 namespace clang {
+class ASTDeserializationListener;
 class CompilerInstance;
 } // namespace clang
 
@@ -15,5 +16,13 @@ bool mayImport(clang::CompilerInstance &compiler);
 
 /// Must come after the syntax tree's context is made, and before the parse starts.
 void acceptHostModules(clang::CompilerInstance &compiler);
+
+/// A module knows the host's built-in functions by numbers that are a GPU's own in its parse. This
+/// listener gives them their numbers there.
+clang::ASTDeserializationListener &builtinRenumberer();
+
+/// Makes it an error to include gpuc's headers after a module has brought them, since Clang crashes
+/// as it merges them.
+void refuseLateIncludes(clang::CompilerInstance &compiler);
 
 } // namespace gpuc::frontend
