@@ -1,12 +1,15 @@
 #include "codegen/host/replays.h"
 
 #include "abi/names.h"
+#include "abi/print_format.h"
 #include "codegen/host/records.h"
 #include "codegen/ir/calls.h"
 #include "codegen/ir/markers.h"
 #include "codegen/ir/references.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 namespace gpuc::codegen {
@@ -25,6 +28,29 @@ bool asksIfInKernel(const Instruction &instruction) {
   const auto *call = dyn_cast<CallInst>(&instruction);
   const Function *callee = call ? call->getCalledFunction() : nullptr;
   return callee && nameInDetail(callee->getName()) == abi::names::isInKernel;
+}
+
+/// An OpenMP loop's `fprintf` to `stderr` has become a `printf` whose format has a prefix.
+void restoreErrorStream(CallBase &call) {
+  const auto *const format = find_if(call.args(), [](const Value *argument) {
+    StringRef text;
+    return getConstantStringInfo(argument, text) && text.starts_with(abi::errorStreamPrefix);
+  });
+  if (format == call.arg_end())
+    return;
+  IRBuilder<> builder(&call);
+  Module &host = *call.getModule();
+  Type *pointer = builder.getPtrTy();
+  SmallVector<Value *> arguments{
+      builder.CreateLoad(pointer, host.getOrInsertGlobal("stderr", pointer)),
+      builder.CreatePtrAdd(*format, builder.getInt64(abi::errorStreamPrefix.size()))};
+  arguments.append(format + 1, std::as_const(call).arg_end());
+  call.replaceAllUsesWith(builder.CreateCall(
+      host.getOrInsertFunction("fprintf",
+                               FunctionType::get(builder.getInt32Ty(), {pointer, pointer}, true)),
+      arguments));
+  auto *invoke = dyn_cast<InvokeInst>(&call);
+  (invoke ? changeToCall(invoke) : &call)->eraseFromParent();
 }
 
 } // namespace
@@ -61,6 +87,8 @@ void Replays::applyKernelRules(Module &host) const {
         instruction.eraseFromParent();
       } else if (!isReached && zeroesLocals && isAutomaticZeroing(instruction)) {
         instruction.eraseFromParent();
+      } else if (auto *call = dyn_cast<CallBase>(&instruction); call && isReached) {
+        restoreErrorStream(*call);
       }
     }
   }

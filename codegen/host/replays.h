@@ -19,8 +19,8 @@ struct Replays {
   /// Has a constructor give a kernel's functions to the runtime.
   void announce(llvm::Module &host, std::size_t kernel, llvm::Constant &record) const;
 
-  /// Within the kernels' reach, a nested reduction becomes a loop during a replay. Outside it,
-  /// locals lose their zeros again.
+  /// Within the kernels' reach, a nested reduction becomes a loop during a replay, and a print
+  /// gets its stream back. Outside it, locals lose their zeros again.
   void applyKernelRules(llvm::Module &host) const;
 };
 

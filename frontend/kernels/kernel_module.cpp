@@ -7,6 +7,7 @@
 #include "frontend/support/diagnostics.h"
 
 #include <clang/AST/ASTDiagnostic.h>
+#include <clang/AST/Attr.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/GlobalDecl.h>
@@ -174,6 +175,14 @@ std::string displayName(const FunctionDecl &function) {
   return name;
 }
 
+/// glibc defines `putchar` and some others inline, but only when optimising.
+bool isShortcutOfLibc(const FunctionDecl &function) {
+  const FunctionDecl *definition = function.getDefinition();
+  return definition && definition->isExternC() && definition->hasAttr<GNUInlineAttr>() &&
+         !definition->hasAttr<AlwaysInlineAttr>() &&
+         function.getASTContext().getSourceManager().isInSystemHeader(definition->getLocation());
+}
+
 /// A GPU's parse can meet such code only in a module, whose text was read for the host.
 bool isOnlyForCpu(const FunctionDecl &function) {
   const auto *scope =
@@ -267,6 +276,8 @@ Declarations generateKernelModule(CompilerInstance &compiler, Definitions &defin
       signatures.deviceFunctions.back().isDefined = !function.isDeclaration();
     }
     unit.lacksBodies |= decl && hasSkippedBody(*decl);
+    if (decl && isShortcutOfLibc(*decl))
+      function.deleteBody();
     if (function.isDeclaration() || !decl || !decl->hasBody(decl))
       continue;
     if (llvm::DISubprogram *scope = function.getSubprogram()) {

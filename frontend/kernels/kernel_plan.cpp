@@ -19,25 +19,28 @@ namespace {
 /// names such a kernel by its call, unless that lies in a wrapper.
 void nameKernels(const SourceManager &sources, llvm::ArrayRef<const FunctionDecl *> kernels,
                  KernelPlan &plan) {
-  std::map<std::size_t, const CXXRecordDecl *> offered;
+  for (const FunctionDecl *kernel : kernels) {
+    const CXXRecordDecl &body = *bodyOf(closureOf(*kernel));
+    plan.names.push_back(isWithinLibrary(body) ? KernelName{body.getLocation(), ""}
+                                               : nameKernel(body));
+  }
+  const std::vector<KernelName> plain = plan.names;
+  std::map<std::size_t, const Offer *> first;
   for (Offer &offer : plan.offers) {
-    for (const std::size_t kernel :
-         llvm::concat<std::size_t>(offer.kernels, llvm::make_second_range(offer.widened)))
-      if (const auto [entry, isNew] = offered.try_emplace(kernel, offer.function);
-          entry->second != offer.function)
-        entry->second = nullptr;
-    const KernelName name = offer.function ? nameKernel(*offer.function) : KernelName();
+    KernelName name = offer.function ? nameKernel(*offer.function) : KernelName();
+    name.isWrapped |= offer.isPassedOn;
     if (name.isWrapped)
       offer.location = toLocation(sources, name.location);
     offer.name = abi::qualified(offer.name, name.qualifier);
-  }
-  for (const auto &[number, kernel] : llvm::enumerate(kernels)) {
-    const CXXRecordDecl &body = *bodyOf(closureOf(*kernel));
-    const auto found = offered.find(number);
-    const CXXRecordDecl *function = found != offered.end()  ? found->second
-                                    : isWithinLibrary(body) ? nullptr
-                                                            : &body;
-    plan.names.push_back(function ? nameKernel(*function) : KernelName{body.getLocation(), ""});
+    for (const std::size_t kernel :
+         llvm::concat<std::size_t>(offer.kernels, llvm::make_second_range(offer.widened))) {
+      const auto [earlier, isNew] = first.try_emplace(kernel, &offer);
+      if (isNew && offer.function)
+        plan.names[kernel] = name;
+      else if (earlier->second->function != offer.function ||
+               earlier->second->isPassedOn != offer.isPassedOn)
+        plan.names[kernel] = plain[kernel];
+    }
   }
 }
 

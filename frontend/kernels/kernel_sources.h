@@ -27,6 +27,8 @@ struct Offer {
   AtRace atRace = AtRace::OneThread;
   /// This is the program's own function that the kernels run, if there is one.
   const clang::CXXRecordDecl *function = nullptr;
+  /// True if that is a lambda of another function, which has passed it on to the call.
+  bool isPassedOn = false;
 };
 
 struct SourceSearch {

@@ -8,6 +8,7 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
+#include <clang/Basic/SourceManager.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SetVector.h>
 
@@ -15,6 +16,15 @@ namespace gpuc::frontend {
 namespace {
 
 using namespace clang;
+
+bool isWrittenElsewhere(const CXXRecordDecl &function, SourceLocation call) {
+  const auto *owner = dyn_cast_or_null<FunctionDecl>(function.getParentFunctionOrMethod());
+  if (!function.isLambda() || !owner || !owner->getBody())
+    return false;
+  const SourceManager &sources = function.getASTContext().getSourceManager();
+  const CharSourceRange body = sources.getExpansionRange(owner->getBody()->getSourceRange());
+  return !sources.isPointWithin(sources.getExpansionLoc(call), body.getBegin(), body.getEnd());
+}
 
 /// Follows the calls from one instance of `run` through gpuc's headers.
 class OfferWalker : public DynamicRecursiveASTVisitor {
@@ -93,6 +103,7 @@ void findStandardCalls(const SourceSearch &search, KernelPlan &plan) {
       found.second.insert(found.first->getPointOfInstantiation());
     for (const SourceLocation place : found.second) {
       offer.location = toLocation(search.context.getSourceManager(), place);
+      offer.isPassedOn = offer.function && isWrittenElsewhere(*offer.function, place);
       plan.offers.push_back(offer);
     }
   }

@@ -1,5 +1,6 @@
 #include "runtime/launch/execute.h"
 
+#include "runtime/launch/checked_results.h"
 #include "runtime/launch/joining.h"
 #include "runtime/launch/replay.h"
 #include "runtime/memory/allocation.h"
@@ -32,7 +33,7 @@ struct Placed {
   [[nodiscard]] std::vector<std::byte> pack() const;
   void unpack(const std::vector<std::byte> &sent) const;
   [[nodiscard]] bool isShared(const Place &place) const;
-  void finishWithReplay(Outcome &outcome) const;
+  void finishWithReplay(const CheckedResults &results, Outcome &outcome) const;
   template <class Visit> void forEachPart(const Place &place, bool writes, Visit visit) const;
   void uploadWithAddresses(void *to, Range part, Cause cause, Shadow *sent) const;
 
@@ -268,21 +269,17 @@ void Placed::unpack(const std::vector<std::byte> &sent) const {
   }
 }
 
-/// The checked kernel's results then replace the replay's, so that a tool changes no bit. That
-/// cannot be done where other code may have written too.
-void Placed::finishWithReplay(Outcome &outcome) const {
+void Placed::finishWithReplay(const CheckedResults &results, Outcome &outcome) const {
   for (const Place &place : placement.places)
     for (const Move &move : place.need->moves)
       if (move.isWrite)
         memory.residency.openForHost(reservation, move.host);
-  const bool mustStay = reservation.unlocked([&] { return replay(request, outcome); });
-  if (mustStay || outcome.failure.site != 0 ||
-      std::ranges::any_of(placement.places, [&](const Place &place) { return isShared(place); }))
-    return;
-  for (const Place &place : placement.places)
-    forEachPart(place, true, [&](const void *from, Range part, Cause cause) {
-      reservation.unlocked([&] { request.stream.download(part.data(), part, from, cause); });
-    });
+  const bool hasOtherThreads =
+      std::ranges::any_of(placement.places, [&](const Place &place) { return isShared(place); });
+  reservation.unlocked([&] {
+    if (replay(request, outcome))
+      results.restore(hasOtherThreads);
+  });
 }
 
 } // namespace
@@ -325,13 +322,16 @@ Execution execute(const Request &request, const Operands &operands, const Judgem
       launch.fillTemporary(place);
     }
     const std::vector<std::byte> packed = launch.pack();
+    std::optional<CheckedResults> checked;
+    if (request.replay)
+      checked.emplace(request, placement);
     Execution execution = verifyAndRun();
     for (const Place &place : placement.places)
       launch.noteWrites(place);
     for (const Place &place : placement.places)
       launch.noteUses(place, start);
-    if (request.replay) {
-      launch.finishWithReplay(execution.outcome);
+    if (checked) {
+      launch.finishWithReplay(*checked, execution.outcome);
     } else if (execution.outcome.failure.site == 0) {
       // After a failure, bytes that were to be overwritten hold leftovers of other buffers.
       for (const Place &place : placement.places)

@@ -2,6 +2,7 @@
 
 #include "runtime/devices/cpu/cpu_device.h"
 #include "runtime/launch/joining.h"
+#include "runtime/launch/replay.h"
 
 #include <xmmintrin.h>
 
@@ -51,6 +52,11 @@ bool Launcher::repeatIfTiny(const Request &request, KernelCaches &caches) {
 
 Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool isAlone) {
   const Operands &operands = decoder.decode(request, caches.reaches, memory);
+  if (request.replay && writesSharedMemory(request, operands)) {
+    Request plain = request;
+    plain.replay = nullptr;
+    return run(plain, caches, isAlone);
+  }
   Judgement judgement;
   try {
     judgement = judge.judge(request, operands, couldBeHeld(request), caches.verdicts, caches.series,

@@ -2,7 +2,9 @@
 
 #include "runtime/devices/cpu/quiet_arithmetic.h"
 #include "runtime/support/debugger.h"
+#include "runtime/support/mappings.h"
 
+#include <cerrno>
 #include <cstring>
 #include <memory_resource>
 
@@ -22,16 +24,21 @@ bool hasDebugger() {
   return isAttached;
 }
 
+/// A replay leaves neither `errno` nor floating-point flags.
 class Session : public detail::replay_state {
 public:
   Session() { currentReplay = this; }
   Session(const Session &) = delete;
   Session &operator=(const Session &) = delete;
-  ~Session() { currentReplay = nullptr; }
+  ~Session() {
+    currentReplay = nullptr;
+    errno = savedErrno;
+  }
 
   std::pmr::monotonic_buffer_resource itemMemory{std::pmr::new_delete_resource()};
 
 private:
+  const int savedErrno = errno;
   const QuietArithmetic quiet;
 };
 
@@ -67,26 +74,41 @@ bool isWanted(const abi::Replay &replay) {
   return setting ? *setting : replay.isInstrumented != 0 || hasDebugger();
 }
 
+bool writesSharedMemory(const Request &request, const Operands &operands) {
+  const auto shared = std::ranges::find_if(operands.sets, [](const AliasSet &set) {
+    return set.isWritten && isSharedMapping(set.host);
+  });
+  if (shared == operands.sets.end())
+    return false;
+  static std::atomic_flag hasSaid;
+  if (!hasSaid.test_and_set())
+    std::fprintf(stderr,
+                 "gpuc: no debugger, sanitizer or coverage sees kernels that write shared memory, "
+                 "such as the one at %s\n",
+                 request.kernel.location.c_str());
+  return true;
+}
+
 bool replay(const Request &request, Outcome &outcome) {
+  const bool hasPassed = outcome.failure.site == 0;
   if (!request.replay->item) {
-    request.terms->isLeftToCaller = outcome.failure.site == 0;
-    if (request.terms->isLeftToCaller)
+    request.terms->isLeftToCaller = hasPassed;
+    if (hasPassed)
       outcome = {};
-    return true;
-  }
-  if (outcome.failure.site == 0) {
-    runItems(request, outcome.itemsStarted);
-  } else if (hasDebugger() && !request.kernel.mayExit) {
-    try {
-      runItems(request, outcome.itemsStarted);
-    } catch (...) { // NOLINT(bugprone-empty-catch): the checked kernel's own error follows.
-    }
-  } else {
     return false;
   }
+  if (!hasPassed && (!hasDebugger() || request.kernel.mayExit))
+    return false;
   outcome.log.clear();
   outcome.logOverflowed = false;
-  return hasDebugger();
+  try {
+    runItems(request, outcome.itemsStarted);
+  } catch (...) {
+    // The checked kernel's own error follows.
+    if (hasPassed)
+      throw;
+  }
+  return hasPassed;
 }
 
 void *allocateForItem(std::size_t bytes, std::size_t alignment) {

@@ -5,7 +5,7 @@
 // program's own memory, one by one and on the calling thread.
 #pragma once
 
-#include "runtime/launch/request.h"
+#include "runtime/launch/decode.h"
 
 #include <gpuc/detail/entry_points.hpp>
 
@@ -17,9 +17,13 @@ inline constinit thread_local detail::replay_state *currentReplay = nullptr;
 /// Returns true if a tool would gain from the replay, or if `GPUC_REPLAY` asks for it.
 bool isWanted(const abi::Replay &replay);
 
+/// Returns true, and says so once, if another process may write beside the kernel. The replay's
+/// stores could then not be undone.
+bool writesSharedMemory(const Request &request, const Operands &operands);
+
 /// Follows the checked kernel, and drops what that has printed, since the items print again. After
 /// a failure it runs only under a debugger, and only up to the item that has failed. Returns true
-/// if the checked kernel's results must be dropped, as when the user may have assigned others.
+/// if the checked kernel's results are to become the program's.
 bool replay(const Request &request, Outcome &outcome);
 
 /// Returns zeros that last until the end of the item that is being replayed.

@@ -157,11 +157,16 @@ public:
   MemorySize memory() override { return hostMemory(); }
   /// The poison reads as NaN or as -1.
   void recycle(void *device, std::size_t bytes) override { std::memset(device, 0xff, bytes); }
+  /// In place, only a replay needs copies. A sanitizer watches `memcpy`, but must report an access
+  /// where the replayed item makes it, and none to the bytes between those that items use.
   void upload(void *device, const void *host, std::size_t bytes) override {
-    copy(device, host, bytes);
+    if (isolated)
+      std::memcpy(device, host, bytes);
+    else
+      asm volatile("rep movsb" : "+D"(device), "+S"(host), "+c"(bytes) : : "memory");
   }
   void download(void *host, const void *device, std::size_t bytes) override {
-    copy(host, device, bytes);
+    std::memcpy(host, device, bytes);
   }
   void clear(void *device, std::size_t bytes) override { std::memset(device, 0, bytes); }
   bool isPinned(const void *) override { return false; }
@@ -203,15 +208,6 @@ public:
   }
 
 private:
-  /// In place, only a replay needs copies. A sanitizer watches `memcpy`, but must report an access
-  /// where the replayed item makes it, and none to the bytes between those that items use.
-  void copy(void *to, const void *from, std::size_t bytes) const {
-    if (isolated)
-      std::memcpy(to, from, bytes);
-    else
-      asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
-  }
-
   bool isolated;
   int number;
   unsigned threads;
