@@ -6,6 +6,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -35,6 +36,8 @@ void markIfReduction(Function &function) {
     return;
   // A deeper loop is the user's own, in the function that makes the values.
   const LoopInfo loops{DominatorTree(function)};
+  for (Loop *loop : loops)
+    addStringMetadataToLoop(loop, mark.data());
   for (BasicBlock &block : function)
     if (loops.getLoopDepth(&block) == 1)
       for (Instruction &instruction : block)
@@ -43,5 +46,6 @@ void markIfReduction(Function &function) {
 }
 
 bool isInNestedReduction(const Instruction &instruction) { return instruction.hasMetadata(mark); }
+bool isNestedReduction(const Loop &loop) { return findOptionMDForLoop(&loop, mark) != nullptr; }
 
 } // namespace gpuc::codegen

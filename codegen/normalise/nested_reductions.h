@@ -2,6 +2,7 @@
 // commutative, so tuning may reorder it, and these marks say where.
 #pragma once
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Module.h>
 
 namespace gpuc::codegen {
@@ -14,5 +15,7 @@ void nestReductions(llvm::Module &module);
 void markIfReduction(llvm::Function &function);
 
 bool isInNestedReduction(const llvm::Instruction &instruction);
+/// The loop of a short reduction dissolves, and its operations then lie in a loop that is none.
+bool isNestedReduction(const llvm::Loop &loop);
 
 } // namespace gpuc::codegen

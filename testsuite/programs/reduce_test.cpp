@@ -152,6 +152,37 @@ TEST(Reduce, WithinAKernelChecksItsIndexType) {
                gpuc::error);
 }
 
+TEST(Reduce, WithinAKernelDropsNans) {
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  for (const int length : {3, 100, 5000}) {
+    constexpr int rows = 64;
+    std::vector<double> values(std::size_t{rows} * length, nan), largest(rows), least(rows);
+    for (int i = 0; i < rows; ++i) {
+      values[i * length + i % length] = i + 1;
+      values[i * length + (i + 1) % length] = -i;
+    }
+    gpuc::parallel_for(rows, [&](int i) {
+      const auto value = [&](int k) { return values[i * length + k]; };
+      largest[i] =
+          gpuc::reduce(length, nan, [](double a, double b) { return std::max(a, b); }, value);
+      least[i] = gpuc::reduce(length, 1e9, [](double a, double b) { return a < b ? a : b; }, value);
+    });
+    for (int i = 0; i < rows; ++i) {
+      EXPECT_EQ(largest[i], i + 1) << length;
+      EXPECT_EQ(least[i], -i) << length;
+    }
+  }
+}
+
+TEST(Reduce, WithinAKernelTestsItsOperator) {
+  const std::vector<double> values = counting<double>(100);
+  std::vector<double> rests(2);
+  const auto subtract = [&](int i) {
+    rests[i] = gpuc::reduce(100, 0.0, std::minus<>{}, [&](int k) { return values[k]; });
+  };
+  EXPECT_THROW(gpuc::parallel_for(2, subtract), gpuc::error);
+}
+
 /// With so many items, a thread of a GPU combines four at a time, which other lanes have run.
 TEST(Reduce, OfLoopsKeepsTheOrderOfPlainValues) {
   const std::vector<float> values = noise(900'003);

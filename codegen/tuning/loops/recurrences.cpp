@@ -3,7 +3,10 @@
 #include "codegen/normalise/nested_reductions.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IntrinsicInst.h>
+
+#include <limits>
 
 namespace gpuc::codegen {
 namespace {
@@ -18,9 +21,9 @@ bool isIn(const Chain &chain, Value *value) {
   return isa<Instruction>(value) && chain.contains(cast<Instruction>(value));
 }
 
-bool mayReorder(const Instruction &instruction) {
+bool mayReorder(const Instruction &instruction, const Loop &loop) {
   return !isa<FPMathOperator>(instruction) || instruction.hasAllowReassoc() ||
-         isInNestedReduction(instruction);
+         (isInNestedReduction(instruction) && isNestedReduction(loop));
 }
 
 /// `total < value ? value : total` and its kin. A NaN must lose, as it then does in every order.
@@ -43,9 +46,10 @@ std::optional<Operation> pickBy(FCmpInst &comparison, unsigned totalAt) {
 }
 
 /// Returns how the instruction brings a further value into the total.
-std::optional<Operation> operationOf(Instruction &instruction, const Chain &chain) {
+std::optional<Operation> operationOf(Instruction &instruction, const Chain &chain,
+                                     const Loop &loop) {
   const auto isTotal = [&](Value *operand) { return isIn(chain, operand); };
-  if (count_if(instruction.operand_values(), isTotal) != 1 || !mayReorder(instruction))
+  if (count_if(instruction.operand_values(), isTotal) != 1 || !mayReorder(instruction, loop))
     return std::nullopt;
   const auto totalAt =
       static_cast<unsigned>(find_if(instruction.operands(), isTotal) - instruction.op_begin());
@@ -76,6 +80,63 @@ bool onlyChooses(Instruction &instruction, const Chain &chain) {
   return isa<PHINode>(instruction) && all_of(instruction.operand_values(), isTotal);
 }
 
+/// A round that only picks the total or one other value, by comparing the two.
+class Pick {
+public:
+  Pick(const Chain &round, Value &next) : chain(round), total(*round.front()), result(next) {}
+
+  /// The rule that a NaN loses on both sides (normalise/operator.h) gives a pick further tests, in
+  /// whatever form the optimiser likes. So this tries each way in which two numbers can compare.
+  std::optional<Operation> droppingNans() {
+    const double nan = std::numeric_limits<double>::quiet_NaN();
+    const std::optional<bool> greater = takesValue(1, 2);
+    const std::optional<bool> less = takesValue(2, 1);
+    if (!greater || !less || greater == less || takesValue(nan, 1) != true ||
+        takesValue(1, nan) != false)
+      return std::nullopt;
+    return Operation{.predicate = *greater ? CmpInst::FCMP_OGT : CmpInst::FCMP_OLT,
+                     .dropsNans = true};
+  }
+
+private:
+  std::optional<bool> takesValue(double ofTotal, double ofValue) {
+    numbers = {ConstantFP::get(total.getType(), ofTotal),
+               ConstantFP::get(total.getType(), ofValue)};
+    const Constant *picked = evaluate(&result, 0);
+    return picked ? std::optional(picked == numbers[1]) : std::nullopt;
+  }
+
+  Constant *evaluate(Value *at, unsigned depth) {
+    constexpr unsigned deepest = 8;
+    if (at == &total)
+      return numbers[0];
+    if (isa<ConstantInt>(at) || depth > deepest)
+      return dyn_cast<ConstantInt>(at);
+    auto *instruction = dyn_cast<Instruction>(at);
+    if (at->getType() == total.getType() && !isIn(chain, at))
+      return (value = value ? value : at) == at ? numbers[1] : nullptr;
+    if (!instruction || !(isa<FCmpInst, SelectInst>(at) ||
+                          (instruction->isBitwiseLogicOp() && at->getType()->isIntegerTy(1))))
+      return nullptr;
+    const auto *test = dyn_cast<FCmpInst>(at);
+    const bool looksForNans =
+        test && is_contained({CmpInst::FCMP_UNO, CmpInst::FCMP_ORD}, test->getPredicate());
+    SmallVector<Constant *> operands;
+    for (Value *operand : instruction->operand_values())
+      operands.push_back(looksForNans && isa<ConstantFP>(operand) ? cast<Constant>(operand)
+                                                                  : evaluate(operand, depth + 1));
+    return is_contained(operands, nullptr)
+               ? nullptr
+               : ConstantFoldInstOperands(instruction, operands, total.getDataLayout());
+  }
+
+  const Chain &chain;
+  Instruction &total;
+  Value &result;
+  Value *value = nullptr;
+  std::array<Constant *, 2> numbers{};
+};
+
 } // namespace
 
 std::optional<Recurrence> Recurrence::of(PHINode &phi, const Loop &loop) {
@@ -95,11 +156,20 @@ std::optional<Recurrence> Recurrence::of(PHINode &phi, const Loop &loop) {
     }
   }
 
+  // Nothing else may see a partial total, so all of the chain must serve the pick.
+  const auto onlyPicks = [&](Instruction *each) {
+    return mayReorder(*each, loop) && !each->use_empty() &&
+           (isa<FCmpInst, SelectInst>(each) || each->isBitwiseLogicOp());
+  };
+  if (type->isFloatingPointTy() && all_of(drop_begin(chain), onlyPicks))
+    if (const std::optional<Operation> pick = Pick(chain, *next).droppingNans())
+      return Recurrence{&phi, *pick};
+
   std::optional<Operation> common;
   for (Instruction *instruction : drop_begin(chain)) {
     if (onlyChooses(*instruction, chain))
       continue;
-    const std::optional<Operation> own = operationOf(*instruction, chain);
+    const std::optional<Operation> own = operationOf(*instruction, chain, loop);
     if (!own || (common && common != own))
       return std::nullopt;
     common = own;
@@ -124,8 +194,10 @@ Value *Recurrence::combine(IRBuilderBase &builder, Value *first, Value *second) 
                                second);
   if (operation.intrinsic != Intrinsic::not_intrinsic)
     return builder.CreateBinaryIntrinsic(operation.intrinsic, first, second);
-  return builder.CreateSelect(builder.CreateFCmp(operation.predicate, second, first), second,
-                              first);
+  Value *wins = builder.CreateFCmp(operation.predicate, second, first);
+  if (operation.dropsNans)
+    wins = builder.CreateOr(wins, builder.CreateFCmpUNO(first, first));
+  return builder.CreateSelect(wins, second, first);
 }
 
 } // namespace gpuc::codegen

@@ -24,6 +24,8 @@ public:
     unsigned opcode = 0;
     llvm::Intrinsic::ID intrinsic = llvm::Intrinsic::not_intrinsic;
     llvm::CmpInst::Predicate predicate = llvm::CmpInst::FCMP_FALSE;
+    /// True if a value also replaces a total that is a NaN.
+    bool dropsNans = false;
 
     bool operator==(const Operation &) const = default;
   };

@@ -230,8 +230,7 @@ void reduce_in_kernel(T &total, Op &op, F &body, const range *axes, types<Index,
                                static_cast<Index>(k));
     } else {
       T value(body(Outer(outer)..., static_cast<Index>(k)));
-      T both = static_cast<T>(op(total, value));
-      ::new (static_cast<void *>(__builtin_addressof(total))) T(std::move(both));
+      detail::fold<true>(op, total, value);
     }
   }
 }
