@@ -108,12 +108,21 @@ std::string jsonList(const std::vector<std::string> &items, const std::string &i
   return list + (items.empty() ? "]" : "\n" + indent + "]");
 }
 
+/// A kernel's name is its `file:line`, and then perhaps a qualifier in parentheses.
+std::string placeFields(const std::string &name) {
+  std::size_t end = name.find(" (", name.find(':'));
+  while (end != name.npos && name[name.find_last_not_of("0123456789", end - 1)] != ':')
+    end = name.find(" (", end + 1);
+  return "\"location\": " + jsonString(name.substr(0, end)) +
+         (end == name.npos ? "" : ", \"name\": " + jsonString(name));
+}
+
 std::string toJson(const KernelProfile &kernel) {
   std::vector<std::string> captures;
   for (const auto &[name, capture] : kernel.captures)
     if (hasMoved(capture))
       captures.push_back("{\"name\": " + jsonString(name) + ", " + fieldsOf(capture) + "}");
-  return "{\"location\": " + jsonString(kernel.location) + ", " + fieldsOf(kernel.runs) +
+  return "{" + placeFields(kernel.location) + ", " + fieldsOf(kernel.runs) +
          ", \"general_count\": " + std::to_string(kernel.generalLaunches) +
          ", \"captures\": " + jsonList(captures, "    ") + "}";
 }
@@ -145,13 +154,13 @@ std::string toJson(const Report &report) {
                      ", \"bytes\": " + std::to_string(traffic.bytes) + "}");
   std::vector<std::string> calls;
   for (const auto &[location, reason, count] : hostCalls(report))
-    calls.push_back("{\"location\": " + jsonString(location) + ", \"reason\": " +
-                    jsonString(reason) + ", \"count\": " + std::to_string(count) + "}");
+    calls.push_back("{" + placeFields(location) + ", \"reason\": " + jsonString(reason) +
+                    ", \"count\": " + std::to_string(count) + "}");
   std::vector<std::string> fusions;
   fusions.reserve(report.fusions.size());
   for (const auto &[key, count] : report.fusions)
-    fusions.push_back("{\"location\": " + jsonString(key.first) + ", \"outcome\": " +
-                      jsonString(key.second) + ", \"count\": " + std::to_string(count) + "}");
+    fusions.push_back("{" + placeFields(key.first) + ", \"outcome\": " + jsonString(key.second) +
+                      ", \"count\": " + std::to_string(count) + "}");
   std::vector<std::string> advice = hints(report);
   std::ranges::transform(advice, advice.begin(), jsonString);
   json += ",\n  \"kernels\": " + jsonList(kernels, "  ") +

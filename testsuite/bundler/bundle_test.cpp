@@ -87,7 +87,7 @@ TEST(Bundle, GetsTheNewestVersionWhateverItHolds) {
     std::string_view bytes = bundle;
     std::string problem;
     const Manifest read = readBundle(bytes, problem).value_or(Manifest{});
-    ASSERT_EQ(read.version, 7U) << problem;
+    ASSERT_EQ(read.version, 8U) << problem;
     EXPECT_EQ(read.targets[1][0].footprint.teamItems, teamItems);
   }
 }
