@@ -13,7 +13,7 @@ namespace {
 
 using namespace llvm;
 
-constexpr StringLiteral mark = "gpuc.unordered";
+constexpr const char *mark = "gpuc.unordered";
 
 } // namespace
 
@@ -37,7 +37,7 @@ void markIfReduction(Function &function) {
   // A deeper loop is the user's own, in the function that makes the values.
   const LoopInfo loops{DominatorTree(function)};
   for (Loop *loop : loops)
-    addStringMetadataToLoop(loop, mark.data());
+    addStringMetadataToLoop(loop, mark);
   for (BasicBlock &block : function)
     if (loops.getLoopDepth(&block) == 1)
       for (Instruction &instruction : block)

@@ -1,5 +1,6 @@
 #include "frontend/kernels/kernel_module.h"
 
+#include "abi/names.h"
 #include "frontend/kernels/constants.h"
 #include "frontend/kernels/device_functions.h"
 #include "frontend/library/library_types.h"

@@ -62,8 +62,11 @@ void runItems(const Request &request, std::int64_t items) {
     if (code.combine)
       code.combine(request.closure, total, value);
     session.itemMemory.release();
-    for (std::size_t d = space.size(); d-- != 0 && ++index[d] - space[d].lower == space[d].count;)
+    for (std::size_t d = space.size(); d-- != 0;) {
+      if (++index[d] - space[d].lower != space[d].count)
+        break;
       index[d] = space[d].lower;
+    }
   }
 }
 
