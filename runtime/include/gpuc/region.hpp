@@ -82,6 +82,7 @@ template <class Offsets, std::enable_if_t<detail::is_integer<std::decay_t<declty
 auto segments(const Offsets &offsets) {
   std::vector<std::int64_t> ends;
   for (const auto offset : offsets)
+    // NOLINTNEXTLINE(performance-inefficient-vector-operation): a range need not know its size.
     ends.push_back(detail::to_bound(offset));
   const std::size_t count = ends.empty() ? 0 : ends.size() - 1;
   return parts(count, [ends = std::move(ends)](std::int64_t i) {
