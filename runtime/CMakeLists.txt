@@ -13,6 +13,15 @@ foreach(target gpuc_vendors gpuc_runtime)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
 endforeach()
 
+# gpuc makes host code call the runtime's gate, so the gate itself would never return. If gpuc is the
+# build's compiler, its own Clang takes the runtime's commands.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__GPUC__ stddef.h GPUC_BUILDS_ITSELF)
+if(GPUC_BUILDS_ITSELF)
+  set_property(TARGET gpuc_vendors gpuc_runtime PROPERTY CXX_COMPILER_LAUNCHER
+               sh -c [[shift && exec "$0" "$@"]] ${GPUC_CLANG})
+endif()
+
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/*.hpp
      include/execution)
 foreach(header IN LISTS headers)
