@@ -58,8 +58,7 @@ std::vector<std::string> emitClosure(CodeGenerator &generator, const CXXRecordDe
   if (options.CoverageMapping && loopShapeOf(closure))
     return names;
   for (const char *name : {abi::names::item, abi::names::combine, abi::names::initial})
-    if (const auto *function =
-            closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<FunctionDecl>())
+    if (const auto *function = memberOf<FunctionDecl>(closure, name))
       names.push_back(emit(generator, *function));
   return names;
 }

@@ -4,6 +4,7 @@
 #include "abi/print_format.h"
 #include "codegen/host/records.h"
 #include "codegen/ir/calls.h"
+#include "codegen/ir/kernel_ir.h"
 #include "codegen/ir/markers.h"
 #include "codegen/ir/references.h"
 
@@ -25,9 +26,8 @@ bool isAutomaticZeroing(const Instruction &instruction) {
 }
 
 bool asksIfInKernel(const Instruction &instruction) {
-  const auto *call = dyn_cast<CallInst>(&instruction);
-  const Function *callee = call ? call->getCalledFunction() : nullptr;
-  return callee && nameInDetail(callee->getName()) == abi::names::isInKernel;
+  return isa<CallInst>(instruction) &&
+         nameInDetail(calleeName(instruction)) == abi::names::isInKernel;
 }
 
 /// An OpenMP loop's `fprintf` to `stderr` has become a `printf` whose format has a prefix.

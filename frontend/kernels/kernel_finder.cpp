@@ -20,10 +20,6 @@ namespace {
 
 using namespace clang;
 
-template <class T> const T *member(const CXXRecordDecl &closure, llvm::StringRef name) {
-  return closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<T>();
-}
-
 /// Whether the last index is an `int` or narrower, and signed. A launch checks that it fits.
 bool endsInNarrowIndex(const CXXRecordDecl &closure) {
   if (const std::optional<LoopShape> shape = loopShapeOf(closure))
@@ -101,18 +97,18 @@ Unit KernelFinder::describe(llvm::ArrayRef<const FunctionDecl *> kernels,
     kernel.rank = rankOfClosure(closure);
     kernel.knownAxes = unit.plan.knownAxes[number];
     const bool isOffered = unit.plan.isOffered(number);
-    roots.push_back({member<FunctionDecl>(closure, abi::names::item), &kernel.item,
+    roots.push_back({memberOf<FunctionDecl>(closure, abi::names::item), &kernel.item,
                      endsInNarrowIndex(closure), isOffered});
     roots.back().qualifier = name.qualifier;
     roots.back().isWrapped = name.isWrapped;
     // One of the loops that a directive collapses may run only once.
     if (const std::optional<LoopShape> shape = loopShapeOf(closure))
       roots.back().mayBeThin = shape->added == 0;
-    const auto *combine = member<FunctionDecl>(closure, abi::names::combine);
+    const auto *combine = memberOf<FunctionDecl>(closure, abi::names::combine);
     if (!combine)
       continue;
     roots.push_back({combine, &kernel.combine});
-    roots.push_back({member<FunctionDecl>(closure, abi::names::initial), &kernel.initial});
+    roots.push_back({memberOf<FunctionDecl>(closure, abi::names::initial), &kernel.initial});
     const QualType value = arguments.front().getAsType();
     kernel.value = graph.add(value);
     const std::string why = graph.whyNotFlat(value);

@@ -52,8 +52,8 @@ bool isLoopBody(const CXXRecordDecl &record) {
 
 /// Returns the function that `outer` holds, if a template around it has been given that.
 const CXXRecordDecl *wrappedBy(const CXXRecordDecl &outer) {
-  llvm::SmallVector<const CXXRecordDecl *> given;
   for (const DeclContext *scope = &outer; scope; scope = scope->getParent()) {
+    llvm::SmallVector<const CXXRecordDecl *> given;
     if (const TemplateArgumentList *arguments = argumentsOf(*scope))
       appendRecords(arguments->asArray(), given);
     for (const CXXRecordDecl *record : llvm::reverse(given))
@@ -61,7 +61,6 @@ const CXXRecordDecl *wrappedBy(const CXXRecordDecl &outer) {
             return recordBehind(field->getType()) == record;
           }))
         return record;
-    given.clear();
   }
   return nullptr;
 }

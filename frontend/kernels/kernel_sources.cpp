@@ -35,11 +35,7 @@ const CXXRecordDecl *bodyOf(const CXXRecordDecl &closure) {
 }
 
 std::uint32_t rankOfClosure(const CXXRecordDecl &closure) {
-  return closure.lookup(&closure.getASTContext().Idents.get(abi::names::rank))
-      .find_first<VarDecl>()
-      ->evaluateValue()
-      ->getInt()
-      .getZExtValue();
+  return memberOf<VarDecl>(closure, abi::names::rank)->evaluateValue()->getInt().getZExtValue();
 }
 
 const ClassTemplateSpecializationDecl *spaceOf(const CXXRecordDecl &closure, llvm::StringRef name) {

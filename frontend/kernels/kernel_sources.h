@@ -5,6 +5,7 @@
 #include "frontend/kernels/kernel_names.h"
 #include "frontend/openmp/rewrites.h"
 
+#include <clang/AST/ASTContext.h>
 #include <clang/AST/DeclTemplate.h>
 
 namespace gpuc::frontend {
@@ -60,6 +61,11 @@ bool isWithinLibrary(const clang::Decl &decl);
 const clang::ClassTemplateSpecializationDecl &closureOf(const clang::FunctionDecl &kernel);
 const clang::CXXRecordDecl *bodyOf(const clang::CXXRecordDecl &closure);
 std::uint32_t rankOfClosure(const clang::CXXRecordDecl &closure);
+
+/// Returns null if the closure has no such member.
+template <class T> const T *memberOf(const clang::CXXRecordDecl &closure, llvm::StringRef name) {
+  return closure.lookup(&closure.getASTContext().Idents.get(name)).find_first<T>();
+}
 
 /// These are the arguments of `gpuc::detail::openmp::shape`.
 struct LoopShape {
