@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 #include <elf.h>
+#include <utility>
 
 namespace gpuc::bundler {
 
@@ -92,7 +93,8 @@ private:
       return "it has impossible stages";
     if ((descriptor.matrixRows == 0) != (descriptor.matrixColumns == 0) ||
         (descriptor.matrixRows & descriptor.matrixColumns) != 0 ||
-        std::bit_width(descriptor.matrixRows | descriptor.matrixColumns) > descriptor.rank)
+        std::cmp_greater(std::bit_width(descriptor.matrixRows | descriptor.matrixColumns),
+                         descriptor.rank))
       return "its matrix does not fit its space";
     return descriptor.tile.empty() || isTileSound() ? nullptr : "its tile does not fit its space";
   }
