@@ -71,6 +71,22 @@ void recordAllocations(Module &host) {
   appendToGlobalCtors(host, callerOf(host, startFunction, {}), registrationPriority);
 }
 
+void nameConstants(Module &host) {
+  DenseSet<const Constant *> ofVariables;
+  for (const GlobalVariable &global : host.globals())
+    if (global.isConstant() && global.hasInternalLinkage())
+      ofVariables.insert(global.getInitializer());
+  for (GlobalVariable &global : host.globals()) {
+    if (!global.isConstant() || !global.hasPrivateLinkage() || !global.hasName() ||
+        global.hasSection())
+      continue;
+    // String literals are many, and the linker lets them overlap.
+    const auto *array = dyn_cast<ConstantDataArray>(global.getInitializer());
+    if (!array || !array->isCString() || ofVariables.contains(array))
+      global.setLinkage(GlobalValue::InternalLinkage);
+  }
+}
+
 void announceLocals(Module &host) {
   // The pipeline of -ffat-lto-objects ends twice.
   if (!host.getFunction(startFunction) || host.getFunction(addFunction))

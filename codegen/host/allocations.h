@@ -14,4 +14,8 @@ void recordAllocations(llvm::Module &host);
 /// others.
 void announceLocals(llvm::Module &host);
 
+/// In any module, gives symbols to the tables that have none, since those bound a pointer. It comes
+/// before equal constants are merged, which may replace a variable by such a table.
+void nameConstants(llvm::Module &host);
+
 } // namespace gpuc::codegen

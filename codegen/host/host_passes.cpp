@@ -39,6 +39,7 @@ void runLast(PassBuilder &builder, HostPass pass) {
 void registerMovement(PassBuilder &builder, boundary::Options options, bool isOptimised) {
   runFirst(builder, boundary::keepReleasesApart);
   runLast(builder, [=](Module &module) {
+    nameConstants(module);
     if (!boundary::needsBoundaries(module))
       return;
     if (options.letsDataStay && isOptimised)
