@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <semaphore.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unwind.h>
@@ -50,8 +51,8 @@ struct Transfer {
   const char *name;
   bool isWritten;
   unsigned buffer, size, count;
-  /// True if the buffer is an array of `iovec`.
-  bool isList = false;
+  /// The buffer may also be an array of `iovec`, or a `msghdr` that leads to one.
+  enum Form : std::uint8_t { Plain, List, Message } form = Plain;
 };
 
 constexpr Transfer transfers[] = {
@@ -69,12 +70,21 @@ constexpr Transfer transfers[] = {
     {"fread", true, 0, 1, 2},
     {"fwrite_unlocked", false, 0, 1, 2},
     {"fread_unlocked", true, 0, 1, 2},
-    {"writev", false, 1, 2, 2, true},
-    {"readv", true, 1, 2, 2, true},
-    {"pwritev", false, 1, 2, 2, true},
-    {"preadv", true, 1, 2, 2, true},
-    {"pwritev64", false, 1, 2, 2, true},
-    {"preadv64", true, 1, 2, 2, true},
+    {"writev", false, 1, 2, 2, Transfer::List},
+    {"readv", true, 1, 2, 2, Transfer::List},
+    {"pwritev", false, 1, 2, 2, Transfer::List},
+    {"preadv", true, 1, 2, 2, Transfer::List},
+    {"pwritev64", false, 1, 2, 2, Transfer::List},
+    {"preadv64", true, 1, 2, 2, Transfer::List},
+    {"pwritev2", false, 1, 2, 2, Transfer::List},
+    {"preadv2", true, 1, 2, 2, Transfer::List},
+    {"pwritev64v2", false, 1, 2, 2, Transfer::List},
+    {"preadv64v2", true, 1, 2, 2, Transfer::List},
+    {"sendmsg", false, 1, 1, 1, Transfer::Message},
+    {"recvmsg", true, 1, 1, 1, Transfer::Message},
+    {"__recv_chk", true, 1, 2, 2},
+    {"__recvfrom_chk", true, 1, 2, 2},
+    {"__fread_unlocked_chk", true, 0, 2, 3},
     {"__read_chk", true, 1, 2, 2},
     {"__pread_chk", true, 1, 2, 2},
     {"__pread64_chk", true, 1, 2, 2},
@@ -87,16 +97,25 @@ Range saturated(Word begin, Word bytes) {
   return {begin, begin + std::min(bytes, allMemory.end - begin)};
 }
 
+/// A list that the system would refuse counts as empty.
+std::span<const iovec> partsOf(Transfer::Form form, Word buffer, Word size) {
+  if (form == Transfer::Message && buffer != 0) {
+    const auto &message = *reinterpret_cast<const msghdr *>(buffer);
+    return partsOf(Transfer::List, reinterpret_cast<Word>(message.msg_iov), message.msg_iovlen);
+  }
+  const auto count = static_cast<unsigned>(size);
+  return {reinterpret_cast<const iovec *>(buffer), buffer != 0 && count <= IOV_MAX ? count : 0};
+}
+
 template <std::size_t Index> Word hookTransfer(Word a, Word b, Word c, Word d, Word e, Word f) {
   constexpr Transfer rule = transfers[Index];
   const std::array arguments{a, b, c, d, e, f};
   const Function &real = realTransfers[Index];
   const Word size = arguments[rule.size] * (rule.count == rule.size ? 1 : arguments[rule.count]);
-  if constexpr (rule.isList) {
+  if constexpr (rule.form != Transfer::Plain) {
     std::vector<Loan> loans;
-    if (const auto count = static_cast<int>(size);
-        Guard::hasPages() && b != 0 && count > 0 && count <= IOV_MAX)
-      for (const iovec &part : std::span(reinterpret_cast<const iovec *>(b), count))
+    if (Guard::hasPages() && !Inside::isActive())
+      for (const iovec &part : partsOf(rule.form, arguments[rule.buffer], size))
         if (const Range buffer = Range::of(part.iov_base, part.iov_len);
             Guard::reaches(buffer, Protection::Open))
           loans.emplace_back(buffer, rule.isWritten, real.address);
