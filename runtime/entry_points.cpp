@@ -13,15 +13,28 @@ using gpuc::runtime::shared;
 
 namespace {
 
+/// Calls the process's runtime, and leaves the program's `errno` as it was.
+class KeepingErrno {
+public:
+  KeepingErrno() = default;
+  KeepingErrno(const KeepingErrno &) = delete;
+  KeepingErrno &operator=(const KeepingErrno &) = delete;
+  ~KeepingErrno() { errno = saved; }
+
+  const gpuc::runtime::Functions *operator->() const { return &shared(); }
+
+private:
+  int saved = errno;
+};
+
 /// This serves a caller that cannot unwind, where to go on would give a wrong answer.
 template <class Call> void orTerminate(Call call) noexcept {
-  const int saved = errno;
+  const KeepingErrno kept;
   try {
     call();
   } catch (const std::exception &) {
     gpuc::runtime::endWithError();
   }
-  errno = saved;
 }
 
 /// A failed copy waits here for `__gpuc_throw_loss`. It cannot wait in the thread's `Failures`,
@@ -29,14 +42,13 @@ template <class Call> void orTerminate(Call call) noexcept {
 thread_local std::exception_ptr *loss = nullptr;
 
 template <class Call> int orKeepLoss(Call call) noexcept {
-  const int saved = errno;
+  const KeepingErrno kept;
   try {
     call();
   } catch (const std::exception &) {
     loss = new (std::nothrow) std::exception_ptr(std::current_exception());
     return 0;
   }
-  errno = saved;
   return 1;
 }
 
@@ -73,7 +85,7 @@ void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, v
                    bool isInZone, const void *const *returnSlot) {
   if (!hasGuard())
     shared().refuse(kernel, tooNew);
-  shared().launchStaying(kernel, closure, axes, result, isInZone, returnSlot);
+  KeepingErrno()->launchStaying(kernel, closure, axes, result, isInZone, returnSlot);
 }
 
 /// It must be written in the entry point itself, where it makes that keep a frame.
@@ -84,11 +96,11 @@ void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, v
 #pragma GCC visibility push(default)
 extern "C" {
 
-void __gpuc_register(BundleRecord *bundle) { shared().add(bundle); }
-void __gpuc_unregister(BundleRecord *bundle) { shared().remove(bundle); }
+void __gpuc_register(BundleRecord *bundle) { KeepingErrno()->add(bundle); }
+void __gpuc_unregister(BundleRecord *bundle) { KeepingErrno()->remove(bundle); }
 
 void __gpuc_launch(void *kernel, const void *closure, const gpuc::range *axes, void *result) {
-  shared().launch(kernel, closure, axes, result);
+  KeepingErrno()->launch(kernel, closure, axes, result);
 }
 
 void __gpuc_refuse(void *kernel, const char *cause) {
@@ -98,7 +110,7 @@ void __gpuc_refuse(void *kernel, const char *cause) {
 
 void __gpuc_launch_deferred(void *kernel, const void *closure, const gpuc::range *axes,
                             void *result) {
-  shared().launchDeferred(kernel, closure, axes, result);
+  KeepingErrno()->launchDeferred(kernel, closure, axes, result);
 }
 
 void __gpuc_launch_staying(void *kernel, const void *closure, const gpuc::range *axes,
@@ -112,7 +124,8 @@ void __gpuc_launch_in_zone(void *kernel, const void *closure, const gpuc::range 
 }
 
 void __gpuc_release_staying(void *claim) {
-  hasGuard() ? shared().releaseStaying(claim, GPUC_RETURN_SLOT) : shared().release(claim);
+  hasGuard() ? KeepingErrno()->releaseStaying(claim, GPUC_RETURN_SLOT)
+             : KeepingErrno()->release(claim);
 }
 
 void __gpuc_settle() noexcept {
@@ -134,7 +147,7 @@ void __gpuc_flush() noexcept {
 }
 
 void __gpuc_begin_chain() noexcept { shared().beginChain(); }
-void __gpuc_end_chain() { shared().endChain(); }
+void __gpuc_end_chain() { KeepingErrno()->endChain(); }
 
 void __gpuc_forget(const void *begin, std::size_t bytes) noexcept {
   orTerminate([&] { shared().forget(begin, bytes); });
@@ -142,7 +155,7 @@ void __gpuc_forget(const void *begin, std::size_t bytes) noexcept {
 
 void __gpuc_record_allocations() noexcept {
   if (knowsAllocations())
-    shared().recordAllocations();
+    KeepingErrno()->recordAllocations();
 }
 
 void __gpuc_add_local(const void *start, std::size_t bytes,
@@ -161,16 +174,10 @@ void __gpuc_wait() noexcept {
 }
 
 void __gpuc_touch_or_throw(const void *begin, std::size_t bytes, int writes) {
-  const int saved = errno;
-  shared().touch(begin, bytes, writes);
-  errno = saved;
+  KeepingErrno()->touch(begin, bytes, writes);
 }
 
-void __gpuc_flush_or_throw() {
-  const int saved = errno;
-  shared().flush();
-  errno = saved;
-}
+void __gpuc_flush_or_throw() { KeepingErrno()->flush(); }
 
 int __gpuc_try_touch(const void *begin, std::size_t bytes, int writes) noexcept {
   return orKeepLoss([&] { shared().touch(begin, bytes, writes); });
@@ -195,14 +202,14 @@ void __gpuc_end_with_loss() noexcept {
 }
 
 void *__gpuc_keep(const void *begin, std::size_t bytes, bool readOnly) {
-  return shared().keep(begin, bytes, readOnly);
+  return KeepingErrno()->keep(begin, bytes, readOnly);
 }
 
-void __gpuc_release(void *claim) { shared().release(claim); }
+void __gpuc_release(void *claim) { KeepingErrno()->release(claim); }
 
 void *__gpuc_claim(const void *begin, std::size_t bytes, bool readOnly,
                    gpuc::detail::claim_kind kind) {
-  return shared().claim(begin, bytes, readOnly, kind);
+  return KeepingErrno()->claim(begin, bytes, readOnly, kind);
 }
 
 void __gpuc_discard(void *claim) noexcept {
@@ -210,17 +217,17 @@ void __gpuc_discard(void *claim) noexcept {
 }
 
 void *__gpuc_open(const void *begin, std::size_t bytes, host_access access) {
-  return shared().open(begin, bytes, access);
+  return KeepingErrno()->open(begin, bytes, access);
 }
 
-void __gpuc_close(void *accessor) { shared().close(accessor); }
+void __gpuc_close(void *accessor) { KeepingErrno()->close(accessor); }
 
 void *__gpuc_open_native(const void *begin, std::size_t bytes, host_access access,
                          gpuc::detail::native_place *place) {
-  return shared().openNative(begin, bytes, access, place);
+  return KeepingErrno()->openNative(begin, bytes, access, place);
 }
 
-void __gpuc_close_native(void *accessor) { shared().closeNative(accessor); }
+void __gpuc_close_native(void *accessor) { KeepingErrno()->closeNative(accessor); }
 
 // Stored objects that were compiled with -fgpuc-check call these two.
 void __gpuc_check_host(const void *, std::size_t, int, const char *) {}
@@ -229,7 +236,7 @@ const char **__gpuc_call_site() { return gpuc::runtime::ownFunctions.callSite();
 void __gpuc_submit() {
   // An older runtime holds nothing back.
   if (shared().bytes > offsetof(gpuc::runtime::Functions, submit))
-    shared().submit();
+    KeepingErrno()->submit();
 }
 
 void __gpuc_enter_scope(const char *name, std::size_t length) noexcept {
@@ -243,10 +250,14 @@ void __gpuc_leave_scope() noexcept {
 }
 
 void *__gpuc_adopt(const void *begin, std::size_t bytes) {
+  const KeepingErrno kept;
   return withNativeMemory().adopt(begin, bytes);
 }
 
-void __gpuc_wait_for_device() { withNativeMemory().waitForDevice(); }
+void __gpuc_wait_for_device() {
+  const KeepingErrno kept;
+  withNativeMemory().waitForDevice();
+}
 
 void __gpuc_add_replay(const gpuc::abi::Replay *replay) noexcept {
   if (knowsReplays())
@@ -294,11 +305,11 @@ bool __gpuc_begin_loop(const char *file, int line, int terms, const char *refusa
 
 bool __gpuc_end_loop() noexcept { return takesLoops() && shared().endLoop(); }
 
-void __gpuc_synchronize() { shared().synchronize(); }
-const char *__gpuc_device_name() { return shared().deviceName(); }
-int __gpuc_device_count() { return shared().deviceCount(); }
-int __gpuc_current_device() { return shared().currentDevice(); }
-void __gpuc_set_device(int number) { shared().setDevice(number); }
+void __gpuc_synchronize() { KeepingErrno()->synchronize(); }
+const char *__gpuc_device_name() { return KeepingErrno()->deviceName(); }
+int __gpuc_device_count() { return KeepingErrno()->deviceCount(); }
+int __gpuc_current_device() { return KeepingErrno()->currentDevice(); }
+void __gpuc_set_device(int number) { KeepingErrno()->setDevice(number); }
 }
 #pragma GCC visibility pop
 
