@@ -6,7 +6,11 @@
 #include "codegen/host/launch_callers.h"
 #include "codegen/ir/linking.h"
 
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/Support/Regex.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -103,16 +107,37 @@ bool isStrayDescriptor(const Function &function) {
          });
 }
 
+/// Returns the program's function that makes a launch without a kernel, if any does. An offer
+/// without one is only declined.
+const Function *findStrayLauncher(const Module &host) {
+  static const Regex isOwn("^_ZZ*NK?4gpuc"), isOffer("^_ZZ*NK?4gpuc6detail6(stdpar|openmp)");
+  SetVector<const Function *> reached;
+  for (const Function &function : host)
+    if (isStrayDescriptor(function))
+      reached.insert(&function);
+  for (std::size_t k = 0; k < reached.size(); ++k) {
+    if (!isOwn.match(reached[k]->getName()))
+      return reached[k];
+    if (isOffer.match(reached[k]->getName()))
+      continue;
+    for (const User *user : reached[k]->users())
+      if (const auto *instruction = dyn_cast<Instruction>(user))
+        reached.insert(instruction->getFunction());
+  }
+  return nullptr;
+}
+
 } // namespace
 
 void refuseStrayKernels(PassBuilder &builder) {
   runFirst(builder, [](Module &host) {
-    // An offer without a kernel is declined.
-    if (host.getFunction(abi::names::launch) && !host.getFunction(abi::names::offer) &&
-        !host.getFunction(abi::names::beginLoop) && any_of(host, isStrayDescriptor))
-      host.getContext().emitError(
-          "kernels cannot be compiled from a precompiled module; launch in an ordinary function of "
-          "the module, not in a template or an inline one, and make its object from its source");
+    if (const Function *launcher =
+            host.getFunction(abi::names::launch) ? findStrayLauncher(host) : nullptr)
+      host.getContext().diagnose(DiagnosticInfoUnsupported(
+          *launcher, "kernels cannot be compiled from a precompiled module, as those of '" +
+                         demangle(launcher->getName()) +
+                         "' would be; launch in an ordinary function of the module, not in a "
+                         "template or an inline one, and make its object from its source"));
   });
 }
 
