@@ -37,8 +37,10 @@ struct Launch {
   std::uint64_t scratchBytes = 0;
   /// This is the size of the largest buffer, from which a GPU guesses how long the items' rows are.
   std::uint64_t largestBytes = 0;
-  /// True if the CPU must run the items in order, on the calling thread.
-  bool isItemByItem = false;
+  /// With the last two, the CPU runs the items in order, on the calling thread. The last also finds
+  /// the item that fails, but gives each its own partial sums for atomic updates.
+  enum class Order : std::uint8_t { Any, OneThread, ItemByItem };
+  Order order = Order::Any;
 
   [[nodiscard]] bool hasTeams() const { return descriptor->footprint.teamItems != 0; }
   /// True if the kernel leaves anything for the host, beside a reduction's value.
@@ -85,7 +87,7 @@ struct Outcome {
   bool logOverflowed = false;
   /// The description of a race that `-fgpuc-check` has found, if any.
   std::string race;
-  /// With `Launch::isItemByItem`, no item after so many has started.
+  /// On a CPU, no item after so many has started.
   std::int64_t itemsStarted = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/launch/choice.h"
 
+#include "runtime/devices/cpu/cpu_device.h"
 #include "runtime/memory/blocks.h"
 #include "runtime/support/cores.h"
 #include "runtime/support/mappings.h"
@@ -11,9 +12,11 @@ namespace {
 
 // A model of a server with a data-centre card, in seconds, bytes and instructions.
 constexpr double coreInstructions = 8e9, coreBytes = 10e9, cacheBytes = 20e9, hostBytes = 60e9;
-constexpr double cacheOfCore = 2 << 20, hostWaking = 3e-6;
+constexpr double cacheOfCore = 2 << 20, hostWaking = 5e-6;
 constexpr double deviceInstructions = 5e12, threadInstructions = 1e9, deviceBytes = 2e12;
-constexpr double deviceLaunch = 4e-6, deviceWait = 6e-6, laterLaunches = 60e-6;
+/// Most launches that nothing waits for are fused. The model ignores whether fusion is on, since
+/// that must not change where a call runs, and so how it rounds.
+constexpr double deviceLaunch = 1e-6, deviceWait = 9e-6, laterLaunches = 63e-6;
 constexpr double copyStart = 30e-6, copyBytes = 22e9, firstTouchBytes = 4e9;
 /// The first bytes of a copy also pay for protecting small pages, and fill no pipeline.
 constexpr double slowPart = 16 << 20, slowBytes = 20e9;
@@ -97,8 +100,12 @@ double gainOf(const Request &request, const Judgement &judgement, double laterWo
   };
   static const double cores = cpuThreadCount();
   const double onHost = std::min(onCores(1), hostWaking + onCores(std::min(cores, items)));
-  return onHost - deviceLaunch - (request.launch.result ? deviceWait : 0) -
-         (laterWork > 0 ? laterLaunches : 0) -
+  // No guard protects less than a page, so that comes back after each launch.
+  const bool waits =
+      request.launch.result || std::ranges::any_of(judgement.needs, [](const Need &need) {
+        return need.set->isWritten && need.set->host.size() < pageBytes;
+      });
+  return onHost - deviceLaunch - (waits ? deviceWait : 0) - (laterWork > 0 ? laterLaunches : 0) -
          std::max(
              {instructions / deviceInstructions, ofItem / threadInstructions, bytes / deviceBytes});
 }
@@ -139,38 +146,54 @@ bool isSlight(const Request &request, const Judgement &judgement) {
   return stepsOf(request, judgement) * request.descriptor.work < timeOfStages * coreInstructions;
 }
 
-void Chooser::noteLaunch(bool isOnDevice, double gain) {
-  patience = isOnDevice ? std::min(patience + gain, mostPatience) : std::max(patience, 0.0);
+void Chooser::noteOnDevice(double gain) { patience = std::min(patience + gain, mostPatience); }
+
+void Chooser::noteOnHost(const Prospect &prospect) {
+  patience = std::max(patience, 0.0);
+  if (prospect.gain <= 0)
+    return;
+  earlyLoss += prospect.gain;
+  if (losses.size() > mostLosses)
+    losses.clear();
+  for (const Prospect::Share &share : prospect.shares)
+    losses[share.data] = {blocks::markOf(share.data), lossOn(share.data) + share.loss};
+}
+
+double Chooser::lossOn(std::uintptr_t data) const {
+  const auto found = losses.find(data);
+  return found != losses.end() && found->second.mark == blocks::markOf(data) ? found->second.seconds
+                                                                             : 0;
+}
+
+bool Chooser::prefersDevice(const Prospect &prospect) const {
+  double lost = 0;
+  for (const Prospect::Share &share : prospect.shares)
+    lost += lossOn(share.data);
+  const bool isInReach = prospect.toHost > 0 || prospect.toDevice == 0;
+  return lost + prospect.gain + prospect.toHost + (isInReach ? patience : 0) >= prospect.toDevice &&
+         (isOpen || earlyLoss + std::max(prospect.gain, 0.0) >= leastLossToOpen);
 }
 
 bool Chooser::allowsRepeat(const Card &card, const Prospect &earlier) {
   if (isDecided)
     return true;
-  if (card.worksInPlace)
-    return earlier.gain <= 0;
+  if (card.worksInPlace) {
+    if (earlier.gain > 0 && prefersDevice(earlier))
+      return false;
+    noteOnHost(earlier);
+    return true;
+  }
   if (earlier.gain + earlier.toHost + patience < 0)
     return false;
-  noteLaunch(true, earlier.gain);
+  noteOnDevice(earlier.gain);
   return true;
-}
-
-/// `setUp` is what the host would spend on pages that it touches for the first time.
-bool Chooser::prefersDevice(std::span<const Need> needs, double setUp) {
-  double lost = 0;
-  for (const Need &need : needs)
-    if (const auto found = losses.find(need.set->host.begin); found != losses.end())
-      lost += found->second;
-  const bool isInReach = latest.toHost > 0 || latest.toDevice == 0;
-  const bool pays =
-      lost + latest.gain + latest.toHost + (isInReach ? patience : 0) >= latest.toDevice;
-  earlyLoss += std::max(latest.gain, 0.0) + setUp;
-  return pays && (isOpen || earlyLoss >= leastLossToOpen);
 }
 
 bool Chooser::accepts(const Request &request, const Judgement &judgement, ThreadMemory &memory) {
   if (std::exchange(isDecided, true))
     return true;
-  latest = {gainOf(request, judgement, later)};
+  latest.gain = gainOf(request, judgement, later);
+  latest.toDevice = latest.toHost = 0;
   std::size_t untouched = 0;
   std::size_t reached = 0;
   {
@@ -180,17 +203,23 @@ bool Chooser::accepts(const Request &request, const Judgement &judgement, Thread
       reached += need.reach.size();
     }
   }
-  const bool isForDevice =
-      prefersDevice(judgement.needs, static_cast<double>(untouched) / firstTouchBytes);
-  noteLaunch(isForDevice, latest.gain);
-  if (losses.size() > mostLosses)
-    losses.clear();
-  for (const Need &need : judgement.needs) {
-    if (isForDevice)
-      losses.erase(need.set->host.begin);
-    else if (latest.gain > 0 && !need.reach.empty())
-      losses[need.set->host.begin] +=
-          latest.gain * static_cast<double>(need.reach.size()) / static_cast<double>(reached);
+  const double lossOfByte = latest.gain / static_cast<double>(std::max<std::size_t>(reached, 1));
+  latest.shares.clear();
+  for (const Need &need : judgement.needs)
+    latest.shares.push_back(
+        {need.set->host.begin, lossOfByte * static_cast<double>(need.reach.size())});
+  // The host would also pay for the pages that it touches for the first time.
+  earlyLoss += static_cast<double>(untouched) / firstTouchBytes;
+
+  const bool isForDevice = prefersDevice(latest);
+  if (isForDevice) {
+    noteOnDevice(latest.gain);
+    for (const Prospect::Share &share : latest.shares)
+      losses.erase(share.data);
+    if (request.stream.card.worksInPlace)
+      restCpuThreads();
+  } else {
+    noteOnHost(latest);
   }
   return isForDevice != request.stream.card.worksInPlace;
 }

@@ -18,6 +18,12 @@ struct Prospect {
   /// These are the prices of the copies for a launch on either side.
   double toDevice = 0;
   double toHost = 0;
+  /// A launch on the host loses its gain on these, which are told apart by where they start.
+  struct Share {
+    std::uintptr_t data;
+    double loss;
+  };
+  std::vector<Share> shares;
 };
 
 /// Throws a `gpuc::error` if the launch's visit to its rows costs more than the kernel can save.
@@ -52,15 +58,22 @@ public:
   [[nodiscard]] const Prospect &prospect() const { return latest; }
 
 private:
-  bool prefersDevice(std::span<const Need> needs, double setUp);
-  void noteLaunch(bool isOnDevice, double gain);
+  [[nodiscard]] bool prefersDevice(const Prospect &prospect) const;
+  [[nodiscard]] double lossOn(std::uintptr_t data) const;
+  void noteOnDevice(double gain);
+  void noteOnHost(const Prospect &prospect);
 
   bool isDecided = false;
   bool isOpen = false;
   double later = 0;
   Prospect latest;
-  /// The host has lost so much on the data that starts at each address.
-  std::unordered_map<std::uintptr_t, double> losses;
+  /// The host has lost so much on the data that starts at each address. A later block at that
+  /// address has another mark, and starts afresh.
+  struct Loss {
+    unsigned mark = 0;
+    double seconds = 0;
+  };
+  std::unordered_map<std::uintptr_t, Loss> losses;
   /// It has lost so much on all data, before the device was opened.
   double earlyLoss = 0;
   /// What the device has gained lately lets small launches stay there, beside the large ones.

@@ -169,13 +169,16 @@ std::span<const Followed> Decoder::findObjects(const Request &request) {
   const std::vector<abi::Object> &objects = request.descriptor.objects;
   found.resize(objects.size());
   found[0] = {Range::of(request.closure, objects[0].extent.unit)};
-  Followed hint;
+  static constexpr Followed none;
+  const Followed *hint = &none;
   for (std::uint32_t k = 1; k < objects.size(); ++k) {
-    found[k] = objects[k].isRow ? Followed()
-                                : follow(request, k, found[objects[k].parent].range.begin, hint);
+    // An assignment would read the narrow fields back as one word, which stalls the core.
+    ::new (&found[k]) Followed(
+        objects[k].isRow ? Followed()
+                         : follow(request, k, found[objects[k].parent].range.begin, *hint));
     if (objects[k].extent.kind == abi::Extent::Kind::Allocation && found[k].before == 0 &&
         !found[k].mayEndNeighbour)
-      hint = found[k];
+      hint = &found[k];
   }
   return found;
 }

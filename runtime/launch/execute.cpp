@@ -290,7 +290,7 @@ Launch Start::launchOf(const Request &request) {
   launch.scratchBytes = scratchBytes;
   launch.largestBytes = largestBytes;
   launch.checksAll = checksAll;
-  launch.isItemByItem = request.replay != nullptr;
+  launch.order = request.replay ? orderBeforeReplay() : Launch::Order::Any;
   launch.parameters = parameters.data();
   return launch;
 }

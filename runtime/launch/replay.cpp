@@ -77,6 +77,10 @@ bool isWanted(const abi::Replay &replay) {
   return setting ? *setting : replay.isInstrumented != 0 || hasDebugger();
 }
 
+Launch::Order orderBeforeReplay() {
+  return hasDebugger() ? Launch::Order::ItemByItem : Launch::Order::OneThread;
+}
+
 bool writesSharedMemory(const Request &request, const Operands &operands) {
   const auto shared = std::ranges::find_if(operands.sets, [](const AliasSet &set) {
     return set.isWritten && isSharedMapping(set.host);

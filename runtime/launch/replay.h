@@ -17,6 +17,9 @@ inline constinit thread_local detail::replay_state *currentReplay = nullptr;
 /// Returns true if a tool would gain from the replay, or if `GPUC_REPLAY` asks for it.
 bool isWanted(const abi::Replay &replay);
 
+/// Says how the checked kernel must run.
+Launch::Order orderBeforeReplay();
+
 /// Returns true, and says so once, if another process may write beside the kernel. The replay's
 /// stores could then not be undone.
 bool writesSharedMemory(const Request &request, const Operands &operands);

@@ -9,13 +9,14 @@ namespace {
 
 using enum std::memory_order;
 
-constexpr std::uint8_t firstPage = 1, laterPage = 2;
+/// A page's byte in the table is twice its block's mark, plus this for the first.
+constexpr unsigned firstPage = 1, marks = 127;
 constexpr std::size_t largePages = 64;
 constexpr unsigned mostSmallBlocks = 2048;
 constexpr unsigned mostUnusedInARow = 64, mostUnusedOfOneSize = 1024;
 
 constinit PageTable table;
-constinit std::atomic<unsigned> smallBlocks = 0;
+constinit std::atomic<unsigned> smallBlocks = 0, blocksMade = 0;
 /// The index is a number of pages, and the last stands for all large ones.
 constinit std::array<std::atomic<unsigned>, largePages + 1> unusedInARow{};
 
@@ -64,8 +65,9 @@ void *allocate(std::size_t bytes, std::size_t alignment) {
   const Range block = Range::of(start, pages * pageBytes);
   if (!table.provide(block))
     return start;
-  table.set({block.begin, block.begin + pageBytes}, firstPage);
-  table.set({block.begin + pageBytes, block.end}, laterPage);
+  const unsigned mark = 1 + blocksMade.fetch_add(1, relaxed) % marks;
+  table.set({block.begin, block.begin + pageBytes}, 2 * mark + firstPage);
+  table.set({block.begin + pageBytes, block.end}, 2 * mark);
   if (pages < largePages)
     smallBlocks.fetch_add(1, relaxed);
   askForHugePages(block);
@@ -73,15 +75,16 @@ void *allocate(std::size_t bytes, std::size_t alignment) {
 }
 
 Range at(const void *start) {
-  Range block = Range::of(start, pageBytes);
-  if (block.begin % pageBytes != 0 || table.at(block.begin) != firstPage)
-    return {};
-  while (table.at(block.end) == laterPage)
-    block.end += pageBytes;
-  return block;
+  const auto begin = reinterpret_cast<std::uintptr_t>(start);
+  const unsigned first = begin % pageBytes == 0 ? table.at(begin) : 0;
+  return (first & firstPage) == 0
+             ? Range()
+             : Range{begin, table.endOfRun(begin + pageBytes, first - firstPage)};
 }
 
 bool owns(std::uintptr_t address) { return table.at(address) != 0; }
+
+unsigned markOf(std::uintptr_t address) { return table.at(address) / 2; }
 
 void forget(Range block) {
   table.set(block, 0);

@@ -20,6 +20,9 @@ void *allocate(std::size_t bytes, std::size_t alignment);
 Range at(const void *start);
 /// Returns true if the page of that address is a block's.
 bool owns(std::uintptr_t address);
+/// Returns a small number that nearly always tells the block at that address from earlier ones, or
+/// 0 if there is no block.
+unsigned markOf(std::uintptr_t address);
 /// Makes a block an ordinary one, which the caller then frees or reallocates.
 void forget(Range block);
 

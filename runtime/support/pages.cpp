@@ -34,6 +34,19 @@ bool PageTable::search(Range range, std::uint8_t least) const {
   });
 }
 
+std::uintptr_t PageTable::endOfRun(std::uintptr_t page, std::uint8_t value) const {
+  using Word = std::uint64_t;
+  constexpr std::uintptr_t wordSpan = sizeof(Word) * pageBytes;
+  const auto fillsWord = [&] {
+    const std::uint8_t *first = leaves[page / leafSpan].load() + page % leafSpan / pageBytes;
+    return __atomic_load_n(reinterpret_cast<const Word *>(first), __ATOMIC_RELAXED) ==
+           value * (~Word{0} / UINT8_MAX);
+  };
+  while (at(page) == value)
+    page += page % wordSpan == 0 && fillsWord() ? wordSpan : pageBytes;
+  return page;
+}
+
 bool PageTable::provide(Range pages) {
   constexpr std::size_t leafBytes = leafSpan / pageBytes;
   if (pages.end > limit)

@@ -37,6 +37,8 @@ public:
                            !leaves[range.begin / leafSpan].load();
     return !hasNoLeaf && search(range, least);
   }
+  /// Returns the first page from `page` on that does not have that value, which is not 0.
+  [[nodiscard]] std::uintptr_t endOfRun(std::uintptr_t page, std::uint8_t value) const;
   /// Makes sure that `set` can take these pages, and returns false if there is no memory for that.
   bool provide(Range pages);
   void set(Range pages, std::uint8_t value);

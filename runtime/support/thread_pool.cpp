@@ -47,8 +47,9 @@ ThreadPool::ThreadPool(unsigned threads, Work tasks)
     : spins(threads <= usableCores()), kind(tasks), shares(threads) {}
 
 void ThreadPool::awaitChange(const std::atomic<std::uint32_t> &value, std::uint32_t old) const {
-  if (!spins || !spin(timeBeforeSleep, [&] { return value.load() != old; }))
-    value.wait(old);
+  if (spins)
+    spin(timeBeforeSleep, [&] { return value.load() != old || isResting.load(relaxed); });
+  value.wait(old);
 }
 
 void ThreadPool::startThreads() {
@@ -92,6 +93,7 @@ void ThreadPool::runTogether(std::int64_t first, std::uint32_t tasks) {
   const Ticket job = (announced.load(relaxed) | mostTasks) + 1 + tasks;
   if (noteRelease)
     noteRelease(&announced);
+  isResting.store(false, relaxed);
   announced.store(job, release);
   ++bell;
   bell.notify_all();

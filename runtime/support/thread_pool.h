@@ -25,6 +25,8 @@ public:
   /// Returns when all have run. `task` does not throw. A caller that finds the pool busy works
   /// alone until it is free.
   void run(std::int64_t tasks, const std::function<void(std::int64_t)> &task);
+  /// Sends idle threads to sleep now, since no job will come soon.
+  void rest() { isResting.store(true, std::memory_order_relaxed); }
 
 private:
   /// A job's serial number in the upper bits, and a number of tasks in the others.
@@ -64,6 +66,7 @@ private:
   /// on.
   alignas(64) std::atomic<Ticket> announced = 0;
   std::atomic<std::uint32_t> bell = 0;
+  std::atomic<bool> isResting = false;
   alignas(64) std::atomic<std::uint32_t> unfinished = 0;
 };
 

@@ -261,12 +261,14 @@ Outcome CpuDevice::run(const Launch &launch) {
         enter({k * share, std::min(items, (k + 1) * share), values + k * stride, nullptr});
     });
   };
-  if (launch.isItemByItem) {
+  outcome.itemsStarted = items;
+  if (launch.order == Launch::Order::ItemByItem) {
     std::int64_t part = 0;
     for (; part < parts && control.failed == 0; ++part)
       runParts(part, part + 1);
     outcome.itemsStarted = std::min(items, part * share);
-  } else if (descriptor.watches || isTiny(descriptor, items)) {
+  } else if (launch.order == Launch::Order::OneThread || descriptor.watches ||
+             isTiny(descriptor, items)) {
     runParts(0, parts);
   } else {
     program.cutoffs[launch.kernel].run(pool.get(threads), threads, items, parts,
@@ -351,6 +353,8 @@ bool runIfTiny(const Launch &launch) {
   }
   return true;
 }
+
+void restCpuThreads() { pool.get(cpuThreadCount()).rest(); }
 
 std::unique_ptr<Device> makeCpuDevice(bool isolated, int number) {
   return std::make_unique<CpuDevice>(isolated, number, cpuThreadCount());

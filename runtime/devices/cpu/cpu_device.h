@@ -12,4 +12,8 @@ std::unique_ptr<Device> makeCpuDevice(bool isolated, int number = 0);
 /// very short and cannot fail. Returns whether it has.
 bool runIfTiny(const Launch &launch);
 
+/// Comes when work leaves the CPU. Its idle threads would otherwise slow the move down, since each
+/// core that spins must be interrupted whenever a page's protection changes.
+void restCpuThreads();
+
 } // namespace gpuc::runtime

@@ -9,7 +9,8 @@ namespace gpuc::runtime {
 /// neither trap nor leave flags. No GPU does either.
 class QuietArithmetic {
 public:
-  explicit QuietArithmetic(unsigned wanted = _mm_getcsr()) { set(wanted); }
+  QuietArithmetic() { change(modes, modes); }
+  explicit QuietArithmetic(unsigned wanted) { change(modes, wanted); }
   QuietArithmetic(const QuietArithmetic &) = delete;
   QuietArithmetic &operator=(const QuietArithmetic &) = delete;
   ~QuietArithmetic() {
@@ -17,12 +18,14 @@ public:
       _mm_setcsr(modes);
   }
 
-  static void set(unsigned wanted) {
-    if (((_mm_getcsr() ^ (wanted | _MM_MASK_MASK)) & ~_MM_EXCEPT_MASK) != 0)
+  static void set(unsigned wanted) { change(_mm_getcsr(), wanted); }
+
+private:
+  static void change(unsigned now, unsigned wanted) {
+    if (((now ^ (wanted | _MM_MASK_MASK)) & ~_MM_EXCEPT_MASK) != 0)
       _mm_setcsr(wanted | _MM_MASK_MASK);
   }
 
-private:
   unsigned modes = _mm_getcsr();
 };
 
