@@ -69,7 +69,7 @@ static std::int64_t select_in_chunks(std::int64_t size, const Keeps &keeps, cons
 /// To make and clear them takes a fifth of a short selection's time, so each thread keeps a few,
 /// and the reduction that fetches the result clears them again.
 template <class Word, class Use> static std::int64_t with_zeros(std::int64_t count, Use use) {
-  constexpr std::int64_t most_kept = 2048;
+  constexpr std::int64_t most_kept = 16384;
   // It outlives `kept`, for a selection in a later destructor.
   static thread_local bool has_ended = false;
   struct kept_words {
@@ -101,7 +101,7 @@ template <class Word, class Use> static std::int64_t with_zeros(std::int64_t cou
 }
 
 template <class T> struct selection_tile {
-  static constexpr int items = 256, each = odd_share(140, sizeof(T) + 2, 31), size = items * each;
+  static constexpr int items = 384, each = odd_share(140, sizeof(T) + 2, 31), size = items * each;
 };
 
 /// Reads each element once. A tile lists the positions that it keeps, and copies by that list. The

@@ -10,6 +10,12 @@ template <class T, class From> void put(T &place, const From &value) {
   ::new (static_cast<void *>(__builtin_addressof(place))) T(value);
 }
 
+/// The same for a place that has held another type.
+template <class T> void copy_bytes(T &place, const T &value) {
+  __builtin_memcpy(static_cast<void *>(__builtin_addressof(place)),
+                   static_cast<const void *>(__builtin_addressof(value)), sizeof(T));
+}
+
 template <class T, class Op> T combine(Op &op, T a, T b) {
   detail::fold<false>(op, a, b);
   return a;

@@ -138,6 +138,35 @@ void insertion_sort(const Rows &from, const Rows &to, Index begin, Index end, Le
   }
 }
 
+/// The same for `Count` rows, by odd-even transposition, in which all items take the same steps.
+template <int Count, class Key, class Value, class Less>
+void sort_in_registers(const row_pointer<Key, Value> &from, const row_pointer<Key, Value> &to,
+                       Less &less) {
+  uninitialised<Key> keys[Count];
+  int origins[Count];
+  repeat_all<Count>([&](int k) {
+    detail::put(keys[k].value, from.keys[k]);
+    origins[k] = k;
+  });
+  const auto order = [&](int k) {
+    if (!less(std::as_const(keys[k + 1].value), std::as_const(keys[k].value)))
+      return;
+    const Key first(keys[k].value);
+    detail::put(keys[k].value, keys[k + 1].value);
+    detail::put(keys[k + 1].value, first);
+    std::swap(origins[k], origins[k + 1]);
+  };
+  repeat_in_loop((Count + 1) / 2, [&](int) {
+    repeat_all<Count / 2>([&](int k) { order(2 * k); });
+    repeat_all<(Count - 1) / 2>([&](int k) { order(2 * k + 1); });
+  });
+  repeat_all<Count>([&](int k) {
+    detail::put(to.keys[k], keys[k].value);
+    if constexpr (is_value<Value>)
+      detail::put(to.values[k], from.values[origins[k]]);
+  });
+}
+
 /// How many passes make one run of `size` rows from runs of `width`.
 constexpr int merge_passes(std::int64_t width, std::int64_t size) {
   int passes = 0;
@@ -209,7 +238,8 @@ public:
       const int a = runs.split(from.keys, first, less);
       if (x != 0)
         starts_[x] = static_cast<short>(a);
-      const int end = runs.merge(from, to, first, stop, a, less);
+      const int end =
+          merge_share(runs, from, to + first, stop - first, a, runs.right(first, a), less);
       // The last item of a pair has taken the right rows if it has started at a possible place.
       if (stop != runs.end)
         *end_ = end;
@@ -228,6 +258,36 @@ public:
 private:
   static constexpr int fits = -1;
 
+  /// Writes `count` rows, and returns where the first run then stands. Both runs' next keys stay
+  /// in registers, so each row takes one load.
+  template <class Key, class Value, class Less>
+  static int merge_share(const run_pair<int> &runs, const row_pointer<Key, Value> &from,
+                         const row_pointer<Key, Value> &to, int count, int a, int b, Less &less) {
+    const auto key_at = [&](int at) -> const Key & {
+      return from.keys[std::min(at, runs.end - 1)];
+    };
+    uninitialised<Key> left, right;
+    detail::put(left.value, key_at(a));
+    detail::put(right.value, key_at(b));
+    repeat_up_to<Each>(count, [&](int k) {
+      const bool takes_b = b < runs.end && (a >= runs.middle || less(std::as_const(right.value),
+                                                                     std::as_const(left.value)));
+      if constexpr (is_value<Value>)
+        detail::put(to.values[k], from.values[takes_b ? b : a]);
+      const Key next(key_at((takes_b ? b : a) + 1));
+      if (takes_b) {
+        detail::put(to.keys[k], right.value);
+        detail::put(right.value, next);
+        ++b;
+      } else {
+        detail::put(to.keys[k], left.value);
+        detail::put(left.value, next);
+        ++a;
+      }
+    });
+    return a;
+  }
+
   const team<Items> &team_;
   /// Where each item starts in its first run. In place of item 0's, this says whether all fit.
   scratch<short, Items> starts_;
@@ -236,7 +296,7 @@ private:
 
 template <class Key, class Value, class Less>
 static void merge_sort_in_tiles(const rows<Key, Value> &data, Less &less) {
-  constexpr int items = 256, each = odd_share(64, row_bytes<Key, Value>, 11), size = items * each;
+  constexpr int items = 256, each = odd_share(68, row_bytes<Key, Value>, 17), size = items * each;
   const std::int64_t total = data.size(), tiles = divide_up(total, size);
   spare_rows<Key, Value> room(tiles == 1 ? 0 : total);
   temporary<std::int64_t> splits(tiles == 1 ? 0 : tiles + 1);
@@ -264,7 +324,11 @@ static void merge_sort_in_tiles(const rows<Key, Value> &data, Less &less) {
         for_each_striped<items, each>(x, count, [&](int at) { both.copy(at, source, at); });
       });
       team.each([&](int x) {
-        detail::insertion_sort(both, both + size, x * each, std::min(x * each + each, count), less);
+        if (x * each + each <= count)
+          detail::sort_in_registers<each>(both + x * each, both + size + x * each, less);
+        else
+          detail::insertion_sort(both, both + size, x * each, std::min(x * each + each, count),
+                                 less);
       });
       int sorted = size;
       tile_merger<items, each> merger(team);

@@ -24,10 +24,9 @@ template <class Key, bool Descending> struct radix_order {
     if constexpr (std::is_floating_point_v<Key>) {
       constexpr bits infinity = sizeof(Key) == 8 ? bits(0x7ffULL << 52) : bits{0xffU << 23};
       const auto own = __builtin_bit_cast(bits, key);
-      const bits magnitude = own & ~sign;
-      return magnitude > infinity          ? all
-             : (own >= sign) != Descending ? sign - magnitude
-                                           : sign + magnitude;
+      const bits turned = Descending ? own ^ sign : own;
+      return (own & ~sign) > infinity ? all
+                                      : (turned >= sign ? -turned : turned) | (~turned & sign);
     } else {
       // NOLINTNEXTLINE(bugprone-signed-char-misuse): the mask drops the copies of the sign.
       return (static_cast<bits>(key) & all) ^ (std::is_signed_v<Key> ? sign : 0) ^
@@ -221,11 +220,10 @@ struct digit_counts {
 
 template <class Order, class Key, class Value>
 static void radix_sort_in_tiles(const rows<Key, Value> &data) {
-  // The digits of floating-point keys take registers of their own.
-  constexpr int most = std::is_floating_point_v<Key> ? 24 : 32;
-  constexpr int share = is_value<Value> ? 176 : 144, items = 256;
-  constexpr int each = least(share / row_bytes<Key, Value>, most), size = items * each;
-  constexpr int row_count = items / 32;
+  constexpr int widest = std::max(sizeof(Key), sizeof(Value));
+  constexpr int items = is_value<Value> ? 384 : 256, row_count = items / 32;
+  constexpr int each = is_value<Value> ? least(120 / widest, 24) : least(144 / widest, 32);
+  constexpr int size = items * each;
   using ranks = ranking<each>;
   // The words are the digits' counts, where their keys start, the tickets, and the tiles' counts.
   constexpr int digits = Order::passes * radix, tickets = 2 * digits, header = tickets + 16;
@@ -245,11 +243,13 @@ static void radix_sort_in_tiles(const rows<Key, Value> &data) {
 
   detail::run_passes(data, wanted, [&](int pass, const auto &from, const auto &to) {
     gpuc::parallel_teams(tiles, shape<items>(), [&](auto team, std::int64_t number) {
-      scratch<Key, size> keys(team);
-      scratch<Value, is_value<Value> ? size : 1> values(team);
+      // The tile holds the keys, and later in their place the values.
+      scratch<unsigned char, size * widest> tile(team);
       scratch<int, row_count * radix> counters(team);
       scratch<std::int64_t, radix> shifts(team);
-      const auto tile = row_pointer<Key, Value>{keys.data(), values.data()}.trusted();
+      const auto sorted = row_pointer<Key, Value>{reinterpret_cast<Key *>(tile.data()),
+                                                  reinterpret_cast<Value *>(tile.data())}
+                              .trusted();
       detail::trust(counters.data());
       detail::trust(shifts.data());
       words.trust();
@@ -261,6 +261,7 @@ static void radix_sort_in_tiles(const rows<Key, Value> &data) {
       struct held_rows {
         Key keys[each];
         uninitialised<Value> values[each];
+        int places[each];
       };
       per_item<held_rows> held(team);
       // A short tile is filled up with a key that goes last in every pass, and is not written.
@@ -268,8 +269,6 @@ static void radix_sort_in_tiles(const rows<Key, Value> &data) {
         const auto load = [&](int k, bool exists) {
           const int at = ranks::place(x, k);
           held->keys[k] = exists ? source.keys[at] : Order::last();
-          if constexpr (is_value<Value>)
-            detail::put(held->values[k].value, source.values[exists ? at : 0]);
         };
         if (count == size)
           repeat_all<each>([&](int k) { load(k, true); });
@@ -305,10 +304,8 @@ static void radix_sort_in_tiles(const rows<Key, Value> &data) {
       team.each([&](int x) {
         repeat_all<each>([&](int k) {
           const Key key = held->keys[k];
-          const int at = ranks::take(&counters[ranks::row(x) * radix], Order::digit(key, pass));
-          tile.keys[at] = key;
-          if constexpr (is_value<Value>)
-            detail::put(tile.values[at], held->values[k].value);
+          held->places[k] = ranks::take(&counters[ranks::row(x) * radix], Order::digit(key, pass));
+          sorted.keys[held->places[k]] = key;
         });
         if (x < radix) {
           const auto earlier = t == 0 ? static_cast<std::int64_t>(words[digits + pass * radix + x])
@@ -316,12 +313,42 @@ static void radix_sort_in_tiles(const rows<Key, Value> &data) {
           counts.publish(t, x, earlier + *own, true);
           shifts[x] += earlier;
         }
+        // Only now are the keys' registers free for the values.
+        if constexpr (is_value<Value>) {
+          const auto load = [&](int k, int at) {
+            detail::put(held->values[k].value, source.values[at]);
+          };
+          if (count == size)
+            repeat_all<each>([&](int k) { load(k, ranks::place(x, k)); });
+          else
+            repeat_all<each>([&](int k) { load(k, std::min(ranks::place(x, k), count - 1)); });
+        }
       });
+      // The counters have done their work, and keep each position's digit for its value.
+      static_assert(size <= row_count * radix * sizeof(int));
+      auto *kept_digits = reinterpret_cast<unsigned char *>(counters.data());
       team.each([&](int x) {
         for_each_striped<items, each>(x, count, [&](int at) {
-          (target + x + shifts[Order::digit(tile.keys[at], pass)]).copy(at - x, tile, at);
+          const Key key = sorted.keys[at];
+          const int digit = Order::digit(key, pass);
+          (target.keys + x + shifts[digit])[at - x] = key;
+          if constexpr (is_value<Value>)
+            kept_digits[at] = static_cast<unsigned char>(digit);
         });
       });
+      if constexpr (is_value<Value>) {
+        team.each([&](int) {
+          repeat_all<each>([&](int k) {
+            detail::copy_bytes(sorted.values[held->places[k]], held->values[k].value);
+          });
+        });
+        team.each([&](int x) {
+          for_each_striped<items, each>(x, count, [&](int at) {
+            detail::copy_bytes((target.values + x + shifts[kept_digits[at]])[at - x],
+                               sorted.values[at]);
+          });
+        });
+      }
     });
   });
 }
