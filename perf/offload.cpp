@@ -26,20 +26,25 @@ using Array = std::vector<double>;
 
 constexpr double mostChoiceRatio = 2.5, mostSmallRatio = 1.5, mostSmallExtra = 0.3e-6;
 constexpr std::array sizes{10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
-constexpr std::array callCounts{1, 3, 10, 30, 100, 1000};
-constexpr std::array policies{"always", "never", "auto"};
-enum Policy : std::uint8_t { Always, Never, Automatic };
+constexpr std::array callCounts{1, 3, 10, 20, 30, 100, 1000};
+constexpr std::array policies{"always", "never", "auto", "auto"};
+/// With the last, the compiler cannot see how many calls will come.
+enum Policy : std::uint8_t { Always, Never, Automatic, Blind };
 
 using Table = std::array<std::array<double, callCounts.size()>, sizes.size()>;
 
 constexpr auto axpy = [](double x, double y) { return y + 0.5 * x; };
 
-double timeRun(int size, int calls) {
+double timeRun(Policy policy, int size, int calls) {
   const Array x(size, 2);
   Array y(size, 1);
   const Clock::time_point start = Clock::now();
-  for (int call = 0; call < calls; ++call)
-    std::transform(std::execution::par, x.begin(), x.end(), y.begin(), y.begin(), axpy);
+  if (policy == Blind)
+    for (volatile int call = 0; call < calls; call = call + 1)
+      std::transform(std::execution::par, x.begin(), x.end(), y.begin(), y.begin(), axpy);
+  else
+    for (int call = 0; call < calls; ++call)
+      std::transform(std::execution::par, x.begin(), x.end(), y.begin(), y.begin(), axpy);
   useResults();
   const std::chrono::duration<double> time = Clock::now() - start;
   if (y.front() != 1 + calls || y.back() != 1 + calls) {
@@ -49,16 +54,16 @@ double timeRun(int size, int calls) {
   return time.count();
 }
 
-/// The mean, since the runs share addresses, and so what the host has lost on them.
-double meanOfRuns(int size, int calls) {
-  const int runs = size <= 1'000'000 ? 10 : size <= 10'000'000 ? 3 : 1;
-  double total = 0;
-  for (int run = 0; run < runs; ++run)
-    total += timeRun(size, calls);
-  return total / runs;
+/// The median leaves out what the driver does only once, such as its first small allocation.
+double medianOfRuns(Policy policy, int size, int calls) {
+  std::vector<double> times(size <= 1'000'000 ? 11 : size <= 10'000'000 ? 3 : 1);
+  std::ranges::generate(times, [&] { return timeRun(policy, size, calls); });
+  std::ranges::sort(times);
+  return times[times.size() / 2];
 }
 
-/// A process reads its policy once, so each gets a child. The device is open before the clock runs.
+/// A process reads its policy once, so each gets a child. Before the clock runs, the device is open
+/// and all its copy threads have started.
 bool fillTable(Policy policy, std::array<Table, policies.size()> &tables) {
   if (const pid_t child = fork(); child != 0) {
     int status = 0;
@@ -66,13 +71,13 @@ bool fillTable(Policy policy, std::array<Table, policies.size()> &tables) {
   }
   setenv("GPUC_OFFLOAD", policies[policy], 1);
   static_cast<void>(gpuc::device_name());
-  timeRun(1'000'000, 100);
+  timeRun(policy, 30'000'000, 20);
   for (std::size_t s = 0; s < sizes.size(); ++s) {
     for (std::size_t c = 0; c < callCounts.size(); ++c) {
       // The host only falls further behind, and would take minutes.
       const bool hasLost = policy == Never && c != 0 && tables[Never][s][c - 1] > 0.5 &&
                            tables[Never][s][c - 1] > tables[Always][s][c];
-      tables[policy][s][c] = hasLost ? INFINITY : meanOfRuns(sizes[s], callCounts[c]);
+      tables[policy][s][c] = hasLost ? INFINITY : medianOfRuns(policy, sizes[s], callCounts[c]);
     }
   }
   std::exit(0);
@@ -82,17 +87,18 @@ bool compareChoices() {
   using Tables = std::array<Table, policies.size()>;
   Tables &tables = *static_cast<Tables *>(
       mmap(nullptr, sizeof(Tables), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  if (!fillTable(Always, tables) || !fillTable(Never, tables) || !fillTable(Automatic, tables))
-    return false;
-  std::printf("%10s %6s %11s %11s %11s %7s\n", "elements", "calls", "device, ms", "host, ms",
-              "chosen, ms", "ratio");
+  for (const Policy policy : {Always, Never, Automatic, Blind})
+    if (!fillTable(policy, tables))
+      return false;
+  std::printf("%10s %6s %11s %11s %11s %7s %15s\n", "elements", "calls", "device, ms", "host, ms",
+              "chosen, ms", "ratio", "length unknown");
   for (std::size_t s = 0; s < sizes.size(); ++s) {
     for (std::size_t c = 0; c < callCounts.size(); ++c) {
       const double device = tables[Always][s][c], host = tables[Never][s][c];
-      const double ratio = tables[Automatic][s][c] / std::min(device, host);
-      std::printf("%10d %6d %11.3f %11.3f %11.3f %7.2f%s\n", sizes[s], callCounts[c], 1e3 * device,
-                  1e3 * host, 1e3 * tables[Automatic][s][c], ratio,
-                  ratio > mostChoiceRatio ? "  MISSED" : "");
+      const double best = std::min(device, host), ratio = tables[Automatic][s][c] / best;
+      std::printf("%10d %6d %11.3f %11.3f %11.3f %7.2f %15.2f%s\n", sizes[s], callCounts[c],
+                  1e3 * device, 1e3 * host, 1e3 * tables[Automatic][s][c], ratio,
+                  tables[Blind][s][c] / best, ratio > mostChoiceRatio ? "  MISSED" : "");
     }
   }
   return true;

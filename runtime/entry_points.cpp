@@ -292,6 +292,11 @@ void __gpuc_offer(gpuc::detail::offer *made) noexcept {
     made->state = gpuc::detail::offer::declined;
 }
 
+void __gpuc_expect_rounds(std::uint64_t rounds) noexcept {
+  if (shared().bytes > offsetof(gpuc::runtime::Functions, expectRounds))
+    shared().expectRounds(rounds);
+}
+
 void __gpuc_share(gpuc::detail::share_history *history, std::int64_t items, std::int64_t parts,
                   void *context, void (*work)(void *, std::int64_t, std::int64_t)) noexcept {
   takesOffers() ? shared().share(history, items, parts, context, work) : work(context, 0, parts);

@@ -355,6 +355,7 @@ constinit const Functions ownFunctions{
     .replayMemory = allocateForItem,
     .beginAlgorithm = beginAlgorithm,
     .endAlgorithm = endAlgorithm,
+    .expectRounds = [](std::uint64_t rounds) { laterRounds = rounds; },
 };
 
 } // namespace gpuc::runtime

@@ -74,6 +74,8 @@ struct Functions {
   void *(*replayMemory)(std::size_t, std::size_t);
   void (*beginAlgorithm)(const char *, const char *, int);
   void (*endAlgorithm)();
+
+  void (*expectRounds)(std::uint64_t);
 };
 
 /// This copy's. It is complete before any constructor has run.

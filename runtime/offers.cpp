@@ -90,7 +90,7 @@ const Kernel &kernelAt(Site &site, const HostThread::Binding &binding, std::size
 }
 
 /// A device that the user has named is opened at once, so that a wrong name is an error.
-Side firstSide(HostThread &thread, const Site &site, Terms &terms) {
+Side firstSide(HostThread &thread, Site &site, Terms &terms) {
   static const bool isNamed = std::getenv("GPUC_DEVICE") != nullptr;
   if (isNamed || policy() == Policy::Always)
     Process::get().cardOf(thread);
@@ -101,7 +101,9 @@ Side firstSide(HostThread &thread, const Site &site, Terms &terms) {
   if (policy() == Policy::Never)
     return OnHost;
   const std::int64_t items = std::max<std::int64_t>(currentOffer->items, 0);
-  thread.chooser.begin(static_cast<double>(items) * currentOffer->work, thread.card != nullptr);
+  site.foresight.beginRound(laterRounds);
+  thread.chooser.begin(static_cast<double>(items) * currentOffer->work, thread.card != nullptr,
+                       site.foresight);
   terms.chooser = &thread.chooser;
   return site.wasOnDevice && thread.card ? OnDevice : OnHost;
 }

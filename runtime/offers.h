@@ -11,6 +11,8 @@ namespace gpuc::runtime {
 inline constinit thread_local detail::offer *currentOffer = nullptr;
 /// If that is an OpenMP loop's, these are its `detail::openmp::term`s.
 inline constinit thread_local std::optional<int> currentLoopTerms;
+/// The last counted loop that has led to an offer has so many further rounds.
+inline constinit thread_local std::uint64_t laterRounds = 0;
 
 /// Declines the current offer if it asks for that, or is too short to be worth its launches.
 void reviewOffer();

@@ -29,6 +29,7 @@ struct Site {
   /// True if a launch has had `Terms::restsOnPromise`.
   bool hasPromised = false;
   bool wasOnDevice = false;
+  Foresight foresight = {};
   /// The last launch has run in place on this card, if on any.
   const Card *inPlace = nullptr;
   /// The key is the kernel as one card has loaded it.

@@ -2,6 +2,7 @@
 
 #include "codegen/host/allocations.h"
 #include "codegen/host/deferral/deferral.h"
+#include "codegen/host/rounds.h"
 
 #include <llvm/Passes/PassBuilder.h>
 
@@ -46,6 +47,7 @@ void registerMovement(PassBuilder &builder, boundary::Options options, bool isOp
       deferral::deferCopies(module);
     boundary::addBoundaries(module, options);
     announceLocals(module);
+    announceRounds(module);
   });
 }
 

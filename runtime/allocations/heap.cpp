@@ -142,6 +142,8 @@ void removeMappings(Range pages) {
 Range recentBlockAround(std::uintptr_t address) {
   if (const Range block = largeBlockAt(address); !block.empty())
     return block;
+  if (const Range block = small::blockStartingAt(address); !block.empty())
+    return block;
   const Range block = largeBlockAt(recentStartOf(address).load(relaxed));
   return block.begin < address && address < block.end ? block : Range();
 }

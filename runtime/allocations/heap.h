@@ -80,8 +80,8 @@ void removeMappings(Range pages);
 
 /// Returns the live block that holds the address, or else the one that ends there.
 std::optional<Range> blockAround(std::uintptr_t address);
-/// Quickly returns the large block that starts at the address, or in which `blockAround` has lately
-/// found it. Otherwise the result is empty.
+/// Quickly returns the block that starts at the address, or the large one in which `blockAround`
+/// has lately found it. Otherwise the result is empty.
 Range recentBlockAround(std::uintptr_t address);
 /// Returns true if a block that has been freed started there. It must lie in no live block.
 bool wasFreed(std::uintptr_t address);

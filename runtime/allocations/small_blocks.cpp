@@ -98,6 +98,12 @@ bool add(Leaf &leaf, void *block, std::size_t bytes) {
   return true;
 }
 
+Range blockStartingAt(std::uintptr_t address) {
+  Leaf *leaf = address % fieldSpan == 0 ? leafOf(address) : nullptr;
+  const State state = leaf ? stateAt(*leaf, address) : None;
+  return (state & isLive) != 0 ? blockAt(address, state) : Range();
+}
+
 std::optional<Range> blockBefore(std::uintptr_t address) {
   const std::uintptr_t lowest = address - std::min(address, pageBytes);
   for (std::uintptr_t end = (address & -fieldSpan) + fieldSpan; end > lowest;) {

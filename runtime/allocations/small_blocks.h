@@ -159,6 +159,8 @@ bool add(Leaf &leaf, void *block, std::size_t bytes);
 /// Comes when a new epoch has begun.
 void outdate();
 
+/// Returns an empty range unless a live block starts there.
+Range blockStartingAt(std::uintptr_t address);
 /// Returns the last live block that starts at or before the address, if it can reach that.
 std::optional<Range> blockBefore(std::uintptr_t address);
 /// Returns true if a block that started there has been freed in the current epoch, which is `now`.

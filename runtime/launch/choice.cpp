@@ -13,13 +13,13 @@ namespace {
 // A model of a server with a data-centre card, in seconds, bytes and instructions.
 constexpr double coreInstructions = 8e9, coreBytes = 10e9, cacheBytes = 20e9, hostBytes = 60e9;
 constexpr double cacheOfCore = 2 << 20, hostWaking = 5e-6;
-constexpr double deviceInstructions = 5e12, threadInstructions = 1e9, deviceBytes = 2e12;
+constexpr double deviceInstructions = 5e12, threadInstructions = 1e9, deviceBytes = 3e12;
 /// Most launches that nothing waits for are fused. The model ignores whether fusion is on, since
 /// that must not change where a call runs, and so how it rounds.
 constexpr double deviceLaunch = 1e-6, deviceWait = 9e-6, laterLaunches = 63e-6;
-constexpr double copyStart = 30e-6, copyBytes = 22e9, firstTouchBytes = 4e9;
+constexpr double copyStart = 20e-6, copyBytes = 22e9, firstTouchBytes = 4e9;
 /// The first bytes of a copy also pay for protecting small pages, and fill no pipeline.
-constexpr double slowPart = 16 << 20, slowBytes = 20e9;
+constexpr double slowPart = 16 << 20, slowBytes = 35e9;
 
 /// No driver is started for a program that has less to gain.
 constexpr double leastLossToOpen = 1e-3;
@@ -38,18 +38,18 @@ std::size_t bytesWithin(const RangeSet &set, Range range) {
   return bytes;
 }
 
-/// Such bytes are on neither side yet. To look for them takes system calls.
-std::size_t untouchedBytes(Range range, bool isDeviceBusy) {
-  constexpr std::size_t worthALook = std::size_t{256} << 10;
+/// Such bytes are on neither side yet. To look for them takes system calls, so a range of less than
+/// `worthALook` counts as touched.
+std::size_t untouchedBytes(Range range, std::size_t worthALook) {
   std::size_t bytes = 0;
-  if ((isDeviceBusy || range.size() >= worthALook) && blocks::owns(range.begin))
+  if (range.size() >= worthALook && blocks::owns(range.begin))
     for (const Range part : untouchedParts(pagesAround(range)))
       bytes += part.size();
   return std::min(bytes, range.size());
 }
 
 /// Adds the copies that one set needs, and returns its bytes that nothing has touched.
-std::size_t addCopies(const Need &need, const Copies &copies, bool isDeviceBusy,
+std::size_t addCopies(const Need &need, const Copies &copies, std::size_t worthALook,
                       Prospect &prospect) {
   RangeSet current;
   RangeSet newer;
@@ -62,7 +62,7 @@ std::size_t addCopies(const Need &need, const Copies &copies, bool isDeviceBusy,
   std::size_t untouched = 0;
   for (const Move &move : need.moves) {
     const std::size_t there = bytesWithin(move.isWrite ? newer : current, move.host);
-    const std::size_t blank = there == 0 ? untouchedBytes(move.host, isDeviceBusy) : 0;
+    const std::size_t blank = there == 0 ? untouchedBytes(move.host, worthALook) : 0;
     prospect.toDevice += timeOfCopy(move.host.size() - there - blank);
     untouched += blank;
   }
@@ -146,12 +146,27 @@ bool isSlight(const Request &request, const Judgement &judgement) {
   return stepsOf(request, judgement) * request.descriptor.work < timeOfStages * coreInstructions;
 }
 
-void Chooser::noteOnDevice(double gain) { patience = std::min(patience + gain, mostPatience); }
+void Foresight::beginRound(std::uint64_t later) {
+  const bool isNext = std::exchange(rounds, later) == later + 1;
+  lastGain = isNext ? currentGain : 0;
+  currentGain = 0;
+  isSpent &= isNext;
+}
+
+double Foresight::laterGain(double gain) const {
+  return gain == lastGain && !isSpent ? gain * static_cast<double>(rounds) : 0;
+}
+
+void Chooser::noteOnDevice(double gain) {
+  patience = std::min(patience + gain, mostPatience);
+  foresight->noteOnDevice();
+}
 
 void Chooser::noteOnHost(const Prospect &prospect) {
   patience = std::max(patience, 0.0);
   if (prospect.gain <= 0)
     return;
+  foresight->noteOnHost(prospect.gain);
   earlyLoss += prospect.gain;
   if (losses.size() > mostLosses)
     losses.clear();
@@ -169,9 +184,11 @@ bool Chooser::prefersDevice(const Prospect &prospect) const {
   double lost = 0;
   for (const Prospect::Share &share : prospect.shares)
     lost += lossOn(share.data);
+  // A loop may also get new data in each round, on which the host has lost nothing yet.
+  const double gain = prospect.gain + (lost > 0 ? foresight->laterGain(prospect.gain) : 0);
   const bool isInReach = prospect.toHost > 0 || prospect.toDevice == 0;
-  return lost + prospect.gain + prospect.toHost + (isInReach ? patience : 0) >= prospect.toDevice &&
-         (isOpen || earlyLoss + std::max(prospect.gain, 0.0) >= leastLossToOpen);
+  return lost + gain + prospect.toHost + (isInReach ? patience : 0) >= prospect.toDevice &&
+         (isOpen || earlyLoss + std::max(gain, 0.0) >= leastLossToOpen);
 }
 
 bool Chooser::allowsRepeat(const Card &card, const Prospect &earlier) {
@@ -199,7 +216,12 @@ bool Chooser::accepts(const Request &request, const Judgement &judgement, Thread
   {
     const Reservation reservation = memory.lock();
     for (const Need &need : judgement.needs) {
-      untouched += addCopies(need, memory.residency.copies(), patience > 0, latest);
+      // Beside a busy device even small scratch counts, but what the host has run on is touched.
+      constexpr std::size_t largeBytes = std::size_t{256} << 10;
+      const std::size_t worthALook = lossOn(need.set->host.begin) > 0 ? SIZE_MAX
+                                     : patience > 0                   ? 0
+                                                                      : largeBytes;
+      untouched += addCopies(need, memory.residency.copies(), worthALook, latest);
       reached += need.reach.size();
     }
   }

@@ -1,8 +1,9 @@
 // Chooses between the host and the device for a launch that is offered.
 //
 // It is the rule for renting skis: data moves once the time that the host has lost on it would have
-// paid for the move, so a run takes at most about twice as long as the better fixed choice. All
-// times are estimates from sizes and from where the data is, so each run chooses alike.
+// paid for the move, so a run takes two or three times as long as the better fixed choice at worst.
+// In a loop whose length is known, what the host would still lose counts too. All times are
+// estimates from sizes and from where the data is, so each run chooses alike.
 #pragma once
 
 #include "runtime/launch/judge.h"
@@ -39,12 +40,32 @@ void checkPromise(const Request &request, const Judgement &judgement);
 /// Returns true if one core runs the launch in less time than its stages take.
 bool isSlight(const Request &request, const Judgement &judgement);
 
+/// What one place in the source knows of the counted loop around it (codegen/host/rounds.h).
+class Foresight {
+public:
+  /// Takes the last announcement, which counts only if it is one less than at this place's last
+  /// call.
+  void beginRound(std::uint64_t later);
+  /// Returns what the later rounds will gain, if the last one has had the same gain as this.
+  [[nodiscard]] double laterGain(double gain) const;
+  void noteOnHost(double gain) { currentGain = gain; }
+  /// If the data comes back after that, the loop uses it on the host too.
+  void noteOnDevice() { isSpent = true; }
+
+private:
+  std::uint64_t rounds = 0;
+  /// Both are 0 for a round that has had no launch on the host.
+  double lastGain = 0, currentGain = 0;
+  bool isSpent = false;
+};
+
 /// Each host thread has one.
 class Chooser {
 public:
   /// The next launch is to be chosen for. Its call has further launches, which spend about
   /// `laterWork` instructions in all.
-  void begin(double laterWork, bool isDeviceOpen) {
+  void begin(double laterWork, bool isDeviceOpen, Foresight &ofPlace) {
+    foresight = &ofPlace;
     isDecided = false;
     later = laterWork;
     isOpen = isDeviceOpen;
@@ -66,6 +87,7 @@ private:
   bool isDecided = false;
   bool isOpen = false;
   double later = 0;
+  Foresight *foresight = nullptr;
   Prospect latest;
   /// The host has lost so much on the data that starts at each address. A later block at that
   /// address has another mark, and starts afresh.
