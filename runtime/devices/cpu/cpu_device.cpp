@@ -113,7 +113,10 @@ void checkStack(const Launch &launch) {
 
 /// The tasks fix the order of the operations, so their number must not depend on the threads.
 std::int64_t reductionTasks(std::int64_t items, std::int64_t stride) {
-  const std::int64_t wanted = std::min(items, std::clamp<std::int64_t>(items / 1024, 64, 1024));
+  // One thread combines their values, which it must fetch from all cores.
+  const std::int64_t wanted =
+      std::min(items, std::max(std::clamp<std::int64_t>(items / 1024, 64, 256),
+                               std::min<std::int64_t>(items / 16384, 1024)));
   return std::clamp<std::int64_t>(partialBytes / stride, 1, wanted);
 }
 
