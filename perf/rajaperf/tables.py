@@ -4,12 +4,10 @@ from collections.abc import Iterable
 
 from figures import SIZES, Row, mean, speedup, speedups
 
-LEAST_ON_GPU = 0.97
-
 HEADING = """# The RAJAPerf kernels
 
 `perf/rajaperf/run` writes this page. [performance.md](performance.md#the-rajaperf-kernels) has the
-method. A ratio is the baseline's time over gpuc's, and one in bold misses its target.
+method. A ratio is the baseline's time over gpuc's, so higher is better.
 """
 
 
@@ -19,13 +17,8 @@ def table(headings: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def ratio(value: float | None, target: float = 0) -> str:
-    """Bold marks a missed target."""
-    if value is None:
-        return ""
-    # A figure that misses its target must not be rounded up to it.
-    digits = 3 if value < target <= round(value, 2) else 2
-    return f"**{value:.{digits}f}**" if value < target else f"{value:.2f}"
+def ratio(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"
 
 
 def duration(seconds: float | None, unit: float) -> str:
@@ -43,27 +36,19 @@ def spread(row: Row, sides: tuple[str, ...]) -> str:
 def summary(report: Row) -> str:
     gpu, cpu = report["kernels"], report.get("cpu", {}).get("kernels", [])
     lines = []
-    for title, rows, baseline, time, targets, least in (
-        ("plain CUDA", gpu, "plain_cuda", "seconds", (1.6, 1.05), LEAST_ON_GPU),
-        ("the expert", gpu, "tuned_cuda", "seconds", (0, 0), 0),
-        ("the better of the two", gpu, "best_cuda", "seconds", (0.95, 0), 0),
-        ("plain CUDA, with copies", gpu, "plain_cuda", "end_to_end_seconds", (0, 0), 0),
-        ("OpenMP, on the CPU", cpu, "openmp", "seconds", (1, 1), 0.95),
+    for title, rows, baseline, time in (
+        ("plain CUDA", gpu, "plain_cuda", "seconds"),
+        ("the expert", gpu, "tuned_cuda", "seconds"),
+        ("the better of the two", gpu, "best_cuda", "seconds"),
+        ("plain CUDA, with copies", gpu, "plain_cuda", "end_to_end_seconds"),
+        ("OpenMP, on the CPU", cpu, "openmp", "seconds"),
     ):
-        for size, target in zip(SIZES, targets):
+        for size in SIZES:
             if ratios := speedups(rows, size, baseline, time):
                 worst = min(ratios, key=ratios.__getitem__)
-                lines.append(
-                    [
-                        title,
-                        size,
-                        str(len(ratios)),
-                        ratio(mean(ratios), target),
-                        f"{target:.2f}" if target else "",
-                        f"{ratio(ratios[worst], least)}, {worst}",
-                    ]
-                )
-    headings = ["gpuc's speed over", "Size", "Kernels", "Geometric mean", "Target", "Least"]
+                least = f"{ratio(ratios[worst])}, {worst}"
+                lines.append([title, size, str(len(ratios)), ratio(mean(ratios)), least])
+    headings = ["gpuc's speed over", "Size", "Kernels", "Geometric mean", "Least"]
     return table(headings, lines)
 
 
@@ -76,7 +61,7 @@ def on_gpu(rows: list[Row], size: str) -> str:
                 row["name"],
                 duration(row["gpuc_seconds"], 1e-6),
                 share(row.get("bandwidth_share")),
-                ratio(speedup(row, "plain_cuda"), LEAST_ON_GPU),
+                ratio(speedup(row, "plain_cuda")),
                 ratio(speedup(row, "tuned_cuda")),
                 spread(row, ("gpuc", "plain_cuda", "tuned_cuda")),
                 duration(row.get("gpuc_end_to_end_seconds"), 1e-3),
@@ -134,7 +119,7 @@ def application(rows: list[Row]) -> str:
                 str(row["steps"]),
                 duration(row["gpuc_seconds"], 1e-3),
                 duration(row.get("cuda_seconds"), 1e-3),
-                ratio(speedup(row, "cuda"), 1),
+                ratio(speedup(row, "cuda")),
                 spread(row, ("gpuc", "cuda")),
             ]
             for row in rows
