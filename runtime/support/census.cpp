@@ -53,6 +53,8 @@ struct Census {
   std::atomic<bool> isOutdated = true;
   std::atomic<bool> isSuspect = false;
   std::atomic<bool> wasAlone = false;
+  /// The threads of a pool hardly ever end, so no system call asks whether they have.
+  std::atomic<bool> hadPool = false;
 };
 
 PerProcess<Census> process;
@@ -79,6 +81,8 @@ void Census::refresh() {
   threads = std::move(living);
   wasAlone = std::ranges::count_if(
                  threads, [](const auto &each) { return each.second.kind != Kind::Service; }) <= 1;
+  hadPool = std::ranges::any_of(threads,
+                                [](const auto &each) { return each.second.kind == Kind::OpenMp; });
 }
 
 /// Returns true if a thread that lives, other than the caller, is of at least that kind.
@@ -150,8 +154,8 @@ ServiceStart::~ServiceStart() {
 
 bool isAlone() {
   Census &census = process.get();
-  if (census.wasAlone && !census.isOutdated && !census.isSuspect)
-    return true;
+  if ((census.wasAlone || census.hadPool) && !census.isOutdated && !census.isSuspect)
+    return census.wasAlone;
   // This notices the threads that have ended.
   hasOther(Kind::OpenMp);
   return census.wasAlone;
