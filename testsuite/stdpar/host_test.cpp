@@ -257,4 +257,38 @@ TEST(OnTheHost, TakeMaximaAmongNansAsTheSerialLoopDoes) {
   }
 }
 
+TEST(OnTheHost, MergesUnsortedRangesAsTheSerialLoopDoes) {
+  const auto isSame = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  for (const int half : {4, 5000}) {
+    std::vector<double> x(2L * half), found(x.size()), expected(x.size());
+    for (int i = 0; i < half; ++i) {
+      x[i] = 2 * i;
+      x[half + i] = 2 * i + 1;
+    }
+    x[half - 1] = x.back() = NAN;
+    const auto middle = x.begin() + half;
+    std::merge(x.begin(), middle, middle, x.end(), expected.begin());
+    std::merge(par, x.begin(), middle, middle, x.end(), found.begin());
+    EXPECT_TRUE(std::ranges::equal(found, expected, isSame));
+    std::inplace_merge(par, x.begin(), middle, x.end());
+    EXPECT_TRUE(std::ranges::equal(x, expected, isSame));
+  }
+}
+
+TEST(OnTheHost, UniqueComparesNeighboursAtEveryLength) {
+  for (const int count : {0, 1, 100, 5000}) {
+    std::vector<double> x(count, 1.5);
+    std::vector<int> whole(count);
+    EXPECT_EQ(std::unique_copy(par, x.begin(), x.end(), whole.begin()) - whole.begin(),
+              std::min(count, 1));
+    for (int i = 0; i < count; ++i)
+      x[i] = 0.25 * i + (i < 50 ? 0 : 10);
+    x.erase(std::unique(par, x.begin(), x.end(), [](double a, double b) { return b - a < 1; }),
+            x.end());
+    std::vector<double> expected{0, 22.5};
+    expected.resize(std::min(count, 2));
+    EXPECT_EQ(x, expected);
+  }
+}
+
 } // namespace

@@ -128,6 +128,9 @@ public:
     return chosen;
   }
 
+  /// Only the host runs such a step.
+  template <class F> void serially(const char *reason, F) { decline(reason); }
+
 private:
   [[nodiscard]] bool is_open() const { return offer_.state == offer::open; }
 

@@ -151,6 +151,8 @@ public:
     return chosen;
   }
 
+  template <class F> void serially(const char *, F step) { step(); }
+
 private:
   /// Stretches of nearly equal length, none of which is empty.
   struct chunks {

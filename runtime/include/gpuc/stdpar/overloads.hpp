@@ -5,6 +5,7 @@
 // how it asks the library's own for the return type.
 #pragma once
 
+#include <gpuc/stdpar/alone.hpp>
 #include <gpuc/stdpar/call.hpp>
 #include <gpuc/stdpar/staged.hpp>
 
@@ -44,7 +45,8 @@ void set_union();
         [](auto &...__all) -> decltype(gpuc::detail::stdpar::name(__all...)) {                     \
           return gpuc::detail::stdpar::name(__all...);                                             \
         },                                                                                         \
-        [](auto &...__all) { return std::name(__all...); }, list(GPUC_VALUE));                     \
+        [](auto &...__all) { return gpuc::detail::stdpar::alone::name(__all...); },                \
+        list(GPUC_VALUE));                                                                         \
   }
 
 // The numbers are those of the arguments after the policy.

@@ -229,12 +229,15 @@ static Out partial_sort_copy(E &on, In first, In last, Out result, Out result_la
 template <class E, class A, class B, class F>
 static auto merge_order(E &on, A first1, std::int64_t count1, B first2, std::int64_t count,
                         F less) {
-  return on.template gather<std::int64_t>(count, [=](std::int64_t k) mutable {
-    const std::int64_t count2 = count - count1;
-    const auto takes_second = [&](std::int64_t one, std::int64_t other) {
-      return static_cast<bool>(less(*stdpar::at(first2, other), *stdpar::at(first1, one)));
-    };
-    // The search finds how many of the first `k` come from the first range.
+  const std::int64_t count2 = count - count1;
+  auto takes_second = [first1, first2, less](std::int64_t one, std::int64_t other) mutable {
+    return static_cast<bool>(less(*stdpar::at(first2, other), *stdpar::at(first1, one)));
+  };
+  // Returns the source of place `k`, if `lo` of the earlier ones come from the first range.
+  auto source = [count1, count2](auto &takes, std::int64_t k, std::int64_t lo) {
+    return lo == count1 || (k - lo < count2 && takes(lo, k - lo)) ? count1 + k - lo : lo;
+  };
+  auto room = on.template gather<std::int64_t>(count, [=](std::int64_t k) mutable {
     std::int64_t lo = k < count2 ? 0 : k - count2;
     for (std::int64_t hi = detail::least(k, count1); lo < hi;) {
       const std::int64_t middle = lo + (hi - lo) / 2;
@@ -243,8 +246,25 @@ static auto merge_order(E &on, A first1, std::int64_t count1, B first2, std::int
       else
         lo = middle + 1;
     }
-    return lo == count1 || (k - lo < count2 && takes_second(lo, k - lo)) ? count1 + k - lo : lo;
+    return source(takes_second, k, lo);
   });
+
+  // Unless both ranges are sorted, the searches may take an element twice and another never.
+  const auto order = room.all();
+  const auto is_misfit = [order, count1, count](std::int64_t k) {
+    const auto first_before = [&](std::int64_t at) {
+      return at == count ? count1 : order[at] < count1 ? order[at] : count1 + at - order[at];
+    };
+    return first_before(k + 1) != first_before(k) + (order[k] < count1 ? 1 : 0) ? 1 : 0;
+  };
+  if (on.fold(count, 0, lawful{std::bit_or<>()}, is_misfit) != 0)
+    on.serially("its ranges are not sorted, or hold NaNs", [&] {
+      for (std::int64_t k = 0, lo = 0; k < count; ++k) {
+        order[k] = source(takes_second, k, lo);
+        lo += order[k] < count1 ? 1 : 0;
+      }
+    });
+  return room;
 }
 
 template <class E, class A, class B, class Out, class F = std::less<>>
