@@ -14,7 +14,8 @@ using namespace std;
 template <class I, class F, class Keep> void for_each_new(I first, I last, F &same, Keep keep) {
   for (bool is_new = true; first != last;) {
     I current = first;
-    const bool is_next_new = ++first != last && !same(*current, *first);
+    ++first;
+    const bool is_next_new = first != last && !same(*current, *first);
     if (std::exchange(is_new, is_next_new))
       keep(current);
   }
