@@ -26,7 +26,7 @@ file(CREATE_LINK ../libexec/gpuc ${PROJECT_BINARY_DIR}/links/gpuc SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/links/gpuc DESTINATION bin)
 
 install(DIRECTORY runtime/include/gpuc DESTINATION include FILES_MATCHING PATTERN *.hpp
-        PATTERN execution)
+        PATTERN *.h PATTERN execution)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ DESTINATION lib
         REGEX "/lib/(gpuc/cuda|gpuc/rocm|gpuc-test)$" EXCLUDE)
 install(FILES docs/gpuc.1 DESTINATION share/man/man1)

@@ -66,7 +66,10 @@ void linkRuntime(Command &job, const opt::ArgList &all) {
     const auto found = find(reverse(arguments), library);
     return found == arguments.rend() ? arguments.end() : std::prev(found.base());
   };
-  const auto place = lastOf("-lstdc++") != arguments.end() ? lastOf("-lstdc++") : lastOf("-lc");
+  auto *place = lastOf("-lstdc++") != arguments.end() ? lastOf("-lstdc++") : lastOf("-lc");
+  // -static-libstdc++ must not make an old glibc's other libraries static too.
+  if (StringRef(*std::prev(place)) == "-Bstatic")
+    --place;
   opt::ArgStringList added{all.MakeArgString(Installation::get().linkGuard()),
                            all.MakeArgString(Installation::get().runtime())};
   if (!all.hasArg(options::OPT_nostdlib, options::OPT_nodefaultlibs))
@@ -136,6 +139,8 @@ int planAndRun(const CommandLine &line) {
                                           Installation::get().includeFolder.c_str(),
                                           "--end-no-unused-arguments"};
   const std::string overlay = Installation::get().includeFolder + "/gpuc/overlay";
+  const std::string libc = Installation::get().includeFolder + "/gpuc/libc";
+  arguments.insert(std::prev(arguments.end()), {"-isystem", libc.c_str()});
   if (line.offload.offloadsStandard)
     arguments.insert(std::prev(arguments.end()), {"-isystem", overlay.c_str()});
   if (line.offload.offloadsOpenMp)

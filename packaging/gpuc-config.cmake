@@ -129,6 +129,8 @@ function(gpuc_link_kernels target)
   add_custom_command(
     TARGET ${target} PRE_LINK
     COMMAND "$<TARGET_FILE:gpuc::compiler>" --link-kernels ${inputs} -o "${object}"
+    # The linker lists it as an input, and one that is newer than the step's start would repeat that.
+    COMMAND touch -r "$<TARGET_FILE:gpuc::compiler>" "${object}"
     COMMAND_EXPAND_LISTS VERBATIM)
   target_link_options(${target} PRIVATE "${object}")
 endfunction()

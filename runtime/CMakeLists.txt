@@ -23,7 +23,7 @@ if(GPUC_BUILDS_ITSELF)
 endif()
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/*.hpp
-     include/execution)
+     include/*.h include/execution)
 foreach(header IN LISTS headers)
   add_custom_command(
     OUTPUT ${PROJECT_BINARY_DIR}/${header}

@@ -41,6 +41,10 @@ def configure(config: Any) -> None:
         if name in os.environ:
             config.environment[name] = os.environ[name]
 
+    # Without this plug-in, which conda-forge's LLVM lacks, GNU's linker cannot take -flto.
+    if not os.path.exists(os.path.join(config.llvm_bin, "..", "lib", "LLVMgold.so")):
+        config.environment["LDFLAGS"] = "-fuse-ld=lld"
+
     doctor = subprocess.run([gpuc, "--doctor"], capture_output=True, text=True, check=True).stdout
     for feature, vendor in (("nvptx", "NVIDIA"), ("amdgpu", "AMD")):
         if re.search(rf"^ +{vendor} +yes", doctor, re.MULTILINE):

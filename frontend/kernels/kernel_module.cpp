@@ -3,6 +3,7 @@
 #include "abi/names.h"
 #include "frontend/kernels/constants.h"
 #include "frontend/kernels/device_functions.h"
+#include "frontend/library/assertions.h"
 #include "frontend/library/library_types.h"
 #include "frontend/library/skipping.h"
 #include "frontend/support/diagnostics.h"
@@ -264,6 +265,8 @@ Declarations generateKernelModule(CompilerInstance &compiler, Definitions &defin
     if (!root.refusal.empty())
       mark(*function, {}, root.refusal);
   }
+
+  dropDefaultAssertions(*generator->GetModule(), compiler.getPreprocessor());
 
   ConstantFinder constants(compiler.getASTContext(), unit.constants);
   std::vector<Finding> &unplaced = collector.findings;

@@ -41,8 +41,8 @@ constexpr std::array hostOnlyHeaders{"bits/basic_ios",
                                      "tr1/"};
 
 bool isHostOnlyHeader(llvm::StringRef path) {
-  // What follows the library's version, as in include/c++/12/.
-  const llvm::StringRef name = path.rsplit("/c++/").second.split('/').second;
+  // The library's version may follow, as in include/c++/12/.
+  const llvm::StringRef name = path.rsplit("/c++/").second.ltrim("0123456789./");
   return llvm::any_of(hostOnlyHeaders, [&](const char *start) { return name.starts_with(start); });
 }
 

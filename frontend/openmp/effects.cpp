@@ -98,7 +98,9 @@ private:
       bool takesList = false;
       if (builtins.isConst(id) || builtins.isPure(id) ||
           builtins.isConstWithoutErrnoAndExceptions(id) || builtins.isConstWithoutExceptions(id) ||
-          id == Builtin::BI__builtin_is_constant_evaluated ||
+          llvm::is_contained({Builtin::BI__builtin_is_constant_evaluated,
+                              Builtin::BI__builtin_unreachable, Builtin::BI__builtin_assume},
+                             id) ||
           (allowed == Allowed::Writes && builtins.isPrintfLike(id, format, takesList)))
         return false;
     }
