@@ -213,7 +213,10 @@ template <class T, class Way> void checkScans() {
     CHECK(std::inclusive_scan(p..., d.a, d.aEnd, d.a) - d.a);
     CHECK(std::exclusive_scan(p..., d.a, d.aEnd, d.a, one) - d.a);
   }
-  CHECK(std::inclusive_scan(p..., d.a, d.aEnd, d.out, lastEven) - d.out);
+  // libstdc++ 16's serial `inclusive_scan` would move from its input.
+  CHECK((sizeof...(p) == 0 ? std::partial_sum(d.a, d.aEnd, d.out, lastEven)
+                           : std::inclusive_scan(p..., d.a, d.aEnd, d.out, lastEven)) -
+        d.out);
   CHECK(std::inclusive_scan(p..., d.a, d.aEnd, d.out, lastEven, one) - d.out);
   CHECK(std::exclusive_scan(p..., d.a, d.aEnd, d.out, one, lastEven) - d.out);
   CHECK(std::transform_inclusive_scan(p..., d.a, d.aEnd, d.out, lastEven, twice) - d.out);

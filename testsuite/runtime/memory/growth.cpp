@@ -1,14 +1,15 @@
 // Data that grows leaves few spare blocks behind, and a limit on the process counts as a full
 // device.
 //
-// RUN: %gpuc --offload-arch=none -O2 -fno-gpuc-defer %s -o %t
+// RUN: %gpuc --offload-arch=none -O2 -fno-gpuc-defer -I%src %s -o %t
 // RUN: env GPUC_DEVICE=cpu-isolated GPUC_THREADS=1 %t | FileCheck %s
+#include "testsuite/support/heap.h"
+
 #include <gpuc/gpuc.hpp>
 
 #include <cstdio>
 #include <cstring>
 #include <fstream>
-#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ void bump(std::vector<char> &cells) {
   gpuc::parallel_for(cells.size(), [&](std::size_t i) { ++cells[i]; });
 }
 
-std::size_t allocated() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+std::size_t allocated() { return heapStatistics().uordblks + heapStatistics().hblkhd; }
 
 } // namespace
 

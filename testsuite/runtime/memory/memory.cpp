@@ -3,13 +3,14 @@
 //
 // REQUIRES: nvptx
 // DEFINE: %{run} = env LD_LIBRARY_PATH=%mocks/cuda GPUC_DEVICE=cuda GPUC_MOCK_KERNELS=increment
-// RUN: %gpuc --offload-arch=sm_90 -O2 %s -L%mocks/cuda -lcuda -pthread -o %t
+// RUN: %gpuc --offload-arch=sm_90 -O2 -I%src %s -L%mocks/cuda -lcuda -pthread -o %t
 // RUN: %{run} GPUC_MOCK_MEMORY=2500000 %t full | FileCheck %s
 // RUN: %{run} %t flat 100000
 // RUN: env LD_LIBRARY_PATH=%mocks/cuda GPUC_DEVICE=cpu-isolated GPUC_THREADS=1 %t flat 1000000
+#include "testsuite/support/heap.h"
+
 #include <gpuc/gpuc.hpp>
 
-#include <malloc.h>
 #include <thread>
 
 extern "C" long gpucMockCount(const char *name);
@@ -68,7 +69,9 @@ bool staysFlat(long launches) {
   std::vector<int> plain(64);
   const gpuc::resident keep{kept};
   std::pair<std::size_t, long> settled;
-  const auto inUse = [] { return std::pair(mallinfo2().uordblks, gpucMockCount("device_bytes")); };
+  const auto inUse = [] {
+    return std::pair(heapStatistics().uordblks, gpucMockCount("device_bytes"));
+  };
   for (long round = 0; round < launches / 10; ++round) {
     gpuc::buffer<int> owned(1 + round % 50, gpuc::uninitialized);
     gpuc::parallel_for(owned.size(), [&](std::size_t i) { owned[i] = 1; });
