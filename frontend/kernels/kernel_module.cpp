@@ -266,7 +266,7 @@ Declarations generateKernelModule(CompilerInstance &compiler, Definitions &defin
       mark(*function, {}, root.refusal);
   }
 
-  dropDefaultAssertions(*generator->GetModule(), compiler.getPreprocessor());
+  dropLibraryAssertions(*generator->GetModule(), compiler.getPreprocessor());
 
   ConstantFinder constants(compiler.getASTContext(), unit.constants);
   std::vector<Finding> &unplaced = collector.findings;

@@ -16,21 +16,27 @@ bool areOnByDefault(clang::Preprocessor &preprocessor) {
              .ends_with("bits/c++config.h");
 }
 
+/// Makes the only branch to a block always go the other way.
+void bypass(llvm::BasicBlock &failure) {
+  llvm::BasicBlock *test = failure.getSinglePredecessor();
+  auto *branch = test ? llvm::dyn_cast<llvm::BranchInst>(test->getTerminator()) : nullptr;
+  if (branch && branch->isConditional())
+    branch->setCondition(
+        llvm::ConstantInt::getBool(failure.getContext(), branch->getSuccessor(0) != &failure));
+}
+
 } // namespace
 
-void dropDefaultAssertions(llvm::Module &kernels, clang::Preprocessor &preprocessor) {
-  llvm::Function *fail = kernels.getFunction("_ZSt21__glibcxx_assert_failPKciS0_S0_");
-  if (!fail || !areOnByDefault(preprocessor))
-    return;
-  // The test must go too. Before a block that is merely unreachable, it would be an assumption.
-  for (llvm::User *user : fail->users()) {
-    llvm::BasicBlock *failure = llvm::cast<llvm::Instruction>(user)->getParent();
-    llvm::BasicBlock *test = failure->getSinglePredecessor();
-    auto *branch = test ? llvm::dyn_cast<llvm::BranchInst>(test->getTerminator()) : nullptr;
-    if (branch && branch->isConditional())
-      branch->setCondition(
-          llvm::ConstantInt::getBool(kernels.getContext(), branch->getSuccessor(0) != failure));
-  }
+void dropLibraryAssertions(llvm::Module &kernels, clang::Preprocessor &preprocessor) {
+  if (llvm::Function *fail = kernels.getFunction("_ZSt21__glibcxx_assert_failPKciS0_S0_");
+      fail && areOnByDefault(preprocessor))
+    for (llvm::User *user : fail->users())
+      bypass(*llvm::cast<llvm::Instruction>(user)->getParent());
+  for (llvm::Function &function : kernels)
+    if (function.getName().starts_with("_ZNKSt"))
+      for (llvm::BasicBlock &block : function)
+        if (llvm::isa<llvm::UnreachableInst>(block.front()))
+          bypass(block);
 }
 
 } // namespace gpuc::frontend

@@ -1,4 +1,4 @@
-// The assertions that libstdc++ 15 and later turn on by themselves at -O0.
+// What libstdc++ 15 and later assert without being asked.
 #pragma once
 
 #include <clang/Lex/Preprocessor.h>
@@ -6,8 +6,9 @@
 
 namespace gpuc::frontend {
 
-/// Takes them out of the kernels' module, since gpuc's verdicts must be the same at every -O. Those
-/// that the program has asked for stay.
-void dropDefaultAssertions(llvm::Module &kernels, clang::Preprocessor &preprocessor);
+/// Takes two kinds of tests out of the kernels' module: the assertions that the library turns on at
+/// -O0, which would change gpuc's verdicts, and its hints to the optimiser, such as that a size is
+/// not negative, which would keep dead loads alive. Assertions that the program has asked for stay.
+void dropLibraryAssertions(llvm::Module &kernels, clang::Preprocessor &preprocessor);
 
 } // namespace gpuc::frontend

@@ -50,7 +50,7 @@ bool isInvisible(const Instruction &instruction, Temporaries &temporaries) {
     return variable->isStaticAlloca();
   if (const auto *load = dyn_cast<LoadInst>(&instruction); load && !load->isSimple())
     return false;
-  return isa<PHINode, BranchInst, ReturnInst, NoAliasScopeDeclInst>(instruction) ||
+  return isa<PHINode, BranchInst, ReturnInst, NoAliasScopeDeclInst, AssumeInst>(instruction) ||
          isSafeToSpeculativelyExecute(&instruction);
 }
 
