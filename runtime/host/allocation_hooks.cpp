@@ -153,13 +153,13 @@ template <auto &Real> [[gnu::noinline]] void *unrecorded(size_t bytes) { return 
 }
 
 [[gnu::noinline]] void *mallocWithCare(size_t bytes, const void *caller) {
-  const bool isRecorded = heap::isRecorded.load(std::memory_order_relaxed),
-             mayGetPages = isLarge(bytes);
-  if ((!isRecorded && !mayGetPages) || !isOfProgram(caller))
+  const auto isRecorded = [] { return heap::isRecorded.load(std::memory_order_relaxed); };
+  const bool mayGetPages = isLarge(bytes);
+  if ((!mayGetPages && !isRecorded()) || !isOfProgram(caller))
     return unrecorded<realMalloc>(bytes);
-  if (mayGetPages && (hasSpares() || blocks::isWorthIt(bytes))) [[unlikely]]
+  if (mayGetPages && (blocks::isWorthIt(bytes) || hasSpares())) [[unlikely]]
     return mallocLarge(bytes, caller);
-  if (!isRecorded)
+  if (!isRecorded())
     return unrecorded<realMalloc>(bytes);
   void *block = realMalloc(bytes);
   return heap::tryAddLarge(block, bytes) ? block : recordedAlways(block, bytes);
@@ -286,17 +286,26 @@ bool mayMatter(void *start) { return isPageAligned(start) || Guard::hasPages(); 
     realFree(start);
 }
 
-/// Blocks with pages of their own are aligned to those.
+[[gnu::noinline]] void freeSmall(void *start) {
+  heap::small::remove(start);
+  realFree(start);
+}
+
+[[gnu::noinline]] void freeNearGuard(void *start, size_t bytes) {
+  Guard::reaches(Range::of(start, bytes), Protection::Open) ? freeWithCare(start) : realFree(start);
+}
+
+/// It ends in a jump on each path, and so saves no registers.
 [[gnu::noinline]] void freeOther(void *start) {
   if (hasPlainHeaders.load(std::memory_order_relaxed) && start &&
-      heap::small::headerOf(start) < pageBytes) {
-    heap::small::remove(start);
-    return realFree(start);
-  }
-  const size_t bytes = isPageAligned(start) ? 0 : heap::removeLarge(start);
-  if (bytes == 0 || Guard::reaches(Range::of(start, bytes), Protection::Open)) [[unlikely]]
+      heap::small::headerOf(start) < pageBytes)
+    return freeSmall(start);
+  const bool hasOwnPages =
+      isPageAligned(start) && blocks::owns(reinterpret_cast<std::uintptr_t>(start));
+  const size_t bytes = hasOwnPages ? 0 : heap::removeLarge(start);
+  if (bytes == 0) [[unlikely]]
     return freeWithCare(start);
-  realFree(start);
+  Guard::isNear(Range::of(start, bytes)) ? freeNearGuard(start, bytes) : realFree(start);
 }
 
 void hookFree(void *start) {

@@ -11,27 +11,8 @@ using enum std::memory_order;
 
 /// A page's byte in the table is twice its block's mark, plus this for the first.
 constexpr unsigned firstPage = 1, marks = 127;
-constexpr std::size_t largePages = 64;
-constexpr unsigned mostSmallBlocks = 2048;
-constexpr unsigned mostUnusedInARow = 64, mostUnusedOfOneSize = 1024;
 
-constinit PageTable table;
-constinit std::atomic<unsigned> smallBlocks = 0, blocksMade = 0;
-/// The index is a number of pages, and the last stands for all large ones.
-constinit std::array<std::atomic<unsigned>, largePages + 1> unusedInARow{};
-
-/// So many large blocks of one size have been freed while kernels used no large block.
-struct alignas(8) Streak {
-  std::uint32_t pages = 0;
-  std::uint32_t length = 0;
-};
-/// The index is the low bits of the number of pages.
-constinit std::array<std::atomic<Streak>, 64> streaks{};
-
-std::size_t pagesFor(std::size_t bytes) { return (bytes - 1) / pageBytes + 1; }
-std::atomic<unsigned> &unusedOf(std::size_t bytes) {
-  return unusedInARow[std::min(pagesFor(bytes), largePages)];
-}
+constinit std::atomic<unsigned> blocksMade = 0;
 
 /// Changing the protection of small pages takes half as long as copying them. A far larger block
 /// may be used sparsely, and huge pages would then exhaust the memory.
@@ -43,16 +24,6 @@ void askForHugePages(Range block) {
 }
 
 } // namespace
-
-bool isUsedByKernels(std::size_t bytes) { return unusedOf(bytes).load(relaxed) < mostUnusedInARow; }
-
-bool isWorthIt(std::size_t bytes) {
-  const std::size_t pages = pagesFor(bytes);
-  if (pages < largePages)
-    return isUsedByKernels(bytes) && smallBlocks.load(relaxed) < mostSmallBlocks;
-  const Streak streak = streaks[pages % streaks.size()].load(relaxed);
-  return isUsedByKernels(bytes) || streak.pages != pages || streak.length < mostUnusedOfOneSize;
-}
 
 void noteUseByKernel(std::size_t bytes) { unusedOf(bytes).store(0, relaxed); }
 
@@ -81,8 +52,6 @@ Range at(const void *start) {
              ? Range()
              : Range{begin, table.endOfRun(begin + pageBytes, first - firstPage)};
 }
-
-bool owns(std::uintptr_t address) { return table.at(address) != 0; }
 
 unsigned markOf(std::uintptr_t address) { return table.at(address) / 2; }
 

@@ -33,9 +33,12 @@ public:
   }
   /// Returns true if any page around `range` has at least that value, which is not 0.
   [[nodiscard]] bool reaches(Range range, std::uint8_t least) const {
-    const bool hasNoLeaf = (range.begin ^ range.end) < leafSpan && range.end < limit &&
-                           !leaves[range.begin / leafSpan].load();
-    return !hasNoLeaf && search(range, least);
+    return hasLeafFor(range) && search(range, least);
+  }
+  /// Returns false only if no page near `range` has ever had a value.
+  [[nodiscard]] bool hasLeafFor(Range range) const {
+    return (range.begin ^ range.end) >= leafSpan || range.end >= limit ||
+           leaves[range.begin / leafSpan].load();
   }
   /// Returns the first page from `page` on that does not have that value, which is not 0.
   [[nodiscard]] std::uintptr_t endOfRun(std::uintptr_t page, std::uint8_t value) const;
