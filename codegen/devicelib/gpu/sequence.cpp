@@ -42,11 +42,19 @@ extern "C" void __gpuc_sequence(const char *sequence,
   const Strand &strand = strandOf(sequence, __gpu_block_id_x());
   const U32 begin = (__gpu_block_id_x() - strand.firstBlock) * strand.skips * abi::skipItems;
   fetchAhead(sequence, strand, begin);
+  const auto positionIn = [first = begin + __gpu_thread_id_x()](const Order &order) {
+    return first + order.skips * abi::skipItems;
+  };
   // Whatever else this loop kept would take a register from every step.
 #pragma clang loop unroll(disable)
   for (const Order *order = &at<Order>(sequence, strand.orders);; ++order) {
-    if (const U32 position = begin + __gpu_thread_id_x() + order->skips * abi::skipItems;
-        position < order->items)
+    // If one step needs more registers than there are, ptxas spills what the shallowest loop uses.
+    // Without this inner one that would be `order` and `first`, which would slow all steps.
+#pragma clang loop unroll(disable)
+    while ((positionIn(*order) & -__gpu_num_lanes()) >= order->items &&
+           order->sequel == Order::NextOrder)
+      ++order;
+    if (const U32 position = positionIn(*order); position < order->items)
       runStep(order->kernel, &at<char>(sequence, order->parameters * abi::stepAlignment), position);
     if (order->sequel == Order::End)
       return;
