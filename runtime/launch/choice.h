@@ -2,33 +2,14 @@
 //
 // It is the rule for renting skis: data moves once the time that the host has lost on it would have
 // paid for the move, so a run takes two or three times as long as the better fixed choice at worst.
-// In a loop whose length is known, what the host would still lose counts too. All times are
-// estimates from sizes and from where the data is, so each run chooses alike.
+// In a loop whose length is known, what the host would still lose counts too.
 #pragma once
 
-#include "runtime/launch/judge.h"
+#include "runtime/launch/prospect.h"
 
 #include <unordered_map>
 
 namespace gpuc::runtime {
-
-/// All are seconds.
-struct Prospect {
-  /// The device is so much faster, once the data is there.
-  double gain = 0;
-  /// These are the prices of the copies for a launch on either side.
-  double toDevice = 0;
-  double toHost = 0;
-  /// A launch on the host loses its gain on these, which are told apart by where they start.
-  struct Share {
-    std::uintptr_t data;
-    double loss;
-  };
-  std::vector<Share> shares;
-};
-
-/// Throws a `gpuc::error` if the launch's visit to its rows costs more than the kernel can save.
-void checkRowsPay(const Request &request, const Operands &operands, const Judgement &judgement);
 
 inline constexpr const char *noPromise =
     "it promises nothing, as with one thread, and gpuc cannot show that its order does not matter";
@@ -36,9 +17,6 @@ inline constexpr const char *noPromise =
 /// Notes whether an offered launch rests on its caller's promise. Throws a `gpuc::error` if it
 /// does, and has got none.
 void checkPromise(const Request &request, const Judgement &judgement);
-
-/// Returns true if one core runs the launch in less time than its stages take.
-bool isSlight(const Request &request, const Judgement &judgement);
 
 /// What one place in the source knows of the counted loop around it (codegen/host/rounds.h).
 class Foresight {
