@@ -3,6 +3,7 @@
 #include "abi/names.h"
 #include "codegen/host/records.h"
 #include "codegen/ir/calls.h"
+#include "codegen/ir/references.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CaptureTracking.h>
@@ -35,10 +36,7 @@ SetVector<Function *> leadingToLaunches(Module &host) {
   for (Function &function : host)
     if (function.getName().starts_with(abi::names::launch))
       functions.insert(&function);
-  for (std::size_t k = 0; k < functions.size(); ++k)
-    for (User *user : functions[k]->users())
-      if (auto *instruction = dyn_cast<Instruction>(user))
-        functions.insert(instruction->getFunction());
+  addUsers(functions);
   return functions;
 }
 

@@ -5,6 +5,7 @@
 #include "codegen/host/host_passes.h"
 #include "codegen/host/launch_callers.h"
 #include "codegen/ir/linking.h"
+#include "codegen/ir/references.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Demangle/Demangle.h>
@@ -109,22 +110,16 @@ bool isStrayDescriptor(const Function &function) {
 
 /// Returns the program's function that makes a launch without a kernel, if any does. An offer
 /// without one is only declined.
-const Function *findStrayLauncher(const Module &host) {
+const Function *findStrayLauncher(Module &host) {
   static const Regex isOwn("^_ZZ*NK?4gpuc"), isOffer("^_ZZ*NK?4gpuc6detail6(stdpar|openmp)");
-  SetVector<const Function *> reached;
-  for (const Function &function : host)
+  SetVector<Function *> reached;
+  for (Function &function : host)
     if (isStrayDescriptor(function))
       reached.insert(&function);
-  for (std::size_t k = 0; k < reached.size(); ++k) {
-    if (!isOwn.match(reached[k]->getName()))
-      return reached[k];
-    if (isOffer.match(reached[k]->getName()))
-      continue;
-    for (const User *user : reached[k]->users())
-      if (const auto *instruction = dyn_cast<Instruction>(user))
-        reached.insert(instruction->getFunction());
-  }
-  return nullptr;
+  addUsers(reached, [](const Use &use) { return !isOffer.match(use->getName()); });
+  const auto found =
+      find_if(reached, [](const Function *each) { return !isOwn.match(each->getName()); });
+  return found == reached.end() ? nullptr : *found;
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "codegen/host/launch_callers.h"
 
 #include "abi/names.h"
+#include "codegen/ir/references.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallPtrSet.h>
@@ -39,11 +40,10 @@ Function *onlyCallerOf(Function &layer) {
 
 void keepOwnLaunches(ArrayRef<Function *> launches) {
   SetVector<Function *> callers(launches.begin(), launches.end());
-  for (std::size_t k = 0; k < callers.size(); ++k)
-    if (callers[k]->hasLocalLinkage() || isShared(*callers[k]))
-      for (const Use &use : callers[k]->uses())
-        if (isCall(use))
-          callers.insert(cast<CallBase>(use.getUser())->getFunction());
+  addUsers(callers, [](const Use &use) {
+    const auto &callee = *cast<Function>(use);
+    return isCall(use) && (callee.hasLocalLinkage() || isShared(callee));
+  });
 
   // The original stays for its address, which must be the same in all files.
   for (Function *function : callers) {

@@ -2,15 +2,10 @@
 
 #include "abi/names.h"
 #include "codegen/ir/calls.h"
+#include "codegen/ir/loops.h"
+#include "codegen/ir/references.h"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
-#include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 namespace gpuc::codegen {
@@ -30,22 +25,18 @@ BasicBlock *onlyWayOut(const Loop &loop) {
   return exits.size() == 1 ? exits.front().first : nullptr;
 }
 
-bool endsOffer(const CallBase &call) {
-  return call.getCalledOperand()->getName() == abi::names::offer &&
-         isa<ConstantPointerNull>(call.getArgOperand(0));
+/// An offer without a kernel only ends the last one.
+bool makesOffer(const Use &use) {
+  const auto *call = dyn_cast<CallBase>(use.getUser());
+  return call && call->isCallee(&use) &&
+         !(use->getName() == abi::names::offer && isa<ConstantPointerNull>(call->getArgOperand(0)));
 }
 
 void announceIn(Function &function, ArrayRef<CallBase *> offers) {
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  const TargetLibraryInfoImpl knownFunctions(function.getParent()->getTargetTriple());
-  TargetLibraryInfo library(knownFunctions, &function);
-  AssumptionCache assumptions(function);
-  ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+  Loops loops(function);
+  ScalarEvolution &evolution = loops.evolution;
   for (CallBase *offer : offers) {
-    if (Loop *around = loops.getLoopFor(offer->getParent()))
-      simplifyLoop(around, &dominators, &loops, &evolution, &assumptions, nullptr, false);
-    const Loop *loop = loops.getLoopFor(offer->getParent());
+    const Loop *loop = loops.info.getLoopFor(offer->getParent());
     const BasicBlock *wayOut = loop && loop->isLoopSimplifyForm() ? onlyWayOut(*loop) : nullptr;
     const SCEV *count = wayOut ? evolution.getExitCount(loop, wayOut) : nullptr;
     if (!count || isa<SCEVCouldNotCompute>(count))
@@ -71,16 +62,11 @@ void announceRounds(Module &host) {
   for (const char *name : {abi::names::offer, abi::names::beginLoop})
     if (Function *entry = host.getFunction(name))
       offering.insert(entry);
+  addUsers(offering, makesOffer);
   MapVector<Function *, SmallVector<CallBase *>> offers;
-  for (std::size_t k = 0; k < offering.size(); ++k) {
-    for (User *user : offering[k]->users()) {
-      auto *call = dyn_cast<CallBase>(user);
-      if (!call || call->getCalledOperand() != offering[k] || endsOffer(*call))
-        continue;
-      offers[call->getFunction()].push_back(call);
-      offering.insert(call->getFunction());
-    }
-  }
+  for (Function *callee : offering)
+    for (const Use &use : make_filter_range(callee->uses(), makesOffer))
+      offers[cast<CallBase>(use.getUser())->getFunction()].push_back(cast<CallBase>(use.getUser()));
   for (const auto &[function, calls] : offers)
     if (!function->hasOptNone())
       announceIn(*function, calls);

@@ -28,4 +28,11 @@ void reach(const Module &module, const abi::Kernel &kernel, Reached &reached) {
     reach(module.getFunction(*name), reached);
 }
 
+void addUsers(SetVector<Function *> &functions, function_ref<bool(const Use &)> leadsOn) {
+  for (std::size_t k = 0; k < functions.size(); ++k)
+    for (const Use &use : functions[k]->uses())
+      if (auto *user = dyn_cast<Instruction>(use.getUser()); user && (!leadsOn || leadsOn(use)))
+        functions.insert(user->getFunction());
+}
+
 } // namespace gpuc::codegen

@@ -15,4 +15,9 @@ using Reached = llvm::SetVector<const llvm::Constant *>;
 void reach(const llvm::Constant *start, Reached &reached);
 void reach(const llvm::Module &module, const abi::Kernel &kernel, Reached &reached);
 
+/// Goes the other way: adds the functions whose code refers to one in the set, and so on, as far as
+/// `leadsOn` accepts the reference.
+void addUsers(llvm::SetVector<llvm::Function *> &functions,
+              llvm::function_ref<bool(const llvm::Use &)> leadsOn = {});
+
 } // namespace gpuc::codegen

@@ -3,7 +3,6 @@
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
-#include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
@@ -78,14 +77,9 @@ struct HostLoops::Sweep {
   SmallVector<Stride, 2> strides;
 };
 
-HostLoops::HostLoops(Function &host)
-    : knownFunctions(host.getParent()->getTargetTriple()), library(knownFunctions, &host),
-      assumptions(host), dominators(host), loops(dominators),
-      evolution(host, library, assumptions, dominators, loops) {
-  for (Loop *loop : SmallVector<Loop *>(loops.begin(), loops.end()))
-    simplifyLoop(loop, &dominators, &loops, &evolution, &assumptions, nullptr, false);
-  for (Loop *loop : loops)
-    formLCSSARecursively(*loop, dominators, &loops, &evolution);
+HostLoops::HostLoops(Function &host) : loops(host) {
+  for (Loop *loop : loops.info)
+    formLCSSARecursively(*loop, loops.dominators, &loops.info, &loops.evolution);
 }
 
 std::optional<HostLoops::Sweep> HostLoops::sweepOf(const Touch &touch, const Loop &outermost) {
@@ -96,9 +90,9 @@ std::optional<HostLoops::Sweep> HostLoops::sweepOf(const Touch &touch, const Loo
       !outermost.getLoopPreheader())
     return std::nullopt;
 
-  const SCEVExpander expander(evolution, "touch");
+  const SCEVExpander expander(loops.evolution, "touch");
   const auto isKnownBefore = [&](const SCEV *value) {
-    return !isa<SCEVCouldNotCompute>(value) && evolution.isLoopInvariant(value, &outermost) &&
+    return !isa<SCEVCouldNotCompute>(value) && loops.evolution.isLoopInvariant(value, &outermost) &&
            !SCEVExprContains(value,
                              [&](const SCEV *part) {
                                const auto *counter = dyn_cast<SCEVAddRecExpr>(part);
@@ -108,7 +102,8 @@ std::optional<HostLoops::Sweep> HostLoops::sweepOf(const Touch &touch, const Loo
   };
   Sweep sweep{&outermost,
               access.kind,
-              evolution.getSCEVAtScope(access.pointer, loops.getLoopFor(touch.before->getParent())),
+              loops.evolution.getSCEVAtScope(access.pointer,
+                                             loops.info.getLoopFor(touch.before->getParent())),
               touch.offset,
               touch.offset + static_cast<std::int64_t>(bytes->getZExtValue()),
               {}};
@@ -116,10 +111,11 @@ std::optional<HostLoops::Sweep> HostLoops::sweepOf(const Touch &touch, const Loo
     const auto *counter = dyn_cast<SCEVAddRecExpr>(sweep.start);
     if (!counter || !counter->isAffine() || !outermost.contains(counter->getLoop()))
       return std::nullopt;
-    const Sweep::Stride stride{counter->getStepRecurrence(evolution),
-                               evolution.getSymbolicMaxBackedgeTakenCount(counter->getLoop())};
+    const Sweep::Stride stride{
+        counter->getStepRecurrence(loops.evolution),
+        loops.evolution.getSymbolicMaxBackedgeTakenCount(counter->getLoop())};
     if (!isKnownBefore(stride.bytes) || !isKnownBefore(stride.steps) ||
-        evolution.getTypeSizeInBits(stride.steps->getType()) > 64)
+        loops.evolution.getTypeSizeInBits(stride.steps->getType()) > 64)
       return std::nullopt;
     sweep.strides.push_back(stride);
     sweep.start = counter->getStart();
@@ -131,7 +127,7 @@ std::optional<HostLoops::Sweep> HostLoops::sweepOf(const Touch &touch, const Loo
 /// means nothing. So the range is computed without wrapping, and is everything if it would wrap.
 Touch HostLoops::touchFor(const Sweep &sweep) {
   Instruction *before = sweep.loop->getLoopPreheader()->getTerminator();
-  SCEVExpander expander(evolution, "touch");
+  SCEVExpander expander(loops.evolution, "touch");
   IRBuilder<> builder(before);
   const auto valueOf = [&](const SCEV *value) {
     Value *expanded = expander.expandCodeFor(value, value->getType(), before);
@@ -169,13 +165,13 @@ Touch HostLoops::touchFor(const Sweep &sweep) {
 }
 
 void HostLoops::hoist(std::vector<Touch> &touches, const Zone &zone) {
-  const DenseSet<const Loop *> launching = launchingLoops(loops, zone);
+  const DenseSet<const Loop *> launching = launchingLoops(loops.info, zone);
   std::vector<Sweep> sweeps;
   const auto joins = [&](Sweep &other, const Sweep &sweep) {
     if (other.loop != sweep.loop || other.kind != sweep.kind || other.strides != sweep.strides)
       return false;
     const std::optional<APInt> distance =
-        evolution.computeConstantDifference(sweep.start, other.start);
+        loops.evolution.computeConstantDifference(sweep.start, other.start);
     // Values that stay in place are kept apart from the data between them.
     if (!distance || distance->abs().ugt(sweep.strides.empty() ? 0 : widestGap))
       return false;
@@ -190,7 +186,7 @@ void HostLoops::hoist(std::vector<Touch> &touches, const Zone &zone) {
   };
   erase_if(touches, [&](const Touch &touch) {
     std::optional<Sweep> widest;
-    for (const Loop *loop = loops.getLoopFor(touch.before->getParent());
+    for (const Loop *loop = loops.info.getLoopFor(touch.before->getParent());
          loop && !launching.contains(loop); loop = loop->getParentLoop()) {
       std::optional<Sweep> sweep = sweepOf(touch, *loop);
       if (!sweep)
@@ -207,18 +203,18 @@ void HostLoops::hoist(std::vector<Touch> &touches, const Zone &zone) {
   if (touches.size() <= mostTested)
     return;
   for (Touch &touch : touches) {
-    const Loop *loop = loops.getLoopFor(touch.before->getParent());
+    const Loop *loop = loops.info.getLoopFor(touch.before->getParent());
     touch.isTested = touch.access.kind == Access::Kind::Free || (loop && !launching.contains(loop));
   }
 }
 
 void HostLoops::addPlainCopies(ArrayRef<Touch> touches, const Zone &zone,
                                RuntimeInterface &runtime) {
-  const DenseSet<const Loop *> launching = launchingLoops(loops, zone);
+  const DenseSet<const Loop *> launching = launchingLoops(loops.info, zone);
   SetVector<Loop *> slowed;
   const auto noteWork = [&](const BasicBlock *block) {
     Loop *outermost = nullptr;
-    for (Loop *loop = loops.getLoopFor(block); loop && !launching.contains(loop);
+    for (Loop *loop = loops.info.getLoopFor(block); loop && !launching.contains(loop);
          loop = loop->getParentLoop())
       outermost = loop;
     if (outermost && outermost->getLoopPreheader() &&
@@ -236,7 +232,7 @@ void HostLoops::addPlainCopies(ArrayRef<Touch> touches, const Zone &zone,
 
   SmallVector<BasicBlock *> preheaders;
   for (Loop *loop : slowed) {
-    formLCSSARecursively(*loop, dominators, &loops, &evolution);
+    formLCSSARecursively(*loop, loops.dominators, &loops.info, &loops.evolution);
     preheaders.push_back(loop->getLoopPreheader());
   }
   for (const auto [loop, preheader] : zip(slowed, preheaders))

@@ -3,12 +3,7 @@
 
 #include "codegen/host/deferral/runtime_interface.h"
 #include "codegen/host/deferral/zones.h"
-
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
+#include "codegen/ir/loops.h"
 
 namespace gpuc::codegen::deferral {
 
@@ -30,12 +25,7 @@ private:
   std::optional<Sweep> sweepOf(const Touch &touch, const llvm::Loop &outermost);
   Touch touchFor(const Sweep &sweep);
 
-  llvm::TargetLibraryInfoImpl knownFunctions;
-  llvm::TargetLibraryInfo library;
-  llvm::AssumptionCache assumptions;
-  llvm::DominatorTree dominators;
-  llvm::LoopInfo loops;
-  llvm::ScalarEvolution evolution;
+  Loops loops;
 };
 
 } // namespace gpuc::codegen::deferral
