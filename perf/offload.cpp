@@ -58,8 +58,7 @@ double timeRun(Policy policy, int size, int calls) {
 double medianOfRuns(Policy policy, int size, int calls) {
   std::vector<double> times(size <= 1'000'000 ? 11 : size <= 10'000'000 ? 3 : 1);
   std::ranges::generate(times, [&] { return timeRun(policy, size, calls); });
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  return perf::summarise(times).seconds;
 }
 
 /// A process reads its policy once, so each gets a child. Before the clock runs, the device is open

@@ -23,15 +23,6 @@ int callsPerBatch(const Batch &batch, const Effort &effort) {
   return calls;
 }
 
-Timing summarise(std::vector<double> samples) {
-  std::sort(samples.begin(), samples.end());
-  const auto quartile = [&](std::size_t k) {
-    const std::size_t quarters = k * (samples.size() - 1);
-    return std::lerp(samples[quarters / 4], samples[(quarters + 3) / 4], quarters % 4 / 4.0);
-  };
-  return {quartile(2), (quartile(3) - quartile(1)) / quartile(2)};
-}
-
 /// `sample` gives the seconds of one call.
 std::vector<Timing> takeTurns(const std::vector<Batch> &contenders, const Effort &effort,
                               const std::function<double(const Batch &)> &sample) {
@@ -51,6 +42,15 @@ std::vector<Timing> takeTurns(const std::vector<Batch> &contenders, const Effort
 }
 
 } // namespace
+
+Timing summarise(std::vector<double> samples) {
+  std::sort(samples.begin(), samples.end());
+  const auto quartile = [&](std::size_t k) {
+    const std::size_t quarters = k * (samples.size() - 1);
+    return std::lerp(samples[quarters / 4], samples[(quarters + 3) / 4], quarters % 4 / 4.0);
+  };
+  return {quartile(2), (quartile(3) - quartile(1)) / quartile(2)};
+}
 
 std::vector<Timing> timeInTurns(const std::vector<Batch> &contenders, const Effort &effort) {
   const int calls = callsPerBatch(contenders.front(), effort);

@@ -31,6 +31,8 @@ struct Timing {
   double spread;
 };
 
+Timing summarise(std::vector<double> samples);
+
 struct Effort {
   /// It passes before each turn.
   std::chrono::milliseconds rest{0};

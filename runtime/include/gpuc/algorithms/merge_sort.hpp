@@ -11,15 +11,6 @@
 
 namespace gpuc::detail {
 
-template <class Rows, class Index, class Less>
-void take_lesser(const Rows &from, const Rows &to, Index position, Index &a, Index &b, Less &less) {
-  const bool takes_b = less(std::as_const(from.keys[b]), std::as_const(from.keys[a]));
-  // A mask, since the optimiser makes a choice a branch, which the CPU mispredicts.
-  to.copy(position, from, a + ((b - a) & -Index{takes_b}));
-  a += Index{!takes_b};
-  b += Index{takes_b};
-}
-
 /// The neighbouring runs `[begin, middle)` and `[middle, end)`.
 template <class Index> struct run_pair {
   Index begin, middle, end;
@@ -49,20 +40,6 @@ template <class Index> struct run_pair {
         lo = left + 1;
     }
     return lo;
-  }
-
-  /// Writes the merged rows from `position` up to `stop`. The first run stands at `a`, and the
-  /// result is where it stands afterwards.
-  template <class Rows, class Less>
-  Index merge(const Rows &from, const Rows &to, Index position, Index stop, Index a,
-              Less &less) const {
-    Index b = right(position, a);
-    for (; position < stop && a < middle && b < end; ++position)
-      detail::take_lesser(from, to, position, a, b, less);
-    const Index last = a < middle ? a + (stop - position) : a;
-    for (Index rest = a < middle ? a : b; position < stop; ++position)
-      to.copy(position, from, rest++);
-    return last;
   }
 };
 
@@ -121,8 +98,13 @@ template <class Rows, class Less>
 void merge_apart(const Rows &from, const Rows &to, const merge_piece &own, Less &less) {
   const std::int64_t a_end = own.a + own.left, b_end = own.b + own.count - own.left;
   std::int64_t a = own.a, b = own.b, position = 0;
-  for (; a < a_end && b < b_end; ++position)
-    detail::take_lesser(from, to, position, a, b, less);
+  for (; a < a_end && b < b_end; ++position) {
+    const bool takes_b = less(std::as_const(from.keys[b]), std::as_const(from.keys[a]));
+    // A mask, since the optimiser makes a choice a branch, which the CPU mispredicts.
+    to.copy(position, from, a + ((b - a) & -std::int64_t{takes_b}));
+    a += std::int64_t{!takes_b};
+    b += std::int64_t{takes_b};
+  }
   for (std::int64_t rest = a < a_end ? a : b; position < own.count; ++position)
     to.copy(position, from, rest++);
 }
@@ -194,8 +176,8 @@ static void merge_sort_in_chunks(const rows<Key, Value> &data, Less &less) {
     for (std::int64_t width = shortest; width == shortest || width < least(chunk, size);
          width *= 2) {
       for (std::int64_t k = 0; k < count; k += 2 * width) {
-        const run_pair<std::int64_t> runs{k, least(k + width, count), least(k + 2 * width, count)};
-        runs.merge(from, to, runs.begin, runs.end, runs.begin, less);
+        const merge_piece pair{k, k + width, least(width, count - k), least(2 * width, count - k)};
+        detail::merge_apart(from, to + k, pair, less);
       }
       std::swap(from, to);
     }
