@@ -3,28 +3,23 @@
 #include "runtime/election.h"
 #include "runtime/process.h"
 #include "runtime/streams/outcome.h"
+#include "runtime/support/keeping_errno.h"
 
 #include <cerrno>
 #include <utility>
 
 using gpuc::abi::BundleRecord;
 using gpuc::detail::host_access;
+using gpuc::runtime::KeepingErrno;
 using gpuc::runtime::shared;
 
 namespace {
 
 /// Calls the process's runtime, and leaves the program's `errno` as it was.
-class KeepingErrno {
-public:
-  KeepingErrno() = default;
-  KeepingErrno(const KeepingErrno &) = delete;
-  KeepingErrno &operator=(const KeepingErrno &) = delete;
-  ~KeepingErrno() { errno = saved; }
-
+struct Runtime {
   const gpuc::runtime::Functions *operator->() const { return &shared(); }
 
-private:
-  int saved = errno;
+  KeepingErrno kept;
 };
 
 /// This serves a caller that cannot unwind, where to go on would give a wrong answer.
@@ -85,7 +80,7 @@ void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, v
                    bool isInZone, const void *const *returnSlot) {
   if (!hasGuard())
     shared().refuse(kernel, tooNew);
-  KeepingErrno()->launchStaying(kernel, closure, axes, result, isInZone, returnSlot);
+  Runtime()->launchStaying(kernel, closure, axes, result, isInZone, returnSlot);
 }
 
 /// It must be written in the entry point itself, where it makes that keep a frame.
@@ -96,11 +91,11 @@ void launchStaying(void *kernel, const void *closure, const gpuc::range *axes, v
 #pragma GCC visibility push(default)
 extern "C" {
 
-void __gpuc_register(BundleRecord *bundle) { KeepingErrno()->add(bundle); }
-void __gpuc_unregister(BundleRecord *bundle) { KeepingErrno()->remove(bundle); }
+void __gpuc_register(BundleRecord *bundle) { Runtime()->add(bundle); }
+void __gpuc_unregister(BundleRecord *bundle) { Runtime()->remove(bundle); }
 
 void __gpuc_launch(void *kernel, const void *closure, const gpuc::range *axes, void *result) {
-  KeepingErrno()->launch(kernel, closure, axes, result);
+  Runtime()->launch(kernel, closure, axes, result);
 }
 
 void __gpuc_refuse(void *kernel, const char *cause) {
@@ -110,7 +105,7 @@ void __gpuc_refuse(void *kernel, const char *cause) {
 
 void __gpuc_launch_deferred(void *kernel, const void *closure, const gpuc::range *axes,
                             void *result) {
-  KeepingErrno()->launchDeferred(kernel, closure, axes, result);
+  Runtime()->launchDeferred(kernel, closure, axes, result);
 }
 
 void __gpuc_launch_staying(void *kernel, const void *closure, const gpuc::range *axes,
@@ -124,8 +119,7 @@ void __gpuc_launch_in_zone(void *kernel, const void *closure, const gpuc::range 
 }
 
 void __gpuc_release_staying(void *claim) {
-  hasGuard() ? KeepingErrno()->releaseStaying(claim, GPUC_RETURN_SLOT)
-             : KeepingErrno()->release(claim);
+  hasGuard() ? Runtime()->releaseStaying(claim, GPUC_RETURN_SLOT) : Runtime()->release(claim);
 }
 
 void __gpuc_settle() noexcept {
@@ -147,7 +141,7 @@ void __gpuc_flush() noexcept {
 }
 
 void __gpuc_begin_chain() noexcept { shared().beginChain(); }
-void __gpuc_end_chain() { KeepingErrno()->endChain(); }
+void __gpuc_end_chain() { Runtime()->endChain(); }
 
 void __gpuc_forget(const void *begin, std::size_t bytes) noexcept {
   orTerminate([&] { shared().forget(begin, bytes); });
@@ -155,7 +149,7 @@ void __gpuc_forget(const void *begin, std::size_t bytes) noexcept {
 
 void __gpuc_record_allocations() noexcept {
   if (knowsAllocations())
-    KeepingErrno()->recordAllocations();
+    Runtime()->recordAllocations();
 }
 
 void __gpuc_add_local(const void *start, std::size_t bytes,
@@ -174,10 +168,10 @@ void __gpuc_wait() noexcept {
 }
 
 void __gpuc_touch_or_throw(const void *begin, std::size_t bytes, int writes) {
-  KeepingErrno()->touch(begin, bytes, writes);
+  Runtime()->touch(begin, bytes, writes);
 }
 
-void __gpuc_flush_or_throw() { KeepingErrno()->flush(); }
+void __gpuc_flush_or_throw() { Runtime()->flush(); }
 
 int __gpuc_try_touch(const void *begin, std::size_t bytes, int writes) noexcept {
   return orKeepLoss([&] { shared().touch(begin, bytes, writes); });
@@ -202,14 +196,14 @@ void __gpuc_end_with_loss() noexcept {
 }
 
 void *__gpuc_keep(const void *begin, std::size_t bytes, bool readOnly) {
-  return KeepingErrno()->keep(begin, bytes, readOnly);
+  return Runtime()->keep(begin, bytes, readOnly);
 }
 
-void __gpuc_release(void *claim) { KeepingErrno()->release(claim); }
+void __gpuc_release(void *claim) { Runtime()->release(claim); }
 
 void *__gpuc_claim(const void *begin, std::size_t bytes, bool readOnly,
                    gpuc::detail::claim_kind kind) {
-  return KeepingErrno()->claim(begin, bytes, readOnly, kind);
+  return Runtime()->claim(begin, bytes, readOnly, kind);
 }
 
 void __gpuc_discard(void *claim) noexcept {
@@ -217,17 +211,17 @@ void __gpuc_discard(void *claim) noexcept {
 }
 
 void *__gpuc_open(const void *begin, std::size_t bytes, host_access access) {
-  return KeepingErrno()->open(begin, bytes, access);
+  return Runtime()->open(begin, bytes, access);
 }
 
-void __gpuc_close(void *accessor) { KeepingErrno()->close(accessor); }
+void __gpuc_close(void *accessor) { Runtime()->close(accessor); }
 
 void *__gpuc_open_native(const void *begin, std::size_t bytes, host_access access,
                          gpuc::detail::native_place *place) {
-  return KeepingErrno()->openNative(begin, bytes, access, place);
+  return Runtime()->openNative(begin, bytes, access, place);
 }
 
-void __gpuc_close_native(void *accessor) { KeepingErrno()->closeNative(accessor); }
+void __gpuc_close_native(void *accessor) { Runtime()->closeNative(accessor); }
 
 // Stored objects that were compiled with -fgpuc-check call these two.
 void __gpuc_check_host(const void *, std::size_t, int, const char *) {}
@@ -236,7 +230,7 @@ const char **__gpuc_call_site() { return gpuc::runtime::ownFunctions.callSite();
 void __gpuc_submit() {
   // An older runtime holds nothing back.
   if (shared().bytes > offsetof(gpuc::runtime::Functions, submit))
-    KeepingErrno()->submit();
+    Runtime()->submit();
 }
 
 void __gpuc_enter_scope(const char *name, std::size_t length) noexcept {
@@ -310,11 +304,11 @@ bool __gpuc_begin_loop(const char *file, int line, int terms, const char *refusa
 
 bool __gpuc_end_loop() noexcept { return takesLoops() && shared().endLoop(); }
 
-void __gpuc_synchronize() { KeepingErrno()->synchronize(); }
-const char *__gpuc_device_name() { return KeepingErrno()->deviceName(); }
-int __gpuc_device_count() { return KeepingErrno()->deviceCount(); }
-int __gpuc_current_device() { return KeepingErrno()->currentDevice(); }
-void __gpuc_set_device(int number) { KeepingErrno()->setDevice(number); }
+void __gpuc_synchronize() { Runtime()->synchronize(); }
+const char *__gpuc_device_name() { return Runtime()->deviceName(); }
+int __gpuc_device_count() { return Runtime()->deviceCount(); }
+int __gpuc_current_device() { return Runtime()->currentDevice(); }
+void __gpuc_set_device(int number) { Runtime()->setDevice(number); }
 }
 #pragma GCC visibility pop
 

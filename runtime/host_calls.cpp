@@ -3,7 +3,8 @@
 // these names. They hold no state, so any library's copy of them will do.
 #include "abi/deferral.h"
 
-#include <cerrno>
+#include "runtime/support/keeping_errno.h"
+
 #include <cstdio>
 #include <ext/stdio_filebuf.h>
 #include <ext/stdio_sync_filebuf.h>
@@ -15,10 +16,8 @@ namespace {
 /// `fopencookie` calls the user's functions, and `fmemopen` writes the user's memory. Neither has a
 /// descriptor. To `fflush`, null means all files.
 bool isPlain(std::FILE *file) {
-  const int saved = errno;
-  const bool hasDescriptor = file && fileno_unlocked(file) >= 0;
-  errno = saved;
-  return hasDescriptor;
+  const gpuc::runtime::KeepingErrno kept;
+  return file && fileno_unlocked(file) >= 0;
 }
 
 /// A locale with a facet of the user's has no name.

@@ -1,7 +1,8 @@
 #include "runtime/allocations/heap.h"
 
+#include "runtime/support/keeping_errno.h"
+
 #include <array>
-#include <cerrno>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -31,7 +32,7 @@ Range largeBlockAt(std::uintptr_t start) {
 [[gnu::noinline]] Leaf *makeLeaf(std::uintptr_t address) {
   if (address >= addressLimit)
     return nullptr;
-  const int saved = errno;
+  const KeepingErrno kept;
   const long made = syscall(SYS_mmap, nullptr, sizeof(Leaf), PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
   if (made == -1) {
@@ -45,7 +46,6 @@ Range largeBlockAt(std::uintptr_t start) {
     else
       syscall(SYS_munmap, made, sizeof(Leaf));
   }
-  errno = saved;
   return leafOf(address);
 }
 

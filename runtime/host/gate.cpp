@@ -6,6 +6,7 @@
 #include "runtime/host/reach.h"
 #include "runtime/support/census.h"
 #include "runtime/support/inside.h"
+#include "runtime/support/keeping_errno.h"
 #include "runtime/support/marks.h"
 
 #include <unwind.h>
@@ -37,17 +38,18 @@ struct Passage {
 
 const void *calleeOf(const Passage &passage) {
   const Inside inside;
-  const int saved = errno;
-  const void *callee = followStub(passage.at(passage.site->callee), isHook);
-  errno = saved;
-  return callee;
+  const KeepingErrno kept;
+  return followStub(passage.at(passage.site->callee), isHook);
+}
+
+bool isOfSeenLibrary(const void *callee) {
+  return areReleasesSeen.load(std::memory_order_relaxed) &&
+         standardCode.contains(reinterpret_cast<Word>(callee));
 }
 
 /// Returns true if the guard and the hooks are enough for that code.
 bool isTrusted(const void *callee) {
-  return isMarked(callee) ||
-         (areReleasesSeen.load(std::memory_order_relaxed) && isOfStandardLibrary(callee)) ||
-         isHook(callee);
+  return isOfSeenLibrary(callee) || isMarked(callee) || isHook(callee);
 }
 
 /// Returns true if the direct call needs the gate. If not, it never comes here again.
@@ -180,11 +182,7 @@ void pass(const Passage &passage) {
   }
 }
 
-} // namespace
-
-[[gnu::used]] void enterGate(const void *stored) noexcept asm("gpuc_enter_gate");
-void enterGate(const void *stored) noexcept {
-  const auto &passage = *static_cast<const Passage *>(stored);
+[[gnu::noinline]] void enter(const Passage &passage) {
   if (passage.site->kind == Kind::IndirectCall && isTrusted(passage.pointer(0)))
     return;
   if (Inside::isActive())
@@ -192,6 +190,16 @@ void enterGate(const void *stored) noexcept {
   if (passage.site->kind != Kind::Return && passage.site->kind != Kind::Synchronise)
     noteDepth(passage.slot());
   pass(passage);
+}
+
+} // namespace
+
+[[gnu::used]] void enterGate(const void *stored) noexcept asm("gpuc_enter_gate");
+void enterGate(const void *stored) noexcept {
+  // Streams and locales make many virtual calls into the library, so those come first.
+  const auto &passage = *static_cast<const Passage *>(stored);
+  if (passage.site->kind != Kind::IndirectCall || !isOfSeenLibrary(passage.pointer(0)))
+    enter(passage);
 }
 
 asm(R"(

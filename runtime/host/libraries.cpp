@@ -10,8 +10,6 @@
 namespace gpuc::runtime::host {
 namespace {
 
-constinit CodeRanges standardCode;
-
 /// The loader counts the libraries that have come and gone.
 constinit std::atomic<unsigned long long> armedAt = 0;
 
@@ -148,10 +146,6 @@ bool armLibraries(const Arming &arming) {
     });
   }
   return true;
-}
-
-bool isOfStandardLibrary(const void *code) {
-  return standardCode.contains(reinterpret_cast<std::uintptr_t>(code));
 }
 
 void disarmLibraries() {

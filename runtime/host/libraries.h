@@ -4,6 +4,7 @@
 
 #include "abi/boundary.h"
 #include "runtime/host/imports.h"
+#include "runtime/support/marks.h"
 
 #include <vector>
 
@@ -25,9 +26,8 @@ struct Arming {
 /// no lock that a library's constructor may need.
 bool armLibraries(const Arming &arming);
 
-/// Returns true if the code is libstdc++'s or libm's. Those reach the system only through the
-/// hooks.
-bool isOfStandardLibrary(const void *code);
+/// This is the code of libstdc++ and libm, which reach the system only through the hooks.
+inline constinit CodeRanges standardCode;
 
 /// Lets every test of the libraries that are loaded now pass.
 void disarmLibraries();

@@ -4,6 +4,7 @@
 #include "runtime/support/census.h"
 #include "runtime/support/fork.h"
 #include "runtime/support/inside.h"
+#include "runtime/support/keeping_errno.h"
 
 #include <semaphore.h>
 #include <thread>
@@ -129,7 +130,7 @@ void startService() {
 }
 
 void perform(Trigger trigger, const Job &job, std::uintptr_t address) noexcept {
-  const int saved = errno;
+  const KeepingErrno kept;
   const Inside inside;
   int cancels = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
@@ -148,7 +149,6 @@ void perform(Trigger trigger, const Job &job, std::uintptr_t address) noexcept {
     run(trigger, job, ownMemory ? *ownMemory : adoptThread());
   }
   pthread_setcancelstate(cancels, nullptr);
-  errno = saved;
 }
 
 } // namespace gpuc::runtime::host

@@ -4,6 +4,7 @@
 #include "runtime/streams/outcome.h"
 #include "runtime/support/cores.h"
 #include "runtime/support/fork.h"
+#include "runtime/support/keeping_errno.h"
 
 #include <utility>
 
@@ -24,7 +25,10 @@ void share(detail::share_history *history, std::int64_t items, std::int64_t part
            void (*work)(void *, std::int64_t, std::int64_t)) noexcept try {
   if (!history || isSharing)
     return work(context, 0, parts);
-  static const unsigned threads = cpuThreadCount();
+  static const unsigned threads = [] {
+    const KeepingErrno kept;
+    return cpuThreadCount();
+  }();
   const auto task = [=](std::int64_t begin, std::int64_t end) {
     isSharing = true;
     work(context, begin, end);

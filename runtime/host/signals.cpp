@@ -2,6 +2,7 @@
 
 #include "runtime/host/service.h"
 #include "runtime/support/inside.h"
+#include "runtime/support/keeping_errno.h"
 
 #include <ucontext.h>
 #include <utility>
@@ -94,8 +95,8 @@ void handle(const Wrapped &program, int number, siginfo_t *signal, void *context
   if (!isOfInstruction && Inside::postpone(*signal))
     return;
 
-  const int saved = errno;
   if ((program.flags & SA_RESETHAND) != 0) {
+    const KeepingErrno kept;
     const Action standard{};
     install(number, &standard, nullptr);
     wrapInstalled(number);
@@ -104,7 +105,6 @@ void handle(const Wrapped &program, int number, siginfo_t *signal, void *context
   const bool wasInHandler = std::exchange(isInHandler, true);
   if (ownMemory && !Inside::isActive() && !ownMemory->remainder.isEmpty())
     perform({"a signal's handler"}, [](ThreadMemory &memory) { memory.settle(); });
-  errno = saved;
   if ((program.flags & SA_SIGINFO) != 0)
     reinterpret_cast<FullHandler>(reinterpret_cast<void (*)()>(program.handler))(number, signal,
                                                                                  context);

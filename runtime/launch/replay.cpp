@@ -2,6 +2,7 @@
 
 #include "runtime/devices/cpu/quiet_arithmetic.h"
 #include "runtime/support/debugger.h"
+#include "runtime/support/keeping_errno.h"
 #include "runtime/support/mappings.h"
 
 #include <cerrno>
@@ -30,15 +31,12 @@ public:
   Session() { currentReplay = this; }
   Session(const Session &) = delete;
   Session &operator=(const Session &) = delete;
-  ~Session() {
-    currentReplay = nullptr;
-    errno = savedErrno;
-  }
+  ~Session() { currentReplay = nullptr; }
 
   std::pmr::monotonic_buffer_resource itemMemory{std::pmr::new_delete_resource()};
 
 private:
-  const int savedErrno = errno;
+  const KeepingErrno kept;
   const QuietArithmetic quiet;
 };
 

@@ -1,8 +1,9 @@
 #include "runtime/support/inside.h"
 
+#include "runtime/support/keeping_errno.h"
+
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <span>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -39,14 +40,13 @@ bool Inside::postpone(const siginfo_t &signal) {
 }
 
 void Inside::raiseWaiting() {
-  const int saved = errno;
+  const KeepingErrno kept;
   // A handler may enter the runtime, or jump away.
   while (waiting != 0) {
     siginfo_t signal = postponed.front();
     std::shift_left(postponed.begin(), postponed.begin() + waiting--, 1);
     syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), signal.si_signo, &signal);
   }
-  errno = saved;
 }
 
 } // namespace gpuc::runtime

@@ -4,6 +4,7 @@
 #include "runtime/support/census.h"
 #include "runtime/support/cores.h"
 #include "runtime/support/inside.h"
+#include "runtime/support/keeping_errno.h"
 
 #include <algorithm>
 #include <chrono>
@@ -49,11 +50,13 @@ ThreadPool::ThreadPool(unsigned threads, Work tasks)
 void ThreadPool::awaitChange(const std::atomic<std::uint32_t> &value, std::uint32_t old) const {
   if (spins)
     spin(timeBeforeSleep, [&] { return value.load() != old || isResting.load(relaxed); });
+  const KeepingErrno kept;
   value.wait(old);
 }
 
 void ThreadPool::startThreads() {
   const Inside inside;
+  const KeepingErrno kept;
   hasThreads = true;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);

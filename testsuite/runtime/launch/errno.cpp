@@ -4,12 +4,17 @@
 
 #include <cerrno>
 #include <execution>
+#include <string>
 
 int main(int argc, char **) {
   std::vector<int> cells(100'000);
   errno = EDOM;
-  if (argc > 1)
+  if (argc > 1) {
     std::fill(std::execution::par, cells.begin(), cells.end(), 1);
+    // No kernel can do this, so it starts the host's threads.
+    std::for_each(std::execution::par, cells.begin(), cells.end(),
+                  [](int &cell) { cell = std::stoi(std::to_string(cell)); });
+  }
   {
     const gpuc::resident keep{cells};
     gpuc::parallel_for(cells.size(), [&](int i) { cells[i] = 2; });
