@@ -145,7 +145,7 @@ void *claim(const void *begin, std::size_t bytes, bool readOnly, claim_kind kind
   // Its allocation has whole pages, which a pointer into it must not reach.
   if (isPaged && heap::isRecorded) {
     heap::remove(begin);
-    heap::addMapping(range);
+    heap::addMapping(range, false);
   }
   if (kind == claim_kind::blank_buffer || kind == claim_kind::blank_paged_buffer)
     makeZero(range, isPaged, home && home->worksInPlace);

@@ -118,7 +118,18 @@ void forgetFreed(std::uintptr_t start) {
       entry->start = 0;
 }
 
-void addMapping(Range range) { addLarge(range); }
+void addMapping(Range range, bool isPlaced) {
+  if (isPlaced) {
+    const Range pages = pagesAround(range);
+    const Range before = blockAround(pages.begin - 1).value_or(Range());
+    if (before.begin % pageBytes == 0 && before.end == pages.begin)
+      range.begin = before.begin;
+    if (const Range after = largeBlockAt(pages.end); !after.empty())
+      range.end = after.end;
+    removeMappings(pagesAround(range));
+  }
+  addLarge(range);
+}
 
 void removeMappings(Range pages) {
   // A reservation of terabytes has no entries, and must not take minutes to release.

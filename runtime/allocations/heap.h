@@ -74,7 +74,9 @@ inline std::size_t removeLarge(const void *block) {
 /// Something that the table does not list starts there now.
 void forgetFreed(std::uintptr_t start);
 
-void addMapping(Range range);
+/// A mapping that the program has *placed* at an address of its choice becomes one with those that
+/// it touches.
+void addMapping(Range range, bool isPlaced);
 /// What is left of a mapping on either side of `pages` stays.
 void removeMappings(Range pages);
 
@@ -83,7 +85,8 @@ std::optional<Range> blockAround(std::uintptr_t address);
 /// Quickly returns the block that starts at the address, or the large one in which `blockAround`
 /// has lately found it. Otherwise the result is empty.
 Range recentBlockAround(std::uintptr_t address);
-/// Returns true if a block that has been freed started there. It must lie in no live block.
+/// Returns true if a block that has been freed started there, though a live one may now
+/// hold the address.
 bool wasFreed(std::uintptr_t address);
 
 } // namespace gpuc::runtime::heap

@@ -1,7 +1,7 @@
 // The table of allocations: says what a pointer of the host's points into.
 #pragma once
 
-#include "runtime/support/ranges.h"
+#include "runtime/allocations/heap.h"
 
 namespace gpuc::runtime {
 
@@ -22,6 +22,12 @@ struct Target {
 };
 
 Target targetOf(std::uintptr_t pointer);
+
+/// Returns true if `targetOf` would say so, and is much quicker where it would not.
+inline bool isFreed(std::uintptr_t pointer) {
+  return heap::isRecorded.load(std::memory_order_relaxed) && heap::wasFreed(pointer) &&
+         targetOf(pointer).kind == Target::Kind::Freed;
+}
 
 /// Returns false if some page of the range does not exist.
 bool isMapped(Range range);

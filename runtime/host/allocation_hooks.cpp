@@ -20,7 +20,7 @@ namespace {
 
 using std::size_t;
 
-constinit Original<void *(size_t)> realMalloc, realNew, realNewArray, realValloc;
+constinit Original<void *(size_t)> realMalloc, realNew, realNewArray, realValloc, realPvalloc;
 constinit Original<void *(size_t, size_t)> realCalloc, realAlignedAlloc, realMemalign,
     realAlignedNew;
 constinit Original<int(void **, size_t, size_t)> realPosixMemalign;
@@ -209,6 +209,11 @@ template <auto &Real> void *hookAligned(size_t alignment, size_t bytes) {
 
 void *hookValloc(size_t bytes) { return recorded(realValloc(bytes), bytes); }
 
+void *hookPvalloc(size_t bytes) {
+  return recorded(realPvalloc(bytes), pagesAround({0, bytes}).size());
+}
+
+/// The library's forms for arrays and without exceptions lead here too.
 void *hookAlignedNew(size_t bytes, size_t alignment) {
   void *block = isLarge(bytes) && isNewOfLibrary && alignment <= pageBytes
                     ? takeSpare(bytes, __builtin_return_address(0))
@@ -408,8 +413,9 @@ void addAllocationHooks(std::vector<Redirection> &all) {
   all.insert(
       all.end(),
       {realMalloc.to("malloc", needsNoTest ? hookMalloc<false> : hookMalloc<true>, recordMalloc),
-       realValloc.to("valloc", hookValloc), realNewArray.to("_Znam", hookNewArray),
-       realAlignedNew.to("_ZnwmSt11align_val_t", hookAlignedNew),
+       realValloc.to("valloc", hookValloc), realPvalloc.to("pvalloc", hookPvalloc),
+       realNewArray.to("_Znam", hookNewArray),
+       realAlignedNew.to("_ZnwmSt11align_val_t", hookAlignedNew, hookAlignedNew),
        realCalloc.to("calloc", hookCalloc, recordCalloc),
        realAlignedAlloc.to("aligned_alloc", hookAligned<realAlignedAlloc>),
        realMemalign.to("memalign", hookAligned<realMemalign>),

@@ -1,4 +1,5 @@
 #include "runtime/allocations/heap.h"
+#include "runtime/allocations/table.h"
 #include "runtime/host/boundary.h"
 #include "runtime/host/hooks.h"
 #include "runtime/host/signals.h"
@@ -6,6 +7,7 @@
 #include "runtime/memory/claiming.h"
 #include "runtime/support/census.h"
 #include "runtime/support/inside.h"
+#include "runtime/support/mappings.h"
 
 #include <climits>
 #include <dlfcn.h>
@@ -142,9 +144,11 @@ void unrecordMappings(Word begin, Word bytes) {
     heap::removeMappings(pagesAround(saturated(begin, bytes)));
 }
 
-Word recordedMapping(Word begin, Word bytes) {
-  if (recordsMappings() && begin != reinterpret_cast<Word>(MAP_FAILED) && bytes != 0)
-    heap::addMapping(saturated(begin, bytes));
+bool hasFailed(Word mapping) { return mapping == reinterpret_cast<Word>(MAP_FAILED); }
+
+Word recordedMapping(Word begin, Word bytes, bool isPlaced = false) {
+  if (recordsMappings() && !hasFailed(begin) && bytes != 0)
+    heap::addMapping(saturated(begin, bytes), isPlaced);
   return begin;
 }
 
@@ -171,28 +175,49 @@ Word hookMmap(Word begin, Word bytes, Word access, Word flags, Word e, Word f) {
   }
   const Word start = Real(begin, bytes, access, flags, e, f);
   if ((access & PROT_READ) != 0)
-    return recordedMapping(start, (flags & MAP_ANONYMOUS) != 0 ? bytes : withinFile(bytes, e, f));
+    return recordedMapping(start, (flags & MAP_ANONYMOUS) != 0 ? bytes : withinFile(bytes, e, f),
+                           (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) != 0);
   // The pages may be opened later, where a block has been freed.
   heap::forgetFreed(start);
   return start;
 }
 
-/// These may move the pages, change their protection or discard their contents.
-template <Function &Real>
-Word hookRemapping(Word begin, Word bytes, Word c, Word d, Word e, Word f) {
-  if (const Range pages = saturated(begin, bytes);
-      !Inside::isActive() && Guard::reaches(pages, Protection::Open))
-    perform({"a call of", Real.address}, [&](ThreadMemory &memory) { memory.dismiss(pages); });
-  // The third argument is the new size of one, and the new access of the other.
-  if (&Real == &realMremap || (&Real == &realMprotect && (c & PROT_READ) == 0))
+/// Comes before a call that may move the pages, change their protection or discard their contents.
+void unguard(Range pages, const Function &callee) {
+  if (!Inside::isActive() && Guard::reaches(pages, Protection::Open))
+    perform({"a call of", callee.address}, [&](ThreadMemory &memory) { memory.dismiss(pages); });
+}
+
+Word hookMadvise(Word begin, Word bytes, Word c, Word d, Word e, Word f) {
+  unguard(saturated(begin, bytes), realMadvise);
+  return realMadvise(begin, bytes, c, d, e, f);
+}
+
+Word hookMprotect(Word begin, Word bytes, Word access, Word d, Word e, Word f) {
+  unguard(saturated(begin, bytes), realMprotect);
+  if ((access & PROT_READ) == 0)
     unrecordMappings(begin, bytes);
-  const Word result = Real(begin, bytes, c, d, e, f);
-  if (&Real != &realMremap)
-    return result;
-  if (result == reinterpret_cast<Word>(MAP_FAILED))
+  return realMprotect(begin, bytes, access, d, e, f);
+}
+
+Word hookMremap(Word begin, Word bytes, Word wanted, Word flags, Word target, Word f) {
+  const Range pages = pagesAround(saturated(begin, bytes));
+  unguard(pages, realMremap);
+  if ((flags & MREMAP_FIXED) != 0)
+    beforeUnmapping(target, wanted);
+  unrecordMappings(begin, bytes);
+  Word result = realMremap(begin, bytes, wanted, flags, target, f);
+  if (hasFailed(result) && errno == EFAULT && !Inside::isActive()) {
+    const Inside inside;
+    result =
+        reinterpret_cast<Word>(isMapped(pages) ? remapPieces(pages, wanted, static_cast<int>(flags),
+                                                             reinterpret_cast<void *>(target))
+                                               : (errno = EFAULT, MAP_FAILED));
+  }
+  if (hasFailed(result))
     return recordedMapping(begin, bytes), result;
-  unrecordMappings(result, c);
-  return recordedMapping(result, c);
+  unrecordMappings(result, wanted);
+  return recordedMapping(result, wanted);
 }
 
 constinit Original<_Unwind_Reason_Code(_Unwind_Exception *)> realRaise;
@@ -332,9 +357,9 @@ void addSystemHooks(std::vector<Redirection> &all) {
   all.insert(all.end(), {realMunmap.to("munmap", hookMunmap),
                          realMmap.to("mmap", hookMmap<realMmap>),
                          realMmap64.to("mmap64", hookMmap<realMmap64>),
-                         realMremap.to("mremap", hookRemapping<realMremap>),
-                         realMprotect.to("mprotect", hookRemapping<realMprotect>),
-                         realMadvise.to("madvise", hookRemapping<realMadvise>),
+                         realMremap.to("mremap", hookMremap),
+                         realMprotect.to("mprotect", hookMprotect),
+                         realMadvise.to("madvise", hookMadvise),
                          realRaise.to("_Unwind_RaiseException", hookRaise),
                          realCreate.to("pthread_create", hookCreate),
                          realTimerCreate.to("timer_create", hookTimerCreate),

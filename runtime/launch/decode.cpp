@@ -192,7 +192,7 @@ const Operands &Decoder::decode(const Request &request, Reaches &reaches, Thread
   for (std::uint32_t k = 0; k < found.size(); ++k) {
     const auto reach = [&] { return reaches.of(request, operands.parameters.data(), k); };
     if (const abi::Extent &extent = descriptor.objects[k].extent;
-        extent.kind == abi::Extent::Kind::Allocation && mayBeDisplaced(found[k]))
+        extent.kind == abi::Extent::Kind::Allocation && mayBeDisplaced(found[k], extent.unit))
       relocate(reach(), extent.unit, operands.objects[k]);
     if (operands.objects[k].kind != Target::Kind::Known)
       measureByFootprint(request, k, reach(), operands.objects[k]);

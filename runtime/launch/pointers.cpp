@@ -2,7 +2,9 @@
 
 #include "runtime/allocations/heap.h"
 #include "runtime/allocations/symbols.h"
+#include "runtime/memory/guard.h"
 #include "runtime/support/census.h"
+#include "runtime/support/mappings.h"
 
 #include <cstring>
 #include <gpuc/error.hpp>
@@ -20,10 +22,15 @@ std::uintptr_t readWord(std::uintptr_t address) {
   return word;
 }
 
-bool isReadable(Range range) {
+/// Of a long range, only the ends are tried for the program's own protection.
+bool isAccessible(Range range) {
   const Range live{reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)),
                    census::ownStack().end};
-  return (census::ownStack().contains(live) && live.contains(range)) || isMapped(range);
+  const auto isOpen = [](std::uintptr_t byte) {
+    return isReadable(byte) || Guard::reaches({byte, byte + 1}, Protection::Open);
+  };
+  return (census::ownStack().contains(live) && live.contains(range)) ||
+         (isMapped(range) && isOpen(range.begin) && isOpen(range.end - 1));
 }
 
 /// Returns the function that a call through the pointer at `place` leads to, or 0.
@@ -41,9 +48,10 @@ std::uintptr_t targetOfCall(std::uintptr_t place, const abi::Extent &callee) {
 /// must count as null for that.
 bool isUsable(const Request &request, std::uint32_t object, Range range) {
   const Target target = targetOf(range.begin);
-  if (target.kind == Target::Kind::Known
-          ? target.range.contains(range)
-          : target.kind == Target::Kind::Unknown && isReadable(range))
+  if (range.begin <= range.end &&
+      (target.kind == Target::Kind::Known
+           ? target.range.contains(range)
+           : target.kind == Target::Kind::Unknown && isAccessible(range)))
     return true;
   const abi::Descriptor &descriptor = request.descriptor;
   if (!descriptor.objects[object].isCompared)
@@ -128,7 +136,11 @@ Followed follow(const Request &request, std::uint32_t object, std::uintptr_t par
   if (extent.kind == Kind::Allocation)
     return intoAllocation(begin, extent.unit, hint);
   const Range range{begin, begin + bytesOf(request, object, parent, begin)};
-  return {extent.kind != Kind::Pointee || isUsable(request, object, range) ? range : Range()};
+  if (extent.kind == Kind::Pointee)
+    return {isUsable(request, object, range) ? range : Range()};
+  if (extent.kind == Kind::Fixed && !range.empty() && isFreed(begin))
+    refuseFreed(request, object);
+  return {range};
 }
 
 bool isUnknownCallee(const Request &request, std::span<const Followed> objects,
@@ -208,8 +220,9 @@ void relocate(solver::ByteRange reach, std::uint64_t unit, Followed &found) {
     return;
   // Anything else is more likely an overrun into a neighbour.
   const Range other = targetOf(reached.begin).range;
-  const bool isBefore =
-      found.kind == Target::Kind::Unknown || (other.begin == pointer + unit && found.range.empty());
+  const bool isBefore = found.kind == Target::Kind::Unknown ||
+                        (other.begin == pointer + unit &&
+                         (found.range.empty() || (found.before > 0 && reached.size() > unit)));
   if (other.overlaps(reached) && (reach.begin > 0 ? isBefore : other.end == pointer))
     found = within(other, pointer);
 }
@@ -231,7 +244,8 @@ void measureByFootprint(const Request &request, std::uint32_t object, solver::By
   const std::uintptr_t pointer = found.range.begin;
   found.range.end = pointer + std::max<std::int64_t>(0, reach.end);
   found.before = -std::min<std::int64_t>(0, reach.begin);
-  if (!isReadable({pointer + reach.begin, pointer + reach.end}))
+  if (const Range reached{pointer + reach.begin, pointer + reach.end};
+      reached.empty() || !isAccessible(reached))
     throw error("the launch reaches from byte " + std::to_string(reach.begin) + " to byte " +
                 std::to_string(reach.end) + " of " + request.nameOf(object) +
                 ", where there is no memory; check the pointer and the space");

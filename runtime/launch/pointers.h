@@ -48,8 +48,8 @@ private:
 };
 
 /// Returns true if the pointer may belong to another allocation than the one that it lies in.
-inline bool mayBeDisplaced(const Followed &found) {
-  return found.mayEndNeighbour ||
+inline bool mayBeDisplaced(const Followed &found, std::uint64_t unit) {
+  return found.mayEndNeighbour || (found.before > 0 && found.range.size() == unit) ||
          (found.range.empty() && found.range.begin != 0 && found.kind != Target::Kind::Freed);
 }
 /// Gives such a pointer the allocation where the launch's reach starts, if none of that lies in its

@@ -6,8 +6,10 @@
 #include <fcntl.h>
 #include <fstream>
 #include <linux/futex.h>
+#include <ranges>
 #include <span>
 #include <string>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -97,12 +99,56 @@ Mapping mappingOf(Range range) {
                                     : Mapping::Other;
 }
 
+/// The system compares the word, to wake none of those who wait for it.
+bool isReadable(std::uintptr_t address) {
+  int unused = 0;
+  return syscall(SYS_futex, address & -sizeof(int), FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, &unused, 0) >=
+             0 ||
+         errno != EFAULT;
+}
+
 /// The system adds 0 to the word, atomically, and says whether it could.
 bool isReadOnly(std::uintptr_t address) {
   int unused = 0;
   return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, nullptr, address & -sizeof(int),
                  FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) < 0 &&
          errno == EFAULT;
+}
+
+void *remapPieces(Range pages, std::size_t bytes, int flags, void *target) {
+  const std::size_t wanted = pagesAround({0, bytes}).size();
+  const Range kept{pages.begin, pages.begin + std::min(pages.size(), wanted)};
+  std::vector<Range> pieces;
+  forEachMapping([&](Range mapping, std::string_view) {
+    if (mapping.overlaps(kept))
+      pieces.push_back(mapping.within(kept));
+  });
+  if (pieces.empty())
+    return errno = EFAULT, MAP_FAILED;
+  const Range last = pieces.back();
+  const std::size_t grown = last.size() + wanted - kept.size();
+  if ((flags & ~MREMAP_MAYMOVE) == 0) {
+    if (mremap(last.data(), last.size(), grown, 0) != MAP_FAILED)
+      return pages.data();
+    if (flags == 0)
+      return MAP_FAILED;
+  }
+  if ((flags & MREMAP_FIXED) == 0)
+    target = mmap(nullptr, wanted, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (target == MAP_FAILED)
+    return MAP_FAILED;
+  // Only the last piece needs more memory, so nothing has moved yet if that fails.
+  for (const Range piece : std::views::reverse(pieces))
+    if (mremap(piece.data(), piece.size(), piece == last ? grown : piece.size(),
+               flags | MREMAP_FIXED,
+               static_cast<char *>(target) + (piece.begin - pages.begin)) == MAP_FAILED) {
+      if (piece == last && (flags & MREMAP_FIXED) == 0)
+        munmap(target, wanted);
+      return MAP_FAILED;
+    }
+  if (kept != pages)
+    munmap(kept.data() + kept.size(), pages.size() - kept.size());
+  return target;
 }
 
 std::vector<Range> untouchedParts(Range range) {

@@ -19,7 +19,12 @@ enum class Mapping : std::uint8_t {
 
 Mapping mappingOf(Range range);
 
+bool isReadable(std::uintptr_t address);
 bool isReadOnly(std::uintptr_t address);
+
+/// Does what `mremap` does, for pages that the system has come to count as several mappings. The
+/// guard's work can leave them so, and `mremap` refuses to move or extend more than one.
+void *remapPieces(Range pages, std::size_t bytes, int flags, void *target);
 
 /// Returns the parts of private and anonymous memory that nothing has touched, and which are zero.
 /// To be quick, it finds none unless the first or the middle page is such.

@@ -60,6 +60,9 @@ TEST(Allocations, EveryWayToTheHeapGivesExactBounds) {
     aligned = ::operator new(bytes, std::align_val_t{64});
     expectBounded(static_cast<int *>(aligned), count);
     ::operator delete(aligned, std::align_val_t{64});
+    aligned = ::operator new[](bytes, std::align_val_t{64}, std::nothrow);
+    expectBounded(static_cast<int *>(aligned), count);
+    ::operator delete[](aligned, std::align_val_t{64});
   }
 }
 
@@ -72,6 +75,35 @@ TEST(Allocations, AMappingIsBoundedByWhatIsLeftOfIt) {
   expectBounded(cells, 1024);
   expectBounded(cells + 2048, 2048);
   munmap(cells, 4 * page);
+}
+
+TEST(Allocations, APlacedMappingJoinsItsNeighbours) {
+  constexpr std::size_t page = 4096;
+  constexpr int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS;
+  auto *cells = static_cast<int *>(mmap(nullptr, 8 * page, PROT_NONE, flags, -1, 0)) + 1024;
+  for (const int first : {0, 2048, 1024})
+    ASSERT_EQ(mmap(cells + first, page, access, flags | MAP_FIXED, -1, 0), cells + first);
+  expectBounded(cells, 3072);
+  ASSERT_EQ(mmap(cells + 1024, page, access, flags | MAP_FIXED, -1, 0), cells + 1024);
+  expectBounded(cells, 3072);
+  munmap(cells - 1024, 8 * page);
+}
+
+TEST(Allocations, AnotherThreadMayResizeAMapping) {
+  for (const int count : {3000, 100'000, 300'000}) {
+    std::size_t bytes = count * sizeof(int);
+    void *cells = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int round = 0; round < 3; ++round) {
+      const auto filled = static_cast<int>(bytes / sizeof(int));
+      number(static_cast<int *>(cells), filled);
+      std::thread([&] { cells = mremap(cells, bytes, 3 * bytes, MREMAP_MAYMOVE); }).join();
+      ASSERT_NE(cells, MAP_FAILED);
+      bytes *= 3;
+      EXPECT_TRUE(holds(std::span(static_cast<int *>(cells), 3 * filled),
+                        [&](int i) { return i < filled ? i + 1 : 0; }));
+    }
+    munmap(cells, bytes);
+  }
 }
 
 int globalCells[37];
@@ -104,6 +136,22 @@ TEST(Allocations, AUseAfterFreeIsAnError) {
     EXPECT_TRUE(
         failsWith({"'y' points to memory that has been freed"}, [&] { number(cells, count); }));
   }
+}
+
+struct Owner {
+  void fill() {
+    gpuc::parallel_for(8, [this](int i) { cells[i] = i; });
+  }
+  int cells[200];
+};
+
+TEST(Allocations, AFreedThisIsAnErrorToo) {
+  auto *volatile owner = new Owner;
+  owner->fill();
+  EXPECT_EQ(owner->cells[7], 7);
+  delete owner;
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): that is the test.
+  EXPECT_TRUE(failsWith({"'this' points to memory that has been freed"}, [&] { owner->fill(); }));
 }
 
 TEST(Allocations, AnotherThreadMayHaveFreed) {
@@ -187,6 +235,40 @@ TEST(Pointers, OneThatIsMovedBeforeItsBlockIsBoundedByThat) {
   for (const int outside : {0, 61})
     EXPECT_TRUE(failsWith({"index " + std::to_string(outside) + " is out of bounds"},
                           [&] { gather(y, outside); }));
+}
+
+TEST(Pointers, AGlobalMayBeIndexedFromOne) {
+  static int first[64], second[64], third[64];
+  for (int *cells : {first, second, third}) {
+    gpuc::parallel_for(gpuc::range{1, 65}, [y = cells - 1](int i) { y[i] = i; });
+    EXPECT_TRUE(holds(std::span(cells, 64), [](int i) { return i + 1; }));
+    EXPECT_TRUE(failsWith({"index 1 is out of bounds"}, [&] {
+      gpuc::parallel_for(gpuc::range{1, 2}, [y = cells + 63](int i) { y[i] = i; });
+    }));
+  }
+}
+
+TEST(Pointers, AnyAddressIsFineUntilItIsFollowed) {
+  struct Level {
+    Level *coarse;
+    int *cells;
+    bool hasCoarse;
+  };
+  void *closed = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (void *address : {MAP_FAILED, reinterpret_cast<void *>(-17), closed}) {
+    Ints cells(100);
+    Level level{static_cast<Level *>(address), cells.data(), false};
+    const auto launch = [&] {
+      gpuc::parallel_for(
+          100, [&](int i) { level.cells[i] = level.hasCoarse ? level.coarse->cells[i] : i; });
+    };
+    launch();
+    EXPECT_EQ(cells[99], 99);
+    level.hasCoarse = true;
+    EXPECT_TRUE(failsWith({"level.coarse"}, launch));
+  }
+  EXPECT_TRUE(failsWith({"no memory"}, [&] { number(static_cast<int *>(closed), 8); }));
+  munmap(closed, 4096);
 }
 
 TEST(Pointers, AtomicUpdatesBeforeAPointerAreKept) {
