@@ -48,10 +48,16 @@ public:
   }
 
 private:
-  /// Returns the amount, if the access adds one that the launch fixes to a place that it fixes too.
+  static AtomicRMWInst::BinOp operationOf(const Reach &update) {
+    return cast<AtomicRMWInst>(update.access.instruction)->getOperation();
+  }
+
+  /// Returns the amount, if the access adds or subtracts one that the launch fixes, at a place that
+  /// it fixes too.
   std::optional<TermId> stepOf(const Reach &reach) {
     const auto *update = dyn_cast<AtomicRMWInst>(reach.access.instruction);
-    if (!update || update->getOperation() != AtomicRMWInst::Add ||
+    if (!update ||
+        !is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub}, update->getOperation()) ||
         update->getFunction() != kernel.item || reach.formula.role != Role::Ordinary ||
         !isFixed(reach.formula.offset) || count_if(footprint.reaches, [&](const Reach &each) {
                                             return each.access.instruction == update;
@@ -81,7 +87,7 @@ private:
       if (begin && !span.overlaps({*begin, *begin + taking.access.bytes}))
         continue;
       if (other->formula.offset != place.offset || other->access.bytes != taking.access.bytes ||
-          !stepOf(*other))
+          !stepOf(*other) || operationOf(*other) != operationOf(taking))
         return;
       counter.updates.push_back(other);
       counter.steps.push_back(*stepOf(*other));

@@ -105,6 +105,9 @@ void print(const Outcome &outcome, const abi::Descriptor &descriptor) {
   }
   const std::string line = "gpuc: error: " + cause + "\n";
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+  // The library's own handler would only say it again.
+  if (std::get_terminate() == __gnu_cxx::__verbose_terminate_handler)
+    std::abort();
   std::terminate();
 }
 

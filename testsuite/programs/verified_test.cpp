@@ -3,6 +3,7 @@
 #include "testsuite/support/checks.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 namespace {
@@ -306,6 +307,18 @@ TEST(Proved, ASlotFromACounterIsTheItemsOwn) {
   EXPECT_TRUE(
       failsWith({"data race on 'pairs': its counter gives an item 1 slots, and the item uses 2"},
                 [&] { append(10, 1); }));
+}
+
+TEST(Proved, ACounterMayFall) {
+  Ints list(100, -1);
+  std::atomic<int> left = 100;
+  const auto prepend = [&](int count) {
+    gpuc::parallel_for(count, [&](int i) { list[--left] = i; });
+  };
+  prepend(100);
+  std::ranges::sort(list);
+  EXPECT_TRUE(holds(list, [](int k) { return k; }));
+  EXPECT_TRUE(failsWith({"index -1 is out of bounds of 'list'"}, [&] { prepend(1); }));
 }
 
 TEST(Proved, ItemsMayAllStoreOneConstant) {

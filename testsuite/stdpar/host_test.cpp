@@ -162,6 +162,17 @@ TEST(OnTheHost, TakesOtherContainers) {
   EXPECT_EQ(std::reduce(par, deque.begin(), deque.end()), 4 * size);
 }
 
+TEST(OnTheHost, SortsBitsWithoutAWarning) {
+  std::vector<bool> bits(size);
+  for (int i = 0; i < size; i += 4)
+    bits[i] = true;
+  testing::internal::CaptureStderr();
+  std::sort(par, bits.begin(), bits.end());
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  EXPECT_EQ(std::ranges::find(bits, true) - bits.begin(), size / 4 * 3);
+  EXPECT_EQ(std::ranges::count(bits, true), size / 4);
+}
+
 TEST(OnTheHost, GivesEachOverloadItsOwnTypes) {
   struct Mean {
     Mean(double total = 0, int values = 0) : sum(total), count(values) {}

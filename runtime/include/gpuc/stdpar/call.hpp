@@ -49,6 +49,10 @@ static R run(site at, Parallel parallel, Library library, As &...arguments) noex
   } else if constexpr (!(can_jump<std::decay_t<As>> && ...)) {
     stdpar::stay(made, "its iterators can only step; use a vector, a pointer or views::iota");
     return stdpar::serially<R>(library, arguments...);
+  } else if constexpr (Work == sorting &&
+                       (std::is_same_v<std::decay_t<As>, std::vector<bool>::iterator> || ...)) {
+    stdpar::stay(made, "neighbouring elements of a vector<bool> share a word; use a vector<char>");
+    return stdpar::serially<R>(library, arguments...);
   } else if constexpr (!runs<on_host, Parallel, As...>) {
     stdpar::stay(made, "its values cannot be combined in any order; give init their type");
     return stdpar::serially<R>(library, arguments...);
