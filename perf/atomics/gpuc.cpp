@@ -62,6 +62,5 @@ template <template <class> class... P> static Entries entriesOf(Problems<P...>) 
 }
 
 Entries gpucEntries() { return entriesOf(AllProblems{}); }
-Entries pointerEntries() { return {}; }
 
 } // namespace perf::raja

@@ -12,9 +12,14 @@ perf_add_cuda_library(rajaperf_cuda baselines/libraries.cu baselines/plain.cu ba
 set(kernel_sources gpuc/paper.cpp gpuc/loops.cpp gpuc/nests.cpp gpuc/teams.cpp)
 set_source_files_properties(${kernel_sources} gpuc/pointers.cpp
                             PROPERTIES GPUC_FLAGS "-O3;-march=${GPUC_PERF_MARCH}")
+if(has_openmp)
+  set(offloaded_source gpuc/openmp.cpp)
+  set_source_files_properties(${offloaded_source}
+                              PROPERTIES GPUC_FLAGS "-O3;-march=${GPUC_PERF_MARCH};-fgpuc-openmp")
+endif()
 perf_add_benchmark(
   rajaperf
-  SOURCES main.cpp gpuc/all.cpp gpuc/pointers.cpp ${kernel_sources}
+  SOURCES main.cpp gpuc/all.cpp gpuc/pointers.cpp ${offloaded_source} ${kernel_sources}
   CUDA rajaperf_cuda perf_awake
   OPENMP rajaperf_openmp
   LIBRARIES rajaperf_reference rajaperf_harness

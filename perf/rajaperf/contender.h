@@ -38,8 +38,10 @@ template <class Implementation> Entry entryFor() {
 }
 
 Entries gpucEntries();
-/// gpuc's kernels again, on raw pointers. It is empty for a catalogue that has no such side.
-Entries pointerEntries();
+/// These are gpuc's kernels on raw pointers, and OpenMP's loops as gpuc offloads them. A catalogue
+/// may lack them.
+[[gnu::weak]] Entries pointerEntries();
+[[gnu::weak]] Entries offloadedEntries();
 Entries serialEntries();
 Entries openMpEntries();
 Entries plainCudaEntries();

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <malloc.h>
 #include <stdexcept>
@@ -28,7 +29,8 @@ constexpr int idleMegahertz = 1000;
 constexpr const char *sizeNames[] = {"small", "default", "large"};
 
 struct Options {
-  bool onlyChecks = false, isQuick = false, timesCopies = false, comparesPointers = false;
+  bool onlyChecks = false, isQuick = false, timesCopies = false;
+  bool comparesPointers = false, comparesOpenMp = false;
   std::vector<std::string> sizes, kernels;
   std::string json;
 };
@@ -37,7 +39,10 @@ void addOptions(CommandLine &line, Options &options) {
   line.addFlag("--check", options.onlyChecks, "Check the answers, and time nothing");
   line.addFlag("--quick", options.isQuick, "Time five rounds, and not fifteen");
   line.addFlag("--end-to-end", options.timesCopies, "On a GPU, also time each with its copies");
-  if (!pointerEntries().empty())
+  if (offloadedEntries)
+    line.addFlag("--openmp", options.comparesOpenMp,
+                 "Compare offloaded OpenMP loops with launches");
+  if (pointerEntries)
     line.addFlag("--pointers", options.comparesPointers, "Compare raw pointers with vectors");
   line.addChoices("--size", options.sizes, {std::begin(sizeNames), std::end(sizeNames)},
                   "Run at this size; without it, at default and large, or at small to check");
@@ -114,6 +119,8 @@ struct Field {
     }
     if (options.comparesPointers)
       sides = {{"pointers", pointerEntries()}, {"vectors", gpucEntries()}};
+    else if (options.comparesOpenMp)
+      sides = {{"offloaded", offloadedEntries()}, {"launches", gpucEntries()}};
   }
 };
 
@@ -199,6 +206,8 @@ Result measure(const Field &field, const Kernel &kernel, Size size, const Option
 
 /// Goes on after a wrong answer, and throws at the end if there was one.
 void run(const Options &options) {
+  if (options.comparesOpenMp)
+    setenv("GPUC_OFFLOAD", "always", 1);
   const Field field(options);
   std::printf("device: %s (%s)\n", field.device.c_str(), field.model.c_str());
   std::vector<Result> results;

@@ -319,6 +319,10 @@ TEST(Proved, ACounterMayFall) {
   std::ranges::sort(list);
   EXPECT_TRUE(holds(list, [](int k) { return k; }));
   EXPECT_TRUE(failsWith({"index -1 is out of bounds of 'list'"}, [&] { prepend(1); }));
+  left = 50;
+  EXPECT_TRUE(failsWith({"cannot prove that items do not race on 'list'"}, [&] {
+    gpuc::parallel_for(left.load(), [&](int i) { i % 2 == 0 ? list[--left] = i : ++left; });
+  }));
 }
 
 TEST(Proved, ItemsMayAllStoreOneConstant) {

@@ -1,4 +1,5 @@
-// The kernels as ordinary loops. This file is compiled twice: with -fopenmp and without.
+// The kernels as ordinary loops. This file is compiled with -fopenmp and without, and
+// gpuc/openmp.cpp includes it.
 #include "perf/rajaperf/baselines/host.h"
 
 #include "perf/rajaperf/problems/all.h"
@@ -80,7 +81,9 @@ static void launch(IndexList<Host> &p) {
 }
 #endif
 
-#ifdef _OPENMP
+#ifdef PERF_OFFLOADS_OPENMP
+Entries offloadedEntries() { return entriesOf(AllProblems{}); }
+#elif defined(_OPENMP)
 Entries openMpEntries() {
   // Idle threads spin for 200 ms by default, which would be in the other contender's turn. This is
   // still far longer than the gaps within a turn.

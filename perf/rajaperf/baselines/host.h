@@ -4,9 +4,15 @@
 
 #include "perf/rajaperf/contender.h"
 
+#ifdef PERF_OFFLOADS_OPENMP
+#include <gpuc/gpuc.hpp>
+#endif
+
 namespace perf::raja {
 
-#ifdef _OPENMP
+#ifdef PERF_OFFLOADS_OPENMP
+inline namespace offloaded {
+#elif defined(_OPENMP)
 inline namespace threaded {
 #else
 inline namespace serial {
@@ -82,7 +88,16 @@ public:
     });
   }
 
+#ifdef PERF_OFFLOADS_OPENMP
+  /// As on gpuc's own side, one step is never fused with the next.
+  void step() override {
+    launch(problem);
+    gpuc::submit();
+  }
+  void wait() override { gpuc::synchronize(); }
+#else
   void step() override { launch(problem); }
+#endif
   Answer fetch() override { return answerIn(arrays, problem.totals); }
 
 private:
