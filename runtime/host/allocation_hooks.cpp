@@ -25,7 +25,7 @@ constinit Original<void *(size_t, size_t)> realCalloc, realAlignedAlloc, realMem
     realAlignedNew;
 constinit Original<int(void **, size_t, size_t)> realPosixMemalign;
 constinit Original<void *(void *, size_t)> realRealloc;
-constinit Original<void(void *)> realFree, realDelete, realSizedDelete;
+constinit Original<void(void *)> realFree, realDelete, realSizedDelete, realDeleteArray;
 
 /// An allocator that defines these need not call `free`. None has more than three parameters.
 constexpr std::array deletes{"_ZdlPv",
@@ -194,7 +194,9 @@ void *hookNew(size_t bytes) {
   return allocateQuickly<realNew>(bytes);
 }
 
-void *hookNewArray(size_t bytes) {
+template <bool IsQuick> void *hookNewArray(size_t bytes) {
+  if (IsQuick && bytes < quickBytes.load(std::memory_order_relaxed)) [[likely]]
+    return allocateQuickly<realNewArray>(bytes);
   void *block = isLarge(bytes) && isNewOfLibrary
                     ? uninitialised(bytes, 1, __builtin_return_address(0))
                     : nullptr;
@@ -396,9 +398,11 @@ void addAllocationHooks(std::vector<Redirection> &all) {
   // Beside a plug-in, other libraries may have another `new` than the one that it finds. And
   // valgrind wants each block to go back the way that it has come.
   const bool servesExecutable = isInExecutable(&probe);
-  if (hasPlainHeaders && servesExecutable && hasLibrarysNew())
-    all.insert(all.end(), {realNew.to("_Znwm", hookNew), realDelete.to("_ZdlPv", hookFree),
-                           realSizedDelete.to("_ZdlPvm", hookFree)});
+  const bool skipsLibrary = hasPlainHeaders && servesExecutable && hasLibrarysNew();
+  if (skipsLibrary)
+    all.insert(all.end(),
+               {realNew.to("_Znwm", hookNew, hookNew), realDelete.to("_ZdlPv", hookFree, hookFree),
+                realSizedDelete.to("_ZdlPvm", hookFree), realDeleteArray.to("_ZdaPv", hookFree)});
   else if (fileOf("_ZdlPv") == fileOf("free"))
     [&]<size_t... Index>(std::index_sequence<Index...>) {
       (all.push_back(realDeletes[Index].to(deletes[Index], hookDelete<Index>)), ...);
@@ -414,7 +418,7 @@ void addAllocationHooks(std::vector<Redirection> &all) {
       all.end(),
       {realMalloc.to("malloc", needsNoTest ? hookMalloc<false> : hookMalloc<true>, recordMalloc),
        realValloc.to("valloc", hookValloc), realPvalloc.to("pvalloc", hookPvalloc),
-       realNewArray.to("_Znam", hookNewArray),
+       realNewArray.to("_Znam", skipsLibrary ? hookNewArray<true> : hookNewArray<false>),
        realAlignedNew.to("_ZnwmSt11align_val_t", hookAlignedNew, hookAlignedNew),
        realCalloc.to("calloc", hookCalloc, recordCalloc),
        realAlignedAlloc.to("aligned_alloc", hookAligned<realAlignedAlloc>),
