@@ -217,6 +217,9 @@ struct Descriptor {
 
   /// What a team needs before the scratch whose size the launch decides.
   std::uint32_t fixedScratchBytes = 0;
+  /// Unless this is 0, a GPU's block has so many threads along x, and a team for each row. The rows
+  /// are a power of two, and divide its scratch equally, in multiples of `scratchAlignment`.
+  std::uint32_t teamLanes = 0;
 
   /// Every dimension, starting with the one that goes along x. Empty without a tiled variant.
   std::vector<TileAxis> tile;
@@ -289,6 +292,8 @@ struct Descriptor {
       archive(stageBytes, hasLanesVariant, walksRows, matrixRows, matrixColumns);
     if (archive.version >= 8)
       archive(qualifier, isWrapped);
+    if (archive.version >= 9)
+      archive(teamLanes);
   }
 };
 

@@ -11,7 +11,7 @@
 namespace gpuc::bundler {
 
 /// The newest. A structure lists what a later version has added under a test of `version`.
-inline constexpr std::uint32_t bundleVersion = 8;
+inline constexpr std::uint32_t bundleVersion = 9;
 
 class Encoder {
 public:

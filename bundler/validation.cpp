@@ -83,7 +83,10 @@ private:
     if (!std::has_single_bit(descriptor.itemsPerThread) || descriptor.itemsPerThread > 256)
       return "it has an impossible number of items for a thread";
     if (footprint.teamItems > mostTeamItems || descriptor.fixedScratchBytes > mostScratchBytes ||
-        (footprint.teamItems != 0 && descriptor.valueBytes != 0))
+        (footprint.teamItems != 0 && descriptor.valueBytes != 0) ||
+        (descriptor.teamLanes != 0 &&
+         (!std::has_single_bit(descriptor.teamLanes) || descriptor.teamLanes > mostTeamItems ||
+          descriptor.teamLanes < footprint.teamItems)))
       return "it has impossible teams";
     if (descriptor.granuleBytes != 0 && !std::has_single_bit(descriptor.granuleBytes))
       return "its inspector has an impossible granule";

@@ -33,6 +33,7 @@
 #include "codegen/targets/targets.h"
 #include "codegen/teams/find_team.h"
 #include "codegen/teams/locals.h"
+#include "codegen/teams/neighbours.h"
 #include "codegen/teams/phases.h"
 #include "codegen/teams/scratch.h"
 #include "codegen/teams/threads.h"
@@ -162,6 +163,7 @@ const Stage lower{"lower", {
     {"unroll-tile-loops",      unrollTileLoops, {"spread-team", teams}},
     {"place-scratch",          placeScratch, {"replace-loads", teams}},
     {"end-team-together",      endTogether, {"lower-runtime-calls", gpuTeams}},
+    {"admit-neighbours",       admitNeighbours, {"end-team-together", gpuTeams}},
     {"drop-dead-code",         dropDeadCode},
     {"lay-out-parameters",     layOutParameters, {"lower-runtime-calls"}}}};
 const Stage tune{"tune", {

@@ -50,6 +50,7 @@ struct KernelCall {
   void (*combine)(void *slots, void *total, void *value);
   void (*initial)(void *slots, void *value);
   U64 rank;
+  U64 teamItems;
   U64 groupItems;
   /// The groups of a reduction whose loads a thread has in flight together.
   U64 groupsAtOnce;

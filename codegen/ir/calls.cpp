@@ -44,11 +44,11 @@ bool isMathIntrinsic(Intrinsic::ID intrinsic) {
 
 Value *blockScratch(IRBuilderBase &builder, Value *offset) {
   Module &module = *builder.GetInsertBlock()->getModule();
-  constexpr StringLiteral name = "gpuc_scratch";
   Type *bytes = ArrayType::get(builder.getInt8Ty(), 0);
-  GlobalVariable *block = module.getOrInsertGlobal(name, bytes, [&] {
-    return new GlobalVariable(module, bytes, false, GlobalValue::ExternalLinkage, nullptr, name,
-                              nullptr, GlobalValue::NotThreadLocal, sharedAddressSpace);
+  GlobalVariable *block = module.getOrInsertGlobal(blockScratchName, bytes, [&] {
+    return new GlobalVariable(module, bytes, false, GlobalValue::ExternalLinkage, nullptr,
+                              blockScratchName, nullptr, GlobalValue::NotThreadLocal,
+                              sharedAddressSpace);
   });
   block->setAlignment(Align(blockScratchAlignment));
   return builder.CreateAddrSpaceCast(builder.CreatePtrAdd(block, offset), builder.getPtrTy());

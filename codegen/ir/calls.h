@@ -21,6 +21,7 @@ bool isMathIntrinsic(llvm::Intrinsic::ID intrinsic);
 
 /// Returns a place in a GPU block's scratch, which is all one piece, whose size the launch gives.
 llvm::Value *blockScratch(llvm::IRBuilderBase &builder, llvm::Value *offset);
+inline constexpr llvm::StringLiteral blockScratchName = "gpuc_scratch";
 inline constexpr std::int64_t blockScratchAlignment = 128;
 /// Both vendors give scratch this number.
 inline constexpr unsigned sharedAddressSpace = 3;

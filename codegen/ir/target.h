@@ -45,6 +45,8 @@ struct Target {
   bool isGpu = false;
   /// Otherwise a thread that fails must raise a flag for the rest of its team.
   bool barriersCountThreads = false;
+  /// True if some lanes of a warp can wait for each other while the rest go their own way.
+  bool hasSeparateLanes = false;
   /// True if the device library has the staged, the lanes and the matrix variant, which count on
   /// warps of 32 lanes.
   bool sharesLoops = false;

@@ -51,7 +51,7 @@ public:
     callLibrary(*entry);
     if (!isKernel)
       return unpackFor(*entry, name);
-    kernel.target.makeKernel(*entry, plan.blockThreads);
+    kernel.target.makeKernel(*entry, descriptor.teamLanes != 0 ? 0 : plan.blockThreads);
     return entry;
   }
 

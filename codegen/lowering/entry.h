@@ -32,7 +32,8 @@ struct EntryPlan {
   GroupCall group = {};
   /// This loop of the device library runs the items. If it is empty, the usual one does.
   std::string loop = {};
-  /// Unless this is 0, a block of exactly so many threads runs each item together.
+  /// Unless this is 0, so many threads run each item together. They are all of a block, unless
+  /// teams share that.
   unsigned blockThreads = 0;
   FlatCall flat = {};
   /// True for a step of a GPU's sequence kernel, which assumes nothing about alignment.

@@ -1,6 +1,7 @@
 #include "codegen/teams/threads.h"
 
 #include "abi/kernel_abi.h"
+#include "codegen/devicelib/kernel.h"
 #include "codegen/ir/calls.h"
 #include "codegen/lowering/runtime_calls.h"
 #include "codegen/teams/scratch.h"
@@ -104,9 +105,12 @@ void endTogether(const KernelIr &kernel, Slots &slots, abi::Descriptor &descript
   }
 }
 
-void enterByBlocks(const KernelIr &kernel, EntryPlan &plan) {
-  plan.loop = "__gpuc_teams";
+void enterByBlocks(const KernelIr &kernel, const abi::Descriptor &descriptor, EntryPlan &plan) {
+  plan.loop = descriptor.teamLanes != 0 ? "__gpuc_teams_in_rows" : "__gpuc_teams";
   plan.blockThreads = kernel.team.items;
+  plan.members.emplace_back(
+      offsetof(KernelCall, teamItems),
+      ConstantInt::get(Type::getInt64Ty(kernel.item->getContext()), kernel.team.items));
 }
 
 } // namespace gpuc::codegen

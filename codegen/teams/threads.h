@@ -15,7 +15,7 @@ void spreadOverThreads(const KernelIr &kernel, Slots &slots, const BarrierPlan &
 /// which a loop may depend, so this pass makes them end at their next barrier.
 void endTogether(const KernelIr &kernel, Slots &slots, abi::Descriptor &descriptor);
 
-/// Has the entry functions give each team a block.
-void enterByBlocks(const KernelIr &kernel, EntryPlan &plan);
+/// Has the entry functions give each team a block, or a row of one.
+void enterByBlocks(const KernelIr &kernel, const abi::Descriptor &descriptor, EntryPlan &plan);
 
 } // namespace gpuc::codegen

@@ -20,6 +20,19 @@ __global__ __launch_bounds__(256) void transpose(int n, const float *__restrict_
       c[(left + k + y) * n + top + x] = tile[x][k + y];
 }
 
+/// Eight tiles share a block.
+__global__ __launch_bounds__(128) void transposeSmall(int n, const float *__restrict__ a,
+                                                      float *__restrict__ c) {
+  __shared__ float tiles[8][4][5];
+  const int y = threadIdx.y, x = threadIdx.x, own = threadIdx.z;
+  const int top = 4 * blockIdx.y, left = 4 * (8 * blockIdx.x + own);
+  if (top + y < n && left + x < n)
+    tiles[own][y][x] = a[(top + y) * n + left + x];
+  __syncwarp();
+  if (left + y < n && top + x < n)
+    c[(left + y) * n + top + x] = tiles[own][x][y];
+}
+
 template <int Side, int Each>
 __global__ __launch_bounds__(Side *Side) void multiply(int n, const float *__restrict__ a,
                                                        const float *__restrict__ b,
@@ -68,6 +81,9 @@ TiledRun cudaRun(Tiled kernel, int n, const Matrix &hostA, const Matrix &hostB, 
             for (int call = 0; call < calls; ++call) {
               if (kernel == Tiled::Transpose)
                 transpose<<<tilesOf(n, 32), dim3(32, 8)>>>(n, a.get(), c.get());
+              else if (kernel == Tiled::SmallTranspose)
+                transposeSmall<<<dim3(tilesOf(n, 32).x, tilesOf(n, 4).y), dim3(4, 4, 8)>>>(
+                    n, a.get(), c.get());
               else if (kernel == Tiled::Product)
                 multiply<32, 1><<<tilesOf(n, 32), dim3(32, 32)>>>(n, a.get(), b.get(), c.get());
               else

@@ -12,21 +12,22 @@ using gpuc::scratch;
 
 gpuc::grid<2> tilesOf(int n, int side) { return {(n + side - 1) / side, (n + side - 1) / side}; }
 
-void transpose(int n, const Matrix &a, Matrix &c) {
-  gpuc::parallel_teams(tilesOf(n, 32), gpuc::shape<8, 32>(), [&](auto team, int down, int across) {
-    const scratch<float, 32, 33> tile(team);
-    const int top = 32 * down, left = 32 * across;
-    team.each([&](int y, int x) {
-      for (int k = 0; k < 32; k += 8)
-        if (top + k + y < n && left + x < n)
-          tile(k + y, x) = a[(top + k + y) * n + left + x];
-    });
-    team.each([&](int y, int x) {
-      for (int k = 0; k < 32; k += 8)
-        if (left + k + y < n && top + x < n)
-          c[(left + k + y) * n + top + x] = tile(x, k + y);
-    });
-  });
+template <int Rows, int Side> void transpose(int n, const Matrix &a, Matrix &c) {
+  gpuc::parallel_teams(tilesOf(n, Side), gpuc::shape<Rows, Side>(),
+                       [&](auto team, int down, int across) {
+                         const scratch<float, Side, Side + 1> tile(team);
+                         const int top = Side * down, left = Side * across;
+                         team.each([&](int y, int x) {
+                           for (int k = 0; k < Side; k += Rows)
+                             if (top + k + y < n && left + x < n)
+                               tile(k + y, x) = a[(top + k + y) * n + left + x];
+                         });
+                         team.each([&](int y, int x) {
+                           for (int k = 0; k < Side; k += Rows)
+                             if (left + k + y < n && top + x < n)
+                               c[(left + k + y) * n + top + x] = tile(x, k + y);
+                         });
+                       });
 }
 
 /// A team has `Side` x `Side` items, and each of those `Each` x `Each` elements.
@@ -76,7 +77,9 @@ TiledRun gpucRun(Tiled kernel, int n, const Matrix &a, const Matrix &b) {
   return {[=, &a, &b](int calls) {
             for (int call = 0; call < calls; ++call) {
               if (kernel == Tiled::Transpose)
-                transpose(n, a, state->c);
+                transpose<8, 32>(n, a, state->c);
+              else if (kernel == Tiled::SmallTranspose)
+                transpose<4, 4>(n, a, state->c);
               else if (kernel == Tiled::Product)
                 multiply<32, 1>(n, a, b, state->c);
               else

@@ -29,12 +29,12 @@ bool isRight(Tiled kernel, std::size_t n, const Matrix &a, const Matrix &b, cons
   for (std::size_t j = 0; j < n; ++j) {
     double wanted = 0, found = 0;
     for (std::size_t i = 0; i < n; ++i) {
-      if (kernel == Tiled::Transpose && c[j * n + i] != a[i * n + j])
+      if (kernel < Tiled::Product && c[j * n + i] != a[i * n + j])
         return false;
       wanted += a[j * n + i] * rowSums[i];
       found += c[j * n + i];
     }
-    if (kernel != Tiled::Transpose && !(std::abs(found - wanted) <= 1e-6 * wanted))
+    if (kernel >= Tiled::Product && !(std::abs(found - wanted) <= 1e-6 * wanted))
       return false;
   }
   return true;
@@ -76,6 +76,7 @@ void measureAll(bool times) {
                 "CUDA", "spread");
   const int n = !times ? 131 : device.starts_with("cpu") ? 1024 : 4096;
   measure("transpose", Tiled::Transpose, times ? 2 * n : n, times);
+  measure("transpose, teams of 4 x 4", Tiled::SmallTranspose, times ? 2 * n : n, times);
   measure("GEMM, one sum for each item", Tiled::Product, n, times);
   measure("GEMM, 4 x 4 sums for each", Tiled::RegisterProduct, n, times);
 }

@@ -11,6 +11,7 @@ using Matrix = std::vector<float>;
 
 enum class Tiled : std::uint8_t {
   Transpose,      ///< 32 x 32 elements for a team of 8 x 32.
+  SmallTranspose, ///< 4 x 4 elements for a team of 4 x 4.
   Product,        ///< 32 x 32 elements for a team of 32 x 32.
   RegisterProduct ///< 64 x 64 elements for a team of 16 x 16.
 };

@@ -1,10 +1,12 @@
-// `parallel_teams` on a GPU: a block for each team, laid out as runtime/devices/gpu/shapes.h says.
+// `parallel_teams` on a GPU: a block or a row of one for each team, laid out as
+// runtime/devices/gpu/shapes.h says.
 #include "codegen/devicelib/gpu/block.h"
 
 namespace gpuc::codegen {
+namespace {
 
-extern "C" void __gpuc_teams(const KernelCall &call) {
-  const U32 x = __gpu_block_id(0), y = __gpu_block_id(1), z = __gpu_block_id(2);
+[[gnu::always_inline]] inline void runTeam(const KernelCall &call, U32 x) {
+  const U32 y = __gpu_block_id(1), z = __gpu_block_id(2);
   const auto rows = static_cast<U32>(call.count[1]);
   const U64 rank = call.rank;
   call.item(call.slots, nullptr,
@@ -18,6 +20,21 @@ extern "C" void __gpuc_teams(const KernelCall &call) {
                     : rank == 3 ? y
                                 : z % rows),
             indexAt(call, call.lower[2], rank == 3 ? x : y), indexAt(call, call.lower[3], x));
+}
+
+} // namespace
+
+extern "C" void __gpuc_teams(const KernelCall &call) { runTeam(call, __gpu_block_id(0)); }
+
+extern "C" void __gpuc_teams_in_rows(const KernelCall &call) {
+  const U32 x = __gpu_block_id(0) * __gpu_num_threads(1) + __gpu_thread_id(1);
+  const U64 rank = call.rank;
+  const I64 teams = rank == 1   ? call.count[0]
+                    : rank == 2 ? call.count[1]
+                    : rank == 3 ? call.count[2]
+                                : call.count[3];
+  if (x < teams && __gpu_thread_id(0) < call.teamItems)
+    runTeam(call, x);
 }
 
 extern "C" U32 __gpuc_team_thread(U32 threads) {

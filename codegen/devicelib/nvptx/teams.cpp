@@ -14,6 +14,25 @@ extern "C" void __gpuc_team_barrier(U64 isNeeded, U64 mayFail, const volatile U3
     __gpu_exit();
 }
 
+// These two serve a team that has a row of its block (codegen/teams/neighbours.h).
+
+extern "C" U32 __gpuc_row_scratch() {
+  U32 all = 0;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(all));
+  const U32 start = (all >> __builtin_ctz(__gpu_num_threads(1))) * __gpu_thread_id(1);
+  // The mask changes nothing, and shows the alignment.
+  return start & (2 * abi::mostScratchBytes - abi::scratchAlignment);
+}
+
+extern "C" void __gpuc_row_barrier(U64 isNeeded, U64 mayFail, U32 items, U32 lanes) {
+  if (isNeeded == 0)
+    return;
+  const Lanes team = ~Lanes{0} >> (warpLanes() - items) << __gpu_thread_id(1) * lanes % warpLanes();
+  orderLanes(team);
+  if (mayFail != 0 && ballot(team, true) != team)
+    __gpu_exit();
+}
+
 extern "C" U32 __gpuc_lane_shuffle(U32 word, int from) {
   return __nvvm_shfl_sync_idx_i32(~0U, static_cast<int>(word), from, 31);
 }

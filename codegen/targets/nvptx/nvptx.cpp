@@ -158,6 +158,7 @@ const Target nvptxTarget{
     .optimisation = CodeGenOptLevel::Default,
     .isGpu = true,
     .barriersCountThreads = true,
+    .hasSeparateLanes = true,
     .sharesLoops = true,
     // Without a launch bound, ptxas aims for 32 registers, and so waits for each load in turn.
     .manyRegisters = "nvvm.minctasm",

@@ -254,13 +254,11 @@ void GpuDevice::startTeams(const Launch &launch, void *control) {
   void *function = functionOf(launch, launch.variant);
   const GpuDriver::Properties &card = driver->properties();
   checkScratch(launch, card.scratchBytes, *this);
-  const std::uint32_t items = launch.descriptor->footprint.teamItems;
+  const Shape ofBlock =
+      blockForTeams(*launch.descriptor, launch.space, launch.scratchBytes, card.multiprocessors);
   forEachGrid(
-      launch.space, [&](auto part) { return shapeForTeams(part, items, card.maxBlocks); },
-      [&](auto part, Shape shape) {
-        shape.scratchBytes = launch.scratchBytes;
-        startGrid(function, launch, part, shape, control);
-      });
+      launch.space, [&](auto part) { return shapeForTeams(part, ofBlock, card.maxBlocks); },
+      [&](auto part, const Shape &shape) { startGrid(function, launch, part, shape, control); });
 }
 
 std::optional<SharedLoop> GpuDevice::sharedLoopOf(const Launch &launch) const {

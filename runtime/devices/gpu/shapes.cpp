@@ -119,15 +119,36 @@ ShapeOrSplit shapeFor(std::span<const Axis> space, const Layout &layout,
   return result;
 }
 
-ShapeOrSplit shapeForTeams(std::span<const Axis> space, std::uint32_t items,
+Shape blockForTeams(const abi::Descriptor &descriptor, std::span<const Axis> space,
+                    std::uint32_t scratchBytes, std::uint32_t multiprocessors) {
+  // A multiprocessor has room for 16 or 32 blocks, so blocks of four warps can fill it.
+  constexpr std::int64_t mostThreads = 4 * warpThreads, mostScratch = 32 << 10, fewestBlocks = 8;
+  const std::uint32_t lanes = descriptor.teamLanes;
+  if (lanes == 0)
+    return {.threads = {descriptor.footprint.teamItems, 1, 1}, .scratchBytes = scratchBytes};
+  constexpr std::int64_t word = abi::scratchAlignment, allBanks = 128;
+  std::int64_t bytes = divideUp(scratchBytes, word) * word;
+  // The teams of a warp use the same places in their parts, which should lie in different banks.
+  if (lanes < warpThreads && bytes % allBanks == 0 && bytes != 0 && bytes < mostScratch / 2)
+    bytes += std::max<std::int64_t>(word, lanes * allBanks / warpThreads);
+  const auto rows = std::bit_floor<std::uint32_t>(std::max<std::int64_t>(
+      1, std::min({mostThreads / lanes, mostScratch / std::max(bytes, word), space.back().count,
+                   itemCount(space) / (fewestBlocks * multiprocessors)})));
+  return {.threads = {lanes, rows, 1}, .scratchBytes = static_cast<std::uint32_t>(rows * bytes)};
+}
+
+ShapeOrSplit shapeForTeams(std::span<const Axis> space, Shape shape,
                            const std::array<std::uint32_t, 3> &maxBlocks) {
   const std::size_t rank = space.size();
-  const std::array<std::int64_t, 3> blocks{space.back().count, rank > 1 ? space[rank - 2].count : 1,
+  const std::array<std::int64_t, 3> blocks{divideUp(space.back().count, shape.threads[1]),
+                                           rank > 1 ? space[rank - 2].count : 1,
                                            rank > 2 ? itemCount(space.first(rank - 2)) : 1};
-  Shape shape{.threads = {items, 1, 1}};
+  // A team's number along x must fit 31 bits too.
+  const std::int64_t blockSize =
+      std::max<std::int64_t>(divideUp(shape.threads[0], abi::blockThreads), shape.threads[1]);
   for (std::size_t d = 0; d < 3; ++d) {
     // The card's limit is for blocks of an ordinary size.
-    if (blocks[d] > maxBlocks[d] / (d == 0 ? divideUp(items, abi::blockThreads) : 1))
+    if (blocks[d] > maxBlocks[d] / (d == 0 ? blockSize : 1))
       return {shape, d < 2 ? rank - 1 - d : rank == 4 && space[1].count > space[0].count ? 1 : 0};
     shape.blocks[d] = blocks[d];
   }

@@ -33,9 +33,14 @@ struct ShapeOrSplit {
 ShapeOrSplit shapeFor(std::span<const abi::Axis> space, const Layout &layout,
                       const std::array<std::uint32_t, 3> &maxBlocks);
 
-/// Gives each team a block of `items` threads along x. In the grid, the space's last dimension goes
-/// along x, the one before it along y, and the others along z.
-ShapeOrSplit shapeForTeams(std::span<const abi::Axis> space, std::uint32_t items,
+/// Returns the threads and the scratch of a block. A team's threads lie along x, and small teams
+/// that share a block lie along y, if there are enough for all multiprocessors.
+Shape blockForTeams(const abi::Descriptor &descriptor, std::span<const abi::Axis> space,
+                    std::uint32_t scratchBytes, std::uint32_t multiprocessors);
+
+/// Adds the grid to such a shape. The space's last dimension goes along x, the one before it along
+/// y, and the others along z.
+ShapeOrSplit shapeForTeams(std::span<const abi::Axis> space, Shape shape,
                            const std::array<std::uint32_t, 3> &maxBlocks);
 
 /// Halves `space` until `shapeOf` fits each part into one grid, and calls `launch` with the parts.

@@ -35,4 +35,10 @@ int main() {
   launch(1, 10'000);
   // CUDA: a team needs 240016 bytes of scratch, and cuda:0 ({{.*}}) has 232448 for each
   launch(1, 30'000);
+  // CUDA: 6251x1x1 blocks of 8x16x1
+  // CUDA-NEXT: with 512 bytes of scratch
+  // HIP: 100001x1x1 blocks of 6x1x1
+  gpuc::parallel_teams(100'001, gpuc::shape<6>(),
+                       [](auto team, int) { const gpuc::scratch<int, 6> own(team); });
+  gpuc::synchronize();
 }

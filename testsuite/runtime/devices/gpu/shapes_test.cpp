@@ -60,7 +60,10 @@ TEST(Shapes, EachTeamGetsOneBlockOfOneGrid) {
     const std::span<const Axis> space = std::span(whole).last(rank);
     std::int64_t blocks = 0;
     forEachGrid(
-        space, [&](std::span<const Axis> part) { return shapeForTeams(part, 512, limits); },
+        space,
+        [&](std::span<const Axis> part) {
+          return shapeForTeams(part, {.threads = {512, 1, 1}}, limits);
+        },
         [&](std::span<const Axis> part, Shape shape) {
           EXPECT_EQ(shape.threads, (std::array<std::uint32_t, 3>{512, 1, 1}));
           EXPECT_LE(shape.blocks[0], limits[0] / 2) << "a block of twice the ordinary size";
@@ -71,6 +74,24 @@ TEST(Shapes, EachTeamGetsOneBlockOfOneGrid) {
         });
     EXPECT_EQ(blocks, itemCount(space)) << rank;
   }
+}
+
+TEST(Shapes, SmallTeamsShareABlockAsFarAsTheirNumberAndScratchAllow) {
+  abi::Descriptor descriptor;
+  descriptor.footprint.teamItems = 6;
+  const auto blockFor = [&](std::int64_t teams, std::uint32_t bytes) {
+    const Shape shape = blockForTeams(descriptor, std::array{Axis{0, teams}}, bytes, 132);
+    return std::array{shape.threads[0], shape.threads[1], shape.scratchBytes};
+  };
+  using Block = std::array<std::uint32_t, 3>;
+  EXPECT_EQ(blockFor(1'000'000, 24), (Block{6, 1, 24})) << "an earlier version's kernel";
+  descriptor.teamLanes = 8;
+  EXPECT_EQ(blockFor(1'000'000, 24), (Block{8, 16, 16 * 32}));
+  EXPECT_EQ(blockFor(1'000'000, 256), (Block{8, 16, 16 * 288})) << "in different banks";
+  EXPECT_EQ(blockFor(1'000'000, 10'000), (Block{8, 2, 20'000}));
+  EXPECT_EQ(blockFor(1'000'000, 200'000), (Block{8, 1, 200'000}));
+  EXPECT_EQ(blockFor(5000, 0), (Block{8, 4, 0}));
+  EXPECT_EQ(blockFor(100, 0), (Block{8, 1, 0}));
 }
 
 TEST(Shapes, ADescriptorOfVersionOneKeepsItsLayout) {
