@@ -56,6 +56,8 @@ inline Lanes lanesWith(Lanes active, U64 key) {
 /// A wave's accesses to one address keep their order.
 inline void orderLanes(Lanes) { __builtin_amdgcn_wave_barrier(); }
 
+[[gnu::always_inline]] inline U32 opaque(U32 word) { return word; }
+
 inline void prefetch(U64) {}
 
 /// A wave ends as a whole, so its lanes must meet again after one has recorded a failure.

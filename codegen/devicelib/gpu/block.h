@@ -8,6 +8,7 @@
 // - `Lanes` and the operations on whichever lanes are active, for atomics.cpp;
 // - `hasLostLanes`, for failures that are not recorded yet, and the attributes
 // `GPUC_RECORDS_FAILURE`;
+// - `opaque`, which returns its word, and may keep the optimiser from knowing that;
 // - `prefetch`, which starts to bring a line into the cache, or does nothing;
 // - `flagEnd`, which follows a reduction's last write. The host may take it for the kernel's end.
 #pragma once

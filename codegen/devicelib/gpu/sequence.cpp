@@ -22,6 +22,23 @@ const Strand &strandOf(const char *sequence, U32 block) {
   return strands[first];
 }
 
+/// Where a block's items begin, and which order it has come to, in one register.
+struct Progress {
+  static constexpr U32 places = 512;
+  static_assert(abi::sequenceBytes <= places * sizeof(Order) && places <= 2 * abi::skipItems);
+
+  Progress(U32 begin, U32 orders)
+      : word(begin / abi::skipItems * places + orders / sizeof(Order)) {}
+
+  void advance() { ++word; }
+  [[nodiscard]] U32 order() const { return word % places * sizeof(Order); }
+  [[nodiscard]] U32 positionAfter(U32 skips) const {
+    return (word / places + skips) * abi::skipItems + __gpu_thread_id_x();
+  }
+
+  U32 word;
+};
+
 /// With one item for each thread, a step with few inputs has too few loads in flight.
 void fetchAhead(const char *sequence, const Strand &strand, U32 begin) {
   constexpr U32 threadsEach = abi::skipItems / abi::mostSweeps;
@@ -42,23 +59,26 @@ extern "C" void __gpuc_sequence(const char *sequence,
   const Strand &strand = strandOf(sequence, __gpu_block_id_x());
   const U32 begin = (__gpu_block_id_x() - strand.firstBlock) * strand.skips * abi::skipItems;
   fetchAhead(sequence, strand, begin);
-  const auto positionIn = [first = begin + __gpu_thread_id_x()](const Order &order) {
-    return first + order.skips * abi::skipItems;
-  };
-  // Whatever else this loop kept would take a register from every step.
+  // Whatever this loop keeps takes a register from every step.
 #pragma clang loop unroll(disable)
-  for (const Order *order = &at<Order>(sequence, strand.orders);; ++order) {
+  for (Progress progress(begin, strand.orders);; progress.advance()) {
+    const auto order = [&]() -> const Order & { return at<Order>(sequence, progress.order()); };
+    U32 position = 0;
     // If one step needs more registers than there are, ptxas spills what the shallowest loop uses.
-    // Without this inner one that would be `order` and `first`, which would slow all steps.
+    // Without this inner one that would be `progress`, which would slow all steps.
 #pragma clang loop unroll(disable)
-    while ((positionIn(*order) & -__gpu_num_lanes()) >= order->items &&
-           order->sequel == Order::NextOrder)
-      ++order;
-    if (const U32 position = positionIn(*order); position < order->items)
-      runStep(order->kernel, &at<char>(sequence, order->parameters * abi::stepAlignment), position);
-    if (order->sequel == Order::End)
+    for (;; progress.advance()) {
+      position = progress.positionAfter(order().skips);
+      if ((position & -warpLanes()) < order().items || order().sequel != Order::NextOrder)
+        break;
+    }
+    if (position < order().items)
+      runStep(order().kernel, &at<char>(sequence, order().parameters * abi::stepAlignment),
+              position);
+    progress.word = opaque(progress.word);
+    if (order().sequel == Order::End)
       return;
-    if (order->sequel == Order::Barrier)
+    if (order().sequel == Order::Barrier)
       barrier();
   }
 }

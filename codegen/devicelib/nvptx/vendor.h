@@ -47,6 +47,11 @@ inline Lanes lanesWith(Lanes active, U64 key) {
 
 inline void orderLanes(Lanes active) { __nvvm_bar_warp_sync(active); }
 
+[[gnu::always_inline]] inline U32 opaque(U32 word) {
+  asm volatile("" : "+r"(word));
+  return word;
+}
+
 inline void prefetch(U64 address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
 #define GPUC_RECORDS_FAILURE
