@@ -6,6 +6,9 @@
 
 #ifdef PERF_OFFLOADS_OPENMP
 #include <gpuc/gpuc.hpp>
+
+#include <list>
+#include <span>
 #endif
 
 namespace perf::raja {
@@ -89,8 +92,12 @@ public:
   }
 
 #ifdef PERF_OFFLOADS_OPENMP
-  /// As on gpuc's own side, one step is never fused with the next.
+  /// As on gpuc's own side, the arrays are resident, and one step is never fused with the next.
   void step() override {
+    if (kept.empty())
+      for (const Array &array : arrays)
+        kept.emplace_back(
+            std::span(static_cast<char *>(array.memory.get()), array.count * array.elementBytes));
     launch(problem);
     gpuc::submit();
   }
@@ -103,6 +110,9 @@ public:
 private:
   P<Host> problem;
   Arrays arrays;
+#ifdef PERF_OFFLOADS_OPENMP
+  std::list<gpuc::resident> kept;
+#endif
 };
 
 template <template <class> class... P> Entries entriesOf(Problems<P...>) {
