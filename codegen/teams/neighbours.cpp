@@ -4,6 +4,7 @@
 #include "codegen/teams/synchronisation.h"
 
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 
 #include <bit>
