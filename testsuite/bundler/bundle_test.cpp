@@ -87,18 +87,18 @@ TEST(Bundle, GetsTheNewestVersionWhateverItHolds) {
     std::string_view bytes = bundle;
     std::string problem;
     const Manifest read = readBundle(bytes, problem).value_or(Manifest{});
-    ASSERT_EQ(read.version, 8U) << problem;
+    ASSERT_EQ(read.version, 9U) << problem;
     EXPECT_EQ(read.targets[1][0].footprint.teamItems, teamItems);
   }
 }
 
 TEST(Bundle, NamesAnUnknownVersion) {
   std::string bundle = sample();
-  bundle[bundle.find(manifestMagic) + manifestMagic.size()] = 9;
+  bundle[bundle.find(manifestMagic) + manifestMagic.size()] = 10;
   std::string_view bytes = bundle;
   std::string problem;
   EXPECT_FALSE(readBundle(bytes, problem));
-  EXPECT_NE(problem.find("has version 9"), std::string::npos) << problem;
+  EXPECT_NE(problem.find("has version 10"), std::string::npos) << problem;
 }
 
 TEST(Bundle, RefusesEveryTruncation) {
@@ -206,6 +206,7 @@ TEST(Validation, Footprints) {
 
 TEST(Validation, Teams) {
   EXPECT_FLAW(f.teamItems = 1025, "impossible teams");
+  EXPECT_FLAW(d.teamLanes = 6, "impossible teams");
   EXPECT_FLAW(d.fixedScratchBytes = 1 << 20, "impossible teams");
   EXPECT_FLAW(d.slots[1].kind = Slot::Kind::ScratchEnd, "slot 1 refers to no scratch");
   EXPECT_FLAW(f.accesses[0].role = Access::Role::Scratch, "access 0 refers to no object");
