@@ -36,7 +36,8 @@ public:
   OfferWriter(Writer &writer, const OMPLoopDirective &loop, const Clauses &clauses,
               const FunctionDecl &function, std::size_t position, Caution &shared)
       : out(writer), directive(loop), context(function.getASTContext()), number(position),
-        caution(shared), nest(findNest(loop, context)), reductions(writer, function) {
+        caution(shared), nest(findNest(loop, context)),
+        reductions(writer, function, shared.summedApart) {
     if (mayWatchErrno(function, nest.body()))
       throw Stay{loop.getBeginLoc(), "its function uses errno, which no kernel sets"};
     translateBody(out, nest.body(), context);
@@ -72,7 +73,7 @@ public:
       out << "using __gpuc_private" << k << " =" << library
           << "plain<decltype(" + variable->getName() + ")>;";
     for (const Variable variable : privates.last)
-      out << "auto &" << originalPrefix + variable->getName() << " = " + variable->getName() + ";";
+      out << "auto &" << aliasPrefix + variable->getName() << " = " + variable->getName() + ";";
     reductions.writeDeclarations();
     writeLevel(0);
     out << "__gpuc_done = __gpuc_loop.is_done();";
@@ -138,7 +139,7 @@ private:
     for (const Variable variable : privates.last) {
       for (std::size_t d = 0; d < rank; ++d)
         out << "if (__gpuc_index" << d << " == __gpuc_axis" << d << ".upper() - 1)";
-      out << originalPrefix + variable->getName() << " = " + variable->getName() + ";";
+      out << aliasPrefix + variable->getName() << " = " + variable->getName() + ";";
     }
     reductions.writeReturn();
     out << "}";

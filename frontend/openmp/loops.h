@@ -31,6 +31,8 @@ struct Caution {
   bool carries = false;
   bool sharesCopies = false;
   bool hasSharedBounds = false;
+  /// These are for `LongArrays`.
+  std::set<std::string> summedApart;
 };
 
 /// What the translations of one file share.

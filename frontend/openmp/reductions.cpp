@@ -144,13 +144,9 @@ void Reductions::add(const OMPReductionClause &clause, const Stmt &body, bool fi
       throw Stay{item->getExprLoc(),
                  name + " is too long for each item to have a copy, and the loop does more with it "
                         "than to update single elements with the reduction's operator"};
-    for (const Update &update : *updates)
-      out.edit(out.tokens.ofStatement(*update.statement), [&out = out, update] {
-        out << library << "atomic_update<" << library << "op::" + update.operation << ", false>("
-            << *update.target << ", ";
-        update.operands.empty() ? out << "1" : out << *update.operands.front();
-        out << ");";
-      });
+    longArrays.add(*item,
+                   value.operation == "add" && element->isSpecificBuiltinType(BuiltinType::Float),
+                   *updates);
   }
 }
 
@@ -208,6 +204,7 @@ void Reductions::writeFold(const Value &value, const std::string &total, const s
 }
 
 void Reductions::writeDeclarations() {
+  longArrays.writeDeclarations();
   if (values.empty()) {
     out << library << "no_reduction __gpuc_values;";
     return;
@@ -274,6 +271,7 @@ void Reductions::writeReturn() {
 }
 
 void Reductions::writeResults() {
+  longArrays.writeResults();
   for (const auto &[k, value] : llvm::enumerate(values))
     writeFold(value, value.variable->getNameAsString(),
               "__gpuc_values.total" + memberName(k, value.isArray), k);

@@ -1,12 +1,11 @@
 // A loop's `reduction` clauses.
 //
 // Each item is a thread of its own: it starts the variables at their identities, runs the body, and
-// returns them all as one value. An array that is too long for that is updated in place,
-// atomically.
+// returns them all as one value. long_arrays.h has the arrays that are too long for that.
 #pragma once
 
 #include "frontend/openmp/effects.h"
-#include "frontend/openmp/writer.h"
+#include "frontend/openmp/long_arrays.h"
 
 #include <clang/AST/DeclOpenMP.h>
 
@@ -14,7 +13,8 @@ namespace gpuc::frontend::openmp {
 
 class Reductions {
 public:
-  Reductions(Writer &writer, const clang::FunctionDecl &around) : out(writer), function(around) {}
+  Reductions(Writer &writer, const clang::FunctionDecl &around, std::set<std::string> &summedApart)
+      : out(writer), function(around), longArrays(writer, summedApart) {}
 
   /// Takes the variables of a clause that the loop's body uses. It may edit the body's copies.
   void add(const clang::OMPReductionClause &clause, const clang::Stmt &body, bool fixesChunks);
@@ -54,6 +54,7 @@ private:
   Writer &out;
   const clang::FunctionDecl &function;
   std::vector<Value> values;
+  LongArrays longArrays;
 };
 
 } // namespace gpuc::frontend::openmp

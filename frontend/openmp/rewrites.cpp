@@ -152,7 +152,7 @@ std::string nameOfInsertion(const PragmaKey &pragma) {
 }
 
 std::string nameForUsers(llvm::StringRef variable) {
-  if (variable.consume_front(originalPrefix))
+  if (variable.consume_front(aliasPrefix))
     return variable.str();
   return variable.starts_with("__gpuc_axis") ? "range"
          : variable == "__gpuc_start"        ? "omp_priv"

@@ -77,8 +77,8 @@ llvm::StringRef insertionAt(const clang::SourceManager &sources, clang::SourceLo
 /// Returns the name that the insertion at a pragma has.
 std::string nameOfInsertion(const PragmaKey &pragma);
 
-/// An insertion's reference to the original of a private variable has this before that one's name.
-inline constexpr llvm::StringLiteral originalPrefix = "__gpuc_original_";
+/// What an insertion uses in place of a program's variable has this before that one's name.
+inline constexpr llvm::StringLiteral aliasPrefix = "__gpuc_alias_";
 
 /// Returns what messages should call a variable, which may be an insertion's own.
 std::string nameForUsers(llvm::StringRef variable);

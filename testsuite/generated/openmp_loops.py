@@ -208,23 +208,20 @@ class Program:
         h, v = self.name("h"), self.value()
         length = self.random.choice([3, 8, 20, BINS])
         first = self.random.choice([0, 0, 1])
-        loop.before.append(f"unsigned {h}_all[{length}] = {{1, 2}}; unsigned *{h} = {h}_all;")
+        kind = self.random.choice(["unsigned", "float"])
+        loop.before.append(f"{kind} {h}_all[{length}] = {{1, 2}}; {kind} *{h} = {h}_all;")
         if first == 0 and self.chance(0.4):
             item = h = f"{h}_all"
         else:
             item = f"{h}[{first}:{self.bound(length - first)}]"
         element = f"{h}[{first} + in[k] % {length - first}]"
-        operator, update = self.random.choice(
-            [
-                ("+", f"{element} += {v};"),
-                ("+", f"{element}++;"),
-                ("^", f"{element} = {element} ^ {v};"),
-                ("max", f"{element} = std::max({element}, {v});"),
-            ]
-        )
+        updates = [("+", f"{element} += {v} % 8;"), ("+", f"{element}++;")]
+        if kind == "unsigned":
+            updates += [("^", f"{element} = {element} ^ {v};"), ("max", f"{element} = std::max({element}, {v});")]
+        operator, update = self.random.choice(updates)
         loop.clauses.append(f"reduction({operator} : {item})")
         loop.body.append(update)
-        loop.after.append(f"for (int q = 0; q < {length}; ++q) s.note({h}[q]);")
+        loop.after.append(f"for (int q = 0; q < {length}; ++q) s.note((long){h}[q]);")
         self.may_stay = True
 
     def add_declared_reduction(self, loop: Loop) -> None:

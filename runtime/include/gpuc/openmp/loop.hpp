@@ -7,6 +7,7 @@
 #include "axes.hpp"
 #include "entry_points.hpp"
 #include "operators.hpp"
+#include "sums.hpp"
 
 namespace gpuc::detail::openmp {
 
