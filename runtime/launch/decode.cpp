@@ -39,10 +39,9 @@ void keepDistances(const abi::Descriptor &descriptor, std::span<const Followed> 
     if (found[k].kind != Target::Kind::Known && isObserved(k))
       suspects.push_back(operands.objects[k].whole().hull(found[k].range));
   for (const Rows &rows : operands.rows)
-    for (const Followed &row :
-         isObserved(rows.object) ? std::span(rows.found) : std::span<const Followed>())
-      if (row.kind != Target::Kind::Known)
-        suspects.push_back(row.range);
+    for (const Rows::Group &group : rows.groups)
+      if (group.first.kind != Target::Kind::Known && isObserved(rows.object))
+        suspects.push_back(group.first.range);
   if (suspects.empty())
     return;
   for (const Use &use : operands.uses)
@@ -69,9 +68,8 @@ void findUses(const abi::Descriptor &descriptor, std::span<const Followed> found
   for (std::uint32_t k = 0; k < operands.objects.size(); ++k)
     addUses(k, descriptor.objects[k].pieces, operands.objects[k], operands.uses);
   for (const Rows &rows : operands.rows)
-    for (std::size_t k = 0; k < rows.found.size(); ++k)
-      if (k == 0 || rows.found[k].whole() != rows.found[k - 1].whole())
-        addUses(rows.object, descriptor.objects[rows.object].pieces, rows.found[k], operands.uses);
+    for (const Rows::Group &group : rows.groups)
+      addUses(rows.object, descriptor.objects[rows.object].pieces, group.first, operands.uses);
   keepDistances(descriptor, found, operands);
   std::ranges::sort(operands.uses, {}, [](const Use &use) { return use.window.begin; });
 }

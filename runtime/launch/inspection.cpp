@@ -68,7 +68,6 @@ private:
   }
 
   void checkLimits() const {
-
     if (seeksRaces(launch) && itemCount(request.launch.space) >= Inspection::severalItems)
       throw error(
           "cannot verify that " + std::to_string(itemCount(request.launch.space)) +
@@ -147,28 +146,18 @@ private:
 
   [[nodiscard]] std::string elementAt(std::uintptr_t host, const abi::Access &access) const {
     const std::string name = "'" + descriptor.footprint.texts[access.name] + "'";
-    const auto indexFrom = [&](const Followed &object) {
-      const auto offset = static_cast<std::int64_t>(host - object.range.begin) - access.begin;
+    const auto indexFrom = [&](std::uintptr_t pointer) {
+      const auto offset = static_cast<std::int64_t>(host - pointer) - access.begin;
       return "element " +
              std::to_string(static_cast<std::int64_t>(solver::divideDown(offset, access.unit)));
     };
-    for (const Rows &rows : launch.operands.rows) {
-      // Of the rows of one pool, it belongs to the last that starts before it.
-      const Followed *best = nullptr;
-      for (const Followed &row :
-           rows.object == access.object ? std::span(rows.found) : std::span<const Followed>())
-        if (row.whole().contains({host, host + 1}) &&
-            (!best || host - row.range.begin < host - best->range.begin))
-          best = &row;
-      if (best)
-        return indexFrom(*best) + " of row " +
-               std::to_string(
-                   static_cast<std::int64_t>(best - rows.found.data() - rows.firstElement)) +
-               " of " + name;
-    }
+    const auto rows = std::ranges::find(launch.operands.rows, access.object, &Rows::object);
+    if (const auto row = rows != launch.operands.rows.end() ? rows->rowOf(host) : std::nullopt)
+      return indexFrom(rows->pointers[*row]) + " of row " +
+             std::to_string(static_cast<std::int64_t>(*row - rows->firstElement)) + " of " + name;
     return access.end - access.begin == access.unit
                ? name
-               : indexFrom(launch.operands.objects[access.object]) + " of " + name;
+               : indexFrom(launch.operands.objects[access.object].range.begin) + " of " + name;
   }
 
   [[noreturn]] void report() const {

@@ -75,8 +75,8 @@ void checkRows(const Request &request, std::span<const Need> needs) {
 
 void checkTargets(const Request &request, const Operands &operands) {
   for (const Rows &rows : operands.rows)
-    for (const Followed &row : rows.found)
-      if (row.kind == Target::Kind::Unknown)
+    for (const Rows::Group &group : rows.groups)
+      if (group.first.kind == Target::Kind::Unknown)
         throw error("a row of " + request.nameOf(rows.object) +
                     " is not in an allocation that gpuc has seen");
   for (std::uint32_t k = 1; k < operands.objects.size(); ++k)

@@ -108,7 +108,7 @@ void checkRowsPay(const Request &request, const Operands &operands, const Judgem
   constexpr std::size_t fewRows = 256;
   std::size_t rows = 0;
   for (const Rows &each : operands.rows)
-    rows += each.found.size();
+    rows += each.pointers.size();
   if (rows > fewRows && static_cast<double>(rows) * timeOfRow > gainOf(request, judgement, 0))
     throw error("to visit the " + std::to_string(rows) + " rows of " +
                 request.nameOf(operands.rows.front().object) +

@@ -1,6 +1,8 @@
 #include "runtime/launch/rows.h"
 
 #include <cstring>
+#include <ranges>
+#include <utility>
 
 namespace gpuc::runtime {
 namespace {
@@ -34,6 +36,33 @@ private:
   std::map<std::pair<std::uintptr_t, std::uintptr_t>, std::uint64_t> numbers;
 };
 
+/// Follows one pointer of each element. Only the first of a group needs a search.
+void followAll(const Request &request, const Elements &elements, Rows &rows) {
+  const abi::Object &object = request.descriptor.objects[rows.object];
+  const std::uint64_t step = elements.step, offset = object.pointerOffset;
+  rows.groups.clear();
+  rows.pointers.resize(elements.count);
+  std::uintptr_t *const pointers = rows.pointers.data();
+  std::size_t next = 0;
+  Range pool;
+  for (const Range run : elements.runs) {
+    for (std::uintptr_t element = run.begin; element < run.end; element += step, ++next) {
+      std::uintptr_t pointer = 0;
+      std::memcpy(&pointer, reinterpret_cast<const void *>(element + offset), sizeof pointer);
+      if (pointer - pool.begin >= pool.size()) {
+        const Followed first = follow(request, rows.object, element);
+        pool = object.extent.kind == abi::Extent::Kind::Allocation ? first.whole() : Range();
+        pointer = first.range.begin;
+        if (rows.groups.empty() || rows.groups.back().first != first)
+          rows.groups.push_back({next, next, first});
+      }
+      pointers[next] = pointer;
+    }
+  }
+  for (Rows::Group &group : std::views::reverse(rows.groups))
+    group.end = std::exchange(next, group.begin);
+}
+
 void addRows(const Request &request, std::uint32_t table, const Elements &elements,
              std::uint64_t first, ThreadMemory &memory, std::span<Rows> earlier,
              std::vector<Rows> &all) {
@@ -43,19 +72,17 @@ void addRows(const Request &request, std::uint32_t table, const Elements &elemen
   for (std::uint32_t k = table + 1; k < objects.size(); ++k) {
     if (objects[k].parent != table)
       continue;
-    Rows rows{k, {}, first, {}};
-    if (const auto same = std::ranges::find(earlier, k, &Rows::object); same != earlier.end())
-      rows.found.swap(same->found);
-    rows.found.clear();
-    rows.found.reserve(elements.count);
-    for (const Range run : elements.runs)
-      for (std::uintptr_t element = run.begin; element < run.end; element += elements.step)
-        rows.found.push_back(
-            follow(request, k, element, rows.found.empty() ? Followed() : rows.found.back()));
+    Rows rows{k, {}, {}, first, {}};
+    if (const auto same = std::ranges::find(earlier, k, &Rows::object); same != earlier.end()) {
+      rows.pointers.swap(same->pointers);
+      rows.groups.swap(same->groups);
+    }
+    followAll(request, elements, rows);
     if (objects[k].elementBytes != 0) {
       Elements inner(objects[k].elementBytes);
-      for (const Followed &row : rows.found)
-        rows.firstElements.push_back(inner.add(row.range.begin, row.whole()));
+      for (const Rows::Group &group : rows.groups)
+        for (std::size_t row = group.begin; row < group.end; ++row)
+          rows.firstElements.push_back(inner.add(rows.pointers[row], group.first.whole()));
       addRows(request, k, inner, 0, memory, earlier, all);
     }
     all.push_back(std::move(rows));
@@ -63,6 +90,16 @@ void addRows(const Request &request, std::uint32_t table, const Elements &elemen
 }
 
 } // namespace
+
+std::optional<std::size_t> Rows::rowOf(std::uintptr_t address) const {
+  std::optional<std::size_t> best;
+  for (const Group &group : groups)
+    if (group.first.whole().contains({address, address + 1}))
+      for (std::size_t k = group.begin; k < group.end; ++k)
+        if (!best || address - pointers[k] < address - pointers[*best])
+          best = k;
+  return best;
+}
 
 void findRows(const Request &request, std::uint32_t table, const Followed &found,
               solver::ByteRange reach, ThreadMemory &memory, std::span<Rows> earlier,
@@ -80,26 +117,24 @@ void findRows(const Request &request, std::uint32_t table, const Followed &found
   addRows(request, table, elements, first, memory, earlier, all);
 }
 
+std::size_t directoryBytes(const Rows &rows) {
+  return sizeof(abi::Directory) + (rows.pointers.size() + 1) * sizeof(abi::Row);
+}
+
 void writeDirectory(const Rows &rows, const std::function<RowPlace(const Followed &)> &placeOf,
-                    std::vector<std::uint64_t> &words) {
-  std::size_t next = words.size();
-  words.resize(next + (sizeof(abi::Directory) + (rows.found.size() + 1) * sizeof(abi::Row)) /
-                          sizeof words.front());
-  const auto append = [&](auto record) {
-    std::memcpy(&words[next], &record, sizeof record);
-    next += sizeof record / sizeof words.front();
-  };
-  RowPlace place;
-  append(abi::Directory{rows.found.size(), rows.firstElement});
-  for (std::size_t k = 0; k < rows.found.size(); ++k) {
-    const Followed &row = rows.found[k];
-    if (k == 0 || row.whole() != rows.found[k - 1].whole())
-      place = row.range.begin == 0 ? RowPlace() : placeOf(row);
-    append(abi::Row{row.range.begin + place.shift, static_cast<std::uint64_t>(row.before),
-                    row.range.size(), rows.firstElements.empty() ? 0 : rows.firstElements[k],
-                    place.shadow});
+                    std::byte *directory) {
+  ::new (directory) abi::Directory{rows.pointers.size(), rows.firstElement};
+  auto *const entries = reinterpret_cast<abi::Row *>(directory + sizeof(abi::Directory));
+  const std::span pointers(rows.pointers), firstElements(rows.firstElements);
+  for (const auto [begin, end, first] : rows.groups) {
+    const Range whole = first.whole();
+    const RowPlace place = first.range.begin == 0 ? RowPlace() : placeOf(first);
+    for (std::size_t k = begin; k < end; ++k)
+      ::new (entries + k)
+          abi::Row{pointers[k] + place.shift, pointers[k] - whole.begin, whole.end - pointers[k],
+                   firstElements.empty() ? 0 : firstElements[k], place.shadow};
   }
-  append(abi::Row{});
+  ::new (entries + pointers.size()) abi::Row{};
 }
 
 } // namespace gpuc::runtime

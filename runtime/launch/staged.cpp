@@ -1,5 +1,7 @@
 #include "runtime/launch/staged.h"
 
+#include <utility>
+
 namespace gpuc::runtime {
 
 void uploadDirectories(const Staged &launch, std::span<const std::uint64_t> shadows) {
@@ -13,17 +15,14 @@ void uploadDirectories(const Staged &launch, std::span<const std::uint64_t> shad
       return {request.worksInPlace() ? 0 : nowhere};
     return {place->shift, shadows.empty() ? 0 : shadows[place - placement.places.data()]};
   };
-  std::vector<std::uint64_t> words;
-  std::size_t entries = 0;
-  for (const Rows &rows : launch.operands.rows)
-    entries += rows.found.size() + 2;
-  words.reserve(entries * sizeof(abi::Row) / sizeof words.front());
   std::vector<std::size_t> starts(request.descriptor.objects.size());
-  for (const Rows &rows : launch.operands.rows) {
-    starts[rows.object] = words.size() * sizeof words.front();
-    writeDirectory(rows, placeOf, words);
-  }
-  const Range all = Range::of(words.data(), words.size() * sizeof words.front());
+  std::size_t bytes = 0;
+  for (const Rows &rows : launch.operands.rows)
+    starts[rows.object] = std::exchange(bytes, bytes + directoryBytes(rows));
+  const auto written = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  for (const Rows &rows : launch.operands.rows)
+    writeDirectory(rows, placeOf, &written[starts[rows.object]]);
+  const Range all = Range::of(written.get(), bytes);
   if (!placement.directories)
     placement.directories = allocateTemporary(
         request, launch.residency, launch.reservation, all.size(),

@@ -38,6 +38,9 @@ std::vector<std::int64_t> keyOf(const Staged &launch, const Judgement &judgement
        launch.operands.rows.empty() ? std::span<const Use>() : launch.operands.uses)
     if (!launch.request.descriptor.objects[use.object].isRow)
       key.push_back(static_cast<std::int64_t>(use.pointer));
+  // Tables that a loop swaps must not take each other's place.
+  for (const Rows &rows : launch.operands.rows)
+    key.push_back(rows.pointers.empty() ? 0 : static_cast<std::int64_t>(rows.pointers.front()));
   return key;
 }
 
@@ -46,7 +49,7 @@ std::vector<std::int64_t> keyOf(const Staged &launch, const Judgement &judgement
 void Verifier::remember(std::vector<std::int64_t> key, Sighting sighting) {
   std::size_t bytes = key.size() * sizeof key.front() + sighting.bytes.size();
   for (const Rows &rows : sighting.rows)
-    bytes += rows.found.size() * sizeof(Followed);
+    bytes += rows.bytes();
   if (known.size() >= mostKnown || keptBytes > mostKeptBytes) {
     known.clear();
     keptBytes = 0;

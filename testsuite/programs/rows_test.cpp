@@ -52,6 +52,36 @@ TEST(NestedVectors, EachRowHasItsOwnBounds) {
   EXPECT_EQ(sum(4, 10), 50);
 }
 
+/// The CPU decides all the checks of a row before its first item.
+TEST(NestedVectors, AStencilFailsAtEitherEndOfAnyRow) {
+  for (const int columns : {3, 4, 35, 300}) {
+    Nested a(4, counting(columns, 0));
+    Nested b(4, Ints(columns));
+    const auto inGrid = [&](int first, int end) {
+      gpuc::parallel_for(gpuc::grid{gpuc::range{1, 3}, gpuc::range{first, end}},
+                         [&](int j, int i) { b[j][i] = a[j - 1][i - 1] + a[j + 1][i + 1]; });
+    };
+    const auto inLoop = [&](int first, int end) {
+      gpuc::parallel_for(gpuc::range{1, 3}, [&](int j) {
+        for (int i = first; i < end; ++i)
+          b[j][i] = a[j - 1][i - 1] + a[j + 1][i + 1];
+      });
+    };
+    const auto check = [&](auto smooth) {
+      const std::string last = "index " + std::to_string(columns - 1) + " is out of bounds";
+      b[2].assign(columns, 0);
+      smooth(1, columns - 1);
+      EXPECT_TRUE(holds(b[2], [&](int i) { return i == 0 || i == columns - 1 ? 0 : 2 * i; }));
+      EXPECT_TRUE(failsWith({"index -1 is out of bounds"}, [&] { smooth(0, columns - 1); }));
+      a[3].pop_back();
+      EXPECT_TRUE(failsWith({last}, [&] { smooth(1, columns - 1); }));
+      a[3].push_back(columns - 1);
+    };
+    check(inGrid);
+    check(inLoop);
+  }
+}
+
 TEST(NestedVectors, AStencilInPlaceIsARace) {
   Nested a(6, counting(8, 0));
   Nested b = a;
@@ -95,6 +125,24 @@ TEST(PointerTables, RowsOfOnePoolMayMeet) {
       [&] { number(10); }));
   starts[3] = nullptr;
   EXPECT_TRUE(failsWith({"out of bounds of 'a[]'", "that row is null"}, [&] { number(10); }));
+}
+
+TEST(PointerTables, ARowThatChangesInALoopOfSwapsIsSeen) {
+  constexpr int rows = 5, columns = 20;
+  Ints pool(std::size_t{2} * rows * columns);
+  std::vector<int *> starts(std::size_t{2} * rows);
+  for (std::size_t j = 0; j < starts.size(); ++j)
+    starts[j] = &pool[j * columns];
+  int **a = starts.data(), **b = a + rows;
+  const auto step = [&] {
+    gpuc::parallel_for(gpuc::grid{rows, columns}, [=](int j, int i) { b[j][i] = a[j][i] + 1; });
+    std::swap(a, b);
+  };
+  for (int k = 0; k < 6; ++k)
+    step();
+  EXPECT_EQ(a[rows - 1][columns - 1], 6);
+  b[3] = a[2] + 1;
+  EXPECT_TRUE(failsWith({"data race"}, step));
 }
 
 TEST(PointerTables, EachItemMayTakeOneElementOfItsRow) {
