@@ -137,6 +137,7 @@ perf_add_benchmark(safety SOURCES safety.cpp safety_checked.cpp safety_unchecked
 
 perf_add_benchmark(scatter SOURCES scatter.cpp FLAGS ${one_kernel})
 perf_add_benchmark(flat SOURCES flat.cpp FLAGS ${one_kernel})
+perf_add_benchmark(tables SOURCES tables.cpp FLAGS ${one_kernel})
 perf_add_benchmark(offload SOURCES offload.cpp FLAGS -O3)
 
 perf_add_cuda_library(cuda_transfers cuda_transfers.cu)

@@ -3,6 +3,7 @@
 #include "abi/descriptor.h"
 #include "abi/kernel_abi.h"
 #include "codegen/ir/large_functions.h"
+#include "codegen/targets/cpu/unchecked_loops.h"
 #include "codegen/targets/targets.h"
 
 #include <llvm/IR/IRBuilder.h>
@@ -123,6 +124,8 @@ void optimiseForCpu(Module &module, Optimiser &optimiser) {
 
   optimiser.extensionPoints().registerScalarOptimizerLateEPCallback(
       [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(SplitWords()); });
+  optimiser.extensionPoints().registerVectorizerStartEPCallback(
+      [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(AddUncheckedLoops()); });
   optimiser.run(rare, scalarPipeline);
   optimiser.runWithout(module, "default<O3>", spared);
   inlineBodies(module);
