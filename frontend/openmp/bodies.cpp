@@ -3,6 +3,7 @@
 #include "abi/print_format.h"
 #include "frontend/openmp/atomics.h"
 #include "frontend/openmp/nests.h"
+#include "frontend/openmp/reductions.h"
 
 #include <clang/AST/Attr.h>
 
@@ -37,6 +38,32 @@ void translateCall(Writer &out, const CallExpr &call) {
     translatePrint(out, call);
 }
 
+/// Only the tokens show it, since Clang makes a variable of a private `this->member`.
+bool isPlainName(const Tokens &tokens, const Expr &use) {
+  const auto *name = dyn_cast<DeclRefExpr>(&use);
+  return !(name && (name->hasQualifier() || name->hasExplicitTemplateArgs())) &&
+         !tokens[tokens.at(use.getExprLoc()) - 1].isOneOf(tok::coloncolon, tok::arrow, tok::period);
+}
+
+/// Returns true if the plain loop does what the clause asks for.
+bool holdsInOrder(const OMPClause &clause, const OMPLoopDirective &directive) {
+  if (const auto *reduction = dyn_cast<OMPReductionClause>(&clause))
+    return reduction->getModifier() != OMPC_REDUCTION_inscan &&
+           llvm::none_of(reduction->reduction_ops(),
+                         [](const Expr *fold) { return declarationOf(*fold) != nullptr; });
+  // Clang advances a linear variable even if the body does not.
+  if (const auto *linear = dyn_cast<OMPLinearClause>(&clause))
+    return isa<OMPSimdDirective>(directive) &&
+           llvm::all_of(linear->varlist(), [&](const Expr *item) {
+             return Uses(directive.getRawStmt()).of(variableOf(item)) == Use::Assigned;
+           });
+  if (isa<OMPLastprivateClause>(clause))
+    return isa<OMPSimdDirective>(directive);
+  return isa<OMPAlignedClause, OMPBindClause, OMPCollapseClause, OMPNontemporalClause,
+             OMPOrderClause, OMPSafelenClause, OMPScheduleClause, OMPSharedClause,
+             OMPSimdlenClause>(clause);
+}
+
 } // namespace
 
 void translateBody(Writer &out, const Stmt &body, const ASTContext &context) {
@@ -58,12 +85,12 @@ void translateBody(Writer &out, const Stmt &body, const ASTContext &context) {
   });
 }
 
-void requirePlainNames(const Tokens &tokens, const Stmt &code, const Variables &hidden) {
-  walk(&code, [&](const Stmt &each) {
+void requirePlainNames(const Tokens &tokens, const OMPExecutableDirective &directive,
+                       const Variables &hidden) {
+  walk(&directive, [&](const Stmt &each) {
     const Variable variable =
         isa<DeclRefExpr, MemberExpr>(each) ? variableOf(cast<Expr>(&each)) : nullptr;
-    if (hidden.contains(variable) && tokens[tokens.at(cast<Expr>(each).getExprLoc()) - 1].isOneOf(
-                                         tok::coloncolon, tok::arrow, tok::period))
+    if (hidden.contains(variable) && !isPlainName(tokens, *cast<Expr>(&each)))
       throw Stay{each.getBeginLoc(), "it names the private variable '" +
                                          variable->getNameAsString() +
                                          "' with a qualifier or with 'this'"};
@@ -71,27 +98,22 @@ void requirePlainNames(const Tokens &tokens, const Stmt &code, const Variables &
   });
 }
 
-/// In order, a loop gives its reductions, its last values and its linear variables by itself.
 void writeSerialPrefix(Writer &out, const OMPLoopDirective &directive) {
-  Variables hidden = isa<OMPSimdDirective>(directive) ? Variables() : outerCountersOf(directive);
+  // The others leave their counters at their ends.
+  Variables hidden =
+      isa<OMPParallelForDirective>(directive) ? outerCountersOf(directive) : Variables();
   for (const OMPClause *clause : directive.clauses()) {
-    const auto *reduction = dyn_cast<OMPReductionClause>(clause);
     if (isa<OMPPrivateClause>(clause))
       for (const Stmt *item : clause->children())
         hidden.insert(variableOf(cast<Expr>(item)));
-    else if (reduction ? reduction->getModifier() == OMPC_REDUCTION_inscan
-             : isa<OMPLastprivateClause, OMPLinearClause>(clause)
-                 ? !isa<OMPSimdDirective>(directive)
-                 : !isa<OMPAlignedClause, OMPBindClause, OMPCollapseClause, OMPNontemporalClause,
-                        OMPOrderClause, OMPSafelenClause, OMPScheduleClause, OMPSharedClause,
-                        OMPSimdlenClause>(clause))
+    else if (!holdsInOrder(*clause, directive))
       throw Stay{clause->getBeginLoc(),
                  "its inner " + nameOf(directive) + " has the clause '" +
                      llvm::omp::getOpenMPClauseName(clause->getClauseKind()).str() + "'"};
   }
   if (hidden.contains(nullptr))
     throw Stay{directive.getBeginLoc(), "gpuc does not know this form of a private variable"};
-  requirePlainNames(out.tokens, *directive.getRawStmt(), hidden);
+  requirePlainNames(out.tokens, directive, hidden);
   for (const Variable variable : hidden)
     out << "if (" << library
         << "plain<decltype(" + variable->getName() + ")> " + variable->getName() +

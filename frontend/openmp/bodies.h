@@ -9,8 +9,10 @@ namespace gpuc::frontend::openmp {
 /// Edits or refuses the directives within a body, and its calls of OpenMP and of `fprintf`.
 void translateBody(Writer &out, const clang::Stmt &body, const clang::ASTContext &context);
 
-/// A copy of each variable will hide it by its name, so the code must use nothing but that.
-void requirePlainNames(const Tokens &tokens, const clang::Stmt &code, const Variables &hidden);
+/// A copy of each variable will hide it by its name, so the directive's clauses and its statement
+/// must use nothing but that.
+void requirePlainNames(const Tokens &tokens, const clang::OMPExecutableDirective &directive,
+                       const Variables &hidden);
 
 /// Writes what stands before the loop of a directive that `runsSerially`, in place of its pragma.
 void writeSerialPrefix(Writer &out, const clang::OMPLoopDirective &directive);

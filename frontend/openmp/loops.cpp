@@ -57,7 +57,7 @@ public:
     caution.mostLevels = nest.levels.size();
     caution.hasSharedBounds |= nest.hasSharedBounds;
     own.insert_range(privates.copied);
-    requirePlainNames(out.tokens, *nest.levels.front().body, own);
+    requirePlainNames(out.tokens, directive, own);
   }
 
   void write() {

@@ -14,15 +14,6 @@ using namespace clang;
 /// Up to the first, an array is always a value. Up to the second, it is if atomics will not do.
 constexpr std::int64_t shortArray = 8, longestArray = 64;
 
-const OMPDeclareReductionDecl *declarationOf(const Expr &fold) {
-  const auto *call = dyn_cast<CallExpr>(fold.IgnoreImplicit());
-  const auto *callee = call ? dyn_cast<OpaqueValueExpr>(call->getCallee()) : nullptr;
-  const auto *name = callee && callee->getSourceExpr()
-                         ? dyn_cast<DeclRefExpr>(callee->getSourceExpr()->IgnoreImpCasts())
-                         : nullptr;
-  return name ? dyn_cast<OMPDeclareReductionDecl>(name->getDecl()) : nullptr;
-}
-
 llvm::StringRef builtInOperator(const OMPReductionClause &clause) {
   const DeclarationName name = clause.getNameInfo().getName();
   if (const IdentifierInfo *word = name.getAsIdentifierInfo())
@@ -76,6 +67,15 @@ bool meansTheSame(const IdentifierInfo &name, const DeclContext &home, const Dec
 }
 
 } // namespace
+
+const OMPDeclareReductionDecl *declarationOf(const Expr &fold) {
+  const auto *call = dyn_cast<CallExpr>(fold.IgnoreImplicit());
+  const auto *callee = call ? dyn_cast<OpaqueValueExpr>(call->getCallee()) : nullptr;
+  const auto *name = callee && callee->getSourceExpr()
+                         ? dyn_cast<DeclRefExpr>(callee->getSourceExpr()->IgnoreImpCasts())
+                         : nullptr;
+  return name ? dyn_cast<OMPDeclareReductionDecl>(name->getDecl()) : nullptr;
+}
 
 /// Returns the number of elements, if they are the first of one dimension, and a constant.
 std::optional<std::int64_t> Reductions::measure(const Expr &item, Value &value) const {

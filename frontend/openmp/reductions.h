@@ -11,6 +11,9 @@
 
 namespace gpuc::frontend::openmp {
 
+/// Takes one of a clause's `reduction_ops`, and returns null if its operator is built in.
+const clang::OMPDeclareReductionDecl *declarationOf(const clang::Expr &fold);
+
 class Reductions {
 public:
   Reductions(Writer &writer, const clang::FunctionDecl &around, std::set<std::string> &summedApart)

@@ -19,7 +19,7 @@ public:
         context(around.getASTContext()), ledger(shared) {
     own.insert_range(clauses.privates);
     own.insert_range(clauses.firstPrivates);
-    requirePlainNames(out.tokens, *region.getRawStmt(), own);
+    requirePlainNames(out.tokens, region, own);
     sort(*region.getRawStmt());
     if (loops.empty())
       throw Stay{region.getBeginLoc(), "it holds no 'for' directive"};

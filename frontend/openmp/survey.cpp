@@ -69,7 +69,9 @@ private:
       ++found;
       const OpenMPDirectiveKind kind = directive->getDirectiveKind();
       if (isa<OMPAtomicDirective>(each) ||
-          (isa<OMPSimdDirective>(each) && directive->hasClausesOfKind<OMPPrivateClause>()))
+          (isa<OMPSimdDirective, OMPGenericLoopDirective>(each) &&
+           llvm::any_of(directive->clauses(),
+                        llvm::IsaPred<OMPPrivateClause, OMPLinearClause, OMPReductionClause>)))
         substituted[each.getBeginLoc()].push_back({directive, &function});
       if (isNested || !(isOpenMPParallelDirective(kind) || isOpenMPTargetExecutionDirective(kind) ||
                         isOpenMPTeamsDirective(kind) || isOpenMPWorksharingDirective(kind)))

@@ -16,6 +16,12 @@ bool overwrites(const Stmt &statement) {
          (!call || (call->getDirectCallee() && call->getDirectCallee()->isTrivial()));
 }
 
+bool isConstant(QualType type) {
+  const CXXRecordDecl *record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  return type.isConstQualified() &&
+         !(record && record->hasDefinition() && record->hasMutableFields());
+}
+
 class FlowFinder {
 public:
   explicit FlowFinder(Variable followed) : variable(followed) {}
@@ -137,7 +143,7 @@ void Uses::scan(const Stmt *statement, Use use) {
   if (!statement)
     return;
   const auto *expression = dyn_cast<Expr>(statement);
-  if (expression && expression->isGLValue() && expression->getType().isConstQualified())
+  if (expression && expression->isGLValue() && isConstant(expression->getType()))
     use = Use::Read;
   if (isa<DeclRefExpr, MemberExpr>(statement)) {
     if (const Variable variable = variableOf(expression)) {
