@@ -42,7 +42,9 @@ def configure(config: Any) -> None:
             config.environment[name] = os.environ[name]
 
     # Without this plug-in, which conda-forge's LLVM lacks, GNU's linker cannot take -flto.
-    if not os.path.exists(os.path.join(config.llvm_bin, "..", "lib", "LLVMgold.so")):
+    if os.path.exists(os.path.join(config.llvm_bin, "..", "lib", "LLVMgold.so")):
+        config.available_features.add("gnu-lto")
+    else:
         config.environment["LDFLAGS"] = "-fuse-ld=lld"
 
     doctor = subprocess.run([gpuc, "--doctor"], capture_output=True, text=True, check=True).stdout

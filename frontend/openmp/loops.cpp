@@ -183,6 +183,14 @@ void Ledger::refuse(const OMPExecutableDirective &directive, const Stay &why,
     loops[number].refusal = {toLocation(sources, why.location), why.reason, {}};
 }
 
+void Ledger::keepOnly(std::size_t count) {
+  while (loops.size() > count) {
+    loops.pop_back();
+    cautions.pop_back();
+    numbers.pop_back();
+  }
+}
+
 void writeOffer(Writer &out, const OMPLoopDirective &directive, const Clauses &clauses,
                 const FunctionDecl &function, Ledger &ledger) {
   const std::size_t number =

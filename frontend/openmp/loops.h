@@ -43,10 +43,12 @@ struct Ledger {
   /// Notes why a directive stays on the host, unless that is known.
   void refuse(const clang::OMPExecutableDirective &directive, const Stay &why,
               const clang::SourceManager &sources);
+  /// Forgets all but the first `count` loops.
+  void keepOnly(std::size_t count);
 
   std::vector<Loop> loops;
   std::vector<Caution> cautions;
-  llvm::DenseMap<clang::SourceLocation, std::size_t> numbers;
+  llvm::MapVector<clang::SourceLocation, std::size_t> numbers;
 };
 
 /// Writes statements that set `__gpuc_done` if the loop has run. `__gpuc_site` and `__gpuc_threads`

@@ -105,7 +105,7 @@ public:
   void offer(llvm::ArrayRef<Instance> instances) {
     const OMPExecutableDirective &directive = *instances.front().directive;
     const auto pragma = pragmas.find(directive.getBeginLoc());
-    Ledger before = ledger;
+    const std::size_t earlier = ledger.loops.size();
     try {
       if (pragma == pragmas.end())
         throw Stay{directive.getBeginLoc(), "its directive is not written as a pragma"};
@@ -119,7 +119,7 @@ public:
       rewrites.insertions[pragma->second] = {
           writeAlike(instances, [&](const Instance &each) { return writeOffered(each); })};
     } catch (const Stay &why) {
-      ledger = std::move(before);
+      ledger.keepOnly(earlier);
       ledger.refuse(directive, why, context.getSourceManager());
       // Every thread of a region would report a worksharing directive.
       if (pragma != pragmas.end() && !bans.contains("") &&

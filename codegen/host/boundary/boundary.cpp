@@ -65,7 +65,7 @@ void addBoundaries(Module &module, Options options) {
   if (options.letsDataStay)
     letDataStay(module);
   const Crossings crossings(module);
-  HostModule host(module);
+  HostModule host(module, options.mayBeInlined);
   // The tests call the gate and take functions' addresses, so all are found before any is made.
   Tests tests;
   for (Function &function : module) {

@@ -12,9 +12,12 @@ using namespace llvm;
 using Kind = abi::CallSite::Kind;
 
 /// The module's own two marks belong to a byte of code that nothing runs. "R" keeps the note from
-/// `--gc-sections`, and the test serves link-time optimisation, which joins the files' assembly.
+/// `--gc-sections`. The tests serve link-time optimisation, which joins the files' assembly, and
+/// ignores all definitions of the symbol if another object's prevails. The group must then go too.
 constexpr const char *definition = R"(
 .ifndef {0}
+.set {0}, 0
+.ifdef {0}
 .pushsection .text.{0}, "axG", @progbits, {0}, comdat
 .L{0}.code: int3
 .section {1}, "awoG", @progbits, .L{0}.code, {0}, comdat
@@ -27,7 +30,8 @@ constexpr const char *definition = R"(
 .section {4}, "aw", @progbits
 .byte 0
 .section .data.{0}, "awG", @progbits, {0}, comdat
-.weak {0}, __start_{4}, __stop_{4}
+.{6} {0}
+.weak __start_{4}, __stop_{4}
 .hidden {0}, __start_{4}, __stop_{4}
 .type {0}, @object
 .balign 8
@@ -41,6 +45,7 @@ constexpr const char *definition = R"(
 .balign 4
 .long {0} - .
 .popsection
+.endif
 .endif
 )";
 
@@ -77,16 +82,18 @@ void hideFromSanitizers(GlobalVariable &variable) {
 
 } // namespace
 
-HostModule::HostModule(Module &host)
+HostModule::HostModule(Module &host, bool isBitcode)
     : module(host), builder(host.getContext()),
       record(new GlobalVariable(module,
                                 ArrayType::get(builder.getInt8Ty(), sizeof(abi::HostModule)), false,
                                 GlobalValue::ExternalLinkage, nullptr, abi::hostModuleName)) {
   record->setVisibility(GlobalValue::HiddenVisibility);
   record->setAlignment(Align(alignof(abi::HostModule)));
+  // A linker does not see the group of a bitcode file, and keeps that of a native object. So the
+  // symbol of the native one must prevail.
   module.appendModuleInlineAsm(formatv(definition, abi::hostModuleName, abi::marksSection,
                                        abi::wideMarksSection, abi::markStamp, abi::flagsSection,
-                                       abi::hostModuleNote)
+                                       abi::hostModuleNote, isBitcode ? "weak" : "globl")
                                    .str());
   const bool isWide =
       module.getCodeModel() == CodeModel::Medium || module.getCodeModel() == CodeModel::Large;

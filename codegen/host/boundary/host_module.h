@@ -12,7 +12,7 @@ namespace gpuc::codegen::boundary {
 class HostModule {
 public:
   /// Defines the module and its note. The link keeps one of each.
-  explicit HostModule(llvm::Module &host);
+  HostModule(llvm::Module &host, bool isBitcode);
 
   void mark(llvm::Function &function) const;
   void test(const Crossing &crossing, llvm::Instruction &before);
