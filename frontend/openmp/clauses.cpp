@@ -68,6 +68,8 @@ Clauses readClauses(const OMPExecutableDirective &directive, const Tokens &token
       read.fixesChunks = true;
       break;
     case OMPC_schedule:
+      read.asksForBlocks =
+          cast<OMPScheduleClause>(clause)->getScheduleKind() == OMPC_SCHEDULE_static;
       read.fixesChunks |=
           cast<OMPScheduleClause>(clause)->getChunkSize() != nullptr ||
           cast<OMPScheduleClause>(clause)->getScheduleKind() == OMPC_SCHEDULE_runtime;

@@ -18,6 +18,8 @@ struct Clauses {
   std::vector<Span> counts;
   /// True if the program says which iterations one thread gets in a row.
   bool fixesChunks = false;
+  /// True if it says that each thread gets one block of them.
+  bool asksForBlocks = false;
 };
 
 Clauses readClauses(const clang::OMPExecutableDirective &directive, const Tokens &tokens);

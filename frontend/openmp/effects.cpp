@@ -12,8 +12,22 @@ namespace {
 
 using namespace clang;
 
-bool isOfThread(const VarDecl &variable) {
-  return variable.getTLSKind() != VarDecl::TLS_None || variable.hasAttr<OMPThreadPrivateDeclAttr>();
+bool isOfThread(const ValueDecl &named) {
+  const auto *variable = dyn_cast<VarDecl>(&named);
+  return variable && (variable->getTLSKind() != VarDecl::TLS_None ||
+                      variable->getMostRecentDecl()->hasAttr<OMPThreadPrivateDeclAttr>());
+}
+
+/// Returns true if the code that makes an object may keep an address within that object.
+bool leaksThis(const Stmt *code) {
+  bool leaks = llvm::any_of(Uses(code).all, [](const auto &use) {
+    return isa<FieldDecl>(use.first) && use.second == Use::Escapes;
+  });
+  walk(code, [&](const Stmt &each) {
+    leaks |= isa<CXXThisExpr>(each);
+    return !isa<MemberExpr>(each) || !variableOf(cast<Expr>(&each));
+  });
+  return leaks;
 }
 
 /// Returns the variable within whose own bytes an lvalue lies, or null.
@@ -62,7 +76,9 @@ private:
         expression && expression->isGLValue() && expression->getType().isVolatileQualified())
       return true;
     if (const auto *name = dyn_cast<DeclRefExpr>(&statement))
-      return isa<VarDecl>(name->getDecl()) && isOfThread(*cast<VarDecl>(name->getDecl()));
+      return isOfThread(*name->getDecl());
+    if (const auto *member = dyn_cast<MemberExpr>(&statement))
+      return isOfThread(*member->getMemberDecl());
     if (const auto *binary = dyn_cast<BinaryOperator>(&statement))
       return binary->isAssignmentOp() && !mayWrite(binary->getLHS());
     if (const auto *unary = dyn_cast<UnaryOperator>(&statement))
@@ -76,7 +92,7 @@ private:
     if (const auto *argument = dyn_cast<CXXDefaultArgExpr>(&statement))
       return find(argument->getExpr()) != nullptr;
     if (const auto *value = dyn_cast<CXXDefaultInitExpr>(&statement))
-      return find(value->getExpr()) != nullptr;
+      return find(value->getExpr()) || leaksThis(value->getExpr());
     return isa<CXXNewExpr, CXXDeleteExpr, CXXThrowExpr, AtomicExpr, AsmStmt, VAArgExpr,
                CXXInheritedCtorInitExpr, OMPExecutableDirective>(statement);
   }
@@ -108,7 +124,9 @@ private:
   }
 
   bool hasEffect(const FunctionDecl &function) {
-    if (function.isTrivial() || function.hasAttr<ConstAttr>() || !seen.insert(&function).second)
+    // `pthread_self` and the function behind `errno` are constant only within a thread.
+    const bool isConstant = function.hasAttr<ConstAttr>() && !function.param_empty();
+    if (function.isTrivial() || isConstant || !seen.insert(&function).second)
       return false;
     const auto *method = dyn_cast<CXXMethodDecl>(&function);
     const FunctionDecl *definition = nullptr;
@@ -119,7 +137,7 @@ private:
     own.insert(definition->param_begin(), definition->param_end());
     if (const auto *constructor = dyn_cast<CXXConstructorDecl>(definition))
       for (const CXXCtorInitializer *member : constructor->inits())
-        if (find(member->getInit()))
+        if (find(member->getInit()) || leaksThis(member->getInit()))
           return true;
     return find(definition->getBody()) != nullptr;
   }

@@ -1,17 +1,59 @@
 #include "frontend/openmp/maps.h"
 
-#include "frontend/openmp/updates.h"
+#include "frontend/openmp/uses.h"
 #include "frontend/support/diagnostics.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/StmtOpenMP.h>
 #include <clang/Basic/OpenMPKinds.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include <map>
 
 namespace gpuc::frontend::openmp {
 namespace {
 
 using namespace clang;
+
+/// A variable, and the members that lead on from it, as in `grid.cells`. It may be empty.
+using Path = std::vector<Variable>;
+
+Path pathOf(const Expr *expression) {
+  if (const Variable variable = variableOf(expression))
+    return {variable};
+  const auto *member = dyn_cast<MemberExpr>(expression->IgnoreParenImpCasts());
+  Path path =
+      member && isa<FieldDecl>(member->getMemberDecl()) ? pathOf(member->getBase()) : Path();
+  if (!path.empty())
+    path.push_back(member->getMemberDecl());
+  return path;
+}
+
+/// Returns the array or the pointer that one step of indexing starts from, and the index.
+std::pair<const Expr *, const Expr *> stepOf(const Expr *place) {
+  place = place->IgnoreParenImpCasts();
+  if (const auto *section = dyn_cast<ArraySectionExpr>(place))
+    return {section->getBase(), nullptr};
+  if (const auto *element = dyn_cast<ArraySubscriptExpr>(place))
+    return {element->getBase(), element->getIdx()};
+  if (const auto *star = dyn_cast<UnaryOperator>(place); star && star->getOpcode() == UO_Deref)
+    return {star->getSubExpr(), nullptr};
+  if (const auto *sum = dyn_cast<BinaryOperator>(place); sum && sum->isAdditiveOp() &&
+                                                         sum->getType()->isPointerType() &&
+                                                         sum->getLHS()->getType()->isPointerType())
+    return {sum->getLHS(), sum->getRHS()};
+  return {};
+}
+
+Path wholeOf(const Expr *place) {
+  const Expr *start = stepOf(place).first;
+  return start ? wholeOf(start) : pathOf(place);
+}
+
+std::string quote(const Path &path) {
+  return "'" + llvm::join(llvm::map_range(path, std::mem_fn(&ValueDecl::getName)), ".") + "'";
+}
 
 /// What would be true of one variable's data on a device with a memory of its own.
 struct Mapping {
@@ -20,10 +62,15 @@ struct Mapping {
   /// These are the writes that the other side has not got, if there are any.
   const Stmt *deviceWrite = nullptr;
   const Stmt *hostWrite = nullptr;
+  /// The device would have lost this write when the data was mapped anew.
+  const Stmt *lostWrite = nullptr;
   /// True if its data is behind it, so that to use the variable alone is to use no data.
   bool isPointer = false;
+  /// True if no caller can have mapped its data.
+  bool isLocal = false;
 
   bool operator==(const Mapping &) const = default;
+  void forgetWrites() { deviceWrite = hostWrite = lostWrite = nullptr; }
 };
 
 class CopyTracker {
@@ -37,6 +84,8 @@ public:
       return;
     if (const auto *choice = dyn_cast<IfStmt>(&statement))
       return followBranches(*choice);
+    if (const auto *loop = dyn_cast<CXXForRangeStmt>(&statement); loop && readsRange(*loop))
+      read(*loop->getRangeInit());
     if (!isa<LambdaExpr, UnaryExprOrTypeTraitExpr>(statement))
       forEachPart(statement, [&](const Stmt &part) { follow(part); });
     if (isa<ReturnStmt, SwitchCase, BreakStmt, GotoStmt>(statement) || maySend(statement))
@@ -48,7 +97,7 @@ public:
 private:
   void forgetWrites() {
     for (Mapping &mapping : llvm::make_second_range(mappings))
-      mapping.deviceWrite = mapping.hostWrite = nullptr;
+      mapping.forgetWrites();
   }
 
   /// Any function of the program's own may hold a `target update`.
@@ -60,11 +109,30 @@ private:
              function.getASTContext().getSourceManager().isInSystemHeader(callee->getLocation()));
   }
 
+  bool readsRange(const CXXForRangeStmt &loop) {
+    const QualType type = loop.getLoopVariable()->getType();
+    return dataOf(loop.getRangeInit()) &&
+           (!type->isReferenceType() || type.getNonReferenceType().isConstQualified());
+  }
+
+  /// A function of a C library is taken to read what it gets through a pointer to constants.
+  void readArguments(const CallExpr &call) {
+    const FunctionDecl *callee = call.getDirectCallee();
+    if (!callee || !callee->getIdentifier() || !callee->isExternC() || maySend(call) ||
+        callee->getName().starts_with("omp_"))
+      return;
+    for (const Expr *argument : call.arguments())
+      if (argument->getType()->isPointerType() &&
+          argument->getType()->getPointeeType().isConstQualified() &&
+          mappings.contains(wholeOf(argument)))
+        read(*argument);
+  }
+
   /// Only what holds after either branch is kept.
   void followBranches(const IfStmt &choice) {
     if (choice.getCond())
       follow(static_cast<const Stmt &>(*choice.getCond()));
-    std::map<Variable, Mapping> other = mappings;
+    std::map<Path, Mapping> other = mappings;
     follow(*choice.getThen());
     if (isOnDevice)
       return choice.getElse() ? follow(*choice.getElse()) : void();
@@ -76,8 +144,8 @@ private:
 
   /// Returns the mapping of the data that an lvalue is a part of, or null.
   Mapping *dataOf(const Expr *place) {
-    const auto found = mappings.find(arrayOf(place));
-    return found == mappings.end() || (found->second.isPointer && variableOf(place))
+    const auto found = mappings.find(wholeOf(place));
+    return found == mappings.end() || (found->second.isPointer && !stepOf(place).first)
                ? nullptr
                : &found->second;
   }
@@ -102,45 +170,58 @@ private:
       write(*target);
       return true;
     }
+    if (const auto *call = dyn_cast<CallExpr>(&expression))
+      readArguments(*call);
+    const Path path = isa<DeclRefExpr, MemberExpr>(expression) ? pathOf(&expression) : Path();
     // Whatever else gets the host's variable may send its data either way, or replace it.
-    if (isa<DeclRefExpr, MemberExpr>(expression) && !isOnDevice)
-      if (const auto found = mappings.find(variableOf(&expression)); found != mappings.end())
-        found->second.deviceWrite = found->second.hostWrite = nullptr;
-    return false;
+    for (auto each = mappings.lower_bound(path);
+         !isOnDevice && !path.empty() && each != mappings.end() &&
+         std::ranges::mismatch(path, each->first).in1 == path.end();
+         ++each)
+      each->second.forgetWrites();
+    return !path.empty();
   }
 
   void followSubscripts(const Expr &place) {
-    if (const auto *element = dyn_cast<ArraySubscriptExpr>(place.IgnoreParenImpCasts())) {
-      follow(static_cast<const Stmt &>(*element->getIdx()));
-      followSubscripts(*element->getBase());
-    }
+    const auto [start, index] = stepOf(&place);
+    if (index)
+      follow(static_cast<const Stmt &>(*index));
+    if (start)
+      followSubscripts(*start);
   }
 
   void read(const Expr &place) {
-    Mapping &mapping = *dataOf(&place);
-    const Stmt *unsent =
-        std::exchange(isOnDevice ? mapping.hostWrite : mapping.deviceWrite, nullptr);
+    Mapping &mapping = mappings[wholeOf(&place)];
+    const std::string name = quote(wholeOf(&place));
+    const auto check = [&](const Stmt *&write, const std::string &what, const std::string &fix) {
+      const SourceManager &sources = function.getASTContext().getSourceManager();
+      if (const Stmt *unsent = std::exchange(write, nullptr))
+        errors.push_back({toLocation(sources, place.getBeginLoc()),
+                          what + "; gpuc has one memory, so this would see the new values where a "
+                                 "device with a copy of its own sees the old",
+                          {{toLocation(sources, unsent->getBeginLoc()),
+                            "it is changed here; to see that, " + fix +
+                                ", and to keep the old values, use a second array"}}});
+    };
+    if (isOnDevice) {
+      check(mapping.hostWrite,
+            "the device reads " + name + ", which the host has changed and not sent",
+            "add 'target update to'");
+      check(mapping.lostWrite,
+            "the device reads " + name + ", which it has changed under a 'map' that has ended",
+            "put 'target data' around both");
+    } else {
+      check(mapping.deviceWrite,
+            "the host reads " + name + ", which the device has changed and not sent",
+            "add 'target update from', or map it 'tofrom'");
+    }
     followSubscripts(place);
-    if (!unsent)
-      return;
-    const SourceManager &sources = function.getASTContext().getSourceManager();
-    const std::string name = "'" + arrayOf(&place)->getNameAsString() + "'";
-    errors.push_back(
-        {toLocation(sources, place.getBeginLoc()),
-         (isOnDevice ? "the device reads " + name + ", which the host has changed and not sent"
-                     : "the host reads " + name + ", which the device has changed and not sent") +
-             "; gpuc has one memory, so this would see the new values where a device with a copy "
-             "of "
-             "its own sees the old",
-         {{toLocation(sources, unsent->getBeginLoc()),
-           std::string("it is changed here; to see that, add 'target update ") +
-               (isOnDevice ? "to'" : "from', or map it 'tofrom'") +
-               ", and to keep the old values, use a second array"}}});
   }
 
   /// To write on the side that is behind is taken for a fresh start.
   void write(const Expr &place) {
     Mapping &mapping = *dataOf(&place);
+    mapping.lostWrite = nullptr;
     mapping.deviceWrite = isOnDevice ? &place : nullptr;
     mapping.hostWrite = !isOnDevice && mapping.depth > 0 ? &place : nullptr;
     followSubscripts(place);
@@ -149,14 +230,17 @@ private:
   template <class Visit> void forEachMapped(const OMPExecutableDirective &directive, Visit visit) {
     for (const OMPMapClause *clause : directive.getClausesOfKind<OMPMapClause>()) {
       for (const Expr *item : clause->varlist()) {
-        const Variable variable = arrayOf(item);
+        const Path path = wholeOf(item);
         const bool isPointer =
-            variable && variable->getType().getNonReferenceType()->isPointerType();
-        if (!variable || (isPointer && variableOf(item)) ||
-            (clause->isImplicit() && !mappings.contains(variable)))
+            !path.empty() && path.back()->getType().getNonReferenceType()->isPointerType();
+        if (path.empty() || (isPointer && !stepOf(item).first) ||
+            (clause->isImplicit() && !mappings.contains(path)))
           continue;
-        mappings[variable].isPointer = isPointer;
-        visit(mappings[variable], clause->getMapType(),
+        const auto *local = dyn_cast<VarDecl>(path.back());
+        mappings[path].isPointer = isPointer;
+        mappings[path].isLocal =
+            local && local->hasLocalStorage() && local->getType()->isArrayType();
+        visit(mappings[path], clause->getMapType(),
               llvm::is_contained(clause->getMapTypeModifiers(), OMPC_MAP_MODIFIER_always));
       }
     }
@@ -164,6 +248,8 @@ private:
 
   void enter(const OMPExecutableDirective &directive) {
     forEachMapped(directive, [](Mapping &mapping, OpenMPMapClauseKind kind, bool isAlways) {
+      if (mapping.depth == 0 && mapping.isLocal)
+        mapping.lostWrite = mapping.deviceWrite;
       if (mapping.depth++ == 0 || (isAlways && (kind == OMPC_MAP_to || kind == OMPC_MAP_tofrom)))
         mapping.hostWrite = nullptr;
     });
@@ -182,18 +268,18 @@ private:
   template <class Clause> void update(const OMPExecutableDirective &directive) {
     for (const Clause *clause : directive.getClausesOfKind<Clause>())
       for (const Expr *item : clause->varlist())
-        if (const auto found = mappings.find(arrayOf(item)); found != mappings.end())
-          found->second.deviceWrite = found->second.hostWrite = nullptr;
+        if (const auto found = mappings.find(wholeOf(item)); found != mappings.end())
+          found->second.forgetWrites();
         else // It may be another name for any of them.
           forgetWrites();
   }
 
   /// A private copy is not the variable. That of a pointer still leads to the mapped data.
   template <class Clause>
-  void hide(const OMPExecutableDirective &directive, std::map<Variable, Mapping> &hidden) {
+  void hide(const OMPExecutableDirective &directive, std::map<Path, Mapping> &hidden) {
     for (const Clause *clause : directive.getClausesOfKind<Clause>())
       for (const Expr *item : clause->varlist())
-        if (const auto found = mappings.find(variableOf(item));
+        if (const auto found = mappings.find(pathOf(item));
             found != mappings.end() && !found->second.isPointer)
           hidden.insert(mappings.extract(found));
   }
@@ -210,7 +296,7 @@ private:
       mappings.clear();
     } else if (!directive.isStandaloneDirective()) {
       const bool wasOnDevice = std::exchange(isOnDevice, isOnDevice || runsOnDevice);
-      std::map<Variable, Mapping> hidden;
+      std::map<Path, Mapping> hidden;
       hide<OMPPrivateClause>(directive, hidden);
       hide<OMPFirstprivateClause>(directive, hidden);
       follow(*directive.getRawStmt());
@@ -222,7 +308,7 @@ private:
   }
 
   const FunctionDecl &function;
-  std::map<Variable, Mapping> mappings;
+  std::map<Path, Mapping> mappings;
   bool isOnDevice = false;
 };
 

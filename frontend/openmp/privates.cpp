@@ -122,7 +122,10 @@ private:
       return;
     const CXXRecordDecl *record =
         typeOf(variable)->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
-    if (clauses.fixesChunks || (record && !record->hasTrivialDefaultConstructor()))
+    // An array or a result of a call always looks exposed, and is nearly always scratch.
+    const bool isPlain = typeOf(variable)->isScalarType() && uses.of(variable) == Use::Assigned;
+    if (clauses.fixesChunks || (clauses.asksForBlocks && isPlain) ||
+        (record && !record->hasTrivialDefaultConstructor()))
       refuse(variable, "is private, and may pass a value from one iteration to the next; declare "
                        "it within the loop");
     plan.carries = true;

@@ -48,13 +48,15 @@ public:
 
 private:
   /// Splits the region into its directives, and the expressions and declarations between them.
-  void sort(const Stmt &statement) {
+  void sort(const Stmt &statement, bool isRepeated = false) {
     if (isa<OMPForDirective, OMPForSimdDirective, OMPGenericLoopDirective>(statement)) {
       const auto &loop = cast<OMPLoopDirective>(statement);
       if (const auto *bind = loop.getSingleClause<OMPBindClause>();
           bind && bind->getBindKind() != OMPC_BIND_parallel)
         throw Stay{bind->getBeginLoc(), "each of its threads runs all of a loop"};
       loops.push_back(&loop);
+      if (isRepeated)
+        repeated.insert(&loop);
     } else if (const auto *directive = dyn_cast<OMPExecutableDirective>(&statement)) {
       if (!isa<OMPBarrierDirective, OMPSingleDirective, OMPMasterDirective, OMPMaskedDirective>(
               directive) ||
@@ -68,7 +70,8 @@ private:
           if (const auto *variable = dyn_cast<VarDecl>(each))
             own.insert(variable);
     } else {
-      forEachPart(statement, [&](const Stmt &part) { sort(part); });
+      isRepeated |= isa<ForStmt, CXXForRangeStmt, WhileStmt, DoStmt>(statement);
+      forEachPart(statement, [&](const Stmt &part) { sort(part, isRepeated); });
     }
   }
 
@@ -159,7 +162,8 @@ private:
                     declared->getInit()->getSourceRange() == SourceRange(declared->getLocation()));
     for (const OMPLoopDirective *loop : users) {
       if (commonUses.of(variable) != Use::None ||
-          (flowOf(*loop->getRawStmt(), variable).isExposed && (hasValue || users.size() > 1)))
+          (flowOf(*loop->getRawStmt(), variable).isExposed &&
+           (hasValue || users.size() > 1 || repeated.contains(loop))))
         refuse(variable, "may take a value into a loop's iteration, or out of it");
       addedPrivates[loop].insert(variable);
     }
@@ -226,6 +230,8 @@ private:
   /// These are the variables of which each thread has its own.
   Variables own;
   std::vector<const OMPLoopDirective *> loops;
+  /// These lie within a loop that all threads run.
+  llvm::DenseSet<const OMPLoopDirective *> repeated;
   /// These are barriers, and blocks that only one thread runs.
   std::vector<const OMPExecutableDirective *> others;
   std::vector<const Stmt *> common;

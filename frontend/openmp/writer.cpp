@@ -157,8 +157,7 @@ void Writer::copy(std::size_t k) {
   if (!follows)
     moveTo(location);
   std::string &line = text.back().text;
-  const bool touches = follows && location.isFileID() && tokens[k - 1].getLocation().isFileID() &&
-                       !token.hasLeadingSpace();
+  const bool touches = follows && location.isFileID() && tokens[k - 1].getEndLoc() == location;
   line.resize(std::max<std::size_t>(line.size() + (follows && !touches ? 1 : 0),
                                     touches ? 0 : place.getColumn() - 1),
               ' ');
