@@ -83,10 +83,7 @@ Followed intoAllocation(std::uintptr_t pointer, std::uint64_t unit, const Follow
     found.mayEndNeighbour = target.mayEndNeighbour;
     return found;
   }
-  // Old code subtracts 1 from a new block, to index it from 1.
-  const std::optional<Range> next = heap::blockAround(pointer + unit);
-  return next && next->begin == pointer + unit ? within(*next, pointer)
-                                               : Followed{{pointer, pointer}, 0, target.kind};
+  return beforeBlock(pointer, unit).value_or(Followed{{pointer, pointer}, 0, target.kind});
 }
 
 std::uint64_t bytesOf(const Request &request, std::uint32_t object, std::uintptr_t parent,
@@ -110,6 +107,13 @@ std::uint64_t bytesOf(const Request &request, std::uint32_t object, std::uintptr
 }
 
 } // namespace
+
+std::optional<Followed> beforeBlock(std::uintptr_t pointer, std::uint64_t unit) {
+  const std::optional<Range> next = heap::blockAround(pointer + unit);
+  if (next && next->begin == pointer + unit)
+    return within(*next, pointer);
+  return std::nullopt;
+}
 
 /// A `Dispatch` begins where its pointer is kept, which for a virtual table is the object itself.
 Followed follow(const Request &request, std::uint32_t object, std::uintptr_t parent,

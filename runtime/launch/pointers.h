@@ -26,6 +26,10 @@ struct Followed {
 Followed follow(const Request &request, std::uint32_t object, std::uintptr_t parent,
                 const Followed &hint = {});
 
+/// Old code subtracts 1 from a new block, to index it from 1. This takes a pointer for such a one,
+/// if it can be.
+std::optional<Followed> beforeBlock(std::uintptr_t pointer, std::uint64_t unit);
+
 /// Returns true if the object is a target of a call that leads to none of the kernel's targets.
 bool isUnknownCallee(const Request &request, std::span<const Followed> objects,
                      std::uint32_t object);

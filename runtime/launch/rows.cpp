@@ -63,6 +63,29 @@ void followAll(const Request &request, const Elements &elements, Rows &rows) {
     group.end = std::exchange(next, group.begin);
 }
 
+/// The place before one block may be the end of another, and the launch cannot compute a row's
+/// indices. Such rows count as indexed from 1, unless some row speaks for ends.
+void preferNextBlocks(std::uint64_t unit, std::span<Rows::Group> groups) {
+  std::map<std::uintptr_t, Followed> moved;
+  const auto isEnd = [](const Followed &row) { return row.range.empty() && row.before > 0; };
+  for (const Rows::Group &group : groups) {
+    if (!isEnd(group.first))
+      continue;
+    const std::optional<Followed> next = beforeBlock(group.first.range.begin, unit);
+    if (!next || group.end - group.begin > 1)
+      return;
+    moved[group.first.range.end] = *next;
+  }
+  if (moved.empty() || std::ranges::any_of(groups, [&](const Rows::Group &group) {
+        return group.first.before >= 0 && !isEnd(group.first) &&
+               moved.contains(group.first.range.end);
+      }))
+    return;
+  for (Rows::Group &group : groups)
+    if (isEnd(group.first))
+      group.first = moved[group.first.range.end];
+}
+
 void addRows(const Request &request, std::uint32_t table, const Elements &elements,
              std::uint64_t first, ThreadMemory &memory, std::span<Rows> earlier,
              std::vector<Rows> &all) {
@@ -78,6 +101,8 @@ void addRows(const Request &request, std::uint32_t table, const Elements &elemen
       rows.groups.swap(same->groups);
     }
     followAll(request, elements, rows);
+    if (objects[k].extent.kind == abi::Extent::Kind::Allocation && !objects[k].isAddressObserved)
+      preferNextBlocks(objects[k].extent.unit, rows.groups);
     if (objects[k].elementBytes != 0) {
       Elements inner(objects[k].elementBytes);
       for (const Rows::Group &group : rows.groups)

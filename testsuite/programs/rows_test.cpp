@@ -145,6 +145,38 @@ TEST(PointerTables, ARowThatChangesInALoopOfSwapsIsSeen) {
   EXPECT_TRUE(failsWith({"data race"}, step));
 }
 
+/// For some lengths, the place before one block is the end of another.
+TEST(PointerTables, RowsMayBeIndexedFromOne) {
+  constexpr int rows = 50;
+  for (const int length : {3, 4, 101, 102, 1001}) {
+    std::vector<std::unique_ptr<double[]>> blocks(rows);
+    std::vector<double *> before(rows);
+    for (int j = 0; j < rows; ++j) {
+      blocks[j] = std::make_unique<double[]>(length);
+      before[j] = blocks[j].get() - 1;
+    }
+    const auto number = [&](int first, int last) {
+      gpuc::parallel_for(gpuc::grid{rows, gpuc::range{first, last + 1}},
+                         [&](int j, int i) { before[j][i] = i + j; });
+    };
+    number(1, length);
+    for (int j = 0; j < rows; ++j)
+      for (int i = 0; i < length; ++i)
+        ASSERT_EQ(blocks[j][i], i + 1 + j);
+    EXPECT_TRUE(failsWith({"out of bounds"}, [&] { number(0, length); }));
+    EXPECT_TRUE(failsWith({"out of bounds"}, [&] { number(1, length + 1); }));
+  }
+}
+
+TEST(PointerTables, TheEndOfAPoolIsNotTakenForTheNextBlock) {
+  std::vector<std::vector<double>> pools(20, std::vector<double>(9));
+  for (std::vector<double> &pool : pools) {
+    const std::vector<double *> ends{&pool[3], &pool[6], pool.data() + 9};
+    gpuc::parallel_for(3, [&](int j) { ends[j][-1] = j + 1; });
+    EXPECT_EQ(pool, (std::vector<double>{0, 0, 1, 0, 0, 2, 0, 0, 3}));
+  }
+}
+
 TEST(PointerTables, EachItemMayTakeOneElementOfItsRow) {
   Ints cells(100);
   std::vector<int *> places;
