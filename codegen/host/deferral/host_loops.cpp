@@ -29,6 +29,15 @@ DenseSet<const Loop *> launchingLoops(const LoopInfo &loops, const Zone &zone) {
   return found;
 }
 
+/// Returns true if all that is known of a loop's length is that its counter does not overflow, as
+/// when it loads its limit anew each time. To sweep so far would fetch all data that lies beyond.
+bool endsOnlyWithType(const Loop &loop, ScalarEvolution &evolution) {
+  constexpr unsigned plausibleBits = 27;
+  const auto *most = dyn_cast<SCEVConstant>(evolution.getSymbolicMaxBackedgeTakenCount(&loop));
+  return most && most->getAPInt().getActiveBits() > plausibleBits &&
+         !evolution.hasLoopInvariantBackedgeTakenCount(&loop);
+}
+
 void addPlainCopy(Loop &loop, BasicBlock &preheader, RuntimeInterface &runtime) {
   ValueToValueMapTy copies;
   SmallVector<BasicBlock *> blocks;
@@ -115,7 +124,8 @@ std::optional<HostLoops::Sweep> HostLoops::sweepOf(const Touch &touch, const Loo
         counter->getStepRecurrence(loops.evolution),
         loops.evolution.getSymbolicMaxBackedgeTakenCount(counter->getLoop())};
     if (!isKnownBefore(stride.bytes) || !isKnownBefore(stride.steps) ||
-        loops.evolution.getTypeSizeInBits(stride.steps->getType()) > 64)
+        loops.evolution.getTypeSizeInBits(stride.steps->getType()) > 64 ||
+        endsOnlyWithType(*counter->getLoop(), loops.evolution))
       return std::nullopt;
     sweep.strides.push_back(stride);
     sweep.start = counter->getStart();

@@ -250,6 +250,20 @@ void hostLoopOverOtherData() {
   show(other);
 }
 
+// The limit may be among the counts, so only its type bounds the host's loop.
+// CHECK-NEXT: limitInMemory: 1.0 in, 1.0 out
+void limitInMemory() {
+  static std::vector<long> counts(8), limits(2, 8);
+  Vector u = ramp();
+  for (int step = 0; step < opaque(20); ++step) {
+    increment(u);
+    for (long i = 0; i < limits[step % 2]; ++i)
+      counts[i] += i;
+  }
+  show(u);
+  std::printf("%ld\n", counts[7]);
+}
+
 template <class T> struct Aligned {
   using value_type = T; // NOLINT(readability-identifier-naming)
   static constexpr std::align_val_t alignment{64};
@@ -335,10 +349,24 @@ void libraryCalls() {
 
 int main(int argc, char **argv) {
   return runCases(argc, argv,
-                  {CASE(heat), CASE(conjugateGradients), CASE(bookkeeping), CASE(printing),
-                   CASE(timing), CASE(everyTenthStep), CASE(everyTenthStepToAFile),
-                   CASE(probeAndSource), CASE(methods), CASE(breakAndReturn), CASE(exception),
-                   CASE(threads), CASE(temporary), CASE(hostLoopOverOtherData), CASE(ownAllocator),
-                   CASE(buffersAndAccessors), CASE(growingVector), CASE(growingSpan),
+                  {CASE(heat),
+                   CASE(conjugateGradients),
+                   CASE(bookkeeping),
+                   CASE(printing),
+                   CASE(timing),
+                   CASE(everyTenthStep),
+                   CASE(everyTenthStepToAFile),
+                   CASE(probeAndSource),
+                   CASE(methods),
+                   CASE(breakAndReturn),
+                   CASE(exception),
+                   CASE(threads),
+                   CASE(temporary),
+                   CASE(hostLoopOverOtherData),
+                   CASE(limitInMemory),
+                   CASE(ownAllocator),
+                   CASE(buffersAndAccessors),
+                   CASE(growingVector),
+                   CASE(growingSpan),
                    CASE(libraryCalls)});
 }
