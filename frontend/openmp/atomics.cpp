@@ -3,6 +3,7 @@
 #include "frontend/openmp/uses.h"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/DeclOpenMP.h>
 
 namespace gpuc::frontend::openmp {
 namespace {
@@ -14,8 +15,8 @@ void writeOperand(Writer &out, const Expr &operand) {
   const Span span = out.tokens.ofExpression(operand);
   if (span.end == span.begin + 1 && out.tokens[span.begin].isOneOf(tok::plusplus, tok::minusminus))
     out << "1";
-  else
-    out << operand;
+  else // A parameter would take a bit-field's type, and not the one that it is promoted to.
+    out << (operand.IgnoreImpCasts()->refersToBitField() ? "+" : "") << operand;
 }
 
 void writeUpdate(Writer &out, const OMPAtomicDirective &directive) {
@@ -44,6 +45,15 @@ void writeComparison(Writer &out, const OMPAtomicDirective &directive, const AST
   const bool rises = (test == OO_Less) == directive.isXLHSInRHSPart();
   out << library << "atomic_update<" << library << (rises ? "op::greatest" : "op::least")
       << ", false>(" << *directive.getX() << ", " << *directive.getExpr() << ");";
+}
+
+bool isRelaxedByDefault(const ASTContext &context) {
+  for (const Decl *each : context.getTranslationUnitDecl()->decls())
+    if (const auto *requirements = dyn_cast<OMPRequiresDecl>(each))
+      for (const OMPClause *clause : requirements->clauselists())
+        if (const auto *order = dyn_cast<OMPAtomicDefaultMemOrderClause>(clause))
+          return order->getAtomicDefaultMemOrderKind() == OMPC_ATOMIC_DEFAULT_MEM_ORDER_relaxed;
+  return true;
 }
 
 } // namespace
@@ -84,6 +94,8 @@ void writeAtomic(Writer &out, const OMPAtomicDirective &directive, const ASTCont
       throw Stay{clause->getBeginLoc(),
                  "its 'atomic' has the clause '" +
                      llvm::omp::getOpenMPClauseName(clause->getClauseKind()).str() + "'"};
+  if (!directive.hasClausesOfKind<OMPRelaxedClause>() && !isRelaxedByDefault(context))
+    throw Stay{directive.getBeginLoc(), "its file requires an order of its 'atomic'"};
   const Expr *target = directive.getX();
   if (!target || target->isInstantiationDependent() || !target->isOrdinaryOrBitFieldObject() ||
       target->refersToBitField() || !suitsAtomics(target->getType(), context))

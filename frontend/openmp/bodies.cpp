@@ -48,9 +48,10 @@ bool isPlainName(const Tokens &tokens, const Expr &use) {
 /// Returns true if the plain loop does what the clause asks for.
 bool holdsInOrder(const OMPClause &clause, const OMPLoopDirective &directive) {
   if (const auto *reduction = dyn_cast<OMPReductionClause>(&clause))
-    return reduction->getModifier() != OMPC_REDUCTION_inscan &&
-           llvm::none_of(reduction->reduction_ops(),
-                         [](const Expr *fold) { return declarationOf(*fold) != nullptr; });
+    return reduction->getModifier() != OMPC_REDUCTION_inscan && !isDeclared(*reduction) &&
+           llvm::all_of(reduction->varlist(), [&](const Expr *item) {
+             return onlyFolds(*directive.getRawStmt(), arrayOf(item), builtInOperator(*reduction));
+           });
   // Clang advances a linear variable even if the body does not.
   if (const auto *linear = dyn_cast<OMPLinearClause>(&clause))
     return isa<OMPSimdDirective>(directive) &&
@@ -66,10 +67,22 @@ bool holdsInOrder(const OMPClause &clause, const OMPLoopDirective &directive) {
 
 } // namespace
 
+void refuseStatics(const Stmt &statement) {
+  const auto *declarations = dyn_cast<DeclStmt>(&statement);
+  if (declarations && llvm::any_of(declarations->decls(), [](const Decl *each) {
+        const auto *variable = dyn_cast<VarDecl>(each);
+        return variable && variable->isStaticLocal() &&
+               !(variable->getType().isConstantStorage(each->getASTContext(), true, true) &&
+                 variable->hasConstantInitialization());
+      }))
+    throw Stay{statement.getBeginLoc(), "it declares a static variable"};
+}
+
 void translateBody(Writer &out, const Stmt &body, const ASTContext &context) {
   walk(&body, [&](const Stmt &each) {
     if (const auto *call = dyn_cast<CallExpr>(&each))
       translateCall(out, *call);
+    refuseStatics(each);
     const auto *directive = dyn_cast<OMPExecutableDirective>(&each);
     if (!directive)
       return true;
@@ -115,7 +128,7 @@ void writeSerialPrefix(Writer &out, const OMPLoopDirective &directive) {
     throw Stay{directive.getBeginLoc(), "gpuc does not know this form of a private variable"};
   requirePlainNames(out.tokens, directive, hidden);
   for (const Variable variable : hidden)
-    out << "if (" << library
+    out << "if (" << alignedAs(*variable) << library
         << "plain<decltype(" + variable->getName() + ")> " + variable->getName() +
                "; false) {} else ";
 }

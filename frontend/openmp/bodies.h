@@ -6,6 +6,9 @@
 
 namespace gpuc::frontend::openmp {
 
+/// Refuses the declaration of a static variable that is no constant, since a copy would be another.
+void refuseStatics(const clang::Stmt &statement);
+
 /// Edits or refuses the directives within a body, and its calls of OpenMP and of `fprintf`.
 void translateBody(Writer &out, const clang::Stmt &body, const clang::ASTContext &context);
 

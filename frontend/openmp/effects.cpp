@@ -101,7 +101,7 @@ private:
 
   bool hasEffect(const CallExpr &call) {
     const FunctionDecl *callee = call.getDirectCallee();
-    if (!callee)
+    if (!callee || callee->hasAttr<OMPDeclareVariantAttr>())
       return true;
     if (callee->isTrivial() && isa<CXXOperatorCallExpr>(call))
       return !mayWrite(call.getArg(0));

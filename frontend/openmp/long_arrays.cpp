@@ -26,9 +26,7 @@ bool hasPlainRows(Variable array) {
 
 /// Writes the total that stands for an element.
 void writeTotal(Writer &out, const Expr &element) {
-  const auto *subscript = dyn_cast<ArraySubscriptExpr>(element.IgnoreParenImpCasts());
-  if (!subscript)
-    throw Stay{element.getExprLoc(), "the loop changes the pointer of a reduction's section"};
+  const auto *subscript = cast<ArraySubscriptExpr>(element.IgnoreParenImpCasts());
   if (const Variable array = variableOf(subscript->getBase())) {
     out << aliasPrefix + array->getName() << "[" << *subscript->getIdx()
         << "- __gpuc_first_" + array->getName() << "]";
@@ -38,12 +36,39 @@ void writeTotal(Writer &out, const Expr &element) {
   }
 }
 
+/// The statement works on a variable of its own, and so keeps its conversions and its order of
+/// evaluation. That variable then goes to the element.
+void writeUpdate(Writer &out, const Update &update, llvm::StringRef operation, bool hasTotals) {
+  const Variable array = arrayOf(update.target);
+  std::map<std::size_t, std::size_t> elements;
+  walk(update.statement, [&](const Stmt &each) {
+    if (!isa<ArraySubscriptExpr>(each) || arrayOf(cast<Expr>(&each)) != array)
+      return true;
+    const Span span = out.tokens.ofExpression(cast<Expr>(each));
+    elements[span.begin] = span.end;
+    return false;
+  });
+  if (elements.empty())
+    throw Stay{update.target->getExprLoc(),
+               "the loop changes the pointer of a reduction's section"};
+  const std::string op = (library + "op::" + operation).str();
+  out << "{ auto __gpuc_part =" << library << "start_of_update<" + op + "," << library
+      << "plain<decltype(" << *update.target << ")>>();";
+  Span rest = out.tokens.ofStatement(*update.statement);
+  for (const auto [begin, end] : elements)
+    out << Span{std::exchange(rest.begin, end), begin} << " __gpuc_part ";
+  out << rest << library << "conclude_atomically<" + op + ">(";
+  hasTotals ? writeTotal(out, *update.target) : void(out << *update.target);
+  out << ", __gpuc_part); }";
+}
+
 } // namespace
 
-void LongArrays::add(const Expr &item, bool sumsFloats, llvm::ArrayRef<Update> updates) {
+void LongArrays::add(const Expr &item, llvm::StringRef operation, bool hasFloats,
+                     llvm::ArrayRef<Update> updates) {
   const Variable array = arrayOf(&item);
   const std::string name = array->getNameAsString();
-  if (sumsFloats)
+  if (hasFloats && operation == "add")
     summedApart.insert(name);
   const bool hasTotals = summedApart.contains(name);
   if (hasTotals && !hasPlainRows(array))
@@ -51,12 +76,8 @@ void LongArrays::add(const Expr &item, bool sumsFloats, llvm::ArrayRef<Update> u
   if (hasTotals)
     items.push_back(&item);
   for (const Update &update : updates)
-    out.edit(out.tokens.ofStatement(*update.statement), [&out = out, update, hasTotals] {
-      out << library << "atomic_update<" << library << "op::" + update.operation << ", false>(";
-      hasTotals ? writeTotal(out, *update.target) : void(out << *update.target);
-      out << ", ";
-      update.operands.empty() ? out << "1" : out << *update.operands.front();
-      out << ");";
+    out.edit(out.tokens.ofStatement(*update.statement), [&out = out, update, operation, hasTotals] {
+      writeUpdate(out, update, operation, hasTotals);
     });
 }
 

@@ -15,7 +15,8 @@ public:
   LongArrays(Writer &writer, std::set<std::string> &names) : out(writer), summedApart(names) {}
 
   /// Edits the body's copies. `item` is the array or its section, as the clause has it.
-  void add(const clang::Expr &item, bool sumsFloats, llvm::ArrayRef<Update> updates);
+  void add(const clang::Expr &item, llvm::StringRef operation, bool hasFloats,
+           llvm::ArrayRef<Update> updates);
 
   void writeDeclarations();
   void writeResults();

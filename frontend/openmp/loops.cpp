@@ -123,7 +123,7 @@ private:
   void writeItem(std::size_t rank) {
     out << "{";
     for (const auto &[k, variable] : llvm::enumerate(privates.fresh))
-      out << "__gpuc_private" << k << " " + variable->getName() + ";";
+      out << alignedAs(*variable) << "__gpuc_private" << k << " " + variable->getName() + ";";
     reductions.writeStart();
     for (std::size_t k = 0; k < rank; ++k) {
       for (const Stmt *statement : nest.levels[k].before)

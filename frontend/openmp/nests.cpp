@@ -1,6 +1,7 @@
 #include "frontend/openmp/nests.h"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
 
 namespace gpuc::frontend::openmp {
@@ -114,7 +115,8 @@ const Stmt *findInnerStatement(const Stmt *body, std::vector<const Stmt *> &befo
   const auto *block = dyn_cast<CompoundStmt>(body);
   if (!block)
     return body;
-  if (block->body_empty() || !llvm::all_of(llvm::drop_end(block->body()), llvm::IsaPred<DeclStmt>))
+  if (block->body_empty() || block->hasStoredFPFeatures() ||
+      !llvm::all_of(llvm::drop_end(block->body()), llvm::IsaPred<DeclStmt>))
     return nullptr;
   llvm::append_range(before, llvm::drop_end(block->body()));
   return findInnerStatement(block->body_back(), before);
@@ -137,20 +139,37 @@ Variables varyingIn(llvm::ArrayRef<Level> levels, const Level &next) {
   return varying;
 }
 
+bool keepsTemporary(const Stmt *declaration) {
+  bool keeps = false;
+  walk(declaration, [&](const Stmt &each) {
+    const auto *temporary = dyn_cast<MaterializeTemporaryExpr>(&each);
+    return !(keeps |= temporary && temporary->getExtendingDecl());
+  });
+  return keeps;
+}
+
+/// Unlike `Uses`, this also looks into types and template arguments.
+bool namesAny(const Stmt *code, const Variables &wanted) {
+  struct Search : ConstDynamicRecursiveASTVisitor {
+    explicit Search(const Variables &given) : wanted(given) {}
+    bool VisitExpr(const Expr *each) override { return !wanted.contains(variableOf(each)); }
+    const Variables &wanted;
+  };
+  return !Search(wanted).TraverseStmt(code);
+}
+
 /// Each item repeats the declarations, so they must be plain values that nothing changes.
 bool mayRepeat(const Level &level) {
   Uses uses(level.loop);
   for (const Stmt *statement : level.before)
     uses.add(statement);
   return llvm::all_of(level.before, [&](const Stmt *statement) {
-    return !findEffect(statement, Allowed::Nothing) &&
+    return !findEffect(statement, Allowed::Nothing) && !keepsTemporary(statement) &&
            llvm::all_of(cast<DeclStmt>(statement)->decls(), [&](const Decl *each) {
              const auto *variable = dyn_cast<VarDecl>(each);
              if (!variable || isa<DecompositionDecl>(variable))
                return false;
-             if (variable->getType()->isReferenceType())
-               return !isa<ExprWithCleanups>(variable->getInit());
-             return uses.of(variable) <= Use::Read;
+             return variable->getType()->isReferenceType() || uses.of(variable) <= Use::Read;
            });
   });
 }
@@ -169,8 +188,11 @@ std::optional<Level> findInnerLevel(const Nest &nest, const Variables &own, bool
   varying.insert_range(own);
   for (const Expr *bound : boundsOf(*level))
     if (findEffect(bound, isNamed ? Allowed::Accessors : Allowed::Nothing) ||
-        llvm::any_of(Uses(bound).all, [&](const auto &use) { return varying.contains(use.first); }))
+        namesAny(bound, varying))
       return std::nullopt;
+  if (const auto *loop = dyn_cast<ForStmt>(level->loop);
+      loop && level->declaresCounter && namesAny(loop->getInit(), varying))
+    return std::nullopt;
   return mayRepeat(*level) ? level : std::nullopt;
 }
 

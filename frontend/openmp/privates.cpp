@@ -12,13 +12,13 @@ namespace {
 using namespace clang;
 
 /// Returns true if to copy such a value runs a constructor that the program has written.
-bool copiesByOwnCode(QualType type, const SourceManager &sources,
-                     llvm::SmallPtrSetImpl<const Decl *> &seen) {
+bool hasOwnCopy(QualType type, const SourceManager &sources,
+                llvm::SmallPtrSetImpl<const Decl *> &seen) {
   const CXXRecordDecl *record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
   if (!record || !record->hasDefinition() || record->hasTrivialCopyConstructor() ||
       !seen.insert(record).second)
     return false;
-  const auto holds = [&](QualType part) { return copiesByOwnCode(part, sources, seen); };
+  const auto holds = [&](QualType part) { return hasOwnCopy(part, sources, seen); };
   const auto isOwn = [&](const CXXConstructorDecl *each) {
     return each->isCopyConstructor() && each->isUserProvided() &&
            !sources.isInSystemHeader(each->getLocation());
@@ -79,6 +79,11 @@ private:
     return variable->getType().getNonReferenceType();
   }
 
+  [[nodiscard]] bool copiesByOwnCode(Variable variable) const {
+    llvm::SmallPtrSet<const Decl *, 8> seen;
+    return hasOwnCopy(typeOf(variable), context.getSourceManager(), seen);
+  }
+
   [[nodiscard]] bool isExposed(Variable variable) const {
     return flowOf(nest.body(), variable).isExposed ||
            llvm::any_of(nest.levels, [&](const Level &level) {
@@ -133,8 +138,10 @@ private:
 
   void addFirst(Variable variable) {
     const auto *local = dyn_cast<VarDecl>(variable);
-    if (local && local->isUsableInConstantExpressions(context) &&
-        !local->getType()->isReferenceType())
+    // A copy of any but a local would not be const.
+    if (variable->getType().isConstantStorage(context, true, true) &&
+        !(local && local->hasLocalStorage() && !local->isUsableInConstantExpressions(context)) &&
+        !copiesByOwnCode(variable))
       return;
     if (!isExposed(variable) && typeOf(variable)->isScalarType())
       return addFresh(variable);
@@ -143,8 +150,7 @@ private:
     if (typeOf(variable)->isVariablyModifiedType() ||
         (typeOf(variable)->isArrayType() && !(local && local->hasLocalStorage())))
       refuse(variable, "is a firstprivate array that a lambda cannot capture");
-    if (llvm::SmallPtrSet<const Decl *, 8> seen;
-        copiesByOwnCode(typeOf(variable), context.getSourceManager(), seen))
+    if (copiesByOwnCode(variable))
       refuse(variable,
              "is firstprivate, and its copy constructor may make each thread's different");
     plan.copied.insert(variable);

@@ -14,13 +14,13 @@ using namespace clang;
 /// Up to the first, an array is always a value. Up to the second, it is if atomics will not do.
 constexpr std::int64_t shortArray = 8, longestArray = 64;
 
-llvm::StringRef builtInOperator(const OMPReductionClause &clause) {
-  const DeclarationName name = clause.getNameInfo().getName();
-  if (const IdentifierInfo *word = name.getAsIdentifierInfo())
-    return word->isStr("min") ? "least" : word->isStr("max") ? "greatest" : "";
-  return name.getCXXOverloadedOperator() == OO_Minus
-             ? "add"
-             : nameOfOperator(name.getCXXOverloadedOperator());
+const OMPDeclareReductionDecl *declarationOf(const Expr &fold) {
+  const auto *call = dyn_cast<CallExpr>(fold.IgnoreImplicit());
+  const auto *callee = call ? dyn_cast<OpaqueValueExpr>(call->getCallee()) : nullptr;
+  const auto *name = callee && callee->getSourceExpr()
+                         ? dyn_cast<DeclRefExpr>(callee->getSourceExpr()->IgnoreImpCasts())
+                         : nullptr;
+  return name ? dyn_cast<OMPDeclareReductionDecl>(name->getDecl()) : nullptr;
 }
 
 QualType elementOf(const Expr &item) {
@@ -55,26 +55,44 @@ bool declares(const DeclContext &scope, const IdentifierInfo &name) {
           }));
 }
 
+bool declaresAfter(const DeclContext &scope, const IdentifierInfo &name, const Decl &earlier) {
+  const auto isLater = [&](const Decl *each) {
+    const SourceLocation place = each->getCanonicalDecl()->getLocation();
+    return isa<NamedDecl>(each) && cast<NamedDecl>(each)->getIdentifier() == &name &&
+           place.isValid() &&
+           earlier.getASTContext().getSourceManager().isBeforeInTranslationUnit(
+               earlier.getLocation(), place);
+  };
+  return scope.isFunctionOrMethod() ? llvm::any_of(scope.decls(), isLater)
+                                    : llvm::any_of(scope.lookup(&name), isLater);
+}
+
 /// Returns true if a name, where a function uses it, cannot mean more than it does in `home`.
-bool meansTheSame(const IdentifierInfo &name, const DeclContext &home, const DeclContext &user) {
+bool meansTheSame(const IdentifierInfo &name, const Decl &home, const DeclContext &user) {
+  bool isAround = false;
   for (const DeclContext *scope = &user; scope; scope = scope->getParent()) {
-    if (scope->Equals(home.getRedeclContext()))
-      return true;
-    if (!scope->isTransparentContext() && declares(*scope, name))
+    isAround |= scope->Equals(home.getDeclContext()->getRedeclContext());
+    if (!scope->isTransparentContext() &&
+        (isAround ? declaresAfter(*scope, name, home) : declares(*scope, name)))
       return false;
   }
-  return false;
+  return isAround;
 }
 
 } // namespace
 
-const OMPDeclareReductionDecl *declarationOf(const Expr &fold) {
-  const auto *call = dyn_cast<CallExpr>(fold.IgnoreImplicit());
-  const auto *callee = call ? dyn_cast<OpaqueValueExpr>(call->getCallee()) : nullptr;
-  const auto *name = callee && callee->getSourceExpr()
-                         ? dyn_cast<DeclRefExpr>(callee->getSourceExpr()->IgnoreImpCasts())
-                         : nullptr;
-  return name ? dyn_cast<OMPDeclareReductionDecl>(name->getDecl()) : nullptr;
+llvm::StringRef builtInOperator(const OMPReductionClause &clause) {
+  const DeclarationName name = clause.getNameInfo().getName();
+  if (const IdentifierInfo *word = name.getAsIdentifierInfo())
+    return word->isStr("min") ? "least" : word->isStr("max") ? "greatest" : "";
+  return name.getCXXOverloadedOperator() == OO_Minus
+             ? "add"
+             : nameOfOperator(name.getCXXOverloadedOperator());
+}
+
+bool isDeclared(const OMPReductionClause &clause) {
+  return llvm::any_of(clause.reduction_ops(),
+                      [](const Expr *fold) { return declarationOf(*fold) != nullptr; });
 }
 
 /// Returns the number of elements, if they are the first of one dimension, and a constant.
@@ -131,10 +149,8 @@ void Reductions::add(const OMPReductionClause &clause, const Stmt &body, bool fi
         !variableOf(item) || value.variable->getType().getNonReferenceType()->isArrayType();
     const std::int64_t length = value.isArray ? measure(*item, value).value_or(INT64_MAX) : 1;
     // The logical operators also change the elements that no iteration updates, to 0 or 1.
-    const bool mayBeAtomic =
-        updates && suitsAtomics(element, context) && value.operation != "both" &&
-        value.operation != "either" &&
-        llvm::all_of(*updates, [](const Update &each) { return each.operands.size() <= 1; });
+    const bool mayBeAtomic = updates && suitsAtomics(element, context) &&
+                             value.operation != "both" && value.operation != "either";
     if (length > 0 && length <= (mayBeAtomic ? shortArray : longestArray)) {
       carries |= !updates;
       values.push_back(value);
@@ -144,8 +160,7 @@ void Reductions::add(const OMPReductionClause &clause, const Stmt &body, bool fi
       throw Stay{item->getExprLoc(),
                  name + " is too long for each item to have a copy, and the loop does more with it "
                         "than to update single elements with the reduction's operator"};
-    longArrays.add(*item,
-                   value.operation == "add" && element->isSpecificBuiltinType(BuiltinType::Float),
+    longArrays.add(*item, value.operation, element->isSpecificBuiltinType(BuiltinType::Float),
                    *updates);
   }
 }
@@ -163,7 +178,7 @@ Span Reductions::partOf(const OMPDeclareReductionDecl &declared, bool isInitiali
       continue;
     const IdentifierInfo &name = *tokens[k].getIdentifierInfo();
     if (!name.getName().starts_with("omp_") && !name.isStr("std") &&
-        !meansTheSame(name, *declared.getDeclContext(), function))
+        !meansTheSame(name, declared, function))
       throw Stay{tokens[k].getLocation(), "'" + name.getName().str() +
                                               "' in its declared reduction may mean something "
                                               "else at the loop"};
@@ -191,7 +206,7 @@ void Reductions::writeIdentity(const Value &value, const std::string &type) {
 }
 
 void Reductions::writeFold(const Value &value, const std::string &total, const std::string &part,
-                           std::size_t number) {
+                           std::size_t number, llvm::StringRef builtIn) {
   const char *subscript = value.isArray ? "[__gpuc_k]" : "";
   if (value.isArray)
     out << "for (long __gpuc_k = 0; __gpuc_k < __gpuc_length" << number << "; ++__gpuc_k)";
@@ -199,7 +214,7 @@ void Reductions::writeFold(const Value &value, const std::string &total, const s
     out << "{ auto &omp_out = " + total + subscript + "; auto &omp_in = " + part + subscript + ";"
         << partOf(*value.declared, false) << "; }";
   else
-    out << library << "combine<" << library << "op::" + value.operation
+    out << library << builtIn + "<" << library << "op::" + value.operation
         << ">(" + total + subscript + ", " + part + subscript + ");";
 }
 
@@ -237,7 +252,7 @@ void Reductions::writeDeclarations() {
   out << "}, [](" << library << "tag, __gpuc_all &__gpuc_a, __gpuc_all &__gpuc_b) {";
   for (const auto &[k, value] : llvm::enumerate(values))
     writeFold(value, "__gpuc_a" + memberName(k, value.isArray),
-              "__gpuc_b" + memberName(k, value.isArray), k);
+              "__gpuc_b" + memberName(k, value.isArray), k, "combine");
   out << "}); const __gpuc_all &__gpuc_start = __gpuc_values.start;";
 }
 
@@ -274,7 +289,7 @@ void Reductions::writeResults() {
   longArrays.writeResults();
   for (const auto &[k, value] : llvm::enumerate(values))
     writeFold(value, value.variable->getNameAsString(),
-              "__gpuc_values.total" + memberName(k, value.isArray), k);
+              "__gpuc_values.total" + memberName(k, value.isArray), k, "conclude");
 }
 
 Variables Reductions::variables() const {

@@ -11,8 +11,10 @@
 
 namespace gpuc::frontend::openmp {
 
-/// Takes one of a clause's `reduction_ops`, and returns null if its operator is built in.
-const clang::OMPDeclareReductionDecl *declarationOf(const clang::Expr &fold);
+/// Returns a name of `gpuc::detail::openmp::op`, or none.
+llvm::StringRef builtInOperator(const clang::OMPReductionClause &clause);
+/// Returns true if the program has declared the operator for any of the clause's variables.
+bool isDeclared(const clang::OMPReductionClause &clause);
 
 class Reductions {
 public:
@@ -50,7 +52,7 @@ private:
   std::optional<std::int64_t> measure(const clang::Expr &item, Value &value) const;
   void writeIdentity(const Value &value, const std::string &type);
   void writeFold(const Value &value, const std::string &total, const std::string &part,
-                 std::size_t number);
+                 std::size_t number, llvm::StringRef builtIn);
   [[nodiscard]] Span partOf(const clang::OMPDeclareReductionDecl &declared,
                             bool isInitialiser) const;
 

@@ -1,6 +1,7 @@
 #include "frontend/openmp/regions.h"
 
 #include "frontend/openmp/bodies.h"
+#include "frontend/openmp/reductions.h"
 #include "frontend/openmp/updates.h"
 
 #include <clang/AST/ASTContext.h>
@@ -10,6 +11,13 @@ namespace gpuc::frontend::openmp {
 namespace {
 
 using namespace clang;
+
+bool declaresStatic(const Stmt &statement) {
+  const auto *declarations = dyn_cast<DeclStmt>(&statement);
+  return declarations && llvm::any_of(declarations->decls(), [](const Decl *each) {
+           return isa<VarDecl>(each) && cast<VarDecl>(each)->isStaticLocal();
+         });
+}
 
 class RegionWriter {
 public:
@@ -33,11 +41,13 @@ public:
       out << "const auto &__gpuc_given" << k << " = " + variable->getName() + ";";
     out << "{";
     for (const auto &[k, variable] : llvm::enumerate(clauses.firstPrivates))
-      out << "__remove_reference_t(decltype(" + variable->getName() + ")) " + variable->getName() +
+      out << alignedAs(*variable)
+          << "__remove_reference_t(decltype(" + variable->getName() + ")) " + variable->getName() +
                  " = __gpuc_given"
           << k << ";";
     for (const Variable variable : clauses.privates)
-      out << library << "plain<decltype(" + variable->getName() + ")> " + variable->getName() + ";";
+      out << alignedAs(*variable) << library
+          << "plain<decltype(" + variable->getName() + ")> " + variable->getName() + ";";
     for (const OMPLoopDirective *loop : loops)
       out.edit(out.tokens.ofStatement(*loop), [this, loop] { writeLoop(*loop); });
     for (const OMPExecutableDirective *directive : others)
@@ -67,7 +77,8 @@ private:
       common.push_back(&statement);
       if (const auto *declarations = dyn_cast<DeclStmt>(&statement))
         for (const Decl *each : declarations->decls())
-          if (const auto *variable = dyn_cast<VarDecl>(each))
+          if (const auto *variable = dyn_cast<VarDecl>(each);
+              variable && variable->hasLocalStorage())
             own.insert(variable);
     } else {
       isRepeated |= isa<ForStmt, CXXForRangeStmt, WhileStmt, DoStmt>(statement);
@@ -97,26 +108,40 @@ private:
     }
     for (const OMPReductionClause *clause : clauses.reductions)
       for (const Expr *item : clause->varlist())
-        checkReduced(arrayOf(item));
+        checkReduced(*clause, *item);
     walk(region.getRawStmt(), [&](const Stmt &each) {
-      // The lambdas of a copy would change the mangled names of those that follow.
+      refuseStatics(each);
+      // The lambdas and statics of a copy would change the mangled names of those that follow.
       if (isa<OMPCancelDirective, OMPCancellationPointDirective, LabelStmt>(each) ||
-          (isa<LambdaExpr>(each) && (function.isInlined() || function.isTemplateInstantiation())))
+          ((isa<LambdaExpr>(each) || declaresStatic(each)) &&
+           (function.isInlined() || function.isTemplateInstantiation())))
         throw Stay{each.getBeginLoc(), "it holds code that gpuc cannot copy"};
       return true;
     });
   }
 
-  /// Each loop will reduce the variable by itself.
-  void checkReduced(Variable variable) const {
+  /// Each loop will get the clause, and reduce the variable by itself.
+  void checkReduced(const OMPReductionClause &clause, const Expr &item) const {
+    const Variable variable = arrayOf(&item);
     if (!variable || commonUses.of(variable) != Use::None)
       throw Stay{region.getBeginLoc(), "code outside its loops uses a reduction's variable"};
-    const auto isUser = [&](const Stmt *loop) { return mentions(loop, variable); };
-    for (const OMPLoopDirective *loop : loops)
-      if (llvm::count_if(loops, isUser) > 1 && isUser(loop) &&
-          llvm::none_of(operations, [&](llvm::StringRef operation) {
-            return findUpdates(*loop, variable, operation, context).has_value();
+    for (const Uses inItem(&item); const Variable named : llvm::make_first_range(inItem.all))
+      if (commonUses.of(named) > Use::Read || llvm::any_of(own, [&](Variable other) {
+            return other != named && other->getDeclName() == named->getDeclName();
           }))
+        throw Stay{item.getExprLoc(), "its code changes or hides '" + named->getNameAsString() +
+                                          "', which a reduction names"};
+    const auto isUser = [&](const Stmt *loop) { return mentions(loop, variable); };
+    const auto isInHeader = [&](const OMPLoopDirective *loop) {
+      const auto *plain = dyn_cast<ForStmt>(loop->getRawStmt());
+      return plain &&
+             (isUser(plain->getInit()) || isUser(plain->getCond()) || isUser(plain->getInc()));
+    };
+    if (llvm::any_of(loops, isInHeader))
+      refuse(variable, "is in the bounds of one of its loops");
+    for (const OMPLoopDirective *loop : loops)
+      if (isUser(loop) && (repeated.contains(loop) || llvm::count_if(loops, isUser) > 1) &&
+          (isDeclared(clause) || !onlyFolds(*loop, variable, builtInOperator(clause))))
         refuse(variable, "may pass a value from one of its loops to another");
   }
 
@@ -217,9 +242,6 @@ private:
     out << " ## ";
     out.copyForHost(out.tokens.ofStatement(*loop.getRawStmt()));
   }
-
-  static constexpr std::array operations{"add",  "multiply", "bit_and", "bit_or",  "bit_xor",
-                                         "both", "either",   "least",   "greatest"};
 
   Writer &out;
   const OMPParallelDirective &region;

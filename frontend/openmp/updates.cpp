@@ -22,7 +22,7 @@ public:
     if (!mentions(&statement, variable))
       return true;
     if (const Operation change = operationOf(&statement); raisesFlag(change)) {
-      flags.push_back({&statement, change.left, operation, {change.right}});
+      flags.push_back({&statement, change.left, {change.right}, true});
       return true;
     }
     if (std::optional<Update> update = match(statement)) {
@@ -39,7 +39,6 @@ public:
   }
 
   std::vector<Update> updates;
-  /// These assign one constant, as in `found = true`.
   std::vector<Update> flags;
 
 private:
@@ -89,7 +88,6 @@ private:
       std::swap(step.left, step.right);
     else if (shortCircuits && findEffect(step.right, Allowed::Nothing))
       return false;
-    update.operation = name;
     update.operands.push_back(step.right);
     return areSame(step.left, update.target) || matchChain(step.left, update);
   }
@@ -138,7 +136,7 @@ private:
     const Operation change = operationOf(action);
     if (!change.left || !isTarget(change.left))
       return std::nullopt;
-    Update update{&statement, change.left, operation, {}};
+    Update update{&statement, change.left, {}};
     bool matches = false;
     if (guard) {
       matches = isExtreme && change.kind == OO_Equal && !guard->getElse() && !guard->getInit() &&
@@ -147,10 +145,9 @@ private:
       matches = isExtreme ? matchExtreme(change.right, update) : matchChain(change.right, update);
     } else if (CXXOperatorCallExpr::isAssignmentOp(change.kind) || change.kind == OO_PlusPlus ||
                change.kind == OO_MinusMinus) {
-      update.operation = nameOfOperator(change.kind);
       if (change.right)
         update.operands.push_back(change.right);
-      matches = belongs(update.operation);
+      matches = belongs(nameOfOperator(change.kind));
     }
     // An integer that takes fractions is rounded at each step, so the order of the steps matters.
     const auto spoils = [&](const Expr *operand) {
@@ -176,6 +173,13 @@ std::optional<std::vector<Update>> findUpdates(const Stmt &body, Variable variab
   if (!finder.search(body) || (!finder.flags.empty() && !finder.updates.empty()))
     return std::nullopt;
   return std::move(finder.flags.empty() ? finder.updates : finder.flags);
+}
+
+bool onlyFolds(const Stmt &body, Variable variable, llvm::StringRef operation) {
+  if (!variable || operation.empty())
+    return false;
+  const auto updates = findUpdates(body, variable, operation, variable->getASTContext());
+  return updates && llvm::none_of(*updates, std::mem_fn(&Update::isFlag));
 }
 
 Variable arrayOf(const Expr *part) {

@@ -66,6 +66,8 @@ private:
     if (operation.kind == OO_Comma && isa<BinaryOperator>(expression))
       return follow(operation.right, follow(operation.left, isSet));
     isExposed |= !isSet && mentions(&expression, variable);
+    walk(&expression,
+         [&](const Stmt &each) { return !(skipsAssignment |= isa<ContinueStmt>(each) && !isSet); });
     return isSet;
   }
 
@@ -123,6 +125,8 @@ void forEachPart(const Stmt &statement, llvm::function_ref<void(const Stmt &)> v
       if (child)
         visit(*child);
   };
+  if (const auto *copy = dyn_cast<ArrayInitLoopExpr>(&statement))
+    visit(*copy->getCommonExpr()->getSourceExpr());
   const auto *directive = dyn_cast<OMPExecutableDirective>(&statement);
   if (!directive)
     return visitAll(statement.children());

@@ -1,5 +1,6 @@
 #include "frontend/openmp/writer.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/AST/StmtCXX.h>
 #include <clang/Lex/Preprocessor.h>
 
@@ -144,10 +145,6 @@ void Writer::copy(std::size_t k) {
     return;
   if (token.isAnnotation())
     throw Stay{token.getLocation(), "it holds a pragma that gpuc cannot copy into a kernel"};
-  // The last two follow the `static` of a schedule.
-  if (token.is(tok::kw_static) &&
-      !tokens[k + 1].isOneOf(tok::kw_const, tok::kw_constexpr, tok::comma, tok::r_paren))
-    throw Stay{token.getLocation(), "it declares a static variable"};
   if (token.isOneOf(tok::kw___func__, tok::kw___FUNCTION__))
     throw Stay{token.getLocation(), "it uses the name of its function, which a kernel has not"};
   const SourceLocation location = token.getLocation();
@@ -163,6 +160,12 @@ void Writer::copy(std::size_t k) {
               ' ');
   line += tokens.spelling(k);
   expected = k + 1;
+}
+
+std::string alignedAs(const ValueDecl &variable) {
+  return variable.hasAttr<AlignedAttr>()
+             ? " alignas(__alignof__(" + variable.getNameAsString() + ")) "
+             : "";
 }
 
 std::string nameOf(const OMPExecutableDirective &directive) {

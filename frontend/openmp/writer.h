@@ -92,6 +92,9 @@ private:
 /// Insertions reach <gpuc/openmp/loop.hpp> by this prefix.
 inline constexpr llvm::StringLiteral library = " ::gpuc::detail::openmp::";
 
+/// Returns what the declaration of a variable's copy must start with, to be aligned alike.
+std::string alignedAs(const clang::ValueDecl &variable);
+
 /// Returns a name such as `'parallel for'`.
 std::string nameOf(const clang::OMPExecutableDirective &directive);
 

@@ -91,6 +91,11 @@ axis<T, Step> make_axis(T first, test kind, const Bound &bound, long sign, Amoun
     using common = decltype(first + +bound);
     if (!openmp::fits<common>(from) || static_cast<long>(static_cast<common>(from)) != from)
       return {first, step, -1};
+    // Where a floating-point type has no room for the bound's neighbours, they count as equal to
+    // it.
+    if (__is_floating_point(common) &&
+        (static_cast<common>(to - 1) == +bound || static_cast<common>(to + 1) == +bound))
+      return {first, step, -1};
     const long count = openmp::steps_over(to - from, kind, step);
     // A counter that wraps round its type would go on.
     return {first, step, openmp::fits<T>(from + count * step) || count == 0 ? count : -1};

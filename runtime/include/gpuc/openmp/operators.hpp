@@ -52,8 +52,23 @@ template <op Op, class T, class A, class B> T apply(const A &a, const B &b) {
     return static_cast<T>(b);
 }
 
+template <op Op> inline constexpr bool picks = Op == op::least || Op == op::greatest;
+
+/// Joins two partial results. One is a NaN only if the loop's own update lets those through.
 template <op Op, class T> void combine(T &total, const T &value) {
-  total = openmp::apply<Op, T>(total, value);
+  if constexpr (picks<Op> && __is_floating_point(T))
+    total = __builtin_isnan(value) ? value : openmp::apply<Op, T>(total, value);
+  else
+    total = openmp::apply<Op, T>(total, value);
+}
+
+/// Gives a result to the program's variable. As in Clang, that keeps its value only if it is
+/// strictly better, so a NaN there is replaced.
+template <op Op, class T> void conclude(T &variable, const T &result) {
+  if constexpr (picks<Op>)
+    variable = openmp::apply<Op, T>(result, variable);
+  else
+    variable = openmp::apply<Op, T>(variable, result);
 }
 
 /// The largest finite value.
@@ -151,6 +166,18 @@ change<__remove_cv(Target)> atomic_update(Target &target, Operand operand) {
       value = next(old);
   }
   return {old, next(old)};
+}
+
+/// What one update of a long array starts from. Unlike 0, a negative zero costs no addition.
+template <op Op, class T> T start_of_update() {
+  if constexpr (Op == op::add && __is_floating_point(T))
+    return -T();
+  else
+    return openmp::identity<Op, T>();
+}
+
+template <op Op, class Target, class T> void conclude_atomically(Target &element, T result) {
+  openmp::atomic_update<Op, picks<Op>>(element, result);
 }
 
 /// A GPU's parse has a call of this in place of a directive that it cannot translate.
