@@ -18,27 +18,26 @@ constexpr const char *definition = R"(
 .ifndef {0}
 .set {0}, 0
 .ifdef {0}
-.pushsection .text.{0}, "axG", @progbits, {0}, comdat
+.pushsection .text.{0}, "axG", @progbits, {0}{6}, comdat
 .L{0}.code: int3
-.section {1}, "awoG", @progbits, .L{0}.code, {0}, comdat
+.section {1}, "awoG", @progbits, .L{0}.code, {0}{6}, comdat
 .L{0}.mark: .long .L{0}.code - ., 1
 .quad {3}
-.section {2}, "awoG", @progbits, .L{0}.code, {0}, comdat
+.section {2}, "awoG", @progbits, .L{0}.code, {0}{6}, comdat
 .L{0}.wide: .quad .L{0}.code - .
 .long 1
 .quad {3}
 .section {4}, "aw", @progbits
 .byte 0
-.section .data.{0}, "awG", @progbits, {0}, comdat
-.{6} {0}
-.weak __start_{4}, __stop_{4}
+.section .data.{0}, "awG", @progbits, {0}{6}, comdat
+.weak {0}, __start_{4}, __stop_{4}
 .hidden {0}, __start_{4}, __stop_{4}
 .type {0}, @object
 .balign 8
 {0}: .quad .L{0}.idle, 0, 0, -1, __start_{4}, __stop_{4}, .L{0}.mark, .L{0}.wide
 .L{0}.idle: .quad -1, 0
 .size {0}, . - {0}
-.section .note.gpuc, "aGR", @note, {0}, comdat
+.section .note.gpuc, "aGR", @note, {0}{6}, comdat
 .balign 4
 .long 5, 4, {5}
 .asciz "gpuc"
@@ -89,11 +88,11 @@ HostModule::HostModule(Module &host, bool isBitcode)
                                 GlobalValue::ExternalLinkage, nullptr, abi::hostModuleName)) {
   record->setVisibility(GlobalValue::HiddenVisibility);
   record->setAlignment(Align(alignof(abi::HostModule)));
-  // A linker does not see the group of a bitcode file, and keeps that of a native object. So the
-  // symbol of the native one must prevail.
+  // A linker does not see the group of a bitcode file, and could discard it for a native object's
+  // after it has chosen the bitcode's symbol. So the two have different names.
   module.appendModuleInlineAsm(formatv(definition, abi::hostModuleName, abi::marksSection,
                                        abi::wideMarksSection, abi::markStamp, abi::flagsSection,
-                                       abi::hostModuleNote, isBitcode ? "weak" : "globl")
+                                       abi::hostModuleNote, isBitcode ? ".bitcode" : "")
                                    .str());
   const bool isWide =
       module.getCodeModel() == CodeModel::Medium || module.getCodeModel() == CodeModel::Large;

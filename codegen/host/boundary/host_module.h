@@ -11,7 +11,7 @@ namespace gpuc::codegen::boundary {
 
 class HostModule {
 public:
-  /// Defines the module and its note. The link keeps one of each.
+  /// Defines the module and its note. The link uses one of each.
   HostModule(llvm::Module &host, bool isBitcode);
 
   void mark(llvm::Function &function) const;
