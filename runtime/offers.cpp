@@ -54,6 +54,14 @@ void warnOnce(const std::string &location, const error &race) {
                  location.c_str(), race.what());
 }
 
+/// The first kernel of an algorithm with temporary arrays only has to fill one of them.
+bool hasSideEffects(const abi::Descriptor &descriptor) {
+  return descriptor.prints ||
+         std::ranges::count_if(descriptor.objects, [](const abi::Object &object) {
+           return std::ranges::any_of(object.pieces, abi::isWritten, &abi::Piece::direction);
+         }) > 1;
+}
+
 Site &siteOf(HostThread &thread, const abi::KernelRecord &record) {
   Bundles &bundles = Process::get().bundles;
   const std::uint64_t bundle = bundles.of(*record.bundle).number;
@@ -65,6 +73,7 @@ Site &siteOf(HostThread &thread, const abi::KernelRecord &record) {
                         ? bundles.locationOf(record)
                         : abi::qualified(placeOf(*currentOffer), descriptor.qualifier),
             .valueBytes = descriptor.valueBytes,
+            .hasSideEffects = hasSideEffects(descriptor),
             .refusal = descriptor.refusal,
             .needsOneThread = descriptor.isRacy,
             .skips = descriptor.refusal.empty() ? 0 : UINT64_MAX};
@@ -178,6 +187,10 @@ void runOrDecline(HostThread &thread, const Call &call, Site &site) {
   // The repeat of a launch is not judged again.
   if (site.hasPromised && hasTerm(term::needs_proof))
     decline(offer::declined, noPromise, &site);
+  // A later launch may be declined, and the host would then start again.
+  if (currentOffer->state == offer::open && currentOffer->items >= 0 &&
+      currentOffer->place == Undecided && site.hasSideEffects)
+    decline(offer::declined, "its function has side effects, and it takes several launches", &site);
   if (currentOffer->state == offer::open) {
     if (site.skips == 0 && launch(thread, call, site))
       return;

@@ -18,6 +18,7 @@ struct Site {
   /// Messages and reports call its launches by this.
   std::string name = {};
   std::uint64_t valueBytes = 0;
+  bool hasSideEffects = false;
   /// These tell of the last refusal. So many launches are still to be declined for it.
   std::string refusal = {};
   bool needsOneThread = false;

@@ -57,6 +57,9 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
     plain.replay = nullptr;
     return run(plain, caches, isAlone);
   }
+  // The judge would take a call that is sure to have no target for the program's mistake.
+  if (request.terms)
+    checkTargets(request, operands);
   Judgement judgement;
   try {
     judgement = judge.judge(request, operands, couldBeHeld(request), caches.verdicts, caches.series,
@@ -65,10 +68,8 @@ Execution Launcher::runStages(const Request &request, KernelCaches &caches, bool
     throw Overrun(explained(request, failure).what());
   }
   checkRows(request, judgement.needs);
-  if (request.terms) {
-    checkTargets(request, operands);
+  if (request.terms)
     checkPromise(request, judgement);
-  }
   if (request.terms && request.terms->mustPay)
     checkRowsPay(request, operands, judgement);
   if (request.chooser() && !request.chooser()->accepts(request, judgement, memory))

@@ -54,7 +54,8 @@ static R run(site at, Parallel parallel, Library library, As &...arguments) noex
     stdpar::stay(made, "neighbouring elements of a vector<bool> share a word; use a vector<char>");
     return stdpar::serially<R>(library, arguments...);
   } else if constexpr (!runs<on_host, Parallel, As...>) {
-    stdpar::stay(made, "its values cannot be combined in any order; give init their type");
+    stdpar::stay(made, "its values cannot be converted early, or combined in any order; give init "
+                       "or the output their type");
     return stdpar::serially<R>(library, arguments...);
   } else {
     if constexpr (!runs<on_device, Parallel, As...>) {

@@ -23,11 +23,55 @@ template <class Op, class = void> inline constexpr bool is_generic = false;
 template <class Op>
 inline constexpr bool is_generic<Op, decltype(void(&Op::template operator()<int, int>))> = true;
 
+/// Whether each `U` has an equal `T`.
+template <class U, class T> constexpr bool keeps_values() {
+  if constexpr (std::is_enum_v<U> && !std::is_same_v<U, T>) {
+    return stdpar::keeps_values<std::underlying_type_t<U>, T>();
+  } else if constexpr (std::is_arithmetic_v<U> && std::is_arithmetic_v<T>) {
+    using from = std::numeric_limits<U>;
+    using to = std::numeric_limits<T>;
+    return from::digits <= to::digits && (to::is_signed || !from::is_signed) &&
+           (from::is_integer || !to::is_integer);
+  } else {
+    return std::is_same_v<U, T>;
+  }
+}
+
+template <class Op, template <class> class... Kinds> inline constexpr bool is_among = false;
+template <template <class> class Kind, class X, template <class> class... Kinds>
+inline constexpr bool is_among<Kind<X>, Kinds...> = (std::is_same_v<Kind<X>, Kinds<X>> || ...);
+
+template <class R, class A, class B>
+types<std::decay_t<A>, std::decay_t<B>> parameters_of(R (*)(A, B));
+template <class R, class C, class A, class B>
+types<std::decay_t<A>, std::decay_t<B>> parameters_of(R (C::*)(A, B));
+template <class R, class C, class A, class B>
+types<std::decay_t<A>, std::decay_t<B>> parameters_of(R (C::*)(A, B) const);
+template <class Op>
+auto parameters_of(const Op &) -> decltype(stdpar::parameters_of(&Op::operator()));
+
+template <class Op, class T, class = void> inline constexpr bool takes_two = false;
+template <class Op, class T>
+inline constexpr bool
+    takes_two<Op, T,
+              std::enable_if_t<std::is_same_v<decltype(stdpar::parameters_of(std::declval<Op>())),
+                                              types<T, T>>>> = true;
+
+/// Whether the operator gives the same `T` if its arguments are cut down to that integer type.
+template <class Op, class T>
+inline constexpr bool may_cut =
+    takes_two<Op, T> ||
+    (std::is_same_v<T, bool>
+         ? is_among<Op, std::logical_and, std::logical_or>
+         : is_among<Op, std::plus, std::multiplies, std::bit_and, std::bit_or, std::bit_xor>);
+
 /// Whether a `U` can become a `T` before it is combined. A fraction in a sum of integers would be
 /// rounded in other places, and an operator's overloads may treat the two types differently.
 template <class U, class T, class Op> constexpr bool converts_early() {
   if constexpr (std::is_same_v<U, T> || (std::is_floating_point_v<U> && std::is_integral_v<T>))
     return std::is_same_v<U, T>;
+  else if constexpr (std::is_scalar_v<U> && std::is_integral_v<T> && !stdpar::keeps_values<U, T>())
+    return may_cut<Op, T>;
   else if constexpr (std::is_scalar_v<U> && std::is_scalar_v<T>)
     return has_one_signature<Op> || is_generic<Op>;
   else
@@ -48,7 +92,7 @@ template <class E, class I, class T, class Op, class F, if_sums<E, result_of<F, 
 static T transform_reduce(E &on, I first, I last, T init, Op op, F f) {
   return on.template fold<index_for<I>>(
       stdpar::count_of(first, last), std::move(init), combiner<T, Op>{std::move(op)},
-      [first, f](index_for<I> k) mutable -> T { return f(*stdpar::at(first, k)); });
+      [first, f](index_on<E, I> k) mutable -> T { return f(*stdpar::at(first, k)); });
 }
 
 template <class E, class A, class B, class T, class Op, class F,
@@ -56,7 +100,7 @@ template <class E, class A, class B, class T, class Op, class F,
 static T transform_reduce(E &on, A first1, A last1, B first2, T init, Op op, F f) {
   return on.template fold<index_for<A>>(stdpar::count_of(first1, last1), std::move(init),
                                         combiner<T, Op>{std::move(op)},
-                                        [first1, first2, f](index_for<A> k) mutable -> T {
+                                        [first1, first2, f](index_on<E, A> k) mutable -> T {
                                           return f(*stdpar::at(first1, k), *stdpar::at(first2, k));
                                         });
 }
@@ -81,7 +125,7 @@ static T reduce(E &on, I first, I last, T init = T(), Op op = {}) {
 template <class E, class I, class F> static std::int64_t count_if(E &on, I first, I last, F f) {
   return on.template fold<index_for<I>>(stdpar::count_of(first, last), std::int64_t{0},
                                         lawful{std::plus<>()},
-                                        [first, f](index_for<I> k) mutable -> std::int64_t {
+                                        [first, f](index_on<E, I> k) mutable -> std::int64_t {
                                           return f(*stdpar::at(first, k)) ? 1 : 0;
                                         });
 }

@@ -14,7 +14,7 @@ namespace gpuc::detail::stdpar {
 template <class E, class I, class N, class F> static I for_each_n(E &on, I first, N size, F f) {
   const std::int64_t count = stdpar::count_of(size);
   on.template loop<index_for<I>>(
-      count, [first, f](index_for<I> k) mutable { static_cast<void>(f(*stdpar::at(first, k))); });
+      count, [first, f](index_on<E, I> k) mutable { static_cast<void>(f(*stdpar::at(first, k))); });
   return stdpar::after(first, count);
 }
 
@@ -25,7 +25,7 @@ template <class E, class I, class F> static void for_each(E &on, I first, I last
 /// Calls `f` with each element of the input and its counterpart in the output.
 template <class E, class In, class Out, class F>
 static Out for_pairs(E &on, In first, std::int64_t count, Out result, F f) {
-  on.template loop<index_for<In>>(count, [first, result, f](index_for<In> k) mutable {
+  on.template loop<index_for<In>>(count, [first, result, f](index_on<E, In> k) mutable {
     f(*stdpar::at(first, k), *stdpar::at(result, k));
   });
   return stdpar::after(result, count);
@@ -42,7 +42,7 @@ static Out transform(E &on, In first, In last, Out result, F f) {
 template <class E, class A, class B, class Out, class F>
 static Out transform(E &on, A first1, A last1, B first2, Out result, F f) {
   const std::int64_t count = stdpar::count_of(first1, last1);
-  on.template loop<index_for<A>>(count, [first1, first2, result, f](index_for<A> k) mutable {
+  on.template loop<index_for<A>>(count, [first1, first2, result, f](index_on<E, A> k) mutable {
     *stdpar::at(result, k) = f(*stdpar::at(first1, k), *stdpar::at(first2, k));
   });
   return stdpar::after(result, count);
@@ -96,7 +96,11 @@ static Out reverse_copy(E &on, In first, In last, Out result) {
 
 template <class E, class In, class Out>
 static Out rotate_copy(E &on, In first, In middle, In last, Out result) {
-  return stdpar::copy(on, first, middle, stdpar::copy(on, middle, last, result));
+  const std::int64_t shift = stdpar::count_of(first, middle), rest = stdpar::count_of(middle, last);
+  on.loop(shift + rest, [first, result, shift, rest](std::int64_t k) {
+    *stdpar::at(result, k) = *stdpar::at(first, k < rest ? k + shift : k - rest);
+  });
+  return stdpar::after(result, shift + rest);
 }
 
 template <class E, class I, class N, class F> static I generate_n(E &on, I first, N count, F f) {

@@ -54,6 +54,16 @@ public:
   static constexpr bool holds = std::is_trivially_destructible_v<T> && !std::is_pointer_v<T> &&
                                 std::is_trivially_copy_constructible_v<T> && !std::is_array_v<T>;
 
+  template <class Wanted> using index = Wanted;
+
+  /// An element is only copied, since the algorithm may start again.
+  template <class T, class From> static T take(From &&element) {
+    if constexpr (std::is_same_v<std::decay_t<From>, T>)
+      return std::as_const(element);
+    else
+      return static_cast<std::remove_reference_t<From> &&>(element);
+  }
+
   explicit on_device(offer &made) : offer_(made) { __gpuc_offer(&offer_); }
   on_device(const on_device &) = delete;
   on_device &operator=(const on_device &) = delete;

@@ -37,6 +37,12 @@ class on_host {
 public:
   template <class T> static constexpr bool holds = std::is_move_constructible_v<T>;
 
+  template <class> using index = std::int64_t;
+
+  template <class T, class From> static T take(From &&element) {
+    return static_cast<std::remove_reference_t<From> &&>(element);
+  }
+
   /// If it `is_alone`, the calling thread runs the items in their order.
   explicit on_host(bool is_alone) : is_alone_(is_alone) {}
 

@@ -21,23 +21,24 @@ void set_union();
 
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier): these make declarations in `std`.
-#define GPUC_LIST_2(each) each(A, __a), each(B, __b)
-#define GPUC_LIST_3(each) GPUC_LIST_2(each), each(C, __c)
-#define GPUC_LIST_4(each) GPUC_LIST_3(each), each(D, __d)
-#define GPUC_LIST_5(each) GPUC_LIST_4(each), each(E, __e)
-#define GPUC_LIST_6(each) GPUC_LIST_5(each), each(F, __f)
+#define GPUC_LIST_2(first, later) first(A, __a), first(B, __b)
+#define GPUC_LIST_3(first, later) GPUC_LIST_2(first, later), later(C, __c)
+#define GPUC_LIST_4(first, later) GPUC_LIST_3(first, later), later(D, __d)
+#define GPUC_LIST_5(first, later) GPUC_LIST_4(first, later), later(E, __e)
+#define GPUC_LIST_6(first, later) GPUC_LIST_5(first, later), later(F, __f)
 #define GPUC_TYPE(type, value) class type
-#define GPUC_PARAMETER(type, value) type &&value
+#define GPUC_COPY(type, value) type value
+#define GPUC_REFERENCE(type, value) type &&value
 #define GPUC_VALUE(type, value) value
 #define GPUC_FORWARDED(type, value) static_cast<type &&>(value)
 
 #define GPUC_RESULT(name, policy, list)                                                            \
-  decltype(std::name<policy &>(__policy, list(GPUC_FORWARDED)))
+  decltype(std::name<policy &>(__policy, list(GPUC_FORWARDED, GPUC_FORWARDED)))
 
-#define GPUC_OVERLOAD(name, work, policy, list)                                                    \
-  template <int &...As, list(GPUC_TYPE)>                                                           \
+#define GPUC_OVERLOAD(name, work, policy, list, later)                                             \
+  template <int &...As, list(GPUC_TYPE, GPUC_TYPE)>                                                \
   __attribute__((enable_if(true, "")))                                                             \
-  static auto name(policy __policy, list(GPUC_PARAMETER),                                          \
+  static auto name(policy __policy, list(GPUC_COPY, later),                                        \
                    gpuc::detail::stdpar::site __at = gpuc::detail::stdpar::site())                 \
       -> GPUC_RESULT(name, policy, list) {                                                         \
     return gpuc::detail::stdpar::run<GPUC_RESULT(name, policy, list), gpuc::detail::stdpar::work>( \
@@ -46,13 +47,16 @@ void set_union();
           return gpuc::detail::stdpar::name(__all...);                                             \
         },                                                                                         \
         [](auto &...__all) { return gpuc::detail::stdpar::alone::name(__all...); },                \
-        list(GPUC_VALUE));                                                                         \
+        list(GPUC_VALUE, GPUC_VALUE));                                                             \
   }
 
 // The numbers are those of the arguments after the policy.
-#define GPUC_ONE(name, work, count)                                                                \
-  GPUC_OVERLOAD(name, work, execution::parallel_policy, GPUC_LIST_##count)                         \
-  GPUC_OVERLOAD(name, work, execution::parallel_unsequenced_policy, GPUC_LIST_##count)
+#define GPUC_BOTH(name, work, count, later)                                                        \
+  GPUC_OVERLOAD(name, work, execution::parallel_policy, GPUC_LIST_##count, later)                  \
+  GPUC_OVERLOAD(name, work, execution::parallel_unsequenced_policy, GPUC_LIST_##count, later)
+#define GPUC_ONE(name, work, count) GPUC_BOTH(name, work, count, GPUC_COPY)
+// The others take all by value, as the library does: a constant member need have no definition.
+#define GPUC_WITH_VALUE(name, work, count) GPUC_BOTH(name, work, count, GPUC_REFERENCE)
 #define GPUC_TWO(name, work, count, other) GPUC_ONE(name, work, count) GPUC_ONE(name, work, other)
 #define GPUC_THREE(name, work, count, other, third)                                                \
   GPUC_TWO(name, work, count, other) GPUC_ONE(name, work, third)
@@ -66,15 +70,15 @@ GPUC_ONE(any_of, direct, 3)
 GPUC_ONE(copy, direct, 3)
 GPUC_ONE(copy_if, staged, 4)
 GPUC_ONE(copy_n, direct, 3)
-GPUC_ONE(count, direct, 3)
+GPUC_WITH_VALUE(count, direct, 3)
 GPUC_ONE(count_if, direct, 3)
 GPUC_ONE(destroy, direct, 2)
 GPUC_ONE(destroy_n, direct, 2)
 GPUC_THREE(equal, direct, 3, 4, 5)
 GPUC_TWO(exclusive_scan, staged, 4, 5)
-GPUC_ONE(fill, direct, 3)
-GPUC_ONE(fill_n, direct, 3)
-GPUC_ONE(find, direct, 3)
+GPUC_WITH_VALUE(fill, direct, 3)
+GPUC_WITH_VALUE(fill_n, direct, 3)
+GPUC_WITH_VALUE(find, direct, 3)
 GPUC_TWO(find_end, direct, 4, 5)
 GPUC_TWO(find_first_of, direct, 4, 5)
 GPUC_ONE(find_if, direct, 3)
@@ -105,20 +109,21 @@ GPUC_TWO(partial_sort_copy, sorting, 4, 5)
 GPUC_ONE(partition, staged, 3)
 GPUC_ONE(partition_copy, staged, 5)
 GPUC_THREE(reduce, direct, 2, 3, 4)
-GPUC_ONE(remove, staged, 3)
-GPUC_ONE(remove_copy, staged, 4)
+GPUC_WITH_VALUE(remove, staged, 3)
+GPUC_WITH_VALUE(remove_copy, staged, 4)
 GPUC_ONE(remove_copy_if, staged, 4)
 GPUC_ONE(remove_if, staged, 3)
-GPUC_ONE(replace, direct, 4)
-GPUC_ONE(replace_copy, direct, 5)
-GPUC_ONE(replace_copy_if, direct, 5)
-GPUC_ONE(replace_if, direct, 4)
+GPUC_WITH_VALUE(replace, direct, 4)
+GPUC_WITH_VALUE(replace_copy, direct, 5)
+GPUC_WITH_VALUE(replace_copy_if, direct, 5)
+GPUC_WITH_VALUE(replace_if, direct, 4)
 GPUC_ONE(reverse, direct, 2)
 GPUC_ONE(reverse_copy, direct, 3)
 GPUC_ONE(rotate, staged, 3)
 GPUC_ONE(rotate_copy, direct, 4)
 GPUC_TWO(search, direct, 4, 5)
-GPUC_TWO(search_n, serial, 4, 5)
+GPUC_WITH_VALUE(search_n, serial, 4)
+GPUC_WITH_VALUE(search_n, serial, 5)
 GPUC_TWO(set_difference, serial, 5, 6)
 GPUC_TWO(set_intersection, serial, 5, 6)
 GPUC_TWO(set_symmetric_difference, serial, 5, 6)
@@ -135,8 +140,8 @@ GPUC_ONE(uninitialized_copy, direct, 3)
 GPUC_ONE(uninitialized_copy_n, direct, 3)
 GPUC_ONE(uninitialized_default_construct, direct, 2)
 GPUC_ONE(uninitialized_default_construct_n, direct, 2)
-GPUC_ONE(uninitialized_fill, direct, 3)
-GPUC_ONE(uninitialized_fill_n, direct, 3)
+GPUC_WITH_VALUE(uninitialized_fill, direct, 3)
+GPUC_WITH_VALUE(uninitialized_fill_n, direct, 3)
 GPUC_ONE(uninitialized_move, direct, 3)
 GPUC_ONE(uninitialized_move_n, direct, 3)
 GPUC_ONE(uninitialized_value_construct, direct, 2)
@@ -154,11 +159,14 @@ GPUC_TWO(unique_copy, staged, 3, 4)
 #undef GPUC_LIST_5
 #undef GPUC_LIST_6
 #undef GPUC_TYPE
-#undef GPUC_PARAMETER
+#undef GPUC_COPY
+#undef GPUC_REFERENCE
 #undef GPUC_VALUE
 #undef GPUC_FORWARDED
 #undef GPUC_RESULT
 #undef GPUC_OVERLOAD
+#undef GPUC_BOTH
 #undef GPUC_ONE
+#undef GPUC_WITH_VALUE
 #undef GPUC_TWO
 #undef GPUC_THREE

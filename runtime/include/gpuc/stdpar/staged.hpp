@@ -88,20 +88,13 @@ template <class I, class F> auto where_new(I first, F same) {
   };
 }
 
-/// Copies the elements whose positions stand in `order`, from its element `start` on.
-template <class E, class In, class Order, class Out>
-static Out copy_listed(E &on, In first, Order order, std::int64_t start, std::int64_t count,
-                       Out result) {
-  on.loop(count, [first, order, start, result](std::int64_t k) {
-    *stdpar::at(result, k) = *stdpar::at(first, order[start + k]);
-  });
-  return stdpar::after(result, count);
-}
-
 template <class E, class In, class Out, class F>
 static Out copy_where(E &on, In first, In last, Out result, F keeps) {
   auto chosen = on.split(on.plan(stdpar::count_of(first, last)), false, std::move(keeps));
-  return stdpar::copy_listed(on, first, chosen.order.all(), 0, chosen.kept, result);
+  on.loop(chosen.kept, [first, order = chosen.order.all(), result](std::int64_t k) {
+    *stdpar::at(result, k) = *stdpar::at(first, order[k]);
+  });
+  return stdpar::after(result, chosen.kept);
 }
 
 template <class E, class In, class Out, class F>
@@ -128,16 +121,21 @@ template <class E, class In, class A, class B, class F>
 static std::pair<A, B> partition_copy(E &on, In first, In last, A out_true, B out_false, F f) {
   const std::int64_t count = on.plan(stdpar::count_of(first, last));
   auto chosen = on.split(count, true, stdpar::where(first, std::move(f)));
-  const auto order = chosen.order.all();
-  return {stdpar::copy_listed(on, first, order, 0, chosen.kept, out_true),
-          stdpar::copy_listed(on, first, order, chosen.kept, count - chosen.kept, out_false)};
+  on.loop(count, [first, order = chosen.order.all(), kept = chosen.kept, out_true,
+                  out_false](std::int64_t k) {
+    if (k < kept)
+      *stdpar::at(out_true, k) = *stdpar::at(first, order[k]);
+    else
+      *stdpar::at(out_false, k - kept) = *stdpar::at(first, order[k]);
+  });
+  return {stdpar::after(out_true, chosen.kept), stdpar::after(out_false, count - chosen.kept)};
 }
 
 /// Returns the array whose element `k` is moved from the position `source(k)`.
 template <class E, class I, class F>
 static auto take(E &on, I first, std::int64_t count, F source) {
   return on.template gather<value_of<I>>(count, [first, source](std::int64_t k) -> value_of<I> {
-    return std::move(*stdpar::at(first, source(k)));
+    return E::template take<value_of<I>>(*stdpar::at(first, source(k)));
   });
 }
 
@@ -215,7 +213,9 @@ static void nth_element(E &on, I first, I nth, I last, F less = {}) {
 }
 
 template <class E, class In, class Out, class F = std::less<>, if_holds<E, value_of<Out>> = 0,
-          std::enable_if_t<std::is_convertible_v<reference_of<In>, value_of<Out>>, int> = 0>
+          std::enable_if_t<std::is_convertible_v<reference_of<In>, value_of<Out>> &&
+                               keeps_values<value_of<In>, value_of<Out>>(),
+                           int> = 0>
 static Out partial_sort_copy(E &on, In first, In last, Out result, Out result_last, F less = {}) {
   const std::int64_t count = on.plan(stdpar::count_of(first, last));
   auto room = on.template gather<value_of<Out>>(
