@@ -17,6 +17,7 @@ struct Operator {
   bool mustCommute;
   /// These are the numbers in a value. Of a long array, some speak for all.
   llvm::SmallVector<Number> numbers = {};
+  bool hasAllNumbers = false;
   bool readsOtherData = false;
   /// If it writes other data, prints or can fail, then calling it more often would show.
   bool hasEffects = false;

@@ -200,4 +200,41 @@ TEST(Reduce, OfLoopsKeepsTheOrderOfPlainValues) {
             gpuc::reduce(all, 0.0F, std::plus<>{}, [&](int i) { return sums[i]; }));
 }
 
+TEST(Reduce, ANanLosesWithAllOfItsValue) {
+  struct Best {
+    double cost;
+    std::array<int, 32> genes;
+    std::array<char, 8> tag;
+  };
+  const Best best = gpuc::reduce(
+      1000, Best{1e9, {}, {}}, [](const Best &a, const Best &b) { return b.cost < a.cost ? b : a; },
+      [](int i) {
+        Best own{i < 100 ? std::numeric_limits<double>::quiet_NaN() : i, {}, {}};
+        own.genes.fill(i);
+        own.tag.fill(static_cast<char>(i % 128));
+        return own;
+      });
+  EXPECT_EQ(best.cost, 100);
+  EXPECT_EQ(best.genes[20], 100);
+  EXPECT_EQ(best.tag[0], 100);
+}
+
+TEST(Reduce, AFlagMayMakeANanWin) {
+  struct Worst {
+    int failed;
+    double residual;
+  };
+  const Worst worst = gpuc::reduce(
+      1000, Worst{-1, 0},
+      [](Worst a, Worst b) {
+        if ((a.failed >= 0) != (b.failed >= 0))
+          return a.failed >= 0 ? a : b;
+        return a.residual < b.residual ? b : a;
+      },
+      [](int i) {
+        return i == 700 ? Worst{i, std::numeric_limits<double>::quiet_NaN()} : Worst{-1, 1};
+      });
+  EXPECT_EQ(worst.failed, 700);
+}
+
 } // namespace
