@@ -97,7 +97,8 @@ struct Object {
   /// True if the parent is a table. The object then stands for one *row* for each of its elements,
   /// and the offsets count from the element.
   bool isRow = false;
-  /// True if the kernel compares its address with another object's, or makes a number of it.
+  /// False unless the kernel may compare its address with another object's or row's, or subtract
+  /// them.
   bool isAddressObserved = false;
   /// Unless this is true, the kernel cannot tell a `Pointee` that is no object from a null one.
   bool isCompared = false;

@@ -5,6 +5,7 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -24,6 +25,18 @@ bool isArrayOfOne(const abi::Signatures &signatures, const abi::Type &type) {
   });
 }
 
+/// Returns the values from which an address is derived, in a fixed order.
+SmallVector<const Value *> originsOf(const Value *address) {
+  if (const auto *number = dyn_cast<PtrToIntOperator>(address))
+    address = number->getPointerOperand();
+  if (!address->getType()->isPointerTy())
+    return {address};
+  SmallVector<const Value *> origins;
+  getUnderlyingObjects(address, origins, nullptr, 0);
+  sort(origins);
+  return origins.empty() ? SmallVector{address} : origins;
+}
+
 class Checker {
 public:
   Checker(KernelIr &checked, PointsTo &analysis) : kernel(checked), pointsTo(analysis) {}
@@ -33,8 +46,12 @@ public:
       for (const Access &access : accessesOf(*instruction))
         check(access);
       checkValue(*instruction);
+      noteRemainder(*instruction);
     }
     boundary.usage.resize(pointsTo.areas.size());
+    for (const Instruction *instruction : kernel.instructions())
+      if (isa<ICmpInst>(instruction) || instruction->getOpcode() == Instruction::Sub)
+        checkPair(*instruction);
     return std::move(boundary);
   }
 
@@ -261,6 +278,54 @@ private:
     if (areas.size() > 1 || isa<PtrToIntInst>(instruction))
       for (const AreaId area : areas)
         usageOf(area).isAddressObserved = true;
+  }
+
+  /// A copy on the device lies at the host's distance from the last multiple of its alignment.
+  void noteRemainder(const Instruction &instruction) {
+    using namespace PatternMatch;
+    constexpr std::uint64_t usual = 256, most = 1 << 21;
+    Value *address = nullptr;
+    const APInt *constant = nullptr;
+    const auto number = m_CombineOr(m_Neg(m_Value(address)), m_Value(address));
+    const bool isMask = match(&instruction, m_And(number, m_APInt(constant)));
+    if (!isMask && !match(&instruction, m_URem(number, m_APInt(constant))))
+      return;
+    const APInt modulus = !isMask ? *constant : constant->isNegative() ? -*constant : *constant + 1;
+    if (modulus.isPowerOf2() && modulus.ugt(usual) && modulus.ule(most))
+      for (const Pointee &pointee : pointsTo.of(address))
+        usageOf(pointee.area).testedAlignment =
+            std::max<std::uint32_t>(usageOf(pointee.area).testedAlignment, modulus.getZExtValue());
+  }
+
+  /// Takes a comparison or a subtraction, whose operands may be addresses.
+  void checkPair(const Instruction &pair) {
+    const Pointees left = pointsTo.of(pair.getOperand(0)), right = pointsTo.of(pair.getOperand(1));
+    if (left.empty() || right.empty())
+      return;
+    const std::array origins{originsOf(pair.getOperand(0)), originsOf(pair.getOperand(1))};
+    for (const Pointee &one : left) {
+      for (const Pointee &other : right) {
+        if (one.area != other.area || (pointsTo.areas[one.area].isRow && origins[0] != origins[1]))
+          usageOf(one.area).isRelated = usageOf(other.area).isRelated = true;
+      }
+    }
+    // A kernel has its own copy of a constant. What it writes cannot be the host's.
+    for (const auto &[own, hosts] :
+         {std::pair(&origins[0], &right), std::pair(&origins[1], &left)}) {
+      const auto *constant = dyn_cast<GlobalVariable>(own->front());
+      if (own->size() != 1 || !constant || constant->hasPrivateLinkage() ||
+          is_contained(origins[own == &origins[0] ? 1 : 0], constant))
+        continue;
+      for (const Pointee &pointee : *hosts)
+        if (const Area &area = pointsTo.areas[pointee.area];
+            area.isHost() && pointee.area != 0 &&
+            none_of(usageOf(pointee.area).touches,
+                    [](const Touch &touch) { return touch.access.writes; }))
+          refuse(pair, area.pointer,
+                 "the kernel compares the address of " + quoted(area.pointer) +
+                     " with a constant's, but has its own copy of that; capture a pointer to the "
+                     "constant, and use that");
+    }
   }
 
   KernelIr &kernel;

@@ -21,6 +21,10 @@ struct Usage {
   bool isAddressObserved = false;
   /// The same, but a comparison with null counts too.
   bool isCompared = false;
+  /// It is compared with another area's or another row's, or one is subtracted from the other.
+  bool isRelated = false;
+  /// The kernel looks at the address's remainder by this power of two.
+  std::uint32_t testedAlignment = 1;
 };
 
 /// A load of a pointer from a table.

@@ -1,5 +1,7 @@
 #include "codegen/analysis/placement.h"
 
+#include <llvm/IR/PatternMatch.h>
+
 namespace gpuc::codegen {
 namespace {
 
@@ -47,7 +49,8 @@ public:
     for (;;) {
       placements.assign(boundary.usage.size(), {});
       for (auto [placement, usage] : zip(placements, boundary.usage)) {
-        placement.isAddressObserved = usage.isAddressObserved;
+        placement.isRelated = usage.isRelated;
+        placement.testedAlignment = usage.testedAlignment;
         placement.isCompared = usage.isCompared;
       }
       for (AreaId area = 0; area < boundary.usage.size(); ++area)
@@ -77,11 +80,33 @@ private:
     const std::vector<Touch> &touches = boundary.usage[area].touches;
     if (touches.empty())
       return;
+    const Area &source = pointsTo.areas[area];
     placements[area].kind = Placement::Kind::Buffer;
+    placements[area].isSingle =
+        source.isRow && source.isTable && source.isAllocation() &&
+        !boundary.usage[area].isAddressObserved && all_of(touches, [&](const Touch &touch) {
+          return staysInFirst(*touch.access.pointer, pointsTo.bytesOf(area));
+        });
     placements[area].pieces.push_back(
         {0, abi::Piece::all,
          directionOf(any_of(touches, [](const Touch &touch) { return touch.access.reads; }),
                      any_of(touches, [](const Touch &touch) { return touch.access.writes; }))});
+  }
+
+  /// Returns true if only members and their own indices lie between a row's load and the pointer.
+  [[nodiscard]] bool staysInFirst(const Value *pointer, std::int64_t elementBytes) const {
+    const DataLayout &layout = kernel.module().getDataLayout();
+    APInt offset(layout.getIndexTypeSizeInBits(pointer->getType()), 0);
+    for (;;) {
+      pointer = pointer->stripAndAccumulateConstantOffsets(layout, offset, true);
+      const auto *step = dyn_cast<GEPOperator>(pointer);
+      if (!step)
+        return offset.ult(elementBytes) &&
+               any_of(boundary.rowLoads, [&](const RowLoad &each) { return each.load == pointer; });
+      if (!PatternMatch::match(step->getOperand(1), PatternMatch::m_Zero()))
+        return false;
+      pointer = step->getPointerOperand();
+    }
   }
 
   std::vector<Placement::Pointer> pointersIn(AreaId area, Span span) {

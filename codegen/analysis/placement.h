@@ -32,9 +32,13 @@ struct Placement {
   std::vector<Pointer> patches;
   /// Whether its own address is among some object's patches.
   bool isPatchedIn = false;
-  /// These two are as in `Usage`.
-  bool isAddressObserved = false;
+  /// These three are as in `Usage`.
   bool isCompared = false;
+  bool isRelated = false;
+  std::uint32_t testedAlignment = 1;
+  /// True for a row of which the kernel uses only the element that its pointer leads to, if that
+  /// holds pointers. The rest of the allocation may be anything.
+  bool isSingle = false;
 
   /// A block's bytes, from a well-aligned start.
   [[nodiscard]] Span window() const;

@@ -107,7 +107,7 @@ std::uint32_t Slots::addObject(abi::Descriptor &descriptor, AreaId area) {
   const Placement &placement = placements[area];
   abi::Object object;
   object.name = source.pointer.path.empty() ? "the captures" : source.pointer.path;
-  object.alignment = type.alignment;
+  object.alignment = std::max<std::uint32_t>(type.alignment, placement.testedAlignment);
   object.extent.unit = type.bytes;
   if (area != 0) {
     object.parent = addObject(descriptor, source.parent);
@@ -116,13 +116,15 @@ std::uint32_t Slots::addObject(abi::Descriptor &descriptor, AreaId area) {
     if (!object.extent.hasFixedSize())
       object.extent.offset += source.pointer.span.begin;
     if (source.isAllocation())
-      object.extent = {abi::Extent::Kind::Allocation, type.bytes};
+      object.extent = {placement.isSingle ? abi::Extent::Kind::Pointee
+                                          : abi::Extent::Kind::Allocation,
+                       type.bytes};
     object.isCopy = source.pointer.type->isOwned && !source.pointer.copiedCapture.empty();
   }
   object.elementBytes = source.isTable ? type.bytes : 0;
   object.isRow = source.isRow;
   object.isCompared = placement.isCompared;
-  object.isAddressObserved = placement.isAddressObserved;
+  object.isAddressObserved = placement.isRelated;
   object.isValue = source.kind == Area::Kind::Object && !placement.isWritten();
   if (placement.kind == Placement::Kind::Buffer)
     object.pieces = placement.pieces;

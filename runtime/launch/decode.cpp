@@ -26,39 +26,50 @@ void addUses(std::uint32_t object, std::span<const abi::Piece> pieces, const Fol
   }
 }
 
+/// Sorts the ranges, and makes one of any two neighbours whose gap it `bridges`.
+void join(std::vector<Range> &ranges, bool (*bridges)(Range gap)) {
+  std::ranges::sort(ranges, {}, &Range::begin);
+  std::size_t kept = 0;
+  for (const Range next : ranges) {
+    if (kept != 0 && bridges({ranges[kept - 1].end, next.begin}))
+      ranges[kept - 1] = ranges[kept - 1].hull(next);
+    else
+      ranges[kept++] = next;
+  }
+  ranges.resize(kept);
+}
+
 /// Pointers into one array must keep their distances on the device. Where the table of allocations
-/// does not know the arrays, any two objects with nothing but valid memory between them may be
-/// such.
+/// does not know the arrays, any two pointers or views with nothing but valid memory between them
+/// may be such.
 void keepDistances(const abi::Descriptor &descriptor, std::span<const Followed> found,
                    Operands &operands) {
-  const auto isObserved = [&](std::uint32_t object) {
-    return descriptor.objects[object].isAddressObserved;
+  using Kind = abi::Extent::Kind;
+  std::vector<Range> arrays, suspects;
+  const auto add = [&](std::uint32_t object, const Followed &each, Range bytes) {
+    const abi::Object &described = descriptor.objects[object];
+    if (!described.isAddressObserved || each.range.begin == 0)
+      return;
+    const Kind kind = described.extent.kind;
+    const bool isView =
+        kind == Kind::Count || kind == Kind::Function || (kind == Kind::Fixed && described.isRow);
+    const Target target = isView ? targetOf(bytes.begin) : Target{each.kind, bytes};
+    if (target.kind != Target::Kind::Known)
+      suspects.push_back(bytes);
+    else if (kind != Kind::Pointee)
+      arrays.push_back(bytes.hull(target.range));
   };
-  std::vector<Range> suspects;
-  for (std::uint32_t k = 0; k < found.size(); ++k)
-    if (found[k].kind != Target::Kind::Known && isObserved(k))
-      suspects.push_back(operands.objects[k].whole().hull(found[k].range));
+  for (std::uint32_t k = 1; k < found.size(); ++k)
+    add(k, found[k], operands.objects[k].whole().hull(found[k].range));
   for (const Rows &rows : operands.rows)
     for (const Rows::Group &group : rows.groups)
-      if (group.first.kind != Target::Kind::Known && isObserved(rows.object))
-        suspects.push_back(group.first.range);
-  if (suspects.empty())
-    return;
-  for (const Use &use : operands.uses)
-    if (isObserved(use.object) && targetOf(use.host.begin).kind != Target::Kind::Known)
-      suspects.push_back(use.window);
-  std::ranges::sort(suspects, {}, &Range::begin);
-  std::vector<Range> arrays;
-  for (const Range suspect : suspects) {
-    if (!arrays.empty() &&
-        (suspect.begin <= arrays.back().end || isMapped({arrays.back().end, suspect.begin})))
-      arrays.back() = arrays.back().hull(suspect);
-    else
-      arrays.push_back(suspect);
-  }
+      add(rows.object, group.first, group.first.whole());
+  join(suspects, [](Range gap) { return gap.begin >= gap.end || isMapped(gap); });
+  arrays.insert(arrays.end(), suspects.begin(), suspects.end());
+  join(arrays, [](Range gap) { return gap.begin > gap.end; });
   for (Use &use : operands.uses)
-    if (const auto array = std::ranges::upper_bound(arrays, use.window.begin, {}, &Range::end);
-        array != arrays.end() && array->overlaps(use.window))
+    for (auto array = std::ranges::upper_bound(arrays, use.window.begin, {}, &Range::end);
+         array != arrays.end() && array->overlaps(use.window); ++array)
       use.window = use.window.hull(*array);
 }
 

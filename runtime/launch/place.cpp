@@ -203,7 +203,11 @@ Placement &Placer::place(const Request &request, const Operands &operands,
     const std::uintptr_t pointer = object.range.begin;
     if (addresses[k] != 0 || pointer == 0)
       continue;
-    const Place *place = placement.placeOf(object.whole());
+    // Such a pointer may be an array's end, so that its object would lie in the next array.
+    const bool isPointee = request.descriptor.objects[k].extent.kind == abi::Extent::Kind::Pointee;
+    const Place *place = isPointee ? placement.placeOf({pointer, pointer}) : nullptr;
+    if (!place)
+      place = placement.placeOf(object.whole());
     if (!place && request.descriptor.objects[k].extent.isOfPointer())
       place = placement.placeOf({pointer, pointer});
     addresses[k] = pointer + (place ? place->shift : nowhere);

@@ -44,14 +44,18 @@ std::uintptr_t targetOfCall(std::uintptr_t place, const abi::Extent &callee) {
               " points to memory that has been freed; keep it until after the launch");
 }
 
+bool isLive(Range range, const Target &target) {
+  return range.begin <= range.end &&
+         (target.kind == Target::Kind::Known
+              ? target.range.contains(range)
+              : target.kind == Target::Kind::Unknown && isAccessible(range));
+}
+
 /// The launch itself reads an object's values, and the pointers in it. Returns false if the pointer
 /// must count as null for that.
 bool isUsable(const Request &request, std::uint32_t object, Range range) {
   const Target target = targetOf(range.begin);
-  if (range.begin <= range.end &&
-      (target.kind == Target::Kind::Known
-           ? target.range.contains(range)
-           : target.kind == Target::Kind::Unknown && isAccessible(range)))
+  if (isLive(range, target))
     return true;
   const abi::Descriptor &descriptor = request.descriptor;
   if (!descriptor.objects[object].isCompared)
@@ -140,11 +144,27 @@ Followed follow(const Request &request, std::uint32_t object, std::uintptr_t par
   if (extent.kind == Kind::Allocation)
     return intoAllocation(begin, extent.unit, hint);
   const Range range{begin, begin + bytesOf(request, object, parent, begin)};
+  // The kernel checks the bounds of a row.
+  if (extent.kind == Kind::Pointee && described.isRow)
+    return {isLive(range, targetOf(begin)) ? range : Range{begin, begin}};
   if (extent.kind == Kind::Pointee)
     return {isUsable(request, object, range) ? range : Range()};
   if (extent.kind == Kind::Fixed && !range.empty() && isFreed(begin))
     refuseFreed(request, object);
   return {range};
+}
+
+Followed followIfValid(const Request &request, std::uint32_t object, std::uintptr_t parent) try {
+  const Followed found = follow(request, object, parent);
+  if (found.range.empty() || request.descriptor.objects[object].extent.isOfPointer())
+    return found;
+  const Target target = targetOf(found.range.begin);
+  return target.range.contains(found.range) ||
+                 (target.kind != Target::Kind::Freed && isAccessible(found.range))
+             ? found
+             : Followed();
+} catch (const error &) {
+  return {};
 }
 
 bool isUnknownCallee(const Request &request, std::span<const Followed> objects,

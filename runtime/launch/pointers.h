@@ -26,6 +26,10 @@ struct Followed {
 Followed follow(const Request &request, std::uint32_t object, std::uintptr_t parent,
                 const Followed &hint = {});
 
+/// The same for a parent that may be no object, such as a vector's spare room. What cannot be valid
+/// counts as null.
+Followed followIfValid(const Request &request, std::uint32_t object, std::uintptr_t parent);
+
 /// Old code subtracts 1 from a new block, to index it from 1. This takes a pointer for such a one,
 /// if it can be.
 std::optional<Followed> beforeBlock(std::uintptr_t pointer, std::uint64_t unit);

@@ -36,10 +36,18 @@ private:
   std::map<std::pair<std::uintptr_t, std::uintptr_t>, std::uint64_t> numbers;
 };
 
+/// Returns true if a table, or one that leads to it, is as long as its allocation.
+bool isFromAllocation(const abi::Descriptor &descriptor, std::uint32_t table) {
+  const abi::Object &object = descriptor.objects[table];
+  return object.extent.kind == abi::Extent::Kind::Allocation ||
+         (object.isRow && isFromAllocation(descriptor, object.parent));
+}
+
 /// Follows one pointer of each element. Only the first of a group needs a search.
 void followAll(const Request &request, const Elements &elements, Rows &rows) {
   const abi::Object &object = request.descriptor.objects[rows.object];
   const std::uint64_t step = elements.step, offset = object.pointerOffset;
+  const bool isDoubtful = isFromAllocation(request.descriptor, object.parent);
   rows.groups.clear();
   rows.pointers.resize(elements.count);
   std::uintptr_t *const pointers = rows.pointers.data();
@@ -50,7 +58,8 @@ void followAll(const Request &request, const Elements &elements, Rows &rows) {
       std::uintptr_t pointer = 0;
       std::memcpy(&pointer, reinterpret_cast<const void *>(element + offset), sizeof pointer);
       if (pointer - pool.begin >= pool.size()) {
-        const Followed first = follow(request, rows.object, element);
+        const Followed first = isDoubtful ? followIfValid(request, rows.object, element)
+                                          : follow(request, rows.object, element);
         pool = object.extent.kind == abi::Extent::Kind::Allocation ? first.whole() : Range();
         pointer = first.range.begin;
         if (rows.groups.empty() || rows.groups.back().first != first)

@@ -38,6 +38,10 @@ std::vector<std::int64_t> keyOf(const Staged &launch, const Judgement &judgement
        launch.operands.rows.empty() ? std::span<const Use>() : launch.operands.uses)
     if (!launch.request.descriptor.objects[use.object].isRow)
       key.push_back(static_cast<std::int64_t>(use.pointer));
+  // An index may depend on a comparison of addresses.
+  for (std::size_t k = 1; k < launch.operands.objects.size(); ++k)
+    if (launch.request.descriptor.objects[k].isCompared)
+      key.push_back(static_cast<std::int64_t>(launch.operands.objects[k].range.begin));
   // Tables that a loop swaps must not take each other's place.
   for (const Rows &rows : launch.operands.rows)
     key.push_back(rows.pointers.empty() ? 0 : static_cast<std::int64_t>(rows.pointers.front()));

@@ -36,8 +36,8 @@ private:
 
   void remember(std::vector<std::int64_t> key, Sighting sighting);
 
-  /// A key has the verdict's, the index values, and the addresses of the index data and of the
-  /// first rows.
+  /// A key has the verdict's, the index values, and the addresses of the index data, of the
+  /// first rows, and of all that is compared.
   std::map<std::vector<std::int64_t>, Sighting> known;
   /// This is an upper bound.
   std::size_t keptBytes = 0;

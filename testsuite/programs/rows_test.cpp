@@ -248,4 +248,43 @@ TEST(Structs, AtomicUpdatesOfRowsNeedNoVerification) {
   EXPECT_EQ(counts, Nested(3, Ints(4, 10)));
 }
 
+struct Shape {
+  virtual ~Shape() = default;
+  Ints corners{1, 3};
+};
+
+/// Taken for further shapes, its members would be vectors that lie nowhere.
+struct Labelled : Shape {
+  std::array<long, 4> labels{1, 4096, 8192, 4};
+};
+
+TEST(Structs, APointerLeadsToOneOfThem) {
+  std::vector<std::unique_ptr<Shape>> shapes(3);
+  for (std::unique_ptr<Shape> &shape : shapes)
+    shape = std::make_unique<Labelled>();
+  Ints out(3);
+  const auto read = [&] { gpuc::parallel_for(3, [&](int i) { out[i] = shapes[i]->corners[1]; }); };
+  read();
+  EXPECT_EQ(out, Ints(3, 3));
+  shapes[1].reset();
+  EXPECT_TRUE(failsWith({"out of bounds of 'shapes[]'"}, read));
+}
+
+TEST(Structs, SpareRoomMayHoldAnything) {
+  Nested pool;
+  pool.reserve(40);
+  for (const int byte : {0x11, 0xee}) {
+    pool.clear();
+    auto *words = reinterpret_cast<unsigned char *>(pool.data());
+    for (std::size_t k = 0; k < pool.capacity() * sizeof(Ints); ++k)
+      words[k] = static_cast<unsigned char>(k % 8 < 3 ? byte + k / 8 : 0);
+    pool.assign(4, Ints{5, 6});
+    const Ints *rows = pool.data();
+    const Ints chosen{3, 0};
+    Ints out(2);
+    gpuc::parallel_for(2, [&](int i) { out[i] = rows[chosen[i]][i]; });
+    EXPECT_EQ(out, (Ints{5, 6}));
+  }
+}
+
 } // namespace
