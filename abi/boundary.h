@@ -66,6 +66,7 @@ struct CallSite {
     Callback,       ///< A function that a library is about to call, perhaps in other threads.
     StartThread,    ///< The function that the new thread runs.
     StartStdThread, ///< The `std::unique_ptr` to the state of a `std::thread`.
+    HookedCall, ///< As `Call`, for a library's function that is harmless where the hooks see it.
   };
   static constexpr unsigned mostPointers = 4;
 

@@ -27,7 +27,12 @@ bool isPlain(const std::locale &locale) {
 
 bool isPlain(std::streambuf &buffer) {
   using Synchronised = __gnu_cxx::stdio_sync_filebuf<char>;
-  const std::type_info &type = typeid(buffer);
+  // The virtual table of a class that is compiled with -fno-rtti has a null pointer here.
+  const std::type_info *known =
+      (*reinterpret_cast<const std::type_info *const *const *>(&buffer))[-1];
+  if (!known)
+    return false;
+  const std::type_info &type = *known;
   if (type == typeid(Synchronised))
     return isPlain(static_cast<Synchronised &>(buffer).file());
   return (type == typeid(std::filebuf) || type == typeid(__gnu_cxx::stdio_filebuf<char>)) &&

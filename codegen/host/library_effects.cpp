@@ -141,13 +141,16 @@ constexpr LibraryRule rules[] = {
      "localtime_r gmtime gmtime_r mktime ctime asctime fegetround fesetround fetestexcept "
      "feclearexcept",
      "", UsesMore},
-    {"fopen fopen64 fclose fseek fseeko fseeko64 ftell ftello ftello64 rewind feof ferror clearerr "
-     "fileno fgets fgetc getc getchar ungetc open open64 creat close lseek lseek64 fsync fdatasync "
-     "ftruncate ftruncate64 stat stat64 fstat fstat64 access mkdir rename remove unlink isatty "
-     "getpid gettid sysconf sleep usleep nanosleep sched_yield pthread_self pthread_getspecific "
+    {"fclose fseek fseeko fseeko64 ftell ftello ftello64 rewind feof ferror clearerr fileno fgets "
+     "fgetc getc getchar ungetc close lseek lseek64 fsync fdatasync ftruncate ftruncate64 isatty "
+     "getpid gettid sysconf sleep usleep sched_yield pthread_self pthread_getspecific "
      "pthread_setspecific atexit __cxa_atexit",
      "", UsesMore},
-    {"getrusage times clock_getres timespec_get", "", UsesMore | ReadsClock},
+    {"fopen fopen64 open open64 creat stat stat64 fstat fstat64 access mkdir rename remove unlink "
+     "nanosleep",
+     "", NeedsHooks},
+    {"getrusage times clock_getres", "", NeedsHooks | ReadsClock},
+    {"timespec_get", "", UsesMore | ReadsClock},
     {"qsort", "---f", UsesMore},
     {"bsearch", "----f", UsesMore},
     {"exit", "", Exits},
@@ -155,15 +158,15 @@ constexpr LibraryRule rules[] = {
     {"_exit _Exit abort __assert_fail", "", UsesMore},
 
     // libstdc++'s strings, string streams, other streams, locales and conversions.
-    {"_ZNSt7__cxx11* _ZNKSt7__cxx11* _ZNKRSt7__cxx11* _ZNOSt7__cxx11* _ZNSs* _ZNKSs* _ZNSaI* "
-     "_ZNSo* _ZNSi* _ZNSd* _ZStls* _ZStrs* "
-     "_ZStpl* _ZSt7getline* _ZSt5flush* _ZSt2ws* _ZSt17__istream_extract* _ZNSt8ios_base* "
-     "_ZNSt9basic_ios* _ZNKSt9basic_ios* _ZNSt13basic_filebuf* _ZNKSt13basic_filebuf* "
-     "_ZNSt13basic_fstream* _ZNSt14basic_ofstream* _ZNSt14basic_ifstream* _ZNSt12__basic_file* "
-     "_ZNKSt12__basic_file* _ZNSt15basic_streambufIcSt11char_traitsIcEEC* "
+    {"_ZNSt7__cxx11* _ZNOSt7__cxx11* _ZNSs* _ZNSo* _ZNSi* _ZNSd* _ZStls* _ZStrs* _ZStpl* "
+     "_ZSt7getline* _ZNSt13basic_filebuf* _ZNSt13basic_fstream* _ZNSt14basic_ofstream* "
+     "_ZNSt14basic_ifstream* _ZNSt12__basic_file* _ZNSt10filesystem* _ZNKSt10filesystem*",
+     "", NeedsHooks},
+    {"_ZNKSt7__cxx11* _ZNKRSt7__cxx11* _ZNKSs* _ZNSaI* _ZSt5flush* _ZSt2ws* "
+     "_ZSt17__istream_extract* _ZNSt8ios_base* _ZNSt9basic_ios* _ZNKSt9basic_ios* "
+     "_ZNKSt13basic_filebuf* _ZNKSt12__basic_file* _ZNSt15basic_streambufIcSt11char_traitsIcEEC* "
      "_ZNSt15basic_streambufIcSt11char_traitsIcEED* _ZNSt6locale* _ZNKSt6locale* _ZNKSt5ctypeI* "
-     "_ZSt9use_facet* _ZSt9has_facet* _ZSt8to_chars* _ZSt10from_chars* _ZNSt10filesystem* "
-     "_ZNKSt10filesystem* _ZNSt13random_device*",
+     "_ZSt9use_facet* _ZSt9has_facet* _ZSt8to_chars* _ZSt10from_chars* _ZNSt13random_device*",
      "", UsesMore},
     // These hand a stream buffer's memory to the system.
     {"_ZNSolsEPSt15basic_streambuf* _ZNSirsEPSt15basic_streambuf* _ZNSi3getERSt15basic_streambuf* "

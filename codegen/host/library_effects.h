@@ -16,7 +16,7 @@ namespace gpuc::codegen {
 ///     o  a small output, written      d  deleted;  D  given to `free`
 ///     t  the function of a new thread                                T  the state of a std::thread
 struct LibraryRule {
-  enum Trait : std::uint8_t {
+  enum Trait : std::uint16_t {
     Throws = 1,
     PrintsToStandardOutput = 2,
     ReadsClock = 4,
@@ -29,6 +29,8 @@ struct LibraryRule {
     Exits = 64 | UsesMore,
     /// It has no rule after all, though its name starts like those of one.
     IsUnknown = 128,
+    /// It may release memory, or hand it to the system, which only the runtime's hooks can see.
+    NeedsHooks = 256 | UsesMore,
   };
 
   /// A name that ends in a star stands for all that start like it. The longest match counts.

@@ -87,16 +87,12 @@ bool unrecord(void *block) {
   return heap::isRecorded.load(std::memory_order_relaxed) && heap::remove(block);
 }
 
-// These four only record. They also serve the C library's own calls, as those of `strdup`.
+// These three only record. The first two also serve the C library's own calls, as those of
+// `strdup`.
 void *recordMalloc(size_t bytes) { return recorded(realMalloc(bytes), bytes); }
 
 void *recordCalloc(size_t count, size_t unit) {
   return recorded(realCalloc(count, unit), count * unit);
-}
-
-void recordFree(void *start) {
-  unrecord(start);
-  realFree(start);
 }
 
 [[gnu::always_inline]] inline void *recordRealloc(void *start, size_t bytes) {
@@ -393,8 +389,8 @@ void addAllocationHooks(std::vector<Redirection> &all) {
   const bool isOfGlibc = isGlibcsAllocator();
   hasPlainHeaders = isAllGlibcs() && findPlainHeaders();
   all.insert(all.end(),
-             {realFree.to("free", hookFree, isOfGlibc ? recordFree : nullptr),
-              realRealloc.to("realloc", hookRealloc, isOfGlibc ? recordRealloc : nullptr)});
+             {realFree.to("free", hookFree, isOfGlibc ? hookFree : nullptr),
+              realRealloc.to("realloc", hookRealloc, isOfGlibc ? hookRealloc : nullptr)});
   // Beside a plug-in, other libraries may have another `new` than the one that it finds. And
   // valgrind wants each block to go back the way that it has come.
   const bool servesExecutable = isInExecutable(&probe);

@@ -149,6 +149,9 @@ void pass(const Passage &passage) {
     [[fallthrough]];
   case Kind::Call:
     return isUnhooked(passage) ? beforeForeignCall(passage) : void();
+  case Kind::HookedCall:
+    return areReleasesSeen ? passage.flag().store(Passes, std::memory_order_relaxed)
+                           : beforeForeignCall(passage);
   case Kind::IndirectCall:
     return beforeForeignCall(passage);
   case Kind::Return:

@@ -71,13 +71,15 @@ bool isGuards(const siginfo_t &signal, const ucontext_t &context) {
   return true;
 }
 
+/// This is the frame of the last fault whose handler has not returned, and how many came before it.
+constinit thread_local std::pair<const void *, unsigned> lastFault;
+
 /// A handler that faults itself would come here without end, since SIGSEGV is never blocked.
 bool isRunaway() {
   constexpr unsigned deepest = 8;
-  static constinit thread_local std::pair<const void *, unsigned> last;
   const void *frame = __builtin_frame_address(0);
-  last = {frame, std::less()(frame, last.first) ? last.second + 1 : 0};
-  return last.second > deepest;
+  lastFault = {frame, std::less()(frame, lastFault.first) ? lastFault.second + 1 : 0};
+  return lastFault.second > deepest;
 }
 
 void handle(const Wrapped &program, int number, siginfo_t *signal, void *context) {
@@ -111,6 +113,8 @@ void handle(const Wrapped &program, int number, siginfo_t *signal, void *context
   else
     program.handler(number);
   isInHandler = wasInHandler;
+  if (number == SIGSEGV)
+    lastFault = {};
 }
 
 template <std::size_t Index> void wrapper(int number, siginfo_t *signal, void *context) {

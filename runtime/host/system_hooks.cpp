@@ -10,11 +10,14 @@
 #include "runtime/support/mappings.h"
 
 #include <climits>
+#include <cstring>
 #include <dlfcn.h>
 #include <semaphore.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/times.h>
 #include <sys/uio.h>
 #include <unwind.h>
 
@@ -126,6 +129,59 @@ template <std::size_t Index> Word hookTransfer(Word a, Word b, Word c, Word d, W
     const Loan loan(saturated(arguments[rule.buffer], size), rule.isWritten, real.address);
     return real(a, b, c, d, e, f);
   }
+}
+
+/// A call that the compiler trusts, and that hands names or a small record to the system. Those may
+/// share a page with a kernel's data.
+struct Inquiry {
+  const char *name;
+  /// So many of the first parameters are names of files.
+  unsigned paths;
+  /// The last of so many parameters leads to a record of that size. With 0 there is none.
+  unsigned parameters = 0;
+  std::size_t recordBytes = 0;
+};
+
+constexpr Inquiry inquiries[] = {
+    {"fopen", 1},
+    {"fopen64", 1},
+    {"open", 1},
+    {"open64", 1},
+    {"creat", 1},
+    {"access", 1},
+    {"mkdir", 1},
+    {"rename", 2},
+    {"remove", 1},
+    {"unlink", 1},
+    {"stat", 1, 2, sizeof(struct stat)},
+    {"stat64", 1, 2, sizeof(struct stat)},
+    {"fstat", 0, 2, sizeof(struct stat)},
+    {"fstat64", 0, 2, sizeof(struct stat)},
+    {"getrusage", 0, 2, sizeof(rusage)},
+    {"times", 0, 1, sizeof(tms)},
+    {"nanosleep", 0, 1, sizeof(timespec)},
+    {"clock_getres", 0, 2, sizeof(timespec)},
+    {"clock_gettime", 0, 2, sizeof(timespec)},
+};
+constinit std::array<Function, std::size(inquiries)> realInquiries;
+
+template <std::size_t Index> Word hookInquiry(Word a, Word b, Word c, Word d, Word e, Word f) {
+  constexpr Inquiry rule = inquiries[Index];
+  const Function &real = realInquiries[Index];
+  if (!Guard::hasPages())
+    return real(a, b, c, d, e, f);
+  const auto pathAt = [](bool isPath, Word start) {
+    const auto *text = reinterpret_cast<const char *>(start);
+    return isPath && !Inside::isActive() &&
+                   Guard::reaches(saturated(start, PATH_MAX), Protection::Open)
+               ? Range::of(text, std::strlen(text) + 1)
+               : Range();
+  };
+  const Loan first(pathAt(rule.paths > 0, a), false, real.address);
+  const Loan second(pathAt(rule.paths > 1, b), false, real.address);
+  const Range bytes = saturated(rule.parameters == 1 ? a : b, rule.recordBytes);
+  const Loan record(Guard::reaches(bytes, Protection::Open) ? bytes : Range(), true, real.address);
+  return real(a, b, c, d, e, f);
 }
 
 constinit Function realMunmap, realMremap, realMprotect, realMadvise, realMmap, realMmap64;
@@ -354,6 +410,9 @@ void addSystemHooks(std::vector<Redirection> &all) {
   [&]<std::size_t... Index>(std::index_sequence<Index...>) {
     (all.push_back(realTransfers[Index].to(transfers[Index].name, hookTransfer<Index>)), ...);
   }(std::make_index_sequence<std::size(transfers)>());
+  [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    (all.push_back(realInquiries[Index].to(inquiries[Index].name, hookInquiry<Index>)), ...);
+  }(std::make_index_sequence<std::size(inquiries)>());
   all.insert(all.end(), {realMunmap.to("munmap", hookMunmap),
                          realMmap.to("mmap", hookMmap<realMmap>),
                          realMmap64.to("mmap64", hookMmap<realMmap64>),

@@ -47,6 +47,8 @@ SmallVector<Crossing, 2> crossingsOfRule(CallBase &call, const LibraryRule &rule
   if (rule.has(LibraryRule::Retains))
     return {{Kind::RetainingCall, callee}};
   SmallVector<Crossing, 2> found;
+  if (rule.has(LibraryRule::NeedsHooks))
+    found.push_back({Kind::HookedCall, callee});
   const auto number = [&](char letter, int otherwise) -> Value * {
     Value *given = rule.argument(call, letter);
     return given ? given : ConstantInt::get(Type::getInt64Ty(call.getContext()), otherwise);

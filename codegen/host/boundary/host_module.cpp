@@ -49,7 +49,8 @@ constexpr const char *definition = R"(
 )";
 
 bool isCall(Kind kind) {
-  return kind == Kind::Call || kind == Kind::IndirectCall || kind == Kind::RetainingCall;
+  return kind == Kind::Call || kind == Kind::IndirectCall || kind == Kind::RetainingCall ||
+         kind == Kind::HookedCall;
 }
 
 /// Returns the size of what an argument leads to, as far as its type or its variable tell.
