@@ -45,6 +45,7 @@ const char *objectionToGuard() {
 const Arming *makeArming() {
   std::vector<Redirection> all;
   addAllocationHooks(all);
+  addBufferHooks(all);
   addSystemHooks(all);
   if (!hasGivenUp)
     addMpiHooks(all);

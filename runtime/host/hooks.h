@@ -22,7 +22,9 @@ std::optional<Range> blockAt(void *start, bool isOfMalloc);
 /// Marked code is about to free the block, and no hook may see that.
 void beforeRelease(Range block);
 
-/// system_hooks.cpp serves input and output, mappings, the loader, threads and exceptions.
+/// buffer_hooks.cpp serves the calls that hand the program's memory to the system.
+void addBufferHooks(std::vector<Redirection> &all);
+/// system_hooks.cpp serves mappings, the loader, threads and exceptions.
 void addSystemHooks(std::vector<Redirection> &all);
 /// The next thread that the caller starts runs marked code.
 inline constinit thread_local bool startsMarkedThread = false;
