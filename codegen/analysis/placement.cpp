@@ -1,5 +1,6 @@
 #include "codegen/analysis/placement.h"
 
+#include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
 namespace gpuc::codegen {
