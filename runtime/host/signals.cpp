@@ -71,15 +71,22 @@ bool isGuards(const siginfo_t &signal, const ucontext_t &context) {
   return true;
 }
 
-/// This is the frame of the last fault whose handler has not returned, and how many came before it.
-constinit thread_local std::pair<const void *, unsigned> lastFault;
+/// The last fault whose handler has not returned. That handler may have jumped out.
+struct Fault {
+  std::uintptr_t frame = 0;
+  /// So many such faults came before it, each within the handler of the one before.
+  unsigned depth = 0;
+};
+constinit thread_local Fault lastFault;
 
 /// A handler that faults itself would come here without end, since SIGSEGV is never blocked.
-bool isRunaway() {
+bool isRunaway(const ucontext_t &context) {
   constexpr unsigned deepest = 8;
-  const void *frame = __builtin_frame_address(0);
-  lastFault = {frame, std::less()(frame, lastFault.first) ? lastFault.second + 1 : 0};
-  return lastFault.second > deepest;
+  const auto frame = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  const auto interrupted = static_cast<std::uintptr_t>(context.uc_mcontext.gregs[REG_RSP]);
+  const bool isNested = frame < interrupted && interrupted < lastFault.frame;
+  lastFault = {frame, isNested ? lastFault.depth + 1 : 0};
+  return lastFault.depth > deepest;
 }
 
 void handle(const Wrapped &program, int number, siginfo_t *signal, void *context) {
@@ -92,7 +99,7 @@ void handle(const Wrapped &program, int number, siginfo_t *signal, void *context
   if (program.handler == SIG_IGN && !isOfInstruction)
     return;
   if (program.handler == SIG_DFL || program.handler == SIG_IGN ||
-      (number == SIGSEGV && isRunaway()))
+      (number == SIGSEGV && isRunaway(*static_cast<ucontext_t *>(context))))
     return takeDefaultAction(number, *signal);
   if (!isOfInstruction && Inside::postpone(*signal))
     return;

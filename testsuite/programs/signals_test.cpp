@@ -1,6 +1,7 @@
 // The guard's faults never reach the program, and the program's own signals always do.
 #include "testsuite/programs/on_device.h"
 
+#include <array>
 #include <csetjmp>
 #include <csignal>
 #include <sys/mman.h>
@@ -88,6 +89,25 @@ TEST_P(UnsanitizableSignals, AHandlerMayJumpOut) {
     std::exit(wrong + int{HasFailure()});
   };
   EXPECT_EXIT(recover(), testing::ExitedWithCode(0), "");
+}
+
+TEST_P(UnsanitizableSignals, AHandlerMayJumpOutAtEachLevelOfARecursion) {
+  static sigjmp_buf resume;
+  const auto probe = [](const auto &deeper, volatile int *page, int levels) -> void {
+    if (levels == 0)
+      std::exit(0);
+    // The system aligns a handler's frame, so a smaller step might not move it.
+    std::array<volatile int, 32> step{};
+    if (sigsetjmp(resume, 1) == 0)
+      *page = step[levels];
+    deeper(deeper, page, levels - 1);
+  };
+  const auto descend = [&] {
+    install([](int, siginfo_t *, void *) { siglongjmp(resume, 1); });
+    paint(cells, 1);
+    probe(probe, closedPage(), 30);
+  };
+  EXPECT_EXIT(descend(), testing::ExitedWithCode(0), "");
 }
 
 TEST_P(UnsanitizableSignals, AThreadThatBlocksThemAll) {
