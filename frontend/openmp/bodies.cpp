@@ -45,6 +45,19 @@ bool isPlainName(const Tokens &tokens, const Expr &use) {
          !tokens[tokens.at(use.getExprLoc()) - 1].isOneOf(tok::coloncolon, tok::arrow, tok::period);
 }
 
+/// The copy of a reference is a value, and that of a reduction's section is a reference.
+void refuseDeclaredType(const Tokens &tokens, Span code, const ValueDecl &variable) {
+  const QualType type = variable.getType();
+  if (!type->isReferenceType() && !type->isArrayType() && !type->isPointerType())
+    return;
+  for (std::size_t k = code.begin; k < code.end; ++k)
+    if (tokens[k].is(tok::kw_decltype) && tokens[k + 3].is(tok::r_paren) &&
+        (tokens[k + 2].is(tok::kw_auto) || tokens.spelling(k + 2) == variable.getName()))
+      throw Stay{tokens[k].getLocation(),
+                 "it may take the declared type of the private variable '" +
+                     variable.getNameAsString() + "'"};
+}
+
 /// Returns true if the plain loop does what the clause asks for.
 bool holdsInOrder(const OMPClause &clause, const OMPLoopDirective &directive) {
   if (const auto *reduction = dyn_cast<OMPReductionClause>(&clause))
@@ -78,7 +91,8 @@ void refuseStatics(const Stmt &statement) {
     throw Stay{statement.getBeginLoc(), "it declares a static variable"};
 }
 
-void translateBody(Writer &out, const Stmt &body, const ASTContext &context) {
+void translateBody(Writer &out, const Stmt &body, const Variables &reduced,
+                   const ASTContext &context) {
   walk(&body, [&](const Stmt &each) {
     if (const auto *call = dyn_cast<CallExpr>(&each))
       translateCall(out, *call);
@@ -90,8 +104,9 @@ void translateBody(Writer &out, const Stmt &body, const ASTContext &context) {
       out.edit(out.tokens.ofStatement(each),
                [&out, &context, atomic] { writeAtomic(out, *atomic, context); });
     else if (runsSerially(*directive))
-      out.edit(out.tokens.ofPragma(*directive),
-               [&out, directive] { writeSerialPrefix(out, *cast<OMPLoopDirective>(directive)); });
+      out.edit(out.tokens.ofPragma(*directive), [&out, directive, reduced] {
+        writeSerialPrefix(out, *cast<OMPLoopDirective>(directive), reduced);
+      });
     else
       throw Stay{each.getBeginLoc(), "it holds the directive " + nameOf(*directive)};
     return true;
@@ -109,9 +124,11 @@ void requirePlainNames(const Tokens &tokens, const OMPExecutableDirective &direc
                                          "' with a qualifier or with 'this'"};
     return true;
   });
+  for (const Variable variable : hidden)
+    refuseDeclaredType(tokens, tokens.ofStatement(directive), *variable);
 }
 
-void writeSerialPrefix(Writer &out, const OMPLoopDirective &directive) {
+void writeSerialPrefix(Writer &out, const OMPLoopDirective &directive, const Variables &reduced) {
   // The others leave their counters at their ends.
   Variables hidden =
       isa<OMPParallelForDirective>(directive) ? outerCountersOf(directive) : Variables();
@@ -131,6 +148,19 @@ void writeSerialPrefix(Writer &out, const OMPLoopDirective &directive) {
     out << "if (" << alignedAs(*variable) << library
         << "plain<decltype(" + variable->getName() + ")> " + variable->getName() +
                "; false) {} else ";
+  for (const OMPReductionClause *clause : directive.getClausesOfKind<OMPReductionClause>()) {
+    for (const Expr *item : clause->varlist()) {
+      const Variable variable = arrayOf(item);
+      if (reduced.contains(variable))
+        continue;
+      if (!mayBePartial(*clause, *item))
+        throw Stay{item->getExprLoc(), "its inner " + nameOf(directive) + " reduces '" +
+                                           variable->getNameAsString() +
+                                           "', of which an item cannot have a copy"};
+      requirePlainNames(out.tokens, directive, Variables(llvm::from_range, std::array{variable}));
+      writePartial(out, *clause, variable);
+    }
+  }
 }
 
 } // namespace gpuc::frontend::openmp

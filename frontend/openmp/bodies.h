@@ -10,7 +10,9 @@ namespace gpuc::frontend::openmp {
 void refuseStatics(const clang::Stmt &statement);
 
 /// Edits or refuses the directives within a body, and its calls of OpenMP and of `fprintf`.
-void translateBody(Writer &out, const clang::Stmt &body, const clang::ASTContext &context);
+/// The body only folds values into the `reduced` variables.
+void translateBody(Writer &out, const clang::Stmt &body, const Variables &reduced,
+                   const clang::ASTContext &context);
 
 /// A copy of each variable will hide it by its name, so the directive's clauses and its statement
 /// must use nothing but that.
@@ -18,6 +20,8 @@ void requirePlainNames(const Tokens &tokens, const clang::OMPExecutableDirective
                        const Variables &hidden);
 
 /// Writes what stands before the loop of a directive that `runsSerially`, in place of its pragma.
-void writeSerialPrefix(Writer &out, const clang::OMPLoopDirective &directive);
+/// Its reductions need no copies of the variables that are `reduced` around it.
+void writeSerialPrefix(Writer &out, const clang::OMPLoopDirective &directive,
+                       const Variables &reduced = {});
 
 } // namespace gpuc::frontend::openmp

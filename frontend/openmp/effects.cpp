@@ -20,7 +20,9 @@ bool isOfThread(const ValueDecl &named) {
 
 /// Returns true if the code that makes an object may keep an address within that object.
 bool leaksThis(const Stmt *code) {
-  bool leaks = llvm::any_of(Uses(code).all, [](const auto &use) {
+  Uses uses;
+  uses.add(code, Use::Escapes);
+  bool leaks = llvm::any_of(uses.all, [](const auto &use) {
     return isa<FieldDecl>(use.first) && use.second == Use::Escapes;
   });
   walk(code, [&](const Stmt &each) {

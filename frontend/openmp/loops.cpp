@@ -3,6 +3,7 @@
 #include "frontend/openmp/bodies.h"
 #include "frontend/openmp/privates.h"
 #include "frontend/openmp/reductions.h"
+#include "frontend/openmp/updates.h"
 #include "frontend/support/diagnostics.h"
 
 #include <clang/AST/ASTContext.h>
@@ -31,6 +32,15 @@ bool mayWatchErrno(const FunctionDecl &function, const Stmt &loop) {
          });
 }
 
+/// Returns the variables of the reductions with built-in operators.
+Variables foldedBy(const Clauses &clauses) {
+  Variables folded;
+  for (const OMPReductionClause *clause : clauses.reductions)
+    if (!isDeclared(*clause))
+      folded.insert_range(llvm::map_range(clause->varlist(), arrayOf));
+  return folded;
+}
+
 class OfferWriter {
 public:
   OfferWriter(Writer &writer, const OMPLoopDirective &loop, const Clauses &clauses,
@@ -40,7 +50,7 @@ public:
         reductions(writer, function, shared.summedApart) {
     if (mayWatchErrno(function, nest.body()))
       throw Stay{loop.getBeginLoc(), "its function uses errno, which no kernel sets"};
-    translateBody(out, nest.body(), context);
+    translateBody(out, nest.body(), foldedBy(clauses), context);
     privates = planPrivates(directive, clauses, nest, context);
     for (const OMPReductionClause *clause : clauses.reductions)
       reductions.add(*clause, *nest.levels.front().body, clauses.fixesChunks);

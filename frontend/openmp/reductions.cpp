@@ -35,6 +35,34 @@ QualType elementOf(const Expr &item) {
   return type;
 }
 
+bool hasOperator(QualType element, llvm::StringRef operation, const ASTContext &context) {
+  return suitsAtomics(element, context) ||
+         (operation == "add" && (element->isRecordType() || element->isAnyComplexType())) ||
+         (operation == "multiply" && element->isAnyComplexType());
+}
+
+/// Returns the number of elements, if they are the first of one dimension, and a constant. It sets
+/// `length` if the item has one.
+std::optional<std::int64_t> measure(const Expr &item, const Expr *&length) {
+  const ASTContext &context = arrayOf(&item)->getASTContext();
+  const auto constant = [&](const Expr *number) -> std::optional<std::int64_t> {
+    const std::optional<llvm::APSInt> found = asWritten(number)->getIntegerConstantExpr(context);
+    return found ? found->tryExtValue() : std::nullopt;
+  };
+  const auto *section = dyn_cast<ArraySectionExpr>(item.IgnoreParenImpCasts());
+  const QualType type = arrayOf(&item)->getType().getNonReferenceType();
+  const ConstantArrayType *array = context.getAsConstantArrayType(type);
+  const QualType element = array ? array->getElementType() : type->getPointeeType();
+  if (element.isNull() || element->isArrayType() ||
+      !variableOf(section ? section->getBase() : &item))
+    return std::nullopt;
+  if (section && section->getLowerBound() && constant(section->getLowerBound()) != 0)
+    return std::nullopt;
+  if (section && section->getLength())
+    return constant(length = asWritten(section->getLength()));
+  return array ? std::optional(array->getSExtSize()) : std::nullopt;
+}
+
 std::string memberName(std::size_t number, bool isArray) {
   return ".v" + std::to_string(number) + (isArray ? ".cells" : "");
 }
@@ -96,25 +124,28 @@ bool isDeclared(const OMPReductionClause &clause) {
                       [](const Expr *fold) { return declarationOf(*fold) != nullptr; });
 }
 
-/// Returns the number of elements, if they are the first of one dimension, and a constant.
-std::optional<std::int64_t> Reductions::measure(const Expr &item, Value &value) const {
-  const ASTContext &context = function.getASTContext();
-  const auto constant = [&](const Expr *number) -> std::optional<std::int64_t> {
-    const std::optional<llvm::APSInt> found = asWritten(number)->getIntegerConstantExpr(context);
-    return found ? found->tryExtValue() : std::nullopt;
-  };
-  const auto *section = dyn_cast<ArraySectionExpr>(item.IgnoreParenImpCasts());
-  const QualType type = value.variable->getType().getNonReferenceType();
+bool mayBePartial(const OMPReductionClause &clause, const Expr &item) {
+  const Variable variable = arrayOf(&item);
+  const ASTContext &context = variable->getASTContext();
+  const QualType type = variable->getType().getNonReferenceType();
+  if (isDeclared(clause) || type.isVolatileQualified() ||
+      !hasOperator(context.getBaseElementType(type), builtInOperator(clause), context))
+    return false;
+  if (!type->isArrayType())
+    return true;
   const ConstantArrayType *array = context.getAsConstantArrayType(type);
-  const QualType element = array ? array->getElementType() : type->getPointeeType();
-  if (element.isNull() || element->isArrayType() ||
-      !variableOf(section ? section->getBase() : &item))
-    return std::nullopt;
-  if (section && section->getLowerBound() && constant(section->getLowerBound()) != 0)
-    return std::nullopt;
-  if (section && section->getLength())
-    return constant(value.length = asWritten(section->getLength()));
-  return array ? std::optional(array->getSExtSize()) : std::nullopt;
+  const Expr *length = nullptr;
+  return array && array->getSExtSize() <= longestArray &&
+         measure(item, length) == array->getSExtSize();
+}
+
+void writePartial(Writer &out, const OMPReductionClause &clause, Variable variable) {
+  const std::string name = variable->getNameAsString(), whole = "__gpuc_whole_" + name;
+  const std::string type = (library + "plain<decltype(" + whole + ")>").str();
+  out << "if (auto &" + whole + " = " + name + "; false) {} else if (" << alignedAs(*variable)
+      << type + " " + name + "; false) {} else if (const" << library << "partial<" << library
+      << "op::" + builtInOperator(clause) + "," + type + "> __gpuc_partial_" + name + "(" + whole +
+             ", " + name + "); false) {} else ";
 }
 
 void Reductions::add(const OMPReductionClause &clause, const Stmt &body, bool fixesChunks) {
@@ -135,10 +166,7 @@ void Reductions::add(const OMPReductionClause &clause, const Stmt &body, bool fi
     std::optional<std::vector<Update>> updates;
     if (!value.declared) {
       value.operation = builtInOperator(clause);
-      const bool isSum = value.operation == "add" ||
-                         (value.operation == "multiply" && element->isAnyComplexType());
-      if (!suitsAtomics(element, context) &&
-          !(isSum && (element->isRecordType() || element->isAnyComplexType())))
+      if (!hasOperator(element, value.operation, context))
         throw Stay{item->getExprLoc(), "a device has no such reduction of the type of " + name};
       updates = findUpdates(body, value.variable, value.operation, context);
     }
@@ -148,7 +176,8 @@ void Reductions::add(const OMPReductionClause &clause, const Stmt &body, bool fi
                  "the loop may depend on what its thread has folded into " + name + " so far"};
     value.isArray =
         !variableOf(item) || value.variable->getType().getNonReferenceType()->isArrayType();
-    const std::int64_t length = value.isArray ? measure(*item, value).value_or(INT64_MAX) : 1;
+    const std::int64_t length =
+        value.isArray ? measure(*item, value.length).value_or(INT64_MAX) : 1;
     // The logical operators also change the elements that no iteration updates, to 0 or 1.
     const bool mayBeAtomic = updates && suitsAtomics(element, context) &&
                              value.operation != "both" && value.operation != "either";

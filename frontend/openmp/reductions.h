@@ -16,6 +16,12 @@ llvm::StringRef builtInOperator(const clang::OMPReductionClause &clause);
 /// Returns true if the program has declared the operator for any of the clause's variables.
 bool isDeclared(const clang::OMPReductionClause &clause);
 
+/// Returns true if `writePartial` can copy this item of a clause.
+bool mayBePartial(const clang::OMPReductionClause &clause, const clang::Expr &item);
+/// Writes the start of a statement within which a variable is hidden by a copy for its reduction.
+/// A pointer to the original then sees no update before that statement ends.
+void writePartial(Writer &out, const clang::OMPReductionClause &clause, Variable variable);
+
 class Reductions {
 public:
   Reductions(Writer &writer, const clang::FunctionDecl &around, std::set<std::string> &summedApart)
@@ -49,7 +55,6 @@ private:
     const clang::Expr *length = nullptr;
   };
 
-  std::optional<std::int64_t> measure(const clang::Expr &item, Value &value) const;
   void writeIdentity(const Value &value, const std::string &type);
   void writeFold(const Value &value, const std::string &total, const std::string &part,
                  std::size_t number, llvm::StringRef builtIn);

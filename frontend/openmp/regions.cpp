@@ -48,6 +48,8 @@ public:
     for (const Variable variable : clauses.privates)
       out << alignedAs(*variable) << library
           << "plain<decltype(" + variable->getName() + ")> " + variable->getName() + ";";
+    for (const auto &[variable, clause] : partials)
+      writePartial(out, *clause, variable);
     for (const OMPLoopDirective *loop : loops)
       out.edit(out.tokens.ofStatement(*loop), [this, loop] { writeLoop(*loop); });
     for (const OMPExecutableDirective *directive : others)
@@ -65,6 +67,7 @@ private:
           bind && bind->getBindKind() != OMPC_BIND_parallel)
         throw Stay{bind->getBeginLoc(), "each of its threads runs all of a loop"};
       loops.push_back(&loop);
+      last = isRepeated ? nullptr : &loop;
       if (isRepeated)
         repeated.insert(&loop);
     } else if (const auto *directive = dyn_cast<OMPExecutableDirective>(&statement)) {
@@ -73,6 +76,8 @@ private:
           !llvm::all_of(directive->clauses(), llvm::IsaPred<OMPNowaitClause>))
         throw Stay{statement.getBeginLoc(), "it holds the directive " + nameOf(*directive)};
       others.push_back(directive);
+      if (!directive->isStandaloneDirective())
+        last = nullptr;
     } else if (isa<Expr, DeclStmt, AsmStmt>(statement)) {
       common.push_back(&statement);
       if (const auto *declarations = dyn_cast<DeclStmt>(&statement))
@@ -121,7 +126,7 @@ private:
   }
 
   /// Each loop will get the clause, and reduce the variable by itself.
-  void checkReduced(const OMPReductionClause &clause, const Expr &item) const {
+  void checkReduced(const OMPReductionClause &clause, const Expr &item) {
     const Variable variable = arrayOf(&item);
     if (!variable || commonUses.of(variable) != Use::None)
       throw Stay{region.getBeginLoc(), "code outside its loops uses a reduction's variable"};
@@ -143,6 +148,13 @@ private:
       if (isUser(loop) && (repeated.contains(loop) || llvm::count_if(loops, isUser) > 1) &&
           (isDeclared(clause) || !onlyFolds(*loop, variable, builtInOperator(clause))))
         refuse(variable, "may pass a value from one of its loops to another");
+    // Until the region ends, a pointer to the original must see the value from before it.
+    if (llvm::none_of(loops, [&](const Stmt *loop) { return loop != last && isUser(loop); }))
+      return;
+    if (!mayBePartial(clause, item))
+      refuse(variable, "is reduced before the region's last loop, and gpuc cannot copy it");
+    requirePlainNames(out.tokens, region, Variables(llvm::from_range, std::array{variable}));
+    partials.emplace_back(variable, &clause);
   }
 
   [[noreturn]] void refuse(Variable variable, const std::string &why) const {
@@ -254,6 +266,10 @@ private:
   std::vector<const OMPLoopDirective *> loops;
   /// These lie within a loop that all threads run.
   llvm::DenseSet<const OMPLoopDirective *> repeated;
+  /// If it is set, no directive runs after this loop.
+  const OMPLoopDirective *last = nullptr;
+  /// These variables of its reductions get a copy for all of the region.
+  std::vector<std::pair<Variable, const OMPReductionClause *>> partials;
   /// These are barriers, and blocks that only one thread runs.
   std::vector<const OMPExecutableDirective *> others;
   std::vector<const Stmt *> common;

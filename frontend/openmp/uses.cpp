@@ -1,8 +1,10 @@
 #include "frontend/openmp/uses.h"
 
+#include <clang/AST/ASTContext.h>
 #include <clang/AST/DeclOpenMP.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/StmtOpenMP.h>
+#include <clang/Basic/SourceManager.h>
 
 namespace gpuc::frontend::openmp {
 namespace {
@@ -20,6 +22,49 @@ bool isConstant(QualType type) {
   const CXXRecordDecl *record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
   return type.isConstQualified() &&
          !(record && record->hasDefinition() && record->hasMutableFields());
+}
+
+bool dropsConst(const ExplicitCastExpr &conversion) {
+  const Expr *source = conversion.getSubExprAsWritten()->IgnoreParens();
+  const QualType from = source->getType(), to = conversion.getType();
+  if (conversion.isGLValue())
+    return from.isConstQualified() && !to.isConstQualified();
+  const QualType target = from->isPointerType() ? from->getPointeeType() : from;
+  return to->isPointerType() && !to->getPointeeType().isConstQualified() &&
+         target.isConstQualified() && !isa<StringLiteral>(source);
+}
+
+/// It also looks into the program's own functions that the code calls.
+bool dropsConst(const Stmt *code, llvm::SmallPtrSetImpl<const FunctionDecl *> &seen) {
+  bool found = false;
+  walk(code, [&](const Stmt &each) {
+    const auto *call = dyn_cast<CallExpr>(&each);
+    const auto *made = dyn_cast<CXXConstructExpr>(&each);
+    if (const FunctionDecl *callee = call   ? call->getDirectCallee()
+                                     : made ? made->getConstructor()
+                                            : nullptr)
+      found |=
+          seen.insert(callee).second &&
+          !callee->getASTContext().getSourceManager().isInSystemHeader(callee->getLocation()) &&
+          dropsConst(callee->getBody(), seen);
+    found |= isa<ExplicitCastExpr>(each) && dropsConst(cast<ExplicitCastExpr>(each));
+    return !found;
+  });
+  return found;
+}
+
+/// Returns true if a statement may keep a reference to one of its parts.
+bool mayBind(const Stmt &statement, const Stmt &part) {
+  // It may be the value of a GNU statement expression.
+  if (const auto *value = dyn_cast<Expr>(&part);
+      value && value->isPRValue() && value->getType()->isPointerType())
+    return true;
+  if (const auto *directive = dyn_cast<OMPExecutableDirective>(&statement))
+    return directive->isStandaloneDirective() || &part != directive->getRawStmt();
+  if (const auto *conversion = dyn_cast<CastExpr>(&statement))
+    return conversion->getCastKind() != CK_ToVoid;
+  return isa<Expr, DeclStmt, ReturnStmt, AsmStmt>(statement) &&
+         !isa<UnaryExprOrTypeTraitExpr>(statement);
 }
 
 class FlowFinder {
@@ -142,50 +187,73 @@ void walk(const Stmt *statement, llvm::function_ref<bool(const Stmt &)> visit) {
     forEachPart(*statement, [&](const Stmt &part) { walk(&part, visit); });
 }
 
+void Uses::add(const Stmt *statement, Use use) {
+  statements.push_back(statement);
+  scan(statement, use);
+}
+
+Use Uses::of(Variable variable) const {
+  llvm::SmallPtrSet<const FunctionDecl *, 16> seen;
+  const auto undoesConst = [&](const Stmt *each) { return dropsConst(each, seen); };
+  return lent.contains(variable) && llvm::any_of(statements, undoesConst) ? Use::Escapes
+                                                                          : all.lookup(variable);
+}
+
 /// `use` is what becomes of the object that the statement stands for, if it is an lvalue.
-void Uses::scan(const Stmt *statement, Use use) {
+void Uses::scan(const Stmt *statement, Use use, bool isLent) {
   if (!statement)
     return;
   const auto *expression = dyn_cast<Expr>(statement);
   if (expression && expression->isGLValue() && isConstant(expression->getType()))
-    use = Use::Read;
+    isLent |= std::exchange(use, Use::Read) == Use::Escapes;
+  const auto passOn = [&](const Stmt *same) { scan(same, use, isLent); };
   if (isa<DeclRefExpr, MemberExpr>(statement)) {
     if (const Variable variable = variableOf(expression)) {
       all[variable] = std::max(all[variable], use);
+      if (isLent && !isConstant(variable->getType()))
+        lent.insert(variable);
       return;
     }
     if (asWritten(expression) != expression)
-      return scan(asWritten(expression), use);
+      return passOn(asWritten(expression));
   }
   if (const auto *conversion = dyn_cast<ImplicitCastExpr>(statement))
-    return scan(conversion->getSubExpr(),
-                conversion->getCastKind() == CK_LValueToRValue ? Use::Read : use);
-  if (const auto *inner = dyn_cast<ParenExpr>(statement))
-    return scan(inner->getSubExpr(), use);
+    return conversion->getCastKind() == CK_LValueToRValue
+               ? scan(conversion->getSubExpr(), Use::Read)
+               : passOn(conversion->getSubExpr());
+  if (isa<ParenExpr, FullExpr>(statement))
+    return passOn(*statement->child_begin());
   if (const auto *member = dyn_cast<MemberExpr>(statement))
-    return scan(member->getBase(), member->isArrow() ? Use::Escapes : use);
+    return member->isArrow() ? scan(member->getBase(), Use::Escapes) : passOn(member->getBase());
   if (const auto *element = dyn_cast<ArraySubscriptExpr>(statement)) {
     scan(element->getIdx(), Use::Escapes);
-    return scan(element->getBase(), use);
+    return passOn(element->getBase());
   }
   if (const auto *choice = dyn_cast<ConditionalOperator>(statement);
       choice && choice->isGLValue()) {
     scan(choice->getCond(), Use::Escapes);
-    scan(choice->getTrueExpr(), use);
-    return scan(choice->getFalseExpr(), use);
+    passOn(choice->getTrueExpr());
+    return passOn(choice->getFalseExpr());
   }
   const auto *binary = dyn_cast<BinaryOperator>(statement);
   const auto *unary = dyn_cast<UnaryOperator>(statement);
+  if (binary && binary->isCommaOp()) {
+    scan(binary->getLHS(), Use::Read);
+    return passOn(binary->getRHS());
+  }
+  // The result of an assignment is its target, as in `int &alias = (count = 0)`.
   if ((binary && binary->isAssignmentOp()) || (unary && unary->isIncrementDecrementOp())) {
     scan(binary ? binary->getRHS() : nullptr, Use::Escapes);
-    return scan(binary ? binary->getLHS() : unary->getSubExpr(), Use::Assigned);
+    return scan(binary ? binary->getLHS() : unary->getSubExpr(),
+                expression->isGLValue() ? std::max(use, Use::Assigned) : Use::Assigned, isLent);
   }
-  const Use ofParts = isa<UnaryExprOrTypeTraitExpr>(statement) ? Use::Read : Use::Escapes;
-  forEachPart(*statement, [&](const Stmt &part) { scan(&part, ofParts); });
+  forEachPart(*statement, [&](const Stmt &part) {
+    scan(&part, mayBind(*statement, part) ? Use::Escapes : Use::Read);
+  });
 }
 
 bool mentions(const Stmt *statement, Variable variable) {
-  return Uses(statement).of(variable) != Use::None;
+  return Uses(statement).all.contains(variable);
 }
 
 Flow flowOf(const Stmt &statement, Variable variable) {

@@ -5,6 +5,7 @@
 #include <clang/AST/Expr.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
 
 namespace gpuc::frontend::openmp {
 
@@ -40,14 +41,20 @@ public:
   Uses() = default;
   explicit Uses(const clang::Stmt *statement) { add(statement); }
 
-  void add(const clang::Stmt *statement) { scan(statement, Use::Escapes); }
+  /// `use` is what becomes of the statement's result, if that is an lvalue.
+  void add(const clang::Stmt *statement, Use use = Use::Read);
   /// Returns the strongest.
-  [[nodiscard]] Use of(Variable variable) const { return all.lookup(variable); }
+  [[nodiscard]] Use of(Variable variable) const;
 
   llvm::MapVector<Variable, Use> all;
 
 private:
-  void scan(const clang::Stmt *statement, Use use);
+  void scan(const clang::Stmt *statement, Use use, bool isLent = false);
+
+  llvm::SmallVector<const clang::Stmt *, 1> statements;
+  /// These are bound to references to constants, so they only count as read unless a cast undoes
+  /// that.
+  llvm::SmallPtrSet<Variable, 4> lent;
 };
 
 bool mentions(const clang::Stmt *statement, Variable variable);

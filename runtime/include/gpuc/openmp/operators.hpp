@@ -107,6 +107,35 @@ template <long Size, class T> row<T, Size> repeat(const T &value) {
   return all;
 }
 
+/// Makes `own` a copy of a reduction's variable: it starts as the identity, and is folded into
+/// `whole` at the end of the scope. `T` may be an array.
+template <op Op, class T> class partial {
+public:
+  partial(T &whole, T &own) : whole_(whole), own_(own) { start(own); }
+  partial(const partial &) = delete;
+  partial &operator=(const partial &) = delete;
+  ~partial() { fold(whole_, own_); }
+
+private:
+  template <class Part> static void start(Part &part) {
+    if constexpr (__is_array(Part))
+      for (auto &element : part)
+        start(element);
+    else
+      part = openmp::identity<Op, Part>();
+  }
+  template <class Part> static void fold(Part &total, const Part &part) {
+    if constexpr (__is_array(Part))
+      for (unsigned long k = 0; k < __array_extent(Part, 0); ++k)
+        fold(total[k], part[k]);
+    else
+      openmp::conclude<Op>(total, part);
+  }
+
+  T &whole_;
+  T &own_;
+};
+
 /// The number of `memory_order_relaxed`.
 inline constexpr int relaxed = 0;
 
