@@ -216,11 +216,6 @@ void *adopt(const void *begin, std::size_t bytes) {
   return beginAdoption(memory(), card(), Range::of(begin, bytes));
 }
 
-/// An estimate may reach beyond the end of the addresses.
-Range saturated(const void *begin, std::size_t bytes) {
-  return Range::of(begin, std::min(bytes, allMemory.end - reinterpret_cast<std::uintptr_t>(begin)));
-}
-
 bool isInZone() { return Process::ownWindow().end != 0; }
 
 void touch(const void *begin, std::size_t bytes, int writes) {
@@ -228,7 +223,7 @@ void touch(const void *begin, std::size_t bytes, int writes) {
     return;
   Trigger trigger{writes != 0 ? "a write" : "a read"};
   const Charge charge(trigger);
-  memory().touch(saturated(begin, bytes), writes != 0);
+  memory().touch(saturated(reinterpret_cast<std::uintptr_t>(begin), bytes), writes != 0);
 }
 
 void flush() {
@@ -254,7 +249,7 @@ void settle(ReturnSlot slot) {
 void forget(const void *begin, std::size_t bytes) {
   // `operator delete` takes null with any size.
   if (begin && isInZone())
-    memory().forget(saturated(begin, bytes));
+    memory().forget(saturated(reinterpret_cast<std::uintptr_t>(begin), bytes));
 }
 
 /// The guarded part is left to the hooks, which may keep it as a spare.

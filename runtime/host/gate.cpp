@@ -85,7 +85,7 @@ void beforeForeignCall(const Passage &passage) {
 
 void beforeSystemCall(const Passage &passage) {
   const auto &[start, size, count, fourth, fifth] = passage.words;
-  const Range buffer{start, start + std::min(size * count, allMemory.end - start)};
+  const Range buffer = saturated(start, size * count);
   const bool writes = passage.site->kind == Kind::SystemWrite;
   if (Guard::reaches(buffer, writes ? Protection::ReadOnly : Protection::Closed))
     perform({"a call of", reportedCallee(passage)},

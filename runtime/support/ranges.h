@@ -33,6 +33,11 @@ struct Range {
 
 inline constexpr Range allMemory{0, ~std::uintptr_t{0}};
 
+/// Takes a size that may reach beyond the end of the addresses, as an estimate or an argument may.
+inline Range saturated(std::uintptr_t begin, std::size_t bytes) {
+  return {begin, begin + std::min(bytes, allMemory.end - begin)};
+}
+
 /// For things whose `range`s do not overlap, by the ends of those.
 template <class Map, class Visit> void forEachOverlapping(Map &things, Range range, Visit visit) {
   for (auto each = things.upper_bound(range.begin);
