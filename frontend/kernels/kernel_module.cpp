@@ -6,6 +6,7 @@
 #include "frontend/library/assertions.h"
 #include "frontend/library/library_types.h"
 #include "frontend/library/skipping.h"
+#include "frontend/openmp/plain_loops.h"
 #include "frontend/support/diagnostics.h"
 
 #include <clang/AST/ASTDiagnostic.h>
@@ -76,12 +77,26 @@ public:
   }
 
   bool VisitOMPExecutableDirective(OMPExecutableDirective *directive) override {
-    if (!isa<OMPSimdDirective>(directive) &&
-        !(isa<OMPAtomicDirective>(directive) &&
-          plan.atomics.contains(toLocation(sources, directive->getBeginLoc()))))
+    if (plan.substituted.contains(toLocation(sources, directive->getBeginLoc())))
+      return true;
+    const auto *simd = dyn_cast<OMPSimdDirective>(directive);
+    if (!simd)
       findings.push_back({directive->getBeginLoc(),
                           "a kernel cannot use OpenMP directives other than 'simd'; for a shared "
                           "update, use std::atomic_ref or gpuc::reduce"});
+    else if (const OMPClause *clause = openmp::findNeededClause(*simd))
+      findings.push_back({directive->getBeginLoc(),
+                          "a GPU runs 'simd' as a plain loop, which may not do what this one's '" +
+                              llvm::omp::getOpenMPClauseName(clause->getClauseKind()).str() +
+                              "' says; write the loop so that it needs no such clause"});
+    return true;
+  }
+
+  bool VisitCallExpr(CallExpr *call) override {
+    if (const Decl *callee = call->getCalleeDecl();
+        callee && callee->hasAttr<OMPDeclareVariantAttr>())
+      findings.push_back({call->getBeginLoc(), "a kernel cannot call a function that has OpenMP "
+                                               "variants; call the variant by its own name"});
     return true;
   }
 
@@ -140,6 +155,19 @@ CodeGenOptions kernelOptions(const CodeGenOptions &user, const llvm::Triple &tri
   options.UnwindTables = user.UnwindTables;
   options.UnrollLoops = true;
   return options;
+}
+
+/// A parse that ignores OpenMP still meets the directives in a module, which was read for the host.
+/// Clang's generator makes its part for those only if it starts with OpenMP on.
+void initialise(CodeGenerator &generator, CompilerInstance &compiler) {
+  LangOptions &language = compiler.getLangOpts();
+  const LangOptions given = language;
+  if (language.OpenMP == 0 && compiler.getASTContext().getExternalSource()) {
+    language.OpenMP = 51;
+    language.OpenMPIsTargetDevice = compiler.getTarget().getTriple().isGPU();
+  }
+  generator.Initialize(compiler.getASTContext());
+  language = given;
 }
 
 bool isConstant(const VarDecl &variable) {
@@ -235,7 +263,7 @@ Declarations generateKernelModule(CompilerInstance &compiler, Definitions &defin
   const std::unique_ptr<CodeGenerator> generator = CreateLLVMCodeGen(
       engine, "kernels", compiler.getVirtualFileSystemPtr(), compiler.getHeaderSearchOpts(),
       compiler.getPreprocessorOpts(), options, context);
-  generator->Initialize(compiler.getASTContext());
+  initialise(*generator, compiler);
   definitions.listener = [&](Decl &decl) { offer(*generator, decl); };
   for (Decl *decl : std::vector(definitions.all))
     offer(*generator, *decl);

@@ -46,8 +46,8 @@ struct KernelPlan {
   std::vector<std::array<std::optional<abi::Axis>, 4>> knownAxes;
   std::vector<KernelName> names;
   std::vector<Offer> offers;
-  /// Kernels may hold these `atomic` directives of OpenMP.
-  std::set<abi::Location> atomics;
+  /// A GPU's parse has substitutes for these directives of OpenMP, so kernels may hold them.
+  std::set<abi::Location> substituted;
 
   [[nodiscard]] bool isOffered(std::size_t kernel) const;
 };

@@ -9,7 +9,7 @@ using namespace clang;
 void findOpenMpLoops(const SourceSearch &search, KernelPlan &plan) {
   if (!search.openMp)
     return;
-  plan.atomics = search.openMp->atomics;
+  plan.substituted = search.openMp->substituted;
   const std::vector<openmp::Loop> &loops = search.openMp->loops;
   // Each instance of a template has its own offer, and its own lambdas.
   std::vector<llvm::MapVector<const DeclContext *, Offer>> offers(loops.size());

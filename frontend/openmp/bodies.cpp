@@ -3,6 +3,7 @@
 #include "abi/print_format.h"
 #include "frontend/openmp/atomics.h"
 #include "frontend/openmp/nests.h"
+#include "frontend/openmp/plain_loops.h"
 #include "frontend/openmp/reductions.h"
 
 #include <clang/AST/Attr.h>
@@ -56,26 +57,6 @@ void refuseDeclaredType(const Tokens &tokens, Span code, const ValueDecl &variab
       throw Stay{tokens[k].getLocation(),
                  "it may take the declared type of the private variable '" +
                      variable.getNameAsString() + "'"};
-}
-
-/// Returns true if the plain loop does what the clause asks for.
-bool holdsInOrder(const OMPClause &clause, const OMPLoopDirective &directive) {
-  if (const auto *reduction = dyn_cast<OMPReductionClause>(&clause))
-    return reduction->getModifier() != OMPC_REDUCTION_inscan && !isDeclared(*reduction) &&
-           llvm::all_of(reduction->varlist(), [&](const Expr *item) {
-             return onlyFolds(*directive.getRawStmt(), arrayOf(item), builtInOperator(*reduction));
-           });
-  // Clang advances a linear variable even if the body does not.
-  if (const auto *linear = dyn_cast<OMPLinearClause>(&clause))
-    return isa<OMPSimdDirective>(directive) &&
-           llvm::all_of(linear->varlist(), [&](const Expr *item) {
-             return Uses(directive.getRawStmt()).of(variableOf(item)) == Use::Assigned;
-           });
-  if (isa<OMPLastprivateClause>(clause))
-    return isa<OMPSimdDirective>(directive);
-  return isa<OMPAlignedClause, OMPBindClause, OMPCollapseClause, OMPNontemporalClause,
-             OMPOrderClause, OMPSafelenClause, OMPScheduleClause, OMPSharedClause,
-             OMPSimdlenClause>(clause);
 }
 
 } // namespace

@@ -21,6 +21,9 @@ Token tokenOf(tok::TokenKind kind, SourceLocation location) {
 }
 
 void enter(Preprocessor &preprocessor, llvm::ArrayRef<Token> tokens, bool expandsMacros) {
+  // After a pragma, Clang looks at the stream's last token.
+  if (tokens.empty())
+    return;
   auto copy = std::make_unique<Token[]>(tokens.size());
   llvm::copy(tokens, copy.get());
   preprocessor.EnterTokenStream(std::move(copy), tokens.size(), !expandsMacros, false);

@@ -59,8 +59,8 @@ struct Rewrites {
   std::map<PragmaKey, Insertion> insertions;
   /// Kernels know their loop by its position here.
   std::vector<Loop> loops;
-  /// A GPU's parse has a substitute for each of these `atomic` directives.
-  std::set<abi::Location> atomics;
+  /// A GPU's parse has a substitute for the directives at these places.
+  std::set<abi::Location> substituted;
   std::vector<abi::Diagnostic> errors;
 };
 

@@ -69,9 +69,8 @@ private:
       ++found;
       const OpenMPDirectiveKind kind = directive->getDirectiveKind();
       if (isa<OMPAtomicDirective>(each) ||
-          (isa<OMPSimdDirective, OMPGenericLoopDirective>(each) &&
-           llvm::any_of(directive->clauses(),
-                        llvm::IsaPred<OMPPrivateClause, OMPLinearClause, OMPReductionClause>)))
+          (isa<OMPSimdDirective>(each) &&
+           llvm::any_of(directive->clauses(), llvm::IsaPred<OMPPrivateClause, OMPReductionClause>)))
         substituted[each.getBeginLoc()].push_back({directive, &function});
       if (isNested || !(isOpenMPParallelDirective(kind) || isOpenMPTargetExecutionDirective(kind) ||
                         isOpenMPTeamsDirective(kind) || isOpenMPWorksharingDirective(kind)))
@@ -137,17 +136,14 @@ public:
     const auto pragma = pragmas.find(directive.getBeginLoc());
     if (pragma == pragmas.end() || bans.contains(""))
       return;
-    Text text;
     try {
-      text = writeAlike(instances, [&](const Instance &each) { return writeSubstitute(each); });
-      if (isa<OMPAtomicDirective>(directive))
-        rewrites.atomics.insert(toLocation(context.getSourceManager(), directive.getBeginLoc()));
+      rewrites.insertions[pragma->second] = {
+          writeAlike(instances, [&](const Instance &each) { return writeSubstitute(each); }), true};
+      rewrites.substituted.insert(toLocation(context.getSourceManager(), directive.getBeginLoc()));
     } catch (const Stay &) {
-      text = (Writer(tokens, directive.getBeginLoc())
-              << "if (" << library << "directive_for_the_host(), true) {} else")
-                 .text;
+      // A kernel that reaches the directive is refused, unless it can do without a substitute.
+      return;
     }
-    rewrites.insertions[pragma->second] = {std::move(text), true};
   }
 
   Rewrites rewrites;

@@ -187,6 +187,13 @@ void walk(const Stmt *statement, llvm::function_ref<bool(const Stmt &)> visit) {
     forEachPart(*statement, [&](const Stmt &part) { walk(&part, visit); });
 }
 
+Uses Uses::withoutClauses(const Stmt *statement) {
+  Uses uses;
+  uses.skipsClauses = true;
+  uses.add(statement);
+  return uses;
+}
+
 void Uses::add(const Stmt *statement, Use use) {
   statements.push_back(statement);
   scan(statement, use);
@@ -247,6 +254,9 @@ void Uses::scan(const Stmt *statement, Use use, bool isLent) {
     return scan(binary ? binary->getLHS() : unary->getSubExpr(),
                 expression->isGLValue() ? std::max(use, Use::Assigned) : Use::Assigned, isLent);
   }
+  if (const auto *directive = dyn_cast<OMPExecutableDirective>(statement);
+      directive && skipsClauses)
+    return scan(directive->isStandaloneDirective() ? nullptr : directive->getRawStmt(), Use::Read);
   forEachPart(*statement, [&](const Stmt &part) {
     scan(&part, mayBind(*statement, part) ? Use::Escapes : Use::Read);
   });

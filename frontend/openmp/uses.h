@@ -40,6 +40,8 @@ class Uses {
 public:
   Uses() = default;
   explicit Uses(const clang::Stmt *statement) { add(statement); }
+  /// Otherwise each variable that a directive's clause names counts as escaping.
+  static Uses withoutClauses(const clang::Stmt *statement);
 
   /// `use` is what becomes of the statement's result, if that is an lvalue.
   void add(const clang::Stmt *statement, Use use = Use::Read);
@@ -51,6 +53,7 @@ public:
 private:
   void scan(const clang::Stmt *statement, Use use, bool isLent = false);
 
+  bool skipsClauses = false;
   llvm::SmallVector<const clang::Stmt *, 1> statements;
   /// These are bound to references to constants, so they only count as read unless a cast undoes
   /// that.

@@ -25,20 +25,32 @@ clang::SourceLocation fromLocation(clang::SourceManager &sources, const abi::Loc
   return toLocation(sources, location).line == where.line ? location : clang::SourceLocation();
 }
 
-void emit(clang::SourceManager &sources, clang::DiagnosticsEngine::Level level,
+void emit(clang::DiagnosticsEngine &engine, clang::DiagnosticsEngine::Level level,
           const abi::Location &where, const std::string &message) {
-  clang::DiagnosticsEngine &engine = sources.getDiagnostics();
-  const clang::SourceLocation location = fromLocation(sources, where);
+  const clang::SourceLocation location = fromLocation(engine.getSourceManager(), where);
   const bool needsPrefix = location.isInvalid() && where.line != 0;
   engine.Report(location, engine.getCustomDiagID(level, "%0"))
       << (needsPrefix ? where.fileAndLine() + ": " + message : message);
 }
 
-void emitWithNotes(clang::SourceManager &sources, clang::DiagnosticsEngine::Level level,
+void emitWithNotes(clang::DiagnosticsEngine &engine, clang::DiagnosticsEngine::Level level,
                    const abi::Diagnostic &diagnostic) {
-  emit(sources, level, diagnostic.location, diagnostic.message);
+  emit(engine, level, diagnostic.location, diagnostic.message);
   for (const abi::Note &note : diagnostic.notes)
-    emit(sources, clang::DiagnosticsEngine::Note, note.location, note.message);
+    emit(engine, clang::DiagnosticsEngine::Note, note.location, note.message);
+}
+
+/// The file's own engine would apply -Werror. It would also write these messages' numbers into a
+/// module, whose importers do not know them.
+void emitAside(clang::SourceManager &sources, clang::DiagnosticsEngine::Level level,
+               llvm::ArrayRef<abi::Diagnostic> diagnostics) {
+  clang::DiagnosticsEngine &own = sources.getDiagnostics();
+  clang::DiagnosticsEngine aside(own.getDiagnosticIDs(), own.getDiagnosticOptions(),
+                                 own.getClient(), false);
+  aside.setSourceManager(&sources);
+  aside.setIgnoreAllWarnings(own.getIgnoreAllWarnings());
+  for (const abi::Diagnostic &each : diagnostics)
+    emitWithNotes(aside, level, each);
 }
 
 } // namespace
@@ -51,24 +63,18 @@ abi::Location toLocation(const clang::SourceManager &sources, clang::SourceLocat
 }
 
 void remark(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> remarks) {
-  for (const abi::Diagnostic &each : remarks)
-    emitWithNotes(sources, clang::DiagnosticsEngine::Remark, each);
+  emitAside(sources, clang::DiagnosticsEngine::Remark, remarks);
 }
 
 void warn(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> warnings) {
-  clang::DiagnosticsEngine &engine = sources.getDiagnostics();
-  const bool wereErrors = engine.getWarningsAsErrors();
-  engine.setWarningsAsErrors(false);
-  for (const abi::Diagnostic &each : warnings)
-    emitWithNotes(sources, clang::DiagnosticsEngine::Warning, each);
-  engine.setWarningsAsErrors(wereErrors);
+  emitAside(sources, clang::DiagnosticsEngine::Warning, warnings);
 }
 
 void report(clang::SourceManager &sources, llvm::ArrayRef<abi::Diagnostic> errors) {
   std::set<std::pair<abi::Location, std::string>> seen;
   for (const abi::Diagnostic &error : errors)
     if (seen.emplace(error.location, error.message).second)
-      emitWithNotes(sources, clang::DiagnosticsEngine::Error, error);
+      emitWithNotes(sources.getDiagnostics(), clang::DiagnosticsEngine::Error, error);
 }
 
 void printWithoutSource(llvm::function_ref<void(clang::SourceManager &)> print) {

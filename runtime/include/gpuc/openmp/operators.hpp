@@ -209,7 +209,4 @@ template <op Op, class Target, class T> void conclude_atomically(Target &element
   openmp::atomic_update<Op, picks<Op>>(element, result);
 }
 
-/// A GPU's parse has a call of this in place of a directive that it cannot translate.
-void directive_for_the_host();
-
 } // namespace gpuc::detail::openmp

@@ -1,0 +1,166 @@
+#include "frontend/openmp/plain_loops.h"
+
+#include "frontend/openmp/nests.h"
+#include "frontend/openmp/reductions.h"
+#include "frontend/openmp/updates.h"
+
+namespace gpuc::frontend::openmp {
+namespace {
+
+using namespace clang;
+
+/// Returns the body that declares a local variable, or null for a reference or any other variable.
+const Stmt *scopeOf(Variable variable) {
+  const auto *local = dyn_cast_or_null<VarDecl>(variable);
+  return local && local->hasLocalStorage() && !local->getType()->isReferenceType()
+             ? cast<Decl>(local->getParentFunctionOrMethod())->getBody()
+             : nullptr;
+}
+
+/// A pointer would reach the original, where OpenMP gives the loop a copy.
+bool isOnlyNamed(Variable variable) {
+  return scopeOf(variable) && Uses::withoutClauses(scopeOf(variable)).of(variable) != Use::Escapes;
+}
+
+bool hasPart(const Stmt &statement, llvm::function_ref<bool(const Stmt &)> isWanted) {
+  bool found = false;
+  walk(&statement, [&](const Stmt &each) { return !(found |= isWanted(each)); });
+  return found;
+}
+
+/// Returns true if `part` runs once whenever `whole` runs to its end.
+bool runsOnceIn(const Stmt &whole, const Stmt &part) {
+  if (&whole == &part)
+    return true;
+  const auto *binary = dyn_cast<BinaryOperator>(&whole);
+  if (binary ? binary->isLogicalOp()
+             : !isa<CompoundStmt, DeclStmt, ParenExpr, CastExpr, UnaryOperator, ArraySubscriptExpr,
+                    MemberExpr, CallExpr, FullExpr, MaterializeTemporaryExpr>(whole))
+    return false;
+  return llvm::any_of(whole.children(),
+                      [&](const Stmt *child) { return child && runsOnceIn(*child, part); });
+}
+
+/// Null stands for 1.
+std::optional<std::int64_t> valueOf(const Expr *amount, const ASTContext &context) {
+  if (!amount)
+    return 1;
+  const std::optional<llvm::APSInt> value = asWritten(amount)->getIntegerConstantExpr(context);
+  return value ? value->tryExtValue() : std::nullopt;
+}
+
+/// The variable is a scalar whose address does not escape, so no element and no member is it.
+bool mayDenote(const Expr &target, Variable variable) {
+  const Expr *bare = target.IgnoreParens();
+  const auto *unary = dyn_cast<UnaryOperator>(bare);
+  return !isa<ArraySubscriptExpr, MemberExpr, CallExpr>(bare) &&
+         !(unary && unary->getOpcode() == UO_Deref) && mentions(bare, variable);
+}
+
+/// Clang gives a linear variable its value in each iteration, whatever the body has done to it.
+bool advancesBy(const Stmt &body, Variable variable, const Expr *step) {
+  std::vector<const Stmt *> changes;
+  walk(&body, [&](const Stmt &each) {
+    const auto *binary = dyn_cast<BinaryOperator>(&each);
+    const auto *unary = dyn_cast<UnaryOperator>(&each);
+    const Expr *target = binary && binary->isAssignmentOp()         ? binary->getLHS()
+                         : unary && unary->isIncrementDecrementOp() ? unary->getSubExpr()
+                                                                    : nullptr;
+    if (target && mayDenote(*target, variable))
+      changes.push_back(&each);
+    return true;
+  });
+  if (changes.size() != 1 || !runsOnceIn(body, *changes.front()) ||
+      hasPart(body, llvm::IsaPred<ContinueStmt, GotoStmt>))
+    return false;
+  const auto [kind, target, amount] = operationOf(changes.front());
+  const bool rises = kind == OO_PlusPlus || kind == OO_PlusEqual;
+  if (variableOf(target) != variable || !(rises || kind == OO_MinusMinus || kind == OO_MinusEqual))
+    return false;
+  const ASTContext &context = variable->getASTContext();
+  if (const auto made = valueOf(amount, context), asked = valueOf(step, context); made && asked)
+    return *made == *asked ? rises : !rises && *made + *asked == 0;
+  const Variable stride = variableOf(amount);
+  return rises && stride == variableOf(step) && isOnlyNamed(stride) &&
+         Uses(&body).of(stride) == Use::Read;
+}
+
+bool isPrivateIn(const Stmt &statement, Variable variable) {
+  const auto *directive = dyn_cast<OMPSimdDirective>(&statement);
+  return directive &&
+         llvm::any_of(directive->getClausesOfKind<OMPPrivateClause>(), [&](const auto *clause) {
+           return llvm::is_contained(llvm::map_range(clause->varlist(), variableOf), variable);
+         });
+}
+
+/// Returns true if code that may run after the directive names the variable, other than as a
+/// private one.
+bool isUsedAfter(const OMPSimdDirective &directive, Variable variable) {
+  bool mayFollow = false, isUsed = false;
+  walk(scopeOf(variable), [&](const Stmt &each) {
+    const auto isAround = [&] {
+      return hasPart(each, [&](const Stmt &part) { return &part == &directive; });
+    };
+    mayFollow |= &each == &directive || isa<LabelStmt>(each) ||
+                 (isa<ForStmt, CXXForRangeStmt, WhileStmt, DoStmt>(each) && isAround());
+    isUsed |= mayFollow && isa<DeclRefExpr>(each) && variableOf(cast<Expr>(&each)) == variable;
+    return &each != &directive && (!isPrivateIn(each, variable) || isAround());
+  });
+  return isUsed;
+}
+
+bool needsNoCopy(const OMPClause &clause, const OMPSimdDirective &directive) {
+  if (const auto *copies = dyn_cast<OMPPrivateClause>(&clause))
+    return llvm::all_of(llvm::map_range(copies->varlist(), variableOf), [&](Variable variable) {
+      return isOnlyNamed(variable) &&
+             variable->getType().isTrivialType(variable->getASTContext()) &&
+             (outerCountersOf(directive).contains(variable) || !isUsedAfter(directive, variable));
+    });
+  const auto *reduction = dyn_cast<OMPReductionClause>(&clause);
+  const auto hasAlias = [](Variable variable) {
+    return scopeOf(variable) && !isOnlyNamed(variable);
+  };
+  return holdsInOrder(clause, directive) &&
+         !(reduction && llvm::any_of(llvm::map_range(reduction->varlist(), arrayOf), hasAlias));
+}
+
+} // namespace
+
+bool holdsInOrder(const OMPClause &clause, const OMPLoopDirective &directive) {
+  const Stmt &body = *directive.getBody();
+  const auto holdsForAll = [&](const auto &list, auto holds) {
+    return isa<OMPSimdDirective>(directive) &&
+           llvm::all_of(llvm::map_range(list.varlist(), variableOf), [&](Variable variable) {
+             return outerCountersOf(directive).contains(variable) ||
+                    (isOnlyNamed(variable) && variable->getType()->isScalarType() &&
+                     holds(variable));
+           });
+  };
+  if (const auto *reduction = dyn_cast<OMPReductionClause>(&clause))
+    return reduction->getModifier() != OMPC_REDUCTION_inscan && !isDeclared(*reduction) &&
+           llvm::all_of(reduction->varlist(), [&](const Expr *item) {
+             return onlyFolds(*directive.getRawStmt(), arrayOf(item), builtInOperator(*reduction));
+           });
+  if (const auto *linear = dyn_cast<OMPLinearClause>(&clause))
+    return holdsForAll(
+        *linear, [&](Variable variable) { return advancesBy(body, variable, linear->getStep()); });
+  if (const auto *last = dyn_cast<OMPLastprivateClause>(&clause))
+    return holdsForAll(*last, [&](Variable variable) {
+      const Flow flow = flowOf(body, variable);
+      return flow.isAssigned && !flow.isExposed;
+    });
+  if (const auto *condition = dyn_cast<OMPIfClause>(&clause))
+    return !findEffect(asWritten(condition->getCondition()), Allowed::Nothing);
+  return isa<OMPAlignedClause, OMPBindClause, OMPCollapseClause, OMPNontemporalClause,
+             OMPOrderClause, OMPSafelenClause, OMPScheduleClause, OMPSharedClause,
+             OMPSimdlenClause>(clause);
+}
+
+const OMPClause *findNeededClause(const OMPSimdDirective &directive) {
+  const auto needed = llvm::find_if(directive.clauses(), [&](const OMPClause *clause) {
+    return !needsNoCopy(*clause, directive);
+  });
+  return needed == directive.clauses().end() ? nullptr : *needed;
+}
+
+} // namespace gpuc::frontend::openmp

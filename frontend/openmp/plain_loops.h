@@ -1,0 +1,16 @@
+// A GPU's parse ignores OpenMP, and so runs the loop of a `simd` as it is written. This decides
+// where that does what the directive's clauses say.
+#pragma once
+
+#include <clang/AST/StmtOpenMP.h>
+
+namespace gpuc::frontend::openmp {
+
+/// Returns true if the loop does what the clause asks for, given that each variable of a
+/// `reduction` is hidden by a copy.
+bool holdsInOrder(const clang::OMPClause &clause, const clang::OMPLoopDirective &directive);
+
+/// Returns the first clause that would be missed if the pragma were deleted, or null.
+const clang::OMPClause *findNeededClause(const clang::OMPSimdDirective &directive);
+
+} // namespace gpuc::frontend::openmp
