@@ -1,5 +1,6 @@
 #include "codegen/analysis/boundary.h"
 
+#include "codegen/analysis/address_numbers.h"
 #include "codegen/ir/failures.h"
 #include "codegen/ir/requirements.h"
 
@@ -273,8 +274,22 @@ private:
                 ", a function pointer of the host's, other than to call a function that this file "
                 "defines and takes the address of; capture a lambda that calls the function by its "
                 "name");
-    for (const AreaId area : areas)
+    const auto isHost = [&](AreaId area) { return pointsTo.areas[area].isHost(); };
+    if (const auto *host = find_if(areas, isHost); host != areas.end())
+      if (const Instruction *use = findUseOfNumber(instruction, pointsTo))
+        refuse(*use, pointsTo.areas[*host].pointer,
+               "the kernel takes the address of " + quoted(pointsTo.areas[*host].pointer) +
+                   " for a number, or compares it with one, but the device's copy has another; "
+                   "subtract a pointer into the same array, and test only for null");
+    const auto takesTwoAddresses = [&](const User *user) {
+      return isa<ICmpInst, SubOperator>(user) && !pointsTo.of(user->getOperand(0)).empty() &&
+             !pointsTo.of(user->getOperand(1)).empty();
+    };
+    for (const AreaId area : areas) {
       usageOf(area).isCompared = true;
+      usageOf(area).areBitsUsed |=
+          isa<PtrToIntInst>(instruction) && !all_of(instruction.users(), takesTwoAddresses);
+    }
     if (areas.size() > 1 || isa<PtrToIntInst>(instruction))
       for (const AreaId area : areas)
         usageOf(area).isAddressObserved = true;

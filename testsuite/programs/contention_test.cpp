@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
+#include <memory>
 #include <numeric>
 #include <random>
 
@@ -238,6 +240,58 @@ TEST(Bins, TwoNamesForOneBufferAndAPartOfOne) {
   EXPECT_EQ(bins[1] + bins[3], many + 2);
   EXPECT_EQ(bins[400] + bins[402] + bins[801] + bins[803], 2 * many + 4);
   EXPECT_EQ(std::accumulate(bins.begin(), bins.end(), 0), 4 * many + 1000);
+}
+
+[[gnu::noinline]] void countWithin(int *first, const int *last) {
+  gpuc::parallel_for(90'000, [=](int i) {
+    if (i % 9 < last - first)
+      gpuc::atomic_add(first[i % 9], 1);
+  });
+}
+
+[[gnu::noinline]] void countIfAsked(int *counts, std::vector<int> &seen) {
+  gpuc::parallel_for(seen.size(), [&seen, counts](int i) {
+    if (counts)
+      gpuc::atomic_add(counts[i % 4], 1);
+    seen[i] = counts ? 1 : 2;
+  });
+}
+
+TEST(Bins, APointerKeepsItsValue) {
+  std::vector<int> counts(4), seen(100'000);
+  countWithin(counts.data(), counts.data() + 3);
+  EXPECT_EQ(counts, (std::vector{10'000, 10'000, 10'000, 0}));
+  countIfAsked(nullptr, seen);
+  EXPECT_EQ(seen, std::vector(seen.size(), 2));
+  countIfAsked(counts.data(), seen);
+  EXPECT_EQ(counts[3], 25'000);
+
+  int *second = counts.data() + 1;
+  gpuc::parallel_for(seen.size(), [&](int i) {
+    gpuc::atomic_add(*second, 1);
+    seen[i] = static_cast<int>(reinterpret_cast<std::uintptr_t>(second) % 16);
+  });
+  EXPECT_EQ(seen, std::vector(seen.size(), 4));
+}
+
+TEST(Bins, AnAbsentObjectHasNone) {
+  struct Statistics {
+    double sum = 0;
+    long count = 0;
+  };
+  std::unique_ptr<Statistics> statistics;
+  std::vector<int> cells(100'000);
+  for (const int round : {1, 2}) {
+    gpuc::parallel_for(cells.size(), [&](int i) {
+      cells[i] = round;
+      if (statistics)
+        gpuc::atomic_add(statistics->count, 1);
+    });
+    EXPECT_EQ(cells, std::vector(cells.size(), round));
+    if (!statistics)
+      statistics = std::make_unique<Statistics>();
+  }
+  EXPECT_EQ(statistics->count, 100'000);
 }
 
 TEST(Bins, AnIndexOutOfBoundsIsStillAnError) {

@@ -189,6 +189,8 @@ void chooseInTask(const Bins &bins, const Slots &slots, CallInst &usual, Functio
   for (const auto &[area, columns] : bins.buffers) {
     Value *size = usual.getArgOperand(positionOf(slots, Slot::Kind::Size, area));
     bytes = builder.CreateAdd(bytes, roundUp(builder, size));
+    // A null pointer must stay one.
+    suits = builder.CreateAnd(suits, builder.CreateIsNotNull(size));
     if (const unsigned before = positionOf(slots, Slot::Kind::Before, area);
         before < slots.parameters.size())
       suits = builder.CreateAnd(suits, builder.CreateIsNull(usual.getArgOperand(before)));

@@ -73,8 +73,8 @@ std::uint32_t roomFor(const AtomicRMWInst &update, const Target &target) {
 
 } // namespace
 
-Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Footprint &footprint,
-              const KernelCost &cost, Slots &slots) {
+Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Boundary &boundary,
+              const Footprint &footprint, const KernelCost &cost, Slots &slots) {
   Bins bins;
   if (kernel.combine || cost.isHuge || ordersAccesses(kernel))
     return bins;
@@ -90,8 +90,9 @@ Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Footprint 
   };
   for (const auto &[area, reaches] : byArea) {
     const Area &source = pointsTo.areas[area];
-    if (!all_of(reaches, isBlindUpdate) || any_of(reaches, isSpread) ||
-        slots.placements[area].isPatchedIn || source.isRow ||
+    const Usage &usage = boundary.usage[area];
+    if (usage.isRelated || usage.areBitsUsed || !all_of(reaches, isBlindUpdate) ||
+        any_of(reaches, isSpread) || slots.placements[area].isPatchedIn || source.isRow ||
         kernel.signatures.types[source.type].bytes > abi::mostScratchBytes)
       continue;
     std::vector<Column> columns = columnsOf(reaches, footprint.terms);

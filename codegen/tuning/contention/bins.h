@@ -1,9 +1,9 @@
 // Finds the buffers for the binned variant.
 //
 // If all that a kernel does with a buffer is to update it atomically, without a look at the old
-// values, no item can tell where that buffer is. So each block of a GPU, or task of the CPU,
-// updates *bins* of its own, which start as the operation's identity, and adds them to the buffer
-// when it ends. That pays if the buffer is small, which only the launch knows
+// values or at its address, no item can tell where that buffer is. So each block of a GPU, or task
+// of the CPU, updates *bins* of its own, which start as the operation's identity, and adds them to
+// the buffer when it ends. That pays if the buffer is small, which only the launch knows
 // (runtime/devices/gpu/bins.h).
 #pragma once
 
@@ -30,8 +30,8 @@ struct Bins {
   std::uint32_t room = 0;
 };
 
-Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Footprint &footprint,
-              const KernelCost &cost, Slots &slots);
+Bins planBins(const KernelIr &kernel, const PointsTo &pointsTo, const Boundary &boundary,
+              const Footprint &footprint, const KernelCost &cost, Slots &slots);
 
 /// An update goes to bins if it has metadata of this name, in a function with this attribute.
 inline constexpr llvm::StringLiteral binnedMark = "gpuc.binned";

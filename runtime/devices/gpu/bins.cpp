@@ -17,16 +17,21 @@ constexpr std::int64_t itemsForEachByte = 4;
 /// On one multiprocessor, of `abi::blockThreads` threads.
 constexpr std::int64_t blocksAtOnce = 8;
 
-/// Returns the sum of the binned objects' slots of one kind, each rounded up.
-std::int64_t bytesOf(const Launch &launch, abi::Slot::Kind kind) {
+/// Returns the room for one copy of all bins. There is none if a pointer is null, which it must
+/// stay, or lies after the start of its allocation.
+std::optional<std::int64_t> bytesOf(const Launch &launch) {
+  using Kind = abi::Slot::Kind;
   std::int64_t bytes = 0;
   for (const abi::Slot &slot : launch.descriptor->slots) {
-    if (slot.kind != kind || slot.destination != abi::Slot::parameters ||
+    if ((slot.kind != Kind::Size && slot.kind != Kind::Before) ||
+        slot.destination != abi::Slot::parameters ||
         std::ranges::count(launch.descriptor->binned, slot.source) == 0)
       continue;
-    std::int64_t size = 0;
-    std::memcpy(&size, launch.parameters + slot.position, sizeof size);
-    bytes += divideUp(std::abs(size), abi::wideAccess) * abi::wideAccess;
+    std::int64_t value = 0;
+    std::memcpy(&value, launch.parameters + slot.position, sizeof value);
+    if (slot.kind == Kind::Size ? value <= 0 : value != 0)
+      return std::nullopt;
+    bytes += divideUp(value, abi::wideAccess) * abi::wideAccess;
   }
   return bytes;
 }
@@ -47,8 +52,8 @@ std::optional<BinPlan> planBins(const Launch &launch, const GpuDriver::Propertie
   const abi::Descriptor &descriptor = *launch.descriptor;
   if (descriptor.binned.empty() || launch.variant != abi::Variant::Fast)
     return std::nullopt;
-  const std::int64_t bytes = std::max(abi::wideAccess, bytesOf(launch, abi::Slot::Kind::Size));
-  if (bytes > mostBinBytes || bytesOf(launch, abi::Slot::Kind::Before) != 0)
+  const std::int64_t bytes = bytesOf(launch).value_or(0);
+  if (bytes == 0 || bytes > mostBinBytes)
     return std::nullopt;
   const std::int64_t scratchBytes = std::max(
       bytes, std::min<std::int64_t>(descriptor.leastBinBytes, mostCopies * (bytes + padding)));
