@@ -100,6 +100,7 @@ TEST_F(Arrays, EachDimensionOfAView) {
   expectLast(4, 15, "out of bounds of dimension 1", [=](int, int k) { return cube(0, k, 0); });
   expectLast(1, 26, "index 2 is out of bounds",
              [=](int, int k) { return cube.subview(1, gpuc::all, gpuc::range{0, 2})(2, k); });
+  expectLast(2, 5, "there is no dimension 3", [=](int, int k) { return cube.extent(k); });
 }
 
 TEST_F(Arrays, SpansThatTheKernelMakes) {

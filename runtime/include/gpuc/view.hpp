@@ -225,16 +225,16 @@ public:
   [[nodiscard]] constexpr bool empty() const { return span_ == 0; }
 
   [[nodiscard]] constexpr std::size_t extent(std::size_t d) const {
-    return static_cast<std::size_t>(extents_[d]);
+    return static_cast<std::size_t>(extents_[dimension(d)]);
   }
 
   /// The valid indices of a dimension.
   [[nodiscard]] constexpr range bounds(std::size_t d) const {
-    return {lower_[d], lower_[d] + extents_[d]};
+    return {lower_[dimension(d)], lower_[d] + extents_[d]};
   }
 
   [[nodiscard]] constexpr std::int64_t stride(std::size_t d) const {
-    return d == contiguous_dimension ? 1 : strides_[d];
+    return dimension(d) == contiguous_dimension ? 1 : strides_[d];
   }
 
   /// Iterators, for a view that is one contiguous run.
@@ -288,6 +288,13 @@ private:
                                                       : std::is_same_v<Layout, column_major_t>
                                                           ? 0
                                                           : Rank;
+
+  static constexpr std::size_t dimension(std::size_t d) {
+    if (d >= Rank)
+      detail::raise("gpuc::view: there is no dimension %lld; the last is %lld",
+                    static_cast<long long>(d), Rank - 1);
+    return d;
+  }
 
   template <class Slice> [[nodiscard]] constexpr range to_range(Slice slice, std::size_t d) const {
     if constexpr (std::is_same_v<Slice, all_t>)
