@@ -198,7 +198,8 @@ const Stage compile{"compile", {
     {"link-math",              linkGpuMath, {"set-processor", onGpu}},
     {"inline-steps",           inlineSteps, {.onlyIf = onGpu}},
     {"keep-subnormals",        keepSubnormals, {.onlyIf = onGpu}},
-    {"finish-for-vendor",      finishForVendor, {"set-processor", onGpu}}}};
+    {"finish-for-vendor",      finishForVendor, {"set-processor", onGpu}},
+    {"infer-alignments",       inferAlignments, {"set-processor", onGpu}}}};
 // clang-format on
 // NOLINTEND(bugprone-throwing-static-initialization)
 
@@ -265,9 +266,7 @@ Expected<LoweredKernels> lowerKernels(Module &module, const abi::Signatures &sig
 Expected<std::string> compileKernels(Module &module, const Target &target,
                                      const Processor &processor, const DeviceLibrary &library,
                                      const PassHook &hook) {
-  std::optional<ErrorTrap> errors;
-  if (target.isGpu)
-    errors.emplace(module.getContext());
+  const ErrorTrap errors(module.getContext());
   std::unique_ptr<TargetMachine> machine;
   if (Error error = createMachine(module, target, processor.arch).moveInto(machine))
     return error;
@@ -275,8 +274,10 @@ Expected<std::string> compileKernels(Module &module, const Target &target,
   if (Error error =
           hook.run(compile, Values().lend(module, target, processor, library, *machine, optimiser)))
     return error;
+  if (!target.isGpu && !errors.text.empty())
+    return createStringError("LLVM cannot optimise the kernels:" + errors.text);
   // A module that only some passes have seen may not be fit for the back end.
-  return errors && !hook.selects ? emit(module, target, *machine, *errors) : "";
+  return target.isGpu && !hook.selects ? emit(module, target, *machine, errors) : "";
 }
 
 Expected<std::string> emitForCpu(Module &module) {

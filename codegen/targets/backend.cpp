@@ -80,6 +80,10 @@ void lowerGpuAtomics(Module &module, const Target &target) {
 
 void optimiseForGpu(Module &module, Optimiser &optimiser) { optimiser.run(module, "default<O3>"); }
 
+void inferAlignments(Module &module, Optimiser &optimiser) {
+  optimiser.run(module, "function(infer-address-spaces,infer-alignment)");
+}
+
 Error linkGpuMath(Module &module, const Target &target, const Processor &processor,
                   const DeviceLibrary &library, const TargetMachine &machine,
                   Optimiser &optimiser) {

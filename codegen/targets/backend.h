@@ -8,7 +8,8 @@
 
 namespace gpuc::codegen {
 
-/// While it lives, it keeps LLVM's errors, which would otherwise end the process.
+/// While it lives, it keeps LLVM's errors, which would otherwise end the process, and drops its
+/// other messages.
 class ErrorTrap {
 public:
   explicit ErrorTrap(llvm::LLVMContext &watched);
@@ -32,6 +33,10 @@ void setProcessor(llvm::Module &module, const llvm::TargetMachine &machine);
 void lowerGpuAtomics(llvm::Module &module, const Target &target);
 
 void optimiseForGpu(llvm::Module &module, Optimiser &optimiser);
+
+/// The back end joins neighbouring accesses only if they say that they are aligned. LLVM's
+/// optimiser cannot see a parameter's alignment behind its cast to a generic pointer.
+void inferAlignments(llvm::Module &module, Optimiser &optimiser);
 
 /// Links the math functions that the kernels call, and optimises their callers again.
 llvm::Error linkGpuMath(llvm::Module &module, const Target &target, const Processor &processor,
