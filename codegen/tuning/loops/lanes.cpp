@@ -263,7 +263,7 @@ Function *spreadOverLanes(Function &item, Optimiser &optimiser) {
     return nullptr;
   optimiser.run(copy, "adce,simplifycfg");
   // The entry function has 64 registers, which leave room for half of a multiprocessor's threads.
-  batchLoads(*copy, {.registers = 40, .rounds = 8, .roundsWithMath = 8, .batchesRest = true});
+  batchLoads(*copy, {.registers = 40, .rounds = 16, .roundsWithMath = 8, .batchesRest = true});
   // Other lanes write these buffers too.
   forgetAliasing(*copy);
   return copy;

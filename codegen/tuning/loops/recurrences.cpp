@@ -87,15 +87,18 @@ public:
 
   /// The rule that a NaN loses on both sides (normalise/operator.h) gives a pick further tests, in
   /// whatever form the optimiser likes. So this tries each way in which two numbers can compare.
-  std::optional<Operation> droppingNans() {
+  /// It then makes one instruction of the pick. Only the order had decided between two zeros.
+  std::optional<Operation> simplify() {
     const double nan = std::numeric_limits<double>::quiet_NaN();
     const std::optional<bool> greater = takesValue(1, 2);
     const std::optional<bool> less = takesValue(2, 1);
     if (!greater || !less || greater == less || takesValue(nan, 1) != true ||
         takesValue(1, nan) != false)
       return std::nullopt;
-    return Operation{.predicate = *greater ? CmpInst::FCMP_OGT : CmpInst::FCMP_OLT,
-                     .dropsNans = true};
+    const Intrinsic::ID extreme = *greater ? Intrinsic::maximumnum : Intrinsic::minimumnum;
+    result.replaceAllUsesWith(
+        IRBuilder<>(cast<Instruction>(&result)).CreateBinaryIntrinsic(extreme, &total, value));
+    return Operation{.intrinsic = extreme};
   }
 
 private:
@@ -162,7 +165,7 @@ std::optional<Recurrence> Recurrence::of(PHINode &phi, const Loop &loop) {
            (isa<FCmpInst, SelectInst>(each) || each->isBitwiseLogicOp());
   };
   if (type->isFloatingPointTy() && all_of(drop_begin(chain), onlyPicks))
-    if (const std::optional<Operation> pick = Pick(chain, *next).droppingNans())
+    if (const std::optional<Operation> pick = Pick(chain, *next).simplify())
       return Recurrence{&phi, *pick};
 
   std::optional<Operation> common;
@@ -194,10 +197,8 @@ Value *Recurrence::combine(IRBuilderBase &builder, Value *first, Value *second) 
                                second);
   if (operation.intrinsic != Intrinsic::not_intrinsic)
     return builder.CreateBinaryIntrinsic(operation.intrinsic, first, second);
-  Value *wins = builder.CreateFCmp(operation.predicate, second, first);
-  if (operation.dropsNans)
-    wins = builder.CreateOr(wins, builder.CreateFCmpUNO(first, first));
-  return builder.CreateSelect(wins, second, first);
+  return builder.CreateSelect(builder.CreateFCmp(operation.predicate, second, first), second,
+                              first);
 }
 
 } // namespace gpuc::codegen

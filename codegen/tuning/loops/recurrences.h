@@ -12,6 +12,7 @@ namespace gpuc::codegen {
 class Recurrence {
 public:
   /// A partial total may overflow where the whole does not, so this drops the flags that deny it.
+  /// It may also rewrite the pick of an extreme.
   static std::optional<Recurrence> of(llvm::PHINode &phi, const llvm::Loop &loop);
 
   /// Returns what a part of the total starts from, unless it is the part that has `start`.
@@ -24,8 +25,6 @@ public:
     unsigned opcode = 0;
     llvm::Intrinsic::ID intrinsic = llvm::Intrinsic::not_intrinsic;
     llvm::CmpInst::Predicate predicate = llvm::CmpInst::FCMP_FALSE;
-    /// True if a value also replaces a total that is a NaN.
-    bool dropsNans = false;
 
     bool operator==(const Operation &) const = default;
   };

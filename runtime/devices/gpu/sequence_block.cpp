@@ -8,21 +8,6 @@
 
 namespace gpuc::runtime {
 
-namespace {
-
-/// Returns how many items a thread takes. Where they fill the card many times, two save blocks.
-/// With more, what the blocks fetch ahead would no longer fit the cache.
-std::uint32_t roundsOf(std::span<const Step> steps, const Strand &strand, std::uint32_t threads) {
-  constexpr std::int64_t manyItems = 1 << 19;
-  if (strand.isSerial)
-    return divideUp(strand.items, threads);
-  // A thread that fails would leave the earlier steps of its second item undone.
-  const auto canFail = [&](std::uint32_t k) { return steps[k].launch.answers(); };
-  return strand.items < manyItems || std::ranges::any_of(strand.steps, canFail) ? 1 : 2;
-}
-
-} // namespace
-
 abi::U16 SequenceBlock::append(const void *data, std::size_t size) {
   GPUC_ASSERT(used + size <= bytes.size(), "the steps of a sequence fit its parameter");
   std::memcpy(&bytes[used], data, size);
@@ -39,16 +24,11 @@ void SequenceBlock::listOrders(std::span<const Step> steps, const Strand &strand
                         static_cast<abi::U8>(round * threads / abi::skipItems)});
   };
   orders.clear();
-  if (strand.isSerial) {
-    for (const std::uint32_t step : strand.steps) {
-      for (std::uint32_t round = 0; round < rounds; ++round)
-        add(step, round);
-      orders.back().sequel = abi::Order::Barrier;
-    }
-  } else {
+  for (const std::uint32_t step : strand.steps) {
     for (std::uint32_t round = 0; round < rounds; ++round)
-      for (const std::uint32_t step : strand.steps)
-        add(step, round);
+      add(step, round);
+    if (strand.isSerial)
+      orders.back().sequel = abi::Order::Barrier;
   }
   orders.back().sequel = abi::Order::End;
 }
@@ -74,7 +54,7 @@ Shape SequenceBlock::write(std::span<const Step> steps, std::span<const Strand> 
       std::ranges::any_of(strands, &Strand::isSerial) ? abi::mostSequenceThreads : abi::skipItems;
   Shape shape{.blocks = {0, 1, 1}, .threads = {threads, 1, 1}};
   for (const Strand &strand : strands) {
-    const std::uint32_t rounds = roundsOf(steps, strand, threads);
+    const std::uint32_t rounds = strand.isSerial ? divideUp(strand.items, threads) : 1;
     const std::size_t sweeps = std::min(strand.inputs.size(), spare / sizeof(abi::Sweep));
     for (const abi::Sweep &sweep : std::span(strand.inputs).first(sweeps))
       append(&sweep, sizeof sweep);

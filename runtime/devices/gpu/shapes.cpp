@@ -69,15 +69,17 @@ std::int64_t groupCount(Axis axis, std::int64_t size) {
 Layout chooseLayout(const abi::Descriptor &descriptor, Variant allowed, std::span<const Axis> space,
                     std::uint32_t multiprocessors) {
   Layout layout{allowed};
+  // Warps above each other share more of a loop's loads than warps side by side.
+  if (descriptor.hasLoops)
+    layout.width = 2 * warpThreads;
   for (std::uint32_t k = 0; k < space.size(); ++k)
     layout.axes[k].dimension = space.size() - 1 - k;
   if (allowed == Variant::Fast) {
     layout.axes[0].items = descriptor.itemsPerThread;
-    Layout tiled{Variant::Tiled, {}, abi::blockThreads / 2};
+    Layout tiled = descriptor.hasLoops
+                       ? Layout{Variant::Tiled, {}, abi::blockThreads / 2, warpThreads}
+                       : Layout{Variant::Tiled};
     std::ranges::copy(descriptor.tile, tiled.axes.begin());
-    // Warps above each other share more of a loop's loads than warps side by side.
-    if (descriptor.hasLoops)
-      tiled.width = warpThreads;
     if (!descriptor.tile.empty() && suits(tiled, descriptor, space, multiprocessors))
       layout = tiled;
     // All of these threads fit on the card at once, however many registers each takes.

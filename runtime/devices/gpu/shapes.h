@@ -16,8 +16,9 @@ struct Layout {
   std::array<abi::TileAxis, 4> axes = {};
   /// A block has at most this many threads.
   std::uint32_t threads = abi::blockThreads;
-  /// It has at most this many along x, if the space has several rows.
-  std::uint32_t width = 64;
+  /// It has at most this many along x, if the space has several rows. Narrower blocks use the
+  /// memory less well.
+  std::uint32_t width = 128;
 };
 
 /// `allowed` is the fast variant or the general one.

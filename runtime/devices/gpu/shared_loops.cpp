@@ -40,8 +40,29 @@ std::optional<SharedLoop> planMatrix(const Launch &launch, Sizes sizes) {
   return inBlocks(Variant::Matrix, divideUp(tiles, abi::matrixWarps), abi::matrixWarps * side);
 }
 
+/// Returns true if a loop of the kernel writes along a row, and no index comes from data.
+bool onlyStreamsRows(const abi::Footprint &footprint) {
+  using Kind = abi::Term::Kind;
+  const auto reaching = [&](Kind kind) {
+    std::vector<bool> reaches;
+    for (const abi::Term &term : footprint.terms) {
+      bool found = term.kind == kind;
+      for (unsigned k = 0; k < term.operandCount(); ++k)
+        found = found || reaches[term.operand(k)];
+      reaches.push_back(found);
+    }
+    return reaches;
+  };
+  const std::vector<bool> counts = reaching(Kind::Counter), gathers = reaching(Kind::Unknown);
+  return std::ranges::any_of(
+             footprint.accesses,
+             [&](const abi::Access &access) { return access.writes && counts[access.offset]; }) &&
+         std::ranges::none_of(footprint.accesses,
+                              [&](const abi::Access &access) { return gathers[access.offset]; });
+}
+
 /// Many small blocks spread long items evenly, but a block should have work for all its lanes.
-SharedLoop planLanes(Sizes sizes) {
+SharedLoop planLanes(const Launch &launch, Sizes sizes, const GpuDriver::Properties &card) {
   constexpr std::int64_t warps = abi::lanesThreads / warpThreads;
   constexpr std::int64_t bytesForWarp = 2048;
   constexpr std::int64_t residentBlocks = 8;
@@ -57,8 +78,16 @@ SharedLoop planLanes(Sizes sizes) {
           ? 1
           : std::clamp<std::int64_t>(sizes.items / (waves * residentBlocks * sizes.multiprocessors),
                                      busy, abi::lanesThreads);
-  return inBlocks(Variant::Lanes, divideUp(sizes.items, std::bit_floor<std::uint64_t>(inBlock)),
-                  abi::lanesThreads);
+  SharedLoop plan =
+      inBlocks(Variant::Lanes, divideUp(sizes.items, std::bit_floor<std::uint64_t>(inBlock)),
+               abi::lanesThreads);
+  // On this card, rows that are read and written through a large first-level cache reach two thirds
+  // of the memory's speed. Scratch that nothing uses makes that cache small.
+  constexpr std::uint64_t beyondCaches = std::uint64_t{32} << 20;
+  if (card.arch == "sm_90" && launch.largestBytes >= beyondCaches &&
+      onlyStreamsRows(launch.descriptor->footprint))
+    plan.shape.scratchBytes = card.scratchBytes / (residentBlocks + 1);
+  return plan;
 }
 
 /// Few warps must each have several chunks under way. Many do that between them.
@@ -94,7 +123,7 @@ std::optional<SharedLoop> planSharedLoop(const Launch &launch, const GpuDriver::
   // The order of a sum depends on this choice, so it looks at nothing that changes between runs.
   if (descriptor.hasLanesVariant && ((descriptor.walksRows && sizes.rowBytes >= shortestRowBytes) ||
                                      items <= warpThreads * sizes.multiprocessors))
-    return planLanes(sizes);
+    return planLanes(launch, sizes, card);
   return descriptor.stageBytes != 0 ? planStaged(descriptor, sizes, card.scratchBytes)
                                     : std::nullopt;
 }
