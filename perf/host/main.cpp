@@ -1,5 +1,6 @@
 // Times one workload for perf/host-cost, or lists them all. With PERF_LAUNCHES, the results of
-// a kernel that captures a raw pointer lie on the device meanwhile.
+// a kernel lie on the device meanwhile. With PERF_RECORDS too, that kernel captures a raw pointer,
+// so that the runtime records allocations.
 #include "perf/command_line.h"
 #include "perf/host/workloads.h"
 
@@ -23,8 +24,10 @@ void measure(const perf::Workload &workload) {
   std::vector<int> cells(1 << 18);
   std::chrono::duration<double, std::nano> quickest = std::chrono::hours(1);
   double checksum = 0;
-#ifdef PERF_LAUNCHES
+#ifdef PERF_RECORDS
   gpuc::parallel_for(cells.size(), [first = cells.data()](int i) { first[i] = i; });
+#elif defined(PERF_LAUNCHES)
+  gpuc::parallel_for(cells.size(), [&](int i) { cells[i] = i; });
 #else
   cells.back() = static_cast<int>(cells.size()) - 1;
 #endif

@@ -10,7 +10,9 @@ endif()
 perf_add_cuda_library(rajaperf_cuda baselines/libraries.cu baselines/plain.cu baselines/tuned.cu)
 
 set(kernel_sources gpuc/paper.cpp gpuc/loops.cpp gpuc/nests.cpp gpuc/teams.cpp)
-set_source_files_properties(${kernel_sources} gpuc/pointers.cpp
+# Both sides have the same kernels in each file, since a file's fused loops share their registers.
+list(TRANSFORM kernel_sources REPLACE ^gpuc/ gpuc/pointers/raw_ OUTPUT_VARIABLE pointer_sources)
+set_source_files_properties(${kernel_sources} ${pointer_sources}
                             PROPERTIES GPUC_FLAGS "-O3;-march=${GPUC_PERF_MARCH}")
 if(has_openmp)
   set(offloaded_source gpuc/openmp.cpp)
@@ -19,7 +21,7 @@ if(has_openmp)
 endif()
 perf_add_benchmark(
   rajaperf
-  SOURCES main.cpp gpuc/all.cpp gpuc/pointers.cpp ${offloaded_source} ${kernel_sources}
+  SOURCES main.cpp gpuc/all.cpp ${pointer_sources} ${offloaded_source} ${kernel_sources}
   CUDA rajaperf_cuda perf_awake
   OPENMP rajaperf_openmp
   LIBRARIES rajaperf_reference rajaperf_harness

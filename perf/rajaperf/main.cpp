@@ -204,6 +204,20 @@ Result measure(const Field &field, const Kernel &kernel, Size size, const Option
   return result;
 }
 
+/// Where arrays barely fit the cache, their places can make the very same kernel a tenth slower. So
+/// each of two sides gets to allocate first once.
+Result measureBothWays(Field field, const Kernel &kernel, Size size, const Options &options) {
+  Result result = measure(field, kernel, size, options);
+  std::ranges::reverse(field.sides);
+  const Result reversed = measure(field, kernel, size, options);
+  for (std::size_t k = 0; k < result.figures.size(); ++k) {
+    Timing &own = result.figures[k].kernels;
+    const Timing &other = reversed.figures[result.figures.size() - 1 - k].kernels;
+    own = {(own.seconds + other.seconds) / 2, std::max(own.spread, other.spread)};
+  }
+  return result;
+}
+
 /// Goes on after a wrong answer, and throws at the end if there was one.
 void run(const Options &options) {
   if (options.comparesOpenMp)
@@ -215,7 +229,9 @@ void run(const Options &options) {
   for (const Size size : chosenSizes(options)) {
     for (const Kernel &kernel : chosenKernels(options)) {
       try {
-        results.push_back(measure(field, kernel, size, options));
+        results.push_back(options.comparesPointers && !options.onlyChecks
+                              ? measureBothWays(field, kernel, size, options)
+                              : measure(field, kernel, size, options));
       } catch (const std::runtime_error &error) {
         std::fprintf(stderr, "error: %s: %s\n", kernel.name, error.what());
         isRight = false;

@@ -1,6 +1,6 @@
 // gpuc's two sides: plain vectors, which are resident while they are timed, and raw pointers into
-// the same. The kernels' files name their side `Gpuc`, and pointers.cpp compiles them a second
-// time.
+// the same. The kernels' files name their side `Gpuc`, and those in pointers/ compile them a
+// second time.
 #pragma once
 
 #include "perf/rajaperf/contender.h"
@@ -162,17 +162,9 @@ template <class Side, template <class> class... P> Entries gpucEntriesOf() {
 }
 
 /// The argument's type chooses the side.
-Entries gpucPaperEntries(Gpuc);
-Entries gpucLoopEntries(Gpuc);
-Entries gpucNestEntries(Gpuc);
-Entries gpucTeamEntries(Gpuc);
-
-template <class Side> Entries allEntriesOf(Side side) {
-  Entries all;
-  for (const Entries &group : {gpucPaperEntries(side), gpucLoopEntries(side), gpucNestEntries(side),
-                               gpucTeamEntries(side)})
-    all.insert(all.end(), group.begin(), group.end());
-  return all;
-}
+Entries gpucPaperEntries(Vectors), gpucPaperEntries(PointersInto<Vectors>);
+Entries gpucLoopEntries(Vectors), gpucLoopEntries(PointersInto<Vectors>);
+Entries gpucNestEntries(Vectors), gpucNestEntries(PointersInto<Vectors>);
+Entries gpucTeamEntries(Vectors), gpucTeamEntries(PointersInto<Vectors>);
 
 } // namespace perf::raja

@@ -1,0 +1,4 @@
+// The same kernels, with a raw pointer for each array and each list.
+#define PERF_RAW_POINTERS
+
+#include "perf/rajaperf/gpuc/loops.cpp" // NOLINT(bugprone-suspicious-include)
