@@ -6,8 +6,17 @@
 
 namespace gpuc::codegen {
 
-/// Takes a conversion of an address into a number, or a comparison of pointers. Returns an
-/// instruction whose result would then differ from the host's, or null.
-const llvm::Instruction *findUseOfNumber(const llvm::Instruction &start, const PointsTo &pointsTo);
+struct NumberUse {
+  /// Unless it is null, this instruction's result would differ from the host's.
+  const llvm::Instruction *refused = nullptr;
+  /// The kernel depends on so many low bits.
+  unsigned bits = 0;
+};
+
+/// Follows the arithmetic on an integer that holds an address, until memory or a call takes it.
+NumberUse followNumber(const llvm::Value &number, const PointsTo &pointsTo);
+
+/// Returns true for a comparison with a pointer that is made of a plain number.
+bool comparesWithNumber(const llvm::Instruction &instruction, const PointsTo &pointsTo);
 
 } // namespace gpuc::codegen

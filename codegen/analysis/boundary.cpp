@@ -6,7 +6,6 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/PatternMatch.h>
 
 namespace gpuc::codegen {
 namespace {
@@ -47,7 +46,11 @@ public:
       for (const Access &access : accessesOf(*instruction))
         check(access);
       checkValue(*instruction);
-      noteRemainder(*instruction);
+      if (isa<PtrToIntInst, LoadInst, CallBase>(instruction) && !isa<IntrinsicInst>(instruction))
+        checkNumber(*instruction);
+      if (instruction == &instruction->getFunction()->front().front())
+        for (const Argument &argument : instruction->getFunction()->args())
+          checkNumber(argument);
     }
     boundary.usage.resize(pointsTo.areas.size());
     for (const Instruction *instruction : kernel.instructions())
@@ -274,42 +277,39 @@ private:
                 ", a function pointer of the host's, other than to call a function that this file "
                 "defines and takes the address of; capture a lambda that calls the function by its "
                 "name");
-    const auto isHost = [&](AreaId area) { return pointsTo.areas[area].isHost(); };
-    if (const auto *host = find_if(areas, isHost); host != areas.end())
-      if (const Instruction *use = findUseOfNumber(instruction, pointsTo))
-        refuse(*use, pointsTo.areas[*host].pointer,
-               "the kernel takes the address of " + quoted(pointsTo.areas[*host].pointer) +
-                   " for a number, or compares it with one, but the device's copy has another; "
-                   "subtract a pointer into the same array, and test only for null");
-    const auto takesTwoAddresses = [&](const User *user) {
-      return isa<ICmpInst, SubOperator>(user) && !pointsTo.of(user->getOperand(0)).empty() &&
-             !pointsTo.of(user->getOperand(1)).empty();
-    };
-    for (const AreaId area : areas) {
+    if (comparesWithNumber(instruction, pointsTo))
+      for (const AreaId area : areas)
+        refuseNumber(instruction, area);
+    for (const AreaId area : areas)
       usageOf(area).isCompared = true;
-      usageOf(area).areBitsUsed |=
-          isa<PtrToIntInst>(instruction) && !all_of(instruction.users(), takesTwoAddresses);
-    }
     if (areas.size() > 1 || isa<PtrToIntInst>(instruction))
       for (const AreaId area : areas)
         usageOf(area).isAddressObserved = true;
   }
 
+  void refuseNumber(const Instruction &use, AreaId area) {
+    if (const Leaf &pointer = pointsTo.areas[area].pointer; pointsTo.areas[area].isHost())
+      refuse(use, pointer,
+             "the kernel takes the address of " + quoted(pointer) +
+                 " for a number, or compares it with one, but the device's copy has another; "
+                 "subtract a pointer into the same array, and test only for null");
+  }
+
   /// A copy on the device lies at the host's distance from the last multiple of its alignment.
-  void noteRemainder(const Instruction &instruction) {
-    using namespace PatternMatch;
-    constexpr std::uint64_t usual = 256, most = 1 << 21;
-    Value *address = nullptr;
-    const APInt *constant = nullptr;
-    const auto number = m_CombineOr(m_Neg(m_Value(address)), m_Value(address));
-    const bool isMask = match(&instruction, m_And(number, m_APInt(constant)));
-    if (!isMask && !match(&instruction, m_URem(number, m_APInt(constant))))
+  void checkNumber(const Value &value) {
+    constexpr unsigned usualBits = 8;
+    if (!value.getType()->isIntegerTy(64) || pointsTo.of(&value).empty())
       return;
-    const APInt modulus = !isMask ? *constant : constant->isNegative() ? -*constant : *constant + 1;
-    if (modulus.isPowerOf2() && modulus.ugt(usual) && modulus.ule(most))
-      for (const Pointee &pointee : pointsTo.of(address))
-        usageOf(pointee.area).testedAlignment =
-            std::max<std::uint32_t>(usageOf(pointee.area).testedAlignment, modulus.getZExtValue());
+    const auto [refused, bits] = followNumber(value, pointsTo);
+    for (const Pointee &pointee : pointsTo.of(&value)) {
+      Usage &usage = usageOf(pointee.area);
+      if (refused)
+        refuseNumber(*refused, pointee.area);
+      if (bits != 0)
+        usage.areBitsUsed = usage.isCompared = usage.isAddressObserved = true;
+      if (bits > usualBits)
+        usage.testedAlignment = std::max(usage.testedAlignment, 1U << bits);
+    }
   }
 
   /// Takes a comparison or a subtraction, whose operands may be addresses.

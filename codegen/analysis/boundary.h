@@ -23,7 +23,7 @@ struct Usage {
   bool isCompared = false;
   /// It is compared with another area's or another row's, or one is subtracted from the other.
   bool isRelated = false;
-  /// It becomes a number that is not just compared with an address, or subtracted from one.
+  /// The kernel looks at low bits of the address.
   bool areBitsUsed = false;
   /// The kernel looks at the address's remainder by this power of two.
   std::uint32_t testedAlignment = 1;

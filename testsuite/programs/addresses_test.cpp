@@ -2,6 +2,7 @@
 #include "testsuite/support/checks.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -57,6 +58,29 @@ TEST(Addresses, RoundToTheSamePage) {
   };
   gpuc::parallel_for(1000, [&](int i) { aligned()[i] = static_cast<char>(i % 100); });
   EXPECT_TRUE(holds(std::span(aligned(), 1000), [](int i) { return static_cast<char>(i % 100); }));
+}
+
+TEST(Addresses, KeepTheLowBitsThatAKernelUses) {
+  for (const int padding : {0, 37, 1000}) {
+    const Longs cells(1000 + padding, 1);
+    const long *first = cells.data() + padding;
+    const auto expectAsOnHost = [&](auto ofAddress) {
+      const auto item = [=](int i) {
+        return first[i] + static_cast<long>(ofAddress(reinterpret_cast<std::uintptr_t>(first + i),
+                                                      std::bit_cast<std::uintptr_t>(first)));
+      };
+      Longs found(1000), wanted(1000);
+      gpuc::parallel_for(1000, [&](int i) { found[i] = item(i); });
+      std::ranges::generate(wanted, [&, i = 0]() mutable { return item(i++); });
+      EXPECT_EQ(found, wanted);
+    };
+    expectAsOnHost([](std::uintptr_t at, auto) { return static_cast<long>(at) % 4096; });
+    expectAsOnHost([](std::uintptr_t at, auto) { return (at & 0x3fc0) / 64; });
+    expectAsOnHost(
+        [](std::uintptr_t at, std::uintptr_t start) { return at / 4096 - start / 4096; });
+    expectAsOnHost([](std::uintptr_t at, auto) { return (at + 1023) / 1024 * 1024 - at; });
+    expectAsOnHost([](auto, std::uintptr_t start) { return start >> 9 & 7; });
+  }
 }
 
 TEST(Addresses, AnotherComparisonIsVerifiedAgain) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <memory>
@@ -269,7 +270,7 @@ TEST(Bins, APointerKeepsItsValue) {
   int *second = counts.data() + 1;
   gpuc::parallel_for(seen.size(), [&](int i) {
     gpuc::atomic_add(*second, 1);
-    seen[i] = static_cast<int>(reinterpret_cast<std::uintptr_t>(second) % 16);
+    seen[i] = static_cast<int>(std::bit_cast<std::uintptr_t>(second) % 16);
   });
   EXPECT_EQ(seen, std::vector(seen.size(), 4));
 }
