@@ -73,7 +73,12 @@ bool advancesBy(const Stmt &body, Variable variable, const Expr *step) {
   if (changes.size() != 1 || !runsOnceIn(body, *changes.front()) ||
       hasPart(body, llvm::IsaPred<ContinueStmt, GotoStmt>))
     return false;
-  const auto [kind, target, amount] = operationOf(changes.front());
+  auto [kind, target, amount] = operationOf(changes.front());
+  if (const Operation sum = operationOf(amount);
+      kind == OO_Equal && sum.kind == OO_Plus && sum.right && variableOf(sum.left) == variable) {
+    kind = OO_PlusEqual;
+    amount = sum.right;
+  }
   const bool rises = kind == OO_PlusPlus || kind == OO_PlusEqual;
   if (variableOf(target) != variable || !(rises || kind == OO_MinusMinus || kind == OO_MinusEqual))
     return false;
@@ -93,35 +98,103 @@ bool isPrivateIn(const Stmt &statement, Variable variable) {
          });
 }
 
-/// Returns true if code that may run after the directive names the variable, other than as a
-/// private one.
-bool isUsedAfter(const OMPSimdDirective &directive, Variable variable) {
-  bool mayFollow = false, isUsed = false;
-  walk(scopeOf(variable), [&](const Stmt &each) {
-    const auto isAround = [&] {
-      return hasPart(each, [&](const Stmt &part) { return &part == &directive; });
-    };
-    mayFollow |= &each == &directive || isa<LabelStmt>(each) ||
-                 (isa<ForStmt, CXXForRangeStmt, WhileStmt, DoStmt>(each) && isAround());
-    isUsed |= mayFollow && isa<DeclRefExpr>(each) && variableOf(cast<Expr>(&each)) == variable;
-    return &each != &directive && (!isPrivateIn(each, variable) || isAround());
+bool isNamedAsShared(const Stmt &code, Variable variable) {
+  bool found = false;
+  walk(&code, [&](const Stmt &each) {
+    found |= isa<DeclRefExpr>(each) && variableOf(cast<Expr>(&each)) == variable;
+    return !isPrivateIn(each, variable);
   });
-  return isUsed;
+  return found;
+}
+
+/// Returns whether the rest of `code` may read what the variable holds after the directive. There
+/// is no answer if that value may outlast `code`.
+std::optional<bool> isReadAfter(const Stmt &directive, const Stmt &code, Variable variable) {
+  // Nothing shows when it is called.
+  if (isa<LambdaExpr>(code))
+    return true;
+  std::optional<bool> answer;
+  bool hasPassed = false, mayHaveLeft = false;
+  forEachPart(code, [&](const Stmt &part) {
+    if (answer)
+      return;
+    if (!hasPassed) {
+      hasPassed = hasPart(part, [&](const Stmt &each) { return &each == &directive; });
+      if (hasPassed && &part != &directive)
+        answer = isReadAfter(directive, part, variable);
+    } else if (isNamedAsShared(part, variable)) {
+      const Flow flow = flowOf(part, variable);
+      if (flow.isExposed || (flow.isAssigned && isa<CompoundStmt>(code) && !mayHaveLeft))
+        answer = flow.isExposed;
+    }
+    mayHaveLeft |= hasPassed && hasPart(part, llvm::IsaPred<BreakStmt, ContinueStmt, GotoStmt>);
+  });
+  const bool mayRepeat = isa<ForStmt, CXXForRangeStmt, WhileStmt, DoStmt>(code) ||
+                         hasPart(code, llvm::IsaPred<LabelStmt>);
+  return !answer && mayRepeat && isNamedAsShared(code, variable) ? std::optional(true) : answer;
+}
+
+bool mayRefer(QualType type) {
+  const CXXRecordDecl *record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  return type->isReferenceType() || type->getBaseElementTypeUnsafe()->isPointerType() ||
+         (record && record->hasDefinition() && llvm::any_of(record->fields(), [](const auto *each) {
+            return mayRefer(each->getType());
+          }));
+}
+
+/// Returns true if `code` names a pointer, a reference or an object with one that has been set from
+/// a local variable outside the directive.
+bool usesAlias(const Stmt &code, const Stmt &directive, Variable variable) {
+  const auto isAlias = [&](Variable other, const Expr *source) {
+    return other && other != variable && source && mayRefer(other->getType()) &&
+           mentions(source, variable) && mentions(&code, other);
+  };
+  bool found = false;
+  walk(scopeOf(variable), [&](const Stmt &each) {
+    if (const auto *declarations = dyn_cast<DeclStmt>(&each))
+      for (const Decl *declared : declarations->decls())
+        if (const auto *other = dyn_cast<VarDecl>(declared))
+          found |=
+              isAlias(other, other->getInit()) &&
+              !hasPart(*other->getInit(), [&](const Stmt &part) { return &part == &directive; });
+    if (const Operation operation = operationOf(&each); operation.kind == OO_Equal)
+      found |= isAlias(arrayOf(operation.left), operation.right);
+    return &each != &directive;
+  });
+  return found;
+}
+
+/// Returns true if the loop names the variable only in assignments to itself.
+bool onlyUpdates(const Stmt &loop, Variable variable) {
+  bool isSeen = false;
+  walk(&loop, [&](const Stmt &each) {
+    const Operation operation = operationOf(&each);
+    isSeen |= isa<DeclRefExpr, MemberExpr>(each) && variableOf(cast<Expr>(&each)) == variable;
+    return !CXXOperatorCallExpr::isAssignmentOp(operation.kind) ||
+           arrayOf(operation.left) != variable;
+  });
+  return variable && !isSeen;
 }
 
 bool needsNoCopy(const OMPClause &clause, const OMPSimdDirective &directive) {
+  const Stmt &loop = *directive.getRawStmt();
   if (const auto *copies = dyn_cast<OMPPrivateClause>(&clause))
     return llvm::all_of(llvm::map_range(copies->varlist(), variableOf), [&](Variable variable) {
-      return isOnlyNamed(variable) &&
-             variable->getType().isTrivialType(variable->getASTContext()) &&
-             (outerCountersOf(directive).contains(variable) || !isUsedAfter(directive, variable));
+      const Stmt *scope = scopeOf(variable);
+      return scope && !usesAlias(*scope, directive, variable) &&
+             (variable->getType().isTrivialType(variable->getASTContext()) ||
+              !flowOf(loop, variable).isExposed) &&
+             (outerCountersOf(directive).contains(variable) ||
+              !isReadAfter(directive, *scope, variable).value_or(false));
     });
   const auto *reduction = dyn_cast<OMPReductionClause>(&clause);
-  const auto hasAlias = [](Variable variable) {
-    return scopeOf(variable) && !isOnlyNamed(variable);
-  };
-  return holdsInOrder(clause, directive) &&
-         !(reduction && llvm::any_of(llvm::map_range(reduction->varlist(), arrayOf), hasAlias));
+  if (!reduction)
+    return holdsInOrder(clause, directive);
+  return llvm::all_of(llvm::map_range(reduction->varlist(), arrayOf), [&](Variable variable) {
+    return (onlyUpdates(loop, variable) ||
+            onlyFolds(loop, variable, builtInOperator(*reduction))) &&
+           !usesAlias(loop, directive, variable);
+  });
 }
 
 } // namespace

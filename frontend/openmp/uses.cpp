@@ -55,9 +55,10 @@ bool dropsConst(const Stmt *code, llvm::SmallPtrSetImpl<const FunctionDecl *> &s
 
 /// Returns true if a statement may keep a reference to one of its parts.
 bool mayBind(const Stmt &statement, const Stmt &part) {
-  // It may be the value of a GNU statement expression.
-  if (const auto *value = dyn_cast<Expr>(&part);
-      value && value->isPRValue() && value->getType()->isPointerType())
+  // It may be the value of a GNU statement expression. A list in a generic lambda has no type.
+  if (const auto *value = dyn_cast<Expr>(&part); value && value->isPRValue() &&
+                                                 !isa<ParenListExpr>(value) &&
+                                                 value->getType()->isPointerType())
     return true;
   if (const auto *directive = dyn_cast<OMPExecutableDirective>(&statement))
     return directive->isStandaloneDirective() || &part != directive->getRawStmt();
