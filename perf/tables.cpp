@@ -18,6 +18,7 @@ using Doubles = std::vector<double>;
 struct OneArray {
   explicit OneArray(int side) : n(side), cells(static_cast<std::size_t>(side) * side) {}
   double *operator[](int j) { return cells.data() + static_cast<std::ptrdiff_t>(j) * n; }
+  Doubles &storage() { return cells; }
 
   int n;
   Doubles cells;
@@ -29,6 +30,7 @@ struct RowsOfPool {
       rows[j] = pool[j];
   }
   double *operator[](int j) { return rows[j]; }
+  Doubles &storage() { return pool.cells; }
 
   OneArray pool;
   std::vector<double *> rows;
@@ -37,6 +39,7 @@ struct RowsOfPool {
 struct Vectors {
   explicit Vectors(int side) : rows(side, Doubles(side)) {}
   Doubles &operator[](int j) { return rows[j]; }
+  std::vector<Doubles> &storage() { return rows; }
 
   std::vector<Doubles> rows;
 };
@@ -57,6 +60,7 @@ public:
     std::swap(from, to);
   }
 
+  gpuc::resident keep() { return gpuc::resident{from.storage(), to.storage()}; }
   static void wait() { gpuc::synchronize(); }
 
   Doubles afterSteps(int steps) {
@@ -82,6 +86,7 @@ template <class Field> void measure(const std::string &name, int side, bool time
     std::printf("%s: right\n", name.c_str());
     return;
   }
+  const gpuc::resident rows = table.keep(), cells = twin.keep();
   const std::vector<Timing> timings =
       timeInTurns({batchOf(table), batchOf(twin)}, Effort{.rounds = 9, .batch = 10ms});
   std::printf("%-20s %5d", name.c_str(), side);
