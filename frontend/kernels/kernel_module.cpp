@@ -84,7 +84,7 @@ public:
       findings.push_back({directive->getBeginLoc(),
                           "a kernel cannot use OpenMP directives other than 'simd'; for a shared "
                           "update, use std::atomic_ref or gpuc::reduce"});
-    else if (const OMPClause *clause = openmp::findNeededClause(*simd))
+    else if (const OMPClause *clause = openmp::findNeededClause(*simd, !plan.offloadsOpenMp))
       findings.push_back({directive->getBeginLoc(),
                           "a GPU runs 'simd' as a plain loop, which may not do what this one's '" +
                               llvm::omp::getOpenMPClauseName(clause->getClauseKind()).str() +

@@ -48,6 +48,7 @@ struct KernelPlan {
   std::vector<Offer> offers;
   /// A GPU's parse has substitutes for these directives of OpenMP, so kernels may hold them.
   std::set<abi::Location> substituted;
+  bool offloadsOpenMp = false;
 
   [[nodiscard]] bool isOffered(std::size_t kernel) const;
 };

@@ -9,6 +9,7 @@ using namespace clang;
 void findOpenMpLoops(const SourceSearch &search, KernelPlan &plan) {
   if (!search.openMp)
     return;
+  plan.offloadsOpenMp = true;
   plan.substituted = search.openMp->substituted;
   const std::vector<openmp::Loop> &loops = search.openMp->loops;
   // Each instance of a template has its own offer, and its own lambdas.

@@ -4,6 +4,9 @@
 #include "frontend/openmp/reductions.h"
 #include "frontend/openmp/updates.h"
 
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/ExprCXX.h>
+
 namespace gpuc::frontend::openmp {
 namespace {
 
@@ -164,14 +167,27 @@ bool usesAlias(const Stmt &code, const Stmt &directive, Variable variable) {
   return found;
 }
 
-/// Returns true if the loop names the variable only in assignments to itself.
-bool onlyUpdates(const Stmt &loop, Variable variable) {
+/// Returns true if the loop names the variable only as in `sum = std::fma(a, b, sum)`.
+bool onlyAddsProducts(const Stmt &loop, Variable variable) {
+  const auto addsProduct = [&](const Operation &operation) {
+    const auto *call = operation.kind == OO_Equal
+                           ? dyn_cast<CallExpr>(operation.right->IgnoreImplicit())
+                           : nullptr;
+    const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+    return callee && callee->getIdentifier() && call->getNumArgs() == 3 &&
+           llvm::is_contained({"fma", "fmaf"}, callee->getName()) &&
+           (callee->isInStdNamespace() || callee->isExternC()) &&
+           variableOf(operation.left) == variable && variableOf(call->getArg(2)) == variable &&
+           !mentions(call->getArg(0), variable) && !mentions(call->getArg(1), variable);
+  };
   bool isSeen = false;
   walk(&loop, [&](const Stmt &each) {
-    const Operation operation = operationOf(&each);
     isSeen |= isa<DeclRefExpr, MemberExpr>(each) && variableOf(cast<Expr>(&each)) == variable;
-    return !CXXOperatorCallExpr::isAssignmentOp(operation.kind) ||
-           arrayOf(operation.left) != variable;
+    // An assignment within an expression would pass the sum on.
+    forEachPart(each, [&](const Stmt &part) {
+      isSeen |= isa<Expr, DeclStmt>(each) && addsProduct(operationOf(&part));
+    });
+    return !addsProduct(operationOf(&each));
   });
   return variable && !isSeen;
 }
@@ -188,13 +204,9 @@ bool needsNoCopy(const OMPClause &clause, const OMPSimdDirective &directive) {
               !isReadAfter(directive, *scope, variable).value_or(false));
     });
   const auto *reduction = dyn_cast<OMPReductionClause>(&clause);
-  if (!reduction)
-    return holdsInOrder(clause, directive);
-  return llvm::all_of(llvm::map_range(reduction->varlist(), arrayOf), [&](Variable variable) {
-    return (onlyUpdates(loop, variable) ||
-            onlyFolds(loop, variable, builtInOperator(*reduction))) &&
-           !usesAlias(loop, directive, variable);
-  });
+  const auto hasAlias = [&](Variable variable) { return usesAlias(loop, directive, variable); };
+  return holdsInOrder(clause, directive) &&
+         !(reduction && llvm::any_of(llvm::map_range(reduction->varlist(), arrayOf), hasAlias));
 }
 
 } // namespace
@@ -212,7 +224,10 @@ bool holdsInOrder(const OMPClause &clause, const OMPLoopDirective &directive) {
   if (const auto *reduction = dyn_cast<OMPReductionClause>(&clause))
     return reduction->getModifier() != OMPC_REDUCTION_inscan && !isDeclared(*reduction) &&
            llvm::all_of(reduction->varlist(), [&](const Expr *item) {
-             return onlyFolds(*directive.getRawStmt(), arrayOf(item), builtInOperator(*reduction));
+             const Stmt &loop = *directive.getRawStmt();
+             const StringRef operation = builtInOperator(*reduction);
+             return onlyFolds(loop, arrayOf(item), operation) ||
+                    (operation == "add" && onlyAddsProducts(loop, arrayOf(item)));
            });
   if (const auto *linear = dyn_cast<OMPLinearClause>(&clause))
     return holdsForAll(
@@ -229,11 +244,18 @@ bool holdsInOrder(const OMPClause &clause, const OMPLoopDirective &directive) {
              OMPSimdlenClause>(clause);
 }
 
-const OMPClause *findNeededClause(const OMPSimdDirective &directive) {
-  const auto needed = llvm::find_if(directive.clauses(), [&](const OMPClause *clause) {
-    return !needsNoCopy(*clause, directive);
-  });
-  return needed == directive.clauses().end() ? nullptr : *needed;
+const OMPClause *findNeededClause(const OMPSimdDirective &directive, bool trustsPointers) {
+  const auto mayBeReached = [](const Stmt *item) {
+    const Variable variable = arrayOf(cast<Expr>(item));
+    return !isOnlyNamed(variable) ||
+           (variable->getType()->isPointerType() && variable != variableOf(cast<Expr>(item)));
+  };
+  for (const OMPClause *clause : directive.clauses())
+    if (!needsNoCopy(*clause, directive) ||
+        (!trustsPointers && isa<OMPPrivateClause, OMPReductionClause>(clause) &&
+         llvm::any_of(clause->children(), mayBeReached)))
+      return clause;
+  return nullptr;
 }
 
 } // namespace gpuc::frontend::openmp

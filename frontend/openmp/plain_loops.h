@@ -10,7 +10,9 @@ namespace gpuc::frontend::openmp {
 /// `reduction` is hidden by a copy.
 bool holdsInOrder(const clang::OMPClause &clause, const clang::OMPLoopDirective &directive);
 
-/// Returns the first clause that would be missed if the pragma were deleted, or null.
-const clang::OMPClause *findNeededClause(const clang::OMPSimdDirective &directive);
+/// Returns the first clause that would be missed if the pragma were deleted, or null. With
+/// `trustsPointers`, only a pointer that the function itself sets may lead to a clause's variable.
+const clang::OMPClause *findNeededClause(const clang::OMPSimdDirective &directive,
+                                         bool trustsPointers);
 
 } // namespace gpuc::frontend::openmp
