@@ -9,6 +9,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <string>
@@ -18,16 +19,18 @@
 
 namespace {
 
+/// A container with a pointer in it would make the runtime record allocations.
+std::array<int, 1 << 18> cells;
+
 void measure(const perf::Workload &workload) {
   // gpuc's runtime has threads, and the C library takes its locks only once a process has had one.
   std::thread([] {}).join();
-  std::vector<int> cells(1 << 18);
   std::chrono::duration<double, std::nano> quickest = std::chrono::hours(1);
   double checksum = 0;
 #ifdef PERF_RECORDS
   gpuc::parallel_for(cells.size(), [first = cells.data()](int i) { first[i] = i; });
 #elif defined(PERF_LAUNCHES)
-  gpuc::parallel_for(cells.size(), [&](int i) { cells[i] = i; });
+  gpuc::parallel_for(cells.size(), [](int i) { cells[i] = i; });
 #else
   cells.back() = static_cast<int>(cells.size()) - 1;
 #endif
