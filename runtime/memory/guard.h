@@ -31,7 +31,7 @@ public:
     return hasPages() && table.reaches(range, static_cast<std::uint8_t>(least));
   }
   /// If this quicker test is false, so is that.
-  [[nodiscard]] static bool isNear(Range range) { return table.hasLeafFor(range); }
+  [[nodiscard]] static bool isNear(Range range) { return table.isNearValues(range); }
   [[nodiscard]] static bool hasPages() { return isAnyVetted.load(std::memory_order_relaxed); }
   /// This counts the changes, so that a fault can tell whether it has been overtaken by one.
   [[nodiscard]] static std::uint64_t changes() { return changeCount; }

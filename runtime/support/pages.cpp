@@ -9,9 +9,8 @@ namespace gpuc::runtime {
 template <class Visit> bool PageTable::anyLeaf(Range pages, Visit visit) const {
   for (pages = pages.within({0, limit}); !pages.empty();) {
     const std::uintptr_t end = std::min(pages.end, (pages.begin | (leafSpan - 1)) + 1);
-    if (std::uint8_t *leaf = leaves[pages.begin / leafSpan].load();
-        leaf && visit(std::span(leaf + pages.begin % leafSpan / pageBytes,
-                                (end - pages.begin) / pageBytes)))
+    if (Leaf *leaf = leaves[pages.begin / leafSpan].load();
+        leaf && visit(std::span(&leaf->pageAt(pages.begin), (end - pages.begin) / pageBytes)))
       return true;
     pages.begin = end;
   }
@@ -38,7 +37,7 @@ std::uintptr_t PageTable::endOfRun(std::uintptr_t page, std::uint8_t value) cons
   using Word = std::uint64_t;
   constexpr std::uintptr_t wordSpan = sizeof(Word) * pageBytes;
   const auto fillsWord = [&] {
-    const std::uint8_t *first = leaves[page / leafSpan].load() + page % leafSpan / pageBytes;
+    const std::uint8_t *first = &leaves[page / leafSpan].load()->pageAt(page);
     return __atomic_load_n(reinterpret_cast<const Word *>(first), __ATOMIC_RELAXED) ==
            value * (~Word{0} / UINT8_MAX);
   };
@@ -48,24 +47,27 @@ std::uintptr_t PageTable::endOfRun(std::uintptr_t page, std::uint8_t value) cons
 }
 
 bool PageTable::provide(Range pages) {
-  constexpr std::size_t leafBytes = leafSpan / pageBytes;
   if (pages.end > limit)
     return false;
   for (std::uintptr_t k = pages.begin / leafSpan; k * leafSpan < pages.end; ++k) {
     if (leaves[k].load())
       continue;
     void *made =
-        mmap(nullptr, leafBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, sizeof(Leaf), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (made == MAP_FAILED)
       return false;
-    if (std::uint8_t *none = nullptr;
-        !leaves[k].compare_exchange_strong(none, static_cast<std::uint8_t *>(made)))
-      munmap(made, leafBytes);
+    if (Leaf *none = nullptr; !leaves[k].compare_exchange_strong(none, static_cast<Leaf *>(made)))
+      munmap(made, sizeof(Leaf));
   }
   return true;
 }
 
 void PageTable::set(Range pages, std::uint8_t value) {
+  pages = pages.within({0, limit});
+  if (value != 0 && !pages.empty())
+    for (std::uintptr_t tract = pages.begin & -tractSpan; tract < pages.end; tract += tractSpan)
+      if (Leaf *leaf = leaves[tract / leafSpan].load())
+        leaf->tractAt(tract).store(true, std::memory_order_relaxed);
   anyLeaf(pages, [&](std::span<std::uint8_t> bytes) {
     for (std::uint8_t &each : bytes)
       std::atomic_ref(each).store(value, std::memory_order_relaxed);

@@ -28,17 +28,23 @@ inline Range pagesWithin(Range range) {
 class PageTable {
 public:
   [[nodiscard]] std::uint8_t at(std::uintptr_t address) const {
-    std::uint8_t *leaf = address < limit ? leaves[address / leafSpan].load() : nullptr;
-    return leaf ? std::atomic_ref(leaf[address % leafSpan / pageBytes]).load() : 0;
+    Leaf *leaf = address < limit ? leaves[address / leafSpan].load() : nullptr;
+    return leaf ? std::atomic_ref(leaf->pageAt(address)).load() : 0;
   }
   /// Returns true if any page around `range` has at least that value, which is not 0.
   [[nodiscard]] bool reaches(Range range, std::uint8_t least) const {
-    return hasLeafFor(range) && search(range, least);
+    return isNearValues(range) && search(range, least);
   }
   /// Returns false only if no page near `range` has ever had a value.
-  [[nodiscard]] bool hasLeafFor(Range range) const {
-    return (range.begin ^ range.end) >= leafSpan || range.end >= limit ||
-           leaves[range.begin / leafSpan].load();
+  [[nodiscard]] bool isNearValues(Range range) const {
+    if ((range.begin ^ range.end) >= leafSpan || range.end >= limit)
+      return true;
+    Leaf *leaf = leaves[range.begin / leafSpan].load();
+    for (std::uintptr_t tract = range.begin & -tractSpan; leaf && tract < range.end;
+         tract += tractSpan)
+      if (leaf->tractAt(tract).load(std::memory_order_relaxed))
+        return true;
+    return false;
   }
   /// Returns the first page from `page` on that does not have that value, which is not 0.
   [[nodiscard]] std::uintptr_t endOfRun(std::uintptr_t page, std::uint8_t value) const;
@@ -49,11 +55,23 @@ public:
 private:
   static constexpr std::uintptr_t limit = std::uintptr_t{1} << 47;
   static constexpr std::uintptr_t leafSpan = std::uintptr_t{1} << 32;
+  static constexpr std::uintptr_t tractSpan = std::uintptr_t{1} << 20;
+
+  struct Leaf {
+    std::uint8_t &pageAt(std::uintptr_t address) { return pages[address % leafSpan / pageBytes]; }
+    std::atomic<bool> &tractAt(std::uintptr_t address) {
+      return tracts[address % leafSpan / tractSpan];
+    }
+
+    std::array<std::uint8_t, leafSpan / pageBytes> pages;
+    /// Each says whether any of its pages has ever had a value, which spares most searches.
+    std::array<std::atomic<bool>, leafSpan / tractSpan> tracts;
+  };
 
   template <class Visit> bool anyLeaf(Range pages, Visit visit) const;
   [[nodiscard]] bool search(Range range, std::uint8_t least) const;
 
-  std::array<std::atomic<std::uint8_t *>, limit / leafSpan> leaves{};
+  std::array<std::atomic<Leaf *>, limit / leafSpan> leaves{};
 };
 
 } // namespace gpuc::runtime
