@@ -42,11 +42,9 @@ public:
   Html() = default;
   // NOLINTNEXTLINE(google-explicit-constructor): to escape is what must happen by default.
   Html(const std::string &text) {
-    for (const char character : text) {
+    for (const char character : printable(text)) {
       if (std::string_view("&<>\"'").find(character) != std::string_view::npos)
         markup += "&#" + std::to_string(int{character}) + ";";
-      else if (static_cast<unsigned char>(character) < ' ')
-        markup += "&#xfffd;";
       else
         markup += character;
     }

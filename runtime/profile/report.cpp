@@ -29,16 +29,25 @@ std::size_t characterLength(std::string_view text) {
 
 } // namespace
 
-std::string jsonString(std::string_view text) {
-  std::string result = "\"";
+std::string printable(std::string_view text) {
+  constexpr std::string_view replacement = "\xef\xbf\xbd";
+  std::string result;
   while (!text.empty()) {
     const std::size_t length = characterLength(text);
-    if (text[0] == '"' || text[0] == '\\')
-      result += '\\';
-    result += length == 0                                 ? "\\ufffd"
+    result += length == 0                                 ? replacement
               : static_cast<unsigned char>(text[0]) < ' ' ? " "
                                                           : text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return result;
+}
+
+std::string jsonString(std::string_view text) {
+  std::string result = "\"";
+  for (const char character : printable(text)) {
+    if (character == '"' || character == '\\')
+      result += '\\';
+    result += character;
   }
   return result + '"';
 }

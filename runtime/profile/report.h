@@ -83,6 +83,9 @@ struct Report {
   std::string guardNote;
 };
 
+/// Returns valid UTF-8, with a space for each control character.
+std::string printable(std::string_view text);
+
 /// The report and the trace use these two. The runtime may use no library for JSON.
 std::string jsonString(std::string_view text);
 
