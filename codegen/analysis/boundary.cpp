@@ -82,6 +82,12 @@ private:
                leaf.type->fix);
   }
 
+  void refuseVirtualBase(const Instruction &instruction, const Leaf &object) {
+    refuse(instruction, object,
+           "the kernel uses a virtual base of " + quoted(object) +
+               "; bind a reference to the base before the launch, and capture that");
+  }
+
   void refuseWrite(const Instruction &instruction, const Leaf &leaf, const std::string &why) {
     refuse(instruction, leaf, "the kernel writes " + quoted(leaf) + ", which " + why);
   }
@@ -157,6 +163,9 @@ private:
         (pointee.stride >= size && !isArrayOfOne(kernel.signatures, type)) ||
         (access.bytes == 0 && isa<MemIntrinsic>(instruction) &&
          type.kind == abi::Type::Kind::Scalar);
+    // The distances of virtual bases lie before the table of virtual functions.
+    if (span.begin < 0 && area.pointer.type->extent.kind == abi::Extent::Kind::Dispatch)
+      return refuseVirtualBase(instruction, area.pointer);
     if (span.begin < 0 || span.end > size || indexesOneValue)
       return refuse(instruction, area.pointer,
                     "the kernel reaches outside " + quoted(area.pointer) + ", which is one '" +
@@ -178,9 +187,7 @@ private:
         refuseUse(instruction, leaf);
     });
     if (!isInMember && span.size() > 1)
-      refuse(instruction, area.pointer,
-             "the kernel uses a virtual base of " + quoted(area.pointer) +
-                 "; bind a reference to the base before the launch, and capture that");
+      refuseVirtualBase(instruction, area.pointer);
     usageOf(pointee.area).touches.push_back({access, span, isCertain});
   }
 
