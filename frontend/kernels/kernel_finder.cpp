@@ -41,7 +41,7 @@ bool lendHostTarget(CompilerInstance &compiler) {
 }
 
 KernelFinder::KernelFinder(CompilerInstance &instance) : compiler(instance) {
-  parseAlgorithmsLate(instance);
+  parseTemplatesLate(instance);
   refuseLateIncludes(instance);
 }
 

@@ -5,11 +5,17 @@
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <array>
 
 namespace gpuc::frontend {
 namespace {
 
 using namespace clang;
+
+constexpr std::array folders{"/include/gpuc", abi::names::algorithmsFolder,
+                             abi::names::stdparFolder};
 
 class LateParsing : public PPCallbacks {
 public:
@@ -19,8 +25,9 @@ public:
                         SourceLocation) override {
     const OptionalFileEntryRef file = compiler.getSourceManager().getFileEntryRefForID(entered);
     compiler.getLangOpts().DelayedTemplateParsing =
-        file && (file->getDir().getName().ends_with(abi::names::algorithmsFolder) ||
-                 file->getDir().getName().ends_with(abi::names::stdparFolder));
+        file && llvm::any_of(folders, [&](StringRef end) {
+          return file->getDir().getName().ends_with(end);
+        });
   }
 
 private:
@@ -29,7 +36,7 @@ private:
 
 } // namespace
 
-void parseAlgorithmsLate(CompilerInstance &compiler) {
+void parseTemplatesLate(CompilerInstance &compiler) {
   const LangOptions &language = compiler.getLangOpts();
   // Clang cannot merge a module's definition with one that it has yet to parse.
   if (!language.DelayedTemplateParsing && !language.isCompilingModule() && !mayImport(compiler))

@@ -1,6 +1,5 @@
-// The bodies of the templates in <gpuc/algorithms/> are long, and most files use none of them.
-// Clang can keep a template's body as tokens until it is instantiated, which spares those files the
-// cost.
+// Most files use few of the templates in gpuc's headers. Clang can keep a template's body as tokens
+// until it is instantiated, which spares those files the cost.
 #pragma once
 
 namespace clang {
@@ -10,6 +9,6 @@ class CompilerInstance;
 namespace gpuc::frontend {
 
 /// Turns that on within those headers alone: it changes what names in other code may mean.
-void parseAlgorithmsLate(clang::CompilerInstance &compiler);
+void parseTemplatesLate(clang::CompilerInstance &compiler);
 
 } // namespace gpuc::frontend

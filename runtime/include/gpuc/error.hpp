@@ -50,7 +50,9 @@ struct any_text {
 
 /// Ends the kernel, and makes its launch throw a `gpuc::error` that holds `code`.
 [[noreturn]] inline void fail(int code) {
-  detail::throw_error("gpuc::fail(" + std::to_string(code) + ")", code);
+  char text[32];
+  std::snprintf(text, sizeof text, "gpuc::fail(%d)", code);
+  detail::throw_error(text, code);
 }
 GPUC_DETAIL_REFUSE_TEXT(fail,
                         "gpuc::fail takes an integer code; to give a text, call printf before it");

@@ -137,12 +137,12 @@ public:
   std::vector<range> ranges;
 
 private:
-  static std::string describe(std::int64_t i, range part) {
+  // These are templates so that only a file with such a region instantiates what they use.
+  template <class Range> static std::string describe(std::int64_t i, Range part) {
     return "part " + std::to_string(i) + ", [" + std::to_string(part.lo) + ", " +
            std::to_string(part.hi) + "),";
   }
 
-  /// The type is a parameter so that only a file with such a region instantiates `std::sort`.
   template <class Range> static void refuse_overlap(const std::vector<Range> &ranges) {
     std::vector<const Range *> sorted;
     for (const Range &part : ranges)
